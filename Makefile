@@ -1,0 +1,23 @@
+BIN := .venv/bin
+
+.PHONY: test test-cluster test-install lint benchmark setup
+
+test: setup
+	$(BIN)/python -m pytest -q -n 2 --dist worksteal
+
+test-cluster: setup
+	$(BIN)/python -m pytest -q -m cluster
+
+test-install: setup
+	$(BIN)/python -m pytest -q -n 2 -m install
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+benchmark: setup
+	$(BIN)/python benchmarks/speed.py
+
+setup:
+	@python3 programs/bootstrap.py

@@ -1,0 +1,20 @@
+"""Domains: dynamics, options, intents and hand-made affordance sets."""
+
+from .affordances import Affordances
+from .custom import Follow, Subgoal, from_gymnasium
+from .domain import Domain, Task
+from .inputs import UsageError
+from .registry import make_domain
+from .transitions import Transitions
+
+__all__ = [
+    "Affordances",
+    "Domain",
+    "Follow",
+    "Subgoal",
+    "Task",
+    "Transitions",
+    "UsageError",
+    "from_gymnasium",
+    "make_domain",
+]

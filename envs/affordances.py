@@ -1,0 +1,71 @@
+"""An affordance set: a relation between states and options (Definition 2)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from .inputs import UsageError
+
+
+@dataclass(frozen=True, eq=False)
+class Affordances:
+    """`mask[s, k]` says whether `options[k]` is affordable in s. Other options are so nowhere."""
+
+    options: np.ndarray  # [K], ascending
+    mask: np.ndarray  # [S, K]
+
+    @classmethod
+    def everywhere(cls, num_states: int, options: Iterable[int]) -> "Affordances":
+        """The given options, in every state."""
+        chosen = np.array(sorted(options))
+        return cls(chosen, np.broadcast_to(True, (num_states, len(chosen))))
+
+    @classmethod
+    def from_mask(cls, mask: np.ndarray, options: np.ndarray | None = None) -> "Affordances":
+        """From a boolean [S, O] table, or from [S, K] with the options of its columns."""
+        used = np.flatnonzero(mask.any(axis=0))
+        return cls(used if options is None else options[used], mask.take(used, axis=1) != 0)
+
+    @cached_property
+    def size(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The states and the options of all affordable pairs, ordered by state, then option."""
+        state, column = np.nonzero(self.mask)
+        return state.astype(np.int32), self.options.astype(np.int32)[column]
+
+    def contains(self, state: np.ndarray, option: np.ndarray) -> np.ndarray:
+        """Whether each (state, option) is affordable."""
+        columns = np.full(self.options[-1] + 2, -1)
+        columns[self.options] = np.arange(len(self.options))
+        column = columns.take(option, mode="clip")
+        return (column >= 0) & self.mask[state, column]
+
+    def save(self, path: str | Path) -> None:
+        """Writes an `.npz` file that `--affordances` takes."""
+        np.savez_compressed(path, options=self.options, mask=self.mask)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Affordances":
+        """Reads what `save` wrote."""
+        try:
+            with np.load(path) as file:
+                options, mask = file["options"], file["mask"]
+        except (OSError, ValueError, KeyError, EOFError, TypeError, BadZipFile) as error:
+            raise UsageError(f"Cannot read an affordance set from {path}: {error}") from error
+        if not (
+            mask.ndim == 2
+            and mask.dtype == bool
+            and mask.any()
+            and options.shape == mask.shape[1:]
+            and options.dtype.kind == "i"
+            and np.all(np.diff(options, prepend=-1) > 0)
+        ):
+            raise UsageError(f"{path} must hold ascending `options` [K] and a true `mask` [S, K].")
+        return cls(options, mask)

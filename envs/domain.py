@@ -1,0 +1,69 @@
+"""A domain: everything that the rest of the system takes as given."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from .affordances import Affordances
+from .dynamics import Dynamics
+from .layout import Layout
+from .options import Chain, Option, chain_of, stack
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What a learner may know in advance. It holds nothing of the dynamics."""
+
+    num_states: int
+    num_options: int
+    intents: np.ndarray  # [S, I]: whether ending in a state completes an intent
+    discount: float
+    max_steps: int
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """A finite MDP with options, intents and starts."""
+
+    name: str
+    dynamics: Dynamics
+    options: tuple[Option, ...]
+    intents: Mapping[str, np.ndarray]  # each a boolean [S], judged on the final state
+    actor_starts: np.ndarray  # the states in which actors start options
+    episode_starts: np.ndarray  # [S], the distribution that evaluation starts from
+    success: np.ndarray  # [S]: an episode that ends in this state has succeeded
+    discount: float = 0.99
+    max_steps: int = 100  # the cap on an option and on an episode
+    affordance_sets: Mapping[str, Affordances] = field(default_factory=dict)
+    illegal: np.ndarray | None = None  # [S, A]
+    action_names: tuple[str, ...] = ()
+    layout: Layout | None = None
+    default_model: str = "tabular"
+    _chains: dict[int, Chain] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def num_states(self) -> int:
+        return self.dynamics.num_states
+
+    @property
+    def num_options(self) -> int:
+        return len(self.options)
+
+    @property
+    def option_names(self) -> list[str]:
+        return [option.name for option in self.options]
+
+    @cached_property
+    def task(self) -> Task:
+        intents = np.stack(list(self.intents.values()), axis=1)
+        return Task(self.num_states, self.num_options, intents, self.discount, self.max_steps)
+
+    def chains(self, options: Iterable[int]) -> Chain:
+        """The stacked chains of these options. Each option is solved once, on first use."""
+        options = [int(option) for option in options]
+        for option in options:
+            if option not in self._chains:
+                self._chains[option] = chain_of(self.options[option], self.dynamics)
+        return stack([self._chains[option] for option in options])

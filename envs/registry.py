@@ -1,0 +1,62 @@
+"""From the value of `--env` to a domain."""
+
+import inspect
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from . import taxi
+from .custom import gym_domain
+from .domain import Domain
+from .inputs import UsageError, is_reference, load_reference, unknown, user_code_error
+
+DEFAULT_ENV = "taxi"
+PAPER_ENV = "taxi-paper"
+
+_NAMED: dict[str, Callable[..., Domain]] = {
+    "taxi": taxi.taxi,
+    "taxi-paper": taxi.taxi_paper,
+    "taxi-rainy": taxi.taxi_rainy,
+}
+
+
+def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Domain:
+    """The domain that `--env` and `--env-args` name."""
+    build = _builder(env)
+    parameters = inspect.signature(build).parameters
+    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in env_args.keys() - parameters.keys():
+            raise unknown(f"argument of {env}:", key, parameters or ["(it takes none)"])
+    try:
+        domain = build(**env_args)
+    except Exception as error:
+        if is_reference(env):
+            raise user_code_error(Path(env.rpartition(":")[0]).absolute(), error) from error
+        if isinstance(error, TypeError) and env_args:
+            raise UsageError(f"{env} cannot use the arguments {env_args}: {error}") from error
+        raise
+    if not isinstance(domain, Domain):
+        raise UsageError(
+            f"{env} returned a {type(domain).__name__}. It must return a Domain, such as the one "
+            "that tapm.envs.from_gymnasium builds."
+        )
+    return domain
+
+
+def _builder(env: str) -> Callable[..., Domain]:
+    if env in _NAMED:
+        return _NAMED[env]
+    if sized := re.fullmatch(r"taxi-(\d{1,9})", env):
+        return partial(taxi.taxi_square, int(sized[1]))
+    if env.startswith("gym:"):
+        return partial(gym_domain, env.removeprefix("gym:"))
+    if is_reference(env):
+        function = load_reference(env)
+        if not callable(function):
+            raise UsageError(f"{env} must be a function that returns a Domain.")
+        return function
+    if env.lower().endswith(".txt"):
+        return partial(taxi.taxi_from_file, Path(env))
+    raise unknown("env", env, [*_NAMED, "taxi-N", "MAP.txt", "gym:ID", "FILE.py:FUNCTION"])

@@ -1,0 +1,68 @@
+"""Option transitions: the only thing that a learner sees of a domain."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from .domain import Task
+
+
+class MalformedBlock(ValueError):
+    """A block that no actor of this run can have sent."""
+
+
+class Transitions(NamedTuple):
+    """A block of executed options; every array is [N]."""
+
+    state: np.ndarray
+    option: np.ndarray
+    duration: np.ndarray
+    reward: np.ndarray
+    discounted_reward: np.ndarray
+    next_state: np.ndarray
+    terminal: np.ndarray  # the episode ended
+    suffix: np.ndarray  # the rest of an execution listed before it, so no new environment steps
+
+    @property
+    def size(self) -> int:
+        return len(self.state)
+
+    @property
+    def steps(self) -> np.ndarray:
+        """The environment steps that each row cost."""
+        return self.duration * ~self.suffix
+
+    def rows(self, index: slice | np.ndarray) -> "Transitions":
+        return Transitions(*(column[index] for column in self))
+
+    @classmethod
+    def checked(cls, arrays: Mapping[str, np.ndarray], task: Task) -> "Transitions":
+        """Builds a block from arrays that came over the network, or says what is wrong."""
+        if set(arrays) != set(cls._fields):
+            raise MalformedBlock(f"Malformed block: columns {list(arrays)}, not {cls._fields}.")
+        states, largest = (0, task.num_states - 1), float(np.finfo(np.float32).max)
+        expected = {
+            "state": (np.int32, *states),
+            "option": (np.int32, 0, task.num_options - 1),
+            "duration": (np.int32, 1, task.max_steps),
+            "reward": (np.float32, -largest, largest),
+            "discounted_reward": (np.float32, -largest, largest),
+            "next_state": (np.int32, *states),
+            "terminal": (np.bool_, 0, 1),
+            "suffix": (np.bool_, 0, 1),
+        }
+        shape = (max(arrays["state"].size, 1),)
+        for name, (dtype, low, high) in expected.items():
+            column = arrays[name]
+            if column.dtype != dtype or column.shape != shape:
+                raise MalformedBlock(
+                    f"Malformed block: {name} is {column.dtype}{list(column.shape)}, "
+                    f"not {dtype.__name__}{list(shape)}."
+                )
+            if not low <= column.min() <= column.max() <= high:
+                raise MalformedBlock(
+                    f"Malformed block: {name} runs from {column.min()} to {column.max()}, "
+                    f"outside [{low:g}, {high:g}]."
+                )
+        return cls(**arrays)

@@ -1,0 +1,28 @@
+"""Do the work of a Slurm job (the batch scripts call this)."""
+
+import argparse
+import os
+
+from ...envs.inputs import UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("directory", nargs="?", help="the run to supervise")
+    what.add_argument("--element", nargs=argparse.REMAINDER, help="a job array element's command")
+
+
+def main(args: argparse.Namespace) -> int:
+    from ...analysis.rundir import RunDir
+    from .. import session, slurm_job
+
+    job_id = os.environ.get("SLURM_JOB_ID")
+    if job_id is None:
+        raise UsageError("This runs inside a Slurm job. `tapm run --runtime slurm` submits one.")
+    if args.element:
+        # One element has the id of the whole array, so name it by its index.
+        element = "{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format_map(os.environ)
+        return slurm_job.run_element(args.element, element)
+    if args.directory is None:
+        raise UsageError("--element needs a command.")
+    return session.exit_status(slurm_job.supervise(RunDir.open(args.directory), job_id))

@@ -1,0 +1,131 @@
+"""Runs on Slurm, seen from inside the job: start the tasks, supervise, and requeue in time."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from typing import Any
+
+from ..analysis.rundir import RunDir
+from . import session
+from .slurm import amend, mark_queued
+from .slurm_queue import SlurmError, call, queued
+from .slurm_script import srun_command
+
+_MAX_REQUEUES = 100  # so that a limit too short to get anything done does not loop for ever
+_MARGIN_SECONDS = 60.0
+_SUBMITTER_SECONDS = 60.0
+_TASKS_END_SECONDS = 15.0
+
+
+def supervise(run: RunDir, job_id: str) -> dict[str, Any]:
+    """Runs or continues `run` with a task per node, and returns its summary."""
+    _await_submitter(run, job_id)
+    if run.summary()["status"] == "completed":  # requeued in its last moments
+        return run.summary()
+    _requeue_in_time(job_id)
+    tasks = _start_tasks(srun_command(session.stored_config(run), run.path))
+    abandoned = threading.Event()
+
+    def stop_without_tasks(*_: object) -> None:
+        if not tasks.is_alive() and not abandoned.is_set():
+            abandoned.set()
+            session.request_stop(run)
+
+    summary = session.execute(run, on_progress=stop_without_tasks)
+    if summary["status"] == "interrupted":
+        state = _own_state(job_id)
+        if state == "requeued":
+            mark_queued(run, job_id)
+        elif state == "running" and abandoned.is_set():
+            error = f"The job's tasks ended before the run did. See {run / 'logs/slurm.log'}."
+            amend(run, status="failed", signal=None, error=error)
+    tasks.join(_TASKS_END_SECONDS)
+    return run.summary()
+
+
+def run_element(command: list[str], job_id: str) -> int:
+    """Runs one element of a job array. Slurm may signal only this process, so pass that on."""
+    _requeue_in_time(job_id)
+    with subprocess.Popen(command) as process:
+        signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+        status = process.wait()
+    return 128 - status if status < 0 else status
+
+
+def _await_submitter(run: RunDir, job_id: str) -> None:
+    """Lets `submit` write the summary first; a script that was submitted by hand has no such."""
+    deadline = time.monotonic() + _SUBMITTER_SECONDS
+    while run.summary().get("job_id") != job_id:
+        if time.monotonic() > deadline:
+            if not run.is_locked():
+                amend(run, job_id=job_id)
+            return
+        time.sleep(0.2)
+
+
+def _start_tasks(srun: list[str]) -> threading.Thread:
+    """Starts srun, and returns a thread that lives as long as it does.
+
+    srun answers SIGTERM by killing its tasks outright, before any could checkpoint, and some
+    clusters send that signal to all descendants of the batch script. So srun is made an orphan.
+    """
+    shell = subprocess.Popen(
+        ["sh", "-c", '"$@" &', "sh", *srun], stdout=subprocess.PIPE, start_new_session=True
+    )
+    shell.wait()
+    relay = threading.Thread(
+        target=shutil.copyfileobj, args=(shell.stdout, sys.stdout.buffer), daemon=True
+    )
+    relay.start()
+    return relay
+
+
+def _own_state(job_id: str) -> str:
+    """Whether Slurm has this job "running", "requeued" or "ended"."""
+    with contextlib.suppress(SlurmError):
+        for job in queued(job_id):
+            if job.restarts > _restarts():
+                return "requeued"
+            if job.state == "RUNNING":
+                return "running"
+    return "ended"
+
+
+def _restarts() -> int:
+    return int(os.environ.get("SLURM_RESTART_COUNT", 0))
+
+
+def _requeue_in_time(job_id: str) -> None:
+    """Has Slurm requeue the job shortly before its time limit, which then acts as a pre-emption.
+
+    sbatch's --signal may come a minute early, which would leave a short job no time at all.
+    """
+
+    def watch() -> None:
+        margin = None
+        while True:
+            try:
+                jobs = [job for job in queued(job_id) if job.state in ("RUNNING", "SUSPENDED")]
+            except SlurmError:
+                time.sleep(_MARGIN_SECONDS / 4)
+                continue
+            if not jobs:
+                return
+            left = min(job.seconds_left for job in jobs)
+            margin = margin or min(_MARGIN_SECONDS, left / 4)
+            if left <= margin:
+                break
+            time.sleep(min(left - margin + 1, 5 * _MARGIN_SECONDS))  # the limit can be changed
+        print(f"{left:.0f} s of the time limit are left: requeueing.", flush=True)
+        try:
+            call("scontrol", "requeue", job_id)
+        except SlurmError as error:
+            print(f"The job will stop at its limit; `tapm resume` continues. {error}", flush=True)
+
+    if _restarts() < _MAX_REQUEUES:
+        threading.Thread(target=watch, daemon=True).start()

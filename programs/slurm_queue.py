@@ -1,0 +1,94 @@
+"""Slurm's client commands, with their refusals put into plain words."""
+
+import math
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from ..envs.inputs import UsageError
+
+# A piece of Slurm's message, and what to do about it.
+_REMEDIES = {
+    "partition name": "It has no such partition; `sinfo` lists those that --partition takes.",
+    "invalid account": "You cannot charge this account in this partition; check --account.",
+    "configuration is not available": (
+        "No hosts in the partition are that many or that large; lower --hosts, --actors, --cpus, "
+        "--memory or --gpus (`sinfo -N -o '%N %P %c %m %G'` shows what there is)."
+    ),
+    "more processors": "The partition has too few CPUs; lower --actors or --cpus.",
+    "node count": "The partition does not give that many hosts; change --hosts.",
+    "time limit": "The partition does not allow that long; lower --time.",
+    "generic resource": "It cannot give these GPUs; check --gpus and --partition.",
+    "qos": "The job is outside the limits of your account; ask for less, or for another QOS.",
+    "unrecognized option": "sbatch does not know an option given with --sbatch.",
+    "contact slurm controller": "Its controller does not answer; try `scontrol ping`.",
+    "configuration source": "This host is not set up for a cluster; submit from a login host.",
+}
+
+
+class SlurmError(UsageError):
+    """A Slurm command failed."""
+
+
+@dataclass(frozen=True)
+class Job:
+    state: str
+    reason: str
+    restarts: int
+    seconds_left: float
+
+
+def call(*command: str, script: str = "") -> str:
+    """What a Slurm command prints, given `script` as its input."""
+    if shutil.which(command[0]) is None:
+        raise SlurmError(
+            f"Slurm's `{command[0]}` is not on the PATH. Run this on a cluster's login host."
+        )
+    done = subprocess.run(
+        command, input=script, capture_output=True, encoding="utf-8", errors="surrogateescape"
+    )
+    if done.returncode:
+        said = "; ".join(done.stderr.strip().splitlines())
+        remedy = next((text for key, text in _REMEDIES.items() if key in said.lower()), "")
+        raise SlurmError(" ".join(filter(None, ["Slurm refused.", remedy, f"It said: {said}"])))
+    return done.stdout
+
+
+def queued(job_id: str) -> list[Job]:
+    """What is waiting, running or ending of a job, which may have parts. Empty once it is over."""
+    columns = "--Format=State:|,Reason:|,RestartCnt:|,TimeLeft:"
+    try:
+        listing = call("squeue", "--noheader", "--all", f"--jobs={job_id}", columns)
+    except SlurmError as error:
+        if "Invalid job id" in str(error):  # Slurm has forgotten it
+            return []
+        raise
+    rows = (line.strip().split("|") for line in listing.splitlines())
+    return [Job(state, why, int(count), seconds(left)) for state, why, count, left in rows]
+
+
+def seconds(time: str) -> float:
+    """A duration as Slurm writes it: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. A word is no limit."""
+    if not time[:1].isdigit():
+        return math.inf
+    days, _, clock = time.rpartition("-")
+    parts = [int(part) for part in clock.split(":")]
+    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+    return 86400 * int(days or 0) + sum(p * unit for p, unit in zip(parts, units, strict=False))
+
+
+def time_limit(partition: str | None) -> str:
+    """The longest time that any of the named partitions, or else the default one, allows."""
+    chosen = [f"--partition={partition}"] if partition else []
+    listing = call("sinfo", "--noheader", "--format=%P %l", *chosen)
+    rows = [line.split() for line in listing.splitlines()]
+    limits = [limit for name, limit in rows if partition or name.endswith("*")]
+    return max(limits, key=seconds, default="infinite")
+
+
+def max_array_size() -> int:
+    for line in call("scontrol", "show", "config").splitlines():
+        name, _, value = line.partition("=")
+        if name.strip() == "MaxArraySize" and int(value) > 0:
+            return int(value)
+    raise SlurmError("This cluster has job arrays turned off. Leave out --runtime slurm.")

@@ -1,0 +1,5 @@
+"""Reading runs: data frames, statistics over seeds, figures, reports and the paper's bounds."""
+
+from .runs import Run, load_run
+
+__all__ = ["Run", "load_run"]

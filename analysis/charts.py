@@ -1,0 +1,156 @@
+"""Line charts: one description, drawn by Plotly in a page and by Matplotlib in files."""
+
+import html
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and then some of Paul Tol's.
+PALETTE = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
+    *("#332288", "#882255", "#999933", "#555555"),
+)
+MAX_MARKED_POINTS = 15
+BAND_OPACITY = 0.16
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """`data` has the columns series, x and y, and may have low and high for a band."""
+
+    name: str
+    title: str
+    x_label: str
+    y_label: str
+    data: pd.DataFrame
+    log_x: bool = False
+    log_y: bool = False
+    dashed: tuple[str, ...] = ()
+
+
+class _Line(NamedTuple):
+    name: str
+    colour: str
+    dashed: bool
+    points: pd.DataFrame
+    band: pd.DataFrame  # the points that have an interval
+
+    @property
+    def marked(self) -> bool:
+        return len(self.points) <= MAX_MARKED_POINTS and not (self.dashed and len(self.points) > 1)
+
+
+def plotly_figure(chart: Chart) -> dict[str, Any]:
+    """The arguments of plotly.js's `newPlot`. Plotly reads tags in text, so text is escaped."""
+    lines = list(_lines(chart))
+    traces = [_plotly_band(line) for line in lines if len(line.band)]
+    traces += [_plotly_line(line) for line in lines]
+    layout = {
+        "xaxis": _plotly_axis(chart.x_label, chart.log_x),
+        "yaxis": _plotly_axis(chart.y_label, chart.log_y),
+    }
+    return {"name": chart.name, "data": traces, "layout": layout}
+
+
+def export_charts(charts: Iterable[Chart], directory: Path) -> None:
+    """Writes NAME.png, NAME.pdf and NAME.csv for each chart."""
+    import matplotlib  # slow to import, and the page at the end of a run does not need it
+
+    directory.mkdir(parents=True, exist_ok=True)
+    with matplotlib.rc_context({"text.parse_math": False, "pdf.fonttype": 42}):
+        for chart in charts:
+            figure = _matplotlib_figure(chart)
+            for suffix in ("png", "pdf"):
+                figure.savefig(directory / f"{chart.name}.{suffix}", dpi=150, bbox_inches="tight")
+            write_csv(chart.data, directory / f"{chart.name}.csv")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(cell: Any) -> Any:
+        formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if formula else cell
+
+    table.map(inert).rename(columns=inert).to_csv(path, index=False)
+
+
+def _lines(chart: Chart) -> Iterator[_Line]:
+    for index, (name, rows) in enumerate(chart.data.groupby("series", sort=False)):
+        points = rows.reindex(columns=["x", "y", "low", "high"]).astype(float)
+        points = points.replace([np.inf, -np.inf], np.nan).sort_values("x", kind="stable")
+        if chart.log_y:  # an interval that reaches below zero has no place on this axis
+            points["low"] = points["low"].where(points["low"] > 0)
+        colour = PALETTE[index % len(PALETTE)]
+        yield _Line(str(name), colour, name in chart.dashed, points, points.dropna())
+
+
+def _plotly_line(line: _Line) -> dict[str, Any]:
+    name = html.escape(line.name, quote=False)
+    return {
+        "name": name,
+        "legendgroup": name,
+        "x": _json_numbers(line.points["x"]),
+        "y": _json_numbers(line.points["y"]),
+        "mode": "lines+markers" if line.marked else "lines",
+        "line": {"color": line.colour, "width": 2, "dash": "dash" if line.dashed else "solid"},
+    }
+
+
+def _plotly_band(line: _Line) -> dict[str, Any]:
+    x, low, high = (_json_numbers(line.band[column]) for column in ("x", "low", "high"))
+    return {
+        "legendgroup": html.escape(line.name, quote=False),
+        "x": x + x[::-1],
+        "y": high + low[::-1],
+        "mode": "none",
+        "fill": "toself",
+        "fillcolor": line.colour,
+        "opacity": BAND_OPACITY,
+        "showlegend": False,
+        "hoverinfo": "skip",
+    }
+
+
+def _plotly_axis(label: str, log: bool) -> dict[str, Any]:
+    return {"title": {"text": html.escape(label, quote=False)}, "type": "log" if log else "linear"}
+
+
+def _json_numbers(values: Iterable[float]) -> list[float | None]:
+    return [float(f"{value:.9g}") if math.isfinite(value) else None for value in values]
+
+
+def _matplotlib_figure(chart: Chart) -> Any:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
+
+    figure = Figure(figsize=(6.4, 4))
+    axes = figure.subplots()
+    lines = list(_lines(chart))
+    for line in lines:
+        style = ("o" if line.marked else "") + ("--" if line.dashed else "-")
+        axes.plot(line.points["x"], line.points["y"], style, color=line.colour, markersize=4)
+        x, low, high = (line.band[column] for column in ("x", "low", "high"))
+        axes.fill_between(x, low, high, color=line.colour, alpha=BAND_OPACITY, linewidth=0)
+    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.set(xscale="log" if chart.log_x else "linear", yscale="log" if chart.log_y else "linear")
+    prefixed = EngFormatter(sep="")
+    for axis in (axes.xaxis, axes.yaxis):  # the default labels of a log axis need mathtext
+        axis.set_major_formatter(FuncFormatter(lambda v, _: prefixed(v) if v >= 1e3 else f"{v:g}"))
+        low, high = axis.get_view_interval()
+        narrow = axis.get_scale() == "log" and high < 8 * low
+        axis.set_minor_formatter(axis.get_major_formatter() if narrow else NullFormatter())
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e8e8e8")
+    axes.set_axisbelow(True)
+    if lines:
+        names = [line.name for line in lines]
+        columns = max(1, min(4, 64 // (max(map(len, names)) + 6)))
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}
+        axes.legend(axes.get_lines(), names, ncols=columns, frameon=False, fontsize=9, **place)
+    return figure

@@ -1,0 +1,91 @@
+"""Finding runs and reading their logs, also while they are being written."""
+
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..envs.inputs import UsageError
+from .rundir import RunDir, read_json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, Any]
+TEXT_COLUMN = "plan_affordances"  # every other column of a log holds numbers
+EVALUATOR_COLUMNS = (
+    "env_steps",
+    "plan_affordances",
+    "success_rate",
+    "mean_return",
+    "affordance_set_size",
+    "planning_iterations",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A run's settings, its summary and its two logs."""
+
+    path: Path
+    config: dict[str, Any]
+    summary: dict[str, Any]
+    evaluator: "pd.DataFrame"
+    learner: "pd.DataFrame"
+
+
+def load_run(directory: str | Path) -> Run:
+    """Reads a live, finished or dead run. A log with no complete row gives an empty frame."""
+    run = RunDir.open(directory)
+    evaluator = _frame(run / "evaluator.csv", EVALUATOR_COLUMNS)
+    learner = _frame(run / "learner.csv", ("env_steps",))
+    return Run(run.path, run.settings(), run.summary(), evaluator, learner)
+
+
+def planned_runs(directory: str | Path) -> list[RunDir] | None:
+    """Every run of the sweep in `directory`, started or not; None if it holds no sweep."""
+    path = Path(directory).expanduser().absolute()
+    if not (path / "sweep.json").is_file():
+        return None
+    match read_json(path / "sweep.json"):
+        case {"runs": list(names)} if all(isinstance(name, str) for name in names):
+            return [RunDir(path / name) for name in names]
+    raise UsageError(f"{path / 'sweep.json'} is damaged: it has no list of runs.")
+
+
+def read_log(path: Path, required: tuple[str, ...] = ("env_steps",)) -> list[Row]:
+    """The complete rows of a CSV log, with None in empty cells. No file means no rows."""
+    try:
+        content = path.read_bytes()
+        complete = content[: content.rfind(b"\n") + 1].decode("utf-8-sig")
+        header, *lines = [*filter(None, csv.reader(io.StringIO(complete, newline="")))] or [
+            required
+        ]
+        if missing := [column for column in required if column not in header]:
+            raise ValueError(f"it has no column {missing[0]}")
+        return [_row(header, cells) for cells in lines if len(cells) == len(header)]
+    except FileNotFoundError:
+        return []
+    except (OSError, ValueError, csv.Error) as error:
+        raise UsageError(f"Cannot read the log {path}: {error}.") from error
+
+
+def _row(header: list[str] | tuple[str, ...], cells: list[str]) -> Row:
+    pairs = zip(header, cells, strict=True)
+    return {column: cell if column == TEXT_COLUMN else _number(cell) for column, cell in pairs}
+
+
+def _number(cell: str) -> float | None:
+    if not cell:
+        return None
+    return int(cell) if cell.isdigit() else float(cell)
+
+
+def _frame(path: Path, required: tuple[str, ...]) -> "pd.DataFrame":
+    import pandas as pd  # `tapm status` uses this module, and must start quickly
+
+    rows = read_log(path, required)
+    frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(required))
+    untyped = [name for name in frame if name != TEXT_COLUMN and frame[name].dtype == object]
+    return frame.astype(dict.fromkeys(untyped, float))

@@ -1,0 +1,29 @@
+"""Statistics over seeds. They take arrays and know nothing of plots."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+CONFIDENCE = 0.95
+
+
+def mean_interval(values: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean of `values` [seeds, ...] and the bounds of its 95% Student t interval.
+
+    A NaN is a missing value. With fewer than two values the bounds are NaN.
+    """
+    samples = np.asarray(values, dtype=float)
+    present = ~np.isnan(samples)
+    count = present.sum(axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = np.sum(samples, axis=0, where=present) / count
+        variance = np.sum((samples - mean) ** 2, axis=0, where=present) / (count - 1)
+        margin = stdtrit(count - 1.0, (1 + CONFIDENCE) / 2) * np.sqrt(variance / count)
+        return mean, mean - margin, mean + margin
+
+
+def steps_to_success(env_steps: ArrayLike, success: ArrayLike, level: float = 1.0) -> float:
+    """The first snapshot from which success stays at `level` or above; infinite if none."""
+    reached = np.asarray(success, dtype=float) >= level - 1e-9  # rates are sums of probabilities
+    stays = np.logical_and.accumulate(reached[::-1])[::-1]
+    return float(np.asarray(env_steps, dtype=float)[stays].min(initial=np.inf))

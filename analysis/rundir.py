@@ -94,5 +94,5 @@ def write_atomically(path: Path, content: str | bytes, durable: bool = False) ->
         raise OSError(error.errno, error.strerror, str(path)) from error
 
 
-def write_json(path: Path, value: Any) -> None:
-    write_atomically(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
+    write_atomically(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")

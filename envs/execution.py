@@ -40,14 +40,9 @@ class Executor:
         # Rounding must not leave a sliver for the padding.
         threshold = np.where(cumulative > 1 - 1e-9, 2, cumulative).astype(np.float32)
         code = (2 * chains.outcome + chains.stops).reshape(-1, width)
-        self._tables = jax.device_put(
-            _Tables(
-                code,  # pyright: ignore[reportArgumentType]
-                threshold.reshape(len(code), width - 1),  # pyright: ignore[reportArgumentType]
-                dynamics.next_state.ravel(),  # pyright: ignore[reportArgumentType]
-                dynamics.reward.ravel().astype(np.float32),  # pyright: ignore[reportArgumentType]
-            )
-        )
+        threshold = threshold.reshape(len(code), width - 1)
+        tables = code, threshold, dynamics.next_state.ravel(), dynamics.reward.ravel()
+        self._tables = _Tables(*jax.device_put(tables, jax.devices("cpu")[0]))
         self._base = np.zeros(domain.num_options, np.int32)
         self._base[options] = np.arange(len(options)) * domain.num_states
         self._domain = domain

@@ -1,0 +1,83 @@
+"""A planned policy that stands alone: it needs neither the domain nor JAX."""
+
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..envs import Affordances, Domain, UsageError
+from ..models.interface import Arrays
+
+POLICY_FILE = "policy.npz"
+
+
+class Policy:
+    """Call-and-return execution, one primitive action at a time."""
+
+    def __init__(self, arrays: Arrays, seed: int | None = None) -> None:
+        self._arrays, self._rng = arrays, np.random.default_rng(seed)
+        self.reset()
+
+    @property
+    def option(self) -> str | None:
+        """The name of the option that chose the last action."""
+        return None if self._active is None else str(self._arrays["option_names"][self._active])
+
+    def reset(self) -> None:
+        """Call at the start of each episode."""
+        self._active: int | None = None
+        self._last, self._age = (0, 0, 0), 0
+
+    def act(self, observation: int) -> int:
+        """The action to take in the state `observation`."""
+        arrays, state = self._arrays, int(observation)
+        if not 0 <= state < len(arrays["choice"]):
+            raise ValueError(f"States are 0 to {len(arrays['choice']) - 1}, not {observation}.")
+        if self._active is None or self._option_ends(state):
+            self._active, self._age = int(arrays["choice"][state]), 0
+        slot = int(np.searchsorted(arrays["options"], self._active))
+        chances = arrays["probability"][slot, state].astype(float)
+        action = int(self._rng.choice(arrays["action"][slot, state], p=chances / chances.sum()))
+        self._last, self._age = (slot, state, action), self._age + 1
+        return action
+
+    def _option_ends(self, arrival: int) -> bool:
+        """Draws β for the step just taken. One that the domain rules out ends the option too."""
+        slot, state, action = self._last
+        taken, reached, chance, stops = (
+            self._arrays[name][slot, state]
+            for name in ("action", "next_state", "probability", "stops")
+        )
+        chance = chance * ((taken == action) & (reached == arrival))
+        goes_on = self._rng.random() * chance.sum() < chance @ ~stops
+        return not goes_on or self._age >= self._arrays["max_steps"]
+
+
+def policy_arrays(domain: Domain, choice: np.ndarray, affordances: Affordances) -> Arrays:
+    """What `Policy` needs, and the set that it was planned with."""
+    options, dynamics = np.unique(choice), domain.dynamics
+    chains = domain.chains(options)
+    return {
+        "option_names": np.array(domain.option_names),
+        "choice": choice,
+        "affordable_options": affordances.options,
+        "affordable_mask": affordances.mask,
+        "max_steps": np.array(domain.max_steps),
+        "options": options,
+        "action": chains.outcome // dynamics.probability.shape[2] % dynamics.num_actions,
+        "next_state": dynamics.next_state.take(chains.outcome),
+        "probability": chains.probability.astype(np.float32),
+        "stops": chains.stops,
+    }
+
+
+def load_policy(directory: str | Path, seed: int | None = None) -> Policy:
+    """The last policy of a run, for its first planning set. `seed` drives stochastic options."""
+    path = Path(directory).expanduser() / POLICY_FILE
+    if not path.is_file():
+        raise UsageError(f"{directory} holds no policy: it is no run, or has no evaluation yet.")
+    try:
+        with np.load(path) as file:
+            return Policy(dict(file), seed)
+    except (OSError, ValueError, EOFError, BadZipFile) as error:
+        raise UsageError(f"{path} is damaged: {error}") from error

@@ -1,0 +1,72 @@
+"""What an option model and an affordance classifier must do. Users' classes follow it too."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..envs import Affordances, Task, Transitions
+from .planning import PartialModel
+
+Arrays = dict[str, np.ndarray]
+
+OPTIMIZER = "optimizer/"  # arrays named so go into checkpoints, but not to the evaluator
+
+
+@dataclass(frozen=True)
+class Training:
+    learning_rate: float
+    batch_size: int
+    seed: int
+
+
+class Prediction(NamedTuple):
+    """A model to plan with, and what it expects of its N pairs, to be held against the truth."""
+
+    model: PartialModel
+    duration: np.ndarray  # [N]
+    reward: np.ndarray  # [N], summed without discount
+    probability: Callable[[np.ndarray, np.ndarray], np.ndarray]  # P̂ of (pair index, final state)
+
+
+class Learnable(Protocol):
+    def __init__(self, task: Task, training: Training) -> None: ...
+
+    def save(self) -> Arrays:
+        """All that has been learned. Later updates must not change the returned arrays."""
+        ...
+
+    def restore(self, arrays: Arrays) -> None: ...
+
+
+class OptionModel(Learnable, Protocol):
+    def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
+        """Learns from the rows where `affordable` is true, and returns its losses."""
+        ...
+
+    def predict(self, affordances: Affordances) -> Prediction:
+        """The model of these pairs, or of those among them that it can vouch for."""
+        ...
+
+
+class Classifier(Learnable, Protocol):
+    def update(self, batch: Transitions) -> dict[str, float]:
+        """Learns from every row which intents its final state completes."""
+        ...
+
+    def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
+        """Ascending options [K], and the maximum over intents of A(s, o, I) for them [S, K].
+
+        An option may be left out if it neither scores over `above` nor is best in any state.
+        """
+        ...
+
+
+def nest(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def unnest(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}/"
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}

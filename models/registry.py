@@ -1,0 +1,30 @@
+"""From the values of `--model` and `--classifier` to classes. Imports JAX only when asked to."""
+
+import importlib
+from typing import Any
+
+from ..envs.inputs import UsageError, is_reference, load_reference, unknown
+from .interface import Classifier, OptionModel
+
+BUILT_IN = ("linear", "mlp", "tabular")
+_METHODS = {"Model": "predict", "Classifier": "scores"}
+
+
+def model_class(name: str) -> type[OptionModel]:
+    return _find(name, "Model")
+
+
+def classifier_class(name: str) -> type[Classifier]:
+    return _find(name, "Classifier")
+
+
+def _find(name: str, kind: str) -> Any:
+    if name in BUILT_IN:
+        return getattr(importlib.import_module(f".{name}", __package__), name.title() + kind)
+    if not is_reference(name):
+        raise unknown(kind.lower(), name, [*BUILT_IN, "FILE.py:CLASS"])
+    found = load_reference(name)
+    for method in ("update", _METHODS[kind], "save", "restore"):
+        if not hasattr(found, method):
+            raise UsageError(f"{name} cannot be a {kind.lower()}: it has no method {method}.")
+    return found

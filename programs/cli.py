@@ -1,0 +1,66 @@
+"""The `tapm` command. Only the chosen subcommand is imported, so the light ones start quickly."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+
+from .machine import tune
+
+COMMANDS = {
+    "run": "learn and plan (the default)",
+    "status": "show the state of a run or a sweep",
+    "stop": "checkpoint a run and end it",
+    "resume": "continue a run, or extend it",
+    "report": "write an HTML report of runs",
+    "play": "watch a run's policy",
+    "sweep": "run a grid of settings",
+    "reproduce": "run the study of the paper's Section 5",
+    "theory": "hold the paper's bounds against measured losses",
+    "node": "run one node of a run, as in a container",
+    "job": "what a Slurm job of ours runs",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    tune()  # before NumPy starts its threads
+    from ..envs.inputs import UsageError, unknown
+
+    words = list(sys.argv[1:] if argv is None else argv)
+    named = bool(words) and not words[0].startswith("-")
+    name = words.pop(0) if named else "run"
+    try:
+        if name not in COMMANDS:
+            raise unknown("command", name, COMMANDS)
+        command = importlib.import_module(f"tapm.programs.commands.{name}")
+        parser = argparse.ArgumentParser(
+            prog=f"tapm {name}" if named else "tapm",
+            description=command.__doc__ if named else _overview(),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        if not named:
+            parser.add_argument("--version", action="version", version=metadata.version("tapm"))
+        command.add_arguments(parser)
+        args, extra = parser.parse_known_args(words)
+        if extra:
+            raise unknown("argument", extra[0].partition("=")[0], parser._option_string_actions)
+        return command.main(args)
+    except UsageError as error:
+        print(f"tapm: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"tapm: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _overview() -> str:
+    rows = "\n".join(f"  {name:<10} {text}" for name, text in COMMANDS.items())
+    return f"Temporally abstract partial models.\n\ncommands (see `tapm COMMAND --help`):\n{rows}"
+
+
+if __name__ == "__main__":
+    sys.exit(main())

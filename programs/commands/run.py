@@ -1,0 +1,74 @@
+"""Learn affordances and a partial option model, and plan with them."""
+
+import argparse
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from ...analysis.rundir import RunDir, read_toml
+from ...envs import UsageError
+from .. import api, session, slurm
+from ..config import CLUSTER_FIELDS, FIELDS, PRESETS, add_flags, given_flags, make_config
+from ..progress import Progress, closing_summary, header
+from ..validation import resolve
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--preset NAME] [--config FILE] [--SETTING VALUE ...]"
+    parser.add_argument("--preset", metavar="NAME", help=" or ".join(PRESETS))
+    parser.add_argument(
+        "--config", metavar="FILE", type=Path, help="TOML settings; flags override them"
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="print the settings, or the Slurm script, and stop"
+    )
+    add_following(parser)
+    add_flags(parser.add_argument_group("settings"), [x for x in FIELDS if x not in CLUSTER_FIELDS])
+    add_flags(parser.add_argument_group("settings for --runtime slurm"), CLUSTER_FIELDS)
+
+
+def add_following(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--quiet", action="store_true", help="print only errors")
+    parser.add_argument("--no-report", action="store_true", help="write no report.html")
+    parser.add_argument("--detach", action="store_true", help="do not follow a Slurm job")
+
+
+def main(args: argparse.Namespace) -> int:
+    settings = read_toml(args.config) if args.config else {}
+    preset = {"preset": args.preset} if args.preset else {}
+    config = resolve(make_config(settings, preset | given_flags(args)))
+    check_following(args, config.runtime)
+    if args.dry_run:
+        on_slurm = config.runtime == "slurm"
+        print(slurm.job_script(session.with_directory(config)) if on_slurm else config.to_toml())
+        return 0
+    return carry_out(api.prepare(config), args)
+
+
+def check_following(args: argparse.Namespace, runtime: str | None) -> None:
+    if args.detach and runtime != "slurm":
+        raise UsageError("--detach is for --runtime slurm. For a local run, use nohup or tmux.")
+
+
+def carry_out(run: RunDir, args: argparse.Namespace) -> int:
+    config = session.stored_config(run)
+    if not args.quiet:
+        print(header(run, config), flush=True)
+    if config.runtime == "slurm":
+        print(f"Submitted Slurm job {slurm.submit(run, config)}.", flush=True)
+        if args.detach:
+            print(f"Follow it with: tapm status --follow {shlex.quote(str(run.path))}")
+            return 0
+        summary = slurm.follow(run)
+    elif args.quiet:
+        summary = session.execute(run, report=not args.no_report)
+    else:
+        with Progress(run) as progress:
+            summary = session.execute(run, progress.refresh, report=not args.no_report)
+    with suppress(OSError):  # after a hang-up there is no terminal to tell
+        if not args.quiet:
+            print(closing_summary(run), flush=True)
+        if summary["error"]:
+            print(f"tapm: {summary['error']}", file=sys.stderr)
+    return session.exit_status(summary)

@@ -1,0 +1,44 @@
+"""What this machine can run, and the environment variables that make it run well."""
+
+import ctypes
+import os
+import sys
+from importlib import metadata, util
+from pathlib import Path
+
+
+def launchpad_obstacle() -> str | None:
+    """Why Launchpad and Reverb cannot be used here, if they cannot."""
+    if util.find_spec("launchpad") and util.find_spec("reverb"):
+        return None
+    if sys.version_info[:2] == (3, 10) and sys.platform == "linux":
+        return "dm-launchpad and dm-reverb are not installed (they need x86-64)"
+    return "Launchpad and Reverb exist only for Python 3.10 on Linux x86-64"
+
+
+def tune(threads: int = 1) -> None:
+    """Sets thread budgets and quiets logs, unless the user has chosen. Call before JAX starts."""
+    pools = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
+    defaults = dict.fromkeys(pools, str(threads)) | {
+        "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+        "TF_CPP_MIN_LOG_LEVEL": "3",
+        "GRPC_VERBOSITY": "NONE",
+    }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)
+    # Loops of small updates are several times faster on the older runtime. Later versions of
+    # XLA have dropped it, and abort on a flag that they do not know.
+    flags = os.environ.get("XLA_FLAGS", "")
+    if metadata.version("jaxlib").startswith("0.6.") and "xla_cpu_use_thunk_runtime" not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} --xla_cpu_use_thunk_runtime=false".strip()
+
+
+def find_libpython() -> None:
+    """Launchpad and Reverb link to libpython, which a statically built Python has not loaded."""
+    library = Path(sys.base_prefix, "lib", "libpython3.10.so.1.0")
+    if library.exists() and library.name not in Path("/proc/self/maps").read_text():
+        ctypes.CDLL(str(library))
+        # The children of `lp.launch` import Launchpad before any code of ours.
+        paths = [*filter(None, [os.environ.get("LD_LIBRARY_PATH")]), str(library.parent)]
+        os.environ["LD_LIBRARY_PATH"] = ":".join(paths)

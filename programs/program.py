@@ -1,0 +1,36 @@
+"""The Launchpad program. Its nodes talk only through Reverb; no Courier server is opened."""
+
+from functools import partial
+
+import launchpad as lp
+import reverb
+
+from ..analysis.rundir import RunDir
+from . import session
+from .config import Config
+from .replay import make_tables
+from .roles import ActorRole, EvaluatorRole, LearnerRole
+
+
+def build(run: RunDir, config: Config, learner: type[LearnerRole] = LearnerRole) -> lp.Program:
+    program = lp.Program("tapm")
+    # Reverb's default checkpointer would leave a temporary folder behind. It is never asked to save.
+    unused = partial(reverb.checkpointers.DefaultCheckpointer, str(run / ".live" / "reverb"))
+    replay = program.add_node(lp.ReverbNode(partial(make_tables, config), unused), "replay")
+    program.add_node(lp.PyClassNode(learner, run, config, replay), "learner")
+    program.add_node(lp.PyClassNode(EvaluatorRole, run, config, replay), "evaluator")
+    for index in range(config.actors):
+        program.add_node(lp.PyClassNode(ActorRole, run, config, replay, index), "actor")
+    return program
+
+
+class UnsupervisedLearner(LearnerRole):
+    """Under `lp.launch` no launcher of ours keeps the run's lock and summary, so this does."""
+
+    def __init__(self, run: RunDir, config: Config, client: reverb.Client) -> None:
+        self._lock = session.lock(run)
+        super().__init__(run, config, client)
+
+    def complete(self) -> None:
+        session.conclude(self.directory, session.Outcome("completed"))
+        super().complete()

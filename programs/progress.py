@@ -1,0 +1,109 @@
+"""What a user sees of a run: a header, a progress bar or plain lines, and a closing summary."""
+
+import shlex
+import time
+from contextlib import suppress
+
+from rich import progress
+from rich.console import Console
+
+from ..analysis.rundir import RunDir
+from .config import Config
+from .logs import last_row
+from .machine import launchpad_obstacle
+
+SECONDS_BETWEEN_LINES = 5
+
+
+def header(run: RunDir, config: Config) -> str:
+    runtime = f"{config.runtime} runtime, {config.actors} actor{'s' * (config.actors > 1)}"
+    if config.runtime == "inline" and (obstacle := launchpad_obstacle()):
+        runtime += f" ({obstacle})"
+    return (
+        f"{config.env}: {config.model} model, {config.affordances} affordances, "
+        f"{config.steps:,} steps, seed {config.seed}\n{runtime}\nWriting to {run.path}"
+    )
+
+
+class Progress:
+    """Draws from the run's files, so it can follow a run on any host."""
+
+    def __init__(self, run: RunDir) -> None:
+        self._run, self._budget = run, run.settings()["steps"]
+        self._restarts = len(run.summary()["restarts"])
+        self._refreshed = self._printed = -float("inf")
+        self._first: tuple[int, float] | None = None  # the first steps seen, and when
+        self._line = ""
+        console = Console(markup=False, highlight=False, soft_wrap=True)
+        self._bar = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.BarColumn(bar_width=None),
+            progress.TextColumn("{task.description}", markup=False),
+            console=console,
+            disable=not console.is_terminal,
+            transient=True,
+            refresh_per_second=5,
+        )
+        self._task = self._bar.add_task("starting", total=self._budget)
+
+    def __enter__(self) -> "Progress":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with suppress(OSError):
+            if not self._bar.disable:
+                self._bar.stop()
+
+    def refresh(self) -> None:
+        now = time.monotonic()
+        if now - self._refreshed >= 0.25:
+            self._refreshed = now
+            with suppress(OSError):  # a closed terminal is no reason to fail the run
+                self._draw(now)
+
+    def _draw(self, now: float) -> None:
+        for restart in self._run.summary()["restarts"][self._restarts :]:
+            self._restarts += 1
+            print(f"{restart['node']} {restart['reason']}; restarting it.", flush=True)
+        learned, evaluated = (last_row(self._run, name) for name in ("learner", "evaluator"))
+        if not (learned and evaluated):
+            return
+        steps, left = learned["env_steps"], ""
+        first, since = self._first = self._first or (steps, now)
+        if steps > first:
+            minutes, seconds = divmod(round((self._budget - steps) * (now - since) / (steps - first)), 60)
+            left = f"  {minutes}:{seconds:02d} left"
+        line = (
+            f"{_short(steps)}/{_short(self._budget)} steps  success {evaluated['success_rate']:.0%}"
+            f"  set {evaluated['affordance_set_size']:,}"
+        )
+        self._bar.update(self._task, completed=steps, description=line + left)
+        if self._bar.disable and line != self._line and now - self._printed >= SECONDS_BETWEEN_LINES:
+            self._line, self._printed = line, now
+            print(line + left, flush=True)
+
+
+def closing_summary(run: RunDir) -> str:
+    summary = run.summary()
+    lines = [
+        f"{summary['status'].capitalize()}: {summary['env_steps']:,} of {summary['steps']:,} steps "
+        f"in {summary['seconds']:.1f} s"
+    ]
+    if row := summary["evaluation"]:
+        lines.append(
+            f"  success {row['success_rate']:.1%}, mean return {row['mean_return']:.2f}, planning "
+            f"over {row['affordance_set_size']:,} pairs in {row['planning_iterations']:,} sweeps"
+        )
+    if (run / "report.html").exists():
+        lines.append(f"  report: {run / 'report.html'}")
+    if summary["status"] != "completed":
+        lines.append(f"  continue with: tapm resume {shlex.quote(str(run.path))}")
+    return "\n".join(lines)
+
+
+def _short(count: int) -> str:
+    for size, suffix in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if count >= size:
+            return f"{count / size:.3g}{suffix}"
+    return str(count)

@@ -1,0 +1,58 @@
+"""Noticing that a run should stop: Ctrl-C, SIGTERM, SIGHUP or `tapm stop`."""
+
+import _thread
+import signal
+import threading
+from pathlib import Path
+from typing import Any
+
+from ..analysis.rundir import RunDir
+
+OVERDUE_SECONDS = 7.5
+
+
+def stop_file(run: RunDir) -> Path:
+    return run / ".live" / "stop"
+
+
+class StopRequests:
+    """Inside this context, a request sets `signal`. If that goes unheeded, as in the middle of a
+    long computation, the main thread gets a `KeyboardInterrupt` after `OVERDUE_SECONDS`."""
+
+    def __init__(self, run: RunDir) -> None:
+        self.signal: int | None = None
+        self._run, self._overdue = run, False
+        self._previous: dict[int, Any] = {}
+        self._left = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+
+    def __enter__(self) -> "StopRequests":
+        if threading.current_thread() is threading.main_thread():
+            under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+            for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)):
+                self._previous[number] = signal.signal(number, self._handle)
+        self._watcher.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.heeded()
+        for number, handler in self._previous.items():
+            signal.signal(number, handler)
+
+    def heeded(self) -> None:
+        self._left.set()
+        self._watcher.join()
+
+    def _handle(self, number: int, frame: object) -> None:
+        self.signal = self.signal or int(number)
+        if self._overdue and not self._left.is_set():
+            self._overdue = False
+            raise KeyboardInterrupt
+
+    def _watch(self) -> None:
+        while self.signal is None and not self._left.wait(0.1):
+            if stop_file(self._run).exists():
+                self.signal = int(signal.SIGTERM)
+        if not self._left.wait(OVERDUE_SECONDS) and self._previous:
+            self._overdue = True
+            _thread.interrupt_main()

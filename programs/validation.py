@@ -1,0 +1,109 @@
+"""Filling in the defaults of a `Config`, and refusing one that cannot work."""
+
+import functools
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..envs import Domain, UsageError, make_domain
+from ..envs.inputs import absolute_reference
+from ..models.registry import BUILT_IN, classifier_class, model_class
+from ..models.sets import LEARNED, named_set
+from .config import Config
+from .footprint import check_memory
+from .machine import launchpad_obstacle
+
+RANDOM_LIKE_LEARNED = f"random:{LEARNED}"
+MAX_SNAPSHOTS = 100_000
+
+
+def domain_of(config: Config) -> Domain:
+    return _domain(config.env, json.dumps(config.env_args or {}, sort_keys=True, default=str))
+
+
+@functools.lru_cache(maxsize=4)
+def _domain(env: str, env_args: str) -> Domain:
+    return make_domain(env, **json.loads(env_args))
+
+
+def resolve(config: Config) -> Config:
+    """The config with every default filled in and every file's path absolute."""
+    config = replace(
+        config,
+        env=absolute_reference(config.env),
+        affordances=absolute_reference(config.affordances),
+        model=config.model and absolute_reference(config.model),
+        classifier=config.classifier and absolute_reference(config.classifier),
+        out=config.out and str(Path(config.out).expanduser().absolute()),
+        runtime=config.runtime or ("inline" if launchpad_obstacle() else "launchpad"),
+    )
+    planning = config.plan_affordances or [config.affordances]
+    planning = tuple(dict.fromkeys(map(absolute_reference, planning)))
+    domain = domain_of(config)
+    defaults = _defaults(config, domain)
+    unset = {name: value for name, value in defaults.items() if getattr(config, name) is None}
+    config = replace(config, plan_affordances=planning, **unset)
+    _check(config, domain)
+    return config
+
+
+def _defaults(config: Config, domain: Domain) -> dict[str, Any]:
+    model = config.model or domain.default_model
+    counting = model not in ("linear", "mlp")
+    starts = len(domain.actor_starts)
+    if counting:
+        # Enough to run a few options from every start, and ten times that to average out noise.
+        need = max(2 * starts * domain.max_steps * (1 if domain.dynamics.deterministic else 10), 1e5)
+        scale = 10 ** math.floor(math.log10(need))
+        steps = config.steps or math.ceil(need / scale) * scale
+        block_size = min(max(starts // 12, steps // 10_000, 16), 4096)
+    else:
+        steps = config.steps or 5_000_000
+        block_size = math.ceil(min(steps / 2500, 10_000) / config.batch_size) * config.batch_size
+    explores = config.affordances == LEARNED and model != "linear"
+    return {
+        "model": model,
+        "classifier": model if model in BUILT_IN else "tabular",
+        "exploration": 0.2 if explores else 0.0,
+        "sampling": "least-tried" if counting else "uniform",
+        "intra_option": counting,
+        "steps": steps,
+        "eval_every": max(steps // 50, 1),
+        "block_size": block_size,
+        "replay_capacity": 2 if config.replay == "queue" else 64,
+        "replay_tolerance": 2 * max(1.0, config.samples_per_insert),
+    }
+
+
+def _check(config: Config, domain: Domain) -> None:
+    assert config.model and config.classifier and config.plan_affordances
+    assert config.steps and config.eval_every and config.replay_tolerance is not None
+    if config.runtime != "inline" and (obstacle := launchpad_obstacle()):
+        raise UsageError(
+            f"The {config.runtime} runtime is not available: {obstacle}. Use --runtime inline, or "
+            "run `python3 launch.py` in a clone on Linux x86-64, which sets up Python 3.10."
+        )
+    if config.external_nodes and config.runtime != "launchpad":
+        raise UsageError("external_nodes goes with the launchpad runtime only.")
+    for name, find in ((config.model, model_class), (config.classifier, classifier_class)):
+        if name not in BUILT_IN:
+            find(name)
+    if config.steps / config.eval_every > MAX_SNAPSHOTS:
+        raise UsageError(
+            f"{config.steps:,} steps with eval_every = {config.eval_every:,} make more than "
+            f"{MAX_SNAPSHOTS:,} snapshots. Raise eval_every."
+        )
+    if config.exploration and config.affordances != LEARNED:
+        raise UsageError("exploration lets a learned set recover. With a fixed set, leave it at 0.")
+    least = max(1.0, config.samples_per_insert)
+    if config.samples_per_insert <= 0 or config.replay_tolerance < least:
+        raise UsageError(
+            f"samples_per_insert = {config.samples_per_insert:g} with replay_tolerance = "
+            f"{config.replay_tolerance:g} would deadlock actors and learner. Use a ratio above 0 "
+            f"and a tolerance of at least {least:g}."
+        )
+    names = {config.affordances, *set(config.plan_affordances) - {RANDOM_LIKE_LEARNED}}
+    sets = {name: named_set(name, domain, config.seed) for name in sorted(names - {LEARNED})}
+    check_memory(config, domain, sets)

@@ -1,0 +1,34 @@
+import subprocess
+
+import pytest
+
+from tapm.programs.machine import tune
+
+tune()
+
+
+@pytest.fixture(scope="session")
+def finished_run(tmp_path_factory):
+    """A short inline run on `taxi`. Copy it before changing it."""
+    from tapm.programs import Config, run
+
+    out = tmp_path_factory.mktemp("finished") / "run"
+    return run(Config(runtime="inline", steps=2_000_000, eval_every=200_000, out=out))
+
+
+@pytest.fixture
+def start():
+    """Starts `tapm` in the background, and sees to it that it ends with the test."""
+    from helpers import TAPM
+
+    started = []
+
+    def start(*args):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        started.append(subprocess.Popen([*TAPM, *map(str, args)], **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()

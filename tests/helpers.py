@@ -1,0 +1,50 @@
+"""Driving `tapm` as a user does."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+ROOT = Path(__file__).parent.parent
+TAPM = [sys.executable, "-m", "tapm.programs.cli"]
+
+
+def tapm(*args, **options):
+    return subprocess.run([*TAPM, *map(str, args)], capture_output=True, text=True, **options)
+
+
+def summary(run):
+    return json.loads((run / "summary.json").read_text())
+
+
+def pids(run):
+    return {node["name"]: node["pid"] for node in json.loads((run / "nodes.json").read_text())}
+
+
+def metrics(run, name="evaluator"):
+    """A log without the columns that measure time."""
+    clocks = ["planning_seconds", "seconds", "steps_per_second"]
+    return pd.read_csv(run / f"{name}.csv").drop(columns=clocks, errors="ignore")
+
+
+def rows(run):
+    path = run / "evaluator.csv"
+    return path.read_text().count("\n") - 1 if path.exists() else 0
+
+
+def alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)

@@ -34,4 +34,6 @@ def pack(affordances: Affordances) -> Arrays:
 
 def unpack(arrays: Arrays) -> Affordances:
     options = arrays["options"]
-    return Affordances(options, np.unpackbits(arrays["bits"], axis=1, count=len(options)).view(bool))
+    return Affordances(
+        options, np.unpackbits(arrays["bits"], axis=1, count=len(options)).view(bool)
+    )

@@ -86,7 +86,8 @@ class Executor:
 
 
 def _look_up(table: jax.Array, index: jax.Array) -> jax.Array:
-    return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    """Unchecked; an unsigned index also spares the test for counting from the end."""
+    return table.at[index.astype(jnp.uint32)].get(mode="promise_in_bounds")
 
 
 def _running(lanes: _Lanes) -> jax.Array:

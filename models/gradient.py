@@ -42,7 +42,7 @@ class Network:
         rows = self.task.num_states + self.task.num_options
         weights = hk.get_parameter(name, (rows, width), init=self.glorot)
         bias = hk.get_parameter(f"{name}_bias", (width,), init=np.zeros)  # pyright: ignore[reportArgumentType]
-        both = weights[jnp.stack([state, self.task.num_states + option])]
+        both = jnp.asarray(weights)[jnp.stack([state, self.task.num_states + option])]
         return both[0] + both[1] + bias
 
     def glorot(self, shape: Any, dtype: Any) -> Any:

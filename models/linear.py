@@ -24,7 +24,9 @@ class LinearModel(NetworkModel):
         weights = {name: np.asarray(array, float) for name, array in self.params["~"].items()}
 
         def head(name: str) -> np.ndarray:
-            return weights[name][state, 0] + weights[name][count + option, 0] + weights[f"{name}_bias"]
+            return (
+                weights[name][state, 0] + weights[name][count + option, 0] + weights[f"{name}_bias"]
+            )
 
         duration, reward = 1 + np.maximum(head("duration"), 0), head("reward")
         e_state = _exp_rows(weights["transition"][:count] + weights["transition_bias"])

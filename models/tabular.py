@@ -90,7 +90,9 @@ class TabularClassifier(_Tally):
         pairs = np.bincount(option, minlength=count) + UNTRIED_WEIGHT
         untried, tried = np.zeros(count), np.zeros(len(state))
         for completed in completions:
-            rate = (np.bincount(option, completed / tries, count) + UNTRIED_WEIGHT * UNTRIED) / pairs
+            rate = (
+                np.bincount(option, completed / tries, count) + UNTRIED_WEIGHT * UNTRIED
+            ) / pairs
             untried = np.maximum(untried, rate)
             tried = np.maximum(tried, completed + OPTION_WEIGHT * rate[option])
         tried /= tries + OPTION_WEIGHT

@@ -26,7 +26,8 @@ def estimate(config: Config, domain: Domain, sets: Mapping[str, Affordances]) ->
         model = 60 * planned
     trace = 12 * domain.max_steps if config.intra_option else 0
     return {
-        "a smaller affordance set": model + config.actors * (40 * solved * branches + 40 * collected),
+        "a smaller affordance set": model
+        + config.actors * (40 * solved * branches + 40 * collected),
         "--model tabular": 60 * states * {"linear": states, "mlp": 200}.get(config.model or "", 0),
         "a smaller block_size or replay_capacity": config.block_size
         * (config.actors * (100 + trace) + config.replay_capacity * (26 + trace / 10)),

@@ -72,14 +72,20 @@ class Progress:
         steps, left = learned["env_steps"], ""
         first, since = self._first = self._first or (steps, now)
         if steps > first:
-            minutes, seconds = divmod(round((self._budget - steps) * (now - since) / (steps - first)), 60)
+            minutes, seconds = divmod(
+                round((self._budget - steps) * (now - since) / (steps - first)), 60
+            )
             left = f"  {minutes}:{seconds:02d} left"
         line = (
             f"{_short(steps)}/{_short(self._budget)} steps  success {evaluated['success_rate']:.0%}"
             f"  set {evaluated['affordance_set_size']:,}"
         )
         self._bar.update(self._task, completed=steps, description=line + left)
-        if self._bar.disable and line != self._line and now - self._printed >= SECONDS_BETWEEN_LINES:
+        if (
+            self._bar.disable
+            and line != self._line
+            and now - self._printed >= SECONDS_BETWEEN_LINES
+        ):
             self._line, self._printed = line, now
             print(line + left, flush=True)
 

@@ -166,11 +166,13 @@ def _run(
 
 
 def conclude(
-    run: RunDir, outcome: Outcome, seconds: float = 0, signal: int | None = None, report: bool = True
+    run: RunDir,
+    outcome: Outcome,
+    seconds: float = 0,
+    signal: int | None = None,
+    report: bool = True,
 ) -> dict[str, Any]:
     """Writes the final summary and the report."""
-    from ..analysis.report import write_report
-
     _reserve(run).unlink(missing_ok=True)
     logged = logs.last_row(run, "learner") or {"env_steps": 0}
     summary = update_summary(
@@ -183,6 +185,8 @@ def conclude(
         evaluation=logs.last_row(run, "evaluator"),
     )
     if report:
+        from ..analysis.report import write_report
+
         try:
             write_report([run.path])
         except (OSError, UsageError) as error:

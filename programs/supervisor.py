@@ -77,7 +77,9 @@ class Supervisor:
         if process and process.status == node.CRASHED:
             file = node.error_file(self._run, name)
             error = file.read_text() if file.exists() else "exit status 1"
-            return Outcome("failed", f"{name} crashed: {error}\nSee {self._run / 'logs' / name}.log")
+            return Outcome(
+                "failed", f"{name} crashed: {error}\nSee {self._run / 'logs' / name}.log"
+            )
         return None
 
     def _ailment(self, name: str, process: Process | None) -> str | None:
@@ -94,7 +96,9 @@ class Supervisor:
         if process is None and not self._restarts:
             limit += self._workers.patience
         if time.monotonic() - self._heard[name][1] > limit:
-            return f"sent no heartbeat for {limit:g} s" if process else f"did not start in {limit:g} s"
+            return (
+                f"sent no heartbeat for {limit:g} s" if process else f"did not start in {limit:g} s"
+            )
         return None
 
     def _beat(self, name: str) -> int | None:
@@ -147,7 +151,9 @@ class Supervisor:
             self._workers.start(name)
 
     def _list(self, processes: dict[str, Process | None]) -> None:
-        listed = [{"name": name, "host": p.host, "pid": p.pid} for name, p in processes.items() if p]
+        listed = [
+            {"name": name, "host": p.host, "pid": p.pid} for name, p in processes.items() if p
+        ]
         if listed != self._listed:
             write_json(self._run / "nodes.json", listed)
             self._listed = listed

@@ -55,7 +55,9 @@ def _defaults(config: Config, domain: Domain) -> dict[str, Any]:
     starts = len(domain.actor_starts)
     if counting:
         # Enough to run a few options from every start, and ten times that to average out noise.
-        need = max(2 * starts * domain.max_steps * (1 if domain.dynamics.deterministic else 10), 1e5)
+        need = max(
+            2 * starts * domain.max_steps * (1 if domain.dynamics.deterministic else 10), 1e5
+        )
         scale = 10 ** math.floor(math.log10(need))
         steps = config.steps or math.ceil(need / scale) * scale
         block_size = min(max(starts // 12, steps // 10_000, 16), 4096)

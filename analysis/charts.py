@@ -15,7 +15,10 @@ PALETTE = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
     *("#332288", "#882255", "#999933", "#555555"),
 )
+UNDASHED = ("solid", "dot", "dashdot")  # for each time round the palette
+MATPLOTLIB_DASHES = {"solid": "-", "dot": ":", "dashdot": "-.", "dash": "--"}
 MAX_MARKED_POINTS = 15
+MAX_PAGE_POINTS = 1000  # of a line; files hold them all
 BAND_OPACITY = 0.16
 
 
@@ -31,23 +34,30 @@ class Chart:
     log_x: bool = False
     log_y: bool = False
     dashed: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()  # charts that list the same series here give them the same look
 
 
 class _Line(NamedTuple):
     name: str
     colour: str
-    dashed: bool
+    dash: str
     points: pd.DataFrame
     band: pd.DataFrame  # the points that have an interval
 
     @property
     def marked(self) -> bool:
-        return len(self.points) <= MAX_MARKED_POINTS and not (self.dashed and len(self.points) > 1)
+        return len(self.points) <= (1 if self.dash == "dash" else MAX_MARKED_POINTS)
+
+    def thinned(self) -> "_Line":
+        """Evenly spaced points, with the first and the last."""
+        count = len(self.points)
+        points = self.points.iloc[np.linspace(0, count - 1, min(count, MAX_PAGE_POINTS), dtype=int)]
+        return self._replace(points=points, band=points.dropna())
 
 
 def plotly_figure(chart: Chart) -> dict[str, Any]:
     """The arguments of plotly.js's `newPlot`. Plotly reads tags in text, so text is escaped."""
-    lines = list(_lines(chart))
+    lines = [line.thinned() for line in _lines(chart)]
     traces = [_plotly_band(line) for line in lines if len(line.band)]
     traces += [_plotly_line(line) for line in lines]
     layout = {
@@ -81,13 +91,15 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def _lines(chart: Chart) -> Iterator[_Line]:
-    for index, (name, rows) in enumerate(chart.data.groupby("series", sort=False)):
+    order = list(dict.fromkeys([*chart.order, *chart.data["series"]]))
+    for name, rows in chart.data.groupby("series", sort=False):
         points = rows.reindex(columns=["x", "y", "low", "high"]).astype(float)
         points = points.replace([np.inf, -np.inf], np.nan).sort_values("x", kind="stable")
         if chart.log_y:  # an interval that reaches below zero has no place on this axis
             points["low"] = points["low"].where(points["low"] > 0)
-        colour = PALETTE[index % len(PALETTE)]
-        yield _Line(str(name), colour, name in chart.dashed, points, points.dropna())
+        lap, colour = divmod(order.index(name), len(PALETTE))
+        dash = "dash" if name in chart.dashed else UNDASHED[lap % len(UNDASHED)]
+        yield _Line(str(name), PALETTE[colour], dash, points, points.dropna())
 
 
 def _plotly_line(line: _Line) -> dict[str, Any]:
@@ -98,7 +110,7 @@ def _plotly_line(line: _Line) -> dict[str, Any]:
         "x": _json_numbers(line.points["x"]),
         "y": _json_numbers(line.points["y"]),
         "mode": "lines+markers" if line.marked else "lines",
-        "line": {"color": line.colour, "width": 2, "dash": "dash" if line.dashed else "solid"},
+        "line": {"color": line.colour, "width": 2, "dash": line.dash},
     }
 
 
@@ -133,7 +145,7 @@ def _matplotlib_figure(chart: Chart) -> Any:
     axes = figure.subplots()
     lines = list(_lines(chart))
     for line in lines:
-        style = ("o" if line.marked else "") + ("--" if line.dashed else "-")
+        style = ("o" if line.marked else "") + MATPLOTLIB_DASHES[line.dash]
         axes.plot(line.points["x"], line.points["y"], style, color=line.colour, markersize=4)
         x, low, high = (line.band[column] for column in ("x", "low", "high"))
         axes.fill_between(x, low, high, color=line.colour, alpha=BAND_OPACITY, linewidth=0)

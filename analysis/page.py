@@ -3,7 +3,7 @@
 import base64
 import gzip
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -17,22 +17,22 @@ import pandas as pd
 from .charts import Chart, plotly_figure
 from .rundir import write_atomically
 
-GENERATOR = '<meta name="generator" content="tapm">'
-
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """Blank lines in `text` separate paragraphs. `maps` come from `option_map.option_map`."""
+    """Blank lines in `text` separate paragraphs. `maps` come from `option_map.option_maps`."""
 
     title: str
     text: str = ""
     figures: Sequence[Chart] = ()
     table: pd.DataFrame | None = None
     maps: Sequence[dict[str, Any]] = ()
+    facts: Mapping[str, str] | None = None  # short values by name, set in columns
+    note: str = ""  # small print at the end
 
 
-def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
-    """Writes the page in one step. All text is escaped."""
+def write_page(path: Path, title: str, sections: Sequence[Section], kind: str = "") -> None:
+    """Writes the page in one step. All text is escaped. `is_page` knows the page by its `kind`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
     )
@@ -41,22 +41,27 @@ def write_page(path: Path, title: str, sections: Sequence[Section]) -> None:
     environment.tests["numeric"] = pd.api.types.is_numeric_dtype
     page = environment.get_template("page.html.jinja")
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, page.render(title=title, sections=sections, plotly=_packed_plotly()))
+    content = page.render(title=title, sections=sections, kind=kind, plotly=_packed_plotly())
+    write_atomically(path, content)
 
 
-def is_page(path: Path) -> bool:
-    """Whether `write_page` wrote this file."""
+def is_page(path: Path, kind: str = "") -> bool:
+    """Whether `write_page` wrote this file, and with this `kind` if one is given."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return GENERATOR.encode() in file.read(256)
+        return f'<meta name="generator" content="tapm" data-kind="{kind}'.encode() in file.read(256)
+
+
+def pack(content: bytes) -> str:
+    """Compressed text that the page's `unpack` reads. The quickest level, as a run waits for it."""
+    return base64.b64encode(gzip.compress(content, compresslevel=1, mtime=0)).decode()
 
 
 @cache
 def _packed_plotly() -> str:
-    """plotly.js at two fifths of its size, since every run keeps a copy."""
-    source = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
-    return base64.b64encode(gzip.compress(source, compresslevel=4, mtime=0)).decode()
+    """plotly.js at half its size, since every run keeps a copy."""
+    return pack((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
 
 
 def _cell(value: Any) -> str:

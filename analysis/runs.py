@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,6 +53,19 @@ def planned_runs(directory: str | Path) -> list[RunDir] | None:
         case {"runs": list(names)} if all(isinstance(name, str) for name in names):
             return [RunDir(path / name) for name in names]
     raise UsageError(f"{path / 'sweep.json'} is damaged: it has no list of runs.")
+
+
+def runs_in(directory: str | Path) -> list[RunDir]:
+    """A run, or the runs of a sweep, or those of the runs and sweeps that lie in a folder."""
+    path = Path(directory).expanduser().absolute()
+    if (planned := planned_runs(path)) is not None:
+        return planned
+    if path.is_dir() and not RunDir(path).exists():
+        folders = sorted(child for child in path.iterdir() if os.access(child, os.X_OK))
+        found = [run for child in folders for run in planned_runs(child) or [RunDir(child)]]
+        if started := [run for run in found if run.exists()]:
+            return started
+    return [RunDir.open(directory)]
 
 
 def read_log(path: Path, required: tuple[str, ...] = ("env_steps",)) -> list[Row]:

@@ -1,0 +1,75 @@
+"""Sorting runs into groups that differ only in their seed, and naming each group."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+from .runs import Run
+
+# Their defaults follow other settings, so a name has them only if it would be ambiguous without.
+DERIVED = (
+    *("steps", "plan_affordances", "classifier", "exploration", "sampling", "intra_option"),
+    *("eval_every", "block_size", "replay_capacity", "replay_tolerance"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    name: str  # empty if there is no other group
+    settings: dict[str, str]
+    runs: list[Run]
+
+
+def group_runs(runs: Sequence[Run]) -> list[Group]:
+    """The groups, in the order in which their first runs were given."""
+    members: dict[frozenset, list[Run]] = {}
+    for run in runs:
+        members.setdefault(frozenset(_settings(run).items()), []).append(run)
+    settings = [_settings(same[0]) for same in members.values()]
+    keys = _telling_keys(settings)
+    brief = {key: brief_names(each.get(key, "–") for each in settings) for key in keys}
+    return [
+        Group(", ".join(f"{key}={brief[key][each.get(key, '–')]}" for key in keys), each, same)
+        for each, same in zip(settings, members.values(), strict=True)
+    ]
+
+
+def differing(settings: Sequence[dict[str, str]]) -> list[str]:
+    """The keys whose values are not all the same."""
+    keys = dict.fromkeys(key for each in settings for key in each)
+    return [key for key in keys if len({each.get(key) for each in settings}) > 1]
+
+
+def brief_names(names: Iterable[str]) -> dict[str, str]:
+    """Each name without its folders if it is a file's, unless two would then look alike."""
+    brief = {name: PurePath(name).name if name.startswith("/") else name for name in names}
+    return brief if len(set(brief.values())) == len(brief) else {name: name for name in brief}
+
+
+def _settings(run: Run) -> dict[str, str]:
+    flat = {key: value for key, value in run.config.items() if key not in ("seed", "env_args")}
+    flat |= {f"env_args.{key}": value for key, value in run.config.get("env_args", {}).items()}
+    return {key: _text(value) for key, value in flat.items() if value != []}
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_text, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return re.sub(r"\.0$", "", repr(value))
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def _telling_keys(settings: Sequence[dict[str, str]]) -> list[str]:
+    def told_apart(keys: list[str]) -> int:
+        return len({tuple(each.get(key) for key in keys) for each in settings})
+
+    keys = [key for key in differing(settings) if key not in DERIVED]
+    for key in DERIVED:
+        if told_apart([*keys, key]) > told_apart(keys):
+            keys.append(key)
+    return keys

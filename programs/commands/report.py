@@ -1,0 +1,35 @@
+"""Write one HTML page on runs or sweeps, and its figures as PNG, PDF and CSV."""
+
+import argparse
+
+from ...analysis.report import figures_of, write_report
+from ...analysis.wording import printable
+from ...envs.inputs import UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "directories", nargs="+", metavar="DIR", help="a run, a sweep, or a folder of them"
+    )
+    parser.add_argument(
+        "--out",
+        metavar="PATH",
+        help="a directory or an .html file (default: DIR if there is one, else this directory)",
+    )
+    parser.add_argument(
+        "--figures",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="export each figure under figures/",
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    try:
+        page = write_report(args.directories, args.out, figures=args.figures)
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise UsageError(f"Cannot use {error.filename}: {error.strerror}.") from error
+    print(f"Report:  {printable(page)}")
+    if args.figures:
+        print(f"Figures: {printable(figures_of(page))}")
+    return 0

@@ -63,6 +63,7 @@ def plotly_figure(chart: Chart) -> dict[str, Any]:
     layout = {
         "xaxis": _plotly_axis(chart.x_label, chart.log_x),
         "yaxis": _plotly_axis(chart.y_label, chart.log_y),
+        "showlegend": len(chart.order) != 1,
     }
     return {"name": chart.name, "data": traces, "layout": layout}
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from .charts import Chart
-from .groups import Group, brief_names
+from .groups import Group
 from .statistics import mean_interval, steps_to_success
-from .wording import short
+from .wording import brief_names, short
 
 Series = dict[str, list[pd.DataFrame]]  # a line's name, and a log for each of its seeds
 

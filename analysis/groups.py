@@ -1,12 +1,12 @@
 """Sorting runs into groups that differ only in their seed, and naming each group."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Any
 
 from .runs import Run
+from .wording import brief_names
 
 # Their defaults follow other settings, so a name has them only if it would be ambiguous without.
 DERIVED = (
@@ -40,12 +40,6 @@ def differing(settings: Sequence[dict[str, str]]) -> list[str]:
     """The keys whose values are not all the same."""
     keys = dict.fromkeys(key for each in settings for key in each)
     return [key for key in keys if len({each.get(key) for each in settings}) > 1]
-
-
-def brief_names(names: Iterable[str]) -> dict[str, str]:
-    """Each name without its folders if it is a file's, unless two would then look alike."""
-    brief = {name: PurePath(name).name if name.startswith("/") else name for name in names}
-    return brief if len(set(brief.values())) == len(brief) else {name: name for name in brief}
 
 
 def _settings(run: Run) -> dict[str, str]:

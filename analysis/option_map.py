@@ -1,18 +1,14 @@
 """The data behind a report's map: in each state, the affordable options and the one taken."""
 
 import json
-import math
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
-from ..agents.policy import POLICY_FILE
-from ..envs.inputs import UsageError
-from ..envs.layout import Layout
+from ..agents.policy import POLICY_FILE, read_policy
+from .grid import numbered_layout
 from .page import pack
 from .rundir import read_json
 
@@ -32,13 +28,9 @@ def option_maps(runs: Mapping[str, Path]) -> list[dict[str, Any]]:
 
 
 def _map(run: Path) -> dict[str, Any]:
-    try:
-        with np.load(run / POLICY_FILE) as file:
-            policy = dict(file)
-    except (OSError, ValueError, EOFError, BadZipFile) as error:
-        raise UsageError(f"{run / POLICY_FILE} is damaged: {error}") from error
-    drawn = (run / "layout.json").is_file()
-    layout = read_json(run / "layout.json") if drawn else _numbered(len(policy["choice"]))
+    policy, drawn = read_policy(run), (run / "layout.json").is_file()
+    states = len(policy["choice"])
+    layout = read_json(run / "layout.json") if drawn else vars(numbered_layout(states))
     options, mask = policy["affordable_options"], policy["affordable_mask"]
     bits = pack(np.packbits(mask, axis=1).tobytes())
     shown = np.union1d(options, policy["choice"])
@@ -52,16 +44,6 @@ def _map(run: Path) -> dict[str, Any]:
         "options": options.tolist(),
         "count": np.count_nonzero(mask, axis=1).tolist(),
         "bits": bits if len(bits) <= MAX_SET_CHARACTERS else None,
-    }
-
-
-def _numbered(states: int) -> dict[str, Any]:
-    """For a domain with no picture of its own: the states in order, along the rows of a square."""
-    columns = math.ceil(math.sqrt(states))
-    rows = math.ceil(states / columns)
-    return asdict(Layout(rows, columns, [], [], [""], [[]])) | {
-        "cell": list(range(states)),
-        "situation": [0] * states,
     }
 
 

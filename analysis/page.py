@@ -20,13 +20,13 @@ from .rundir import write_atomically
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """Blank lines in `text` separate paragraphs. `maps` come from `option_map.option_maps`."""
+    """Blank lines in `text` separate paragraphs. A cell's later lines are small print."""
 
     title: str
     text: str = ""
     figures: Sequence[Chart] = ()
     table: pd.DataFrame | None = None
-    maps: Sequence[dict[str, Any]] = ()
+    maps: Sequence[dict[str, Any]] = ()  # from `option_maps`
     facts: Mapping[str, str] | None = None  # short values by name, set in columns
     note: str = ""  # small print at the end
 

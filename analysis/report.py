@@ -9,13 +9,13 @@ import pandas as pd
 from ..envs.inputs import UsageError
 from . import curves
 from .charts import export_charts, write_csv
-from .groups import Group, brief_names, differing, group_runs
+from .groups import Group, differing, group_runs
 from .option_map import option_maps
 from .page import Section, is_page, write_page
 from .rundir import RunDir, read_json, write_json
 from .runs import Run, load_run, runs_in
 from .status import state_of
-from .wording import clock
+from .wording import clock, recipe
 
 KIND = "runs"
 MANIFEST = ".report.json"  # among the figures: the files that a report has put there
@@ -110,12 +110,9 @@ def _overview(runs: Sequence[Run], planned: int, results: pd.DataFrame) -> Secti
 
 def _about_one(run: Run) -> str:
     config, summary = run.config, run.summary
-    names = [config[key] for key in ("env", "model", "affordances")]
-    env, model, affordances = map(brief_names(names).get, names)
     text = (
-        f"{env} with the {model} model and {affordances} affordances, seed {config['seed']}. "
-        f"{_state(run).capitalize()} at {_steps(run):,} of {config['steps']:,} steps on the "
-        f"{summary['runtime']} runtime"
+        f"{recipe(config)}, {summary['runtime']} runtime.\n"
+        f"{_state(run).capitalize()} at {_steps(run):,} of {config['steps']:,} steps"
     )
     text += f", after {clock(summary['seconds'])}." if summary["finished"] else "."
     return f"{text}\n\n{summary['error']}" if summary["error"] else text

@@ -1,5 +1,7 @@
 """Numbers and users' text, as they are shown to people."""
 
+from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Any
 
 
@@ -18,6 +20,19 @@ def clock(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60:02d} min"
     return f"{minutes} min {rest:02d} s" if minutes else f"{rest} s"
+
+
+def brief_names(names: Iterable[str]) -> dict[str, str]:
+    """Each name without its folders if it is a file's, unless two would then look alike."""
+    brief = {name: PurePath(name).name if name.startswith("/") else name for name in names}
+    return brief if len(set(brief.values())) == len(brief) else {name: name for name in brief}
+
+
+def recipe(settings: Mapping[str, Any]) -> str:
+    """The settings that say most about a run."""
+    names = [settings[key] for key in ("env", "model", "affordances")]
+    env, model, affordances = map(brief_names(names).get, names)
+    return f"{env}, {model} model, {affordances} affordances, seed {settings['seed']}"
 
 
 def printable(text: Any) -> str:

@@ -19,7 +19,11 @@ def launchpad_obstacle() -> str | None:
 def tune(threads: int = 1) -> None:
     """Sets thread budgets and quiets logs, unless the user has chosen. Call before JAX starts."""
     pools = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
-    defaults = dict.fromkeys(pools, str(threads)) | {
+    ours = os.environ.get("TAPM_THREADS")  # tells an earlier call's budget from the user's
+    for name in ("TAPM_THREADS", *pools):
+        if os.environ.get(name, ours) == ours:
+            os.environ[name] = str(threads)
+    defaults = {
         "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "TF_CPP_MIN_LOG_LEVEL": "3",

@@ -8,20 +8,18 @@ import fcntl
 import os
 import signal
 import socket
-import subprocess
-import sys
 import time
 import uuid
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import closing
 from typing import IO, Any
 
 from ..analysis.rundir import RunDir, read_json, write_json
 from ..envs import UsageError
-from .config import Config, make_config
-from .linux import die_with
+from . import session
+from .local import Forks
 from .node import node_names, run_node
-from .supervisor import CHECKPOINT_GRACE, Process
+from .supervisor import Process
 
 POLL_SECONDS = 0.1
 KILL_SECONDS = 2.0
@@ -67,49 +65,75 @@ class Keepers:
 def keep(run: RunDir, role: str) -> None:
     """Waits for the run, then runs one node of it as ordered, until the supervisor is gone."""
     deadline = time.monotonic() + Keepers.patience
-    while not (run.exists() and run.is_locked()):
+
+    def wait() -> None:
         if time.monotonic() > deadline:
             raise UsageError(f"Nobody runs {run.path}. Start it with `tapm run --external-nodes`.")
         time.sleep(POLL_SECONDS)
-    config = make_config(run.settings())
+
+    while not run.exists():
+        wait()
+    name, claim = _claim(run, role)
+    print(f"This is {name} of {run.path}, on {socket.gethostname()}.", flush=True)
+    keeper = _Keeper(run, name)
+    with claim, closing(keeper):
+        while (supervised := run.is_locked()) or not (keeper.has_served or keeper.signalled):
+            if supervised:
+                keeper.obey()
+                time.sleep(POLL_SECONDS)
+            else:
+                wait()
+
+
+class _Keeper:
+    """A signal stops the whole run, in the supervisor's order, so that the learner checkpoints."""
+
+    def __init__(self, run: RunDir, name: str) -> None:
+        self.has_served = self.signalled = False
+        self._run, self._name = run, name
+        host = socket.gethostname()
+        self._forks = Forks(lambda name: run_node(run, session.stored_config(run), name, host))
+        self._order: dict[str, Any] = {}
+        self._told = _read(run, f"{name}.report")
+        self._life = self._told.get("life")
+        if self._life and (left := Process(*self._told["process"])).status is None:
+            self._tell(left._replace(status=-signal.SIGKILL))  # it died with the last keeper
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(self, "signalled", True))
+
+    def obey(self) -> None:
+        if self.signalled:
+            session.request_stop(self._run)
+        order = _read(self._run, f"{self._name}.order")
+        if order.get("life") != self._life:
+            self._forks.kill([self._name])
+            if order:
+                self._life, self.has_served = order["life"], True
+                self._forks.start(self._name)
+        elif order != self._order and order["action"] == "terminate":
+            self._forks.terminate(self._name)
+        self._order = order
+        # Slurm signals the node too. Told of that end too soon, the supervisor would restart it.
+        too_soon = self.signalled and order.get("action") == "run"
+        if (process := self._forks.look(self._name)) and not (too_soon and process.status):
+            self._tell(process)
+
+    def close(self) -> None:
+        self._forks.kill([self._name])
+
+    def _tell(self, process: Process) -> None:
+        report = {"life": self._life, "process": list(process)}
+        if report != self._told:
+            write_json(self._run / ".live" / f"{self._name}.report", report)
+            self._told = report
+
+
+def _claim(run: RunDir, role: str) -> tuple[str, IO]:
+    """The first node of this role that no other keeper has."""
+    config = session.stored_config(run)
     if not (config.external_nodes or config.runtime == "slurm"):
         raise UsageError(f"{run.path} starts its own nodes. It lacks --external-nodes.")
-    name, claim = _claim(run, config, role)
-    stop, done = [], None
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.append(True))
-    with claim:
-        while run.is_locked() and not stop:
-            order = _read(run, f"{name}.order")
-            if order and order["life"] != done:
-                done = order["life"]
-                _live(run, name, done, stop)
-            time.sleep(POLL_SECONDS)
-
-
-def _live(run: RunDir, name: str, life: str, stop: list[bool]) -> None:
-    """One life of a node: until it ends, its order is withdrawn, or the keeper must `stop`."""
-    command = [sys.executable, "-m", __name__, str(run.path), name, str(os.getpid())]
-    child, deadline = subprocess.Popen(command, cwd="/"), float("inf")
-
-    def report() -> None:
-        process = Process(socket.gethostname(), child.pid, child.returncode)
-        write_json(run / ".live" / f"{name}.report", {"life": life, "process": process})
-
-    report()
-    while child.poll() is None:
-        order = _read(run, f"{name}.order")
-        if order.get("life") != life or not run.is_locked() or time.monotonic() > deadline:
-            child.kill()
-        elif (stop or order["action"] == "terminate") and deadline == float("inf"):
-            child.terminate()
-            deadline = time.monotonic() + CHECKPOINT_GRACE
-        time.sleep(POLL_SECONDS)
-    report()
-
-
-def _claim(run: RunDir, config: Config, role: str) -> tuple[str, IO]:
-    """The first node of this role that no other keeper has."""
+    (run / ".live").mkdir(exist_ok=True)
     names = [name for name in node_names(config) if name.partition("-")[0] == role]
     for name in names:
         claim = (run / ".live" / f"{name}.claim").open("a")
@@ -122,13 +146,8 @@ def _claim(run: RunDir, config: Config, role: str) -> tuple[str, IO]:
 
 
 def _read(run: RunDir, name: str) -> dict[str, Any]:
+    os.close(os.open(run / ".live", os.O_RDONLY))  # makes NFS look for new files again
     try:
         return read_json(run / ".live" / name)
     except UsageError:
         return {}
-
-
-if __name__ == "__main__":
-    die_with(int(sys.argv[3]))
-    directory = RunDir(Path(sys.argv[1]))
-    run_node(directory, make_config(directory.settings()), sys.argv[2], socket.gethostname())

@@ -1,23 +1,31 @@
 """Runs on Slurm, seen from the login host: check, submit, follow and cancel."""
 
+import math
+import os
 import signal
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..analysis.rundir import RunDir, read_json, write_json
+from ..analysis.rundir import RunDir, read_json, write_atomically, write_json
 from ..envs.inputs import UsageError
+from . import session
 from .config import Config
-from .progress import Progress
 from .slurm_queue import Job, SlurmError, call, max_array_size, queued, seconds, time_limit
-from .slurm_script import array_script, job_script
+from .slurm_script import array_script, job_script, overriding_variables
+from .summary import update_summary
 
 __all__ = ["array_script", "cancel", "check", "follow", "job_script", "run_array", "submit"]
 
+Draw = Callable[[], None] | None
+
 _POLL_SECONDS = 2.0  # between questions to the controller, which all of a cluster's users share
 _DRAW_SECONDS = 0.25
+_LEAVING_SECONDS = 20.0  # for an ended job to leave the queue; a lost host keeps it there longer
 _CANCEL_SECONDS = 120.0
 
 
@@ -26,56 +34,55 @@ def check(config: Config) -> None:
     _check(job_script(config), config)
 
 
-def submit(run: RunDir, config: Config) -> str:
+def submit(run: RunDir, config: Config, report: bool = True) -> str:
     """Queues the job that runs or continues `run`, and returns its id."""
-    earlier = run.summary().get("job_id")
-    if earlier and queued(earlier):
-        raise UsageError(f"Slurm job {earlier} still has this run. `tapm stop {run.path}` ends it.")
-    (run / "logs").mkdir(exist_ok=True)
-    try:
-        job_id = _sbatch(job_script(config))
-    except SlurmError as error:
-        if run.summary()["status"] == "running":
-            amend(run, status="failed", error=str(error))
-        raise
-    mark_queued(run, job_id)
+    script, file = job_script(config, report), run / "logs" / "slurm.sh"
+    earlier = run.summary()["job_id"]
+    with session.lock(run):  # of two racing submitters, one finds the other's job
+        if run.summary()["job_id"] != earlier:
+            raise UsageError(f"{run.path} is already queued. `tapm stop` ends it.")
+        file.parent.mkdir(exist_ok=True)
+        write_atomically(file, os.fsencode(script))
+        try:
+            job_id = _sbatch(script, str(file))
+        except SlurmError as error:
+            if run.summary()["status"] == "running":
+                update_summary(run, status="failed", error=str(error))
+            raise
+        update_summary(run, job_id=job_id, status="running", error=None, signal=None, finished=None)
     return job_id
 
 
-def follow(run: RunDir) -> dict[str, Any]:
-    """Draws progress, through requeues too, until the job has left the queue. Ctrl-C stops it."""
+def follow(run: RunDir, draw: Draw = None) -> dict[str, Any]:
+    """Waits, through requeues too, for the job's end, and returns the summary.
+
+    Ctrl-C and SIGTERM stop the job. A hang-up does not: it is meant to outlive a login.
+    """
     job_id = run.summary()["job_id"]
     try:
-        with Progress(run) as progress:
-            _watch(run, job_id, progress.refresh)
-    except KeyboardInterrupt:
+        with _sigterm_interrupts():
+            _watch(run, job_id, draw)
+    except KeyboardInterrupt as interrupt:
         _say(f"Stopping Slurm job {job_id} ...")
         cancel(run)
         if run.summary()["status"] == "interrupted":
-            amend(run, signal=int(signal.SIGINT))
-    if run.summary()["status"] == "running":
-        error = (
-            f"Slurm job {job_id} ended without finishing the run: it was cancelled or killed, or "
-            f"could not start. See {run / 'logs/slurm.log'}; `tapm resume` submits it again."
-        )
-        amend(run, status="failed", error=error)
+            update_summary(run, signal=interrupt.args[0] if interrupt.args else signal.SIGINT)
+    if run.summary()["status"] == "running" and run.summary()["job_id"] == job_id:
+        _explain_end(run, job_id)
     return run.summary()
 
 
 def cancel(run: RunDir) -> None:
     """Ends the job for good, and waits for that. If it is running, it checkpoints first."""
-    if job_id := run.summary().get("job_id"):
-        _cancel([job_id])
+    if run.is_locked():
+        session.request_stop(run)  # this arrives even if the controller cannot reach the hosts
+    _cancel([run.summary()["job_id"]])
     if run.summary()["status"] == "running" and not run.is_locked():
-        amend(run, status="interrupted", signal=int(signal.SIGTERM))
+        update_summary(run, status="interrupted", signal=signal.SIGTERM)
 
 
 def run_array(
-    commands: list[list[str]],
-    directory: Path,
-    cluster: Config,
-    on_poll: Callable[[], None] | None,
-    detach: bool,
+    commands: list[list[str]], directory: Path, cluster: Config, on_poll: Draw, detach: bool
 ) -> None:
     """Runs the commands as job arrays and, unless `detach`, waits for them. Ctrl-C cancels them."""
     if not commands:
@@ -92,33 +99,25 @@ def run_array(
     record.parent.mkdir(parents=True, exist_ok=True)
     job_ids: list[str] = []
     try:
-        for script in scripts:
-            job_ids.append(_sbatch(script))
-            write_json(record, job_ids)
-        _say(f"Submitted {len(commands)} runs; `scancel {' '.join(job_ids)}` stops them.")
-        for job_id in [] if detach else job_ids:
-            while _poll(job_id) != []:
-                _pause(on_poll)
+        with _sigterm_interrupts():
+            for script in scripts:
+                job_ids.append(_sbatch(script))
+                write_json(record, job_ids)
+            _say(f"Submitted {len(commands)} runs; `scancel {' '.join(job_ids)}` stops them.")
+            for job_id in [] if detach else job_ids:
+                while _poll(job_id) != []:
+                    _pause(on_poll)
     except (KeyboardInterrupt, SlurmError):
         _cancel(job_ids)
         raise
 
 
-def mark_queued(run: RunDir, job_id: str) -> None:
-    amend(run, job_id=job_id, status="running", error=None, signal=None, finished=None)
-
-
-def amend(run: RunDir, **fields: Any) -> None:
-    """Changes the summary of a run that no supervisor is writing."""
-    write_json(run / "summary.json", {**run.summary(), **fields})
-
-
 def _check(script: str, config: Config) -> None:
-    call("sbatch", "--test-only", script=script)
+    _sbatch(script, "--test-only")
     # Slurm accepts a job that is too long for its partition, and leaves it waiting for ever.
     # A QOS may lift that limit.
     if config.time and not any("qos" in option for option in config.sbatch):
-        limit = time_limit(config.partition)
+        limit = time_limit(config.partition or os.environ.get("SBATCH_PARTITION"))
         if seconds(config.time) > seconds(limit):
             raise UsageError(
                 f"--time {config.time} is more than the partition's limit of {limit}. Ask for "
@@ -126,22 +125,39 @@ def _check(script: str, config: Config) -> None:
             )
 
 
-def _sbatch(script: str) -> str:
-    return call("sbatch", "--parsable", script=script).split()[-1].partition(";")[0]
+def _sbatch(script: str, *arguments: str) -> str:
+    """The job's id. A site's filters may print lines before it, and a cluster's name follows."""
+    unset = overriding_variables(script)
+    printed = call("sbatch", "--parsable", *arguments, given=script, unset=unset)
+    return printed.strip().rpartition("\n")[2].partition(";")[0]
 
 
-def _watch(run: RunDir, job_id: str, draw: Callable[[], None]) -> None:
-    told = "None"  # Slurm's word for no reason
-    while True:
-        # The lock is proof enough that the job runs.
-        jobs = None if run.is_locked() else _poll(job_id)
-        if jobs == []:
-            return draw()
-        if jobs and jobs[0].state == "PENDING" and jobs[0].reason != told:
-            told = jobs[0].reason
-            again = " again" if jobs[0].restarts else ""
-            _say(f"Slurm job {job_id} is waiting{again} in the queue (reason: {told}).")
+def _watch(run: RunDir, job_id: str, draw: Draw) -> None:
+    told, deadline = "None", math.inf  # Slurm's word for no reason
+    while time.monotonic() < deadline:
+        if not run.is_locked():  # the lock is proof enough that the job runs
+            jobs = _poll(job_id)
+            if jobs == []:
+                break
+            if jobs and jobs[0].state == "PENDING" and jobs[0].reason != told:
+                told = jobs[0].reason
+                again = " again" if jobs[0].restarts else ""
+                _say(f"Slurm job {job_id} is waiting{again} in the queue (reason: {told}).")
+            if run.summary()["status"] in ("completed", "failed"):
+                deadline = min(deadline, time.monotonic() + _LEAVING_SECONDS)
         _pause(draw)
+
+
+def _explain_end(run: RunDir, job_id: str) -> None:
+    """Concludes a run whose job had no chance to."""
+    state = next((job.state for job in queued(job_id, ended=True)), "unknown")
+    if state == "CANCELLED":
+        update_summary(run, status="interrupted", signal=signal.SIGTERM)
+        return
+    log = run / "logs" / "slurm.log"
+    hint = f"See {log}." if log.exists() else f"It wrote no log: can all hosts write to {run.path}?"
+    error = f"Slurm job {job_id} ended before the run did, in the state {state}. {hint}"
+    update_summary(run, status="failed", error=error)
 
 
 def _poll(job_id: str) -> list[Job] | None:
@@ -155,19 +171,35 @@ def _poll(job_id: str) -> list[Job] | None:
 
 def _cancel(job_ids: list[str]) -> None:
     deadline = time.monotonic() + _CANCEL_SECONDS
-    for job_id in job_ids:
-        while queued(job_id):
-            if time.monotonic() > deadline:
-                raise SlurmError(f"Job {job_id} is cancelled, but Slurm has not ended it yet.")
-            call("scancel", "--quiet", job_id)  # each time, in case it was just being requeued
-            time.sleep(_POLL_SECONDS / 2)
+    while left := [job_id for job_id in job_ids if queued(job_id)]:
+        if time.monotonic() > deadline:
+            raise SlurmError(f"Job {left[0]} is cancelled, but Slurm has not ended it yet.")
+        call("scancel", "--quiet", *left)  # each time, in case one was just being requeued
+        time.sleep(_POLL_SECONDS / 2)
 
 
-def _pause(draw: Callable[[], None] | None) -> None:
+@contextmanager
+def _sigterm_interrupts() -> Iterator[None]:
+    """Turns SIGTERM into a `KeyboardInterrupt` that holds the signal's number."""
+
+    def interrupt(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _pause(draw: Draw) -> None:
     for _ in range(round(_POLL_SECONDS / _DRAW_SECONDS)):
+        time.sleep(_DRAW_SECONDS)
         if draw:
             draw()
-        time.sleep(_DRAW_SECONDS)
 
 
 def _say(line: str) -> None:

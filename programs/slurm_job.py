@@ -1,6 +1,5 @@
 """Runs on Slurm, seen from inside the job: start the tasks, supervise, and requeue in time."""
 
-import contextlib
 import os
 import shutil
 import signal
@@ -8,42 +7,39 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from ..analysis.rundir import RunDir
 from . import session
-from .slurm import amend, mark_queued
 from .slurm_queue import SlurmError, call, queued
 from .slurm_script import srun_command
+from .summary import update_summary
 
 _MAX_REQUEUES = 100  # so that a limit too short to get anything done does not loop for ever
 _MARGIN_SECONDS = 60.0
-_SUBMITTER_SECONDS = 60.0
 _TASKS_END_SECONDS = 15.0
 
 
-def supervise(run: RunDir, job_id: str) -> dict[str, Any]:
+def supervise(run: RunDir, job_id: str, report: bool) -> dict[str, Any]:
     """Runs or continues `run` with a task per node, and returns its summary."""
-    _await_submitter(run, job_id)
-    if run.summary()["status"] == "completed":  # requeued in its last moments
-        return run.summary()
+    with session.lock(run):  # which the submitter gives up once it has written the summary
+        if run.summary()["status"] == "completed":  # requeued in its last moments
+            return run.summary()
+        update_summary(run, job_id=job_id)
     _requeue_in_time(job_id)
     tasks = _start_tasks(srun_command(session.stored_config(run), run.path))
     abandoned = threading.Event()
 
-    def stop_without_tasks(*_: object) -> None:
-        if not tasks.is_alive() and not abandoned.is_set():
+    def stop_without_tasks() -> None:
+        if not tasks.is_alive():
             abandoned.set()
             session.request_stop(run)
 
-    summary = session.execute(run, on_progress=stop_without_tasks)
-    if summary["status"] == "interrupted":
-        state = _own_state(job_id)
-        if state == "requeued":
-            mark_queued(run, job_id)
-        elif state == "running" and abandoned.is_set():
-            error = f"The job's tasks ended before the run did. See {run / 'logs/slurm.log'}."
-            amend(run, status="failed", signal=None, error=error)
+    summary = session.execute(run, stop_without_tasks, report)
+    if summary["status"] == "interrupted" and abandoned.is_set() and _still_running(job_id):
+        error = f"The job's tasks ended before the run did. See {run / 'logs/slurm.log'}."
+        update_summary(run, status="failed", signal=None, error=error)
     tasks.join(_TASKS_END_SECONDS)
     return run.summary()
 
@@ -55,17 +51,6 @@ def run_element(command: list[str], job_id: str) -> int:
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())
         status = process.wait()
     return 128 - status if status < 0 else status
-
-
-def _await_submitter(run: RunDir, job_id: str) -> None:
-    """Lets `submit` write the summary first; a script that was submitted by hand has no such."""
-    deadline = time.monotonic() + _SUBMITTER_SECONDS
-    while run.summary().get("job_id") != job_id:
-        if time.monotonic() > deadline:
-            if not run.is_locked():
-                amend(run, job_id=job_id)
-            return
-        time.sleep(0.2)
 
 
 def _start_tasks(srun: list[str]) -> threading.Thread:
@@ -85,19 +70,11 @@ def _start_tasks(srun: list[str]) -> threading.Thread:
     return relay
 
 
-def _own_state(job_id: str) -> str:
-    """Whether Slurm has this job "running", "requeued" or "ended"."""
-    with contextlib.suppress(SlurmError):
-        for job in queued(job_id):
-            if job.restarts > _restarts():
-                return "requeued"
-            if job.state == "RUNNING":
-                return "running"
-    return "ended"
-
-
-def _restarts() -> int:
-    return int(os.environ.get("SLURM_RESTART_COUNT", 0))
+def _still_running(job_id: str) -> bool:
+    """False if Slurm itself is ending or requeueing the job."""
+    with suppress(SlurmError):
+        return any(job.state == "RUNNING" for job in queued(job_id))
+    return False
 
 
 def _requeue_in_time(job_id: str) -> None:
@@ -127,5 +104,5 @@ def _requeue_in_time(job_id: str) -> None:
         except SlurmError as error:
             print(f"The job will stop at its limit; `tapm resume` continues. {error}", flush=True)
 
-    if _restarts() < _MAX_REQUEUES:
+    if int(os.environ.get("SLURM_RESTART_COUNT", 0)) < _MAX_REQUEUES:
         threading.Thread(target=watch, daemon=True).start()

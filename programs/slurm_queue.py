@@ -1,11 +1,17 @@
-"""Slurm's client commands, with their refusals put into plain words."""
+"""Asking Slurm about jobs, with its refusals put into plain words."""
 
 import math
+import os
+import re
 import shutil
 import subprocess
+from collections.abc import Container
 from dataclasses import dataclass
 
 from ..envs.inputs import UsageError
+
+# Variables that would filter what the commands see, or leak in from an enclosing job.
+_MISLEADING = re.compile(r"(SQUEUE|SINFO|SCANCEL|SLURM)_(?!CONF|CLUSTERS$|JWT$|UMASK$)")
 
 # A piece of Slurm's message, and what to do about it.
 _REMEDIES = {
@@ -38,14 +44,15 @@ class Job:
     seconds_left: float
 
 
-def call(*command: str, script: str = "") -> str:
-    """What a Slurm command prints, given `script` as its input."""
+def call(*command: str, given: str = "", unset: Container[str] = ()) -> str:
+    """What a Slurm command prints, with `given` as its input and without the variables `unset`."""
     if shutil.which(command[0]) is None:
         raise SlurmError(
             f"Slurm's `{command[0]}` is not on the PATH. Run this on a cluster's login host."
         )
+    kept = {k: v for k, v in os.environ.items() if k not in unset and not _MISLEADING.match(k)}
     done = subprocess.run(
-        command, input=script, capture_output=True, encoding="utf-8", errors="surrogateescape"
+        command, input=given, env=kept, capture_output=True, text=True, errors="surrogateescape"
     )
     if done.returncode:
         said = "; ".join(done.stderr.strip().splitlines())
@@ -54,17 +61,18 @@ def call(*command: str, script: str = "") -> str:
     return done.stdout
 
 
-def queued(job_id: str) -> list[Job]:
-    """What is waiting, running or ending of a job, which may have parts. Empty once it is over."""
+def queued(job_id: str, ended: bool = False) -> list[Job]:
+    """The parts of a job that wait, run or are ending; with `ended`, those lately ended too."""
     columns = "--Format=State:|,Reason:|,RestartCnt:|,TimeLeft:"
+    states = ["--states=all"] if ended else []
     try:
-        listing = call("squeue", "--noheader", "--all", f"--jobs={job_id}", columns)
+        listing = call("squeue", "--noheader", "--all", f"--jobs={job_id}", columns, *states)
     except SlurmError as error:
         if "Invalid job id" in str(error):  # Slurm has forgotten it
             return []
         raise
     rows = (line.strip().split("|") for line in listing.splitlines())
-    return [Job(state, why, int(count), seconds(left)) for state, why, count, left in rows]
+    return [Job(state, why, int(n), seconds(left)) for state, why, n, left in rows]
 
 
 def seconds(time: str) -> float:

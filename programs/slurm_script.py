@@ -8,13 +8,19 @@ from pathlib import Path
 from ..envs.inputs import UsageError
 from .config import Config
 
-_TAPM = (sys.executable, "-m", "tapm.programs.cli")
+_TAPM = (sys.executable, "-m", "tapm.programs")
 _ROLES = ("learner", "replay", "evaluator")  # by task number; the other tasks are actors
 _FORMS = {
     "partition": (r"[^\s'\"\\#]+", "a name that `sinfo` lists"),
     "account": (r"[^\s'\"\\#]+", "a name without spaces or quotes"),
     "time": (r"(\d+-)?\d+(:\d+){0,2}", "minutes, hours:minutes:seconds or days-hours, as in 2-12"),
     "memory": (r"\d+([KMGT]B?)?", "a whole number with a unit, as in 8G"),
+}
+_VARIABLES = {
+    "array": "ARRAY_INX",
+    "mem": "MEM_PER_NODE",
+    "requeue": "NO_REQUEUE",
+    "time": "TIMELIMIT",
 }
 _RESERVED = {
     ("--nodes", "-N"): "use --hosts",
@@ -28,13 +34,15 @@ _RESERVED = {
 }
 
 
-def job_script(config: Config) -> str:
+def job_script(config: Config, report: bool = True) -> str:
     """The batch script of a run, in which `tapm job` starts the nodes and supervises them."""
     out = Path(str(config.out))
     log = f"{_literal(out / 'logs')}/slurm.log"
     parts = [_directives(config, out.name, log, part) for part in _components(config)]
     header = "#SBATCH hetjob\n".join(parts)
-    return f"#!/bin/sh\n{header}\nexec {shlex.join([*_TAPM, 'job', str(out)])}\n"
+    command = [*_TAPM, "job", str(out), *([] if report else ["--no-report"])]
+    note = "# `tapm run` makes the run's directory before it submits this."
+    return f"#!/bin/sh\n{header}\n{note}\nexec {shlex.join(command)}\n"
 
 
 def array_script(commands: list[list[str]], directory: Path, cluster: Config) -> str:
@@ -65,6 +73,12 @@ def srun_command(config: Config, directory: Path) -> list[str]:
         "--wait=0",
         *("sh", "-c", task, "sh", *_TAPM, "node", str(directory)),
     ]
+
+
+def overriding_variables(script: str) -> set[str]:
+    """The environment variables that sbatch would obey instead of a line of the script."""
+    names = {"wait", "array", *re.findall(r'^#SBATCH "?--([\w-]+)', script, re.MULTILINE)}
+    return {f"SBATCH_{_VARIABLES.get(name, name.upper().replace('-', '_'))}" for name in names}
 
 
 def _components(config: Config) -> list[list[str]]:

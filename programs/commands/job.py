@@ -3,19 +3,19 @@
 import argparse
 import os
 
+from ...analysis.rundir import RunDir
 from ...envs.inputs import UsageError
+from .. import session, slurm_job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("directory", nargs="?", help="the run to supervise")
     what.add_argument("--element", nargs=argparse.REMAINDER, help="a job array element's command")
+    parser.add_argument("--no-report", action="store_true", help="write no report.html")
 
 
 def main(args: argparse.Namespace) -> int:
-    from ...analysis.rundir import RunDir
-    from .. import session, slurm_job
-
     job_id = os.environ.get("SLURM_JOB_ID")
     if job_id is None:
         raise UsageError("This runs inside a Slurm job. `tapm run --runtime slurm` submits one.")
@@ -25,4 +25,5 @@ def main(args: argparse.Namespace) -> int:
         return slurm_job.run_element(args.element, element)
     if args.directory is None:
         raise UsageError("--element needs a command.")
-    return session.exit_status(slurm_job.supervise(RunDir.open(args.directory), job_id))
+    summary = slurm_job.supervise(RunDir.open(args.directory), job_id, not args.no_report)
+    return session.exit_status(summary)

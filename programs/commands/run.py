@@ -4,6 +4,7 @@ import argparse
 import shlex
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ...analysis.rundir import RunDir, read_toml
@@ -55,17 +56,20 @@ def carry_out(run: RunDir, args: argparse.Namespace) -> int:
     config = session.stored_config(run)
     if not args.quiet:
         print(header(run, config), flush=True)
+    finish = partial(session.execute, run, report=not args.no_report)
     if config.runtime == "slurm":
-        print(f"Submitted Slurm job {slurm.submit(run, config)}.", flush=True)
+        job_id = slurm.submit(run, config, report=not args.no_report)
+        if not args.quiet:
+            follow = f" Follow it with: tapm status --follow {shlex.quote(str(run.path))}"
+            print(f"Submitted Slurm job {job_id}.{follow if args.detach else ''}", flush=True)
         if args.detach:
-            print(f"Follow it with: tapm status --follow {shlex.quote(str(run.path))}")
             return 0
-        summary = slurm.follow(run)
-    elif args.quiet:
-        summary = session.execute(run, report=not args.no_report)
+        finish = partial(slurm.follow, run)
+    if args.quiet:
+        summary = finish()
     else:
         with Progress(run) as progress:
-            summary = session.execute(run, progress.refresh, report=not args.no_report)
+            summary = finish(progress.refresh)
     with suppress(OSError):  # after a hang-up there is no terminal to tell
         if not args.quiet:
             print(closing_summary(run), flush=True)

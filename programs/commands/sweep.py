@@ -1,0 +1,64 @@
+"""Run a grid of settings and seeds. Run again, it does only what is left.
+
+The file holds settings as for `tapm run --config`. Each list is an axis of the grid:
+
+  steps = "2M"
+  affordances = ["everything", "pickup-drop-goal"]
+  learning_rate = [3e-3, 1e-2]
+  seeds = [0, 1, 2]
+"""
+
+import argparse
+from pathlib import Path
+
+from ...analysis.report import write_report
+from ...analysis.rundir import read_toml
+from ...envs import UsageError
+from ..config import CLUSTER_FIELDS, FIELDS, add_flags, given_flags
+from ..sweep import Options, sweep
+from ..sweep_grid import expand
+from ..sweep_plan import Plan
+
+_NO_FLAG = ("out", "runtime", "external_nodes", *CLUSTER_FIELDS)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s FILE.toml [--out DIR] [--SETTING VALUE ...]"
+    parser.add_argument("file", metavar="FILE.toml", type=Path)
+    add_launching(parser, "runs/FILE")
+    settings = parser.add_argument_group("settings, which override the file")
+    add_flags(settings, [name for name in FIELDS if name not in _NO_FLAG])
+
+
+def add_launching(parser: argparse.ArgumentParser, default_out: str) -> None:
+    parser.add_argument("--out", metavar="DIR", help=f"where all goes (default: {default_out})")
+    parser.add_argument(
+        "--jobs", metavar="N", type=int, help="runs at a time (default: one for each core)"
+    )
+    parser.add_argument(
+        "--runtime", metavar="NAME", help="inline (default), launchpad, or slurm for a job array"
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="list the runs, or print the Slurm script, and stop"
+    )
+    cluster = parser.add_argument_group("for --runtime slurm, where each run is one task")
+    cluster.add_argument("--detach", action="store_true", help="do not follow the job array")
+    add_flags(cluster, [name for name in CLUSTER_FIELDS if name != "hosts"])
+
+
+def launching(args: argparse.Namespace) -> Options:
+    return Options(args.jobs, args.dry_run, args.detach)
+
+
+def main(args: argparse.Namespace) -> int:
+    table = read_toml(args.file)
+    if not table:
+        raise UsageError(f"{args.file} has no settings. `tapm sweep --help` shows an example.")
+    grid = expand(table, given_flags(args))
+    directory = Path(grid.launch.out or Path("runs", args.file.stem))
+    return sweep(grid, directory, launching(args), _report)
+
+
+def _report(plan: Plan) -> None:
+    write_report([plan.directory])
+    print(f"Report: {plan.directory / 'report.html'}")

@@ -1,0 +1,99 @@
+"""One display for all runs of a sweep. It reads their files, so it follows Slurm jobs too."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+from rich import progress
+from rich.console import Console
+
+from .logs import last_row
+from .sweep_plan import Job
+
+SECONDS_BETWEEN_LOOKS = 0.5
+SECONDS_BETWEEN_LINES = 30
+
+
+class SweepProgress:
+    """A line for each run that ends, above a bar or, off a terminal, between plain totals."""
+
+    def __init__(self, jobs: Sequence[Job], total: int) -> None:
+        self._total, self._ended, self._failed = total, total - len(jobs), 0
+        self._budget = sum(job.config.steps or 0 for job in jobs)
+        # A run that failed before keeps its summary until its turn, and that is no news.
+        self._open = {job.run: (job, _stamp(job)) for job in jobs}
+        self._steps = {job.run: _steps(job) for job in jobs}
+        self._first, self._started = sum(self._steps.values()), time.monotonic()
+        self._due, self._printed = 0.0, self._started
+        console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._bar = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.BarColumn(bar_width=None),
+            progress.TextColumn("{task.description}", markup=False),
+            console=console,
+            disable=not console.is_terminal,
+            transient=True,
+            auto_refresh=False,
+        )
+        self._task = self._bar.add_task("starting", total=self._budget)
+
+    def __enter__(self) -> "SweepProgress":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with suppress(OSError):
+            self._look()
+            if not self._bar.disable:
+                self._bar.stop()
+
+    def refresh(self) -> None:
+        if (now := time.monotonic()) >= self._due:
+            with suppress(OSError):  # a closed terminal is no reason to fail the sweep
+                self._draw(self._look(), now)
+            # On a large grid, looking must not take a core from the runs.
+            self._due = now + max(SECONDS_BETWEEN_LOOKS, 30 * (time.monotonic() - now))
+
+    def _look(self) -> int:
+        """Tells of the runs that have ended, and returns how many are running."""
+        running = 0
+        for run, (job, stamp) in list(self._open.items()):
+            if _stamp(job) == stamp:
+                continue
+            summary, self._steps[run] = run.summary(), _steps(job)
+            if summary["status"] not in ("completed", "failed"):
+                running += run.is_locked()
+                continue
+            del self._open[run]
+            self._ended += 1
+            self._failed += summary["status"] == "failed"
+            self._steps[run] = job.config.steps or 0
+            result, row = "FAILED", summary["evaluation"]
+            if summary["status"] == "completed":
+                result = f"success {row['success_rate']:.0%}, return {row['mean_return']:.2f}"
+            self._bar.console.print(f"[{self._ended}/{self._total}] {run.path.name}: {result}")
+        return running
+
+    def _draw(self, running: int, now: float) -> None:
+        steps = sum(self._steps.values())
+        parts = [f"{self._ended}/{self._total} runs", f"{running} running"]
+        parts += [f"{self._failed} failed"] * (self._failed > 0)
+        if steps > self._first:
+            left = (self._budget - steps) * (now - self._started) / (steps - self._first)
+            parts.append(f"{timedelta(seconds=round(left))} left")
+        line = "  ".join(parts)
+        self._bar.update(self._task, completed=steps, description=line, refresh=True)
+        if self._bar.disable and now - self._printed >= SECONDS_BETWEEN_LINES:
+            self._printed = now
+            print(line, flush=True)
+
+
+def _stamp(job: Job) -> int | None:
+    path = job.run / "summary.json"
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
+def _steps(job: Job) -> int:
+    row = last_row(job.run, "learner")
+    return row["env_steps"] if row else 0

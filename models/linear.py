@@ -4,18 +4,18 @@ import jax
 import numpy as np
 
 from ..envs import Affordances
-from .gradient import OPTIMISM, NetworkClassifier, NetworkModel
+from .gradient import OPTIMISM, Embed, NetworkClassifier, NetworkModel
 from .interface import Prediction
 from .losses import Heads
 from .planning import PartialModel
 
 
 class LinearModel(NetworkModel):
-    def forward(self, state: jax.Array, option: jax.Array) -> Heads:
+    def forward(self, embed: Embed) -> Heads:
         return Heads(
-            logits=self.embed("transition", self.task.num_states, state, option),
-            duration=1 + jax.nn.relu(self.embed("duration", 1, state, option)[:, 0]),
-            reward=self.embed("reward", 1, state, option)[:, 0],
+            logits=embed("transition", self.task.num_states),
+            duration=1 + jax.nn.relu(embed("duration", 1)[:, 0]),
+            reward=embed("reward", 1)[:, 0],
         )
 
     def predict(self, affordances: Affordances) -> Prediction:
@@ -23,14 +23,18 @@ class LinearModel(NetworkModel):
         count, (state, option) = self.task.num_states, affordances.pairs
         weights = {name: np.asarray(array, float) for name, array in self.params["~"].items()}
 
+        def rows(name: str) -> tuple[np.ndarray, np.ndarray]:
+            return weights[f"{name}_by_state"], weights[f"{name}_by_option"] + weights[
+                f"{name}_bias"
+            ]
+
         def head(name: str) -> np.ndarray:
-            return (
-                weights[name][state, 0] + weights[name][count + option, 0] + weights[f"{name}_bias"]
-            )
+            by_state, by_option = rows(name)
+            return by_state[state, 0] + by_option[option, 0]
 
         duration, reward = 1 + np.maximum(head("duration"), 0), head("reward")
-        e_state = _exp_rows(weights["transition"][:count] + weights["transition_bias"])
-        e_option = _exp_rows(weights["transition"][count + affordances.options])
+        by_state, by_option = rows("transition")
+        e_state, e_option = _exp_rows(by_state), _exp_rows(by_option[affordances.options])
         cell = np.flatnonzero(affordances.mask)
         total = (e_state @ e_option.T).take(cell)
         scale, e_going_on = self.task.discount**duration / total, e_option * ~self.ended
@@ -47,8 +51,8 @@ class LinearModel(NetworkModel):
 
 
 class LinearClassifier(NetworkClassifier):
-    def forward(self, state: jax.Array, option: jax.Array) -> jax.Array:
-        return OPTIMISM + self.embed("intents", self.task.intents.shape[1], state, option)
+    def forward(self, embed: Embed) -> jax.Array:
+        return OPTIMISM + embed("intents", self.task.intents.shape[1])
 
 
 def _exp_rows(logits: np.ndarray) -> np.ndarray:

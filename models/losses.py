@@ -1,6 +1,6 @@
 """The two objectives of Section 5."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,14 +17,13 @@ class Heads(NamedTuple):
 
 def option_model_loss(
     heads: Heads, batch: Transitions, affordable: jax.Array
-) -> dict[str, jax.Array]:
+) -> tuple[jax.Array, jax.Array, jax.Array]:
     """The terms of Eq. 5: −log P̂(s′ | s, o), ½(L̂ − T)² and ½(r̂ − r)², over affordable rows."""
-    surprise = optax.softmax_cross_entropy_with_integer_labels(heads.logits, batch.next_state)
-    return {
-        "transition_loss": masked_mean(surprise, affordable),
-        "duration_loss": masked_mean(0.5 * (heads.duration - batch.duration) ** 2, affordable),
-        "reward_loss": masked_mean(0.5 * (heads.reward - batch.reward) ** 2, affordable),
-    }
+    return (
+        masked_mean(-log_probability(heads.logits, batch.next_state), affordable),
+        masked_mean(0.5 * (heads.duration - batch.duration) ** 2, affordable),
+        masked_mean(0.5 * (heads.reward - batch.reward) ** 2, affordable),
+    )
 
 
 def affordance_loss(logits: jax.Array, completed: jax.Array, mask: jax.Array) -> jax.Array:
@@ -35,3 +34,14 @@ def affordance_loss(logits: jax.Array, completed: jax.Array, mask: jax.Array) ->
 def masked_mean(values: jax.Array, mask: jax.Array) -> jax.Array:
     """The mean of `values` where `mask` holds; zero if it holds nowhere."""
     return jnp.sum(values * mask) / jnp.maximum(jnp.sum(mask), 1)
+
+
+def log_probability(logits: jax.Array, label: Any) -> jax.Array:
+    """`log_softmax(logits)[label]`. On a CPU, XLA reduces a row one number at a time; folding the
+    row for its maximum, and summing it as a product, take a third of that time."""
+    top = jax.lax.stop_gradient(logits)
+    while (width := top.shape[1]) > 32:
+        top = jnp.maximum(top[:, : (width + 1) // 2], top[:, width // 2 :])
+    top = top.max(axis=1)
+    total = jnp.exp(logits - top[:, None]) @ jnp.ones(logits.shape[1])
+    return jnp.take_along_axis(logits, label[:, None], axis=1)[:, 0] - top - jnp.log(total)

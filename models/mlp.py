@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
 from ..envs import Affordances
-from .gradient import OPTIMISM, Network, NetworkClassifier, NetworkModel
+from .gradient import OPTIMISM, Embed, Network, NetworkClassifier, NetworkModel
 from .interface import Prediction
 from .losses import Heads
 from .planning import PartialModel
@@ -20,8 +20,8 @@ LIKELY = 0.01
 
 
 class MlpModel(NetworkModel):
-    def forward(self, state: jax.Array, option: jax.Array) -> Heads:
-        output = _layers(self, state, option, self.task.num_states + 2)
+    def forward(self, embed: Embed) -> Heads:
+        output = _layers(self, embed, self.task.num_states + 2)
         return Heads(output[:, 2:], 1 + jax.nn.softplus(output[:, 0]), output[:, 1])
 
     def predict(self, affordances: Affordances) -> Prediction:
@@ -64,14 +64,15 @@ class MlpModel(NetworkModel):
 
 
 class MlpClassifier(NetworkClassifier):
-    def forward(self, state: jax.Array, option: jax.Array) -> jax.Array:
-        return OPTIMISM + _layers(self, state, option, self.task.intents.shape[1])
+    def forward(self, embed: Embed) -> jax.Array:
+        return OPTIMISM + _layers(self, embed, self.task.intents.shape[1])
 
 
-def _layers(network: Network, state: jax.Array, option: jax.Array, outputs: int) -> jax.Array:
+def _layers(network: Network, embed: Embed, outputs: int) -> jax.Array:
     def layer(width: int, name: str, inputs: jax.Array) -> jax.Array:
-        zeros: Any = np.zeros
-        return hk.Linear(width, w_init=network.glorot, b_init=zeros, name=name)(jax.nn.relu(inputs))
+        return hk.Linear(width, w_init=network.glorot, b_init=network.zeros, name=name)(
+            jax.nn.relu(inputs)
+        )
 
-    hidden = layer(2 * WIDTH, "hidden", network.embed("embedding", WIDTH, state, option))
+    hidden = layer(2 * WIDTH, "hidden", embed("embedding", WIDTH))
     return layer(outputs, "output", hidden)

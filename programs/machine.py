@@ -2,9 +2,13 @@
 
 import ctypes
 import os
+import socket
 import sys
+import warnings
 from importlib import metadata, util
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 
 def launchpad_obstacle() -> str | None:
@@ -19,18 +23,20 @@ def launchpad_obstacle() -> str | None:
 def tune(threads: int = 1) -> None:
     """Sets thread budgets and quiets logs, unless the user has chosen. Call before JAX starts."""
     pools = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
-    ours = os.environ.get("TAPM_THREADS")  # tells an earlier call's budget from the user's
-    for name in ("TAPM_THREADS", *pools):
-        if os.environ.get(name, ours) == ours:
-            os.environ[name] = str(threads)
-    defaults = {
+    defaults = dict.fromkeys(pools, str(threads)) | {
         "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+        # Compiled code suits the host that made it, and a cluster's hosts share their home.
+        "JAX_COMPILATION_CACHE_DIR": str(user_cache_path("tapm") / socket.gethostname()),
+        "JAX_COMPILATION_CACHE_MAX_SIZE": str(2**27),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
         "TF_CPP_MIN_LOG_LEVEL": "3",
         "GRPC_VERBOSITY": "NONE",
     }
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
+    # A cache that is full, damaged or read-only costs a compilation and nothing else.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     # Loops of small updates are several times faster on the older runtime. Later versions of
     # XLA have dropped it, and abort on a flag that they do not know.
     flags = os.environ.get("XLA_FLAGS", "")

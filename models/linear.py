@@ -38,9 +38,7 @@ class LinearModel(NetworkModel):
         cell = np.flatnonzero(affordances.mask)
         total = (e_state @ e_option.T).take(cell)
         scale, e_going_on = self.task.discount**duration / total, e_option * ~self.ended
-
-        def future(values: np.ndarray) -> np.ndarray:
-            return scale * (e_state @ (e_going_on * values).T).take(cell)
+        future = _Future(e_state, e_going_on, cell, scale, single=total.min() > 1e-8)
 
         def probability(pair: np.ndarray, final: np.ndarray) -> np.ndarray:
             column = cell[pair] % len(e_option)
@@ -53,6 +51,30 @@ class LinearModel(NetworkModel):
 class LinearClassifier(NetworkClassifier):
     def forward(self, embed: Embed) -> jax.Array:
         return OPTIMISM + embed("intents", self.task.intents.shape[1])
+
+
+class _Future:
+    """scale · Eₛ (Eₒ ∘ V)ᵀ at the affordable cells.
+
+    Single precision doubles the speed but is too coarse for V itself. The product is linear, so
+    it is applied to V's change since the last call, and its error shrinks as V settles.
+    """
+
+    def __init__(
+        self, left: np.ndarray, right: np.ndarray, cell: np.ndarray, scale: np.ndarray, single: bool
+    ) -> None:
+        if single:  # what is dropped is negligible, and would make slow subnormal products
+            left, right = (np.where(x < 1e-17, 0, x).astype(np.float32) for x in (left, right))
+        self._left, self._right, self._cell, self._scale = left, right, cell, scale
+        self._values, self._result = np.zeros(len(left)), np.zeros(len(cell))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        change = values - self._values
+        size = np.abs(change).max() / 1e15 or 1.0  # the middle of single precision's range
+        product = self._left @ (self._right * (change / size).astype(self._right.dtype)).T
+        self._result = self._result + size * self._scale * product.take(self._cell)
+        self._values = values.copy()
+        return self._result
 
 
 def _exp_rows(logits: np.ndarray) -> np.ndarray:

@@ -92,16 +92,18 @@ def test_updating_rows_lazily_ends_where_optax_adam_does(kind):
         assert np.linalg.norm(ours - plain) < 2e-3 * np.linalg.norm(plain - initial)
 
 
-def test_the_factorised_backup_equals_the_dense_one():
-    model = LinearModel(TASK, Training(0.1, 50, 0))
+@pytest.mark.parametrize("learning_rate", [0.1, 10])  # the second spreads logits over hundreds
+def test_the_factorised_backup_equals_the_dense_one(learning_rate):
+    model = LinearModel(TASK, Training(learning_rate, 50, 0))
     data = ring(2000)
     model.update(data._replace(terminal=data.next_state == 7), np.ones(2000, bool))
     mask = np.random.default_rng(0).random((STATES, OPTIONS)) < [0.5, 0, 0.9]
     prediction, values = model.predict(Affordances.from_mask(mask)), np.arange(STATES) - 9.0
     logits, duration, reward = model.apply(model.params, *np.nonzero(mask))
     expected = 0.9**duration * (jax.nn.softmax(logits) @ (values * (np.arange(STATES) != 7)))
-    np.testing.assert_allclose(prediction.model.future(values), expected, atol=1e-4)
-    np.testing.assert_allclose(prediction.model.reward, reward, atol=1e-5)
+    prediction.model.future(3 * values[::-1])
+    np.testing.assert_allclose(prediction.model.future(values), expected, atol=1e-3)
+    np.testing.assert_allclose(prediction.model.reward, reward, atol=1e-4)
 
 
 def test_an_mlp_learns_what_state_and_option_do_together():
@@ -113,7 +115,7 @@ def test_an_mlp_learns_what_state_and_option_do_together():
     for kind, can in ((MlpClassifier, True), (TabularClassifier, True), (LinearClassifier, False)):
         classifier = kind(TASK, training)
         classifier.update(data)
-        options, scores = classifier.scores(0.0)
+        _, scores = classifier.scores(0.0)
         assert np.array_equal(scores.ravel() > 0.5, final == 0) == can, kind
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from . import taxi
 from .custom import gym_domain
 from .domain import Domain
+from .four_rooms import four_rooms
 from .inputs import UsageError, is_reference, load_reference, unknown, user_code_error
 
 DEFAULT_ENV = "taxi"
@@ -19,6 +20,7 @@ _NAMED: dict[str, Callable[..., Domain]] = {
     "taxi": taxi.taxi,
     "taxi-paper": taxi.taxi_paper,
     "taxi-rainy": taxi.taxi_rainy,
+    "four-rooms": four_rooms,
 }
 
 

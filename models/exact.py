@@ -15,15 +15,12 @@ NEGLIGIBLE = 1e-13  # a chance of still running at which an option counts as ove
 
 
 @dataclass(frozen=True, eq=False)
-class ExactModel:
-    """The true model of K options. Row s·K + k of a matrix is `options[k]` started in s."""
+class SMDP:
+    """Multi-time models of K options. Row s·K + k of a matrix is `options[k]` started in s."""
 
     options: np.ndarray  # [K]
-    transition: csr_matrix  # [S·K, S]: P(s′ | s, o)
     discounted_transition: csr_matrix  # [S·K, S]: Σₜ γᵗ P(s′, t, the episode goes on | s, o)
     discount: np.ndarray  # [S, K]: E[γ^T]
-    duration: np.ndarray  # [S, K]: E[T]
-    reward: np.ndarray  # [S, K]: the expected sum of rewards
     discounted_reward: np.ndarray  # [S, K]
 
     def row(self, state: np.ndarray, option: np.ndarray) -> np.ndarray:
@@ -31,7 +28,7 @@ class ExactModel:
 
     def partial(self, affordances: Affordances | None = None) -> PartialModel:
         """The model of the affordable pairs (by default all), ready for `value_iteration`."""
-        count = len(self.reward)
+        count = len(self.discount)
         state, option = (affordances or Affordances.everywhere(count, self.options)).pairs
         rows = self.row(state, option)
         matrix = self.discounted_transition[rows]
@@ -43,13 +40,34 @@ class ExactModel:
         system = eye(len(policy), format="csr") - self.discounted_transition[rows]
         return np.asarray(spsolve(system, self.discounted_reward.take(rows)))
 
+    def best_policy(self, affordable: np.ndarray | bool = True) -> np.ndarray:
+        """An optimal policy [S] over the pairs of a mask [S, K], by policy iteration."""
+        reward = np.where(affordable, self.discounted_reward, -np.inf)
+        states, choice = np.arange(len(reward)), reward.argmax(axis=1)
+        while True:
+            values = self.policy_values(self.options[choice])
+            q = reward + (self.discounted_transition @ values).reshape(reward.shape)
+            better = q.max(axis=1) > q[states, choice] + 1e-11 * np.abs(values).max()
+            if not better.any():
+                return self.options[choice]
+            choice[better] = q[better].argmax(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class ExactModel(SMDP):
+    """The true SMDP, and beside it the undiscounted quantities that Eq. 5 learns."""
+
+    transition: csr_matrix  # [S·K, S]: P(s′ | s, o)
+    duration: np.ndarray  # [S, K]: E[T]
+    reward: np.ndarray  # [S, K]: the expected sum of rewards
+
     def completion(self, intents: np.ndarray) -> np.ndarray:
         """[S, K]: the largest chance, over intents [S, I], that the final state completes one."""
         return (self.transition @ intents.astype(float)).max(axis=1).reshape(self.reward.shape)
 
 
 class Ending(NamedTuple):
-    """What happens on step `time` of each pair. Rows are as in `ExactModel`."""
+    """What happens on step `time` of each pair. Rows are as in `SMDP`."""
 
     time: int
     final: csr_matrix  # [S·K, 2S]: P(T = time, s′); columns S and up are ends of the episode
@@ -87,10 +105,12 @@ def endings(domain: Domain, options: np.ndarray) -> Iterator[Ending]:
         final, reward = goes_on @ final, goes_on @ reward
 
 
-def exact_model(domain: Domain, options: np.ndarray | None = None) -> ExactModel:
+def exact_model(
+    domain: Domain, options: np.ndarray | None = None, discount: float | None = None
+) -> ExactModel:
     """The exact model of `options` (by default all), with the cap on an option's length."""
     options = np.arange(domain.num_options) if options is None else np.asarray(options)
-    count, gamma = domain.num_states, domain.discount
+    count, gamma = domain.num_states, domain.discount if discount is None else discount
     final = discounted = csr_matrix((count * len(options), 2 * count))
     duration, reward, discounted_reward = np.zeros((3, count * len(options)))
     for time, ending, step_reward in endings(domain, options):
@@ -98,12 +118,15 @@ def exact_model(domain: Domain, options: np.ndarray | None = None) -> ExactModel
         duration += time * (ending @ np.ones(2 * count))
         reward += step_reward
         discounted_reward += gamma ** (time - 1) * step_reward
-    vectors = (discounted @ np.ones(2 * count), duration, reward, discounted_reward)
+    final, discounted = csr_matrix(final), csr_matrix(discounted)
     return ExactModel(
-        options,
-        final[:, :count] + final[:, count:],
-        discounted[:, :count],
-        *(vector.reshape(count, -1) for vector in vectors),
+        options=options,
+        discounted_transition=discounted[:, :count],
+        discount=(discounted @ np.ones(2 * count)).reshape(count, -1),
+        discounted_reward=discounted_reward.reshape(count, -1),
+        transition=final[:, :count] + final[:, count:],
+        duration=duration.reshape(count, -1),
+        reward=reward.reshape(count, -1),
     )
 
 

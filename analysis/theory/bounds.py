@@ -1,0 +1,60 @@
+"""The right-hand sides of Section 4, reconstructed from a text of the paper with garbled maths."""
+
+from dataclasses import dataclass
+from math import log, sqrt
+
+
+@dataclass(frozen=True)
+class Constants:
+    """What the bounds depend on. Maxima run over the affordable pairs."""
+
+    zeta_p: float  # the largest ζ(s, o)
+    max_return: float  # ‖G‖∞
+    max_reward: float  # the largest |r(s, o)|
+    gamma: float
+    gamma_o: float  # the largest expected discount of an option
+    gamma_i: float  # and of an intent
+    states: int  # |S|
+    pairs: int  # |AF|
+    log_policies: float  # log |Π|, for the deterministic policies within the set
+
+    @property
+    def zeta_r(self) -> float:
+        """Lemma 1: how far an intent's reward can be from the option's."""
+        return self.zeta_p * self.max_return
+
+    @property
+    def horizon(self) -> float:
+        """Σ γᵗ over t ≥ 1."""
+        return self.gamma / (1 - self.gamma)
+
+
+def theorem_1(c: Constants) -> float:
+    """The bound on the value loss, for intents of any kind (Eq. 4)."""
+    return c.zeta_r / (1 - c.gamma_i) + _scale(c) * c.horizon * c.states * c.zeta_p
+
+
+def theorem_2(c: Constants, samples: int, delta: float) -> float:
+    """The bound on the planning loss with `samples` per pair, with probability 1 − `delta`."""
+    approximation = 2 * c.horizon * c.states * c.zeta_p
+    estimation = _estimation(c, samples, delta)
+    return 5 * c.zeta_r / (1 - c.gamma_i) + _scale(c) * (approximation + estimation)
+
+
+def table_1(c: Constants) -> float:
+    """The bound on the value loss, for intents on the final state."""
+    return 2 * c.zeta_p * c.gamma * c.max_reward / (1 - c.gamma) ** 2
+
+
+def table_2(c: Constants, samples: int, delta: float) -> float:
+    """The bound on the planning loss, for intents on the final state; ζ = 0 without any."""
+    approximation = 2 * c.gamma * c.zeta_p
+    return 2 * c.max_reward / (1 - c.gamma) ** 2 * (approximation + _estimation(c, samples, delta))
+
+
+def _scale(c: Constants) -> float:
+    return 2 * c.max_reward / ((1 - c.gamma_i) * (1 - c.gamma_o))
+
+
+def _estimation(c: Constants, samples: int, delta: float) -> float:
+    return sqrt((log(2 * c.pairs / delta) + c.log_policies) / (2 * samples))

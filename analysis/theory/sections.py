@@ -1,0 +1,192 @@
+"""The words, charts and tables of the theory report. Every figure in them comes from the data."""
+
+from typing import Any
+
+import pandas as pd
+
+from ..charts import Chart
+from ..page import Section
+from ..statistics import mean_interval
+from .intents import FINAL_STATE
+from .losses import NEGATIVE_REWARDS, PRUNED_OPTIMUM
+from .study import Study
+
+VERDICTS = ["holds", "vacuous", "exceeded", "counterexample"]
+LOSS = "largest V* − V^π"
+SAMPLES = "samples per affordable pair"
+CEILING = "loss of the worst policy"
+TABLE_AT = 10  # samples per pair
+MEANINGS = {
+    NEGATIVE_REWARDS: "The paper assumes rewards in [0, Rmax], so magnitudes stand in for them.",
+    PRUNED_OPTIMUM: "No bound has a term for what is lost by leaving pairs out.",
+}
+
+
+def verdicts(bounds: pd.DataFrame) -> pd.DataFrame:
+    counts = pd.crosstab(bounds["theorem"], bounds["verdict"]).reindex(columns=VERDICTS)
+    counts["an assumption fails"] = (~bounds["assumptions_hold"]).groupby(bounds["theorem"]).sum()
+    return counts.fillna(0).astype(int).rename_axis(index="bound", columns=None).reset_index()
+
+
+def overview(study: Study, bounds: pd.DataFrame) -> Section:
+    domain = study.domain
+    paragraphs = [
+        f"{domain.num_states:,} states, {domain.num_options:,} options, γ = {domain.discount:g}, "
+        f"δ = {study.delta:g}, {study.seeds} seeds. A loss is the largest V*(s) − V^π(s) over the "
+        "states that an episode can reach, computed exactly. Bands are 95% intervals over seeds. "
+        "The formulas are reconstructed from the paper's main text, without its appendix.",
+        "The table counts the rows of bounds.csv. A bound holds if the loss is within it, and is "
+        "vacuous if even the worst policy would be. It is exceeded if the loss is larger and an "
+        "assumption fails. With no failed assumption, that case is a counterexample.",
+    ]
+    for assumption, meaning in MEANINGS.items():
+        if count := bounds["failed_assumptions"].str.contains(assumption).sum():
+            paragraphs.append(f"An assumption fails in {count:,} rows: {assumption}. {meaning}")
+    return Section("Verdicts", "\n\n".join(paragraphs), table=verdicts(bounds))
+
+
+def perturbed_intents(study: Study, rows: pd.DataFrame) -> Section:
+    losses, table_1 = _where(rows, theorem="Theorem 1"), _where(rows, theorem="Table 1")
+    final = _where(losses, case=FINAL_STATE)
+    bounds = pd.concat(
+        [
+            _curves(final, "zeta", name="measured"),
+            _curves(final, "zeta", "bound", "Theorem 1"),
+            _curves(table_1, "zeta", "bound", "Table 1"),
+            _curves(final, "zeta", "largest_possible_loss", CEILING),
+        ]
+    )
+    text = (
+        "Every pair is affordable. Its intent is what the option really does, except that with "
+        "probability ζ it ends in a state drawn at random: after the true duration (final state), "
+        "after one step (final state and duration), or by one random action and with its reward "
+        "(trajectory). The policy is optimal in the induced SMDP.\n\nAt ζ = 0 the largest loss is "
+        f"{_where(losses, zeta=0)['measured_loss'].max():.3g}. The logarithmic chart leaves out "
+        "losses of zero; a bound above the dashed line is vacuous."
+    )
+    charts = [
+        Chart("value_loss", "Value loss, by kind of intent", "ζ", LOSS, _curves(losses, "zeta")),
+        _log_chart("value_bounds", "Bounds, for intents on the final state", "ζ", bounds),
+    ]
+    shown = _means(_where(rows, zeta=0.1), {"case": "intent (at ζ = 0.1)", "theorem": "statement"})
+    return Section("Value loss against ζ", text, charts, shown)
+
+
+def own_intents(study: Study, rows: pd.DataFrame) -> Section:
+    rows = _where(rows, theorem="Table 1")
+    losses = pd.concat(
+        [
+            _curves(rows, "zeta", name="planning with the intents"),
+            _curves(rows, "zeta", "pruning_loss", "planning with exact models"),
+        ]
+    )
+    sizes = _curves(rows, "zeta", "pairs", "affordable pairs")
+    text = (
+        "Each pair intends to complete the likeliest of the domain's intents, so its ζ is the "
+        "chance that it fails to. A low threshold may drop options that are needed; a high one "
+        "admits intents that are far from the truth. A state with no affordable option keeps its "
+        "best one, so the set's largest ζ can be above the threshold.\n\nThe set for "
+        f"ζ ≤ {study.zeta:g} is in affordances.npz, for tapm run --affordances. The bound below is "
+        "that of Table 1."
+    )
+    dashed = ("planning with exact models",)
+    charts = [
+        Chart("threshold_loss", "Value loss", "threshold ζ", LOSS, losses, dashed=dashed),
+        Chart("threshold_size", "Size of the set", "threshold ζ", "pairs", sizes),
+    ]
+    keys = {"case": "set", "pairs": "pairs", "zeta_p": "largest ζ"}
+    return Section("The domain's own intents", text, charts, _means(rows, keys))
+
+
+def set_sizes(study: Study, rows: pd.DataFrame) -> Section:
+    rows = _where(rows, theorem="Theorem 2")
+    few, many = (_where(rows, samples=n) for n in rows["samples"].agg(["min", "max"]))
+    text = (
+        "Rewards are known, and the ending of each affordable pair is estimated from real "
+        "samples. A small set has fewer estimates that can look good by chance, but keeps its "
+        "approximation error, the loss with exact models, however much data there is.\n\n"
+    ) + (
+        "This domain is deterministic: one sample is exact, so there is no estimation error to "
+        "trade. A stochastic domain, such as four-rooms, shows the trade."
+        if study.deterministic
+        else f"{_best(few)} {_best(many)}"
+    )
+    curves = _curves(rows, "samples")
+    chart = Chart("planning_loss", "Planning loss, by set", SAMPLES, LOSS, curves, log_x=True)
+    keys = {"case": "set", "samples": "samples", "pruning_loss": "approximation error"}
+    shown = _means(pd.concat([few, many]), keys).rename(columns={"bound": "Theorem 2"})
+    return Section("Planning loss against samples", text, [chart], shown)
+
+
+def table_2(study: Study, rows: pd.DataFrame) -> Section:
+    rows = _where(rows, theorem="Table 2")
+    losses, bounds = _curves(rows, "samples"), _curves(rows, "samples", "bound")
+    ceiling = rows[rows["case"].str.startswith("options")]
+    bounds = pd.concat([bounds, _curves(ceiling, "samples", "largest_possible_loss", CEILING)])
+    text = (
+        "Options have the domain's intents. A primitive action intends its likeliest change of "
+        f"state. With affordances, the pairs with ζ ≤ {study.zeta:g} are kept; without, all are, "
+        "and ζ = 0. Each loss is measured from the best that all primitives, or all options, allow."
+    )
+    charts = [
+        Chart("table_2_loss", "Measured planning loss", SAMPLES, LOSS, losses, log_x=True),
+        _log_chart("table_2_bounds", "The bounds of Table 2", SAMPLES, bounds),
+    ]
+    keys = {"case": f"case (at {TABLE_AT} samples)", "pairs": "pairs", "zeta_p": "largest ζ"}
+    shown = _means(_where(rows, samples=TABLE_AT), keys)
+    return Section("The four cases of Table 2", text, charts, shown)
+
+
+def backups(study: Study, rows: pd.DataFrame) -> Section:
+    text = (
+        "Section 5 discounts an option by γ^L, with L its expected duration, and sums its rewards "
+        "without discount. Here those quantities are exact, so the error is the backup's alone; "
+        "exact multi-time discounting has none. γ^L is right only if the duration is certain, and "
+        "otherwise too small, by Jensen's inequality."
+    )
+    cases = rows.rename(columns={"backup": "case"})
+    loss, error = (_curves(cases, "gamma", y) for y in ("value_loss", "value_error"))
+    charts = [
+        Chart("backup_loss", "Loss of the planned policy", "γ", LOSS, loss),
+        Chart("backup_error", "Error of the planned values", "γ", "largest |V* − V|", error),
+    ]
+    names = {"gamma": "γ", "value_loss": "loss of the policy", "value_error": "error of the values"}
+    shown = _where(rows, gamma=study.domain.discount).rename(columns=names)
+    return Section("The γ^L backup", text, charts, shown)
+
+
+def _where(rows: pd.DataFrame, **equal: Any) -> pd.DataFrame:
+    return rows.loc[(rows[list(equal)] == pd.Series(equal)).all(axis=1)]
+
+
+def _curves(rows: pd.DataFrame, x: str, y: str = "measured_loss", name: str = "") -> pd.DataFrame:
+    """The mean of `y` over seeds against `x`: a series for each case, or one with this name."""
+    points = []
+    for _, group in rows.groupby([x] if name else ["case", x], sort=False):
+        mean, low, high = (float(value) for value in mean_interval(group[y]))
+        point = {"series": name or group["case"].iloc[0], "x": float(group[x].iloc[0]), "y": mean}
+        points.append(point | {"low": max(low, 0), "high": high})
+    return pd.DataFrame(points)
+
+
+def _log_chart(name: str, title: str, x_label: str, data: pd.DataFrame) -> Chart:
+    positive = data.loc[(data["x"] > 0) & (data["y"] > 0), ["series", "x", "y"]]
+    return Chart(name, title, x_label, LOSS, positive, log_x=True, log_y=True, dashed=(CEILING,))
+
+
+def _means(rows: pd.DataFrame, keys: dict[str, str]) -> pd.DataFrame:
+    """Losses and bounds averaged over seeds, with every verdict that occurred."""
+    table = rows.groupby(list(keys), sort=False, as_index=False).agg(
+        measured=("measured_loss", "mean"),
+        bound=("bound", "mean"),
+        verdict=("verdict", lambda verdicts: ", ".join(verdicts.unique())),
+        failed=("failed_assumptions", "max"),
+    )
+    return pd.DataFrame(table).rename(columns=keys | {"failed": "failed assumptions"})
+
+
+def _best(rows: pd.DataFrame) -> str:
+    means = rows.groupby("case", sort=False)["measured_loss"].agg("mean")
+    lowest, samples = means.min(), rows["samples"].iloc[0]
+    best = " and ".join(case for case, mean in means.items() if mean == lowest)
+    return f"At n = {samples:,} the lowest mean loss is {lowest:.3g}, with {best}."

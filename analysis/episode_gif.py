@@ -70,7 +70,7 @@ class _Painter:
         self._scenery(draw)
         self._actors(draw, moment.state)
         self._captions(draw, moment)
-        return image.reduce(SMOOTHING).quantize(128, Image.Quantize.FASTOCTREE)
+        return image.reduce(SMOOTHING).quantize(128, Image.Quantize.MAXCOVERAGE)
 
     def _box(self, cell: int, share: float, least: int = 0) -> tuple[float, float, float, float]:
         """A square in the middle of a cell: `share` of it, but `least` pixels at least."""
@@ -89,11 +89,11 @@ class _Painter:
         font = _font(max(self._cell // 5, 9 * SMOOTHING), bold=True)
         for label, cell in self._layout.landmarks:
             if cell is not None:
-                draw.text(self._box(cell, 0.82)[:2], printable(label), FAINT, font, "lt")
+                draw.text(self._box(cell, 0.84)[:2], printable(label), FAINT, font, "lt")
 
     def _actors(self, draw: ImageDraw.ImageDraw, state: int) -> None:
         here = self._layout.cell[state]
-        body = self._box(here, 0.62, least=16)
+        body = self._box(here, 0.54, least=16)
         draw.rounded_rectangle(body, (body[2] - body[0]) / 4, AGENT, INK, SMOOTHING)
         marks = self._layout.situation_marks[self._layout.situation[state]]
         for index, (label, cell) in reversed(list(enumerate(marks))):
@@ -108,7 +108,7 @@ class _Painter:
     def _captions(self, draw: ImageDraw.ImageDraw, moment: Moment) -> None:
         situation = self._layout.situation_names[self._layout.situation[moment.state]]
         lines = (
-            (f"option: {moment.option}", 17, INK),
+            (f"option: {moment.option}, action: {moment.action}", 16, INK),
             (situation or f"state {moment.state}", 13, FAINT),
             (moment.caption(), 13, FAINT),
         )

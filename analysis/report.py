@@ -14,7 +14,7 @@ from .option_map import option_maps
 from .page import Section, is_page, write_page
 from .rundir import RunDir, read_json, write_json
 from .runs import Run, load_run, runs_in
-from .status import state_of
+from .status import has_begun, state_of
 from .wording import clock, recipe
 
 KIND = "runs"
@@ -166,8 +166,9 @@ def _details(groups: Sequence[Group], runs: Sequence[Run]) -> list[Section]:
 
 def _state(run: Run) -> str:
     """A run that writes its own report has concluded, but still holds its lock."""
-    status = run.summary["status"]
-    return state_of(RunDir(run.path)) if status == "running" else status
+    if run.summary["status"] != "running":
+        return run.summary["status"]
+    return state_of(RunDir(run.path)) if has_begun(RunDir(run.path)) else "not started"
 
 
 def _steps(run: Run) -> int:

@@ -24,6 +24,15 @@ def state_of(run: RunDir) -> str:
     return _state(run)[0]
 
 
+def has_begun(run: RunDir) -> bool:
+    """Not so for a run of a sweep that has no directory yet, or waits its turn in a job array."""
+    if not run.exists():
+        return False
+    summary = run.summary()
+    waits = summary["status"] == "running" and not (summary["launches"] or summary["job_id"])
+    return not waits or run.is_locked()
+
+
 def status_of(directory: str | Path) -> Status:
     """What `tapm status --json` prints."""
     path, runs = Path(directory).expanduser().absolute(), runs_in(directory)
@@ -121,9 +130,9 @@ def _sweep_status(path: Path, runs: list[RunDir]) -> Status:
 
 def _member(run: RunDir) -> Status:
     """One run's trouble does not hide the others."""
-    if not run.exists():
-        return {"path": str(run.path), "state": "pending"}
     try:
+        if not has_begun(run):
+            return {"path": str(run.path), "state": "pending"}
         return _run_status(RunDir.open(run.path))
     except UsageError as error:
         return {"path": str(run.path), "state": "unreadable", "error": str(error)}
@@ -132,13 +141,14 @@ def _member(run: RunDir) -> Status:
 def _sweep_state(path: Path, counts: Counter[str]) -> str:
     if counts["running"]:
         return "running"
+    arrays = path / "slurm" / "jobs.json"
+    jobs = read_json(arrays) if arrays.exists() and counts["completed"] < counts.total() else []
+    if counts["queued"] or any(map(_in_queue, jobs)):
+        return "queued"
+    if RunDir(path).is_locked():  # between two runs, or writing its report
+        return "running"
     if counts["completed"] == counts.total():
         return "completed"
-    arrays = path / "slurm" / "jobs.json"
-    if counts["queued"] or (arrays.exists() and any(map(_in_queue, read_json(arrays)))):
-        return "queued"
-    if RunDir(path).is_locked():  # between two runs
-        return "running"
     if counts["failed"] or counts["unreadable"]:
         return "failed"
     return "dead" if counts["dead"] else "interrupted"

@@ -1,5 +1,6 @@
 """A status, laid out for a terminal."""
 
+import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -106,11 +107,11 @@ def _sweep(status: Status) -> Iterator[RenderableType]:
     done = sum(run["env_steps"] / run["steps"] for run in runs if "steps" in run)
     yield _bar(done / max(len(runs), 1)) + f" {_counts(status)}"
     yield Text()
-    cells = []
+    cells, folder = [], os.path.commonpath([os.path.dirname(run["path"]) for run in runs] or [""])
     for run in runs:
         steps = f"{short(run['env_steps'])}/{short(run['steps'])}" if "steps" in run else ""
         figures = _figures(run["evaluations"][0]) if run.get("evaluations") else []
-        cells.append([run["name"], _state(run["state"]), steps, *figures])
+        cells.append([os.path.relpath(run["path"], folder), _state(run["state"]), steps, *figures])
     yield _table(["run", "state"], ["steps", *FIGURES], cells)
     if errors := [f"{run['name']}: {run['error']}" for run in runs if run.get("error")]:
         yield Text()

@@ -1,6 +1,7 @@
 """The state of a run or a sweep, as plain JSON data. It only looks, and imports little."""
 
 import math
+import os
 import subprocess
 import time
 from collections import Counter
@@ -44,26 +45,32 @@ def _state(run: RunDir) -> tuple[str, str | None]:
     if run.is_locked():
         return "running", None
     summary = run.summary()
-    if summary["status"] != "running":
-        return summary["status"], None
-    if summary["job_id"] and (job := _in_queue(summary["job_id"])):
-        return "queued", job
+    if summary["job_id"] and summary["status"] in ("running", "interrupted"):  # or pre-empted
+        job = _in_queue(run, summary["job_id"])
+        if job and (summary["status"] == "running" or not job.startswith("unknown")):
+            return "queued", job
     status = run.summary()["status"]  # it may have concluded while Slurm was asked
     return "dead" if status == "running" else status, None
 
 
-def _in_queue(job_id: str) -> str | None:
+def _in_queue(run: RunDir, job_id: str) -> str | None:
     """A job's state in Slurm's queue, or None once it has left. In doubt, it is still there."""
-    command = ["squeue", "--noheader", "--all", f"--jobs={job_id}", "--format=%T (%r)"]
+    command = ["squeue", "--noheader", "--all", f"--jobs={job_id}", "--format=%T (%r)|%o"]
+    unfiltered = {name: x for name, x in os.environ.items() if not name.startswith("SQUEUE_")}
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=SQUEUE_SECONDS)
+        done = subprocess.run(
+            command, capture_output=True, text=True, timeout=SQUEUE_SECONDS, env=unfiltered
+        )
     except FileNotFoundError:
         return "unknown: this host has no squeue"
     except subprocess.TimeoutExpired:
         return "unknown: Slurm does not answer"
     if done.returncode and "Invalid job id" not in done.stderr:  # which means long gone
         return "unknown: Slurm does not answer"
-    return done.stdout.partition("\n")[0].removesuffix(" (None)").lower() or None
+    state, _, script = done.stdout.partition("\n")[0].partition("|")
+    if Path(script).resolve().parent != (run / "logs").resolve():  # a copy has the same id
+        return None
+    return state.removesuffix(" (None)").lower()
 
 
 def _run_status(run: RunDir) -> Status:

@@ -14,7 +14,16 @@ from ..models.interface import Arrays, nest, unnest
 from . import builder, checkpoints
 from .config import Config
 from .logs import EvaluatorLog, LearnerLog
-from .replay import AFFORDANCES, BLOCKS, SNAPSHOT_BACKLOG, SNAPSHOTS, Replay, Stopped, inserts
+from .replay import (
+    AFFORDANCES,
+    BLOCKS,
+    SNAPSHOT_BACKLOG,
+    SNAPSHOTS,
+    Replay,
+    ReplayLost,
+    Stopped,
+    inserts,
+)
 from .validation import domain_of
 
 
@@ -79,6 +88,9 @@ class LearnerRole(Role):
             self._learn()
         except Stopped:
             self._checkpointer.save()
+        except ReplayLost:  # as when Slurm's signal reaches the server's host first
+            self._checkpointer.save()
+            raise
         else:
             self._checkpointer.save()
             self.complete()

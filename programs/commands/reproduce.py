@@ -1,0 +1,31 @@
+"""Run the study of the paper's Section 5, draw its figures, and judge each of its claims.
+
+Run again, it does only what is left, and draws the figures and verdicts anew.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+from ...analysis.study import DOMAINS, Study
+from ..config import given_flags
+from ..reproduce import QUICK, conclude, study_grid
+from ..sweep import sweep
+from .sweep import add_launching, launching
+
+DEFAULT_OUT = "runs/reproduction"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--quick", action="store_true", help="a tiny version, which only shows that all works"
+    )
+    parser.add_argument("--env", choices=DOMAINS, help="only this domain (default: both)")
+    add_launching(parser, DEFAULT_OUT)
+
+
+def main(args: argparse.Namespace) -> int:
+    study = QUICK if args.quick else Study()
+    grid = study_grid(study, given_flags(args))
+    directory = Path(grid.launch.out or DEFAULT_OUT + "-quick" * args.quick)
+    return sweep(grid, directory, launching(args), partial(conclude, study))

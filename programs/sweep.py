@@ -105,7 +105,7 @@ def _here(plan: Plan, options: Options) -> int | None:
                 requests.heeded()
             return requests.signal is not None
 
-        run_jobs(jobs, options.jobs or max(cores() // nodes, 1), home / ".live", stopping)
+        run_jobs(jobs, options.jobs or max(cores() // nodes, 1), stopping)
     return requests.signal
 
 

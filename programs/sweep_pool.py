@@ -1,6 +1,6 @@
 """Running a sweep on this machine: a process for each run, a fixed number at a time.
 
-The processes are forked from a server that has done the imports, and share what JAX compiles.
+The processes are forked from a server that has done the imports.
 """
 
 import multiprocessing
@@ -14,8 +14,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
-from pathlib import Path
-from shutil import rmtree
 
 from ..analysis.rundir import RunDir
 from ..envs import UsageError
@@ -31,19 +29,17 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def run_jobs(jobs: Sequence[Job], width: int, scratch: Path, stopping: Callable[[], bool]) -> None:
+def run_jobs(jobs: Sequence[Job], width: int, stopping: Callable[[], bool]) -> None:
     """Returns, with no run left going, when all have ended or `stopping()` says so."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_PRELOADED)
     waiting, active = deque(jobs), dict[BaseProcess, RunDir]()
-    compiled = scratch / "compiled"
-    rmtree(compiled, ignore_errors=True)  # it may be from another machine
     try:
         while (waiting or active) and not stopping():
             if waiting and len(active) < width:
                 job = waiting.popleft()
                 job.create()
-                process = context.Process(target=_work, args=(job.run, compiled))
+                process = context.Process(target=_work, args=(job.run,))
                 try:
                     process.start()
                 except (EOFError, ConnectionError):  # a signal to all ends the server too
@@ -58,21 +54,15 @@ def run_jobs(jobs: Sequence[Job], width: int, scratch: Path, stopping: Callable[
                     _record_death(active.pop(process), process.exitcode)
     finally:
         _stop(active)
-        rmtree(compiled, ignore_errors=True)
 
 
-def _work(run: RunDir, compiled: Path) -> None:
-    import jax
-
+def _work(run: RunDir) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # until the run itself listens
     threading.Thread(target=_end_with_launcher, daemon=True).start()
     (run / "logs").mkdir(exist_ok=True)
     with (run / "logs" / "output.log").open("a") as log:
         for stream in (1, 2):
             os.dup2(log.fileno(), stream)
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(compiled))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     try:
         session.execute(run, report=False)
     except UsageError as error:

@@ -1,5 +1,5 @@
 # One run with a container per node. See docs/cluster.md.
-#   RUN=first ACTORS=4 SETTINGS="--steps 20M" docker compose -f docker/compose.yaml up
+#   RUN=first ACTORS=4 SETTINGS="--steps 20M" docker compose -f docker/compose.yaml up --build
 name: tapm
 
 x-container: &container
@@ -11,7 +11,6 @@ x-container: &container
 
 x-node: &node
   <<: *container
-  depends_on: [supervisor]
   restart: on-failure:3
 
 services:
@@ -20,6 +19,7 @@ services:
     build:
       context: ..
       dockerfile: docker/Dockerfile
+    depends_on: [replay, learner, evaluator, actor] # they wait for it, and it stops before them
     command: run --external-nodes --out "/runs/${RUN:-compose}" --actors ${ACTORS:-2} ${SETTINGS:-}
   replay:
     <<: *node

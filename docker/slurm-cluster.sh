@@ -78,7 +78,7 @@ SlurmdLogFile=$state/%n.log
 GresTypes=gpu
 NodeName=host1 CPUs=4 RealMemory=8000
 NodeName=host2 CPUs=4 RealMemory=8000 Gres=gpu:1
-PartitionName=main Nodes=host[1-2] Default=YES MaxTime=1-0 PriorityTier=1
+PartitionName=main Nodes=host[1-2] Default=YES MaxTime=1-0 PriorityTier=1 GraceTime=30
 PartitionName=urgent Nodes=host[1-2] MaxTime=60 PriorityTier=2
 END
   echo "CgroupPlugin=cgroup/v1" >"$state/cgroup.conf"

@@ -1,7 +1,6 @@
 """Runs on Slurm, seen from inside the job: start the tasks, supervise, and requeue in time."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -63,11 +62,14 @@ def _start_tasks(srun: list[str]) -> threading.Thread:
         ["sh", "-c", '"$@" &', "sh", *srun], stdout=subprocess.PIPE, start_new_session=True
     )
     shell.wait()
-    relay = threading.Thread(
-        target=shutil.copyfileobj, args=(shell.stdout, sys.stdout.buffer), daemon=True
-    )
-    relay.start()
-    return relay
+
+    def relay() -> None:
+        for line in shell.stdout or ():
+            os.write(sys.stdout.fileno(), line)
+
+    thread = threading.Thread(target=relay, daemon=True)
+    thread.start()
+    return thread
 
 
 def _still_running(job_id: str) -> bool:

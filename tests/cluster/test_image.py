@@ -1,4 +1,4 @@
-"""Builds docker/Dockerfile with buildah, which needs no Docker engine, and runs the main job."""
+"""Builds docker/Dockerfile with buildah, which needs no Docker engine, and runs jobs in it."""
 
 import json
 import os
@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import ROOT, metrics, rows, summary, wait_for
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(1500)]
 
-ROOT = Path(__file__).parents[2]
 PYTHON_NEEDS = "libssl3,libffi8,libsqlite3-0,libbz2-1.0,liblzma5,libexpat1,libreadline8"
 
 
@@ -32,44 +32,96 @@ def make_base_tree(tree):
     shutil.copy(trusted, tree / "etc/trusted.crt")
 
 
-@pytest.fixture
-def buildah(tmp_path):
-    store = tmp_path / "store"
-    command = ["buildah", "--storage-driver=vfs", f"--root={store}/a", f"--runroot={store}/b"]
+class Buildah:
+    def __init__(self, store):
+        self.command = ["env", "BUILDAH_ISOLATION=chroot", "buildah", "--storage-driver=overlay"]
+        self.command += [f"--root={store}/images", f"--runroot={store}/state"]
 
-    def call(*arguments):
-        done = subprocess.run(
-            [*command, *map(str, arguments)],
-            env={**os.environ, "BUILDAH_ISOLATION": "chroot"},
-            capture_output=True,
-            text=True,
-        )
+    def __call__(self, *arguments):
+        done = subprocess.run([*self.command, *arguments], capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()
 
-    yield call
-    shutil.rmtree(store, ignore_errors=True)
+    def entry(self):
+        image = json.loads(self("inspect", "--type=image", "tapm"))
+        return image["OCIv1"]["config"]["Entrypoint"]
 
 
-def test_the_image_runs_the_main_job_without_root(buildah, tmp_path):
-    make_base_tree(tmp_path / "tree")
-    base = buildah("from", "scratch")
-    buildah("add", base, tmp_path / "tree", "/")
-    shutil.rmtree(tmp_path / "tree")
-    variables = [f"--env={name}=/etc/trusted.crt" for name in ("SSL_CERT_FILE", "PIP_CERT")]
-    buildah("config", "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin", *variables, base)
-    buildah("commit", "--rm", base, "base")
+@pytest.fixture(scope="module")
+def buildah(tmp_path_factory):
+    """Buildah, with a store of its own that holds the image."""
+    store = tmp_path_factory.mktemp("store")
+    buildah = Buildah(store)
+    try:
+        make_base_tree(store / "tree")
+        base = buildah("from", "scratch")
+        buildah("add", base, store / "tree", "/")
+        variables = [f"--env={name}=/etc/trusted.crt" for name in ("SSL_CERT_FILE", "PIP_CERT")]
+        buildah("config", "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin", *variables, base)
+        buildah("commit", "--rm", base, "base")
+        file = ROOT / "docker/Dockerfile"
+        buildah("bud", "--build-arg=BASE=localhost/base", "-f", file, "-t", "tapm", ROOT)
+        yield buildah
+    finally:
+        buildah("rm", "--all")
+        subprocess.run(["umount", "--quiet", store / "images/overlay"])
+        shutil.rmtree(store)
 
-    file = ROOT / "docker/Dockerfile"
-    buildah("bud", "--build-arg=BASE=localhost/base", "-f", file, "-t", "tapm", ROOT)
-    entry = json.loads(buildah("inspect", "--type=image", "tapm"))["OCIv1"]["config"]["Entrypoint"]
+
+def compose(**variables):
+    """The Compose file as Compose itself reads it."""
+    command = ["docker-compose", "-f", ROOT / "docker/compose.yaml", "config", "--format=json"]
+    return json.loads(subprocess.check_output(command, env={**os.environ, **variables}))
+
+
+def test_the_image_runs_the_main_job_without_root(buildah):
     container = buildah("from", "localhost/tapm")
     copied = buildah("run", container, "ls", "-A", "/opt/tapm/source").split()
     assert "programs" in copied and not {".venv", ".git", "tests"} & set(copied)
 
-    buildah("run", container, *entry, "run", "--preset", "paper", "--out", "main")
+    output = buildah("run", container, *buildah.entry(), "--out", "main")
+    assert "launchpad runtime" in output and "success 100.0%, mean return 7.93" in output
     run = Path(buildah("mount", container)) / "runs/main"
-    summary = json.loads((run / "summary.json").read_text())
-    assert (summary["status"], summary["runtime"]) == ("completed", "launchpad")
-    assert summary["evaluation"]["success_rate"] == 1
     assert (run / "report.html").stat().st_uid == 1000
+
+
+def test_compose_scales_the_actors_and_opens_no_port():
+    project = compose(ACTORS="5")
+    services = project["services"]
+    assert set(services) == {"supervisor", "replay", "learner", "evaluator", "actor"}
+    command = services["supervisor"]["command"]
+    assert command[command.index("--actors") + 1] == "5"
+    assert services["actor"]["deploy"]["replicas"] == 5
+    assert project["networks"]["default"]["internal"]
+    assert not any("ports" in service for service in services.values())
+
+
+def test_composes_commands_run_in_a_namespace_each(buildah, network, background, tmp_path):
+    settings = "--steps 3M --eval-every 100k --checkpoint-seconds 0.5 --no-report"
+    containers = {
+        service.get("hostname", f"{name}-{number}"): service["command"]
+        for name, service in compose(RUN="été 1", SETTINGS=settings)["services"].items()
+        for number in range(service.get("deploy", {}).get("replicas", 1))
+    }
+    enter = {host: network.add(host) for host in containers}
+    (tmp_path / "hosts").write_text(f"127.0.0.1 localhost\n{network.addresses['replay']} replay\n")
+    run = tmp_path / "runs/été 1"
+    run.parent.mkdir()
+    os.chown(run.parent, 1000, 1000)
+
+    def start(host):
+        volumes = [f"--volume={tmp_path}/runs:/runs", f"--volume={tmp_path}/hosts:/etc/hosts"]
+        options = [f"--hostname={host}", *volumes, buildah("from", "localhost/tapm")]
+        command = [*buildah.entry(), *containers[host]]
+        return background(*enter[host], *buildah.command, "run", *options, *command)
+
+    processes = {host: start(host) for host in containers}
+    wait_for(lambda: rows(run) >= 3)
+    network.kill("learner-0")
+    processes["learner-0"] = start("learner-0")  # as `restart: on-failure` does
+
+    assert [process.wait() for process in processes.values()] == [0] * 6
+    assert len({node["host"] for node in json.loads((run / "nodes.json").read_text())}) == 5
+    assert [restart["node"] for restart in summary(run)["restarts"]] == ["learner"]
+    assert summary(run)["evaluation"]["success_rate"] == 1
+    assert list(metrics(run).env_steps // 100_000) == list(range(31))

@@ -1,0 +1,260 @@
+"""Runs on a real Slurm, which docker/slurm-cluster.sh brings up with two compute hosts."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, alive, metrics, pids, rows, summary, wait_for
+
+pytestmark = pytest.mark.cluster
+
+CLUSTER = ["env", f"TAPM_CLUSTER=test{os.getpid()}", "TAPM_MAX_ARRAY_SIZE=2"]
+CLUSTER += [str(ROOT / "docker/slurm-cluster.sh")]
+TAPM = [sys.executable, "-m", "tapm.programs"]
+LOGIN = [*CLUSTER, "exec"]
+RUN = ["run", "--runtime=slurm", "--hosts=2"]
+# With no periodic checkpoint, any checkpoint is one that was written on a stop.
+SHORT = ["--actors=1", "--steps=2M", "--eval-every=100k", "--checkpoint-seconds=1000"]
+
+DOMAIN = """
+import json, os, pathlib
+import gymnasium
+from tapm.envs import Subgoal, from_gymnasium
+
+def lake():
+    wanted = ("CUDA_VISIBLE_DEVICES", "PJRT_NPROC")
+    pathlib.Path(f"{os.getpid()}.json").write_text(json.dumps([os.getenv(x) for x in wanted]))
+    lines = pathlib.Path("carte é.txt").read_text().split()
+    env = gymnasium.make("FrozenLake-v1", desc=lines, is_slippery=False)
+    options = {f"to_{cell}": Subgoal(cell) for cell in (2, 6, 8)}
+    return from_gymnasium(env, options=options, intents={"goal": 8}, success=8)
+"""
+
+
+def login(*command, **options):
+    words = [*LOGIN, *map(str, command)]
+    return subprocess.run(words, capture_output=True, text=True, timeout=300, **options)
+
+
+def slurm(*command):
+    return login(*command, check=True).stdout.strip()
+
+
+def tapm(*args, **options):
+    return login(*TAPM, *args, **options)
+
+
+def state(run):
+    return json.loads(tapm("status", run, "--json").stdout)["state"]
+
+
+def job_state(run):
+    return slurm("squeue", "-h", "--states=all", "--format=%T", "-j", summary(run)["job_id"])
+
+
+def hosts(run):
+    return {node["name"]: node["host"] for node in json.loads((run / "nodes.json").read_text())}
+
+
+def hold(run):
+    """Waits for some progress, then pauses the only actor, so that the run cannot get away."""
+    wait_for(lambda: rows(run) >= 3)
+    os.kill(pids(run)["actor-0"], signal.SIGSTOP)
+
+
+def link(host, how):
+    slurm("ip", "link", "set", f"to-{host}", how)
+
+
+def assert_checkpointed(run):
+    newest = max(int(path.stem) for path in (run / "checkpoints").glob("*.npz"))
+    assert newest >= metrics(run, "learner").env_steps.max() > 0
+
+
+def assert_whole(run):
+    """The run is complete, and its logs hold each snapshot once, in order."""
+    assert summary(run)["status"] == "completed"
+    assert summary(run)["evaluation"]["success_rate"] == 1
+    for log in ("evaluator", "learner"):
+        assert list(metrics(run, log).env_steps // 100_000) == list(range(21))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster():
+    subprocess.run([*CLUSTER, "up"], check=True)
+    yield
+    subprocess.run([*CLUSTER, "down"], check=True)
+
+
+@pytest.fixture(autouse=True)
+def run(tmp_path):
+    """A run's directory, with a name that is awkward for Slurm and for shells."""
+    run = tmp_path / "l'été 100%j $HOME"
+    yield run
+    for log in sorted(run.glob("logs/*.log")):
+        print(log.name, log.read_text(), sep="\n")  # shown if the test fails
+    link("host2", "up")
+    slurm("scancel", "--me")
+    wait_for(lambda: not slurm("squeue", "--noheader"))
+
+
+def test_the_main_job_runs_across_both_hosts(run):
+    done = tapm(*RUN, "--out", run, "--partition=main", "--time=30", "--memory=4G")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "success 100.0%, mean return 7.93" in done.stdout
+    assert set(hosts(run).values()) == {"host1", "host2"}
+    assert (job_state(run), state(run), summary(run)["restarts"]) == ("COMPLETED", "completed", [])
+    assert not any(map(alive, pids(run).values()))
+    (run / "report.html").unlink()
+    assert tapm("report", run).returncode == 0 and (run / "report.html").exists()
+
+
+def test_a_cancelled_job_checkpoints_and_can_be_resumed(run):
+    assert tapm(*RUN, *SHORT, "--out", run, "--detach", "--no-report").returncode == 0
+    hold(run)
+    assert state(run) == "running"
+    slurm("scancel", summary(run)["job_id"])
+    wait_for(lambda: job_state(run) == "CANCELLED")
+    assert (state(run), summary(run)["restarts"]) == ("interrupted", [])
+    assert not any(map(alive, pids(run).values())) and not (run / "report.html").exists()
+    assert_checkpointed(run)
+
+    done = tapm("resume", run, "--quiet", "--no-report")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert_whole(run)
+
+
+def test_a_preempted_job_continues_when_requeued(run, background):
+    follower = background(*LOGIN, *TAPM, *RUN, *SHORT, "--out", run, "--no-report")
+    hold(run)
+    urgent = ["--partition=urgent", "--nodes=2", "--exclusive", "--output=/dev/null"]
+    rival = slurm("sbatch", "--parsable", *urgent, "--wrap=sleep 600")
+    wait_for(lambda: "waiting again" in follower.log.read_text())
+    assert state(run) == "queued"
+    assert_checkpointed(run)
+    slurm("scancel", rival)
+    assert follower.wait() == 0
+    assert (summary(run)["launches"], summary(run)["restarts"]) == (2, [])
+    assert_whole(run)
+
+
+def test_a_job_requeues_itself_before_its_time_limit_and_stop_ends_it(run):
+    endless = ["--steps=1B", "--time=1", "--detach", "--no-report"]
+    assert tapm(*RUN, *SHORT, *endless, "--out", run).returncode == 0
+    wait_for(lambda: rows(run) >= 3 and summary(run)["status"] == "interrupted")
+    assert_checkpointed(run)
+    before = metrics(run)
+    wait_for(lambda: rows(run) > len(before) + 5)
+    assert summary(run)["launches"] > 1
+
+    done = tapm("stop", run)
+    assert done.returncode == 0 and "interrupted" in done.stdout
+    assert job_state(run) == "CANCELLED" and not any(map(alive, pids(run).values()))
+    assert_checkpointed(run)
+    after = metrics(run)
+    assert after[: len(before)].equals(before)
+    assert list(after.env_steps // 100_000) == list(range(len(after)))
+
+
+def test_a_run_outlives_a_cut_network(run, background):
+    settings = [*SHORT, "--heartbeat-seconds=10", "--no-report"]
+    follower = background(*LOGIN, *TAPM, *RUN, *settings, "--out", run)
+    wait_for(lambda: rows(run) >= 3)
+    assert hosts(run)["learner"] != hosts(run)["replay"]
+    link("host2", "down")
+    wait_for(lambda: summary(run)["restarts"])
+    link("host2", "up")
+    assert follower.wait() == 0
+    assert "lost its connection to the replay server; restarting" in follower.log.read_text()
+    assert_whole(run)
+
+
+def test_a_network_that_stays_cut_fails_the_run(run):
+    settings = [*SHORT, "--heartbeat-seconds=10", "--max-restarts=0", "--no-report"]
+    assert tapm(*RUN, *settings, "--out", run, "--detach").returncode == 0
+    wait_for(lambda: rows(run) >= 3)
+    link("host2", "down")
+    wait_for(lambda: summary(run)["status"] != "running")
+    assert summary(run)["status"] == "failed"
+    node, _, reason = summary(run)["error"].partition(" ")
+    assert node in pids(run) and reason.startswith("lost its connection to the replay server")
+    wait_for(lambda: not any(map(alive, pids(run).values())))
+
+
+def test_an_own_domain_runs_and_only_its_learner_sees_the_gpu(run, tmp_path):
+    (tmp_path / "mon lac é.py").write_text(DOMAIN)
+    (tmp_path / "carte é.txt").write_text("SFF FHF FFG")
+    (tmp_path / "jax.py").write_text("raise SystemExit('the working directory hides a library')")
+    settings = ["--env=mon lac é.py:lake", "--steps=5k", "--actors=1", "--gpus=1", "--cpus=1"]
+    done = tapm(*RUN, *settings, "--out", run.name, "--no-report", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert summary(run)["evaluation"]["success_rate"] == 1
+    assert hosts(run)["learner"] == "host2"
+    for name in ("learner", "evaluator", "actor-0"):
+        seen = json.loads((tmp_path / f"{pids(run)[name]}.json").read_text())
+        assert seen == ["0" if name == "learner" else "", "1"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_follower_cancels_the_job(run, background, number):
+    heeding = ["env", "--default-signal=INT", *LOGIN]  # a background shell has Ctrl-C ignored
+    follower = background(*heeding, *TAPM, *RUN, "--out", run, "--sbatch=--hold")
+    wait_for(lambda: "waiting in the queue (reason: JobHeldUser)" in follower.log.read_text())
+    follower.send_signal(number)
+    assert follower.wait() == 128 + number
+    assert (job_state(run), state(run)) == ("CANCELLED", "interrupted")
+
+
+def test_a_waiting_job_is_known_whatever_the_environment_says(run):
+    profile = {**os.environ, "SBATCH_PARTITION": "urgent", "SQUEUE_PARTITION": "urgent"}
+    waiting = ["--partition=main", "--sbatch=--hold", "--detach"]
+    assert tapm(*RUN, *waiting, "--out", run, env=profile).returncode == 0
+    assert slurm("squeue", "--noheader", "--format=%P") == "main"
+    refused = tapm("resume", run, env=profile)
+    assert refused.returncode == 2 and "still queued" in refused.stderr
+
+    copy = run.with_name("copy")
+    subprocess.run(["cp", "-r", run, copy], check=True)
+    assert "Nothing to stop" in tapm("stop", copy).stdout
+
+    assert tapm("stop", run, env=profile).returncode == 0
+    assert (job_state(run), state(run)) == ("CANCELLED", "interrupted")
+    assert tapm("resume", run, "--detach").returncode == 0
+    slurm("scancel", summary(run)["job_id"])
+    assert state(run) == "dead"
+
+
+@pytest.mark.parametrize(
+    ("flag", "words"),
+    [
+        ("--partition=nowhere", "no such partition"),
+        ("--hosts=3", "--hosts"),
+        ("--memory=1T", "--memory"),
+        ("--cpus=5", "--cpus"),
+        ("--gpus=2", "--gpus"),
+        ("--time=3-0", "partition's limit of 1-00:00:00"),
+        ("--sbatch=--frobnicate", "does not know an option"),
+    ],
+)
+def test_refusals_come_in_plain_words_and_leave_nothing(run, flag, words):
+    done = tapm(*RUN, "--out", run, flag)
+    assert done.returncode == 2 and words in done.stderr, done.stderr
+    assert not run.exists()
+
+
+def test_a_sweep_runs_as_job_arrays(run, tmp_path):
+    file = tmp_path / "sweep.toml"
+    file.write_text('preset = "fast"\nsteps = "10k"\neval_every = "5k"\nseeds = [0, 1, 2]\n')
+    done = tapm("sweep", file, "--out", run, "--runtime=slurm")
+    assert done.returncode == 0, done.stdout + done.stderr
+    members = list((run / "runs").iterdir())
+    assert [summary(member)["status"] for member in members] == ["completed"] * 3
+    assert (run / "report.html").exists()
+    arrays = json.loads((run / "slurm/jobs.json").read_text())
+    assert len(arrays) == 2  # an array holds two elements here
+
+    assert tapm("sweep", file, "--out", run, "--runtime=slurm").returncode == 0
+    assert [summary(member)["launches"] for member in members] == [1] * 3

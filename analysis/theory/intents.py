@@ -63,7 +63,7 @@ def induce(
     stated = per_pair(truth, row, np.ones(len(row))) > 0
     intended = SMDP(truth.model.options, transition, discount, reward)
     zeta = np.where(stated, per_pair(truth, row, unmet).round(12).clip(0, 1), 1.0)
-    error = stated * abs(difference).max(axis=1).toarray().reshape(stated.shape)
+    error = stated * abs(difference).max(axis=1).toarray().reshape(stated.shape).round(12)
     smdp = _mixture(truth.model, intended, 1.0 * stated)
     return Intents(truth, kind, zeta, smdp, error, largest_return)
 
@@ -75,12 +75,13 @@ def per_pair(truth: Truth, row: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _mixture(first: SMDP, second: SMDP, weight: np.ndarray) -> SMDP:
-    of_first, of_second = diags(1 - weight.ravel()), diags(weight.ravel())
+    transition = diags(1 - weight.ravel()) @ first.discounted_transition
+    transition += diags(weight.ravel()) @ second.discounted_transition
     return SMDP(
         first.options,
-        of_first @ first.discounted_transition + of_second @ second.discounted_transition,
-        (1 - weight) * first.discount + weight * second.discount,
-        (1 - weight) * first.discounted_reward + weight * second.discounted_reward,
+        csr_matrix(transition),
+        first.discount + weight * (second.discount - first.discount),
+        first.discounted_reward + weight * (second.discounted_reward - first.discounted_reward),
     )
 
 

@@ -103,25 +103,31 @@ def set_sizes(study: Study, rows: pd.DataFrame) -> Section:
     few, many = (_where(rows, samples=n) for n in rows["samples"].agg(["min", "max"]))
     text = (
         "Rewards are known, and the ending of each affordable pair is estimated from real "
-        "samples. A small set has fewer estimates that can look good by chance, but keeps its "
-        "approximation error, the loss with exact models, however much data there is.\n\n"
+        "samples. A small set has fewer pairs to sample, and fewer that can look good by chance. "
+        "But it keeps its approximation error, the loss with exact models, however much data "
+        "there is. The rest of its loss is estimation error.\n\n"
     ) + (
         "This domain is deterministic: one sample is exact, so there is no estimation error to "
         "trade. A stochastic domain, such as four-rooms, shows the trade."
         if study.deterministic
         else f"{_best(few)} {_best(many)}"
     )
-    curves = _curves(rows, "samples")
-    chart = Chart("planning_loss", "Planning loss, by set", SAMPLES, LOSS, curves, log_x=True)
+    rows = rows.assign(total=rows["samples"] * rows["pairs"])
+    per_pair, in_all = _curves(rows, "samples"), _curves(rows, "total")
+    charts = [
+        Chart("planning_loss", "At equal samples per pair", SAMPLES, LOSS, per_pair, log_x=True),
+        Chart("planning_total", "At equal data", "samples in all", LOSS, in_all, log_x=True),
+    ]
     keys = {"case": "set", "samples": "samples", "pruning_loss": "approximation error"}
     shown = _means(pd.concat([few, many]), keys).rename(columns={"bound": "Theorem 2"})
-    return Section("Planning loss against samples", text, [chart], shown)
+    return Section("Planning loss against samples", text, charts, shown)
 
 
 def table_2(study: Study, rows: pd.DataFrame) -> Section:
     rows = _where(rows, theorem="Table 2")
-    losses, bounds = _curves(rows, "samples"), _curves(rows, "samples", "bound")
-    ceiling = rows[rows["case"].str.startswith("options")]
+    losses = _curves(rows.loc[rows["samples"] < rows["samples"].max()], "samples")
+    bounds = _curves(rows, "samples", "bound")
+    ceiling = _where(rows, case="options, no affordances")
     bounds = pd.concat([bounds, _curves(ceiling, "samples", "largest_possible_loss", CEILING)])
     text = (
         "Options have the domain's intents. A primitive action intends its likeliest change of "
@@ -188,5 +194,5 @@ def _means(rows: pd.DataFrame, keys: dict[str, str]) -> pd.DataFrame:
 def _best(rows: pd.DataFrame) -> str:
     means = rows.groupby("case", sort=False)["measured_loss"].agg("mean")
     lowest, samples = means.min(), rows["samples"].iloc[0]
-    best = " and ".join(case for case, mean in means.items() if mean == lowest)
+    best = " and ".join(str(case) for case, mean in means.items() if mean == lowest)
     return f"At n = {samples:,} the lowest mean loss is {lowest:.3g}, with {best}."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...envs import Affordances, Domain
+from ...envs import Domain
 from ...envs.options import primitive
 from .backups import backup_losses
 from .endpoints import domain_intents, final_state_intents, timed_intents
@@ -18,11 +18,11 @@ from .trajectories import trajectory_intents
 
 PERTURBATIONS = (0, 1e-6, 1e-3, 0.03, 0.1, 0.2, 0.4, 0.7, 1)
 THRESHOLDS = (0, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9, 1)
-PLANNING_THRESHOLDS = (0.1, 0.5, 0.9)
+PLANNING_THRESHOLDS = (0.1, 0.3, 0.5, 0.9)
 SAMPLES = (1, 2, 4, 8, 16, 64, 256, 1024)
-TABLE_SAMPLES = (1, 10, 100, 10**4, 10**8)
+TABLE_SAMPLES = (1, 3, 10, 100, 10**4, 10**8)
 DISCOUNTS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
-MAX_HAND_MADE_SETS = 3
+MAX_HAND_MADE_SETS = 2  # the smallest ones
 
 Row = dict[str, Any]
 
@@ -62,8 +62,8 @@ class Study:
         for zeta in PLANNING_THRESHOLDS:
             affordances = self.intents.affordances(zeta)
             by_size.setdefault(affordances.size, (f"ζ ≤ {zeta:g}", affordances))
-        hand_made = itertools.islice(self.domain.affordance_sets.items(), MAX_HAND_MADE_SETS)
-        sets: list[tuple[str, Affordances]] = [*by_size.values(), *hand_made]
+        hand_made = sorted(self.domain.affordance_sets.items(), key=lambda item: item[1].size)
+        sets = [*by_size.values(), *hand_made[:MAX_HAND_MADE_SETS]]
         cases = [(name, Losses(self.intents, affordances)) for name, affordances in sets]
         cases.append(("everything", Losses(self.intents.scaled(0))))
         cases.sort(key=lambda case: case[1].constants.pairs)

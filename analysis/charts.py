@@ -17,9 +17,12 @@ PALETTE = (
 )
 UNDASHED = ("solid", "dot", "dashdot")  # for each time round the palette
 MATPLOTLIB_DASHES = {"solid": "-", "dot": ":", "dashdot": "-.", "dash": "--"}
+# Journals refuse the default kind of PDF font. A title in a fixed place saves measuring the axes.
+MATPLOTLIB_STYLE = {"text.parse_math": False, "pdf.fonttype": 42, "axes.titley": 1.0}
 MAX_MARKED_POINTS = 15
 MAX_PAGE_POINTS = 1000  # of a line; files hold them all
 BAND_OPACITY = 0.16
+DPI = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +44,12 @@ class _Line(NamedTuple):
     name: str
     colour: str
     dash: str
-    points: pd.DataFrame
-    band: pd.DataFrame  # the points that have an interval
+    points: np.ndarray  # [N, 4]: x, y, low and high
+
+    @property
+    def band(self) -> np.ndarray:
+        """The x, low and high of the points that have an interval."""
+        return self.points[~np.isnan(self.points).any(axis=1)].T[[0, 2, 3]]
 
     @property
     def marked(self) -> bool:
@@ -51,14 +58,14 @@ class _Line(NamedTuple):
     def thinned(self) -> "_Line":
         """Evenly spaced points, with the first and the last."""
         count = len(self.points)
-        points = self.points.iloc[np.linspace(0, count - 1, min(count, MAX_PAGE_POINTS), dtype=int)]
-        return self._replace(points=points, band=points.dropna())
+        kept = np.linspace(0, count - 1, min(count, MAX_PAGE_POINTS), dtype=int)
+        return self._replace(points=self.points[kept])
 
 
 def plotly_figure(chart: Chart) -> dict[str, Any]:
     """The arguments of plotly.js's `newPlot`. Plotly reads tags in text, so text is escaped."""
     lines = [line.thinned() for line in _lines(chart)]
-    traces = [_plotly_band(line) for line in lines if len(line.band)]
+    traces = [_plotly_band(line) for line in lines if line.band.size]
     traces += [_plotly_line(line) for line in lines]
     layout = {
         "xaxis": _plotly_axis(chart.x_label, chart.log_x),
@@ -73,11 +80,12 @@ def export_charts(charts: Iterable[Chart], directory: Path) -> None:
     import matplotlib  # slow to import, and the page at the end of a run does not need it
 
     directory.mkdir(parents=True, exist_ok=True)
-    with matplotlib.rc_context({"text.parse_math": False, "pdf.fonttype": 42}):
+    with matplotlib.rc_context(MATPLOTLIB_STYLE):
         for chart in charts:
             figure = _matplotlib_figure(chart)
+            box = figure.get_tightbbox().padded(0.1)
             for suffix in ("png", "pdf"):
-                figure.savefig(directory / f"{chart.name}.{suffix}", dpi=150, bbox_inches="tight")
+                figure.savefig(directory / f"{chart.name}.{suffix}", dpi=DPI, bbox_inches=box)
             write_csv(chart.data, directory / f"{chart.name}.csv")
 
 
@@ -92,15 +100,17 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def _lines(chart: Chart) -> Iterator[_Line]:
-    order = list(dict.fromkeys([*chart.order, *chart.data["series"]]))
-    for name, rows in chart.data.groupby("series", sort=False):
-        points = rows.reindex(columns=["x", "y", "low", "high"]).astype(float)
-        points = points.replace([np.inf, -np.inf], np.nan).sort_values("x", kind="stable")
-        if chart.log_y:  # an interval that reaches below zero has no place on this axis
-            points["low"] = points["low"].where(points["low"] > 0)
+    series = chart.data["series"].to_numpy()
+    order = list(dict.fromkeys([*chart.order, *series]))
+    table = chart.data.reindex(columns=["x", "y", "low", "high"]).to_numpy(float)
+    table = np.where(np.isfinite(table), table, np.nan)
+    if chart.log_y:  # an interval that reaches below zero has no place on this axis
+        table[table[:, 2] <= 0, 2] = np.nan
+    for name in dict.fromkeys(series):
+        points = table[series == name]
         lap, colour = divmod(order.index(name), len(PALETTE))
         dash = "dash" if name in chart.dashed else UNDASHED[lap % len(UNDASHED)]
-        yield _Line(str(name), PALETTE[colour], dash, points, points.dropna())
+        yield _Line(str(name), PALETTE[colour], dash, points[points[:, 0].argsort(kind="stable")])
 
 
 def _plotly_line(line: _Line) -> dict[str, Any]:
@@ -108,15 +118,15 @@ def _plotly_line(line: _Line) -> dict[str, Any]:
     return {
         "name": name,
         "legendgroup": name,
-        "x": _json_numbers(line.points["x"]),
-        "y": _json_numbers(line.points["y"]),
+        "x": _json_numbers(line.points[:, 0]),
+        "y": _json_numbers(line.points[:, 1]),
         "mode": "lines+markers" if line.marked else "lines",
         "line": {"color": line.colour, "width": 2, "dash": line.dash},
     }
 
 
 def _plotly_band(line: _Line) -> dict[str, Any]:
-    x, low, high = (_json_numbers(line.band[column]) for column in ("x", "low", "high"))
+    x, low, high = map(_json_numbers, line.band)
     return {
         "legendgroup": html.escape(line.name, quote=False),
         "x": x + x[::-1],
@@ -142,14 +152,13 @@ def _matplotlib_figure(chart: Chart) -> Any:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
 
-    figure = Figure(figsize=(6.4, 4))
+    figure = Figure(figsize=(6.4, 4), dpi=DPI)
     axes = figure.subplots()
     lines = list(_lines(chart))
     for line in lines:
         style = ("o" if line.marked else "") + MATPLOTLIB_DASHES[line.dash]
-        axes.plot(line.points["x"], line.points["y"], style, color=line.colour, markersize=4)
-        x, low, high = (line.band[column] for column in ("x", "low", "high"))
-        axes.fill_between(x, low, high, color=line.colour, alpha=BAND_OPACITY, linewidth=0)
+        axes.plot(*line.points.T[:2], style, color=line.colour, markersize=4)
+        axes.fill_between(*line.band, color=line.colour, alpha=BAND_OPACITY, linewidth=0)
     axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
     axes.set(xscale="log" if chart.log_x else "linear", yscale="log" if chart.log_y else "linear")
     prefixed = EngFormatter(sep="")

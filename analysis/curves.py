@@ -137,9 +137,8 @@ def results(series: Series) -> pd.DataFrame:
             rows.append(
                 (name, result.column, len(logs), reached, *np.clip(interval, *result.bounds))
             )
-    return pd.DataFrame(
-        rows, columns=["series", "result", "seeds", "reached", "mean", "low", "high"]
-    )
+    columns = ["series", "result", "seeds", "reached", "mean", "low", "high"]
+    return pd.DataFrame(rows, columns=pd.Index(columns))
 
 
 def results_table(numbers: pd.DataFrame) -> pd.DataFrame:
@@ -151,6 +150,6 @@ def results_table(numbers: pd.DataFrame) -> pd.DataFrame:
         if reached < seeds:
             cell = f"only {reached} of {seeds} seeds" if reached else "not reached"
         else:
-            cell = f"{text(mean)}\n{text(low)} to {text(high)}" if low < high else text(mean)
+            cell = text(mean) + f"\n{text(low)}\xa0to\xa0{text(high)}" * (text(low) != text(high))
         table.setdefault(name, {"Runs": name, "Seeds": seeds})[shown[column].heading] = cell
     return pd.DataFrame(table.values())

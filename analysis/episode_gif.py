@@ -39,7 +39,7 @@ def write_gif(path: Path, layout: Layout, moments: Sequence[Moment], fps: float)
             durations.append(LAST_FRAME_MS if moment.outcome else max(1000 * stride / fps, 20))
     content = io.BytesIO()
     rest = {"save_all": True, "append_images": frames[1:], "duration": durations}
-    frames[0].save(content, "GIF", loop=0, comment="tapm play", **rest)
+    frames[0].save(content, "GIF", loop=0, optimize=False, comment="tapm play", **rest)
     write_atomically(path, content.getvalue())
 
 
@@ -52,6 +52,7 @@ def _font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
 class _Painter:
     def __init__(self, layout: Layout) -> None:
         self._layout, self._margin = layout, MARGIN * SMOOTHING
+        self._palette: Image.Image | None = None  # of the first frame, as choosing one is slow
         side = max(layout.rows, layout.columns)
         self._cell = SMOOTHING * max(min(max(WIDTH, 12 * side), 600) // side, 2)
         self._bottom = self._margin + layout.rows * self._cell
@@ -70,7 +71,9 @@ class _Painter:
         self._scenery(draw)
         self._actors(draw, moment.state)
         self._captions(draw, moment)
-        return image.reduce(SMOOTHING).quantize(128, Image.Quantize.MAXCOVERAGE)
+        image = image.reduce(SMOOTHING)
+        self._palette = self._palette or image.quantize(128, Image.Quantize.MAXCOVERAGE)
+        return image.quantize(palette=self._palette, dither=Image.Dither.NONE)
 
     def _box(self, cell: int, share: float, least: int = 0) -> tuple[float, float, float, float]:
         """A square in the middle of a cell: `share` of it, but `least` pixels at least."""
@@ -109,7 +112,7 @@ class _Painter:
         situation = self._layout.situation_names[self._layout.situation[moment.state]]
         lines = (
             (f"option: {moment.option}, action: {moment.action}", 16, INK),
-            (situation or f"state {moment.state}", 13, FAINT),
+            (f"state {moment.state}: {situation}".removesuffix(": "), 13, FAINT),
             (moment.caption(), 13, FAINT),
         )
         y = self._bottom + 9 * SMOOTHING

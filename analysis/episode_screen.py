@@ -51,7 +51,7 @@ def _border(columns: int, solid: bool) -> str:
 def _cells(layout: Layout, here: int, situation: int) -> dict[int, tuple[str, str]]:
     """Three characters and a style for each cell with something in it: landmark, agent, mark."""
     letters = {cell: printable(label)[:1] or " " for label, cell in layout.landmarks}
-    cells = dict.fromkeys(layout.solid, ("###", "dim"))
+    cells: dict[int, tuple[str, str]] = dict.fromkeys(layout.solid, ("###", "dim"))
     cells |= {cell: (f"{letter}  ", "") for cell, letter in letters.items() if cell is not None}
     marks = layout.situation_marks[situation]
     for index, (label, cell) in enumerate(marks):

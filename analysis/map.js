@@ -174,7 +174,7 @@ function keyOf(map, look) {
     return entry;
   });
   const more = look.key.length - entries.length;
-  const hint = map.drawn ? "Arrows show where the policy's first step leads." : "The states lie in order along the rows.";
+  const hint = map.drawn ? "Arrows show where the policy's first step leads on average." : "The states lie in order along the rows.";
   return [
     ...entries,
     ...(more ? [node("span", `and ${more} more`)] : []),

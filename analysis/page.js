@@ -24,6 +24,7 @@ function styleAxis(axis, values) {
   const large = values.some((value) => Math.abs(value) >= 1000);
   const small = values.some((value) => value > 0 && value < 1);
   const plain = !large || (small && axis.type === "log");
+  axis.title.standoff = 8;
   Object.assign(axis, AXIS, { tickformat: plain ? "~g" : "", hoverformat: large ? ",.10~g" : ".4~g" });
 }
 
@@ -40,7 +41,7 @@ async function drawChart(element) {
     font: FONT,
     height: PLOT_HEIGHT + 70 + legendHeight,
     margin: { l: 60, r: 10, t: 20, b: 50 + legendHeight },
-    legend: { orientation: "h", y: -50 / PLOT_HEIGHT, yanchor: "top", tracegroupgap: 0, maxheight: 200 },
+    legend: { orientation: "h", y: -48 / PLOT_HEIGHT, yanchor: "top", tracegroupgap: 0, maxheight: 200 },
     hovermode: names.length > 8 ? "closest" : "x unified",
     hoverlabel: { namelength: -1 },
   });

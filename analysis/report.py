@@ -126,10 +126,9 @@ def _about_many(runs: Sequence[Run], planned: int) -> str:
 
 
 def _curves(groups: Sequence[Group], series: curves.Series) -> list[Section]:
-    maps = {_first_seed(group): group.runs[0].path for group in groups}
     sections = [
         Section("Performance", figures=curves.charts(series, curves.PERFORMANCE)),
-        Section("Affordances and policy", maps=option_maps(maps)),
+        _maps(groups),
         Section("Losses", figures=curves.charts(curves.learner_series(groups), curves.LOSSES)),
         Section("Against the exact model", figures=curves.charts(series, curves.ACCURACY)),
         Section("Episodes and planning", figures=curves.charts(series, curves.COSTS)),
@@ -137,8 +136,18 @@ def _curves(groups: Sequence[Group], series: curves.Series) -> list[Section]:
     return [section for section in sections if section.figures or section.maps]
 
 
-def _first_seed(group: Group) -> str:
-    return ", ".join(filter(None, [group.name, f"seed {group.runs[0].config['seed']}"]))
+def _maps(groups: Sequence[Group]) -> Section:
+    firsts = {
+        f"{group.name}, seed {run.config['seed']}".removeprefix(", "): run.path
+        for group in groups
+        for run in [run for run in group.runs if len(run.evaluator)][:1]
+    }
+    maps, notes = option_maps(firsts), []
+    if any(len(group.runs[0].config["plan_affordances"]) > 1 for group in groups):
+        notes.append("Of a run's planning sets, the map shows the first.")
+    if sum(len(group.runs) for group in groups) > len(maps):
+        notes.append("For a run that is not offered here, see its own report.")
+    return Section("Affordances and policy", maps=maps, note=" ".join(notes))
 
 
 def _details(groups: Sequence[Group], runs: Sequence[Run]) -> list[Section]:

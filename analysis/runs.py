@@ -73,9 +73,8 @@ def read_log(path: Path, required: tuple[str, ...] = ("env_steps",)) -> list[Row
     try:
         content = path.read_bytes()
         complete = content[: content.rfind(b"\n") + 1].decode("utf-8-sig")
-        header, *lines = [*filter(None, csv.reader(io.StringIO(complete, newline="")))] or [
-            required
-        ]
+        lines = filter(None, csv.reader(io.StringIO(complete, newline="")))
+        header = next(lines, list(required))
         if missing := [column for column in required if column not in header]:
             raise ValueError(f"it has no column {missing[0]}")
         return [_row(header, cells) for cells in lines if len(cells) == len(header)]
@@ -85,7 +84,7 @@ def read_log(path: Path, required: tuple[str, ...] = ("env_steps",)) -> list[Row
         raise UsageError(f"Cannot read the log {path}: {error}.") from error
 
 
-def _row(header: list[str] | tuple[str, ...], cells: list[str]) -> Row:
+def _row(header: list[str], cells: list[str]) -> Row:
     pairs = zip(header, cells, strict=True)
     return {column: cell if column == TEXT_COLUMN else _number(cell) for column, cell in pairs}
 
@@ -100,6 +99,6 @@ def _frame(path: Path, required: tuple[str, ...]) -> "pd.DataFrame":
     import pandas as pd  # `tapm status` uses this module, and must start quickly
 
     rows = read_log(path, required)
-    frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(required))
+    frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=pd.Index(required))
     untyped = [name for name in frame if name != TEXT_COLUMN and frame[name].dtype == object]
     return frame.astype(dict.fromkeys(untyped, float))

@@ -46,14 +46,14 @@ def _state(run: RunDir) -> tuple[str, str | None]:
         return "running", None
     summary = run.summary()
     if summary["job_id"] and summary["status"] in ("running", "interrupted"):  # or pre-empted
-        job = _in_queue(run, summary["job_id"])
+        job = _in_queue(summary["job_id"], run)
         if job and (summary["status"] == "running" or not job.startswith("unknown")):
             return "queued", job
     status = run.summary()["status"]  # it may have concluded while Slurm was asked
     return "dead" if status == "running" else status, None
 
 
-def _in_queue(run: RunDir, job_id: str) -> str | None:
+def _in_queue(job_id: str, run: RunDir | None = None) -> str | None:
     """A job's state in Slurm's queue, or None once it has left. In doubt, it is still there."""
     command = ["squeue", "--noheader", "--all", f"--jobs={job_id}", "--format=%T (%r)|%o"]
     unfiltered = {name: x for name, x in os.environ.items() if not name.startswith("SQUEUE_")}
@@ -68,9 +68,9 @@ def _in_queue(run: RunDir, job_id: str) -> str | None:
     if done.returncode and "Invalid job id" not in done.stderr:  # which means long gone
         return "unknown: Slurm does not answer"
     state, _, script = done.stdout.partition("\n")[0].partition("|")
-    if Path(script).resolve().parent != (run / "logs").resolve():  # a copy has the same id
+    if run and Path(script).resolve().parent != (run / "logs").resolve():  # a copy has the same id
         return None
-    return state.removesuffix(" (None)").lower()
+    return state.removesuffix(" (None)").lower() or None
 
 
 def _run_status(run: RunDir) -> Status:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from signal import SIGINT
 from typing import IO, NamedTuple
 
 from ..analysis.rundir import RunDir, read_json
@@ -13,6 +14,7 @@ from ..envs import UsageError
 from . import session, slurm
 from .config import Config
 from .slurm_queue import call, queued
+from .slurm_script import overriding_variables
 from .stopping import StopRequests, stop_file
 from .sweep_grid import Grid
 from .sweep_plan import Job, Plan, make_plan, record
@@ -39,7 +41,8 @@ def sweep(grid: Grid, directory: Path, options: Options, conclude: Callable[[Pla
         return 0
     _check_no_array(directory)
     if on_slurm and _left(plan):
-        call("sbatch", "--test-only", script=_script(_left(plan)[:1], directory, grid.launch))
+        script = _script(_left(plan)[:1], directory, grid.launch)
+        call("sbatch", "--test-only", given=script, unset=overriding_variables(script))
     with _lock(directory):
         plan = make_plan(grid.points, directory)  # now that nobody else can change it
         record(plan)
@@ -117,8 +120,8 @@ def _as_array(plan: Plan, cluster: Config, options: Options) -> int | None:
         with SweepProgress(jobs, len(plan.jobs)) as progress:
             commands = _commands(jobs)
             slurm.run_array(commands, plan.directory, cluster, progress.refresh, options.detach)
-    except KeyboardInterrupt:
-        return 2
+    except KeyboardInterrupt as interrupt:
+        return interrupt.args[0] if interrupt.args else SIGINT
     return None
 
 

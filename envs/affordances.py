@@ -32,7 +32,12 @@ class Affordances:
 
     @cached_property
     def size(self) -> int:
-        return int(np.count_nonzero(self.mask))
+        repeats_one_value = not any(self.mask.strides)  # as `everywhere` does, maybe for billions
+        return (
+            self.mask.size
+            if repeats_one_value and self.mask[0, 0]
+            else int(np.count_nonzero(self.mask))
+        )
 
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:

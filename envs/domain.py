@@ -60,10 +60,13 @@ class Domain:
         intents = np.stack(list(self.intents.values()), axis=1)
         return Task(self.num_states, self.num_options, intents, self.discount, self.max_steps)
 
-    def chains(self, options: Iterable[int]) -> Chain:
-        """The stacked chains of these options. Each option is solved once, on first use."""
+    def solve(self, options: Iterable[int]) -> list[Chain]:
+        """The chains of these options. Each option is solved once, on first use."""
         options = [int(option) for option in options]
         for option in options:
             if option not in self._chains:
                 self._chains[option] = chain_of(self.options[option], self.dynamics)
-        return stack([self._chains[option] for option in options])
+        return [self._chains[option] for option in options]
+
+    def chains(self, options: Iterable[int]) -> Chain:
+        return stack(self.solve(options))

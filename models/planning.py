@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_matrix, eye
+from scipy.sparse.linalg import spsolve
+
+SWEEPS_BETWEEN_JUMPS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +21,7 @@ class PartialModel:
     reward: np.ndarray  # [N]
     future: Callable[[np.ndarray], np.ndarray]  # V [S] to E[γ^T V(s′)] [N]; 0 if the episode ends
     floor: float = 0.0  # the value of a state that has no pair
+    matrix: csr_matrix | None = None  # [N, S]: `future`, if the model has it as a sparse table
 
 
 class Plan(NamedTuple):
@@ -35,18 +40,33 @@ def backup(model: PartialModel, values: np.ndarray) -> np.ndarray:
 def value_iteration(
     model: PartialModel, tolerance: float = 1e-4, max_iterations: int = 10_000
 ) -> Plan:
-    """Sweeps from V = 0 until no value changes by `tolerance` or more."""
+    """Sweeps from V = 0 until no value changes by `tolerance` or more.
+
+    A model that knows no way out of some loop settles only as fast as γᵏ, which on a large map
+    takes thousands of sweeps. So one with a `matrix` now and then jumps to its policy's values.
+    """
     first = np.flatnonzero(np.diff(model.state, prepend=-1))
     known = model.state[first].astype(np.intp)
     values, policy = np.full(model.num_states, model.floor), np.full(model.num_states, -1)
     values[known] = 0
     q, iterations, change = model.reward, 0, np.inf if len(known) else 0.0
     while change >= tolerance and iterations < max_iterations:
+        if model.matrix is not None and iterations and iterations % SWEEPS_BETWEEN_JUMPS == 0:
+            pairs = _greedy(model, q, values)
+            rows = model.matrix[pairs]
+            residual = model.reward[pairs] + rows @ values - values[known]
+            values[known] += spsolve(eye(len(known), format="csr") - rows[:, known], residual)
         q = backup(model, values)
         best = np.maximum.reduceat(q, first)
         change = np.abs(best - values[known]).max()
         values[known] = best
         iterations += 1
-    greedy = np.flatnonzero(q == values[model.state])[::-1]
-    policy[model.state[greedy]] = model.option[greedy]  # the last write, so the first option, wins
+    pairs = _greedy(model, q, values)
+    policy[model.state[pairs]] = model.option[pairs]
     return Plan(values, policy, iterations, bool(change < tolerance), iterations * len(q))
+
+
+def _greedy(model: PartialModel, q: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each state's first pair whose Q is the state's value."""
+    best = np.flatnonzero(q == values[model.state])
+    return best[np.diff(model.state[best], prepend=-1) > 0]

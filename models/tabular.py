@@ -65,7 +65,7 @@ class TabularModel(_Tally):
         future = csr_matrix((shares[1] * goes_on, (row, final)), shape)
         floor = float(np.min(discounted / (1 - discount), initial=0))
         state, option = np.divmod(pairs, options)
-        model = PartialModel(count, state, option, discounted, future.dot, floor)
+        model = PartialModel(count, state, option, discounted, future.dot, floor, future)
         return Prediction(model, duration, reward, lambda i, j: np.ravel(transition[i, j]))
 
 

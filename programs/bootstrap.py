@@ -15,7 +15,7 @@ UV_INSTALLER = "https://astral.sh/uv/install.sh"
 
 
 def ensure_environment() -> Path:
-    """Returns the environment's Python, installing first if the pins or the clone's path changed."""
+    """The environment's Python. Installs first if the pins or the clone's path have changed."""
     python, stamp = VENV / "bin" / "python", VENV / "tapm.stamp"
     pins = [(ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")]
     wanted = hashlib.sha256(b"".join([*pins, bytes(ROOT)])).hexdigest()

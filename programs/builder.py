@@ -11,17 +11,15 @@ from ..models.interface import OptionModel, Training
 from ..models.registry import classifier_class, model_class
 from ..models.sets import LEARNED, named_set, random_set
 from .config import Config
-from .validation import RANDOM_LIKE_LEARNED, domain_of
+from .validation import RANDOM_LIKE_LEARNED, domain_of, first_set
 
 
 def make_actor(config: Config, index: int, life: int = 0) -> Actor:
     """`life` gives a restarted actor a random stream of its own."""
     assert config.block_size and config.exploration is not None
-    domain = domain_of(config)
-    first = "everything" if config.affordances == LEARNED else config.affordances
     least_tried = config.sampling == "least-tried"
     acting = Acting(config.block_size, config.exploration, least_tried, bool(config.intra_option))
-    return Actor(domain, named_set(first, domain, config.seed), acting, (config.seed, index, life))
+    return Actor(domain_of(config), first_set(config), acting, (config.seed, index, life))
 
 
 def make_learner(config: Config) -> Learner:

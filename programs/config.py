@@ -201,11 +201,12 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def make_config(*layers: Mapping[str, Any]) -> Config:
     """A `Config` from settings as in a TOML file. Later layers win, and all win over `preset`."""
-    given = {
-        key.strip().lower().replace("-", "_"): value
-        for layer in layers
-        for key, value in layer.items()
-    }
+    given = {}
+    for layer in layers:
+        names = [key.strip().lower().replace("-", "_") for key in layer]
+        for name in {name for name in names if names.count(name) > 1}:
+            raise UsageError(f"The setting {name!r} is given twice, in two spellings. Keep one.")
+        given |= dict(zip(names, layer.values(), strict=True))
     preset = given.pop("preset", None)
     if preset is not None and (preset := str(preset).strip().lower()) not in PRESETS:
         raise unknown("preset", preset, PRESETS)
@@ -234,4 +235,4 @@ def add_flags(parser: Any, names: Iterable[str]) -> None:
 
 def given_flags(args: argparse.Namespace) -> dict[str, Any]:
     """The settings that were typed."""
-    return {name: value for name, value in vars(args).items() if name in FIELDS and value is not None}
+    return {name: x for name, x in vars(args).items() if name in FIELDS and x is not None}

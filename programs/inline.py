@@ -69,7 +69,8 @@ def run_inline(
             part.restore(unnest(name, checkpoint.arrays))
     here = {"host": socket.gethostname(), "pid": os.getpid()}
     write_json(run / "nodes.json", [{"name": name, **here} for name in [*parts, "evaluator"]])
-    evaluator, log = EvaluatorLog(run, config), LearnerLog(run, learner.env_steps)
+    evaluator = EvaluatorLog(run, config, builder.make_evaluator(config))
+    log = LearnerLog(run, learner.env_steps)
 
     def state() -> Checkpoint:
         saved = (nest(name, part.save()) for name, part in parts.items())

@@ -14,16 +14,19 @@ import sys
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import IO
 
 from ..analysis.rundir import RunDir
-from .config import make_config
+from ..envs.inputs import is_reference
+from .config import Config, make_config
 from .linux import die_with
 from .machine import find_libpython
 from .node import run_node
 from .summary import Outcome, failure
 from .supervisor import Process, Supervisor
+from .validation import domain_of, first_set
 
 # The network is left before anything is imported: a process with threads may not leave it.
 _ENTRY = """
@@ -81,7 +84,7 @@ def supervise(path: str, launcher: int) -> None:
     die_with(launcher)
     run = RunDir(Path(path))
     config = make_config(run.settings())
-    _preload()
+    _preload(config)
     stop = []
     signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
     try:
@@ -93,11 +96,19 @@ def supervise(path: str, launcher: int) -> None:
     os._exit(0)
 
 
-def _preload() -> None:
+def _preload(config: Config) -> None:
+    """Does once what every node would do."""
     gc.disable()  # imports make little garbage, and frozen objects stay shared after a fork
     find_libpython()
-    for module in ("tapm.programs.program", "tapm.models.linear", "tensorboardX", "gymnasium"):
-        __import__(module)
+    unwanted = ("keras", "pandas", "h5py")  # TensorFlow loads these if it can
+    sys.modules.update(dict.fromkeys(unwanted))  # pyright: ignore[reportArgumentType, reportCallIssue]
+    import_module("reverb")
+    for module in unwanted:
+        del sys.modules[module]
+    for module in ("tapm.programs.program", "tapm.models.linear", "tensorboardX"):
+        import_module(module)
+    if not is_reference(config.env):  # a user's file might compute with JAX
+        domain_of(config).solve(first_set(config).options)
     gc.freeze()
     gc.enable()
 

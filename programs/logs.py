@@ -15,7 +15,6 @@ from ..agents import evaluator, learner
 from ..agents.messages import Row, Snapshot
 from ..agents.policy import POLICY_FILE, policy_arrays
 from ..analysis.rundir import RunDir, write_atomically
-from . import builder
 from .checkpoints import write_arrays
 from .config import Config
 from .validation import domain_of
@@ -92,9 +91,8 @@ class LearnerLog:
 class EvaluatorLog:
     """Evaluates each snapshot once, however often it is delivered."""
 
-    def __init__(self, run: RunDir, config: Config) -> None:
-        self._run, self._domain = run, domain_of(config)
-        self._evaluator = builder.make_evaluator(config)
+    def __init__(self, run: RunDir, config: Config, evaluator: evaluator.Evaluator) -> None:
+        self._run, self._domain, self._evaluator = run, domain_of(config), evaluator
         self._log = Log(run, "evaluator", len(config.plan_affordances or ()))
 
     def evaluate(self, snapshot: Snapshot) -> None:

@@ -14,7 +14,7 @@ from .roles import ActorRole, EvaluatorRole, LearnerRole
 
 def build(run: RunDir, config: Config, learner: type[LearnerRole] = LearnerRole) -> lp.Program:
     program = lp.Program("tapm")
-    # Reverb's default checkpointer would leave a temporary folder behind. It is never asked to save.
+    # Reverb's default checkpointer would leave a temporary folder behind. This one never saves.
     unused = partial(reverb.checkpointers.DefaultCheckpointer, str(run / ".live" / "reverb"))
     replay = program.add_node(lp.ReverbNode(partial(make_tables, config), unused), "replay")
     program.add_node(lp.PyClassNode(learner, run, config, replay), "learner")

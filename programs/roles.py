@@ -1,4 +1,4 @@
-"""The loops of the actor, learner and evaluator nodes: an agent on one side, Reverb on the other."""
+"""The loops of the three kinds of node: an agent on one side, Reverb on the other."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -59,7 +59,7 @@ class ActorRole(Role):
 
 class EvaluatorRole(Role):
     def work(self) -> None:
-        log = EvaluatorLog(self.directory, self.config)
+        log = EvaluatorLog(self.directory, self.config, builder.make_evaluator(self.config))
         while True:
             arrays, info = self.replay.get(SNAPSHOTS, poll=0.02)
             log.evaluate(Snapshot.from_arrays(arrays))

@@ -35,7 +35,7 @@ def with_directory(config: Config) -> Config:
     run = RunDir(Path(config.out))
     if run.exists():
         raise UsageError(
-            f"{run.path} holds another run. Choose another --out, or continue it with `tapm resume`."
+            f"{run.path} holds another run. Choose another --out, or use `tapm resume`."
         )
     for name in _OURS.split():
         if (run / name).exists():

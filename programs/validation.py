@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..envs import Domain, UsageError, make_domain
+from ..envs import Affordances, Domain, UsageError, make_domain
 from ..envs.inputs import absolute_reference
 from ..models.registry import BUILT_IN, classifier_class, model_class
 from ..models.sets import LEARNED, named_set
@@ -26,6 +26,12 @@ def domain_of(config: Config) -> Domain:
 @functools.lru_cache(maxsize=4)
 def _domain(env: str, env_args: str) -> Domain:
     return make_domain(env, **json.loads(env_args))
+
+
+def first_set(config: Config) -> Affordances:
+    """What actors begin with. A learned set starts out as everything."""
+    name = "everything" if config.affordances == LEARNED else config.affordances
+    return named_set(name, domain_of(config), config.seed)
 
 
 def resolve(config: Config) -> Config:
@@ -54,13 +60,12 @@ def _defaults(config: Config, domain: Domain) -> dict[str, Any]:
     counting = model not in ("linear", "mlp")
     starts = len(domain.actor_starts)
     if counting:
-        # Enough to run a few options from every start, and ten times that to average out noise.
-        need = max(
-            2 * starts * domain.max_steps * (1 if domain.dynamics.deterministic else 10), 1e5
-        )
+        # Enough to run a few options from every start, and many times that to average out noise.
+        repeats = 1 if domain.dynamics.deterministic else 20
+        need = max(repeats * starts * domain.max_steps / 2, 1e5)
         scale = 10 ** math.floor(math.log10(need))
         steps = config.steps or math.ceil(need / scale) * scale
-        block_size = min(max(starts // 12, steps // 10_000, 16), 4096)
+        block_size = min(max(starts // 12, steps // 4000, 16), 4096)
     else:
         steps = config.steps or 5_000_000
         block_size = math.ceil(min(steps / 2500, 10_000) / config.batch_size) * config.batch_size

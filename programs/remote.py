@@ -109,6 +109,7 @@ class _Keeper:
             self._forks.kill([self._name])
             if order:
                 self._life, self.has_served = order["life"], True
+                self._run.heartbeat(self._name).touch()  # the order may be older than the limit
                 self._forks.start(self._name)
         elif order != self._order and order["action"] == "terminate":
             self._forks.terminate(self._name)

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..analysis.rundir import RunDir
 from . import session
-from .slurm_queue import SlurmError, call, queued
+from .slurm_queue import Job, SlurmError, call, queued
 from .slurm_script import srun_command
 from .summary import update_summary
 
@@ -36,9 +36,12 @@ def supervise(run: RunDir, job_id: str, report: bool) -> dict[str, Any]:
             session.request_stop(run)
 
     summary = session.execute(run, stop_without_tasks, report)
-    if summary["status"] == "interrupted" and abandoned.is_set() and _still_running(job_id):
-        error = f"The job's tasks ended before the run did. See {run / 'logs/slurm.log'}."
-        update_summary(run, status="failed", signal=None, error=error)
+    if summary["status"] == "interrupted" and (running := _still_running(job_id)):
+        if any(job.preempted for job in running):
+            _requeue(job_id, "Pre-empted")  # Slurm drops a job that ends within its grace time
+        elif abandoned.is_set():
+            error = f"The job's tasks ended before the run did. See {run / 'logs/slurm.log'}."
+            update_summary(run, status="failed", signal=None, error=error)
     tasks.join(_TASKS_END_SECONDS)
     return run.summary()
 
@@ -72,11 +75,19 @@ def _start_tasks(srun: list[str]) -> threading.Thread:
     return thread
 
 
-def _still_running(job_id: str) -> bool:
-    """False if Slurm itself is ending or requeueing the job."""
+def _still_running(job_id: str) -> list[Job]:
+    """Empty if Slurm itself is ending or requeueing the job."""
     with suppress(SlurmError):
-        return any(job.state == "RUNNING" for job in queued(job_id))
-    return False
+        return [job for job in queued(job_id) if job.state == "RUNNING"]
+    return []
+
+
+def _requeue(job_id: str, reason: str) -> None:
+    print(f"{reason}: requeueing.", flush=True)
+    try:
+        call("scontrol", "requeue", job_id)
+    except SlurmError as error:
+        print(f"The job will end; `tapm resume` continues the run. {error}", flush=True)
 
 
 def _requeue_in_time(job_id: str) -> None:
@@ -100,11 +111,7 @@ def _requeue_in_time(job_id: str) -> None:
             if left <= margin:
                 break
             time.sleep(min(left - margin + 1, 5 * _MARGIN_SECONDS))  # the limit can be changed
-        print(f"{left:.0f} s of the time limit are left: requeueing.", flush=True)
-        try:
-            call("scontrol", "requeue", job_id)
-        except SlurmError as error:
-            print(f"The job will stop at its limit; `tapm resume` continues. {error}", flush=True)
+        _requeue(job_id, f"{left:.0f} s of the time limit are left")
 
     if int(os.environ.get("SLURM_RESTART_COUNT", 0)) < _MAX_REQUEUES:
         threading.Thread(target=watch, daemon=True).start()

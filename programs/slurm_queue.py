@@ -42,6 +42,7 @@ class Job:
     reason: str
     restarts: int
     seconds_left: float
+    preempted: bool
 
 
 def call(*command: str, given: str = "", unset: Container[str] = ()) -> str:
@@ -63,7 +64,7 @@ def call(*command: str, given: str = "", unset: Container[str] = ()) -> str:
 
 def queued(job_id: str, ended: bool = False) -> list[Job]:
     """The parts of a job that wait, run or are ending; with `ended`, those lately ended too."""
-    columns = "--Format=State:|,Reason:|,RestartCnt:|,TimeLeft:"
+    columns = "--Format=State:|,Reason:|,RestartCnt:|,TimeLeft:|,PreemptTime:"
     states = ["--states=all"] if ended else []
     try:
         listing = call("squeue", "--noheader", "--all", f"--jobs={job_id}", columns, *states)
@@ -72,7 +73,10 @@ def queued(job_id: str, ended: bool = False) -> list[Job]:
             return []
         raise
     rows = (line.strip().split("|") for line in listing.splitlines())
-    return [Job(state, why, int(n), seconds(left)) for state, why, n, left in rows]
+    return [
+        Job(state, reason, int(restarts), seconds(left), preempted[:1].isdigit())
+        for state, reason, restarts, left, preempted in rows
+    ]
 
 
 def seconds(time: str) -> float:

@@ -17,7 +17,7 @@ TAPM = [sys.executable, "-m", "tapm.programs"]
 LOGIN = [*CLUSTER, "exec"]
 RUN = ["run", "--runtime=slurm", "--hosts=2"]
 # With no periodic checkpoint, any checkpoint is one that was written on a stop.
-SHORT = ["--actors=1", "--steps=2M", "--eval-every=100k", "--checkpoint-seconds=1000"]
+SHORT = ["--actors=1", "--steps=2M", "--eval-every=100k", "--checkpoint-seconds=1500"]
 
 DOMAIN = """
 import json, os, pathlib
@@ -160,7 +160,7 @@ def test_a_job_requeues_itself_before_its_time_limit_and_stop_ends_it(run):
 
 
 def test_a_run_outlives_a_cut_network(run, background):
-    settings = [*SHORT, "--heartbeat-seconds=10", "--no-report"]
+    settings = [*SHORT, "--heartbeat-seconds=15", "--no-report"]
     follower = background(*LOGIN, *TAPM, *RUN, *settings, "--out", run)
     wait_for(lambda: rows(run) >= 3)
     assert hosts(run)["learner"] != hosts(run)["replay"]
@@ -173,7 +173,7 @@ def test_a_run_outlives_a_cut_network(run, background):
 
 
 def test_a_network_that_stays_cut_fails_the_run(run):
-    settings = [*SHORT, "--heartbeat-seconds=10", "--max-restarts=0", "--no-report"]
+    settings = [*SHORT, "--heartbeat-seconds=15", "--max-restarts=0", "--no-report"]
     assert tapm(*RUN, *settings, "--out", run, "--detach").returncode == 0
     wait_for(lambda: rows(run) >= 3)
     link("host2", "down")

@@ -1,0 +1,169 @@
+"""Killing, freezing and stopping real processes."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import TAPM, alive, metrics, pids, rows, summary, tapm, wait_for
+
+STEPS, EVERY = 400_000, 10_000
+SHORT = f"--preset fast --steps {STEPS} --eval-every {EVERY} --checkpoint-seconds 0.3 --no-report"
+ENDLESS = "--preset fast --steps 500M --eval-every 10k --no-report"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "run"
+
+
+@pytest.fixture
+def launch(start, out):
+    def launch(words):
+        launcher = start(*words.split(), "--out", out)
+        wait_for(lambda: rows(out) >= 3 or launcher.poll() is not None)
+        assert launcher.poll() is None, launcher.communicate()[0]
+        return launcher
+
+    return launch
+
+
+def assert_whole(out, steps=STEPS):
+    for log in ("evaluator", "learner"):
+        assert metrics(out, log).env_steps.tolist() == list(range(0, steps + 1, EVERY))
+    assert metrics(out, "learner").transitions.is_monotonic_increasing
+    assert 1 <= len(list((out / "checkpoints").glob("*.npz"))) <= 2
+
+
+def strike(out, node, how=signal.SIGKILL):
+    """Returns once the node has been replaced and the run has moved on."""
+    victim = pids(out)[node]
+    os.kill(victim, how)
+    wait_for(lambda: pids(out).get(node, victim) != victim)
+    seen = rows(out)
+    wait_for(lambda: rows(out) > seen)
+
+
+def test_a_run_survives_the_death_of_each_node(launch, out):
+    launcher, victims = (
+        launch(ENDLESS + " --checkpoint-seconds 0.5"),
+        ["actor-0", "evaluator", "learner", "replay"],
+    )
+    for node in victims:
+        strike(out, node)
+    assert tapm("stop", out).returncode == 0
+    assert launcher.communicate()[0].count("killed by SIGKILL; restarting") == 4
+    assert [restart["node"] for restart in summary(out)["restarts"]] == victims
+
+    steps = summary(out)["env_steps"] + 3 * EVERY
+    config = out / "config.toml"
+    config.write_text(config.read_text().replace("500000000", str(steps)))
+    assert tapm("resume", out, "--no-report").returncode == 0
+    assert_whole(out, steps)
+
+
+def test_a_frozen_node_is_noticed_and_the_run_completes(launch, out):
+    launcher = launch(SHORT + " --heartbeat-seconds 8")
+    strike(out, "actor-0", signal.SIGSTOP)
+    assert "actor-0 sent no heartbeat" in launcher.communicate()[0]
+    assert launcher.returncode == 0
+    assert_whole(out)
+
+
+def test_restarts_are_bounded(launch, out):
+    launcher = launch(ENDLESS + " --max-restarts 1")
+    strike(out, "actor-0")
+    nodes = pids(out)
+    os.kill(nodes["actor-0"], signal.SIGKILL)
+    assert "actor-0 was killed by SIGKILL, and max_restarts = 1" in launcher.communicate()[0]
+    assert (launcher.returncode, summary(out)["status"]) == (1, "failed")
+    assert not any(map(alive, nodes.values()))
+
+
+def test_a_crash_ends_the_run_with_the_nodes_name_and_error(tmp_path, out):
+    (tmp_path / "bad.py").write_text(
+        "from tapm.models.tabular import TabularModel\n"
+        "class Bad(TabularModel):\n"
+        "    def predict(self, affordances): raise KeyError('no luck')\n"
+    )
+    done = tapm(*ENDLESS.split(), "--model", f"{tmp_path}/bad.py:Bad", "--out", out)
+    assert done.returncode == 1 and "evaluator crashed: KeyError: 'no luck'" in done.stderr
+    assert not any(map(alive, pids(out).values())) and not summary(out)["restarts"]
+
+
+def test_the_learner_rejects_a_malformed_block(launch, out):
+    launcher = launch(ENDLESS + " --no-isolate")
+    send = "import sys, reverb\nreverb.Client(sys.argv[1]).insert([1.5, 2.5], {'blocks': 1.0})"
+    address = (out / ".live" / "replay.address").read_text()
+    subprocess.run([sys.executable, "-c", send, address], capture_output=True, timeout=120)
+    assert "learner crashed: MalformedBlock" in launcher.communicate(timeout=60)[0]
+    assert launcher.returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("how", "runtime"),
+    [(signal.SIGINT, "launchpad"), (signal.SIGHUP, "launchpad"), (signal.SIGTERM, "inline")],
+)
+def test_a_signal_checkpoints_and_ends_every_node(launch, out, how, runtime):
+    launcher = launch(f"{ENDLESS} --runtime {runtime}")
+    refused = tapm("resume", out)
+    assert refused.returncode == 2 and "still running" in refused.stderr
+    launcher.send_signal(how)
+    assert launcher.wait(10) == 128 + how
+    assert summary(out)["status"] == "interrupted" and not any(map(alive, pids(out).values()))
+    (checkpoint,) = sorted((out / "checkpoints").iterdir())[-1:]
+    assert np.load(checkpoint)["env_steps"] >= summary(out)["env_steps"] > 0
+
+
+def test_a_killed_launcher_leaves_nothing_and_can_be_resumed(launch, out):
+    launcher = launch(SHORT)
+    launcher.kill()
+    wait_for(lambda: not any(map(alive, pids(out).values())), seconds=10)
+    assert "dead" in tapm("status", out).stdout
+    assert tapm("resume", out, "--no-report").returncode == 0
+    assert_whole(out)
+
+
+@pytest.mark.parametrize("model", ["--model linear --steps 2M", "--model tabular --steps 300k"])
+def test_a_killed_inline_run_resumes_to_the_same_metrics(launch, out, tmp_path, model):
+    words = f"{model} --runtime inline --checkpoint-seconds 0.05 --no-report --tolerance 0.1"
+    launcher = launch(words)
+    wait_for(lambda: len(list((out / "checkpoints").glob("*.npz"))) >= 2)
+    launcher.kill()
+    launcher.wait()
+    assert summary(out)["status"] == "running"
+    newest = max((out / "checkpoints").glob("[0-9]*.npz"))
+    newest.write_bytes(newest.read_bytes()[:-999])
+    with (out / "evaluator.csv").open("a") as log:
+        log.write("99999,lear")
+
+    resumed = tapm("resume", out, "--no-report")
+    assert resumed.returncode == 0 and f"{newest.name} is damaged" in resumed.stderr
+    assert tapm(*words.split(), "--out", tmp_path / "unbroken").returncode == 0
+    for log in ("evaluator", "learner"):
+        assert metrics(out, log).equals(metrics(tmp_path / "unbroken", log))
+
+
+@pytest.mark.parametrize("runtime", ["launchpad", "inline"])
+def test_a_full_disk_is_named_and_leaves_the_checkpoint_whole(tmp_path, runtime):
+    if subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("needs a mount namespace, for a small disk of its own")
+    script = """
+        mount -t tmpfs -o size=20m small disk
+        "$@" --out disk/run & 
+        until ls disk/run/checkpoints/0* 2> /dev/null; do sleep 0.1; done
+        while kill -0 $! 2> /dev/null; do cat /dev/zero >> disk/filler 2> /dev/null; sleep 0.02; done
+        wait $!; status=$?
+        cp -r disk/run run
+        exit $status
+    """
+    (tmp_path / "disk").mkdir()
+    words = [*ENDLESS.split(), "--runtime", runtime, "--checkpoint-seconds", "0.3"]
+    command = ["unshare", "-rm", "bash", "-c", script, "bash", *TAPM, *words]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 1 and "the disk is full" in done.stderr
+    assert "Traceback" not in done.stderr
+    checkpoints = list((tmp_path / "run" / "checkpoints").glob("[0-9]*"))
+    assert checkpoints and all(dict(np.load(path)) for path in checkpoints)

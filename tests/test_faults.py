@@ -152,9 +152,11 @@ def test_a_full_disk_is_named_and_leaves_the_checkpoint_whole(tmp_path, runtime)
         pytest.skip("needs a mount namespace, for a small disk of its own")
     script = """
         mount -t tmpfs -o size=20m small disk
-        "$@" --out disk/run & 
+        "$@" --out disk/run &
         until ls disk/run/checkpoints/0* 2> /dev/null; do sleep 0.1; done
-        while kill -0 $! 2> /dev/null; do cat /dev/zero >> disk/filler 2> /dev/null; sleep 0.02; done
+        while kill -0 $! 2> /dev/null; do
+            cat /dev/zero >> disk/filler 2> /dev/null; sleep 0.02
+        done
         wait $!; status=$?
         cp -r disk/run run
         exit $status

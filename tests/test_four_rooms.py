@@ -57,7 +57,9 @@ def test_bad_arguments_are_named(arguments, message):
 @pytest.mark.parametrize(("affordances", "loss"), [("learned", 0.2), ("set.npz", 0.05)])
 def test_a_run_learns_a_good_policy(tmp_path, affordances, loss):
     domain_intents(make_domain("four-rooms")).affordances(0.5).save(tmp_path / "set.npz")
-    flags = "--env four-rooms --runtime inline --eval-every 100k --no-report --out run --affordances"
+    flags = (
+        "--env four-rooms --runtime inline --eval-every 100k --no-report --out run --affordances"
+    )
     result = tapm(*flags.split(), affordances, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     last = metrics(tmp_path / "run").iloc[-1]

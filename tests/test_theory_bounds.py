@@ -14,13 +14,13 @@ from tapm.envs import Affordances
 COIN = [[[(1.0, 0, 0.0, False)], [(1.0, 0, 1.0, False)]]]
 
 
-def random_intents(seed, discounts=(0.3, 0.6, 0.9)):
+def random_intents(seed):
     """For each kind, intents that other random options would satisfy; then those of the options."""
     rng = np.random.default_rng(seed)
     states = int(rng.integers(2, 6))
     table = random_table(rng, states, 2)
     options, others = random_options(rng, states, 2), random_options(rng, states, 2)
-    domain = domain_from(table, options, discount=rng.choice(discounts))
+    domain = domain_from(table, options, discount=rng.choice([0.1, 0.3, 0.6, 0.9]))
     for make, key in (
         (theory.final_state_intents, lambda path: path[-1]),
         (theory.timed_intents, lambda path: (path[-1], len(path) // 2)),
@@ -34,7 +34,7 @@ def random_intents(seed, discounts=(0.3, 0.6, 0.9)):
 
 def test_losses_are_within_every_bound_whose_assumptions_hold_and_zero_at_zeta_zero():
     checks = []
-    for seed in range(25):
+    for seed in range(40):
         for wrong, right in random_intents(seed):
             exact = theory.Losses(right)
             assert exact.constants.zeta_p == 0

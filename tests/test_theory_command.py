@@ -32,6 +32,7 @@ def study(tmp_path_factory):
     flags = "--env lake.py:lake --env-args steps=2 --seeds 2 --out study"
     result = tapm("theory", *flags.split(), cwd=folder)
     assert (result.returncode, result.stderr) == (0, "")
+    assert "the set holds no optimal policy" in result.stdout
     return folder / "study"
 
 

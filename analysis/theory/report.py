@@ -1,5 +1,6 @@
 """Runs a study, and leaves its data, figures and page in a directory."""
 
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from . import sections
 from .study import Study
 
 
-def write_report(study: Study, directory: Path, announce: Callable[[str], None]) -> pd.DataFrame:
-    """Returns how often each bound got each verdict."""
+def write_report(study: Study, directory: Path, announce: Callable[[str], None]) -> str:
+    """Returns a summary: how often each bound got each verdict, and which assumptions fail."""
     _save_models(study, directory / "option_models.npz")
     study.intents.affordances(study.zeta).save(directory / "affordances.npz")
     frames, body = {}, []
@@ -36,7 +37,8 @@ def write_report(study: Study, directory: Path, announce: Callable[[str], None])
     export_charts([chart for section in body for chart in section.figures], directory / "figures")
     title = f"The paper's bounds on {study.domain.name}"
     write_page(directory / "report.html", title, [sections.overview(study, bounds), *body])
-    return sections.verdicts(bounds)
+    verdicts = sections.verdicts(bounds).to_string(index=False)
+    return "\n\n".join([verdicts, *map(textwrap.fill, sections.failed_assumptions(bounds))])
 
 
 def _save_models(study: Study, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..charts import Chart
@@ -14,7 +15,9 @@ from .study import Study
 VERDICTS = ["holds", "vacuous", "exceeded", "counterexample"]
 LOSS = "largest V* − V^π"
 SAMPLES = "samples per affordable pair"
+TOTAL = "samples in all"
 CEILING = "loss of the worst policy"
+EXACT = "planning with exact models"
 TABLE_AT = 10  # samples per pair
 MEANINGS = {
     NEGATIVE_REWARDS: "The paper assumes rewards in [0, Rmax], so magnitudes stand in for them.",
@@ -28,6 +31,15 @@ def verdicts(bounds: pd.DataFrame) -> pd.DataFrame:
     return counts.fillna(0).astype(int).rename_axis(index="bound", columns=None).reset_index()
 
 
+def failed_assumptions(bounds: pd.DataFrame) -> list[str]:
+    """A sentence or two for each assumption that fails somewhere."""
+    return [
+        f"An assumption fails in {count:,} rows: {assumption}. {meaning}"
+        for assumption, meaning in MEANINGS.items()
+        if (count := bounds["failed_assumptions"].str.contains(assumption).sum())
+    ]
+
+
 def overview(study: Study, bounds: pd.DataFrame) -> Section:
     domain = study.domain
     paragraphs = [
@@ -37,11 +49,10 @@ def overview(study: Study, bounds: pd.DataFrame) -> Section:
         "The formulas are reconstructed from the paper's main text, without its appendix.",
         "The table counts the rows of bounds.csv. A bound holds if the loss is within it, and is "
         "vacuous if even the worst policy would be. It is exceeded if the loss is larger and an "
-        "assumption fails. With no failed assumption, that case is a counterexample.",
+        "assumption fails. With no failed assumption, that case is a counterexample, though "
+        "Theorem 2 and Table 2 allow one with probability δ.",
+        *failed_assumptions(bounds),
     ]
-    for assumption, meaning in MEANINGS.items():
-        if count := bounds["failed_assumptions"].str.contains(assumption).sum():
-            paragraphs.append(f"An assumption fails in {count:,} rows: {assumption}. {meaning}")
     return Section("Verdicts", "\n\n".join(paragraphs), table=verdicts(bounds))
 
 
@@ -65,8 +76,10 @@ def perturbed_intents(study: Study, rows: pd.DataFrame) -> Section:
         "losses of zero; a bound above the dashed line is vacuous."
     )
     charts = [
-        Chart("value_loss", "Value loss, by kind of intent", "ζ", LOSS, _curves(losses, "zeta")),
-        _log_chart("value_bounds", "Bounds, for intents on the final state", "ζ", bounds),
+        _loss_chart("value_loss", "Value loss, by kind of intent", "ζ", _curves(losses, "zeta")),
+        _log_chart(
+            "value_bounds", "Value-loss bounds, for intents on the final state", "ζ", bounds
+        ),
     ]
     shown = _means(_where(rows, zeta=0.1), {"case": "intent (at ζ = 0.1)", "theorem": "statement"})
     return Section("Value loss against ζ", text, charts, shown)
@@ -77,7 +90,7 @@ def own_intents(study: Study, rows: pd.DataFrame) -> Section:
     losses = pd.concat(
         [
             _curves(rows, "zeta", name="planning with the intents"),
-            _curves(rows, "zeta", "pruning_loss", "planning with exact models"),
+            _curves(rows, "zeta", "pruning_loss", EXACT),
         ]
     )
     sizes = _curves(rows, "zeta", "pairs", "affordable pairs")
@@ -85,17 +98,18 @@ def own_intents(study: Study, rows: pd.DataFrame) -> Section:
         "Each pair intends to complete the likeliest of the domain's intents, so its ζ is the "
         "chance that it fails to. A low threshold may drop options that are needed; a high one "
         "admits intents that are far from the truth. A state with no affordable option keeps its "
-        "best one, so the set's largest ζ can be above the threshold.\n\nThe set for "
-        f"ζ ≤ {study.zeta:g} is in affordances.npz, for tapm run --affordances. The bound below is "
-        "that of Table 1."
+        "best one, so the set's largest ζ can be above the threshold. A pair that can complete no "
+        "intent has ζ = 1, and is planned with its true model.\n\nThe set for "
+        f"ζ ≤ {study.zeta:g} is in affordances.npz, for tapm run --affordances. The table lists "
+        "each set once, at its lowest threshold, with the bound of Table 1."
     )
-    dashed = ("planning with exact models",)
     charts = [
-        Chart("threshold_loss", "Value loss", "threshold ζ", LOSS, losses, dashed=dashed),
-        Chart("threshold_size", "Size of the set", "threshold ζ", "pairs", sizes),
+        _loss_chart("threshold_loss", "Value loss of the affordance set", "threshold ζ", losses),
+        Chart("threshold_size", "Size of the affordance set", "threshold ζ", "pairs", sizes),
     ]
     keys = {"case": "set", "pairs": "pairs", "zeta_p": "largest ζ"}
-    return Section("The domain's own intents", text, charts, _means(rows, keys))
+    shown = _means(rows.drop_duplicates("pairs"), keys)
+    return Section("The domain's own intents", text, charts, shown)
 
 
 def set_sizes(study: Study, rows: pd.DataFrame) -> Section:
@@ -105,18 +119,20 @@ def set_sizes(study: Study, rows: pd.DataFrame) -> Section:
         "Rewards are known, and the ending of each affordable pair is estimated from real "
         "samples. A small set has fewer pairs to sample, and fewer that can look good by chance. "
         "But it keeps its approximation error, the loss with exact models, however much data "
-        "there is. The rest of its loss is estimation error.\n\n"
+        "there is. The rest of its loss is estimation error. The bound takes each set's largest ζ "
+        "from the domain's intents, and ζ = 0 for everything.\n\n"
     ) + (
         "This domain is deterministic: one sample is exact, so there is no estimation error to "
         "trade. A stochastic domain, such as four-rooms, shows the trade."
         if study.deterministic
-        else f"{_best(few)} {_best(many)}"
+        else f"The sets' mean losses run {_spread(few)}, and {_spread(many)}. Where bands overlap, "
+        "the order of two sets may be chance."
     )
     rows = rows.assign(total=rows["samples"] * rows["pairs"])
     per_pair, in_all = _curves(rows, "samples"), _curves(rows, "total")
     charts = [
-        Chart("planning_loss", "At equal samples per pair", SAMPLES, LOSS, per_pair, log_x=True),
-        Chart("planning_total", "At equal data", "samples in all", LOSS, in_all, log_x=True),
+        _loss_chart("planning_loss", "Planning loss at equal samples per pair", SAMPLES, per_pair),
+        _loss_chart("planning_total", "Planning loss at equal data", TOTAL, in_all),
     ]
     keys = {"case": "set", "samples": "samples", "pruning_loss": "approximation error"}
     shown = _means(pd.concat([few, many]), keys).rename(columns={"bound": "Theorem 2"})
@@ -135,7 +151,7 @@ def table_2(study: Study, rows: pd.DataFrame) -> Section:
         "and ζ = 0. Each loss is measured from the best that all primitives, or all options, allow."
     )
     charts = [
-        Chart("table_2_loss", "Measured planning loss", SAMPLES, LOSS, losses, log_x=True),
+        _loss_chart("table_2_loss", "Planning loss in the cases of Table 2", SAMPLES, losses),
         _log_chart("table_2_bounds", "The bounds of Table 2", SAMPLES, bounds),
     ]
     keys = {"case": f"case (at {TABLE_AT} samples)", "pairs": "pairs", "zeta_p": "largest ζ"}
@@ -153,8 +169,8 @@ def backups(study: Study, rows: pd.DataFrame) -> Section:
     cases = rows.rename(columns={"backup": "case"})
     loss, error = (_curves(cases, "gamma", y) for y in ("value_loss", "value_error"))
     charts = [
-        Chart("backup_loss", "Loss of the planned policy", "γ", LOSS, loss),
-        Chart("backup_error", "Error of the planned values", "γ", "largest |V* − V|", error),
+        _loss_chart("backup_loss", "Loss of the γ^L backup's policy", "γ", loss),
+        Chart("backup_error", "Error of the γ^L backup's values", "γ", "largest |V* − V|", error),
     ]
     names = {"gamma": "γ", "value_loss": "loss of the policy", "value_error": "error of the values"}
     shown = _where(rows, gamma=study.domain.discount).rename(columns=names)
@@ -171,8 +187,17 @@ def _curves(rows: pd.DataFrame, x: str, y: str = "measured_loss", name: str = ""
     for _, group in rows.groupby([x] if name else ["case", x], sort=False):
         mean, low, high = (float(value) for value in mean_interval(group[y]))
         point = {"series": name or group["case"].iloc[0], "x": float(group[x].iloc[0]), "y": mean}
-        points.append(point | {"low": max(low, 0), "high": high})
+        if y == "measured_loss":  # few seeds give intervals that reach past any possible loss
+            low, high = np.clip([low, high], 0, group["largest_possible_loss"].max())
+            point |= {"low": low, "high": high}
+        points.append(point)
     return pd.DataFrame(points)
+
+
+def _loss_chart(name: str, title: str, x_label: str, data: pd.DataFrame) -> Chart:
+    """Lines of zeros hide each other, so the title says when there is nothing else."""
+    title += "" if data["y"].to_numpy().any() else ": all zero"
+    return Chart(name, title, x_label, LOSS, data, x_label in (SAMPLES, TOTAL), dashed=(EXACT,))
 
 
 def _log_chart(name: str, title: str, x_label: str, data: pd.DataFrame) -> Chart:
@@ -188,11 +213,11 @@ def _means(rows: pd.DataFrame, keys: dict[str, str]) -> pd.DataFrame:
         verdict=("verdict", lambda verdicts: ", ".join(verdicts.unique())),
         failed=("failed_assumptions", "max"),
     )
-    return pd.DataFrame(table).rename(columns=keys | {"failed": "failed assumptions"})
+    unused = [] if rows["failed_assumptions"].to_numpy().any() else ["failed"]
+    names = keys | {"failed": "failed assumptions"}
+    return pd.DataFrame(table).drop(columns=unused).rename(columns=names)
 
 
-def _best(rows: pd.DataFrame) -> str:
-    means = rows.groupby("case", sort=False)["measured_loss"].agg("mean")
-    lowest, samples = means.min(), rows["samples"].iloc[0]
-    best = " and ".join(str(case) for case, mean in means.items() if mean == lowest)
-    return f"At n = {samples:,} the lowest mean loss is {lowest:.3g}, with {best}."
+def _spread(rows: pd.DataFrame) -> str:
+    means = rows.groupby("case")["measured_loss"].agg("mean")
+    return f"from {means.min():.3g} to {means.max():.3g} at n = {rows['samples'].iloc[0]:,}"

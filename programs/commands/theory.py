@@ -46,8 +46,8 @@ def main(args: argparse.Namespace) -> int:
 
     domain = study.domain
     say(f"{domain.name}: {domain.num_states:,} states, {domain.num_options:,} options")
-    verdicts = write_report(study, out, lambda step: say(f"  {step} ..."))
-    say(f"\n{verdicts.to_string(index=False)}\n")
+    summary = write_report(study, out, lambda step: say(f"  {step} ..."))
+    say(f"\n{summary}\n")
     say(f"Done in {time.monotonic() - started:.0f} s. Report: {out / 'report.html'}")
     return 0
 

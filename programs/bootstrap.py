@@ -32,14 +32,14 @@ def ensure_environment() -> Path:
 
 
 def _install(python: Path) -> None:
-    uv = _find_uv()
+    uv = find_uv()
     if not python.exists():
         subprocess.check_call([uv, "venv", "--quiet", "--clear", "--python", "3.10"], cwd=ROOT)
     install = [uv, "pip", "install", "--quiet", "--python", str(python), "--compile-bytecode"]
     subprocess.check_call([*install, "-c", "constraints.txt", "-e", ".[dev]"], cwd=ROOT)
 
 
-def _find_uv() -> str:
+def find_uv() -> str:
     """The user's uv, or one fetched into `.tools`."""
     own = TOOLS / "bin" / "uv"
     found = shutil.which("uv") or shutil.which(str(own))

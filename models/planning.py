@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_matrix, eye
 from scipy.sparse.linalg import spsolve
 
-SWEEPS_BETWEEN_JUMPS = 50
+JUMP_COST = 400  # solving for a policy's values takes as long as this many backups a state
+NARROW = 16  # pairs in a state
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,27 +44,40 @@ def value_iteration(
     """Sweeps from V = 0 until no value changes by `tolerance` or more.
 
     A model that knows no way out of some loop settles only as fast as γᵏ, which on a large map
-    takes thousands of sweeps. So one with a `matrix` now and then jumps to its policy's values.
+    takes thousands of sweeps. So one with a `matrix` jumps to its policy's values whenever the
+    sweeps have cost as much as a jump does, and after 50 at the latest.
     """
     first = np.flatnonzero(np.diff(model.state, prepend=-1))
     known = model.state[first].astype(np.intp)
     values, policy = np.full(model.num_states, model.floor), np.full(model.num_states, -1)
     values[known] = 0
+    maximum = _maximum_by_state(first, len(model.state))
+    between_jumps = min(JUMP_COST * len(known) // max(len(model.state), 1) + 2, 50)
     q, iterations, change = model.reward, 0, np.inf if len(known) else 0.0
     while change >= tolerance and iterations < max_iterations:
-        if model.matrix is not None and iterations and iterations % SWEEPS_BETWEEN_JUMPS == 0:
+        if model.matrix is not None and iterations and iterations % between_jumps == 0:
             pairs = _greedy(model, q, values)
             rows = model.matrix[pairs]
             residual = model.reward[pairs] + rows @ values - values[known]
             values[known] += spsolve(eye(len(known), format="csr") - rows[:, known], residual)
         q = backup(model, values)
-        best = np.maximum.reduceat(q, first)
+        best = maximum(q)
         change = np.abs(best - values[known]).max()
         values[known] = best
         iterations += 1
     pairs = _greedy(model, q, values)
     policy[model.state[pairs]] = model.option[pairs]
     return Plan(values, policy, iterations, bool(change < tolerance), iterations * len(q))
+
+
+def _maximum_by_state(first: np.ndarray, pairs: int) -> Callable[[np.ndarray], np.ndarray]:
+    """From Q [N] to its maximum in each state. `reduceat` is slow on many short stretches."""
+    last = np.append(first[1:], pairs) - 1
+    width = np.max(last - first, initial=0) + 1
+    if width > NARROW:
+        return lambda q: np.maximum.reduceat(q, first)
+    table = np.minimum(first + np.arange(width)[:, None], last)
+    return lambda q: q.take(table, mode="wrap").max(axis=0)
 
 
 def _greedy(model: PartialModel, q: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -13,14 +13,17 @@ from tapm.models import PartialModel, exact_model, measure_policy, value_iterati
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_planning_over_affordable_pairs_matches_a_linear_program(seed):
-    rng, states, options = np.random.default_rng(seed), 12, 5
+@pytest.mark.parametrize(("options", "jumps"), [(5, False), (5, True), (200, False), (200, True)])
+def test_planning_over_affordable_pairs_matches_a_linear_program(seed, options, jumps):
+    rng, states = np.random.default_rng(seed), 12
     mask = rng.random((states, options)) < 0.4
     mask[np.arange(states), rng.integers(options, size=states)] = True
     state, option = np.nonzero(mask)
     reward, duration = rng.normal(size=len(state)), rng.integers(1, 9, (len(state), 1))
     future = 0.95**duration * rng.dirichlet(np.full(states, 0.3), len(state))
-    plan = value_iteration(PartialModel(states, state, option, reward, future.dot), 1e-10)
+    matrix = csr_matrix(future) if jumps else None
+    model = PartialModel(states, state, option, reward, future.dot, matrix=matrix)
+    plan = value_iteration(model, 1e-10)
 
     constraints = future - np.eye(states)[state]
     values = linprog(np.ones(states), constraints, -reward, bounds=(None, None)).x

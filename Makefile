@@ -17,7 +17,7 @@ lint: setup
 	$(BIN)/pyright
 
 benchmark: setup
-	$(BIN)/python benchmarks/speed.py
+	for name in speed capacity scale solvers; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 setup:
 	@python3 programs/bootstrap.py

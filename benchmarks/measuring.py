@@ -61,12 +61,8 @@ class Usage(NamedTuple):
 def watch(command: Sequence[object], until: Callable[[], bool] | None = None, **env: str) -> Usage:
     """Runs a command. `seconds` ends when `until()` first holds, or else with the command."""
     start, reached, peak, cpu = time.perf_counter(), None, 0, {}
-    process = psutil.Popen(
-        list(map(str, command)),
-        env=os.environ | env,
-        stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: os.sched_setaffinity(0, CORES),
-    )
+    words = ["taskset", "--cpu-list", ",".join(map(str, CORES)), *map(str, command)]
+    process = psutil.Popen(words, env=os.environ | env, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         time.sleep(0.02 if until else 0.1)
         if until:

@@ -16,6 +16,8 @@ OPTIMIZER = "optimizer/"  # arrays named so go into checkpoints, but not to the 
 
 @dataclass(frozen=True)
 class Training:
+    """The settings that a model or a classifier is built with."""
+
     learning_rate: float
     batch_size: int
     seed: int
@@ -41,6 +43,8 @@ class Learnable(Protocol):
 
 
 class OptionModel(Learnable, Protocol):
+    """Learns what options do."""
+
     def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
         """Learns from the rows where `affordable` is true, and returns its losses."""
         ...
@@ -51,6 +55,8 @@ class OptionModel(Learnable, Protocol):
 
 
 class Classifier(Learnable, Protocol):
+    """Learns where options are affordable."""
+
     def update(self, batch: Transitions) -> dict[str, float]:
         """Learns from every row which intents its final state completes."""
         ...

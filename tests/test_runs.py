@@ -11,6 +11,8 @@ import pytest
 from helpers import ROOT, alive, metrics, pids, rows, summary, tapm, wait_for
 
 from tapm.agents import evaluator, load_policy
+from tapm.envs import make_domain
+from tapm.models import exact_model
 from tapm.programs import Config, make_config, resume, run
 from tapm.programs.logs import COLUMNS
 
@@ -94,9 +96,11 @@ def test_sixteen_actors_feed_a_uniform_replay_at_its_ratio(tmp_path):
     done = tapm(*words.split(), "--affordances", "pickup-drop-goal", "--out", tmp_path / "a")
     assert done.returncode == 0, done.stderr
     assert len(pids(tmp_path / "a")) == 19
-    domain_mean_duration = 8.5  # of this set, from the exact model
+    taxi = make_domain("taxi")
+    options = taxi.affordance_sets["pickup-drop-goal"].options
+    collected = 300_000 / exact_model(taxi, options).duration[taxi.actor_starts].mean()
     used = metrics(tmp_path / "a", "learner").transitions.iloc[-1]
-    assert 2.5 < used / (300_000 / domain_mean_duration) < 5
+    assert 2.5 < used / collected < 4  # above 3: a block that was never drawn costs no steps
 
 
 def test_stock_launchpad_can_start_the_program(tmp_path):

@@ -1,0 +1,59 @@
+"""Installing the committed project outside the checkout, and running the main job with it."""
+
+import os
+import subprocess
+
+import pytest
+from helpers import ROOT, summary
+
+from tapm.programs.bootstrap import find_uv
+
+pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
+
+
+def call(*command, cwd):
+    # What this process has tuned for its own JAX must not reach another version.
+    inherited = {k: v for k, v in os.environ.items() if k not in ("XLA_FLAGS", "LD_LIBRARY_PATH")}
+    done = subprocess.run(command, cwd=cwd, env=inherited, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.fixture
+def clone(tmp_path):
+    call("git", "clone", "--quiet", ROOT, "a clone", cwd=tmp_path)
+    return tmp_path / "a clone"
+
+
+def assert_optimal(run, runtime):
+    result = summary(run)
+    assert (result["status"], result["runtime"]) == ("completed", runtime)
+    assert result["evaluation"]["mean_return"] == pytest.approx(7.93)
+    assert (run / "report.html").exists()
+
+
+def test_a_fresh_clone_runs_with_one_command(clone):
+    call("python3", "launch.py", cwd=clone)
+    assert_optimal(*(clone / "runs").iterdir(), "launchpad")
+    assert "Setting up" not in call("python3", "launch.py", "--version", cwd=clone)
+    assert not call("git", "status", "--porcelain", cwd=clone)
+
+
+@pytest.mark.parametrize(
+    ("version", "source"),
+    [("3.10", "wheel"), ("3.10", "git"), ("3.11", "git"), ("3.12", "wheel"), ("3.13", "git")],
+)
+def test_the_installed_command_runs_on_conda_forges_python(clone, tmp_path, version, source):
+    uv, prefix = find_uv(), tmp_path / "python"
+    create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "-c", "conda-forge"]
+    call(*create, f"python={version}", cwd=tmp_path)
+    package = f"git+{clone.as_uri()}"
+    if source == "wheel":
+        call(uv, "build", "--wheel", f"--python={prefix}", "--out-dir", tmp_path, cwd=clone)
+        (package,) = tmp_path.glob("*.whl")
+    call(uv, "pip", "install", "--compile-bytecode", f"--python={prefix}", package, cwd=tmp_path)
+
+    output = call(prefix / "bin" / "tapm", "--out", "run", cwd=tmp_path)
+    assert_optimal(tmp_path / "run", "launchpad" if version == "3.10" else "inline")
+    assert ("only for Python 3.10" in output) == (version != "3.10")
+    assert "Warning" not in output

@@ -1,0 +1,43 @@
+"""Runs that earlier releases stored. The fixtures are never regenerated."""
+
+import json
+import shutil
+
+import gymnasium
+import pytest
+from helpers import ROOT, metrics, summary, tapm
+
+from tapm.agents import load_policy
+from tapm.analysis import load_run
+
+STORED = sorted((ROOT / "tests" / "fixtures").glob("format-*/*"))
+
+
+@pytest.fixture(params=STORED, ids=lambda path: f"{path.parent.name}/{path.name}")
+def run(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "run")
+
+
+def test_a_stored_run_can_be_read(run):
+    assert json.loads(tapm("status", run, "--json").stdout)["state"] == "completed"
+    assert tapm("report", run).returncode == 0 and (run / "report.html").exists()
+    stored, policy = load_run(run), load_policy(run)
+    assert stored.evaluator.success_rate.iloc[-1] == 1
+
+    name = {"taxi": "Taxi-v4", "gym:FrozenLake-v1": "FrozenLake-v1"}[stored.config["env"]]
+    env = gymnasium.make(name, **stored.config.get("env_args", {}))
+    (state, _), ends = env.reset(seed=0), []
+    while not any(ends):
+        state, reward, *ends, _ = env.step(policy.act(state))
+    assert reward > 0
+
+
+def test_a_stored_run_can_be_resumed(run):
+    before, steps = metrics(run), summary(run)["steps"]
+    assert before.success_rate.iloc[0] == 0
+    done = tapm("resume", run, "--steps", steps + 1, "--no-report")
+    assert done.returncode == 0, done.stderr
+    after = metrics(run)
+    assert after.iloc[:-1].equals(before)
+    # One step teaches nothing, so all that is known comes from the checkpoint.
+    assert (after.env_steps.iloc[-1], after.success_rate.iloc[-1]) == (steps + 1, 1)

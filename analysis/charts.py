@@ -150,7 +150,7 @@ def _json_numbers(values: Iterable[float]) -> list[float | None]:
 
 def _matplotlib_figure(chart: Chart) -> Any:
     from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter, FuncFormatter, NullFormatter
+    from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator
 
     figure = Figure(figsize=(6.4, 4), dpi=DPI)
     axes = figure.subplots()
@@ -164,9 +164,12 @@ def _matplotlib_figure(chart: Chart) -> Any:
     prefixed = EngFormatter(sep="")
     for axis in (axes.xaxis, axes.yaxis):  # the default labels of a log axis need mathtext
         axis.set_major_formatter(FuncFormatter(lambda v, _: prefixed(v) if v >= 1e3 else f"{v:g}"))
+        axis.set_minor_formatter("")
         low, high = axis.get_view_interval()
-        narrow = axis.get_scale() == "log" and high < 8 * low
-        axis.set_minor_formatter(axis.get_major_formatter() if narrow else NullFormatter())
+        if axis.get_scale() == "log" and high < 300 * low:  # too few powers of ten to read it by
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 8 * low else "all"))
+    if not chart.log_y and (chart.data["y"] == 0).all():
+        axes.set_ylim(-0.05, 1)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e8e8e8")
     axes.set_axisbelow(True)

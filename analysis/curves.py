@@ -9,7 +9,7 @@ import pandas as pd
 from .charts import Chart
 from .groups import Group
 from .statistics import mean_interval, steps_to_success
-from .wording import brief_names, short
+from .wording import brief_names, percent, short
 
 Series = dict[str, list[pd.DataFrame]]  # a line's name, and a log for each of its seeds
 
@@ -112,17 +112,17 @@ def _steps_to(percent: int) -> Result:
     return Result(f"steps_to_{percent}", f"Steps to {percent}% success", steps, short)
 
 
-def _last(quantity: Quantity, heading: str, text: str) -> Result:
+def _last(quantity: Quantity, heading: str, text: Callable[[float], str]) -> Result:
     column = quantity.column
-    return Result(column, heading, lambda log: log[column].iloc[-1], text.format, quantity.bounds)
+    return Result(column, heading, lambda log: log[column].iloc[-1], text, quantity.bounds)
 
 
 RESULTS = (
     _steps_to(90),
     _steps_to(100),
-    _last(SUCCESS, "Success", "{:.1%}"),
-    _last(RETURN, "Return", "{:.2f}"),
-    _last(SET_SIZE, "Set size", "{:,.0f}"),
+    _last(SUCCESS, "Success", percent),
+    _last(RETURN, "Return", "{:.2f}".format),
+    _last(SET_SIZE, "Set size", "{:,.0f}".format),
 )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..agents.policy import Policy, read_policy
 from ..envs import Domain, UsageError, make_domain
+from ..envs.layout import Layout
 from .rundir import RunDir
 
 
@@ -20,6 +21,11 @@ class Moment(NamedTuple):
     option: str = "–"
     action: str = "–"
     outcome: str = ""  # in the last moment of an episode
+
+    def place(self, layout: Layout) -> str:
+        """The state, and its situation if the domain has several."""
+        names = layout.situation_names
+        return f"state {self.state}" + f": {names[layout.situation[self.state]]}" * (len(names) > 1)
 
     def caption(self) -> str:
         text = f"episode {self.episode}, step {self.steps}, return {self.total_reward:g}"

@@ -109,10 +109,9 @@ class _Painter:
             draw.text(centre, printable(label)[:1].upper(), "white", font, "mm")
 
     def _captions(self, draw: ImageDraw.ImageDraw, moment: Moment) -> None:
-        situation = self._layout.situation_names[self._layout.situation[moment.state]]
         lines = (
             (f"option: {moment.option}, action: {moment.action}", 16, INK),
-            (f"state {moment.state}: {situation}".removesuffix(": "), 13, FAINT),
+            (moment.place(self._layout), 13, FAINT),
             (moment.caption(), 13, FAINT),
         )
         y = self._bottom + 9 * SMOOTHING

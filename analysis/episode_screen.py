@@ -33,7 +33,7 @@ def moment_screen(layout: Layout, moment: Moment, width: int, height: int) -> Te
             screen.append("|" if cell in walls or column == layout.columns - 1 else " ")
         screen.append("\n")
     screen.append(_border(len(columns), rows[-1] == layout.rows - 1))
-    screen.append(f"state {moment.state}: {printable(layout.situation_names[situation])}\n", "dim")
+    screen.append(f"{printable(moment.place(layout))}\n", "dim")
     screen.append("option ").append(printable(moment.option), "bold")
     return screen.append(f", action {printable(moment.action)}\n{moment.caption()}\n")
 

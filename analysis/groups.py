@@ -8,6 +8,11 @@ from typing import Any
 from .runs import Run
 from .wording import brief_names
 
+# They say where and how a run is kept going, and do not bear on its results.
+INCIDENTAL = (
+    *("out", "checkpoint_seconds", "max_restarts", "heartbeat_seconds", "isolate"),
+    *("partition", "account", "time", "hosts", "cpus", "memory", "gpus", "sbatch"),
+)
 # Their defaults follow other settings, so a name has them only if it would be ambiguous without.
 DERIVED = (
     *("steps", "plan_affordances", "classifier", "exploration", "sampling", "intra_option"),
@@ -18,7 +23,6 @@ DERIVED = (
 @dataclass(frozen=True, eq=False)
 class Group:
     name: str  # empty if there is no other group
-    settings: dict[str, str]
     runs: list[Run]
 
 
@@ -26,12 +30,12 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
     """The groups, in the order in which their first runs were given."""
     members: dict[frozenset, list[Run]] = {}
     for run in runs:
-        members.setdefault(frozenset(_settings(run).items()), []).append(run)
-    settings = [_settings(same[0]) for same in members.values()]
+        members.setdefault(frozenset(_of_group(run).items()), []).append(run)
+    settings = [_of_group(same[0]) for same in members.values()]
     keys = _telling_keys(settings)
     brief = {key: brief_names(each.get(key, "–") for each in settings) for key in keys}
     return [
-        Group(", ".join(f"{key}={brief[key][each.get(key, '–')]}" for key in keys), each, same)
+        Group(", ".join(f"{key}={brief[key][each.get(key, '–')]}" for key in keys), same)
         for each, same in zip(settings, members.values(), strict=True)
     ]
 
@@ -42,10 +46,16 @@ def differing(settings: Sequence[dict[str, str]]) -> list[str]:
     return [key for key in keys if len({each.get(key) for each in settings}) > 1]
 
 
-def _settings(run: Run) -> dict[str, str]:
-    flat = {key: value for key, value in run.config.items() if key not in ("seed", "env_args")}
+def settings_of(run: Run) -> dict[str, str]:
+    """Each setting as text, with the arguments of the domain among them."""
+    flat = {key: value for key, value in run.config.items() if key != "env_args"}
     flat |= {f"env_args.{key}": value for key, value in run.config.get("env_args", {}).items()}
-    return {key: _text(value) for key, value in flat.items() if value != []}
+    texts = {key: _text(value) for key, value in flat.items() if value != []}
+    return texts | {"seed": str(run.config["seed"])}
+
+
+def _of_group(run: Run) -> dict[str, str]:
+    return {key: x for key, x in settings_of(run).items() if key not in ("seed", *INCIDENTAL)}
 
 
 def _text(value: Any) -> str:

@@ -182,6 +182,15 @@ function keyOf(map, look) {
   ];
 }
 
+// Plotly's own click event names the last cell hovered over, which lags behind a quick mouse.
+function cellAt(plot, map, { clientX, clientY }) {
+  const box = plot.querySelector(".nsewdrag").getBoundingClientRect();
+  const along = ({ range: [from, to] }, share) => Math.round(from + share * (to - from));
+  const x = along(plot.layout.xaxis, (clientX - box.left) / box.width);
+  const y = along(plot.layout.yaxis, (box.bottom - clientY) / box.height);
+  return x >= 0 && x < map.columns ? y * map.columns + x : null;
+}
+
 async function drawMap(element) {
   const maps = dataOf(element);
   const [run, situation, view] = element.querySelectorAll("select");
@@ -217,8 +226,10 @@ async function drawMap(element) {
   run.addEventListener("change", load);
   for (const select of [situation, view]) select.addEventListener("change", draw);
   addEventListener("resize", draw);
-  plot.on("plotly_click", ({ points: [{ x, y }] }) => {
-    chosen = y * map.columns + x;
+  plot.addEventListener("click", (event) => {
+    const cell = cellAt(plot, map, event);
+    if (!states.has(cell)) return;
+    chosen = cell;
     draw();
   });
 }

@@ -24,6 +24,10 @@ function styleAxis(axis, values) {
   const large = values.some((value) => Math.abs(value) >= 1000);
   const small = values.some((value) => value > 0 && value < 1);
   const plain = !large || (small && axis.type === "log");
+  const positive = values.filter((value) => value > 0);
+  const span = positive.reduce((a, b) => Math.max(a, b), 0) / positive.reduce((a, b) => Math.min(a, b), Infinity);
+  if (axis.type === "log" && span > 8 && span < 300) axis.dtick = "D2"; // at 1, 2 and 5
+  if (axis.type !== "log" && values.every((value) => !value)) axis.range = [-0.05, 1];
   axis.title.standoff = 8;
   Object.assign(axis, AXIS, { tickformat: plain ? "~g" : "", hoverformat: large ? ",.10~g" : ".4~g" });
 }

@@ -9,7 +9,7 @@ import pandas as pd
 from ..envs.inputs import UsageError
 from . import curves
 from .charts import export_charts, write_csv
-from .groups import Group, differing, group_runs
+from .groups import Group, differing, group_runs, settings_of
 from .option_map import option_maps
 from .page import Section, is_page, write_page
 from .rundir import RunDir, read_json, write_json
@@ -39,7 +39,7 @@ def write_report(
     series = curves.evaluator_series(groups)
     results = curves.results(series)
     sections = [
-        _overview(runs, len(planned), results),
+        _overview(groups, runs, len(planned), results),
         *_curves(groups, series),
         *_details(groups, runs),
     ]
@@ -89,8 +89,15 @@ def _export(sections: Sequence[Section], results: pd.DataFrame, directory: Path)
     write_csv(results, directory / "results.csv")
 
 
-def _overview(runs: Sequence[Run], planned: int, results: pd.DataFrame) -> Section:
+def _overview(
+    groups: Sequence[Group], runs: Sequence[Run], planned: int, results: pd.DataFrame
+) -> Section:
     paragraphs = [_about_one(runs[0]) if planned == 1 else _about_many(runs, planned)]
+    if any(len({run.config["seed"] for run in group.runs}) < len(group.runs) for group in groups):
+        paragraphs.append(
+            "Some runs have the same settings and the same seed. Each counts as a seed here, so "
+            "their intervals may be too narrow."
+        )
     if results.empty:
         return Section("Results", "\n\n".join([*paragraphs, "There is no evaluation yet."]))
     table = curves.results_table(results)
@@ -146,29 +153,30 @@ def _maps(groups: Sequence[Group]) -> Section:
     if any(len(group.runs[0].config["plan_affordances"]) > 1 for group in groups):
         notes.append("Of a run's planning sets, the map shows the first.")
     if sum(len(group.runs) for group in groups) > len(maps):
-        notes.append("For a run that is not offered here, see its own report.")
+        notes.append(
+            "For the map of a run that is not offered here, make a report of that run alone."
+        )
     return Section("Affordances and policy", maps=maps, note=" ".join(notes))
 
 
 def _details(groups: Sequence[Group], runs: Sequence[Run]) -> list[Section]:
-    varied = differing([group.settings for group in groups])
-    common = {key: value for key, value in groups[0].settings.items() if key not in varied}
+    settings = {run: settings_of(run) for group in groups for run in group.runs}
+    varied = differing(list(settings.values()))
+    common = {key: value for key, value in settings[runs[0]].items() if key not in varied}
     if len(runs) == 1:
         return [
-            Section("Settings", facts=common | {"seed": str(runs[0].config["seed"])}),
+            Section("Settings", facts=common),
             Section("Versions", facts=runs[0].summary["versions"]),
         ]
     root = os.path.commonpath([run.path for run in runs])
     rows = [
         {
             "Directory": os.path.relpath(run.path, root),
-            **{key: group.settings.get(key, "–") for key in varied},
-            "seed": str(run.config["seed"]),
+            **{key: each.get(key, "–") for key in varied},
             "Steps": _steps(run),
             "State": "\n".join(filter(None, [_state(run), run.summary["error"]])),
         }
-        for group in groups
-        for run in group.runs
+        for run, each in settings.items()
     ]
     return [Section("Runs", table=pd.DataFrame(rows)), Section("Settings in common", facts=common)]
 

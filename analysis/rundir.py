@@ -22,8 +22,12 @@ class RunDir:
     def open(cls, path: str | Path) -> "RunDir":
         """An existing run, of a format that this release reads."""
         run = cls(Path(path).expanduser().absolute())
+        if run.path.is_file():
+            raise UsageError(f"{path} is a file. Give the directory of a run.")
         if not run.path.is_dir():
             raise UsageError(f"{path} is no run: there is no such directory.")
+        if (run / "sweep.json").is_file():
+            raise UsageError(f"{path} is a sweep. Give one of its runs, from {Path(path, 'runs')}.")
         if not run.exists():
             raise UsageError(f"{path} is no run: it lacks config.toml or summary.json.")
         version = run.summary().get("format_version")

@@ -1,6 +1,7 @@
 """A status, laid out for a terminal."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -11,9 +12,12 @@ from rich.text import Text
 
 from .runs import Row
 from .status import LIVE, Status
-from .wording import brief_names, clock, printable, recipe, short
+from .wording import brief_names, clock, percent, printable, recipe, short
 
 BAR_WIDTH = 24
+FIGURES_WIDTH = 51  # what a sweep's table needs beside the names
+SWEEP_LINES = 7  # of a sweep's screen, beside its runs
+MOST_URGENT = ("running", "failed", "unreadable", "dead", "queued", "interrupted", "pending")
 STYLES = {
     **dict.fromkeys(("completed", "alive"), "green"),
     **dict.fromkeys(("running", "starting"), "cyan"),
@@ -21,15 +25,18 @@ STYLES = {
     **dict.fromkeys(("failed", "dead", "unreadable"), "red"),
 }
 FIGURES = {
-    "success": ("success_rate", "{:.1%}"),
-    "return": ("mean_return", "{:.2f}"),
-    "set size": ("affordance_set_size", "{:,}"),
+    "success": ("success_rate", percent),
+    "return": ("mean_return", "{:.2f}".format),
+    "set size": ("affordance_set_size", "{:,}".format),
 }
 
 
-def status_screen(status: Status) -> RenderableType:
+def status_screen(status: Status, width: int, height: int | None = None) -> RenderableType:
+    """With a `height`, a sweep lists only as many of its runs as fit."""
     title = Text.assemble((printable(status["path"]), "bold"), ": ", _state(status["state"]))
-    return Group(title, *(_run(status) if status["kind"] == "run" else _sweep(status)))
+    return Group(
+        title, *(_run(status) if status["kind"] == "run" else _sweep(status, width, height))
+    )
 
 
 def headline(status: Status) -> str:
@@ -60,7 +67,7 @@ def _run(status: Status) -> Iterator[RenderableType]:
 
 
 def _progress(status: Status) -> str:
-    text = f" {short(status['env_steps'])}/{short(status['steps'])} steps"
+    text = f"{short(status['env_steps'])}/{short(status['steps'])} steps"
     if rate := status["steps_per_second"]:
         return f"{text}, {short(rate)}/s, {clock(status['seconds_left'])} left"
     return f"{text} in {clock(status['seconds'])}" if status["finished"] else text
@@ -102,29 +109,56 @@ def _notes(status: Status) -> Iterator[str]:
         yield f"Continue with: tapm resume {shlex.quote(status['path'])}"
 
 
-def _sweep(status: Status) -> Iterator[RenderableType]:
+def _sweep(status: Status, width: int, height: int | None) -> Iterator[RenderableType]:
     runs = status["runs"]
     done = sum(run["env_steps"] / run["steps"] for run in runs if "steps" in run)
-    yield _bar(done / max(len(runs), 1)) + f" {_counts(status)}"
+    yield _bar(done / max(len(runs), 1)) + _counts(status)
     yield Text()
-    cells, folder = [], os.path.commonpath([os.path.dirname(run["path"]) for run in runs] or [""])
-    for run in runs:
+    heading, names = _names([run["path"] for run in runs], width - FIGURES_WIDTH)
+    cells, shown = [], runs
+    if height is not None:
+        lines = -(-max(map(len, names.values()), default=1) // max(width - FIGURES_WIDTH, 1))
+        shown = _most_urgent(runs, max((height - SWEEP_LINES) // lines, 1))
+    for run in shown:
         steps = f"{short(run['env_steps'])}/{short(run['steps'])}" if "steps" in run else ""
         figures = _figures(run["evaluations"][0]) if run.get("evaluations") else []
-        cells.append([os.path.relpath(run["path"], folder), _state(run["state"]), steps, *figures])
-    yield _table(["run", "state"], ["steps", *FIGURES], cells)
+        cells.append([names[run["path"]], _state(run["state"]), steps, *figures])
+    yield _table([heading, "state"], ["steps", *FIGURES], cells)
+    if len(shown) < len(runs):
+        yield Text(f"and {len(runs) - len(shown):,} more", "dim")
     if errors := [f"{run['name']}: {run['error']}" for run in runs if run.get("error")]:
         yield Text()
         yield from (Text(printable(error.splitlines()[0])) for error in errors)
 
 
+def _names(paths: list[str], room: int) -> tuple[str, dict[str, str]]:
+    """A heading, and a name for each path. If they are too long, their keys go to the heading."""
+    folder = os.path.commonpath([os.path.dirname(path) for path in paths] or [""])
+    names = {path: os.path.relpath(path, folder) for path in paths}
+    if all(len(name) <= room for name in names.values()):
+        return "run", names
+    key = re.compile(r"(\w+)=")
+    keys = {", ".join(key.findall(name)) for name in names.values()}
+    names = {path: name.replace(",", ", ") for path, name in names.items()}  # a place to fold
+    if len(keys) > 1 or keys == {""}:
+        return "run", names
+    return keys.pop(), {path: key.sub("", name) for path, name in names.items()}
+
+
+def _most_urgent(runs: list[Status], count: int) -> list[Status]:
+    """In the order of `runs`."""
+    rank = {state: index for index, state in enumerate(MOST_URGENT)}
+    urgent = sorted(range(len(runs)), key=lambda index: rank.get(runs[index]["state"], len(rank)))
+    return [runs[index] for index in sorted(urgent[:count])]
+
+
 def _counts(status: Status) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in status["counts"].items())
-    return f"{len(status['runs'])} runs ({counts})"
+    return f"{len(status['runs'])} run{'s' * (len(status['runs']) != 1)} ({counts})"
 
 
 def _figures(row: Row) -> list[str]:
-    return ["–" if row[key] is None else text.format(row[key]) for key, text in FIGURES.values()]
+    return ["–" if row[key] is None else text(row[key]) for key, text in FIGURES.values()]
 
 
 def _state(name: str) -> Text:
@@ -133,7 +167,9 @@ def _state(name: str) -> Text:
 
 def _bar(share: float) -> Text:
     full = int(BAR_WIDTH * min(share, 1))
-    return Text.assemble(("█" * full, "cyan"), ("░" * (BAR_WIDTH - full), "dim"), f" {share:.0%} ")
+    return Text.assemble(
+        ("█" * full, "cyan"), ("░" * (BAR_WIDTH - full), "dim"), f" {percent(share, 0)}  "
+    )
 
 
 def _table(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:

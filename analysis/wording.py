@@ -14,6 +14,12 @@ def short(count: float) -> str:
     return f"{rounded:g}"
 
 
+def percent(share: float, digits: int = 1) -> str:
+    """A share such as 99.9%. Only the whole is shown as 100%."""
+    most = 1 if share >= 1 - 1e-9 else 1 - 10 ** -(digits + 2)  # rates are sums of probabilities
+    return f"{min(share, most):.{digits}%}"
+
+
 def clock(seconds: float) -> str:
     """A duration, such as 42 s, 3 min 05 s or 2 h 10 min."""
     minutes, rest = divmod(round(seconds), 60)

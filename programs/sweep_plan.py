@@ -7,15 +7,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..analysis.groups import INCIDENTAL
 from ..analysis.rundir import FORMAT_VERSION, RunDir, write_json
 from ..analysis.runs import planned_runs
 from ..envs import UsageError
 from . import session
-from .config import CLUSTER_FIELDS, Config
+from .config import Config
 from .sweep_grid import Point
 
-# Settings that do not bear on a run's results.
-_INCIDENTAL = {"out", "checkpoint_seconds", "max_restarts", "heartbeat_seconds", "isolate"}
 _OURS = ("summary.json", "report.html", "figures", "runs", "slurm", "verdicts.csv")
 
 
@@ -63,8 +62,7 @@ def record(plan: Plan) -> None:
 
 
 def _identity(config: Config) -> str:
-    ignored = _INCIDENTAL.union(CLUSTER_FIELDS)
-    settings = {name: value for name, value in asdict(config).items() if name not in ignored}
+    settings = {name: value for name, value in asdict(config).items() if name not in INCIDENTAL}
     return json.dumps(settings | {"env_args": config.env_args or {}}, sort_keys=True, default=str)
 
 

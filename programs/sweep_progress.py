@@ -3,11 +3,11 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
 
 from rich import progress
 from rich.console import Console
 
+from ..analysis.wording import clock, percent
 from .logs import last_row
 from .sweep_plan import Job
 
@@ -26,7 +26,8 @@ class SweepProgress:
         self._steps = {job.run: _steps(job) for job in jobs}
         self._first, self._started = sum(self._steps.values()), time.monotonic()
         self._due, self._printed = 0.0, self._started
-        console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        console = Console(markup=False, highlight=False, emoji=False)
+        console.soft_wrap = not console.is_terminal
         self._bar = progress.Progress(
             progress.SpinnerColumn(),
             progress.BarColumn(bar_width=None),
@@ -71,7 +72,9 @@ class SweepProgress:
             self._steps[run] = job.config.steps or 0
             result, row = "FAILED", summary["evaluation"]
             if summary["status"] == "completed":
-                result = f"success {row['success_rate']:.0%}, return {row['mean_return']:.2f}"
+                result = (
+                    f"success {percent(row['success_rate'], 0)}, return {row['mean_return']:.2f}"
+                )
             self._bar.console.print(f"[{self._ended}/{self._total}] {run.path.name}: {result}")
         return running
 
@@ -81,7 +84,7 @@ class SweepProgress:
         parts += [f"{self._failed} failed"] * (self._failed > 0)
         if steps > self._first:
             left = (self._budget - steps) * (now - self._started) / (steps - self._first)
-            parts.append(f"{timedelta(seconds=round(left))} left")
+            parts.append(f"{clock(left)} left")
         line = "  ".join(parts)
         self._bar.update(self._task, completed=steps, description=line, refresh=True)
         if self._bar.disable and now - self._printed >= SECONDS_BETWEEN_LINES:

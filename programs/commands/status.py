@@ -33,7 +33,8 @@ def main(args: argparse.Namespace) -> int:
     elif console.is_terminal:
         with Live(console=console, auto_refresh=False) as live:
             for status in looks:
-                live.update(status_screen(status), refresh=args.follow)
+                height = console.height if args.follow and status["state"] in LIVE else None
+                live.update(status_screen(status, console.width, height), refresh=args.follow)
     else:
         _print_plainly(looks)
     return 0
@@ -46,7 +47,7 @@ def _print_plainly(looks: Iterator[Status]) -> None:
         if (line := headline(status)) != printed:
             print(printed := line, flush=True)
         status = later
-    Console(highlight=False, width=PIPE_COLUMNS).print(status_screen(status))
+    Console(highlight=False, width=PIPE_COLUMNS).print(status_screen(status, PIPE_COLUMNS))
 
 
 def _follow(directory: str) -> Iterator[Status]:

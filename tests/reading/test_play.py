@@ -59,6 +59,11 @@ def test_a_domain_that_has_changed_is_refused(own_run, command, tmp_path):
     assert "has changed since the run" in command("play", run, status=2)
 
 
+def test_a_sweep_or_a_file_is_called_what_it_is(sweep, command):
+    assert "is a sweep. Give one of its runs" in command("play", sweep, status=2)
+    assert "is a file" in command("play", sweep / "sweep.json", status=2)
+
+
 def test_a_large_map_is_cut_to_the_terminal():
     layout = make_domain("taxi-50").layout
     for state in (1, 25_501, 49_999):

@@ -6,10 +6,11 @@ import pytest
 from PIL import Image
 
 from tapm.analysis import curves, load_run
-from tapm.analysis.charts import Chart, export_charts
+from tapm.analysis.charts import Chart, _matplotlib_figure, export_charts
 from tapm.analysis.groups import group_runs
 from tapm.analysis.page import Section, write_page
 from tapm.analysis.report import write_report
+from tapm.programs.config import CLUSTER_FIELDS
 
 
 @pytest.fixture
@@ -69,6 +70,7 @@ def test_runs_of_different_lengths_and_one_given_twice(copy, command, tmp_path, 
     ("changes", "names"),
     [
         ({"seed": 1}, [""]),
+        ({"seed": 1, "checkpoint_seconds": 5, **dict.fromkeys(CLUSTER_FIELDS, 2)}, [""]),
         ({"model": "mlp", "classifier": "mlp"}, ["model=linear", "model=mlp"]),
         ({"classifier": "mlp"}, ["classifier=linear", "classifier=mlp"]),
         ({"env": "/a/b.py:f"}, ["env=taxi", "env=b.py:f"]),
@@ -114,6 +116,19 @@ def test_a_page_of_another_kind_is_kept(sweep, command):
     assert str(sweep / "runs.html") in command("report", sweep)
     assert (sweep / "report.html").read_bytes() == claims
     assert [path.name for path in (sweep / "figures").iterdir()] == ["runs"]
+
+
+def test_a_repeated_seed_is_pointed_out(copy, tmp_path):
+    first, other, same = copy("a"), copy("b", seed=1), copy("c")
+    assert "the same seed" not in write_report([first, other], tmp_path, figures=False).read_text()
+    assert "the same seed" in write_report([first, same], tmp_path, figures=False).read_text()
+
+
+@pytest.mark.parametrize("ends", [(2, 7), (3.5, 30), (7, 90), (1e-6, 10)])
+def test_a_log_axis_has_labels_to_read_it_by(ends):
+    data = pd.DataFrame({"series": "a", "x": [1, 2], "y": ends})
+    axis = _matplotlib_figure(Chart("c", "", "x", "y", data, log_y=True)).axes[0].yaxis
+    assert 3 <= sum(ends[0] <= tick <= ends[1] for tick in axis.get_majorticklocs()) <= 9
 
 
 def test_names_are_no_formulas_in_exported_files(tmp_path):

@@ -5,8 +5,11 @@ import sys
 
 import pandas as pd
 import pytest
+from rich.console import Console
 
 from tapm.analysis.rundir import RunDir
+from tapm.analysis.status import status_of
+from tapm.analysis.status_screen import status_screen
 from tapm.programs import session
 from tapm.programs.summary import update_summary
 
@@ -87,6 +90,23 @@ def test_a_sweep_shows_every_run_and_its_trouble(sweep, command):
     assert "0.25-0: learner crashed: oops" in screen and "10.0%" in screen
     with session.lock(RunDir(sweep)):
         assert f"{sweep}: running" in command("status", sweep)
+
+
+def test_a_followed_sweep_fits_the_terminal_and_keeps_the_running_run_in_view(copy, tmp_path):
+    for seed in range(9):
+        last = copy(f"affordances=pickup-drop-goal,learning_rate=0.003,seed={seed}")
+    with session.lock(RunDir(last)):
+        screen = status_screen(status_of(tmp_path), 80, 12)
+    with (console := Console(width=80)).capture() as captured:
+        console.print(screen)
+    lines = captured.get().splitlines()
+    assert len(lines) <= 12 and lines[-1] == "and 4 more"
+    assert lines[-2].split()[:4] == ["pickup-drop-goal,", "0.003,", "8", "running"]
+
+
+def test_nearly_all_is_not_rounded_to_all(copy, command):
+    assert "99.9%" in command("status", copy("nearly", success=[0, 0.9999]))
+    assert "100.0%" in command("status", copy("all", success=[0, 1 - 1e-12]))
 
 
 def test_a_folder_of_runs_is_shown_like_a_sweep(copy, command, tmp_path):

@@ -50,7 +50,7 @@ class Policy:
         )
         chance = chance * ((taken == action) & (reached == arrival))
         goes_on = self._rng.random() * chance.sum() < chance @ ~stops
-        return not goes_on or self._age >= self._arrays["max_steps"]
+        return not goes_on or self._age >= int(self._arrays["max_steps"])
 
 
 def policy_arrays(domain: Domain, choice: np.ndarray, affordances: Affordances) -> Arrays:

@@ -47,7 +47,7 @@ def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Domain:
     return domain
 
 
-def _builder(env: str) -> Callable[..., Domain]:
+def _builder(env: str) -> Callable[..., object]:
     if env in _NAMED:
         return _NAMED[env]
     if sized := re.fullmatch(r"taxi-(\d{1,9})", env):

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..envs import Affordances, Task, Transitions
+from ..envs import Affordances, Transitions
 from .planning import PartialModel
 
 Arrays = dict[str, np.ndarray]
@@ -33,7 +33,7 @@ class Prediction(NamedTuple):
 
 
 class Learnable(Protocol):
-    def __init__(self, task: Task, training: Training) -> None: ...
+    """Built from a `Task` and a `Training`."""
 
     def save(self) -> Arrays:
         """All that has been learned. Later updates must not change the returned arrays."""

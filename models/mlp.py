@@ -41,7 +41,7 @@ class MlpModel(NetworkModel):
         matrices, durations, rewards = zip(*parts, strict=True)
         likely = csr_matrix(vstack(matrices))
         duration, reward = np.hstack(durations, dtype=float), np.hstack(rewards, dtype=float)
-        rest, shared = 1 - likely @ np.ones(len(leftover)), leftover / leftover.sum()
+        rest, shared = 1 - np.ravel(likely.sum(axis=1)), leftover / leftover.sum()
         discount, going_on = self.task.discount**duration, ~self.ended
 
         def future(values: np.ndarray) -> np.ndarray:

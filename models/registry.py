@@ -1,20 +1,23 @@
 """From the values of `--model` and `--classifier` to classes. Imports JAX only when asked to."""
 
 import importlib
+from collections.abc import Callable
 from typing import Any
 
+from ..envs import Task
 from ..envs.inputs import UsageError, is_reference, load_reference, unknown
-from .interface import Classifier, OptionModel
+from .interface import Classifier, OptionModel, Training
 
-BUILT_IN = ("linear", "mlp", "tabular")
+NETWORKS = ("linear", "mlp")
+BUILT_IN = (*NETWORKS, "tabular")
 _METHODS = {"Model": "predict", "Classifier": "scores"}
 
 
-def model_class(name: str) -> type[OptionModel]:
+def model_class(name: str) -> Callable[[Task, Training], OptionModel]:
     return _find(name, "Model")
 
 
-def classifier_class(name: str) -> type[Classifier]:
+def classifier_class(name: str) -> Callable[[Task, Training], Classifier]:
     return _find(name, "Classifier")
 
 

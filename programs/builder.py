@@ -8,7 +8,8 @@ from ..agents.learner import Learner, Schedule
 from ..agents.messages import Snapshot
 from ..envs import Affordances
 from ..models.interface import OptionModel, Training
-from ..models.registry import classifier_class, model_class
+from ..models.recovery import WithRecord
+from ..models.registry import NETWORKS, classifier_class, model_class
 from ..models.sets import LEARNED, named_set, random_set
 from .config import Config
 from .validation import RANDOM_LIKE_LEARNED, domain_of, first_set
@@ -27,6 +28,8 @@ def make_learner(config: Config) -> Learner:
     domain, classifier, fixed = domain_of(config), None, None
     if {LEARNED, RANDOM_LIKE_LEARNED} & {config.affordances, *config.plan_affordances}:
         classifier = classifier_class(config.classifier)(domain.task, _training(config))
+        if config.exploration and config.classifier in NETWORKS:
+            classifier = WithRecord(classifier, domain.task, _training(config))
     if config.affordances != LEARNED:
         fixed = named_set(config.affordances, domain, config.seed)
     schedule = Schedule(config.steps, config.eval_every)

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from importlib import metadata
@@ -11,7 +12,7 @@ from .machine import tune
 COMMANDS = {
     "run": "learn and plan (the default)",
     "status": "show the state of a run or a sweep",
-    "stop": "checkpoint a run and end it",
+    "stop": "checkpoint a run or a sweep, and end it",
     "resume": "continue a run, or extend it",
     "report": "write an HTML report of runs",
     "play": "watch a run's policy",
@@ -50,6 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"tapm: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except OSError as error:
         print(f"tapm: {error}", file=sys.stderr)
         return 1

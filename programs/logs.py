@@ -62,7 +62,8 @@ class Log:
         from tensorboardX.proto import event_pb2
 
         for row in rows:
-            event = event_pb2.Event(wall_time=time.time(), step=int(row["env_steps"]))  # pyright: ignore[reportAttributeAccessIssue]
+            event: Any = event_pb2.Event()
+            event.wall_time, event.step = time.time(), int(row["env_steps"])
             group = Path(str(row.get("plan_affordances", self._name))).name
             for column, value in row.items():
                 if column not in ("env_steps", "plan_affordances") and value != "":

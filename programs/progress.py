@@ -8,6 +8,7 @@ from rich import progress
 from rich.console import Console
 
 from ..analysis.rundir import RunDir
+from ..analysis.wording import percent, short
 from .config import Config
 from .logs import last_row
 from .machine import launchpad_obstacle
@@ -77,7 +78,8 @@ class Progress:
             )
             left = f"  {minutes}:{seconds:02d} left"
         line = (
-            f"{_short(steps)}/{_short(self._budget)} steps  success {evaluated['success_rate']:.0%}"
+            f"{short(steps)}/{short(self._budget)} steps"
+            f"  success {percent(evaluated['success_rate'], 0)}"
             f"  set {evaluated['affordance_set_size']:,}"
         )
         self._bar.update(self._task, completed=steps, description=line + left)
@@ -98,18 +100,12 @@ def closing_summary(run: RunDir) -> str:
     ]
     if row := summary["evaluation"]:
         lines.append(
-            f"  success {row['success_rate']:.1%}, mean return {row['mean_return']:.2f}, planning "
-            f"over {row['affordance_set_size']:,} pairs in {row['planning_iterations']:,} sweeps"
+            f"  success {percent(row['success_rate'])}, mean return {row['mean_return']:.2f}, "
+            f"planning over {row['affordance_set_size']:,} pairs in "
+            f"{row['planning_iterations']:,} sweeps"
         )
     if (run / "report.html").exists():
         lines.append(f"  report: {run / 'report.html'}")
     if summary["status"] != "completed":
         lines.append(f"  continue with: tapm resume {shlex.quote(str(run.path))}")
     return "\n".join(lines)
-
-
-def _short(count: int) -> str:
-    for size, suffix in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
-        if count >= size:
-            return f"{count / size:.3g}{suffix}"
-    return str(count)

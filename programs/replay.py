@@ -54,7 +54,7 @@ class Replay:
         """Returns once the table's rate limiter has let the item in."""
         # A writer fixes its columns' shapes, and ours vary, so each item has its own.
         with _connection():
-            writer = self._client.trajectory_writer(1)
+            writer: Any = self._client.trajectory_writer(1)
             writer.append([np.array(" ".join(arrays)), *arrays.values()])
             writer.create_item(table, 1.0, [column[-1] for column in writer.history])
             while True:

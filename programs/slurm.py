@@ -26,6 +26,7 @@ Draw = Callable[[], None] | None
 _POLL_SECONDS = 2.0  # between questions to the controller, which all of a cluster's users share
 _DRAW_SECONDS = 0.25
 _LEAVING_SECONDS = 20.0  # for an ended job to leave the queue; a lost host keeps it there longer
+_ARRAYS = "slurm/jobs.json"
 _CANCEL_SECONDS = 120.0
 
 
@@ -81,18 +82,23 @@ def cancel(run: RunDir) -> None:
         update_summary(run, status="interrupted", signal=signal.SIGTERM)
 
 
+def queued_arrays(directory: Path) -> list[str]:
+    """The job arrays of a sweep that Slurm still has."""
+    record = directory / _ARRAYS
+    return [job for job in (read_json(record) if record.exists() else []) if queued(job)]
+
+
+def cancel_arrays(directory: Path) -> None:
+    _cancel(queued_arrays(directory))
+
+
 def run_array(
     commands: list[list[str]], directory: Path, cluster: Config, on_poll: Draw, detach: bool
 ) -> None:
     """Runs the commands as job arrays and, unless `detach`, waits for them. Ctrl-C cancels them."""
     if not commands:
         return
-    record = directory / "slurm" / "jobs.json"
-    if earlier := [job for job in (read_json(record) if record.exists() else []) if queued(job)]:
-        raise UsageError(
-            f"Slurm is still working on {directory}. Wait, or `scancel {' '.join(earlier)}`."
-        )
-    size = max_array_size()
+    record, size = directory / _ARRAYS, max_array_size()
     batches = [commands[start : start + size] for start in range(0, len(commands), size)]
     scripts = [array_script(batch, directory, cluster) for batch in batches]
     _check(scripts[0], cluster)
@@ -103,7 +109,7 @@ def run_array(
             for script in scripts:
                 job_ids.append(_sbatch(script))
                 write_json(record, job_ids)
-            _say(f"Submitted {len(commands)} runs; `scancel {' '.join(job_ids)}` stops them.")
+            _say(f"Submitted {len(commands)} runs as {', '.join(job_ids)}; `tapm stop` ends them.")
             for job_id in [] if detach else job_ids:
                 while _poll(job_id) != []:
                     _pause(on_poll)

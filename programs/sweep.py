@@ -8,12 +8,12 @@ from pathlib import Path
 from signal import SIGINT
 from typing import IO, NamedTuple
 
-from ..analysis.rundir import RunDir, read_json
+from ..analysis.rundir import RunDir
 from ..analysis.status import state_of
 from ..envs import UsageError
 from . import session, slurm
 from .config import Config
-from .slurm_queue import call, queued
+from .slurm_queue import call
 from .slurm_script import overriding_variables
 from .stopping import StopRequests, stop_file
 from .sweep_grid import Grid
@@ -39,7 +39,8 @@ def sweep(grid: Grid, directory: Path, options: Options, conclude: Callable[[Pla
     if options.dry_run:
         print(_preview(plan, grid.launch))
         return 0
-    _check_no_array(directory)
+    if slurm.queued_arrays(directory):
+        raise UsageError(f"Slurm still has {directory}. Wait, or end it with `tapm stop`.")
     if on_slurm and _left(plan):
         script = _script(_left(plan)[:1], directory, grid.launch)
         call("sbatch", "--test-only", given=script, unset=overriding_variables(script))
@@ -71,12 +72,6 @@ def _check_options(options: Options, on_slurm: bool) -> None:
         raise UsageError("Slurm decides how many runs go at a time. Leave out --jobs.")
     if options.jobs is not None and options.jobs < 1:
         raise UsageError(f"--jobs must be 1 or more, not {options.jobs}.")
-
-
-def _check_no_array(directory: Path) -> None:
-    submitted = directory / "slurm" / "jobs.json"
-    if submitted.exists() and (busy := [job for job in read_json(submitted) if queued(job)]):
-        raise UsageError(f"Slurm still has {directory}. Wait, or `scancel {' '.join(busy)}`.")
 
 
 def _lock(directory: Path) -> IO:

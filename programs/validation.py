@@ -9,7 +9,7 @@ from typing import Any
 
 from ..envs import Affordances, Domain, UsageError, make_domain
 from ..envs.inputs import absolute_reference
-from ..models.registry import BUILT_IN, classifier_class, model_class
+from ..models.registry import BUILT_IN, NETWORKS, classifier_class, model_class
 from ..models.sets import LEARNED, named_set
 from .config import Config
 from .footprint import check_memory
@@ -57,7 +57,7 @@ def resolve(config: Config) -> Config:
 
 def _defaults(config: Config, domain: Domain) -> dict[str, Any]:
     model = config.model or domain.default_model
-    counting = model not in ("linear", "mlp")
+    counting = model not in NETWORKS
     starts = len(domain.actor_starts)
     if counting:
         # Enough to run a few options from every start, and many times that to average out noise.

@@ -120,3 +120,13 @@ def test_every_column_and_summary_key_is_documented(finished_run):
     ]
     assert not [name for name in names if f"`{name}`" not in manual]
     assert not metrics(finished_run).isna().any().any()
+
+
+def test_exploration_undoes_the_collapse_at_a_high_threshold(tmp_path):
+    settings = {"preset": "paper", "threshold": 0.75, "runtime": "inline", "eval_every": "25M"}
+    collapsed, recovered = (
+        summary(run(make_config(settings, {"exploration": x, "out": tmp_path / str(x)})))
+        for x in (0, 0.2)
+    )
+    assert collapsed["evaluation"]["affordance_set_size"] < 600
+    assert collapsed["evaluation"]["success_rate"] < recovered["evaluation"]["success_rate"] == 1

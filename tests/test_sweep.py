@@ -87,7 +87,7 @@ def test_any_end_of_the_launcher_checkpoints_all_and_leaves_no_process(tmp_path,
     grid = write_grid(tmp_path / "g.toml", seeds=3, steps="1B", eval_every="10k")
     out = tmp_path / "out"
     runs = [out / "runs" / f"seed={seed}" for seed in range(3)]
-    for how, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
+    for how, status in ((signal.SIGINT, 130), ("stop", 143), (signal.SIGKILL, -9)):
         goals = {path: rows(path) + 2 for path in runs[:2]}
         launcher = start("sweep", grid, "--out", out, "--jobs", 2)
         wait_for(lambda goals=goals: all(rows(path) >= goal for path, goal in goals.items()))
@@ -95,7 +95,11 @@ def test_any_end_of_the_launcher_checkpoints_all_and_leaves_no_process(tmp_path,
         assert "Another sweep is writing" in capsys.readouterr().err
 
         children = [child.pid for child in psutil.Process(launcher.pid).children(recursive=True)]
-        launcher.send_signal(how)
+        if how == "stop":
+            assert main(["stop", str(out)]) == 0
+            assert "The sweep is interrupted" in capsys.readouterr().out
+        else:
+            launcher.send_signal(how)
         assert launcher.wait() == status
         wait_for(lambda children=children: not any(map(alive, children)))
         for path, goal in goals.items():

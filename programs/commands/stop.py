@@ -1,11 +1,13 @@
-"""Checkpoint a run and end all its nodes."""
+"""Checkpoint a run, or the runs of a sweep, and end all their processes."""
 
 import argparse
 import sys
 import time
+from pathlib import Path
 
 from ...analysis.rundir import RunDir
-from ...analysis.status import state_of
+from ...analysis.runs import planned_runs
+from ...analysis.status import status_of
 from .. import session, slurm
 
 PATIENCE_SECONDS = 30
@@ -16,19 +18,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    run = RunDir.open(args.directory)
-    if (state := state_of(run)) not in ("running", "queued"):
-        print(f"Nothing to stop: the run is {state}.")
+    path = Path(args.directory).expanduser().absolute()
+    kind = "run" if planned_runs(path) is None else "sweep"
+    target = RunDir.open(args.directory) if kind == "run" else RunDir(path)
+    if (state := status_of(path)["state"]) not in ("running", "queued"):
+        print(f"Nothing to stop: the {kind} is {state}.")
         return 0
-    if run.summary()["job_id"]:
-        slurm.cancel(run)
+    if kind == "run" and target.summary()["job_id"]:
+        slurm.cancel(target)
     else:
-        session.request_stop(run)
+        session.request_stop(target)
+        slurm.cancel_arrays(path)
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while run.is_locked():
+    while target.is_locked():
         if time.monotonic() > deadline:
-            print(f"tapm: the run has not ended after {PATIENCE_SECONDS} s.", file=sys.stderr)
+            print(f"tapm: the {kind} has not ended after {PATIENCE_SECONDS} s.", file=sys.stderr)
             return 1
         time.sleep(0.1)
-    print(f"The run is {state_of(run)} at {run.summary()['env_steps']:,} steps.")
+    reached = f" at {target.summary()['env_steps']:,} steps" if kind == "run" else ""
+    print(f"The {kind} is {status_of(path)['state']}{reached}.")
     return 0

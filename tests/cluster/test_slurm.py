@@ -258,3 +258,14 @@ def test_a_sweep_runs_as_job_arrays(run, tmp_path):
 
     assert tapm("sweep", file, "--out", run, "--runtime=slurm").returncode == 0
     assert [summary(member)["launches"] for member in members] == [1] * 3
+
+
+def test_stop_ends_a_detached_sweep(run, tmp_path):
+    file = tmp_path / "sweep.toml"
+    file.write_text('preset = "fast"\nsteps = "1B"\neval_every = "10k"\n')
+    assert tapm("sweep", file, "--out", run, "--runtime=slurm", "--detach").returncode == 0
+    member = run / "runs" / "seed=0"
+    wait_for(lambda: rows(member) >= 3)
+    assert "Slurm still has" in tapm("sweep", file, "--out", run, "--runtime=slurm").stderr
+    assert tapm("stop", run).returncode == 0
+    assert summary(member)["status"] == "interrupted" and list((member / "checkpoints").iterdir())

@@ -116,7 +116,9 @@ def gym_domain(env_id: str, **kwargs: Any) -> Domain:
         name=f"gym:{env_id}",
     )
     actions = Affordances.everywhere(domain.num_states, range(dynamics.num_actions))
-    return replace(domain, affordance_sets={"primitives": actions})
+    # Most go-to options are of no use and may run into the cap, yet each has to be found out.
+    steps = max(domain.least_steps, 30 * domain.num_options * domain.max_steps)
+    return replace(domain, affordance_sets={"primitives": actions}, least_steps=steps)
 
 
 def _mask(states: States, count: int, what: str) -> np.ndarray:

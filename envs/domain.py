@@ -41,6 +41,7 @@ class Domain:
     action_names: tuple[str, ...] = ()
     layout: Layout | None = None
     default_model: str = "tabular"
+    least_steps: int = 100_000  # a default budget is no smaller
     _chains: dict[int, Chain] = field(default_factory=dict, init=False, repr=False)
 
     @property

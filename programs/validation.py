@@ -62,7 +62,7 @@ def _defaults(config: Config, domain: Domain) -> dict[str, Any]:
     if counting:
         # Enough to run a few options from every start, and many times that to average out noise.
         repeats = 1 if domain.dynamics.deterministic else 20
-        need = max(repeats * starts * domain.max_steps / 2, 1e5)
+        need = max(repeats * starts * domain.max_steps / 2, domain.least_steps)
         scale = 10 ** math.floor(math.log10(need))
         steps = config.steps or math.ceil(need / scale) * scale
         block_size = min(max(starts // 12, steps // 4000, 16), 4096)

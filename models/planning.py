@@ -48,18 +48,19 @@ def value_iteration(
     sweeps have cost as much as a jump does, and after 50 at the latest.
     """
     first = np.flatnonzero(np.diff(model.state, prepend=-1))
-    known = model.state[first].astype(np.intp)
+    count = len(first)  # of the states that have a pair
+    known = slice(None) if count == model.num_states else model.state[first].astype(np.intp)
     values, policy = np.full(model.num_states, model.floor), np.full(model.num_states, -1)
     values[known] = 0
     maximum = _maximum_by_state(first, len(model.state))
-    between_jumps = min(JUMP_COST * len(known) // max(len(model.state), 1) + 2, 50)
-    q, iterations, change = model.reward, 0, np.inf if len(known) else 0.0
+    between_jumps = min(JUMP_COST * count // max(len(model.state), 1) + 2, 50)
+    q, iterations, change = model.reward, 0, np.inf if count else 0.0
     while change >= tolerance and iterations < max_iterations:
         if model.matrix is not None and iterations and iterations % between_jumps == 0:
             pairs = _greedy(model, q, values)
             rows = model.matrix[pairs]
             residual = model.reward[pairs] + rows @ values - values[known]
-            values[known] += spsolve(eye(len(known), format="csr") - rows[:, known], residual)
+            values[known] += spsolve(eye(count, format="csr") - rows[:, known], residual)
         q = backup(model, values)
         best = maximum(q)
         change = np.abs(best - values[known]).max()

@@ -130,3 +130,17 @@ def test_exploration_undoes_the_collapse_at_a_high_threshold(tmp_path):
     )
     assert collapsed["evaluation"]["affordance_set_size"] < 600
     assert collapsed["evaluation"]["success_rate"] < recovered["evaluation"]["success_rate"] == 1
+
+
+def test_memory_stays_flat_over_ten_times_the_papers_run(start, tmp_path):
+    out = tmp_path / "run"
+    launcher = start("--preset=paper", "--steps=500M", "--eval-every=10M", "--out", out)
+
+    def megabytes_at(row):
+        wait_for(lambda: rows(out) >= row, seconds=380)
+        return [psutil.Process(pid).memory_info().rss / 1e6 for pid in pids(out).values()]
+
+    early = megabytes_at(6)
+    assert megabytes_at(48) == pytest.approx(early, abs=50)
+    assert launcher.wait() == 0
+    assert sum(path.stat().st_size for path in out.rglob("*")) < 15e6

@@ -4,11 +4,9 @@ import shlex
 import time
 from contextlib import suppress
 
-from rich import progress
-from rich.console import Console
-
 from ..analysis.rundir import RunDir
-from ..analysis.wording import percent, short
+from ..analysis.wording import clock, percent, short
+from .bar import Bar
 from .config import Config
 from .logs import last_row
 from .machine import launchpad_obstacle
@@ -26,35 +24,16 @@ def header(run: RunDir, config: Config) -> str:
     )
 
 
-class Progress:
+class Progress(Bar):
     """Draws from the run's files, so it can follow a run on any host."""
 
     def __init__(self, run: RunDir) -> None:
         self._run, self._budget = run, run.settings()["steps"]
         self._restarts = len(run.summary()["restarts"])
-        self._refreshed = self._printed = -float("inf")
+        self._refreshed = -float("inf")
         self._first: tuple[int, float] | None = None  # the first steps seen, and when
-        self._line = ""
-        console = Console(markup=False, highlight=False, soft_wrap=True)
-        self._bar = progress.Progress(
-            progress.SpinnerColumn(),
-            progress.BarColumn(bar_width=None),
-            progress.TextColumn("{task.description}", markup=False),
-            console=console,
-            disable=not console.is_terminal,
-            transient=True,
-            refresh_per_second=5,
-        )
-        self._task = self._bar.add_task("starting", total=self._budget)
-
-    def __enter__(self) -> "Progress":
-        self._bar.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        with suppress(OSError):
-            if not self._bar.disable:
-                self._bar.stop()
+        self._shown = 0
+        super().__init__(self._budget, SECONDS_BETWEEN_LINES)
 
     def refresh(self) -> None:
         now = time.monotonic()
@@ -73,23 +52,14 @@ class Progress:
         steps, left = learned["env_steps"], ""
         first, since = self._first = self._first or (steps, now)
         if steps > first:
-            minutes, seconds = divmod(
-                round((self._budget - steps) * (now - since) / (steps - first)), 60
-            )
-            left = f"  {minutes}:{seconds:02d} left"
+            left = f"  {clock((self._budget - steps) * (now - since) / (steps - first))} left"
         line = (
             f"{short(steps)}/{short(self._budget)} steps"
             f"  success {percent(evaluated['success_rate'], 0)}"
             f"  set {evaluated['affordance_set_size']:,}"
         )
-        self._bar.update(self._task, completed=steps, description=line + left)
-        if (
-            self._bar.disable
-            and line != self._line
-            and now - self._printed >= SECONDS_BETWEEN_LINES
-        ):
-            self._line, self._printed = line, now
-            print(line + left, flush=True)
+        self.show(steps, line + left, is_news=steps != self._shown)
+        self._shown = steps
 
 
 def closing_summary(run: RunDir) -> str:

@@ -4,10 +4,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from rich import progress
-from rich.console import Console
-
 from ..analysis.wording import clock, percent
+from .bar import Bar
 from .logs import last_row
 from .sweep_plan import Job
 
@@ -15,7 +13,7 @@ SECONDS_BETWEEN_LOOKS = 0.5
 SECONDS_BETWEEN_LINES = 30
 
 
-class SweepProgress:
+class SweepProgress(Bar):
     """A line for each run that ends, above a bar or, off a terminal, between plain totals."""
 
     def __init__(self, jobs: Sequence[Job], total: int) -> None:
@@ -25,36 +23,20 @@ class SweepProgress:
         self._open = {job.run: (job, _stamp(job)) for job in jobs}
         self._steps = {job.run: _steps(job) for job in jobs}
         self._first, self._started = sum(self._steps.values()), time.monotonic()
-        self._due, self._printed = 0.0, self._started
-        console = Console(markup=False, highlight=False, emoji=False)
-        console.soft_wrap = not console.is_terminal
-        self._bar = progress.Progress(
-            progress.SpinnerColumn(),
-            progress.BarColumn(bar_width=None),
-            progress.TextColumn("{task.description}", markup=False),
-            console=console,
-            disable=not console.is_terminal,
-            transient=True,
-            auto_refresh=False,
-        )
-        self._task = self._bar.add_task("starting", total=self._budget)
-
-    def __enter__(self) -> "SweepProgress":
-        self._bar.start()
-        return self
+        self._next_look = 0.0
+        super().__init__(self._budget, SECONDS_BETWEEN_LINES)
 
     def __exit__(self, *exception: object) -> None:
         with suppress(OSError):
             self._look()
-            if not self._bar.disable:
-                self._bar.stop()
+        super().__exit__(*exception)
 
     def refresh(self) -> None:
-        if (now := time.monotonic()) >= self._due:
+        if (now := time.monotonic()) >= self._next_look:
             with suppress(OSError):  # a closed terminal is no reason to fail the sweep
                 self._draw(self._look(), now)
             # On a large grid, looking must not take a core from the runs.
-            self._due = now + max(SECONDS_BETWEEN_LOOKS, 30 * (time.monotonic() - now))
+            self._next_look = now + max(SECONDS_BETWEEN_LOOKS, 30 * (time.monotonic() - now))
 
     def _look(self) -> int:
         """Tells of the runs that have ended, and returns how many are running."""
@@ -75,7 +57,7 @@ class SweepProgress:
                 result = (
                     f"success {percent(row['success_rate'], 0)}, return {row['mean_return']:.2f}"
                 )
-            self._bar.console.print(f"[{self._ended}/{self._total}] {run.path.name}: {result}")
+            self.console.print(f"[{self._ended}/{self._total}] {run.path.name}: {result}")
         return running
 
     def _draw(self, running: int, now: float) -> None:
@@ -85,11 +67,7 @@ class SweepProgress:
         if steps > self._first:
             left = (self._budget - steps) * (now - self._started) / (steps - self._first)
             parts.append(f"{clock(left)} left")
-        line = "  ".join(parts)
-        self._bar.update(self._task, completed=steps, description=line, refresh=True)
-        if self._bar.disable and now - self._printed >= SECONDS_BETWEEN_LINES:
-            self._printed = now
-            print(line, flush=True)
+        self.show(steps, "  ".join(parts), is_news=running > 0)
 
 
 def _stamp(job: Job) -> int | None:

@@ -37,6 +37,8 @@ def add_following(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     settings = read_toml(args.config) if args.config else {}
+    if args.config and not settings:
+        raise UsageError(f"{args.config} has no settings. Leave out --config to use the defaults.")
     preset = {"preset": args.preset} if args.preset else {}
     config = resolve(make_config(settings, preset | given_flags(args)))
     check_following(args, config.runtime)

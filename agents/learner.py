@@ -59,6 +59,9 @@ class Learner:
     def start(self) -> Iterator[tuple[Snapshot, Row]]:
         """The snapshot at step 0, or what an extended budget has left to do."""
         if self._last_snapshot < 0:
+            for name, array in self.save().items():  # better now than at the first checkpoint
+                if np.asarray(array).dtype.hasobject:
+                    raise TypeError(f"save() must give arrays of numbers, and {name!r} is none.")
             yield self._snapshot(0)
         if self._rest is not None and not self.finished:
             rest, self._rest = self._rest, None
@@ -84,11 +87,12 @@ class Learner:
         self._rest = block
 
     def _update(self, batch: Transitions) -> None:
-        means = {}
+        # Masked before the classifier sees the outcomes, or the model would get only lucky ones.
+        means, affordable = {}, self.affordances.contains(batch.state, batch.option)
         if self._classifier is not None:
-            means, self._learned = self._classifier.update(batch), None
-        affordable = self.affordances.contains(batch.state, batch.option)
-        means |= self._model.update(batch, affordable) | {"masked_share": 1 - affordable.mean()}
+            means, self._learned = self._classifier.update(batch) or {}, None
+        means |= self._model.update(batch, affordable) or {}
+        means["masked_share"] = 1 - affordable.mean()
         self._sums.update({name: float(mean) * batch.size for name, mean in means.items()})
         self._sums["rows"] += batch.size
         self._transitions += batch.size

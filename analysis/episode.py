@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.policy import Policy, read_policy
-from ..envs import Domain, UsageError, make_domain
+from ..envs import Domain, make_domain
+from ..envs.fingerprint import check_unchanged
 from ..envs.layout import Layout
 from .rundir import RunDir
 
@@ -36,12 +37,7 @@ def domain_and_policy(run: RunDir, seed: int | None) -> tuple[Domain, Policy]:
     """The run's domain, built again from its settings, and its latest policy."""
     arrays, settings = read_policy(run.path), run.settings()
     domain = make_domain(settings["env"], **settings.get("env_args", {}))
-    known = len(arrays["choice"]), arrays["option_names"].tolist()
-    if known != (domain.num_states, domain.option_names):
-        raise UsageError(
-            f"{settings['env']} has changed since the run: its states or options are not those "
-            "of the policy."
-        )
+    check_unchanged(domain, settings["env"], run.summary()["domain_fingerprint"])
     return domain, Policy(arrays, seed)
 
 

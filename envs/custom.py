@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array, csgraph
 
 from .affordances import Affordances
 from .domain import Domain
 from .dynamics import Dynamics
-from .gym import check_against_steps, make_env, read_dynamics, start_distribution
+from .gym import check_against_steps, make_env, read_dynamics, start_distribution, time_limit
 from .inputs import UsageError, unknown
 from .layout import Layout, Mark
 from .options import Option, primitive, solved
 
 States = Callable[[int], bool] | Iterable[int] | int
-"""A set of states: a predicate, the state ids, or one id."""
+"""A set of states: a predicate, a mask, the state ids, or one id."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def from_gymnasium(
     """A domain from an environment with discrete spaces and a `P` table.
 
     Args:
-        env: The environment. Its `P` is checked against real steps.
+        env: The environment, or its id. Its `P` is checked against real steps.
         options: The options by name.
         intents: For each intent, the final states that complete it.
         success: The states in which the end of an episode counts as success.
@@ -64,12 +63,15 @@ def from_gymnasium(
         max_steps: The cap on options and episodes. Default: the environment's time limit, or 100.
         name: Shown in progress lines and reports.
     """
+    named = {"options": options, "intents": intents, "affordance_sets": affordance_sets or {}}
+    for what, given in named.items():
+        if not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
+            raise UsageError(f"{what} must be a dictionary whose keys are names, as strings.")
+    env = make_env(env) if isinstance(env, str) else env
     dynamics = read_dynamics(env)
-    count = dynamics.num_states
-    if max_steps is None:
-        max_steps = int(getattr(env.spec, "max_episode_steps", None) or 100)
-    if not (0 < discount < 1 and max_steps >= 1):
-        raise UsageError("discount must lie strictly between 0 and 1, and max_steps be positive.")
+    count, max_steps = dynamics.num_states, time_limit(env) if max_steps is None else max_steps
+    if not (0 < discount < 1 and max_steps >= 1 and max_steps % 1 == 0):
+        raise UsageError("discount must lie strictly between 0 and 1, and max_steps be 1, 2, 3, …")
     if not intents or not (options or primitives):
         raise UsageError("A domain needs at least one option and one intent.")
     check_against_steps(env, dynamics)
@@ -86,11 +88,11 @@ def from_gymnasium(
         dynamics=dynamics,
         options=tuple(built),
         intents={key: _mask(value, count, f"Intent {key!r}") for key, value in intents.items()},
-        actor_starts=_reachable(dynamics, starts),
+        actor_starts=dynamics.reachable(starts),
         episode_starts=starts,
         success=succeeded,
         discount=discount,
-        max_steps=max_steps,
+        max_steps=int(max_steps),
         affordance_sets={
             key: _affordances(key, value, names, count)
             for key, value in (affordance_sets or {}).items()
@@ -126,7 +128,7 @@ def _mask(states: States, count: int, what: str) -> np.ndarray:
         mask = np.array([bool(states(state)) for state in range(count)])
     else:
         ids = np.array(list(states) if isinstance(states, Iterable) else [states])
-        if ids.dtype == bool and ids.shape == (count,):
+        if ids.shape == (count,) and (ids.dtype == bool or (count > 2 and set(ids) <= {0, 1})):
             ids = np.flatnonzero(ids)
         if ids.size and (ids.dtype.kind not in "iu" or ids.min() < 0 or ids.max() >= count):
             raise UsageError(f"{what} must name states from 0 to {count - 1}.")
@@ -145,7 +147,8 @@ def _option(name: str, given: Subgoal | Follow, dynamics: Dynamics, discount: fl
     count, actions = dynamics.num_states, dynamics.num_actions
     if isinstance(given, Subgoal):
         goal = _mask(given.goal, count, f"The subgoal of {name!r}")
-        return solved(name, dynamics, lambda s, a, s2: goal[s2], discount)
+        option = solved(name, dynamics, lambda s, a, s2: goal[s2], discount)
+        return replace(option, definition=(goal,))
     if not isinstance(given, Follow):
         raise UsageError(f"Option {name!r} must be a Subgoal or a Follow.")
     policy, beta = _table(given.policy, count), _table(given.termination, count).astype(float)
@@ -161,7 +164,7 @@ def _option(name: str, given: Subgoal | Follow, dynamics: Dynamics, discount: fl
         )
     if beta.shape != (count,) or not np.all((beta >= 0) & (beta <= 1)):
         raise UsageError(f"The termination of {name!r} must give a probability for each state.")
-    return Option(name, lambda: policy, lambda s, a, s2: beta[s2])
+    return Option(name, lambda: policy, lambda s, a, s2: beta[s2], (policy, beta))
 
 
 def _affordances(
@@ -176,15 +179,6 @@ def _affordances(
     if not mask.any():
         raise UsageError(f"The affordance set {name!r} is empty.")
     return Affordances.from_mask(mask)
-
-
-def _reachable(dynamics: Dynamics, starts: np.ndarray) -> np.ndarray:
-    """The states in which an episode can still be going on."""
-    goes_on = ~dynamics.terminal
-    edges = (np.nonzero(goes_on)[0], dynamics.next_state[goes_on])
-    graph = coo_array((np.ones(goes_on.sum()), edges), shape=(len(starts),) * 2).tocsr()
-    distance = csgraph.dijkstra(graph, indices=np.flatnonzero(starts), min_only=True)
-    return np.flatnonzero(np.isfinite(distance))
 
 
 def _layout(env: Any, count: int) -> Layout | None:

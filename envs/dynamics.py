@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse import coo_array, csgraph
 
 from .inputs import UsageError
 
@@ -28,6 +29,14 @@ class Dynamics:
     @property
     def deterministic(self) -> bool:
         return self.probability.shape[2] == 1
+
+    def reachable(self, starts: np.ndarray) -> np.ndarray:
+        """The states in which an episode from the distribution `starts` can still be going on."""
+        goes_on = ~self.terminal
+        edges = (np.nonzero(goes_on)[0], self.next_state[goes_on])
+        graph = coo_array((np.ones(goes_on.sum()), edges), shape=(len(starts),) * 2).tocsr()
+        distance = csgraph.dijkstra(graph, indices=np.flatnonzero(starts), min_only=True)
+        return np.flatnonzero(np.isfinite(distance))
 
     @classmethod
     def from_table(cls, table: Any, num_states: int, num_actions: int) -> "Dynamics":

@@ -43,6 +43,12 @@ def read_dynamics(env: Any) -> Dynamics:
     return Dynamics.from_table(env.unwrapped.P, *sizes)
 
 
+def time_limit(env: Any) -> int:
+    """That of the environment's `TimeLimit` wrapper, or else 100."""
+    name = "_max_episode_steps"
+    return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else 100
+
+
 def start_distribution(env: Any, num_states: int) -> np.ndarray:
     """The environment's `initial_state_distrib`, or else the frequencies of 1,000 resets."""
     seen = np.bincount([env.reset(seed=seed)[0] for seed in range(1000)], minlength=num_states)

@@ -20,6 +20,7 @@ class Option:
     name: str
     policy: Callable[[], np.ndarray]  # an action per state [S], or probabilities [S, A]
     termination: Termination
+    definition: tuple[np.ndarray, ...] = ()  # the tables that a user gave for it
 
 
 class Chain(NamedTuple):

@@ -16,6 +16,7 @@ from .inputs import UsageError, is_reference, load_reference, unknown, user_code
 DEFAULT_ENV = "taxi"
 PAPER_ENV = "taxi-paper"
 
+_SIZED = re.compile(r"taxi-(\d{1,9})")
 _NAMED: dict[str, Callable[..., Domain]] = {
     "taxi": taxi.taxi,
     "taxi-paper": taxi.taxi_paper,
@@ -47,10 +48,14 @@ def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Domain:
     return domain
 
 
+def is_built_in(env: str) -> bool:
+    return env in _NAMED or bool(_SIZED.fullmatch(env))
+
+
 def _builder(env: str) -> Callable[..., object]:
     if env in _NAMED:
         return _NAMED[env]
-    if sized := re.fullmatch(r"taxi-(\d{1,9})", env):
+    if sized := _SIZED.fullmatch(env):
         return partial(taxi.taxi_square, int(sized[1]))
     if env.startswith("gym:"):
         return partial(gym_domain, env.removeprefix("gym:"))
@@ -61,4 +66,7 @@ def _builder(env: str) -> Callable[..., object]:
         return function
     if env.lower().endswith(".txt"):
         return partial(taxi.taxi_from_file, Path(env))
+    if re.fullmatch(r"\S+-v\d+", env):
+        own = ", or taxi for the paper's options" if env.startswith("Taxi") else ""
+        raise UsageError(f"Unknown env {env!r}. Write gym:{env} for Gymnasium's{own}.")
     raise unknown("env", env, [*_NAMED, "taxi-N", "MAP.txt", "gym:ID", "FILE.py:FUNCTION"])

@@ -48,6 +48,8 @@ def value_iteration(
     sweeps have cost as much as a jump does, and after 50 at the latest.
     """
     first = np.flatnonzero(np.diff(model.state, prepend=-1))
+    if np.any(np.diff(model.state[first]) < 0):
+        raise ValueError("The pairs of a PartialModel must be ordered by state.")
     count = len(first)  # of the states that have a pair
     known = slice(None) if count == model.num_states else model.state[first].astype(np.intp)
     values, policy = np.full(model.num_states, model.floor), np.full(model.num_states, -1)

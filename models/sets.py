@@ -1,5 +1,7 @@
 """Affordance sets by name: learned, hand-made, induced by a degree ζ, random, or from a file."""
 
+import re
+
 import numpy as np
 
 from ..envs import Affordances, Domain, Task, UsageError
@@ -69,7 +71,7 @@ def _size(argument: str, domain: Domain, seed: int) -> int:
 
 def _satisfying(argument: str, domain: Domain) -> Affordances:
     """Definition 2 for the domain's own intents: ζ(s, o) = 1 − max_I P(s′ completes I)."""
-    if not (argument.replace(".", "", 1).isdecimal() and float(argument) <= 1):
+    if not (re.fullmatch(r"\d*\.?\d+(e-\d+)?", argument) and float(argument) <= 1):
         raise UsageError(f"zeta:X takes a number in [0, 1], such as zeta:0.1, not {argument!r}.")
     if not exact_model_is_cheap(domain):
         raise UsageError(f"zeta:X needs the exact model, and {domain.name} is too large for it.")

@@ -10,7 +10,7 @@ from ..envs import UsageError
 from . import session, slurm
 from .config import Config, make_config
 from .machine import find_libpython, tune
-from .validation import resolve
+from .validation import forget_domains, resolve
 
 __all__ = ["Config", "make_config", "make_program", "resume", "run"]
 
@@ -21,17 +21,20 @@ def run(config: Config | None = None) -> Path:
     Raises `UsageError` for bad settings, `RuntimeError` if the run fails, and `KeyboardInterrupt`
     if it is stopped.
     """
+    forget_domains()
     return _finish(prepare(config or Config()))
 
 
 def resume(directory: str | Path, steps: int | None = None) -> Path:
     """Continues a run from its last checkpoint, up to a new total of `steps` if given."""
+    forget_domains()
     opened = reopen(directory, steps)
     return opened.path if state_of(opened) == "completed" else _finish(opened)
 
 
 def make_program(config: Config | None = None) -> Any:
     """Makes the run's directory, and returns an `lp.Program` for the stock `lp.launch`."""
+    forget_domains()
     directory = session.create(replace(config or Config(), runtime="launchpad"))
     tune()
     find_libpython()
@@ -52,12 +55,14 @@ def prepare(config: Config) -> RunDir:
     return session.create(config)
 
 
-def reopen(directory: str | Path, steps: Any) -> RunDir:
+def reopen(directory: str | Path, steps: Any, eval_every: Any = None) -> RunDir:
     opened = RunDir.open(directory)
     if (state := state_of(opened)) in ("running", "queued"):
         raise UsageError(f"{opened.path} is still {state}. `tapm stop` ends it.")
+    if steps is not None or state != "completed":
+        session.check_domain(opened, session.stored_config(opened))
     if steps is not None:
-        session.extend(opened, steps)
+        session.extend(opened, steps, eval_every)
     return opened
 
 

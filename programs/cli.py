@@ -46,7 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.add_arguments(parser)
         args, extra = parser.parse_known_args(words)
         if extra:
-            raise unknown("argument", extra[0].partition("=")[0], parser._option_string_actions)
+            flags = [flag for flag in parser._option_string_actions if flag not in ("-h", "--help")]
+            raise unknown("argument", extra[0].partition("=")[0], flags or ["--help"])
         return command.main(args)
     except UsageError as error:
         print(f"tapm: {error}", file=sys.stderr)

@@ -80,8 +80,11 @@ def parse_env_args(value: Any) -> dict[str, Any]:
         key, equals, text = (part.strip() for part in word.partition("="))
         if not equals:
             raise UsageError(f"env_args takes KEY=VALUE, not {word!r}.")
+        if text.lower() in ("yes", "no", "on", "off"):  # as text, each of them would count as true
+            raise UsageError(f"""For {key}, write true or false, or '"{text}"' if it is text.""")
         try:
-            table[key] = tomli.loads(f"x = {text.lower() if text.istitle() else text}")["x"]
+            is_switch = text.lower() in ("true", "false")
+            table[key] = tomli.loads(f"x = {text.lower() if is_switch else text}")["x"]
         except tomli.TOMLDecodeError:
             table[key] = text
     return table
@@ -206,7 +209,10 @@ def make_config(*layers: Mapping[str, Any]) -> Config:
         names = [key.strip().lower().replace("-", "_") for key in layer]
         for name in {name for name in names if names.count(name) > 1}:
             raise UsageError(f"The setting {name!r} is given twice, in two spellings. Keep one.")
-        given |= dict(zip(names, layer.values(), strict=True))
+        new = dict(zip(names, layer.values(), strict=True))
+        if given.get("env_args") and new.get("env_args"):
+            new["env_args"] = parse_env_args(given["env_args"]) | parse_env_args(new["env_args"])
+        given |= new
     preset = given.pop("preset", None)
     if preset is not None and (preset := str(preset).strip().lower()) not in PRESETS:
         raise unknown("preset", preset, PRESETS)

@@ -82,6 +82,8 @@ def run_locally(run: RunDir, isolate: bool, lock: IO, stopping: Callable[[], boo
 
 def supervise(path: str, launcher: int) -> None:
     die_with(launcher)
+    to_launcher = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # what a user's code prints belongs in the log
     run = RunDir(Path(path))
     config = make_config(run.settings())
     _preload(config)
@@ -91,8 +93,8 @@ def supervise(path: str, launcher: int) -> None:
         workers = Forks(lambda name: run_node(run, config, name, "127.0.0.1"))
         outcome = Supervisor(run, config, workers).run(lambda: bool(stop))
     except Exception as error:
-        outcome = failure(error)
-    print(json.dumps(outcome), flush=True)
+        outcome = failure(error, run)
+    print(json.dumps(outcome), file=to_launcher, flush=True)
     os._exit(0)
 
 

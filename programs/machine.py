@@ -32,6 +32,7 @@ def tune(threads: int = 1) -> None:
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
         "TF_CPP_MIN_LOG_LEVEL": "3",
         "GRPC_VERBOSITY": "NONE",
+        "grpc_proxy": "",  # or the nodes would try to reach Reverb through `http_proxy`
     }
     for name, value in defaults.items():
         os.environ.setdefault(name, value)

@@ -62,12 +62,15 @@ def _run(run: RunDir, config: Config, name: str, host: str) -> int:
 
     from .program import build
     from .replay import ReplayLost
+    from .session import check_domain
 
     if name != "learner":
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
         jax.config.update("jax_platforms", "cpu")
     # Without this flag, an alarm kills the process ten seconds after any request to stop.
     flags.FLAGS([name, "--lp_termination_notice_secs=-1"])
+    if name != "replay":
+        check_domain(run, config)
     stop = WorkerManager(register_in_thread=True).stop_event()
     group, _, index = name.partition("-")
     nodes: Any = build(run, config).groups

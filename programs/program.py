@@ -1,5 +1,6 @@
 """The Launchpad program. Its nodes talk only through Reverb; no Courier server is opened."""
 
+import time
 from functools import partial
 
 import launchpad as lp
@@ -28,9 +29,10 @@ class UnsupervisedLearner(LearnerRole):
     """Under `lp.launch` no launcher of ours keeps the run's lock and summary, so this does."""
 
     def __init__(self, run: RunDir, config: Config, client: reverb.Client) -> None:
-        self._lock = session.lock(run)
+        self._lock, self._started = session.lock(run), time.monotonic()
         super().__init__(run, config, client)
 
     def complete(self) -> None:
-        session.conclude(self.directory, session.Outcome("completed"))
+        seconds = time.monotonic() - self._started
+        session.conclude(self.directory, session.Outcome("completed"), seconds)
         super().complete()

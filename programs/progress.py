@@ -74,6 +74,10 @@ def closing_summary(run: RunDir) -> str:
             f"planning over {row['affordance_set_size']:,} pairs in "
             f"{row['planning_iterations']:,} sweeps"
         )
+        if not row["planning_converged"]:
+            lines.append("  planning did not converge: see max_iterations, and the losses")
+        if "nan" in (run / "learner.csv").read_text().splitlines()[-1].split(","):
+            lines.append("  the losses are not numbers: try a lower --learning-rate")
     if (run / "report.html").exists():
         lines.append(f"  report: {run / 'report.html'}")
     if summary["status"] != "completed":

@@ -55,7 +55,7 @@ class Replay:
         # A writer fixes its columns' shapes, and ours vary, so each item has its own.
         with _connection():
             writer: Any = self._client.trajectory_writer(1)
-            writer.append([np.array(" ".join(arrays)), *arrays.values()])
+            writer.append([np.array("\n".join(arrays)), *arrays.values()])
             writer.create_item(table, 1.0, [column[-1] for column in writer.history])
             while True:
                 try:
@@ -71,7 +71,8 @@ class Replay:
         with _connection():
             sample: Any = next(self._client.sample(table, emit_timesteps=False))
         header, *columns = sample.data
-        names = header.item().decode().split() if header.dtype == object and not header.ndim else []
+        is_text = header.dtype == object and not header.ndim
+        names = header.item().decode().split("\n") if is_text else []
         if len(names) != len(columns) or not names:
             raise MalformedBlock(f"Malformed item in {table!r}: its columns have no names.")
         return dict(zip(names, columns, strict=True)), sample.info

@@ -4,7 +4,6 @@ import fcntl
 import itertools
 import sys
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -13,12 +12,13 @@ from typing import IO, Any
 
 from ..analysis.rundir import RunDir, write_atomically, write_json
 from ..envs import UsageError
+from ..envs.fingerprint import check_unchanged
 from . import checkpoints, logs
 from .config import Config, make_config
 from .machine import tune
 from .stopping import StopRequests, stop_file
 from .summary import Outcome, failure, now, start_summary, update_summary
-from .validation import domain_of, resolve
+from .validation import domain_of, fingerprint_of, resolve
 
 _OURS = (
     "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv policy.npz "
@@ -46,6 +46,7 @@ def with_directory(config: Config) -> Config:
 def create(config: Config) -> RunDir:
     """Validates `config`, then makes its run directory."""
     config = resolve(config)
+    fingerprint = fingerprint_of(config)
     try:
         config = with_directory(config)
         run = RunDir(Path(config.out or ""))
@@ -55,7 +56,7 @@ def create(config: Config) -> RunDir:
         if layout := domain_of(config).layout:
             write_json(run / "layout.json", asdict(layout), indent=None)
         write_atomically(run / "config.toml", config.to_toml())
-        start_summary(run, config)
+        start_summary(run, config, fingerprint)
     except OSError as error:
         raise UsageError(
             f"Cannot write to {config.out}: {error.strerror}. Choose another --out."
@@ -67,16 +68,21 @@ def stored_config(run: RunDir) -> Config:
     return make_config({**run.settings(), "out": run.path})
 
 
-def extend(run: RunDir, steps: Any) -> None:
+def check_domain(run: RunDir, config: Config) -> None:
+    check_unchanged(domain_of(config), config.env, run.summary()["domain_fingerprint"])
+
+
+def extend(run: RunDir, steps: Any, eval_every: Any = None) -> None:
     """Raises the budget of a run that nobody is writing."""
     with lock(run):
         old = stored_config(run)
-        new = resolve(replace(old, steps=steps))
+        new = resolve(replace(old, steps=steps, eval_every=eval_every or old.eval_every))
         assert old.steps and new.steps
         if new.steps < old.steps:
             raise UsageError(f"--steps is the new total, and cannot be less than {old.steps:,}.")
         if new.steps > old.steps:
             update_summary(run, steps=new.steps, status="interrupted")
+        if new != old:
             write_atomically(run / "config.toml", new.to_toml())
 
 
@@ -104,6 +110,7 @@ def execute(
 ) -> dict[str, Any]:
     """Runs, or continues from the last checkpoint, until the run ends. Returns the summary."""
     config = resolve(stored_config(run))
+    check_domain(run, config)
     tune(config.cpus)
     for folder in ("logs", "checkpoints", ".live"):
         (run / folder).mkdir(exist_ok=True)
@@ -124,9 +131,7 @@ def execute(
             except KeyboardInterrupt:
                 outcome = Outcome("interrupted")
             except Exception as error:
-                outcome = failure(error)
-                with suppress(OSError), (run / "logs" / "supervisor.log").open("a") as log:
-                    traceback.print_exc(file=log)
+                outcome = failure(error, run)
             requests.heeded()
             return conclude(run, outcome, time.monotonic() - started, requests.signal, report)
 

@@ -2,6 +2,7 @@
 
 import errno
 import platform
+import traceback
 from contextlib import suppress
 from datetime import datetime
 from importlib import metadata
@@ -19,17 +20,21 @@ class Outcome(NamedTuple):
     error: str | None = None
 
 
-def failure(error: Exception) -> Outcome:
+def failure(error: Exception, run: RunDir) -> Outcome:
+    """Call it while handling `error`, whose traceback goes to the log."""
+    log = run / "logs" / "supervisor.log"
+    with suppress(OSError), log.open("a") as file:
+        traceback.print_exc(file=file)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return Outcome("failed", f"Cannot write {error.filename or 'a log'}: {DISK_FULL}")
-    return Outcome("failed", f"{type(error).__name__}: {error}")
+    return Outcome("failed", f"{type(error).__name__}: {error}\nSee {log}")
 
 
 def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
-def start_summary(run: RunDir, config: Config) -> None:
+def start_summary(run: RunDir, config: Config, fingerprint: str | None) -> None:
     versions = {"python": platform.python_version()}
     for package in _PACKAGES.split():
         with suppress(metadata.PackageNotFoundError):
@@ -45,6 +50,7 @@ def start_summary(run: RunDir, config: Config) -> None:
         "launches": 0,
         "restarts": [],
         **dict.fromkeys(("finished", "error", "signal", "job_id", "evaluation")),
+        "domain_fingerprint": fingerprint,
         "versions": versions,
     }
     write_json(run / "summary.json", summary)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..envs.inputs import UsageError, unknown
 from .config import CLUSTER_FIELDS, FIELDS, Config, make_config, parse_env_args
-from .validation import resolve
+from .validation import check_no_cluster_settings, resolve
 
 MAX_RUNS = 10_000
 MAX_NAME_BYTES = 150
@@ -164,6 +164,8 @@ def _launch(shared: dict[str, Any], rows: list[dict[str, Any]]) -> Config:
     if len(on_slurm) > 1:
         raise UsageError("Either all runs of a sweep go to Slurm or none. Give one runtime.")
     launch = make_config(shared, {"runtime": "slurm" if on_slurm.pop() else None})
+    if not any("runtime" in row for row in rows):
+        check_no_cluster_settings(launch)
     if launch.hosts > 1:
         raise UsageError("Each run of a sweep is one task on one host. Remove hosts.")
     return launch

@@ -7,25 +7,57 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..envs import Affordances, Domain, UsageError, make_domain
+from ..envs.fingerprint import fingerprint
 from ..envs.inputs import absolute_reference
+from ..envs.registry import is_built_in
 from ..models.registry import BUILT_IN, NETWORKS, classifier_class, model_class
 from ..models.sets import LEARNED, named_set
-from .config import Config
+from .config import CLUSTER_FIELDS, FIELDS, Config
 from .footprint import check_memory
 from .machine import launchpad_obstacle
 
 RANDOM_LIKE_LEARNED = f"random:{LEARNED}"
 MAX_SNAPSHOTS = 100_000
+FOLLOWERS = {  # the settings whose defaults depend on another
+    "env": ("model", "steps", "block_size"),
+    "model": ("classifier", "exploration", "sampling", "intra_option", "steps", "block_size"),
+    "affordances": ("plan_affordances", "exploration"),
+}
 
 
 def domain_of(config: Config) -> Domain:
-    return _domain(config.env, json.dumps(config.env_args or {}, sort_keys=True, default=str))
+    return _domain(*_domain_key(config))
+
+
+def _domain_key(config: Config) -> tuple[str, str]:
+    return config.env, json.dumps(config.env_args or {}, sort_keys=True, default=str)
 
 
 @functools.lru_cache(maxsize=4)
 def _domain(env: str, env_args: str) -> Domain:
     return make_domain(env, **json.loads(env_args))
+
+
+def forget_domains() -> None:
+    """For a process that lives on while the user edits a domain's file."""
+    _domain.cache_clear()
+    _repeatable_fingerprint.cache_clear()
+
+
+def fingerprint_of(config: Config) -> str | None:
+    """None for our own domains. Refuses one that would come out differently in each node."""
+    return None if is_built_in(config.env) else _repeatable_fingerprint(*_domain_key(config))
+
+
+@functools.cache
+def _repeatable_fingerprint(env: str, env_args: str) -> str:
+    first = fingerprint(_domain(env, env_args))
+    if first != fingerprint(make_domain(env, **json.loads(env_args))):
+        raise UsageError(f"{env} builds another domain each time. Seed whatever is random in it.")
+    return first
 
 
 def first_set(config: Config) -> Affordances:
@@ -36,6 +68,8 @@ def first_set(config: Config) -> Affordances:
 
 def resolve(config: Config) -> Config:
     """The config with every default filled in and every file's path absolute."""
+    if config.runtime is None:
+        check_no_cluster_settings(config)
     config = replace(
         config,
         env=absolute_reference(config.env),
@@ -53,6 +87,13 @@ def resolve(config: Config) -> Config:
     config = replace(config, plan_affordances=planning, **unset)
     _check(config, domain)
     return config
+
+
+def check_no_cluster_settings(config: Config) -> None:
+    """Or a forgotten `--runtime slurm` would put the work on a login host."""
+    for name in CLUSTER_FIELDS:
+        if name != "cpus" and getattr(config, name) != FIELDS[name].default:
+            raise UsageError(f"{name} is a setting for Slurm. Add --runtime slurm.")
 
 
 def _defaults(config: Config, domain: Domain) -> dict[str, Any]:
@@ -100,7 +141,7 @@ def _check(config: Config, domain: Domain) -> None:
     if config.steps / config.eval_every > MAX_SNAPSHOTS:
         raise UsageError(
             f"{config.steps:,} steps with eval_every = {config.eval_every:,} make more than "
-            f"{MAX_SNAPSHOTS:,} snapshots. Raise eval_every."
+            f"{MAX_SNAPSHOTS:,} snapshots. Raise --eval-every."
         )
     if config.exploration and config.affordances != LEARNED:
         raise UsageError("exploration lets a learned set recover. With a fixed set, leave it at 0.")
@@ -114,3 +155,21 @@ def _check(config: Config, domain: Domain) -> None:
     names = {config.affordances, *set(config.plan_affordances) - {RANDOM_LIKE_LEARNED}}
     sets = {name: named_set(name, domain, config.seed) for name in sorted(names - {LEARNED})}
     check_memory(config, domain, sets)
+    _check_plannable(config, domain, sets)
+
+
+def _check_plannable(config: Config, domain: Domain, sets: dict[str, Affordances]) -> None:
+    step = domain.dynamics
+    visited = step.reachable(domain.episode_starts)
+    for name in sets.keys() & set(config.plan_affordances or ()):
+        if (mask := sets[name].mask).strides[0] and len(bare := visited[~mask[visited].any(1)]):
+            raise UsageError(
+                f"The set {name} affords nothing in {len(bare):,} of the states that an episode "
+                f"can be in, such as {bare[0]}. To plan with it, give each of them an option."
+            )
+    endings = step.next_state[visited][step.terminal[visited]]
+    if config.model in NETWORKS and len(both := np.intersect1d(endings, visited)):
+        raise UsageError(
+            f"An episode can both end in state {both[0]} and go on from it, and the {config.model} "
+            "model tells an ending by its final state alone. Use --model tabular."
+        )

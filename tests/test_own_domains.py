@@ -5,7 +5,7 @@ import shutil
 import gymnasium
 import numpy as np
 import pytest
-from helpers import ROOT, summary, tapm
+from helpers import ROOT, metrics, summary, tapm
 
 from tapm.agents import load_policy
 from tapm.envs import Follow, Subgoal, UsageError, from_gymnasium, make_domain
@@ -21,18 +21,7 @@ def test_the_tutorial_works_in_every_node_and_command(tmp_path):
     folder = tmp_path / "mon lac gelé"
     folder.mkdir()
     shutil.copy(ROOT / "examples" / "lake.py", folder)
-    done = tapm(
-        "run",
-        "--env",
-        "lake.py:lake",
-        "--steps",
-        "100k",
-        "--block-size",
-        "200",
-        "--out",
-        "a b",
-        cwd=folder,
-    )
+    done = tapm("run", "--env=lake.py:lake", "--steps=100k", "--out", "a b", cwd=folder)
     assert done.returncode == 0, done.stderr
     out = folder / "a b"
     for words in (("resume", out, "--steps", "120k"), ("status", out), ("report", out)):
@@ -47,7 +36,7 @@ def test_the_tutorial_works_in_every_node_and_command(tmp_path):
             state, reward, *ends, _ = env.step(policy.act(state))
             wins, over = wins + reward, any(ends)
     assert wins / 200 == pytest.approx(summary(out)["evaluation"]["success_rate"], abs=0.1)
-    assert wins > 140
+    assert metrics(out).success_rate.median() > 0.8
 
 
 def test_the_tutorial_shows_the_example_as_it_is():
@@ -101,6 +90,9 @@ def test_a_table_that_disagrees_with_step_is_refused(wrap):
     ("changes", "cause"),
     [
         ({"intents": {"never": lambda state: False}}, "'never' holds in no state"),
+        ({"options": [Subgoal(15)]}, "options must be a dictionary"),
+        ({"options": {15: Subgoal(15)}}, "keys are names"),
+        ({"max_steps": 2.5}, "max_steps"),
         ({"success": 1}, "No episode can end"),
         ({"options": {"go": Subgoal(99)}}, "from 0 to 15"),
         ({"options": {"go": Follow(np.full((16, 4), 0.3), 0.5)}}, "sum to one"),
@@ -128,3 +120,9 @@ def test_a_bad_env_is_named(tmp_path, env, cause):
     (tmp_path / "own.py").write_text("def broken():\n    1 / 0\ndef empty():\n    pass\n")
     with pytest.raises(UsageError, match=cause):
         make_domain(env.format(tmp_path))
+
+
+def test_a_wrappers_time_limit_and_a_mask_of_numbers_are_understood():
+    env = gymnasium.wrappers.TimeLimit(gymnasium.envs.toy_text.FrozenLakeEnv(), 500)
+    domain = lake(env, intents={"arrive": np.eye(16, dtype=int)[15]})
+    assert domain.max_steps == 500 and np.flatnonzero(domain.intents["arrive"]).tolist() == [15]

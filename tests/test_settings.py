@@ -39,6 +39,19 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(resolved, tmp_path):
     assert clean == untidy
 
 
+def test_a_domains_arguments_are_merged(resolved, tmp_path):
+    (tmp_path / "a.toml").write_text('env = "taxi-rainy"\nenv_args.rainy_probability = 0.5\n')
+    got = resolved("--config", tmp_path / "a.toml", "--env-args", "fickle_passenger=FALSE")
+    assert got["env_args"] == {"rainy_probability": 0.5, "fickle_passenger": False}
+
+
+def test_defaults_that_a_stored_config_has_fixed_are_pointed_out(capsys, finished_run):
+    assert (
+        main(["--config", f"{finished_run}/config.toml", "--affordances=random", "--dry-run"]) == 0
+    )
+    assert "also sets plan_affordances, exploration" in capsys.readouterr().err
+
+
 def test_a_stored_config_resolves_to_itself(resolved, finished_run):
     stored = finished_run / "config.toml"
     assert resolved("--config", stored) == tomli.loads(stored.read_text())
@@ -61,7 +74,10 @@ def test_a_stored_config_resolves_to_itself(resolved, finished_run):
         ("--plan-affordances learned pickup_drop", "Did you mean 'pickup-drop'"),
         ("--replay uniform --samples-per-insert 8 --replay-tolerance 2", "deadlock.*at least 8"),
         ("--replay uniform --samples-per-insert 0", "deadlock"),
-        ("--steps 1B --eval-every 10", "Raise eval_every"),
+        ("--steps 1B --eval-every 10", "Raise --eval-every"),
+        ("--partition long", "Add --runtime slurm"),
+        ("--env FrozenLake-v1", "Write gym:FrozenLake-v1"),
+        ("--env gym:FrozenLake-v1 --env-args is_slippery=no", "write true or false"),
         ("--env taxi-100 --model linear", "needs about .* GB.*--model tabular"),
         ("--env taxi-100", "needs about .* GB.*--affordances pickup-drop-goal"),
         ("--config missing.toml", "Cannot read missing.toml"),
@@ -76,6 +92,7 @@ def test_bad_settings_are_refused_before_anything_is_written(capsys, tmp_path, w
     ("content", "cause"),
     [
         (b"treshold = 0.5", "Did you mean 'threshold'"),
+        (b"", "has no settings"),
         (b"env = taxi", "straight quotes"),
         (b"learning_rate = 0.1\nlearning-rate = 0.2", "twice"),
         ("seed = 1".encode("utf-16"), "not UTF-8"),

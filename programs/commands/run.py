@@ -6,13 +6,14 @@ import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ...analysis.rundir import RunDir, read_toml
 from ...envs import UsageError
 from .. import api, session, slurm
 from ..config import CLUSTER_FIELDS, FIELDS, PRESETS, add_flags, given_flags, make_config
 from ..progress import Progress, closing_summary, header
-from ..validation import resolve
+from ..validation import FOLLOWERS, resolve
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,13 +41,28 @@ def main(args: argparse.Namespace) -> int:
     if args.config and not settings:
         raise UsageError(f"{args.config} has no settings. Leave out --config to use the defaults.")
     preset = {"preset": args.preset} if args.preset else {}
-    config = resolve(make_config(settings, preset | given_flags(args)))
+    config = make_config(settings, preset | given_flags(args))
+    _tell_of_kept_settings(args, settings)
+    config = resolve(config)
     check_following(args, config.runtime)
     if args.dry_run:
         on_slurm = config.runtime == "slurm"
         print(slurm.job_script(session.with_directory(config)) if on_slurm else config.to_toml())
         return 0
     return carry_out(api.prepare(config), args)
+
+
+def _tell_of_kept_settings(args: argparse.Namespace, settings: dict[str, Any]) -> None:
+    """A run's config.toml spells out the defaults, so they no longer follow a flag."""
+    flags = given_flags(args)
+    for name, followers in FOLLOWERS.items():
+        kept = [x for x in followers if x in settings and x not in flags]
+        if kept and name in flags and flags[name] != settings.get(name, flags[name]):
+            print(
+                f"Note: {args.config} also sets {', '.join(kept)}. Remove those lines if they "
+                f"should follow --{name}.",
+                file=sys.stderr,
+            )
 
 
 def check_following(args: argparse.Namespace, runtime: str | None) -> None:

@@ -111,7 +111,7 @@ def test_composes_commands_run_in_a_namespace_each(buildah, network, background,
 
     def start(host):
         volumes = [f"--volume={tmp_path}/runs:/runs", f"--volume={tmp_path}/hosts:/etc/hosts"]
-        options = [f"--hostname={host}", *volumes, buildah("from", "localhost/tapm")]
+        options = [f"--hostname={host}", "--no-hosts", *volumes, buildah("from", "localhost/tapm")]
         command = [*buildah.entry(), *containers[host]]
         return background(*enter[host], *buildah.command, "run", *options, *command)
 

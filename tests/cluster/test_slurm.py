@@ -98,7 +98,7 @@ def run(tmp_path):
         print(log.name, log.read_text(), sep="\n")  # shown if the test fails
     link("host2", "up")
     slurm("scancel", "--me")
-    wait_for(lambda: not slurm("squeue", "--noheader"))
+    wait_for(lambda: not slurm("squeue", "--noheader", "--format=%i"))
 
 
 def test_the_main_job_runs_across_both_hosts(run):

@@ -56,7 +56,7 @@ def test_a_users_domain_without_a_layout(own_run, command, markup, tmp_path):
 def test_a_domain_that_has_changed_is_refused(own_run, command, tmp_path):
     run = shutil.copytree(own_run, tmp_path / "run")
     (run / "config.toml").write_text((run / "config.toml").read_text().replace("<img", "<a"))
-    assert "has changed since the run" in command("play", run, status=2)
+    assert "not the domain that this run began with" in command("play", run, status=2)
 
 
 def test_a_sweep_or_a_file_is_called_what_it_is(sweep, command):

@@ -88,6 +88,10 @@ class Actor:
         best = np.argpartition(rank, size)[:size] if size < len(rank) else np.arange(len(rank))
         return best[np.argsort(rank[best])]
 
+    def skip(self, blocks: int) -> None:
+        """Moves on in the random stream, past what an earlier actor may have used."""
+        self._blocks += blocks
+
     def save(self) -> Arrays:
         tried = np.flatnonzero(self._tries)
         return {"blocks": np.array(self._blocks), "tried": tried, "tries": self._tries.take(tried)}

@@ -28,7 +28,7 @@ def run(config: Config | None = None) -> Path:
 def resume(directory: str | Path, steps: int | None = None) -> Path:
     """Continues a run from its last checkpoint, up to a new total of `steps` if given."""
     forget_domains()
-    opened = reopen(directory, steps)
+    opened = reopen(directory, {} if steps is None else {"steps": steps})
     return opened.path if state_of(opened) == "completed" else _finish(opened)
 
 
@@ -55,14 +55,14 @@ def prepare(config: Config) -> RunDir:
     return session.create(config)
 
 
-def reopen(directory: str | Path, steps: Any, eval_every: Any = None) -> RunDir:
+def reopen(directory: str | Path, changes: dict[str, Any]) -> RunDir:
     opened = RunDir.open(directory)
     if (state := state_of(opened)) in ("running", "queued"):
         raise UsageError(f"{opened.path} is still {state}. `tapm stop` ends it.")
-    if steps is not None or state != "completed":
+    if changes or state != "completed":
         session.check_domain(opened, session.stored_config(opened))
-    if steps is not None:
-        session.extend(opened, steps, eval_every)
+    if changes:
+        session.amend(opened, changes)
     return opened
 
 

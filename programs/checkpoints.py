@@ -1,6 +1,7 @@
 """Checkpoints: plain arrays, written atomically, the newest two kept."""
 
 import io
+import itertools
 import sys
 import time
 import zlib
@@ -13,7 +14,7 @@ import numpy as np
 
 from ..analysis.rundir import RunDir, write_atomically
 from ..envs import UsageError
-from ..models.interface import Arrays
+from ..models.interface import Arrays, unnest
 
 KEPT = 2
 
@@ -21,6 +22,11 @@ KEPT = 2
 class Checkpoint(NamedTuple):
     env_steps: int
     arrays: Arrays
+
+    def unevaluated(self) -> list[Arrays]:
+        """The snapshots that may not have reached the evaluator's log."""
+        saved = (unnest(f"snapshot-{n}", self.arrays) for n in itertools.count())
+        return list(itertools.takewhile(bool, saved))
 
 
 class Checkpointer:

@@ -66,11 +66,16 @@ def run_inline(
     parts = {"learner": learner, "replay": replay, **actors}
     if checkpoint is not None:
         for name, part in parts.items():
-            part.restore(unnest(name, checkpoint.arrays))
+            if saved := unnest(name, checkpoint.arrays):
+                part.restore(saved)
+            elif name in actors:  # other runtimes save only the learner
+                actors[name].skip(checkpoint.env_steps)
     here = {"host": socket.gethostname(), "pid": os.getpid()}
     write_json(run / "nodes.json", [{"name": name, **here} for name in [*parts, "evaluator"]])
     evaluator = EvaluatorLog(run, config, builder.make_evaluator(config))
     log = LearnerLog(run, learner.env_steps)
+    for arrays in checkpoint.unevaluated() if checkpoint else ():
+        evaluator.evaluate(Snapshot.from_arrays(arrays))
 
     def state() -> Checkpoint:
         saved = (nest(name, part.save()) for name, part in parts.items())

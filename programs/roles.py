@@ -76,10 +76,7 @@ class LearnerRole(Role):
         self._unevaluated: list[Arrays] = []  # checkpoints hold these, so that no row goes missing
         if checkpoint := checkpoints.latest(run):
             self._learner.restore(unnest("learner", checkpoint.arrays))
-            saved = (
-                unnest(f"snapshot-{n}", checkpoint.arrays) for n in range(SNAPSHOT_BACKLOG + 1)
-            )
-            self._unevaluated = [arrays for arrays in saved if arrays]
+            self._unevaluated = checkpoint.unevaluated()
         self._log = LearnerLog(run, self._learner.env_steps)
         self._checkpointer = checkpoints.Checkpointer(run, config.checkpoint_seconds, self._state)
 

@@ -4,7 +4,7 @@ import fcntl
 import itertools
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -72,18 +72,21 @@ def check_domain(run: RunDir, config: Config) -> None:
     check_unchanged(domain_of(config), config.env, run.summary()["domain_fingerprint"])
 
 
-def extend(run: RunDir, steps: Any, eval_every: Any = None) -> None:
-    """Raises the budget of a run that nobody is writing."""
+def amend(run: RunDir, changes: Mapping[str, Any]) -> None:
+    """Changes the budget, the snapshots' spacing or the runtime of a run that nobody is writing."""
     with lock(run):
         old = stored_config(run)
-        new = resolve(replace(old, steps=steps, eval_every=eval_every or old.eval_every))
+        new = resolve(replace(old, **changes))
         assert old.steps and new.steps
         if new.steps < old.steps:
             raise UsageError(f"--steps is the new total, and cannot be less than {old.steps:,}.")
         if new.steps > old.steps:
             update_summary(run, steps=new.steps, status="interrupted")
-        if new != old:
-            write_atomically(run / "config.toml", new.to_toml())
+        elif run.summary()["status"] == "completed":
+            return
+        if new.runtime != old.runtime:
+            update_summary(run, runtime=new.runtime, job_id=None)
+        write_atomically(run / "config.toml", new.to_toml())
 
 
 def lock(run: RunDir) -> IO:

@@ -32,11 +32,13 @@ def test_a_stored_run_can_be_read(run):
     assert reward > 0
 
 
-def test_a_stored_run_can_be_resumed(run):
+@pytest.mark.parametrize("runtime", ["inline", "launchpad"])
+def test_a_stored_run_can_be_resumed(run, runtime):
     before, steps = metrics(run), summary(run)["steps"]
     assert before.success_rate.iloc[0] == 0
-    done = tapm("resume", run, "--steps", steps + 1, "--no-report")
+    done = tapm("resume", run, "--steps", steps + 1, "--runtime", runtime, "--no-report")
     assert done.returncode == 0, done.stderr
+    assert summary(run)["runtime"] == runtime
     after = metrics(run)
     assert after.iloc[:-1].equals(before)
     # One step teaches nothing, so all that is known comes from the checkpoint.

@@ -3,23 +3,22 @@
 import argparse
 
 from ...analysis.rundir import RunDir
-from ...envs import UsageError
 from .. import api
+from ..config import given_flags
 from .run import add_following, carry_out, check_following
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("directory", metavar="DIR")
     parser.add_argument("--steps", metavar="N", help="a new, larger total budget")
-    parser.add_argument("--eval-every", metavar="N", help="with --steps: for the snapshots to come")
+    parser.add_argument("--eval-every", metavar="N", help="a new spacing for the snapshots to come")
+    parser.add_argument("--runtime", metavar="NAME", help="go on with launchpad, slurm or inline")
     add_following(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    check_following(args, RunDir.open(args.directory).summary()["runtime"])
-    if args.eval_every and not args.steps:
-        raise UsageError("--eval-every goes with --steps.")
-    run = api.reopen(args.directory, args.steps, args.eval_every)
+    check_following(args, args.runtime or RunDir.open(args.directory).summary()["runtime"])
+    run = api.reopen(args.directory, given_flags(args))
     if run.summary()["status"] != "completed":
         return carry_out(run, args)
     if not args.quiet:

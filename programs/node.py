@@ -17,6 +17,7 @@ from .machine import find_libpython, tune
 
 CRASHED, DISK_FULL, REPLAY_LOST, TERMINATED = 1, 74, 75, 128 + signal.SIGTERM
 BEAT_SECONDS = 0.5
+CHECKPOINT_GRACE = 5.0  # seconds that the learner has for its checkpoint on a stop
 
 
 def node_names(config: Config) -> list[str]:
@@ -85,6 +86,10 @@ def _run(run: RunDir, config: Config, name: str, host: str) -> int:
     except (ReplayLost, TimeoutError):
         traceback.print_exc()
         return REPLAY_LOST
+    if name == "replay":
+        # Slurm signals all nodes at once. A learner in mid-call would wait for ever on a server
+        # that has gone, and never checkpoint.
+        time.sleep(CHECKPOINT_GRACE)
     return TERMINATED if stop.is_set() else 0
 
 

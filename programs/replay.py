@@ -1,4 +1,7 @@
-"""The Reverb server's three tables, and the client side of each. No call blocks for good."""
+"""The Reverb server's three tables, and the client side of each.
+
+No call blocks for good while the server lives. `node.py` sees to a server that has gone.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -12,8 +12,6 @@ from . import checkpoints, logs, node
 from .config import Config
 from .summary import DISK_FULL, Outcome, now, update_summary
 
-CHECKPOINT_GRACE = 5.0  # seconds that the learner has for its checkpoint on a stop
-
 
 class Process(NamedTuple):
     host: str
@@ -135,7 +133,7 @@ class Supervisor:
     def _stop_learner(self) -> Outcome | None:
         """Lets it checkpoint. Returns an outcome if it had finished, or if that failed."""
         self._workers.terminate("learner")
-        deadline = time.monotonic() + CHECKPOINT_GRACE
+        deadline = time.monotonic() + node.CHECKPOINT_GRACE
         while (process := self._workers.look("learner")) and time.monotonic() < deadline:
             if process.status is not None:
                 finished = process.status == 0

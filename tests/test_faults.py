@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -114,6 +116,22 @@ def test_a_signal_checkpoints_and_ends_every_node(launch, out, how, runtime):
     assert launcher.wait(10) == 128 + how
     assert summary(out)["status"] == "interrupted" and not any(map(alive, pids(out).values()))
     (checkpoint,) = sorted((out / "checkpoints").iterdir())[-1:]
+    assert np.load(checkpoint)["env_steps"] >= summary(out)["env_steps"] > 0
+
+
+def test_the_server_outlives_a_signal_to_all_so_that_the_learner_checkpoints(launch, out):
+    launcher = launch(ENDLESS)
+    nodes = pids(out)
+    os.kill(nodes["replay"], signal.SIGTERM)
+    time.sleep(1)
+    assert alive(nodes["replay"])
+    launcher.terminate()
+    for pid in nodes.values():
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+    assert launcher.wait(10) == 128 + signal.SIGTERM
+    assert not any(map(alive, nodes.values()))
+    checkpoint = max((out / "checkpoints").iterdir())
     assert np.load(checkpoint)["env_steps"] >= summary(out)["env_steps"] > 0
 
 

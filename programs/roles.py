@@ -11,6 +11,7 @@ from ..agents.messages import Row, Snapshot, pack, unpack
 from ..analysis.rundir import RunDir
 from ..envs import Transitions
 from ..models.interface import Arrays, nest, unnest
+from ..models.sets import LEARNED
 from . import builder, checkpoints
 from .config import Config
 from .logs import EvaluatorLog, LearnerLog
@@ -104,7 +105,8 @@ class LearnerRole(Role):
         while not learner.finished:
             arrays, info = self.replay.get(BLOCKS, poll=0.002)
             self._record(learner.learn(Transitions.checked(arrays, task), info.times_sampled == 1))
-            self._publish()
+            if self.config.affordances == LEARNED:  # a fixed set is costly to compare, and stays
+                self._publish()
             self._checkpointer.save_if_due()
         self.replay.wait(SNAPSHOTS, lambda info: info.current_size == 0)
         self._unevaluated = []

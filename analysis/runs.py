@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 TEXT_COLUMN = "plan_affordances"  # every other column of a log holds numbers
+ARRAYS_FILE = "slurm/jobs.json"
 EVALUATOR_COLUMNS = (
     "env_steps",
     "plan_affordances",
@@ -53,6 +54,12 @@ def planned_runs(directory: str | Path) -> list[RunDir] | None:
         case {"runs": list(names)} if all(isinstance(name, str) for name in names):
             return [RunDir(path / name) for name in names]
     raise UsageError(f"{path / 'sweep.json'} is damaged: it has no list of runs.")
+
+
+def submitted_arrays(directory: Path) -> list[str]:
+    """The ids of the Slurm job arrays that a sweep submitted last."""
+    record = directory / ARRAYS_FILE
+    return read_json(record) if record.exists() else []
 
 
 def runs_in(directory: str | Path) -> list[RunDir]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..envs.inputs import UsageError
-from .rundir import RunDir, read_json
-from .runs import EVALUATOR_COLUMNS, Row, read_log, runs_in
+from .rundir import RunDir
+from .runs import EVALUATOR_COLUMNS, Row, read_log, runs_in, submitted_arrays
 
 Status = dict[str, Any]
 
@@ -148,8 +148,7 @@ def _member(run: RunDir) -> Status:
 def _sweep_state(path: Path, counts: Counter[str]) -> str:
     if counts["running"]:
         return "running"
-    arrays = path / "slurm" / "jobs.json"
-    jobs = read_json(arrays) if arrays.exists() and counts["completed"] < counts.total() else []
+    jobs = submitted_arrays(path) if counts["completed"] < counts.total() else []
     if counts["queued"] or any(map(_in_queue, jobs)):
         return "queued"
     if RunDir(path).is_locked():  # between two runs, or writing its report

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..envs.registry import DEFAULT_ENV, PAPER_ENV
+from ..models.sets import LEARNED
 from .runs import Run
 
 DOMAINS = (PAPER_ENV, DEFAULT_ENV)
 ALL, HEURISTIC, GOAL = SETS = ("everything", "pickup-drop", "pickup-drop-goal")
-LEARNED = "learned"
 WORKING_SUCCESS = 0.9  # a learning rate works if its run ends with this much success
 
 

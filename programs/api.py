@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis.rundir import RunDir
-from ..analysis.status import state_of
+from ..analysis.status import LIVE, state_of
 from ..envs import UsageError
 from . import session, slurm
 from .config import Config, make_config
@@ -57,7 +57,7 @@ def prepare(config: Config) -> RunDir:
 
 def reopen(directory: str | Path, changes: dict[str, Any]) -> RunDir:
     opened = RunDir.open(directory)
-    if (state := state_of(opened)) in ("running", "queued"):
+    if (state := state_of(opened)) in LIVE:
         raise UsageError(f"{opened.path} is still {state}. `tapm stop` ends it.")
     if changes or state != "completed":
         session.check_domain(opened, session.stored_config(opened))

@@ -202,11 +202,15 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+def setting_name(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
 def make_config(*layers: Mapping[str, Any]) -> Config:
     """A `Config` from settings as in a TOML file. Later layers win, and all win over `preset`."""
     given = {}
     for layer in layers:
-        names = [key.strip().lower().replace("-", "_") for key in layer]
+        names = [setting_name(key) for key in layer]
         for name in {name for name in names if names.count(name) > 1}:
             raise UsageError(f"The setting {name!r} is given twice, in two spellings. Keep one.")
         new = dict(zip(names, layer.values(), strict=True))

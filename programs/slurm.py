@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..analysis.rundir import RunDir, read_json, write_atomically, write_json
+from ..analysis.rundir import RunDir, write_atomically, write_json
+from ..analysis.runs import ARRAYS_FILE, submitted_arrays
 from ..envs.inputs import UsageError
 from . import session
 from .config import Config
@@ -26,7 +27,6 @@ Draw = Callable[[], None] | None
 _POLL_SECONDS = 2.0  # between questions to the controller, which all of a cluster's users share
 _DRAW_SECONDS = 0.25
 _LEAVING_SECONDS = 20.0  # for an ended job to leave the queue; a lost host keeps it there longer
-_ARRAYS = "slurm/jobs.json"
 _CANCEL_SECONDS = 120.0
 
 
@@ -84,8 +84,7 @@ def cancel(run: RunDir) -> None:
 
 def queued_arrays(directory: Path) -> list[str]:
     """The job arrays of a sweep that Slurm still has."""
-    record = directory / _ARRAYS
-    return [job for job in (read_json(record) if record.exists() else []) if queued(job)]
+    return [job for job in submitted_arrays(directory) if queued(job)]
 
 
 def cancel_arrays(directory: Path) -> None:
@@ -98,7 +97,7 @@ def run_array(
     """Runs the commands as job arrays and, unless `detach`, waits for them. Ctrl-C cancels them."""
     if not commands:
         return
-    record, size = directory / _ARRAYS, max_array_size()
+    record, size = directory / ARRAYS_FILE, max_array_size()
     batches = [commands[start : start + size] for start in range(0, len(commands), size)]
     scripts = [array_script(batch, directory, cluster) for batch in batches]
     _check(scripts[0], cluster)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..envs.inputs import UsageError, unknown
-from .config import CLUSTER_FIELDS, FIELDS, Config, make_config, parse_env_args
+from .config import CLUSTER_FIELDS, FIELDS, Config, make_config, parse_env_args, setting_name
 from .validation import check_no_cluster_settings, resolve
 
 MAX_RUNS = 10_000
@@ -54,7 +54,7 @@ def _normal(table: Mapping[str, Any]) -> dict[str, Any]:
     """Keys as `make_config` reads them, with `seeds` as a list under `seed`."""
     normal = {}
     for key, value in table.items():
-        name = key.strip().lower().replace("-", "_")
+        name = setting_name(key)
         if name == "seeds":
             name, value = "seed", _seeds(value)
         if name in normal:

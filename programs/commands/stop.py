@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...analysis.rundir import RunDir
 from ...analysis.runs import planned_runs
-from ...analysis.status import status_of
+from ...analysis.status import LIVE, status_of
 from .. import session, slurm
 
 PATIENCE_SECONDS = 30
@@ -21,7 +21,7 @@ def main(args: argparse.Namespace) -> int:
     path = Path(args.directory).expanduser().absolute()
     kind = "run" if planned_runs(path) is None else "sweep"
     target = RunDir.open(args.directory) if kind == "run" else RunDir(path)
-    if (state := status_of(path)["state"]) not in ("running", "queued"):
+    if (state := status_of(path)["state"]) not in LIVE:
         print(f"Nothing to stop: the {kind} is {state}.")
         return 0
     if kind == "run" and target.summary()["job_id"]:

@@ -60,5 +60,4 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _report(plan: Plan) -> None:
-    write_report([plan.directory])
-    print(f"Report: {plan.directory / 'report.html'}")
+    print(f"Report: {write_report([plan.directory])}")

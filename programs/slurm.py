@@ -32,7 +32,7 @@ _CANCEL_SECONDS = 120.0
 
 def check(config: Config) -> None:
     """Raises `UsageError` if Slurm would not run this job."""
-    _check(job_script(config), config)
+    check_script(job_script(config), config)
 
 
 def submit(run: RunDir, config: Config, report: bool = True) -> str:
@@ -100,7 +100,7 @@ def run_array(
     record, size = directory / ARRAYS_FILE, max_array_size()
     batches = [commands[start : start + size] for start in range(0, len(commands), size)]
     scripts = [array_script(batch, directory, cluster) for batch in batches]
-    _check(scripts[0], cluster)
+    check_script(scripts[0], cluster)
     record.parent.mkdir(parents=True, exist_ok=True)
     job_ids: list[str] = []
     try:
@@ -117,7 +117,7 @@ def run_array(
         raise
 
 
-def _check(script: str, config: Config) -> None:
+def check_script(script: str, config: Config) -> None:
     _sbatch(script, "--test-only")
     # Slurm accepts a job that is too long for its partition, and leaves it waiting for ever.
     # A QOS may lift that limit.

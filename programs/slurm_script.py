@@ -8,7 +8,7 @@ from pathlib import Path
 from ..envs.inputs import UsageError
 from .config import Config
 
-_TAPM = (sys.executable, "-m", "tapm.programs")
+TAPM = (sys.executable, "-m", "tapm.programs")
 _ROLES = ("learner", "replay", "evaluator")  # by task number; the other tasks are actors
 _FORMS = {
     "partition": (r"[^\s'\"\\#]+", "a name that `sinfo` lists"),
@@ -40,7 +40,7 @@ def job_script(config: Config, report: bool = True) -> str:
     log = f"{_literal(out / 'logs')}/slurm.log"
     parts = [_directives(config, out.name, log, part) for part in _components(config)]
     header = "#SBATCH hetjob\n".join(parts)
-    command = [*_TAPM, "job", str(out), *([] if report else ["--no-report"])]
+    command = [*TAPM, "job", str(out), *([] if report else ["--no-report"])]
     note = "# `tapm run` makes the run's directory before it submits this."
     return f"#!/bin/sh\n{header}\n{note}\nexec {shlex.join(command)}\n"
 
@@ -55,7 +55,7 @@ def array_script(commands: list[list[str]], directory: Path, cluster: Config) ->
     return (
         f"#!/bin/sh\n{_directives(cluster, directory.name, log, size)}\n"
         f'case "$SLURM_ARRAY_TASK_ID" in\n{cases}esac\n'
-        f'exec {shlex.join(_TAPM)} job --element "$@"\n'
+        f'exec {shlex.join(TAPM)} job --element "$@"\n'
     )
 
 
@@ -71,7 +71,7 @@ def srun_command(config: Config, directory: Path) -> list[str]:
         "--export=ALL",
         "--kill-on-bad-exit=0",  # the supervisor decides what a failure means
         "--wait=0",
-        *("sh", "-c", task, "sh", *_TAPM, "node", str(directory)),
+        *("sh", "-c", task, "sh", *TAPM, "node", str(directory)),
     ]
 
 

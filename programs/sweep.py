@@ -13,8 +13,7 @@ from ..analysis.status import state_of
 from ..envs import UsageError
 from . import session, slurm
 from .config import Config
-from .slurm_queue import call
-from .slurm_script import overriding_variables
+from .slurm_script import TAPM
 from .stopping import StopRequests, stop_file
 from .sweep_grid import Grid
 from .sweep_plan import Job, Plan, make_plan, record
@@ -42,8 +41,7 @@ def sweep(grid: Grid, directory: Path, options: Options, conclude: Callable[[Pla
     if slurm.queued_arrays(directory):
         raise UsageError(f"Slurm still has {directory}. Wait, or end it with `tapm stop`.")
     if on_slurm and _left(plan):
-        script = _script(_left(plan)[:1], directory, grid.launch)
-        call("sbatch", "--test-only", given=script, unset=overriding_variables(script))
+        slurm.check_script(_script(_left(plan)[:1], directory, grid.launch), grid.launch)
     with _lock(directory):
         plan = make_plan(grid.points, directory)  # now that nobody else can change it
         record(plan)
@@ -121,8 +119,7 @@ def _as_array(plan: Plan, cluster: Config, options: Options) -> int | None:
 
 
 def _commands(jobs: list[Job]) -> list[list[str]]:
-    resume = [sys.executable, "-m", "tapm.programs.cli", "resume"]
-    return [[*resume, str(job.run.path), "--quiet", "--no-report"] for job in jobs]
+    return [[*TAPM, "resume", str(job.run.path), "--quiet", "--no-report"] for job in jobs]
 
 
 def _script(jobs: list[Job], directory: Path, cluster: Config) -> str:

@@ -1,5 +1,6 @@
 import re
 import shlex
+import subprocess
 
 import pytest
 import tomli
@@ -125,3 +126,13 @@ def test_a_dry_run_on_slurm_prints_an_array_with_an_element_for_each_run(tmp_pat
         str(out / "runs" / f"seed={seed}") for seed in range(3)
     ]
     assert not out.exists()
+
+
+def test_an_array_element_imports_nothing_from_the_working_directory(tmp_path, capsys):
+    (tmp_path / "grid.toml").write_text("runtime = 'slurm'")
+    (tmp_path / "numpy.py").write_text("raise SystemExit('a file of the user')")
+    assert main(["sweep", str(tmp_path / "grid.toml"), "--dry-run"]) == 0
+    (line,) = re.findall(r"set -- (.*) ;;", capsys.readouterr().out)
+    command = [*shlex.split(line), "--help"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.startswith("usage: tapm resume"), done.stderr

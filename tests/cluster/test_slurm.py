@@ -245,6 +245,14 @@ def test_refusals_come_in_plain_words_and_leave_nothing(run, flag, words):
     assert not run.exists()
 
 
+def test_a_sweep_too_long_for_its_partition_leaves_nothing(run, tmp_path):
+    file = tmp_path / "sweep.toml"
+    file.write_text('preset = "fast"\n')
+    done = tapm("sweep", file, "--out", run, "--runtime=slurm", "--time=3-0")
+    assert done.returncode == 2 and "partition's limit" in done.stderr, done.stderr
+    assert not run.exists()
+
+
 def test_a_sweep_runs_as_job_arrays(run, tmp_path):
     file = tmp_path / "sweep.toml"
     file.write_text('preset = "fast"\nsteps = "10k"\neval_every = "5k"\nseeds = [0, 1, 2]\n')

@@ -25,7 +25,10 @@ def start():
 
     def start(*args):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        started.append(subprocess.Popen([*TAPM, *map(str, args)], **pipes))
+        # Under nohup `tapm` would inherit an ignored SIGHUP, and rightly go on ignoring it.
+        started.append(
+            subprocess.Popen(["env", "--default-signal", *TAPM, *map(str, args)], **pipes)
+        )
         return started[-1]
 
     yield start

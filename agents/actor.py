@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..envs import Affordances, Domain, Transitions
-from ..envs.execution import Executor
+from ..envs.tables.execution import Executor
 from ..models.interface import Arrays
 
 CANDIDATES = 16  # unaffordable pairs drawn for each least-tried one that is explored

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs import Affordances, Domain
-from ..models.accuracy import Reference
-from ..models.exact import exact_model_is_cheap
 from ..models.interface import OptionModel
-from ..models.performance import Performance, measure_policy
-from ..models.planning import value_iteration
+from ..models.planning.iteration import value_iteration
+from ..models.truth.accuracy import Reference
+from ..models.truth.exact import exact_model_is_cheap
+from ..models.truth.performance import Performance, measure_policy
 from .messages import Row, Snapshot
 
 COLUMNS = (

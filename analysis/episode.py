@@ -9,7 +9,7 @@ from ..agents.policy import Policy, read_policy
 from ..envs import Domain, make_domain
 from ..envs.fingerprint import check_unchanged
 from ..envs.layout import Layout
-from .rundir import RunDir
+from ..store.rundir import RunDir
 
 
 class Moment(NamedTuple):

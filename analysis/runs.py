@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..envs.inputs import UsageError
-from .rundir import RunDir, read_json
+from ..store.rundir import RunDir, read_json
 
 if TYPE_CHECKING:
     import pandas as pd

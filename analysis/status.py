@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..envs.inputs import UsageError
-from .rundir import RunDir
+from ..store.rundir import RunDir
 from .runs import EVALUATOR_COLUMNS, Row, read_log, runs_in, submitted_arrays
 
 Status = dict[str, Any]

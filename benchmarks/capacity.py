@@ -13,8 +13,8 @@ find_libpython()
 import reverb  # noqa: E402
 
 from tapm.programs import builder, make_config  # noqa: E402
-from tapm.programs.replay import BLOCKS, Replay, make_tables  # noqa: E402
-from tapm.programs.validation import resolve  # noqa: E402
+from tapm.programs.runtimes.launchpad.replay import BLOCKS, Replay, make_tables  # noqa: E402
+from tapm.programs.settings.validation import resolve  # noqa: E402
 
 CASES = {
     "paper": {"preset": "paper"},

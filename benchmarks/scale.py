@@ -27,10 +27,10 @@ def measure(side: int, name: str) -> list[float]:
     import numpy as np
 
     from tapm.envs import make_domain
-    from tapm.envs.execution import Executor
+    from tapm.envs.tables.execution import Executor
     from tapm.models import Training, value_iteration
-    from tapm.models.sets import named_set
-    from tapm.models.tabular import TabularModel
+    from tapm.models.counts.tabular import TabularModel
+    from tapm.models.truth.named_sets import named_set
 
     jax.jit(lambda x: x + 1)(0)  # loads the compiler
     resting, spent = psutil.Process().memory_info().rss, dict.fromkeys(STAGES, 0.0)

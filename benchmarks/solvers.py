@@ -15,9 +15,9 @@ import numpy as np  # noqa: E402
 from scipy.sparse import csr_matrix  # noqa: E402
 
 from tapm.envs import Domain, make_domain  # noqa: E402
-from tapm.envs.execution import Executor  # noqa: E402
+from tapm.envs.tables.execution import Executor  # noqa: E402
 from tapm.models import PartialModel, value_iteration  # noqa: E402
-from tapm.models.sets import named_set  # noqa: E402
+from tapm.models.truth.named_sets import named_set  # noqa: E402
 from tapm.programs.bootstrap import TOOLS, find_uv  # noqa: E402
 
 TOLERANCE = 1e-4

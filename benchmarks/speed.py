@@ -15,10 +15,10 @@ import jax  # noqa: E402
 import numpy as np  # noqa: E402
 import optax  # noqa: E402
 
-from tapm.models.linear import LinearModel  # noqa: E402
-from tapm.models.planning import value_iteration  # noqa: E402
+from tapm.models.networks.linear import LinearModel  # noqa: E402
+from tapm.models.planning.iteration import value_iteration  # noqa: E402
 from tapm.programs import builder, make_config  # noqa: E402
-from tapm.programs.validation import domain_of, resolve  # noqa: E402
+from tapm.programs.settings.validation import domain_of, resolve  # noqa: E402
 
 SETTINGS = {"preset": "paper", "steps": "1000M", "eval_every": "1000M", "block_size": 10_000}
 CONFIG = resolve(make_config(SETTINGS))

@@ -1,10 +1,10 @@
 """Domains: dynamics, options, intents and hand-made affordance sets."""
 
 from .affordances import Affordances
-from .custom import Follow, Subgoal, from_gymnasium
 from .domain import Domain, Task
 from .inputs import UsageError
 from .registry import make_domain
+from .tables.custom import Follow, Subgoal, from_gymnasium
 from .transitions import Transitions
 
 __all__ = [

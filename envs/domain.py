@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from .affordances import Affordances
-from .dynamics import Dynamics
 from .layout import Layout
-from .options import Chain, Option, chain_of, stack
+from .tables.dynamics import Dynamics
+from .tables.options import Chain, Option, chain_of, stack
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import taxi
-from .custom import gym_domain
 from .domain import Domain
-from .four_rooms import four_rooms
+from .domains import taxi
+from .domains.four_rooms import four_rooms
 from .inputs import UsageError, is_reference, load_reference, unknown, user_code_error
+from .tables.custom import gym_domain
 
 DEFAULT_ENV = "taxi"
 PAPER_ENV = "taxi-paper"

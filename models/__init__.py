@@ -1,9 +1,9 @@
 """Option models, affordance classifiers, exact models and value iteration."""
 
-from .exact import exact_model
 from .interface import Classifier, OptionModel, Prediction, Training
-from .performance import measure_policy
-from .planning import PartialModel, value_iteration
+from .planning.iteration import PartialModel, value_iteration
+from .truth.exact import exact_model
+from .truth.performance import measure_policy
 
 __all__ = [
     "Classifier",

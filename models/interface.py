@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..envs import Affordances, Transitions
-from .planning import PartialModel
+from .planning.iteration import PartialModel
 
 Arrays = dict[str, np.ndarray]
 

@@ -23,7 +23,8 @@ def classifier_class(name: str) -> Callable[[Task, Training], Classifier]:
 
 def _find(name: str, kind: str) -> Any:
     if name in BUILT_IN:
-        return getattr(importlib.import_module(f".{name}", __package__), name.title() + kind)
+        module = f".{'networks' if name in NETWORKS else 'counts'}.{name}"
+        return getattr(importlib.import_module(module, __package__), name.title() + kind)
     if not is_reference(name):
         raise unknown(kind.lower(), name, [*BUILT_IN, "FILE.py:CLASS"])
     found = load_reference(name)

@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..analysis.rundir import RunDir
 from ..analysis.status import LIVE, state_of
 from ..envs import UsageError
-from . import session, slurm
-from .config import Config, make_config
+from ..store.rundir import RunDir
+from . import session
 from .machine import find_libpython, tune
-from .validation import forget_domains, resolve
+from .runtimes.slurm import submission as slurm
+from .settings.config import Config, make_config
+from .settings.validation import forget_domains, resolve
 
 __all__ = ["Config", "make_config", "make_program", "resume", "run"]
 

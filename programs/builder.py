@@ -7,12 +7,13 @@ from ..agents.evaluator import Evaluator
 from ..agents.learner import Learner, Schedule
 from ..agents.messages import Snapshot
 from ..envs import Affordances
+from ..models.counts.recovery import WithRecord
 from ..models.interface import OptionModel, Training
-from ..models.recovery import WithRecord
 from ..models.registry import NETWORKS, classifier_class, model_class
-from ..models.sets import LEARNED, named_set, random_set
-from .config import Config
-from .validation import RANDOM_LIKE_LEARNED, domain_of, first_set
+from ..models.sets import LEARNED, random_set
+from ..models.truth.named_sets import named_set
+from .settings.config import Config
+from .settings.validation import RANDOM_LIKE_LEARNED, domain_of, first_set
 
 
 def make_actor(config: Config, index: int, life: int = 0) -> Actor:

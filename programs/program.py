@@ -6,11 +6,11 @@ from functools import partial
 import launchpad as lp
 import reverb
 
-from ..analysis.rundir import RunDir
+from ..store.rundir import RunDir
 from . import session
-from .config import Config
-from .replay import make_tables
-from .roles import ActorRole, EvaluatorRole, LearnerRole
+from .runtimes.launchpad.replay import make_tables
+from .runtimes.launchpad.roles import ActorRole, EvaluatorRole, LearnerRole
+from .settings.config import Config
 
 
 def build(run: RunDir, config: Config, learner: type[LearnerRole] = LearnerRole) -> lp.Program:

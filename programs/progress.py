@@ -4,12 +4,12 @@ import shlex
 import time
 from contextlib import suppress
 
-from ..analysis.rundir import RunDir
+from ..analysis.screens.bar import Bar
 from ..analysis.wording import clock, percent, short
-from .bar import Bar
-from .config import Config
-from .logs import last_row
+from ..store.logs import last_row
+from ..store.rundir import RunDir
 from .machine import launchpad_obstacle
+from .settings.config import Config
 
 SECONDS_BETWEEN_LINES = 5
 

@@ -10,15 +10,15 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import IO, Any
 
-from ..analysis.rundir import RunDir, write_atomically, write_json
 from ..envs import UsageError
 from ..envs.fingerprint import check_unchanged
-from . import checkpoints, logs
-from .config import Config, make_config
+from ..store import checkpoints, logs
+from ..store.rundir import RunDir, write_atomically, write_json
+from ..store.summary import Outcome, failure, now, start_summary, update_summary
 from .machine import tune
+from .settings.config import Config, make_config
+from .settings.validation import domain_of, fingerprint_of, resolve
 from .stopping import StopRequests, stop_file
-from .summary import Outcome, failure, now, start_summary, update_summary
-from .validation import domain_of, fingerprint_of, resolve
 
 _OURS = (
     "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv policy.npz "
@@ -159,16 +159,16 @@ def _run(
     stopping: Callable[[], bool],
 ) -> Outcome:
     if config.runtime == "inline":
-        from .inline import run_inline
+        from .runtimes.inline import run_inline
 
         finished = run_inline(run, config, checkpoint, stopping)
         return Outcome("completed" if finished else "interrupted")
     if config.runtime == "slurm" or config.external_nodes:
-        from .remote import Keepers
-        from .supervisor import Supervisor
+        from .runtimes.launchpad.remote import Keepers
+        from .runtimes.launchpad.supervisor import Supervisor
 
         return Supervisor(run, config, Keepers(run)).run(stopping)
-    from .local import run_locally
+    from .runtimes.launchpad.local import run_locally
 
     return run_locally(run, config.isolate, held, stopping)
 
@@ -193,7 +193,7 @@ def conclude(
         evaluation=logs.last_row(run, "evaluator"),
     )
     if report:
-        from ..analysis.report import write_report
+        from ..analysis.report.contents import write_report
 
         try:
             write_report([run.path])

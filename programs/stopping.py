@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ..analysis.rundir import RunDir
+from ..store.rundir import RunDir
 
 OVERDUE_SECONDS = 7.5
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from tapm.envs import Domain
-from tapm.envs.dynamics import Dynamics
-from tapm.envs.options import Option, primitive
+from tapm.envs.tables.dynamics import Dynamics
+from tapm.envs.tables.options import Option, primitive
 
 
 def domain_from(table, options=None, discount=0.9, max_steps=3):

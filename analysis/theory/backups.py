@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import diags
 
-from ...models.exact import SMDP, exact_model
+from ...models.truth.exact import SMDP, exact_model
 from .losses import ROUNDING
 from .truth import Truth
 

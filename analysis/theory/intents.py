@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_matrix, diags
 
 from ...envs import Affordances, UsageError
-from ...models.exact import SMDP
 from ...models.sets import threshold
+from ...models.truth.exact import SMDP
 from .truth import Truth
 
 FINAL_STATE, TIMED, TRAJECTORY = "final state", "final state and duration", "trajectory"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csgraph, csr_matrix
 
 from ...envs import Affordances, UsageError
-from ...models.exact import SMDP
+from ...models.truth.exact import SMDP
 from . import bounds
 from .intents import FINAL_STATE, Intents
 

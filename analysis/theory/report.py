@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
-from ..charts import export_charts, write_csv
-from ..page import write_page
+from ..report.charts import export_charts, write_csv
+from ..report.page import write_page
 from . import sections
 from .study import Study
 

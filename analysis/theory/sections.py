@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..charts import Chart
-from ..page import Section
+from ..report.charts import Chart
+from ..report.page import Section
 from ..statistics import mean_interval
 from .intents import FINAL_STATE
 from .losses import NEGATIVE_REWARDS, PRUNED_OPTIMUM

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...envs import Domain
-from ...envs.options import primitive
+from ...envs.tables.options import primitive
 from .backups import backup_losses
 from .endpoints import domain_intents, final_state_intents, timed_intents
 from .intents import Intents

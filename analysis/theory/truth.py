@@ -8,7 +8,7 @@ from scipy.sparse import csr_matrix
 
 from ...envs import Domain, UsageError
 from ...envs.inputs import unknown
-from ...models.exact import SMDP, endings, exact_model, exact_model_is_cheap
+from ...models.truth.exact import SMDP, endings, exact_model, exact_model_is_cheap
 
 MAX_STATES = 2_500
 MAX_ENDINGS = 10_000_000

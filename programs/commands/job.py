@@ -3,9 +3,10 @@
 import argparse
 import os
 
-from ...analysis.rundir import RunDir
 from ...envs.inputs import UsageError
-from .. import session, slurm_job
+from ...store.rundir import RunDir
+from .. import session
+from ..runtimes.slurm import job as slurm_job
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ...analysis.rundir import RunDir
-from ..remote import keep
+from ...store.rundir import RunDir
+from ..runtimes.launchpad.remote import keep
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,12 +9,12 @@ from rich.console import Console
 from rich.live import Live
 
 from ...analysis.episode import Moment, domain_and_policy, play
-from ...analysis.episode_screen import moment_line, moment_screen
 from ...analysis.grid import numbered_layout
-from ...analysis.rundir import RunDir
+from ...analysis.screens.episode import moment_line, moment_screen
 from ...analysis.wording import printable
 from ...envs import UsageError
 from ...envs.layout import Layout
+from ...store.rundir import RunDir
 
 MAX_EPISODES = 100
 PAUSE_SECONDS = 1.0  # between episodes
@@ -54,7 +54,7 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _save(path: Path, layout: Layout, moments: Iterator[Moment], fps: float) -> None:
-    from ...analysis.episode_gif import is_our_gif, write_gif  # Matplotlib is slow to import
+    from ...analysis.screens.gif import is_our_gif, write_gif  # Matplotlib is slow to import
 
     try:
         if path.exists() and not is_our_gif(path):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ...analysis.report import figures_of, write_report
+from ...analysis.report.contents import figures_of, write_report
 from ...analysis.wording import printable
 from ...envs.inputs import UsageError
 

@@ -7,10 +7,10 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from ...analysis.study import DOMAINS, Study
-from ..config import given_flags
-from ..reproduce import QUICK, conclude, study_grid
-from ..sweep import sweep
+from ...analysis.reproduction.study import DOMAINS, Study
+from ..settings.config import given_flags
+from ..sweep.driver import sweep
+from ..sweep.reproduce import QUICK, conclude, study_grid
 from .sweep import add_launching, launching
 
 DEFAULT_OUT = "runs/reproduction"

@@ -2,9 +2,9 @@
 
 import argparse
 
-from ...analysis.rundir import RunDir
+from ...store.rundir import RunDir
 from .. import api
-from ..config import given_flags
+from ..settings.config import given_flags
 from .run import add_following, carry_out, check_following
 
 

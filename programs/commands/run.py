@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...analysis.rundir import RunDir, read_toml
 from ...envs import UsageError
-from .. import api, session, slurm
-from ..config import CLUSTER_FIELDS, FIELDS, PRESETS, add_flags, given_flags, make_config
+from ...store.rundir import RunDir, read_toml
+from .. import api, session
 from ..progress import Progress, closing_summary, header
-from ..validation import FOLLOWERS, resolve
+from ..runtimes.slurm import submission as slurm
+from ..settings.config import CLUSTER_FIELDS, FIELDS, PRESETS, add_flags, given_flags, make_config
+from ..settings.validation import FOLLOWERS, resolve
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

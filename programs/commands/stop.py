@@ -5,10 +5,11 @@ import sys
 import time
 from pathlib import Path
 
-from ...analysis.rundir import RunDir
 from ...analysis.runs import planned_runs
 from ...analysis.status import LIVE, status_of
-from .. import session, slurm
+from ...store.rundir import RunDir
+from .. import session
+from ..runtimes.slurm import submission as slurm
 
 PATIENCE_SECONDS = 30
 

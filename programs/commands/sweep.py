@@ -11,13 +11,13 @@ The file holds settings as for `tapm run --config`. Each list is an axis of the 
 import argparse
 from pathlib import Path
 
-from ...analysis.report import write_report
-from ...analysis.rundir import read_toml
+from ...analysis.report.contents import write_report
 from ...envs import UsageError
-from ..config import CLUSTER_FIELDS, FIELDS, add_flags, given_flags
-from ..sweep import Options, sweep
-from ..sweep_grid import expand
-from ..sweep_plan import Plan
+from ...store.rundir import read_toml
+from ..settings.config import CLUSTER_FIELDS, FIELDS, add_flags, given_flags
+from ..sweep.driver import Options, sweep
+from ..sweep.grid import expand
+from ..sweep.plan import Plan
 
 _NO_FLAG = ("out", "runtime", "external_nodes", *CLUSTER_FIELDS)
 

@@ -9,7 +9,7 @@ from ...analysis.theory.report import write_report
 from ...analysis.theory.study import Study
 from ...envs import UsageError, make_domain
 from ...envs.inputs import absolute_reference
-from ..config import FIELDS, add_flags, parse_env_args
+from ..settings.config import FIELDS, add_flags, parse_env_args
 
 SETTINGS = "study.json"
 MAX_SEEDS = 1000

@@ -1,0 +1,61 @@
+"""The data behind a report's map: in each state, the affordable options and the one taken."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...agents.policy import POLICY_FILE, read_policy
+from ...store.rundir import read_json
+from ..grid import numbered_layout
+from .page import pack
+
+MAX_SET_CHARACTERS = 400_000  # a set that packs into more is shown by its size in each state
+MAX_PAGE_CHARACTERS = 1_000_000  # no further map is added to a page that has this much of them
+
+
+def option_maps(runs: Mapping[str, Path]) -> list[dict[str, Any]]:
+    """Maps of those of the named runs that have a policy, as many as keep the page small."""
+    maps, size = [], 0
+    for name, run in runs.items():
+        if size < MAX_PAGE_CHARACTERS and (run / POLICY_FILE).is_file():
+            packed = pack(json.dumps(_map(run), separators=(",", ":")).encode())
+            maps.append({"name": name, "packed": packed})
+            size += len(packed)
+    return maps
+
+
+def _map(run: Path) -> dict[str, Any]:
+    policy, drawn = read_policy(run), (run / "layout.json").is_file()
+    states = len(policy["choice"])
+    layout = read_json(run / "layout.json") if drawn else vars(numbered_layout(states))
+    options, mask = policy["affordable_options"], policy["affordable_mask"]
+    bits = pack(np.packbits(mask, axis=1).tobytes())
+    shown = np.union1d(options, policy["choice"])
+    return {
+        **layout,
+        "drawn": drawn,
+        "env_steps": int(policy["env_steps"]),
+        "names": dict(zip(shown.tolist(), policy["option_names"][shown].tolist(), strict=True)),
+        "choice": policy["choice"].tolist(),
+        "heading": _headings(policy, layout) if drawn else [],
+        "options": options.tolist(),
+        "count": np.count_nonzero(mask, axis=1).tolist(),
+        "bits": bits if len(bits) <= MAX_SET_CHARACTERS else None,
+    }
+
+
+def _headings(policy: dict[str, np.ndarray], layout: dict[str, Any]) -> list[int | None]:
+    """Where the first step from each state leads on average, in degrees clockwise from up."""
+    cell, states = np.array(layout["cell"]), np.arange(len(policy["choice"]))
+    slot = np.searchsorted(policy["options"], policy["choice"])
+    chance, arrival = (policy[name][slot, states] for name in ("probability", "next_state"))
+    down, right = (
+        (chance * (place[arrival] - place[:, None])).sum(axis=1)
+        for place in np.divmod(cell, layout["columns"])
+    )
+    degrees = np.degrees(np.arctan2(right, -down)).round().astype(int) % 360
+    moves = np.hypot(down, right) > 1e-3
+    return [angle if moved else None for angle, moved in zip(degrees.tolist(), moves, strict=True)]

@@ -1,0 +1,168 @@
+"""A reproduction's report: counterparts of the paper's figures, and a verdict on each claim."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...envs.registry import PAPER_ENV
+from ..report.charts import Chart, export_charts, write_csv
+from ..report.page import Section, write_page
+from ..statistics import mean_interval, steps_to_success
+from ..wording import short
+from .claims import CLAIMS, HOLDS, MARGIN, Claim, Finding, judge
+from .study import ALL, GOAL, SETS, WORKING_SUCCESS, Arm, Results, Study
+
+Findings = Mapping[str, Sequence[Finding]]  # by domain, in the order of `CLAIMS`
+
+_STEPS, _SUCCESS = "Environment steps", "Success rate"
+_RULE = (
+    "A claim holds if the 95% interval over seeds lies inside its range, and does not hold if the "
+    "interval lies outside. Otherwise it is inconclusive. A ratio within a factor of "
+    f"{MARGIN} of 1 counts as no difference. A → B learns with set A and plans with set B. Steps "
+    "to learn are the area above the success curve. Planning iterations are means over the second "
+    f"half of a run. A learning rate works if its run ends at {WORKING_SUCCESS:.0%} success or "
+    "more."
+)
+
+
+def write_reproduction(domains: Sequence[Results], directory: Path) -> Findings:
+    """Writes report.html, verdicts.csv and figures/."""
+    findings = {each.env: [judge(claim, each) for claim in CLAIMS] for each in domains}
+    about = "\n\n".join([_describe(domains[0].study), *remarks(domains[0].study, findings)])
+    sections = [Section("Verdicts", about, table=_verdict_table(findings), note=_RULE)]
+    for results in domains:
+        figures, table = _figures(results), _arm_table(results)
+        export_charts(figures, directory / "figures")
+        write_csv(table, directory / "figures" / f"{results.env}_results.csv")
+        note = "Means over seeds. Bands are 95% t intervals."
+        sections.append(Section(results.env, figures=figures, table=table, note=note))
+    write_csv(_verdict_data(findings), directory / "verdicts.csv")
+    title = "Section 5 of Temporally Abstract Partial Models"
+    write_page(directory / "report.html", title, sections, "reproduction")
+    return findings
+
+
+def remarks(study: Study, findings: Findings) -> list[str]:
+    """What a reader must know beside the verdicts."""
+    if study != Study():
+        return ["This is not the paper's study, so these verdicts say nothing about the paper."]
+    if len(findings) == 1 or PAPER_ENV not in findings:
+        return []
+    only = [
+        f"{claim.text} ({env}: {finding.verdict})"
+        for env, column in findings.items()
+        for claim, finding, theirs in zip(CLAIMS, column, findings[PAPER_ENV], strict=True)
+        if theirs.verdict == HOLDS != finding.verdict
+    ]
+    return [f"Holds only under the authors' protocol, {PAPER_ENV}: {text}." for text in only]
+
+
+def criterion(claim: Claim) -> str:
+    low, high = claim.range
+    if high == math.inf:
+        return f"{claim.figure}: above {_number(low)}"
+    return f"{claim.figure}: {f'{_number(low)} to' if low else 'below'} {_number(high)}"
+
+
+def measurement(claim: Claim, finding: Finding) -> str:
+    if math.isnan(finding.measured):
+        return "undefined"
+    measured, low, high = map(_number, finding[:3])
+    return f"{measured}{'×' * claim.ratio} [{low}, {high}]"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2f}"
+
+
+def _describe(study: Study) -> str:
+    return (
+        f"{len(study.seeds)} seeds, {short(study.steps)} steps a run, Adam at "
+        f"{study.learning_rate:g}. Other learning rates get {short(study.rate_steps)} steps each."
+    )
+
+
+def _verdict_table(findings: Findings) -> pd.DataFrame:
+    columns = {
+        "Paper": [claim.where for claim in CLAIMS],
+        "Claim": [f"{claim.text}\n{criterion(claim)}" for claim in CLAIMS],
+    }
+    for env, column in findings.items():
+        pairs = zip(CLAIMS, column, strict=True)
+        columns[env] = [f"{found.verdict}\n{measurement(claim, found)}" for claim, found in pairs]
+    return pd.DataFrame(columns)
+
+
+def _verdict_data(findings: Findings) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"env": env, "paper": claim.where, "claim": claim.text, "figure": claim.figure}
+        | {"claimed_low": claim.range[0], "claimed_high": claim.range[1], **finding._asdict()}
+        for env, column in findings.items()
+        for claim, finding in zip(CLAIMS, column, strict=True)
+    )
+
+
+def _arm_table(results: Results) -> pd.DataFrame:
+    arms = [Arm(learning, planning) for learning in SETS for planning in SETS]
+    return pd.DataFrame(_arm_row(results, arm) for arm in arms + _learned_arms(results))
+
+
+def _arm_row(results: Results, arm: Arm) -> dict[str, object]:
+    success = results.curves(arm, "success_rate")
+    perfect = [steps_to_success(results.env_steps, curve) for curve in success]
+    return {
+        "Learning → planning": str(arm),
+        "Steps to learn": results.steps_to_learn(arm).mean(),
+        "Steps to 100%, by seed": ", ".join(short(x) if x < math.inf else "never" for x in perfect),
+        "Final success": success[:, -1].mean(),
+        "Final return": results.curves(arm, "mean_return")[:, -1].mean(),
+        "Final set size": results.curves(arm, "affordance_set_size")[:, -1].mean(),
+        "Planning iterations": results.late(arm, "planning_iterations").mean(),
+    }
+
+
+def _learned_arms(results: Results) -> list[Arm]:
+    return [Arm.learned(k) for k in results.study.thresholds]
+
+
+def _figures(results: Results) -> list[Chart]:
+    def chart(key: str, about: str, arms: list[Arm], column: str, label: str) -> Chart:
+        curves = {str(arm): results.curves(arm, column) for arm in arms}
+        data = _bands(results.env_steps, curves, 1 if label == _SUCCESS else math.inf)
+        number = f"{key[0]}({key[1]})" if key[1:] else key
+        name, title = f"{results.env}_figure_{key}", f"Figure {number}, {results.env}: {about}"
+        return Chart(name, title, _STEPS, label, data, log_y=label != _SUCCESS)
+
+    def by_set(arm: Callable[[str], Arm]) -> list[Arm]:
+        return [arm(name) for name in SETS]
+
+    success, learned = ("success_rate", _SUCCESS), _learned_arms(results)
+    stages = [Arm(ALL, ALL), Arm(ALL, GOAL), Arm(GOAL, GOAL), Arm(GOAL, ALL)]
+    by_rate = {name: results.success_by_rate(name) for name in SETS}
+    return [
+        chart("3a", "affordances in learning", by_set(lambda x: Arm(x, ALL)), *success),
+        chart("3b", "affordances in planning", by_set(lambda x: Arm(ALL, x)), *success),
+        chart("3c", "affordances in both", by_set(lambda x: Arm(x, x)), *success),
+        chart("4", "the cost of planning", stages, "planning_iterations", "Planning iterations"),
+        chart("5a", "the learned set", learned, "affordance_set_size", "Affordable pairs"),
+        chart("5b", "learned affordances", learned, *success),
+        Chart(
+            f"{results.env}_learning_rate",
+            f"Success against learning rate, {results.env}",
+            "Learning rate",
+            f"{_SUCCESS} after {short(results.study.rate_steps)} steps",
+            _bands(np.array(results.study.rates), by_rate, 1),
+            log_x=True,
+        ),
+    ]
+
+
+def _bands(x: np.ndarray, curves: Mapping[str, np.ndarray], most: float) -> pd.DataFrame:
+    frames = []
+    for name, values in curves.items():
+        mean, low, high = np.clip(mean_interval(values), 0, most)
+        frames.append(pd.DataFrame({"series": name, "x": x, "y": mean, "low": low, "high": high}))
+    return pd.concat(frames, ignore_index=True)

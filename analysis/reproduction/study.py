@@ -1,0 +1,95 @@
+"""The design of the study in Section 5, and its runs as arrays over seeds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...envs.registry import DEFAULT_ENV, PAPER_ENV
+from ...models.sets import LEARNED
+from ..runs import Run
+
+DOMAINS = (PAPER_ENV, DEFAULT_ENV)
+ALL, HEURISTIC, GOAL = SETS = ("everything", "pickup-drop", "pickup-drop-goal")
+WORKING_SUCCESS = 0.9  # a learning rate works if its run ends with this much success
+
+
+@dataclass(frozen=True)
+class Study:
+    seeds: tuple[int, ...] = (0, 1, 2, 3)
+    steps: int = 50_000_000
+    eval_every: int = 1_000_000
+    learning_rate: float = 1e-4
+    thresholds: tuple[float, ...] = (0.0, 0.1, 0.25, 0.5, 0.75)
+    rates: tuple[float, ...] = (3e-3, 1e-2, 3e-2, 0.1, 0.3, 1.0)
+    rate_steps: int = 2_000_000  # the budget of each run that tries one of `rates`
+
+
+class Arm(NamedTuple):
+    """One curve of the paper's figures."""
+
+    learning: str
+    planning: str
+    threshold: float | None = None
+
+    @classmethod
+    def learned(cls, threshold: float) -> "Arm":
+        return cls(LEARNED, LEARNED, threshold)
+
+    def __str__(self) -> str:
+        if self.threshold is None:
+            return f"{self.learning} → {self.planning}"
+        return f"k = {self.threshold:g}"
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The completed runs of `study` on one domain. The first axis of each array is the seed."""
+
+    study: Study
+    env: str
+    runs: Sequence[Run]
+
+    @property
+    def env_steps(self) -> np.ndarray:
+        return self.curves(Arm(ALL, ALL), "env_steps")[0]
+
+    def curves(self, arm: Arm, column: str) -> np.ndarray:
+        """[seeds, snapshots]"""
+        wanted = {"steps": self.study.steps, "learning_rate": self.study.learning_rate}
+        wanted |= {} if arm.threshold is None else {"threshold": arm.threshold}
+        return self._column(arm, column, wanted)
+
+    def steps_to_learn(self, arm: Arm) -> np.ndarray:
+        """The area above the success curve: the step of the jump, if it went from 0 to 1 at once.
+
+        Unlike the step at which success reaches 100%, it exists for every run, and one late dip
+        barely moves it.
+        """
+        failure = 1 - self.curves(arm, "success_rate")
+        return (failure[:, 1:] + failure[:, :-1]) / 2 @ np.diff(self.env_steps)
+
+    def late(self, arm: Arm, column: str) -> np.ndarray:
+        """The mean over the second half of the run."""
+        return self.curves(arm, column)[:, self.env_steps > self.study.steps / 2].mean(axis=1)
+
+    def success_by_rate(self, name: str) -> np.ndarray:
+        """[seeds, rates]: final success with this set for both learning and planning."""
+        runs = [{"steps": self.study.rate_steps, "learning_rate": x} for x in self.study.rates]
+        finals = [self._column(Arm(name, name), "success_rate", run)[:, -1] for run in runs]
+        return np.column_stack(finals)
+
+    def highest_rate(self, name: str) -> np.ndarray:
+        """The highest learning rate that works; NaN if none does."""
+        works = self.success_by_rate(name) >= WORKING_SUCCESS
+        return np.fmax.reduce(np.where(works, self.study.rates, np.nan), axis=1)
+
+    def _column(self, arm: Arm, column: str, wanted: dict[str, Any]) -> np.ndarray:
+        wanted = wanted | {"affordances": arm.learning}
+        logs = {
+            run.config["seed"]: run.evaluator[run.evaluator["plan_affordances"] == arm.planning]
+            for run in self.runs
+            if wanted.items() <= run.config.items()
+        }
+        return np.array([logs[seed][column] for seed in self.study.seeds], dtype=float)

@@ -1,0 +1,1 @@
+"""What a terminal shows, and episodes as animations."""

@@ -1,0 +1,184 @@
+"""A status, laid out for a terminal."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from ..runs import Row
+from ..status import LIVE, Status
+from ..wording import brief_names, clock, percent, printable, recipe, short
+
+BAR_WIDTH = 24
+FIGURES_WIDTH = 51  # what a sweep's table needs beside the names
+SWEEP_LINES = 7  # of a sweep's screen, beside its runs
+MOST_URGENT = ("running", "failed", "unreadable", "dead", "queued", "interrupted", "pending")
+STYLES = {
+    **dict.fromkeys(("completed", "alive"), "green"),
+    **dict.fromkeys(("running", "starting"), "cyan"),
+    **dict.fromkeys(("queued", "interrupted", "silent"), "yellow"),
+    **dict.fromkeys(("failed", "dead", "unreadable"), "red"),
+}
+FIGURES = {
+    "success": ("success_rate", percent),
+    "return": ("mean_return", "{:.2f}".format),
+    "set size": ("affordance_set_size", "{:,}".format),
+}
+
+
+def status_screen(status: Status, width: int, height: int | None = None) -> RenderableType:
+    """With a `height`, a sweep lists only as many of its runs as fit."""
+    title = Text.assemble((printable(status["path"]), "bold"), ": ", _state(status["state"]))
+    return Group(
+        title, *(_run(status) if status["kind"] == "run" else _sweep(status, width, height))
+    )
+
+
+def headline(status: Status) -> str:
+    """One line, for following where the screen cannot be redrawn."""
+    if status["kind"] == "sweep":
+        return f"{status['state']}: {_counts(status)}"
+    line = f"{status['state']}: {short(status['env_steps'])}/{short(status['steps'])} steps"
+    for row in status["evaluations"][:1]:
+        line += "".join(f", {x} {text}" for x, text in zip(FIGURES, _figures(row), strict=True))
+    silent = [node["name"] for node in status["nodes"] if node["health"] == "silent"]
+    return printable(line + (f"; silent: {', '.join(silent)}" if silent else ""))
+
+
+def _run(status: Status) -> Iterator[RenderableType]:
+    yield Text(printable(f"{recipe(status['settings'])}, {status['runtime']} runtime"))
+    if status["job_id"]:
+        said = f": {status['job_state']}" if status["job_state"] else ""
+        yield Text(printable(f"Slurm job {status['job_id']}{said}"))
+    yield _bar(status["env_steps"] / status["steps"]) + _progress(status)
+    yield Text()
+    yield _evaluations(status["evaluations"]) if status["evaluations"] else "No evaluation yet."
+    if status["state"] == "running" and status["nodes"]:
+        yield Text()
+        yield _nodes(status["nodes"])
+    if notes := list(_notes(status)):
+        yield Text()
+        yield from (Text(printable(note)) for note in notes)
+
+
+def _progress(status: Status) -> str:
+    text = f"{short(status['env_steps'])}/{short(status['steps'])} steps"
+    if rate := status["steps_per_second"]:
+        return f"{text}, {short(rate)}/s, {clock(status['seconds_left'])} left"
+    return f"{text} in {clock(status['seconds'])}" if status["finished"] else text
+
+
+def _evaluations(rows: list[Row]) -> Table:
+    names = brief_names(row["plan_affordances"] for row in rows)
+    cells = [
+        [
+            names[row["plan_affordances"]],
+            short(row["env_steps"]),
+            *_figures(row),
+            f"{row['planning_iterations']:,}" + " (cap)" * (row.get("planning_converged") == 0),
+        ]
+        for row in rows
+    ]
+    return _table(["planning set"], ["at step", *FIGURES, "sweeps"], cells)
+
+
+def _nodes(nodes: list[Status]) -> Table:
+    cells = []
+    for node in nodes:
+        health = _state(node["health"])
+        if node["health"] == "silent":
+            health.append(f" for {clock(node['heartbeat_age'])}")
+        cells.append([node["name"], health, node["host"], node["pid"], node["restarts"]])
+    return _table(["node", "health", "host"], ["pid", "restarts"], cells)
+
+
+def _notes(status: Status) -> Iterator[str]:
+    for restart in status["restarts"][-3:]:
+        yield f"Restarted at {restart['time']}: {restart['node']} {restart['reason']}."
+    yield from (status["error"] or "").splitlines()
+    if status["state"] == "dead" and status["job_id"]:
+        yield f"Its job left the queue without concluding. See {status['path']}/logs/slurm.log."
+    elif status["state"] == "dead":
+        yield "Its process ended without concluding: it was killed, or its machine went down."
+    if status["state"] not in (*LIVE, "completed"):
+        yield f"Continue with: tapm resume {shlex.quote(status['path'])}"
+
+
+def _sweep(status: Status, width: int, height: int | None) -> Iterator[RenderableType]:
+    runs = status["runs"]
+    done = sum(run["env_steps"] / run["steps"] for run in runs if "steps" in run)
+    yield _bar(done / max(len(runs), 1)) + _counts(status)
+    yield Text()
+    heading, names = _names([run["path"] for run in runs], width - FIGURES_WIDTH)
+    cells, shown = [], runs
+    if height is not None:
+        lines = -(-max(map(len, names.values()), default=1) // max(width - FIGURES_WIDTH, 1))
+        shown = _most_urgent(runs, max((height - SWEEP_LINES) // lines, 1))
+    for run in shown:
+        steps = f"{short(run['env_steps'])}/{short(run['steps'])}" if "steps" in run else ""
+        figures = _figures(run["evaluations"][0]) if run.get("evaluations") else []
+        cells.append([names[run["path"]], _state(run["state"]), steps, *figures])
+    yield _table([heading, "state"], ["steps", *FIGURES], cells)
+    if len(shown) < len(runs):
+        yield Text(f"and {len(runs) - len(shown):,} more", "dim")
+    if errors := [f"{run['name']}: {run['error']}" for run in runs if run.get("error")]:
+        yield Text()
+        yield from (Text(printable(error.splitlines()[0])) for error in errors)
+
+
+def _names(paths: list[str], room: int) -> tuple[str, dict[str, str]]:
+    """A heading, and a name for each path. If they are too long, their keys go to the heading."""
+    folder = os.path.commonpath([os.path.dirname(path) for path in paths] or [""])
+    names = {path: os.path.relpath(path, folder) for path in paths}
+    if all(len(name) <= room for name in names.values()):
+        return "run", names
+    key = re.compile(r"(\w+)=")
+    keys = {", ".join(key.findall(name)) for name in names.values()}
+    names = {path: name.replace(",", ", ") for path, name in names.items()}  # a place to fold
+    if len(keys) > 1 or keys == {""}:
+        return "run", names
+    return keys.pop(), {path: key.sub("", name) for path, name in names.items()}
+
+
+def _most_urgent(runs: list[Status], count: int) -> list[Status]:
+    """In the order of `runs`."""
+    rank = {state: index for index, state in enumerate(MOST_URGENT)}
+    urgent = sorted(range(len(runs)), key=lambda index: rank.get(runs[index]["state"], len(rank)))
+    return [runs[index] for index in sorted(urgent[:count])]
+
+
+def _counts(status: Status) -> str:
+    counts = ", ".join(f"{count} {state}" for state, count in status["counts"].items())
+    return f"{len(status['runs'])} run{'s' * (len(status['runs']) != 1)} ({counts})"
+
+
+def _figures(row: Row) -> list[str]:
+    return ["–" if row[key] is None else text(row[key]) for key, text in FIGURES.values()]
+
+
+def _state(name: str) -> Text:
+    return Text(printable(name), STYLES.get(name, "dim"))
+
+
+def _bar(share: float) -> Text:
+    full = int(BAR_WIDTH * min(share, 1))
+    return Text.assemble(
+        ("█" * full, "cyan"), ("░" * (BAR_WIDTH - full), "dim"), f" {percent(share, 0)}  "
+    )
+
+
+def _table(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
+    """Columns of words on the left, and of numbers on the right."""
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for name in words:
+        table.add_column(name, overflow="fold", no_wrap=name != words[0])
+    for name in numbers:
+        table.add_column(name, justify="right", no_wrap=True)
+    for row in rows:
+        table.add_row(*(x if isinstance(x, Text) else Text(printable(x)) for x in row))
+    return table

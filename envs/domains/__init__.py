@@ -1,0 +1,1 @@
+"""The domains that come with tapm. Nothing outside this folder knows their rules."""

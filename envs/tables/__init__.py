@@ -1,0 +1,1 @@
+"""Domains whose table is known: reading it, solving options on it, and executing them."""

@@ -1,0 +1,1 @@
+"""Models and classifiers made of counts."""

@@ -1,0 +1,36 @@
+"""What lets a pair come back into the set that a network has pruned it from."""
+
+import numpy as np
+
+from ...envs import Task, Transitions
+from ..interface import Arrays, Classifier, Training, nest, unnest
+from .tabular import TabularClassifier
+
+
+class WithRecord:
+    """Scores a pair by a classifier over all options or by its own tries, whichever is higher.
+
+    Exploring is not enough. A network sees a pruned pair so seldom, and moves so little each time,
+    that it can stay wrong about it for hundreds of millions of steps.
+    """
+
+    def __init__(self, classifier: Classifier, task: Task, training: Training) -> None:
+        self._classifier, self._record = classifier, TabularClassifier(task, training)
+
+    def update(self, batch: Transitions) -> dict[str, float]:
+        self._record.update(batch)
+        return self._classifier.update(batch)
+
+    def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
+        options, scores = self._classifier.scores(above)
+        tries, *completions = self._record.sums.T
+        own = np.zeros(scores.shape, np.float32)
+        own.put(self._record.keys, np.maximum.reduce(completions) / tries)
+        return options, np.maximum(scores, own)
+
+    def save(self) -> Arrays:
+        return self._classifier.save() | nest("record", self._record.save())
+
+    def restore(self, arrays: Arrays) -> None:
+        self._classifier.restore(arrays)
+        self._record.restore(unnest("record", arrays))

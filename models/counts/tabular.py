@@ -1,0 +1,107 @@
+"""A model and a classifier made of sparse counts. They grow with the pairs that were tried."""
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from ...envs import Affordances, Task, Transitions
+from ..interface import Arrays, Prediction, Training
+from ..planning.iteration import PartialModel
+
+UNTRIED = 0.88  # A(s, o, I) before any data: the σ(2) that the networks start from
+UNTRIED_WEIGHT = 2.0  # ... counts as this many pairs in an option's rate
+OPTION_WEIGHT = 0.5  # and an option's rate as this many tries in a pair's
+
+
+class _Tally:
+    """Sums of `width` numbers by integer key, with the keys kept sorted."""
+
+    def __init__(self, task: Task, width: int) -> None:
+        self.task, self.keys, self.sums = task, np.zeros(0, np.int64), np.zeros((0, width))
+
+    def pair_key(self, batch: Transitions) -> np.ndarray:
+        return batch.state.astype(np.int64) * self.task.num_options + batch.option
+
+    def add(self, keys: np.ndarray, columns: list[np.ndarray]) -> None:
+        keys, group = np.unique(keys, return_inverse=True)
+        place = np.searchsorted(self.keys, keys)
+        new = np.searchsorted(self.keys, keys, side="right") == place
+        if new.any():
+            self.keys = np.insert(self.keys, place[new], keys[new])
+            self.sums = np.insert(self.sums, place[new], 0, axis=0)
+        sums = np.column_stack([np.bincount(group, column, len(keys)) for column in columns])
+        self.sums[place + np.cumsum(new) - new] += sums
+
+    def save(self) -> Arrays:
+        return {"keys": self.keys, "sums": self.sums.copy()}
+
+    def restore(self, arrays: Arrays) -> None:
+        self.keys, self.sums = arrays["keys"], arrays["sums"].copy()
+
+
+class TabularModel(_Tally):
+    """Averages by (s, o, s′, ended). It averages γ^T itself, so its discounting is exact."""
+
+    def __init__(self, task: Task, training: Training) -> None:
+        super().__init__(task, width=5)
+
+    def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
+        batch = batch.rows(affordable)
+        keys = (self.pair_key(batch) * self.task.num_states + batch.next_state) * 2 + batch.terminal
+        discount = self.task.discount ** batch.duration.astype(float)
+        tries = np.ones(batch.size)
+        self.add(keys, [tries, discount, batch.duration, batch.reward, batch.discounted_reward])
+        return {}
+
+    def predict(self, affordances: Affordances) -> Prediction:
+        """Only tried pairs. A state without one is worth as little as the worst pair forever."""
+        count, options = self.task.num_states, self.task.num_options
+        keep = affordances.contains(*np.divmod(self.keys // (2 * count), options))
+        (pair, final), goes_on = np.divmod(self.keys[keep] // 2, count), self.keys[keep] % 2 == 0
+        pairs, row = np.unique(pair, return_inverse=True)
+        sums, shape = self.sums[keep].T, (len(pairs), count)
+        shares = sums / np.bincount(row, sums[0])[row]
+        _, discount, duration, reward, discounted = (np.bincount(row, x) for x in shares)
+        transition = csr_matrix((shares[0], (row, final)), shape)
+        future = csr_matrix((shares[1] * goes_on, (row, final)), shape)
+        floor = float(np.min(discounted / (1 - discount), initial=0))
+        state, option = np.divmod(pairs, options)
+        model = PartialModel(count, state, option, discounted, future.dot, floor, future)
+        return Prediction(model, duration, reward, lambda i, j: np.ravel(transition[i, j]))
+
+
+class TabularClassifier(_Tally):
+    """Each pair's own completion rate, shrunk toward its option's rate over all tried states.
+
+    The option's rate is what states share: a few failures prune an option everywhere, and a
+    success in one state brings back that pair alone.
+    """
+
+    def __init__(self, task: Task, training: Training) -> None:
+        super().__init__(task, width=1 + task.intents.shape[1])
+
+    def update(self, batch: Transitions) -> dict[str, float]:
+        completed = self.task.intents[batch.next_state].T
+        self.add(self.pair_key(batch), [np.ones(batch.size), *completed])
+        return {}
+
+    def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
+        count = self.task.num_options
+        (state, option), (tries, *completions) = np.divmod(self.keys, count), self.sums.T
+        pairs = np.bincount(option, minlength=count) + UNTRIED_WEIGHT
+        untried, tried = np.zeros(count), np.zeros(len(state))
+        for completed in completions:
+            rate = (
+                np.bincount(option, completed / tries, count) + UNTRIED_WEIGHT * UNTRIED
+            ) / pairs
+            untried = np.maximum(untried, rate)
+            tried = np.maximum(tried, completed + OPTION_WEIGHT * rate[option])
+        tried /= tries + OPTION_WEIGHT
+
+        leader = untried.argmax()  # no state's best option scores less than this one does there
+        least = min(above, tried[option == leader].min(initial=untried[leader]))
+        wanted = untried >= least
+        wanted[option[tried >= least]] = True
+        scores = np.tile(untried[wanted].astype(np.float32), (self.task.num_states, 1))
+        shown = wanted[option]
+        scores[state[shown], np.cumsum(wanted)[option[shown]] - 1] = tried[shown]
+        return np.flatnonzero(wanted), scores

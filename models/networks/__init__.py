@@ -1,0 +1,1 @@
+"""Models and classifiers in Haiku, and what trains them."""

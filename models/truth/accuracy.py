@@ -1,0 +1,51 @@
+"""How far a learned model, set and policy are from the exact option model."""
+
+import numpy as np
+
+from ...envs import Affordances, Domain
+from ..interface import Prediction
+from ..planning.iteration import value_iteration
+from .exact import exact_model
+
+TRULY_AFFORDABLE = 0.5  # a pair is, if it completes some intent more often than this
+
+
+class Reference:
+    """The truth about a domain. Pairs count only in the states where actors start."""
+
+    def __init__(self, domain: Domain) -> None:
+        self._exact = exact_model(domain)
+        self._best = value_iteration(self._exact.partial(), 1e-9, 100_000).values
+        self._episode_starts = domain.episode_starts > 0
+        self._started = np.isin(np.arange(domain.num_states), domain.actor_starts)
+        completes = self._exact.completion(domain.task.intents) > TRULY_AFFORDABLE
+        self._affordable = completes & self._started[:, None]
+
+    def value_loss(self, policy: np.ndarray) -> float:
+        """The largest V*(s) − V^π(s) over the states where episodes start."""
+        loss = self._best - self._exact.policy_values(policy)
+        return round(float(loss[self._episode_starts].max(initial=0)), 6)
+
+    def set_quality(self, affordances: Affordances) -> dict[str, float]:
+        hits = np.count_nonzero(self._affordable[affordances.pairs])
+        claimed, true = affordances.mask[self._started].sum(), self._affordable.sum()
+        return {
+            "affordance_precision": float(hits / max(claimed, 1)),
+            "affordance_recall": float(hits / true) if true else 1.0,
+        }
+
+    def model_errors(self, prediction: Prediction) -> dict[str, float]:
+        """Mean total variation and mean absolute errors, over the pairs that the model has."""
+        model, exact = prediction.model, self._exact
+        pairs = np.flatnonzero(self._started[model.state])
+        if not len(pairs):
+            return {}
+        rows = exact.row(model.state[pairs], model.option[pairs])
+        truth = exact.transition[rows].tocoo()
+        overlap = np.minimum(truth.data, prediction.probability(pairs[truth.row], truth.col))
+        errors = {
+            "transition_error": max(1 - overlap.sum() / len(pairs), 0),
+            "duration_error": np.abs(prediction.duration[pairs] - exact.duration.take(rows)).mean(),
+            "reward_error": np.abs(prediction.reward[pairs] - exact.reward.take(rows)).mean(),
+        }
+        return {name: round(float(error), 9) for name, error in errors.items()}

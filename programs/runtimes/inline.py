@@ -1,0 +1,99 @@
+"""The `inline` runtime: the agents take turns in one process, so a seed fixes every result."""
+
+import os
+import socket
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from ...agents.messages import Row, Snapshot
+from ...envs import Transitions
+from ...models.interface import Arrays, nest, unnest
+from ...store.checkpoints import Checkpoint, Checkpointer
+from ...store.logs import EvaluatorLog, LearnerLog
+from ...store.rundir import RunDir, write_json
+from .. import builder
+from ..settings.config import Config
+
+
+class MemoryReplay:
+    """The newest blocks, sampled uniformly. A queue is the case of one block, sampled once."""
+
+    def __init__(self, config: Config) -> None:
+        queue = config.replay == "queue"
+        self._capacity = 1 if queue else config.replay_capacity or 1
+        self._ratio, self._seed = 1 if queue else config.samples_per_insert, config.seed
+        self._blocks: list[tuple[Transitions, bool]] = []  # each with whether it is unsampled
+        self.inserts = self._samples = 0
+
+    def wants_block(self) -> bool:
+        return self._samples + 1 > self.inserts * self._ratio
+
+    def insert(self, block: Transitions) -> None:
+        self._blocks = [*self._blocks, (block, True)][-self._capacity :]
+        self.inserts += 1
+
+    def sample(self) -> tuple[Transitions, bool]:
+        index = np.random.default_rng([self._seed, self._samples]).integers(len(self._blocks))
+        block, fresh = self._blocks[index]
+        self._blocks[index] = block, False
+        self._samples += 1
+        return block, fresh
+
+    def save(self) -> Arrays:
+        arrays = {
+            "counters": np.array([self.inserts, self._samples]),
+            "fresh": np.array([fresh for _, fresh in self._blocks], bool),
+        }
+        for index, (block, _) in enumerate(self._blocks):
+            arrays |= nest(str(index), block._asdict())
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        self.inserts, self._samples = arrays["counters"].tolist()
+        self._blocks = [
+            (Transitions(**unnest(str(index), arrays)), bool(fresh))
+            for index, fresh in enumerate(arrays["fresh"])
+        ]
+
+
+def run_inline(
+    run: RunDir, config: Config, checkpoint: Checkpoint | None, stopping: Callable[[], bool]
+) -> bool:
+    """Runs until the budget is spent (True) or `stopping()` says so (False)."""
+    actors = {f"actor-{n}": builder.make_actor(config, n) for n in range(config.actors)}
+    learner, replay = builder.make_learner(config), MemoryReplay(config)
+    parts = {"learner": learner, "replay": replay, **actors}
+    if checkpoint is not None:
+        for name, part in parts.items():
+            if saved := unnest(name, checkpoint.arrays):
+                part.restore(saved)
+            elif name in actors:  # other runtimes save only the learner
+                actors[name].skip(checkpoint.env_steps)
+    here = {"host": socket.gethostname(), "pid": os.getpid()}
+    write_json(run / "nodes.json", [{"name": name, **here} for name in [*parts, "evaluator"]])
+    evaluator = EvaluatorLog(run, config, builder.make_evaluator(config))
+    log = LearnerLog(run, learner.env_steps)
+    for arrays in checkpoint.unevaluated() if checkpoint else ():
+        evaluator.evaluate(Snapshot.from_arrays(arrays))
+
+    def state() -> Checkpoint:
+        saved = (nest(name, part.save()) for name, part in parts.items())
+        return Checkpoint(learner.env_steps, {k: v for arrays in saved for k, v in arrays.items()})
+
+    def record(snapshots: Iterable[tuple[Snapshot, Row]]) -> None:
+        for snapshot, row in snapshots:
+            log.write(row)
+            evaluator.evaluate(snapshot)
+
+    checkpointer = Checkpointer(run, config.checkpoint_seconds, state)
+    record(learner.start())
+    while not (learner.finished or stopping()):
+        while replay.wants_block():
+            actor = actors[f"actor-{replay.inserts % len(actors)}"]
+            actor.use(learner.affordances)
+            replay.insert(actor.collect())
+        record(learner.learn(*replay.sample()))
+        checkpointer.save_if_due()
+    checkpointer.save()
+    return learner.finished

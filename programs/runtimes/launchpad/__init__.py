@@ -1,0 +1,1 @@
+"""A process for each node, with Reverb between them."""

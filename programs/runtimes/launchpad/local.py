@@ -1,0 +1,151 @@
+"""The `launchpad` runtime on one machine: a supervisor process that forks the nodes.
+
+Importing TensorFlow and JAX takes seconds, so the supervisor does it once for all. It must never
+compute with them: their threads would not survive a fork.
+"""
+
+import gc
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import IO
+
+from ....envs.inputs import is_reference
+from ....store.rundir import RunDir
+from ....store.summary import Outcome, failure
+from ...machine import find_libpython
+from ...settings.config import Config, make_config
+from ...settings.validation import domain_of, first_set
+from .linux import die_with
+from .node import run_node
+from .supervisor import Process, Supervisor
+
+# The network is left before anything is imported: a process with threads may not leave it.
+_ENTRY = """
+import runpy, sys
+linux = runpy.run_path(sys.argv[1])
+if sys.argv[2] == "True" and not linux["isolate_network"]():
+    print("Warning: this system gives no network namespace, so other hosts can reach this run's "
+          "Reverb server.", flush=True)
+from tapm.programs.runtimes.launchpad.local import supervise
+supervise(sys.argv[3], int(sys.argv[4]))
+"""
+
+
+def run_locally(run: RunDir, isolate: bool, lock: IO, stopping: Callable[[], bool]) -> Outcome:
+    """Starts the supervisor, passes on a stop, and returns its last line as the outcome."""
+    arguments = [Path(__file__).with_name("linux.py"), isolate, run.path, os.getpid()]
+    with (run / "logs" / "supervisor.log").open("a") as log:
+        process = subprocess.Popen(
+            # Without the `del`, files in the working directory could stand in for libraries.
+            [sys.executable, "-c", f"import sys; del sys.path[0]{_ENTRY}", *map(str, arguments)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            pass_fds=[lock.fileno()],
+            start_new_session=True,  # Ctrl-C is for the launcher to pass on
+        )
+    outcomes: list[Outcome] = []
+
+    def listen() -> None:
+        for line in process.stdout or ():
+            if line.startswith("["):
+                outcomes.append(Outcome(*json.loads(line)))
+            else:
+                print(line, end="", file=sys.stderr)
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        while listener.is_alive() and not stopping():
+            listener.join(0.1)
+        process.terminate()
+        listener.join()
+    finally:
+        process.kill()
+        process.wait()
+    if outcomes:
+        return outcomes[0]
+    if stopping():
+        return Outcome("interrupted")
+    return Outcome("failed", f"The supervisor died. See {run / 'logs' / 'supervisor.log'}")
+
+
+def supervise(path: str, launcher: int) -> None:
+    die_with(launcher)
+    to_launcher = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # what a user's code prints belongs in the log
+    run = RunDir(Path(path))
+    config = make_config(run.settings())
+    _preload(config)
+    stop = []
+    signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
+    try:
+        workers = Forks(lambda name: run_node(run, config, name, "127.0.0.1"))
+        outcome = Supervisor(run, config, workers).run(lambda: bool(stop))
+    except Exception as error:
+        outcome = failure(error, run)
+    print(json.dumps(outcome), file=to_launcher, flush=True)
+    os._exit(0)
+
+
+def _preload(config: Config) -> None:
+    """Does once what every node would do."""
+    gc.disable()  # imports make little garbage, and frozen objects stay shared after a fork
+    find_libpython()
+    unwanted = ("keras", "pandas", "h5py")  # TensorFlow loads these if it can
+    sys.modules.update(dict.fromkeys(unwanted))  # pyright: ignore[reportArgumentType, reportCallIssue]
+    import_module("reverb")
+    for module in unwanted:
+        del sys.modules[module]
+    for module in ("tapm.programs.program", "tapm.models.networks.linear", "tensorboardX"):
+        import_module(module)
+    if not is_reference(config.env):  # a user's file might compute with JAX
+        domain_of(config).solve(first_set(config).options)
+    gc.freeze()
+    gc.enable()
+
+
+class Forks:
+    patience = 0.0
+
+    def __init__(self, entry: Callable[[str], object]) -> None:
+        self._entry = entry
+        self._processes: dict[str, Process] = {}
+
+    def start(self, name: str) -> None:
+        parent = os.getpid()
+        if (pid := os.fork()) == 0:
+            die_with(parent)
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            self._entry(name)
+        self._processes[name] = Process(socket.gethostname(), pid)
+
+    def look(self, name: str, wait: bool = False) -> Process | None:
+        process = self._processes.get(name)
+        if process and process.status is None:
+            pid, status = os.waitpid(process.pid, 0 if wait else os.WNOHANG)
+            if pid:
+                self._processes[name] = process._replace(status=os.waitstatus_to_exitcode(status))
+        return self._processes.get(name)
+
+    def terminate(self, name: str, how: int = signal.SIGTERM) -> None:
+        if (process := self.look(name)) and process.status is None:
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, how)
+
+    def kill(self, names: Iterable[str]) -> None:
+        names = list(reversed(list(names)))  # the replay last, so that nobody logs its loss
+        for name in names:
+            self.terminate(name, signal.SIGKILL)
+        for name in names:
+            self.look(name, wait=True)

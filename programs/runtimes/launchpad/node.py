@@ -1,0 +1,145 @@
+"""Runs one node of the program in this process. Local runs, Slurm and containers all enter here."""
+
+import errno
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ....store.rundir import RunDir, write_atomically
+from ...machine import find_libpython, tune
+from ...settings.config import Config
+
+CRASHED, DISK_FULL, REPLAY_LOST, TERMINATED = 1, 74, 75, 128 + signal.SIGTERM
+BEAT_SECONDS = 0.5
+CHECKPOINT_GRACE = 5.0  # seconds that the learner has for its checkpoint on a stop
+
+
+def node_names(config: Config) -> list[str]:
+    return ["replay", "learner", "evaluator", *(f"actor-{n}" for n in range(config.actors))]
+
+
+def address_file(run: RunDir) -> Path:
+    return run / ".live" / "replay.address"
+
+
+def error_file(run: RunDir, name: str) -> Path:
+    return run / ".live" / f"{name}.error"
+
+
+def run_node(run: RunDir, config: Config, name: str, host: str) -> NoReturn:
+    """Exits with 0, or one of the statuses above. `host` is where others find a replay node."""
+    status = CRASHED
+    try:
+        log = os.open(run / "logs" / f"{name}.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        os.dup2(log, 1)
+        os.dup2(log, 2)
+        print(time.strftime("%F %T"), name, f"starts as {os.getpid()} on {socket.gethostname()}")
+        sys.stdout.flush()
+        threading.Thread(target=_beat, args=[run.heartbeat(name)], daemon=True).start()
+        status = _run(run, config, name, host)
+    except BaseException as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            status = DISK_FULL
+        traceback.print_exc()
+        write_atomically(error_file(run, name), f"{type(error).__name__}: {error}")
+        sys.stdout.flush()
+    finally:
+        os._exit(status)  # a normal exit would wait for Reverb's threads
+
+
+def _run(run: RunDir, config: Config, name: str, host: str) -> int:
+    tune(config.cpus)
+    find_libpython()
+    import jax
+    import launchpad as lp
+    from absl import flags
+    from launchpad.launch.worker_manager import WorkerManager
+
+    from ...program import build
+    from ...session import check_domain
+    from .replay import ReplayLost
+
+    if name != "learner":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        jax.config.update("jax_platforms", "cpu")
+    # Without this flag, an alarm kills the process ten seconds after any request to stop.
+    flags.FLAGS([name, "--lp_termination_notice_secs=-1"])
+    if name != "replay":
+        check_domain(run, config)
+    stop = WorkerManager(register_in_thread=True).stop_event()
+    group, _, index = name.partition("-")
+    nodes: Any = build(run, config).groups
+    node = nodes[group][int(index or 0)]
+    node.launch_context.initialize(lp.LaunchType.LOCAL_MULTI_PROCESSING, None, lambda: None)
+    try:
+        address = _publish(run, host) if name == "replay" else _find_replay(run, config, stop)
+        nodes["replay"][0].reverb_address.bind(_Address(address))
+        if name != "replay":
+            threading.Thread(target=_watch_replay, args=[address, config], daemon=True).start()
+        node.function()
+    except (ReplayLost, TimeoutError):
+        traceback.print_exc()
+        return REPLAY_LOST
+    if name == "replay":
+        # Slurm signals all nodes at once. A learner in mid-call would wait for ever on a server
+        # that has gone, and never checkpoint.
+        time.sleep(CHECKPOINT_GRACE)
+    return TERMINATED if stop.is_set() else 0
+
+
+class _Address:
+    """A Launchpad address builder for an address that is already known."""
+
+    def __init__(self, address: str) -> None:
+        self.build = lambda: address
+
+
+def _publish(run: RunDir, host: str) -> str:
+    import portpicker
+
+    address = f"{host}:{portpicker.pick_unused_port()}"
+    write_atomically(address_file(run), address)
+    return address
+
+
+def _find_replay(run: RunDir, config: Config, stop: threading.Event) -> str:
+    """Waits until the server listens: gRPC would back off for a second after a refusal."""
+    while not address_file(run).exists():
+        if stop.wait(0.01):
+            os._exit(TERMINATED)
+    address, deadline = address_file(run).read_text(), time.monotonic() + config.heartbeat_seconds
+    host, _, port = address.rpartition(":")
+    while True:
+        try:
+            socket.create_connection((host, int(port)), timeout=1).close()
+            return address
+        except OSError as error:
+            if stop.wait(0.01) or time.monotonic() > deadline:
+                raise TimeoutError(f"No replay server answers at {address}.") from error
+
+
+def _beat(path: Path) -> None:
+    while True:
+        path.touch()
+        time.sleep(BEAT_SECONDS)
+
+
+def _watch_replay(address: str, config: Config) -> None:
+    """A cut network leaves Reverb's calls blocked in silence, so somebody has to ask."""
+    import reverb
+
+    client = reverb.Client(address)
+    try:
+        while True:
+            # A frozen server is for the supervisor to notice first, so this waits longer.
+            client.server_info(timeout=round(config.heartbeat_seconds) + 2)
+            time.sleep(1)
+    except (reverb.DeadlineExceededError, RuntimeError):
+        print(f"The replay server at {address} does not answer.", flush=True)
+        os._exit(REPLAY_LOST)

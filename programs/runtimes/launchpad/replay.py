@@ -1,0 +1,117 @@
+"""The Reverb server's three tables, and the client side of each.
+
+No call blocks for good while the server lives. `node.py` sees to a server that has gone.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import reverb
+from reverb import rate_limiters, selectors
+
+from ....envs.transitions import MalformedBlock
+from ....models.interface import Arrays
+from ...settings.config import Config
+
+BLOCKS, AFFORDANCES, SNAPSHOTS = "blocks", "affordances", "snapshots"
+SNAPSHOT_BACKLOG = 4
+
+
+class Stopped(Exception):
+    """The program was told to stop while this node waited."""
+
+
+class ReplayLost(Exception):
+    """The server is gone or out of reach."""
+
+
+def make_tables(config: Config) -> list[reverb.Table]:
+    assert config.replay_capacity and config.replay_tolerance
+
+    def table(name: str, size: int, sampler: Any, limiter: Any) -> reverb.Table:
+        return reverb.Table(name, sampler, selectors.Fifo(), size, limiter)
+
+    if config.replay == "queue":
+        blocks = reverb.Table.queue(BLOCKS, config.replay_capacity)
+    else:
+        ratio = config.samples_per_insert, 1, config.replay_tolerance
+        limiter = rate_limiters.SampleToInsertRatio(*ratio)
+        blocks = table(BLOCKS, config.replay_capacity, selectors.Uniform(), limiter)
+    return [
+        blocks,
+        table(AFFORDANCES, 1, selectors.Fifo(), rate_limiters.MinSize(1)),
+        # A snapshot stays until the evaluator deletes it, so a killed evaluator loses none.
+        table(SNAPSHOTS, SNAPSHOT_BACKLOG, selectors.Fifo(), rate_limiters.MinSize(1)),
+    ]
+
+
+class Replay:
+    """Sends and receives named arrays. `pause(seconds)` sleeps, and is true once told to stop."""
+
+    def __init__(self, client: reverb.Client, pause: Callable[[float], bool]) -> None:
+        self._client, self._pause = client, pause
+
+    def put(self, table: str, arrays: Arrays) -> None:
+        """Returns once the table's rate limiter has let the item in."""
+        # A writer fixes its columns' shapes, and ours vary, so each item has its own.
+        with _connection():
+            writer: Any = self._client.trajectory_writer(1)
+            writer.append([np.array("\n".join(arrays)), *arrays.values()])
+            writer.create_item(table, 1.0, [column[-1] for column in writer.history])
+            while True:
+                try:
+                    return writer.flush(timeout_ms=500)
+                except reverb.DeadlineExceededError:  # the item is still on its way
+                    if self._pause(0):
+                        writer.close()
+                        raise Stopped from None
+
+    def get(self, table: str, poll: float) -> tuple[Arrays, Any]:
+        """An item and its `SampleInfo`. `Client.sample` has no time-out, so this asks first."""
+        self.wait(table, _can_sample, poll)
+        with _connection():
+            sample: Any = next(self._client.sample(table, emit_timesteps=False))
+        header, *columns = sample.data
+        is_text = header.dtype == object and not header.ndim
+        names = header.item().decode().split("\n") if is_text else []
+        if len(names) != len(columns) or not names:
+            raise MalformedBlock(f"Malformed item in {table!r}: its columns have no names.")
+        return dict(zip(names, columns, strict=True)), sample.info
+
+    def delete(self, table: str, key: int) -> None:
+        with _connection():
+            self._client.mutate_priorities(table, deletes=[key])
+
+    def wait(self, table: str, ready: Callable[[Any], bool], poll: float = 0.01) -> Any:
+        """The table's `TableInfo`, once it is `ready`."""
+        delay = 0.0
+        while not self._pause(delay):
+            delay = poll
+            with _connection():
+                try:
+                    info = self._client.server_info(timeout=1)[table]
+                except reverb.DeadlineExceededError:
+                    continue
+            if ready(info):
+                return info
+        raise Stopped
+
+
+def inserts(info: Any) -> int:
+    return info.rate_limiter_info.insert_stats.completed
+
+
+def _can_sample(info: Any) -> bool:
+    limiter = info.rate_limiter_info
+    credit = inserts(info) * limiter.samples_per_insert - limiter.sample_stats.completed - 1
+    return info.current_size > 0 and credit >= limiter.min_diff
+
+
+@contextmanager
+def _connection() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # how Reverb reports gRPC's failures
+        raise ReplayLost(str(error)) from error

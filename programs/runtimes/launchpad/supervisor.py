@@ -1,0 +1,162 @@
+"""Keeps the nodes of a run alive, wherever they run, and ends them all together."""
+
+import os
+import signal
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
+
+from ....store import checkpoints, logs
+from ....store.rundir import RunDir, write_json
+from ....store.summary import DISK_FULL, Outcome, now, update_summary
+from ...settings.config import Config
+from . import node
+
+
+class Process(NamedTuple):
+    host: str
+    pid: int
+    status: int | None = None  # once it has ended; negative for a signal
+
+
+class Workers(Protocol):
+    """A way to run nodes."""
+
+    patience: float  # seconds that a node may take to appear at all
+
+    def start(self, name: str) -> None: ...
+
+    def look(self, name: str) -> Process | None:
+        """The process of the latest `start`, or None while there is none yet."""
+        ...
+
+    def terminate(self, name: str) -> None: ...
+
+    def kill(self, names: Iterable[str]) -> None:
+        """Returns when these nodes are gone."""
+        ...
+
+
+class Supervisor:
+    def __init__(self, run: RunDir, config: Config, workers: Workers) -> None:
+        self._run, self._config, self._workers = run, config, workers
+        self._names = node.node_names(config)
+        self._restarts: Counter[str] = Counter()
+        self._heard: dict[str, tuple[int | None, float]] = {}  # a node's last beat, and when seen
+        self._listed: list[dict] = []
+
+    def run(self, stopping: Callable[[], bool]) -> Outcome:
+        try:
+            self._start(self._names)
+            while not stopping():
+                if outcome := self._check():
+                    return outcome
+                time.sleep(0.05)
+            return self._stop_learner() or Outcome("interrupted")
+        finally:
+            self._workers.kill(self._names)
+
+    def _check(self) -> Outcome | None:
+        processes = {name: self._workers.look(name) for name in self._names}
+        self._list(processes)
+        if (learner := processes["learner"]) and learner.status == 0:
+            return Outcome("completed")
+        for name, process in processes.items():  # the replay first: its death fells others
+            if failure := self._failure(name, process):
+                return failure
+            if reason := self._ailment(name, process):
+                return self._recover(name, reason)
+        return None
+
+    def _failure(self, name: str, process: Process | None) -> Outcome | None:
+        """An error of the node's own, which a restart would only repeat."""
+        if process and process.status == node.DISK_FULL:
+            return Outcome("failed", f"{name} failed: {DISK_FULL}")
+        if process and process.status == node.CRASHED:
+            file = node.error_file(self._run, name)
+            error = file.read_text() if file.exists() else "exit status 1"
+            return Outcome(
+                "failed", f"{name} crashed: {error}\nSee {self._run / 'logs' / name}.log"
+            )
+        return None
+
+    def _ailment(self, name: str, process: Process | None) -> str | None:
+        if process and process.status == node.REPLAY_LOST:
+            return "lost its connection to the replay server"
+        if process and process.status is not None:
+            if process.status < 0:
+                return f"was killed by {signal.Signals(-process.status).name}"
+            return f"ended with status {process.status}"
+        beat = self._beat(name)
+        if beat != self._heard[name][0]:
+            self._heard[name] = beat, time.monotonic()
+        limit = self._config.heartbeat_seconds
+        if process is None and not self._restarts:
+            limit += self._workers.patience
+        if time.monotonic() - self._heard[name][1] > limit:
+            return (
+                f"sent no heartbeat for {limit:g} s" if process else f"did not start in {limit:g} s"
+            )
+        return None
+
+    def _beat(self, name: str) -> int | None:
+        """Only changes count, so clocks may differ. Opening the file gets past NFS's cache."""
+        try:
+            with self._run.heartbeat(name).open() as file:
+                return os.fstat(file.fileno()).st_mtime_ns
+        except FileNotFoundError:
+            return None
+
+    def _recover(self, name: str, reason: str) -> Outcome | None:
+        self._workers.kill([name])
+        used, bound = self._restarts[name], self._config.max_restarts
+        if used >= bound:
+            self._log(f"{name} {reason}; giving up")
+            self._stop_learner()
+            return Outcome("failed", f"{name} {reason}, and max_restarts = {bound} is used up.")
+        self._restarts[name] += 1
+        self._log(f"{name} {reason}; restart {used + 1} of {bound}")
+        restart = {"node": name, "reason": reason, "time": now()}
+        update_summary(self._run, restarts=[*self._run.summary()["restarts"], restart])
+        if name not in ("learner", "replay"):
+            self._start([name])
+            return None
+        # What is in the replay belongs to the learner's lost future: all start over together.
+        if outcome := self._stop_learner():
+            return outcome
+        self._workers.kill(self._names)
+        checkpoint = checkpoints.latest(self._run)
+        logs.rewind(self._run, checkpoint.env_steps if checkpoint else -1)
+        self._start(self._names)
+        return None
+
+    def _stop_learner(self) -> Outcome | None:
+        """Lets it checkpoint. Returns an outcome if it had finished, or if that failed."""
+        self._workers.terminate("learner")
+        deadline = time.monotonic() + node.CHECKPOINT_GRACE
+        while (process := self._workers.look("learner")) and time.monotonic() < deadline:
+            if process.status is not None:
+                finished = process.status == 0
+                return Outcome("completed") if finished else self._failure("learner", process)
+            time.sleep(0.02)
+        return None
+
+    def _start(self, names: list[str]) -> None:
+        if "replay" in names:
+            node.address_file(self._run).unlink(missing_ok=True)
+        for name in names:
+            self._heard[name] = self._beat(name), time.monotonic()
+            self._workers.start(name)
+
+    def _list(self, processes: dict[str, Process | None]) -> None:
+        listed = [
+            {"name": name, "host": p.host, "pid": p.pid} for name, p in processes.items() if p
+        ]
+        if listed != self._listed:
+            write_json(self._run / "nodes.json", listed)
+            self._listed = listed
+
+    def _log(self, text: str) -> None:
+        with (self._run / "logs" / "supervisor.log").open("a") as file:
+            print(now(), text, file=file)

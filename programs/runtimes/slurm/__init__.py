@@ -1,0 +1,1 @@
+"""The Launchpad program as a Slurm job."""

@@ -1,0 +1,117 @@
+"""Runs on Slurm, seen from inside the job: start the tasks, supervise, and requeue in time."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+from ....store.rundir import RunDir
+from ....store.slurm_queue import Job, SlurmError, call, queued
+from ....store.summary import update_summary
+from ... import session
+from .script import srun_command
+
+_MAX_REQUEUES = 100  # so that a limit too short to get anything done does not loop for ever
+_MARGIN_SECONDS = 60.0
+_TASKS_END_SECONDS = 15.0
+
+
+def supervise(run: RunDir, job_id: str, report: bool) -> dict[str, Any]:
+    """Runs or continues `run` with a task per node, and returns its summary."""
+    with session.lock(run):  # which the submitter gives up once it has written the summary
+        if run.summary()["status"] == "completed":  # requeued in its last moments
+            return run.summary()
+        update_summary(run, job_id=job_id)
+    _requeue_in_time(job_id)
+    tasks = _start_tasks(srun_command(session.stored_config(run), run.path))
+    abandoned = threading.Event()
+
+    def stop_without_tasks() -> None:
+        if not tasks.is_alive():
+            abandoned.set()
+            session.request_stop(run)
+
+    summary = session.execute(run, stop_without_tasks, report)
+    if summary["status"] == "interrupted" and (running := _still_running(job_id)):
+        if any(job.preempted for job in running):
+            _requeue(job_id, "Pre-empted")  # Slurm drops a job that ends within its grace time
+        elif abandoned.is_set():
+            error = f"The job's tasks ended before the run did. See {run / 'logs/slurm.log'}."
+            update_summary(run, status="failed", signal=None, error=error)
+    tasks.join(_TASKS_END_SECONDS)
+    return run.summary()
+
+
+def run_element(command: list[str], job_id: str) -> int:
+    """Runs one element of a job array. Slurm may signal only this process, so pass that on."""
+    _requeue_in_time(job_id)
+    with subprocess.Popen(command) as process:
+        signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+        status = process.wait()
+    return 128 - status if status < 0 else status
+
+
+def _start_tasks(srun: list[str]) -> threading.Thread:
+    """Starts srun, and returns a thread that lives as long as it does.
+
+    srun answers SIGTERM by killing its tasks outright, before any could checkpoint, and some
+    clusters send that signal to all descendants of the batch script. So srun is made an orphan.
+    """
+    shell = subprocess.Popen(
+        ["sh", "-c", '"$@" &', "sh", *srun], stdout=subprocess.PIPE, start_new_session=True
+    )
+    shell.wait()
+
+    def relay() -> None:
+        for line in shell.stdout or ():
+            os.write(sys.stdout.fileno(), line)
+
+    thread = threading.Thread(target=relay, daemon=True)
+    thread.start()
+    return thread
+
+
+def _still_running(job_id: str) -> list[Job]:
+    """Empty if Slurm itself is ending or requeueing the job."""
+    with suppress(SlurmError):
+        return [job for job in queued(job_id) if job.state == "RUNNING"]
+    return []
+
+
+def _requeue(job_id: str, reason: str) -> None:
+    print(f"{reason}: requeueing.", flush=True)
+    try:
+        call("scontrol", "requeue", job_id)
+    except SlurmError as error:
+        print(f"The job will end; `tapm resume` continues the run. {error}", flush=True)
+
+
+def _requeue_in_time(job_id: str) -> None:
+    """Has Slurm requeue the job shortly before its time limit, which then acts as a pre-emption.
+
+    sbatch's --signal may come a minute early, which would leave a short job no time at all.
+    """
+
+    def watch() -> None:
+        margin = None
+        while True:
+            try:
+                jobs = [job for job in queued(job_id) if job.state in ("RUNNING", "SUSPENDED")]
+            except SlurmError:
+                time.sleep(_MARGIN_SECONDS / 4)
+                continue
+            if not jobs:
+                return
+            left = min(job.seconds_left for job in jobs)
+            margin = margin or min(_MARGIN_SECONDS, left / 4)
+            if left <= margin:
+                break
+            time.sleep(min(left - margin + 1, 5 * _MARGIN_SECONDS))  # the limit can be changed
+        _requeue(job_id, f"{left:.0f} s of the time limit are left")
+
+    if int(os.environ.get("SLURM_RESTART_COUNT", 0)) < _MAX_REQUEUES:
+        threading.Thread(target=watch, daemon=True).start()

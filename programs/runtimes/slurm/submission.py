@@ -1,0 +1,211 @@
+"""Runs on Slurm, seen from the login host: check, submit, follow and cancel."""
+
+import math
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ....analysis.runs import ARRAYS_FILE, submitted_arrays
+from ....envs.inputs import UsageError
+from ....store.rundir import RunDir, write_atomically, write_json
+from ....store.slurm_queue import Job, SlurmError, call, max_array_size, queued, seconds, time_limit
+from ....store.summary import update_summary
+from ... import session
+from ...settings.config import Config
+from .script import array_script, job_script, overriding_variables
+
+__all__ = ["array_script", "cancel", "check", "follow", "job_script", "run_array", "submit"]
+
+Draw = Callable[[], None] | None
+
+_POLL_SECONDS = 2.0  # between questions to the controller, which all of a cluster's users share
+_DRAW_SECONDS = 0.25
+_LEAVING_SECONDS = 20.0  # for an ended job to leave the queue; a lost host keeps it there longer
+_CANCEL_SECONDS = 120.0
+
+
+def check(config: Config) -> None:
+    """Raises `UsageError` if Slurm would not run this job."""
+    check_script(job_script(config), config)
+
+
+def submit(run: RunDir, config: Config, report: bool = True) -> str:
+    """Queues the job that runs or continues `run`, and returns its id."""
+    script, file = job_script(config, report), run / "logs" / "slurm.sh"
+    earlier = run.summary()["job_id"]
+    with session.lock(run):  # of two racing submitters, one finds the other's job
+        if run.summary()["job_id"] != earlier:
+            raise UsageError(f"{run.path} is already queued. `tapm stop` ends it.")
+        file.parent.mkdir(exist_ok=True)
+        write_atomically(file, os.fsencode(script))
+        try:
+            job_id = _sbatch(script, str(file))
+        except SlurmError as error:
+            if run.summary()["status"] == "running":
+                update_summary(run, status="failed", error=str(error))
+            raise
+        update_summary(run, job_id=job_id, status="running", error=None, signal=None, finished=None)
+    return job_id
+
+
+def follow(run: RunDir, draw: Draw = None) -> dict[str, Any]:
+    """Waits, through requeues too, for the job's end, and returns the summary.
+
+    Ctrl-C and SIGTERM stop the job. A hang-up does not: it is meant to outlive a login.
+    """
+    job_id = run.summary()["job_id"]
+    try:
+        with _sigterm_interrupts():
+            _watch(run, job_id, draw)
+    except KeyboardInterrupt as interrupt:
+        _say(f"Stopping Slurm job {job_id} ...")
+        cancel(run)
+        if run.summary()["status"] == "interrupted":
+            update_summary(run, signal=interrupt.args[0] if interrupt.args else signal.SIGINT)
+    if run.summary()["status"] == "running" and run.summary()["job_id"] == job_id:
+        _explain_end(run, job_id)
+    return run.summary()
+
+
+def cancel(run: RunDir) -> None:
+    """Ends the job for good, and waits for that. If it is running, it checkpoints first."""
+    if run.is_locked():
+        session.request_stop(run)  # this arrives even if the controller cannot reach the hosts
+    _cancel([run.summary()["job_id"]])
+    if run.summary()["status"] == "running" and not run.is_locked():
+        update_summary(run, status="interrupted", signal=signal.SIGTERM)
+
+
+def queued_arrays(directory: Path) -> list[str]:
+    """The job arrays of a sweep that Slurm still has."""
+    return [job for job in submitted_arrays(directory) if queued(job)]
+
+
+def cancel_arrays(directory: Path) -> None:
+    _cancel(queued_arrays(directory))
+
+
+def run_array(
+    commands: list[list[str]], directory: Path, cluster: Config, on_poll: Draw, detach: bool
+) -> None:
+    """Runs the commands as job arrays and, unless `detach`, waits for them. Ctrl-C cancels them."""
+    if not commands:
+        return
+    record, size = directory / ARRAYS_FILE, max_array_size()
+    batches = [commands[start : start + size] for start in range(0, len(commands), size)]
+    scripts = [array_script(batch, directory, cluster) for batch in batches]
+    check_script(scripts[0], cluster)
+    record.parent.mkdir(parents=True, exist_ok=True)
+    job_ids: list[str] = []
+    try:
+        with _sigterm_interrupts():
+            for script in scripts:
+                job_ids.append(_sbatch(script))
+                write_json(record, job_ids)
+            _say(f"Submitted {len(commands)} runs as {', '.join(job_ids)}; `tapm stop` ends them.")
+            for job_id in [] if detach else job_ids:
+                while _poll(job_id) != []:
+                    _pause(on_poll)
+    except (KeyboardInterrupt, SlurmError):
+        _cancel(job_ids)
+        raise
+
+
+def check_script(script: str, config: Config) -> None:
+    _sbatch(script, "--test-only")
+    # Slurm accepts a job that is too long for its partition, and leaves it waiting for ever.
+    # A QOS may lift that limit.
+    if config.time and not any("qos" in option for option in config.sbatch):
+        limit = time_limit(config.partition or os.environ.get("SBATCH_PARTITION"))
+        if seconds(config.time) > seconds(limit):
+            raise UsageError(
+                f"--time {config.time} is more than the partition's limit of {limit}. Ask for "
+                "less: a job that runs out of time checkpoints and queues again."
+            )
+
+
+def _sbatch(script: str, *arguments: str) -> str:
+    """The job's id. A site's filters may print lines before it, and a cluster's name follows."""
+    unset = overriding_variables(script)
+    printed = call("sbatch", "--parsable", *arguments, given=script, unset=unset)
+    return printed.strip().rpartition("\n")[2].partition(";")[0]
+
+
+def _watch(run: RunDir, job_id: str, draw: Draw) -> None:
+    told, deadline = "None", math.inf  # Slurm's word for no reason
+    while time.monotonic() < deadline:
+        if not run.is_locked():  # the lock is proof enough that the job runs
+            jobs = _poll(job_id)
+            if jobs == []:
+                break
+            if jobs and jobs[0].state == "PENDING" and jobs[0].reason != told:
+                told = jobs[0].reason
+                again = " again" if jobs[0].restarts else ""
+                _say(f"Slurm job {job_id} is waiting{again} in the queue (reason: {told}).")
+            if run.summary()["status"] in ("completed", "failed"):
+                deadline = min(deadline, time.monotonic() + _LEAVING_SECONDS)
+        _pause(draw)
+
+
+def _explain_end(run: RunDir, job_id: str) -> None:
+    """Concludes a run whose job had no chance to."""
+    state = next((job.state for job in queued(job_id, ended=True)), "unknown")
+    if state == "CANCELLED":
+        update_summary(run, status="interrupted", signal=signal.SIGTERM)
+        return
+    log = run / "logs" / "slurm.log"
+    hint = f"See {log}." if log.exists() else f"It wrote no log: can all hosts write to {run.path}?"
+    error = f"Slurm job {job_id} ended before the run did, in the state {state}. {hint}"
+    update_summary(run, status="failed", error=error)
+
+
+def _poll(job_id: str) -> list[Job] | None:
+    """None while the controller does not answer, which is no harm to the job."""
+    try:
+        return queued(job_id)
+    except SlurmError as error:
+        _say(f"Cannot see job {job_id}; still trying. {error}")
+        return None
+
+
+def _cancel(job_ids: list[str]) -> None:
+    deadline = time.monotonic() + _CANCEL_SECONDS
+    while left := [job_id for job_id in job_ids if queued(job_id)]:
+        if time.monotonic() > deadline:
+            raise SlurmError(f"Job {left[0]} is cancelled, but Slurm has not ended it yet.")
+        call("scancel", "--quiet", *left)  # each time, in case one was just being requeued
+        time.sleep(_POLL_SECONDS / 2)
+
+
+@contextmanager
+def _sigterm_interrupts() -> Iterator[None]:
+    """Turns SIGTERM into a `KeyboardInterrupt` that holds the signal's number."""
+
+    def interrupt(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _pause(draw: Draw) -> None:
+    for _ in range(round(_POLL_SECONDS / _DRAW_SECONDS)):
+        time.sleep(_DRAW_SECONDS)
+        if draw:
+            draw()
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

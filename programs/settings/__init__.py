@@ -1,0 +1,1 @@
+"""Settings as they are typed, and as they are resolved."""

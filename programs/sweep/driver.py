@@ -1,0 +1,162 @@
+"""Carrying out a grid in a directory, here or as a Slurm job array, and telling how it went."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from signal import SIGINT
+from typing import IO, NamedTuple
+
+from ...analysis.status import state_of
+from ...envs import UsageError
+from ...store.rundir import RunDir
+from .. import session
+from ..runtimes.slurm import submission as slurm
+from ..runtimes.slurm.script import TAPM
+from ..settings.config import Config
+from ..stopping import StopRequests, stop_file
+from .grid import Grid
+from .plan import Job, Plan, make_plan, record
+from .pool import cores, run_jobs
+from .progress import SweepProgress
+
+MAX_LISTED = 20  # runs that did not complete
+
+
+class Options(NamedTuple):
+    jobs: int | None = None  # runs at a time
+    dry_run: bool = False
+    detach: bool = False
+
+
+def sweep(grid: Grid, directory: Path, options: Options, conclude: Callable[[Plan], None]) -> int:
+    """Runs what is left of `grid`, then has `conclude` write the report. Returns an exit status."""
+    on_slurm = grid.launch.runtime == "slurm"
+    _check_options(options, on_slurm)
+    directory = directory.expanduser().absolute()
+    plan = make_plan(grid.points, directory)
+    if options.dry_run:
+        print(_preview(plan, grid.launch))
+        return 0
+    if slurm.queued_arrays(directory):
+        raise UsageError(f"Slurm still has {directory}. Wait, or end it with `tapm stop`.")
+    if on_slurm and _left(plan):
+        slurm.check_script(_script(_left(plan)[:1], directory, grid.launch), grid.launch)
+    with _lock(directory):
+        plan = make_plan(grid.points, directory)  # now that nobody else can change it
+        record(plan)
+        print(_header(plan), flush=True)
+        submitted = on_slurm and options.detach and bool(_left(plan))
+        signal = _as_array(plan, grid.launch, options) if on_slurm else _here(plan, options)
+        if signal:
+            _tell("Interrupted. The same command continues the sweep.")
+            return 128 + signal
+        if submitted:
+            print(f"Follow it with: tapm status --follow {shlex.quote(str(directory))}")
+            print("When it has ended, the same command writes the report.")
+            return 0
+        try:
+            if any(job.completed for job in plan.jobs):
+                conclude(plan)
+        finally:
+            _tell_ending(plan)
+        return 1 if _left(plan) else 0
+
+
+def _check_options(options: Options, on_slurm: bool) -> None:
+    if options.detach and not on_slurm:
+        raise UsageError("--detach is for --runtime slurm. For a local sweep, use nohup or tmux.")
+    if options.jobs is not None and on_slurm:
+        raise UsageError("Slurm decides how many runs go at a time. Leave out --jobs.")
+    if options.jobs is not None and options.jobs < 1:
+        raise UsageError(f"--jobs must be 1 or more, not {options.jobs}.")
+
+
+def _lock(directory: Path) -> IO:
+    try:
+        (directory / ".live").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write to {directory}: {error.strerror}. Choose another --out."
+        ) from error
+    if RunDir(directory).is_locked():
+        raise UsageError(f"Another sweep is writing {directory}. Wait, or choose another --out.")
+    return session.lock(RunDir(directory))
+
+
+def _left(plan: Plan) -> list[Job]:
+    return [job for job in plan.jobs if not job.completed]
+
+
+def _here(plan: Plan, options: Options) -> int | None:
+    """Returns the signal that stopped the sweep, if one did."""
+    jobs, home = _left(plan), RunDir(plan.directory)
+    nodes = max(1 if j.config.runtime == "inline" else j.config.actors + 3 for j in plan.jobs)
+    stop_file(home).unlink(missing_ok=True)
+    with StopRequests(home) as requests, SweepProgress(jobs, len(plan.jobs)) as progress:
+
+        def stopping() -> bool:
+            progress.refresh()
+            if requests.signal is not None:
+                requests.heeded()
+            return requests.signal is not None
+
+        run_jobs(jobs, options.jobs or max(cores() // nodes, 1), stopping)
+    return requests.signal
+
+
+def _as_array(plan: Plan, cluster: Config, options: Options) -> int | None:
+    jobs = _left(plan)
+    for job in jobs:
+        job.create()
+    try:
+        with SweepProgress(jobs, len(plan.jobs)) as progress:
+            commands = _commands(jobs)
+            slurm.run_array(commands, plan.directory, cluster, progress.refresh, options.detach)
+    except KeyboardInterrupt as interrupt:
+        return interrupt.args[0] if interrupt.args else SIGINT
+    return None
+
+
+def _commands(jobs: list[Job]) -> list[list[str]]:
+    return [[*TAPM, "resume", str(job.run.path), "--quiet", "--no-report"] for job in jobs]
+
+
+def _script(jobs: list[Job], directory: Path, cluster: Config) -> str:
+    return slurm.array_script(_commands(jobs), directory, cluster)
+
+
+def _preview(plan: Plan, launch: Config) -> str:
+    if launch.runtime == "slurm" and _left(plan):
+        return _script(_left(plan), plan.directory, launch)
+    return "\n".join([_header(plan), *(f"  {j.run.path.name}: {_state(j)}" for j in plan.jobs)])
+
+
+def _state(job: Job) -> str:
+    return state_of(job.run) if job.run.exists() and job.run.summary()["launches"] else "not begun"
+
+
+def _header(plan: Plan) -> str:
+    total, left = len(plan.jobs), len(_left(plan))
+    text = f"{total:,} run{'s' * (total > 1)} in {plan.directory}: "
+    text += f"{total - left:,} finished and skipped, {left:,} to do."
+    if plan.others:
+        text += f"\nRuns of an earlier grid, kept but left out of the report: {plan.others:,}."
+    return text
+
+
+def _tell_ending(plan: Plan) -> None:
+    left = _left(plan)
+    print(f"Completed {len(plan.jobs) - len(left):,} of {len(plan.jobs):,} runs.", flush=True)
+    for job in left[:MAX_LISTED]:
+        _tell(f"{job.run.path}: {_state(job)}. {job.run.summary()['error'] or ''}".strip())
+    if len(left) > MAX_LISTED:
+        _tell(f"`tapm status` lists the other {len(left) - MAX_LISTED:,}.")
+    if left:
+        _tell("The same command tries these runs again, from their checkpoints.")
+
+
+def _tell(line: str) -> None:
+    with suppress(OSError):  # after a hang-up there is no terminal to tell
+        print(line, file=sys.stderr, flush=True)

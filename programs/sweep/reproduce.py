@@ -1,0 +1,68 @@
+"""The study of Section 5 as a sweep, and its verdicts in the terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...analysis.reproduction.claims import CLAIMS
+from ...analysis.reproduction.report import criterion, measurement, remarks, write_reproduction
+from ...analysis.reproduction.study import DOMAINS, LEARNED, SETS, Results, Study
+from ...analysis.runs import load_run
+from ..settings.config import Config
+from .grid import Grid, Point, expand
+from .plan import Plan
+
+QUICK = Study(
+    seeds=(0, 1),
+    steps=100_000,
+    eval_every=50_000,
+    learning_rate=0.03,
+    thresholds=(0.0, 0.5),
+    rates=(0.03, 1.0),
+    rate_steps=100_000,
+)
+
+
+def study_grid(study: Study, flags: Mapping[str, Any]) -> Grid:
+    points, launch = expand(_table(study), flags)
+    return Grid([Point(_name(study, config), config) for _, config in points], launch)
+
+
+def _name(study: Study, config: Config) -> str:
+    threshold = f",k={config.threshold:g}" * (config.affordances == LEARNED)
+    rate = f",rate={config.learning_rate:g}" * (config.learning_rate != study.learning_rate)
+    return f"{config.env},{config.affordances}{threshold}{rate},seed={config.seed}"
+
+
+def _table(study: Study) -> dict[str, Any]:
+    """The study as a sweep file would give it."""
+    main = {"steps": study.steps, "eval_every": study.eval_every}
+    main |= {"learning_rate": study.learning_rate}
+    rates = [rate for rate in study.rates if rate != study.learning_rate]
+    grids = [
+        main | {"affordances": list(SETS), "plan_affordances": [list(SETS)]},
+        main | {"affordances": LEARNED, "threshold": list(study.thresholds)},
+        {"affordances": list(SETS), "learning_rate": rates}
+        | dict.fromkeys(("steps", "eval_every"), study.rate_steps),
+    ]
+    table = {"preset": "paper", "env": list(DOMAINS), "seeds": list(study.seeds), "grid": grids}
+    return table | ({"max_iterations": 20, "block_size": 4000} if study == QUICK else {})
+
+
+def conclude(study: Study, plan: Plan) -> None:
+    """Judges each domain whose runs have all completed."""
+    domains = []
+    for env in dict.fromkeys(job.config.env for job in plan.jobs):
+        jobs = [job for job in plan.jobs if job.config.env == env]
+        if all(job.completed for job in jobs):
+            domains.append(Results(study, env, [load_run(job.run.path) for job in jobs]))
+        else:
+            print(f"No verdicts for {env} until all its runs have completed.")
+    if not domains:
+        return
+    findings = write_reproduction(domains, plan.directory)
+    for index, claim in enumerate(CLAIMS):
+        print(f"\n{claim.where}: {claim.text}\n  {criterion(claim)}")
+        for env, column in findings.items():
+            print(f"    {env:<12}{measurement(claim, column[index]):<26}{column[index].verdict}")
+    print("\nBrackets hold 95% intervals over seeds. A → B learns with A and plans with B.")
+    print(*remarks(study, findings), f"Report: {plan.directory / 'report.html'}", sep="\n")

@@ -1,0 +1,1 @@
+"""The one owner of a run's directory: its paths, formats and locks."""

@@ -1,0 +1,79 @@
+"""Checkpoints: plain arrays, written atomically, the newest two kept."""
+
+import io
+import itertools
+import sys
+import time
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..envs import UsageError
+from ..models.interface import Arrays, unnest
+from .rundir import RunDir, write_atomically
+
+KEPT = 2
+
+
+class Checkpoint(NamedTuple):
+    env_steps: int
+    arrays: Arrays
+
+    def unevaluated(self) -> list[Arrays]:
+        """The snapshots that may not have reached the evaluator's log."""
+        saved = (unnest(f"snapshot-{n}", self.arrays) for n in itertools.count())
+        return list(itertools.takewhile(bool, saved))
+
+
+class Checkpointer:
+    def __init__(self, run: RunDir, seconds: float, state: Callable[[], Checkpoint]) -> None:
+        self._run, self._seconds, self._state = run, seconds, state
+        self._last = time.monotonic()
+
+    def save(self) -> None:
+        env_steps, arrays = self._state()
+        path = self._run / "checkpoints" / f"{env_steps:015d}.npz"
+        write_arrays(path, {**arrays, "env_steps": np.array(env_steps)}, durable=True)
+        for old in _newest_first(self._run)[KEPT:]:
+            old.unlink()
+        self._last = time.monotonic()
+
+    def save_if_due(self) -> None:
+        if time.monotonic() - self._last >= self._seconds:
+            self.save()
+
+
+def write_arrays(path: Path, arrays: Arrays, durable: bool = False) -> None:
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays)  # pyright: ignore[reportArgumentType]
+    write_atomically(path, buffer.getvalue(), durable)
+
+
+def latest(run: RunDir) -> Checkpoint | None:
+    """The newest whole checkpoint. Damaged ones before it are set aside, with a warning."""
+    damaged = []
+    for path in _newest_first(run):
+        try:
+            with path.open("rb") as stream, np.load(stream) as file:  # checks every array's CRC
+                checkpoint = Checkpoint(int(file["env_steps"]), dict(file))
+        except (OSError, ValueError, LookupError, EOFError, RuntimeError, BadZipFile, zlib.error):
+            damaged.append(path)
+            continue
+        for bad in damaged:
+            print(f"Warning: checkpoint {bad.name} is damaged; using {path.name}.", file=sys.stderr)
+            bad.replace(bad.with_suffix(".damaged"))
+        return checkpoint
+    if damaged:
+        raise UsageError(
+            f"Every checkpoint in {run / 'checkpoints'} is damaged. Restore one from a backup, or "
+            "move them away to start this run again from step 0."
+        )
+    return None
+
+
+def _newest_first(run: RunDir) -> list[Path]:
+    return sorted((run / "checkpoints").glob("[0-9]*.npz"), reverse=True)

@@ -1,0 +1,138 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+from tapm.analysis import load_run
+from tapm.analysis.groups import group_runs
+from tapm.analysis.report import curves
+from tapm.analysis.report.charts import Chart, _matplotlib_figure, export_charts
+from tapm.analysis.report.contents import write_report
+from tapm.analysis.report.page import Section, write_page
+from tapm.programs.settings.config import CLUSTER_FIELDS
+
+
+@pytest.fixture
+def few_charts(monkeypatch):
+    """Matplotlib takes a while over each."""
+    monkeypatch.setattr(curves, "PERFORMANCE", (curves.SUCCESS,))
+    monkeypatch.setattr(curves, "LOSSES", curves.LOSSES[2:3])
+    for name in ("ACCURACY", "COSTS"):
+        monkeypatch.setattr(curves, name, ())
+
+
+def test_the_end_of_a_run_writes_only_the_page_and_imports_little(copy):
+    run = copy()
+    script = (
+        "import sys, tapm.analysis.report as r; r.write_report(sys.argv[1:]); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", script, run], text=True).split()
+    assert not {"jax", "matplotlib", "plotly.graph_objects"} & set(modules)
+    assert (run / "report.html").stat().st_size < 2_500_000 and not (run / "figures").exists()
+
+
+@pytest.mark.usefixtures("few_charts")
+def test_a_sweep_gives_figures_and_intervals_as_worked_by_hand(sweep):
+    assert write_report([sweep]) == sweep / "report.html"
+    figures = sweep / "figures"
+    for name in ("success_rate", "reward_loss"):
+        assert Image.open(figures / f"{name}.png").width > 600
+        assert (figures / f"{name}.pdf").read_bytes().startswith(b"%PDF")
+
+    curve = pd.read_csv(figures / "success_rate.csv").set_index(["series", "x"])
+    margin = 4.3027 * 0.1 / 3**0.5  # the seeds have 0.2, 0.3 and 0.4
+    expected = {"y": 0.3, "low": 0.3 - margin, "high": 0.3 + margin, "seeds": 3}
+    assert curve.loc["threshold=0.25", 100].to_dict() == pytest.approx(expected, abs=1e-4)
+    assert curve["high"].max() == 1
+
+    results = pd.read_csv(figures / "results.csv").set_index(["series", "result"])
+    assert results.loc["threshold=0.25", "steps_to_100"]["mean"] == pytest.approx(700 / 3)
+    assert results.loc["threshold=0.25", "steps_to_90"]["mean"] == 200
+    assert results.loc["threshold=0.75", "steps_to_100"].dropna().to_dict() == {
+        "seeds": 3,
+        "reached": 2,
+    }
+    page = (sweep / "report.html").read_text()
+    assert "only 2 of 3 seeds" in page and "7 runs: 6 completed, 1 not started" in page
+
+
+@pytest.mark.usefixtures("few_charts")
+def test_runs_of_different_lengths_and_one_given_twice(copy, command, tmp_path, monkeypatch):
+    copy("a", [0, 0.2, 0.6]), copy("b", [0, 0.4], seed=1)
+    monkeypatch.chdir(tmp_path)
+    command("report", "a", "b", "b/../a")
+    curve = pd.read_csv("figures/success_rate.csv")
+    assert list(curve["seeds"]) == [2, 2, 1] and list(curve["y"]) == pytest.approx([0, 0.3, 0.6])
+
+
+@pytest.mark.parametrize(
+    ("changes", "names"),
+    [
+        ({"seed": 1}, [""]),
+        ({"seed": 1, "checkpoint_seconds": 5, **dict.fromkeys(CLUSTER_FIELDS, 2)}, [""]),
+        ({"model": "mlp", "classifier": "mlp"}, ["model=linear", "model=mlp"]),
+        ({"classifier": "mlp"}, ["classifier=linear", "classifier=mlp"]),
+        ({"env": "/a/b.py:f"}, ["env=taxi", "env=b.py:f"]),
+        ({"env_args": {"x": 1}}, ["env_args.x=–", "env_args.x=1"]),
+        ({"threshold": 1.0, "actors": 3}, ["threshold=0.5, actors=2", "threshold=1, actors=3"]),
+    ],
+)
+def test_groups_are_named_by_what_differs(copy, changes, names):
+    runs = [load_run(copy("a")), load_run(copy("b", **changes))]
+    assert [group.name for group in group_runs(runs)] == names
+
+
+@pytest.mark.usefixtures("few_charts")
+@pytest.mark.parametrize("theirs", ["report.html", "figures/success_rate.png"])
+def test_files_of_others_are_not_overwritten(copy, command, theirs):
+    run = copy()
+    (run / theirs).parent.mkdir(exist_ok=True)
+    (run / theirs).write_text("mine")
+    before = set(run.rglob("*"))
+    assert "would be overwritten" in command("report", run, status=2)
+    assert (run / theirs).read_text() == "mine" and set(run.rglob("*")) == before
+
+
+@pytest.mark.usefixtures("few_charts")
+def test_out_is_a_page_or_a_directory_and_can_be_written_again(copy, command, tmp_path):
+    run, out = copy(), tmp_path / "à b"
+    command("report", run, "--out", out)
+    (out / "figures" / "mine.png").touch()
+    command("report", run, "--out", out)
+    command("report", run, "--out", out / "two.html")
+    for name in ("report.html", "two.html", "figures/mine.png", "figures/two/success_rate.pdf"):
+        assert (out / name).exists()
+    assert "directory or an .html" in command(
+        "report", run, "--out", run / "summary.json", status=2
+    )
+    assert "Not a directory" in command("report", run, "--out", run / "summary.json/x", status=2)
+
+
+@pytest.mark.usefixtures("few_charts")
+def test_a_page_of_another_kind_is_kept(sweep, command):
+    write_page(sweep / "report.html", "Claims", [Section("Verdicts")])
+    claims = (sweep / "report.html").read_bytes()
+    assert str(sweep / "runs.html") in command("report", sweep)
+    assert (sweep / "report.html").read_bytes() == claims
+    assert [path.name for path in (sweep / "figures").iterdir()] == ["runs"]
+
+
+def test_a_repeated_seed_is_pointed_out(copy, tmp_path):
+    first, other, same = copy("a"), copy("b", seed=1), copy("c")
+    assert "the same seed" not in write_report([first, other], tmp_path, figures=False).read_text()
+    assert "the same seed" in write_report([first, same], tmp_path, figures=False).read_text()
+
+
+@pytest.mark.parametrize("ends", [(2, 7), (3.5, 30), (7, 90), (1e-6, 10)])
+def test_a_log_axis_has_labels_to_read_it_by(ends):
+    data = pd.DataFrame({"series": "a", "x": [1, 2], "y": ends})
+    axis = _matplotlib_figure(Chart("c", "", "x", "y", data, log_y=True)).axes[0].yaxis
+    assert 3 <= sum(ends[0] <= tick <= ends[1] for tick in axis.get_majorticklocs()) <= 9
+
+
+def test_names_are_no_formulas_in_exported_files(tmp_path):
+    data = pd.DataFrame({"series": ["=1+1", "_$x^$"], "x": [1, 2], "y": [-1, 2]})
+    export_charts([Chart("c", "$x^$", "x", "y", data)], tmp_path)
+    assert (tmp_path / "c.csv").read_text() == "series,x,y\n'=1+1,1,-1\n_$x^$,2,2\n"

@@ -29,12 +29,6 @@ _PRELOADED = [
     "tensorboardX",
     "gymnasium",
 ]
-    __name__,
-    "tapm.programs.runtimes.inline",
-    "tapm.models.networks.linear",
-    "tensorboardX",
-    "gymnasium",
-]
 
 
 def cores() -> int:

@@ -25,13 +25,15 @@ def use_one_core() -> None:
     os.sched_setaffinity(0, {min(CORES)})
 
 
-def seconds(work: Callable[[], object], repeats: int = 5) -> float:
+def seconds(
+    work: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The median time, after one call to warm up."""
     times = []
     for _ in range(repeats + 1):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return sorted(times[1:])[repeats // 2]
 
 

@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,7 @@ from measuring import TAPM, gymnasium_rate, seconds, show, use_one_core, watch
 
 use_one_core()
 
-import jax  # noqa: E402
 import numpy as np  # noqa: E402
-import optax  # noqa: E402
 
 from tapm.models.networks.linear import LinearModel  # noqa: E402
 from tapm.models.planning.iteration import value_iteration  # noqa: E402
@@ -22,6 +21,10 @@ from tapm.programs.settings.validation import domain_of, resolve  # noqa: E402
 
 SETTINGS = {"preset": "paper", "steps": "1000M", "eval_every": "1000M", "block_size": 10_000}
 CONFIG = resolve(make_config(SETTINGS))
+PLAIN = {
+    part: f"{Path(__file__).with_name('plain.py')}:Plain{part.title()}"
+    for part in ("model", "classifier")
+}
 STOCK_LAUNCH = """
 import json, sys
 from tapm.programs import make_config, make_program
@@ -41,31 +44,21 @@ def collection(gymnasium: float) -> Row:
     return "Collection", f"{rate / 1e6:.0f}M steps/s", baseline, f"{rate / gymnasium:,.0f}×"
 
 
-def bare_adam_rate(weights: Any, updates: int = 300) -> float:
-    """Optax's Adam in one compiled loop, with a gradient that costs nothing."""
-    adam = optax.adam(CONFIG.learning_rate)
-
-    @jax.jit
-    def train(params: Any, gradient: Any) -> Any:
-        def update(_: int, carry: Any) -> Any:
-            step, state = adam.update(gradient, carry[1])
-            return optax.apply_updates(carry[0], step), state
-
-        return jax.lax.fori_loop(0, updates, update, (params, adam.init(params)))
-
-    gradient = jax.tree.map(np.ones_like, weights)
-    return updates / seconds(lambda: jax.block_until_ready(train(weights, gradient)), 15)
-
-
 def learning(affordances: str, label: str) -> Row:
-    learner = builder.make_learner(resolve(make_config(SETTINGS, {"affordances": affordances})))
-    block = builder.make_actor(CONFIG, 0).collect()
-    list(learner.start())
-    rate = block.size / CONFIG.batch_size / seconds(lambda: list(learner.learn(block, True)), 40)
-    saved = learner.save().items()
-    adam = bare_adam_rate({name: array for name, array in saved if "/weights/" in name})
-    baseline = f"bare Adam on the same weights, {adam:,.0f} updates/s"
-    return label, f"{rate:,.0f} updates/s", baseline, f"{rate / adam:.0%}"
+    """The two learners take turns on one block, so that a change in the machine hits both."""
+    block, learners = builder.make_actor(CONFIG, 0).collect(), []
+    for parts in ({}, PLAIN):
+        settings = make_config(SETTINGS, {"affordances": affordances}, parts)
+        learners.append(builder.make_learner(resolve(settings)))
+        list(learners[-1].start())
+
+    def rate(learner: Any) -> float:
+        spent = seconds(lambda: list(learner.learn(block, True)), 8, time.process_time)
+        return block.size / CONFIG.batch_size / spent
+
+    ours, plain = np.median([[rate(learner) for learner in learners] for _ in range(5)], axis=0)
+    baseline = f"the same with optax.adam, {plain:,.0f} updates/s"
+    return label, f"{ours:,.0f} updates/s", baseline, f"{ours / plain:.1f}×"
 
 
 def planning(sweeps: int = 30) -> Row:
@@ -95,13 +88,14 @@ def first_update(scratch: Path) -> list[Row]:
             JAX_COMPILATION_CACHE_DIR=str(scratch / cache),
         ).seconds
 
-    plain = measure("stock", "empty", stock=True)
-    baseline = f"stock lp.launch with nothing cached, {plain:.1f} s"
-    times = {name: measure(name, "cache") for name in ("first run", "later runs")}
-    return [
-        (f"Time to the first update, {name}", f"{time:.1f} s", baseline, f"{time / plain:.0%}")
-        for name, time in times.items()
-    ]
+    measure("warm-up", "unused")  # so that the first to be timed does not read the disk for all
+    rows = []
+    for name in ("nothing cached", "compiled code cached"):
+        plain, ours = measure(f"stock, {name}", "stock", stock=True), measure(name, "ours")
+        baseline = f"stock lp.launch, {name}, {plain:.1f} s"
+        label = f"Time to the first update, {name}"
+        rows.append((label, f"{ours:.1f} s", baseline, f"{ours / plain:.0%}"))
+    return rows
 
 
 def whole_run(scratch: Path, gymnasium: float) -> tuple[Row, list[tuple[str, str, str]]]:
@@ -110,8 +104,8 @@ def whole_run(scratch: Path, gymnasium: float) -> tuple[Row, list[tuple[str, str
     names = {node["pid"]: node["name"] for node in json.loads((out / "nodes.json").read_text())}
     names[next(iter(usage.cpu))] = "launcher: checks, progress and report"
     cpu: Counter[str] = Counter()
-    for pid, time in usage.cpu.items():
-        cpu[names.get(pid, "supervisor: imports and option solving")] += time
+    for pid, spent in usage.cpu.items():
+        cpu[names.get(pid, "supervisor: imports and option solving")] += spent
     shares = [(name, f"{x:.1f}", f"{x / cpu.total():.0%}") for name, x in cpu.most_common()]
     ours = f"{usage.seconds:.1f} s, {usage.peak_rss / 1e9:.2f} GB"
     ratio = 50e6 / usage.seconds / gymnasium

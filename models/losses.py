@@ -10,6 +10,8 @@ from ..envs import Transitions
 
 
 class Heads(NamedTuple):
+    """What a network predicts of an option: where it ends, its duration and its reward."""
+
     logits: jax.Array  # [B, S]
     duration: jax.Array  # [B]
     reward: jax.Array  # [B]

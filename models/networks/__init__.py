@@ -1,1 +1,8 @@
 """Models and classifiers in Haiku, and what trains them."""
+
+from ..losses import Heads
+from .gradient import NetworkClassifier, NetworkModel
+from .linear import LinearModel
+from .mlp import MlpModel
+
+__all__ = ["Heads", "LinearModel", "MlpModel", "NetworkClassifier", "NetworkModel"]

@@ -7,76 +7,99 @@ from ...envs import Affordances
 from ..interface import Prediction
 from ..losses import Heads
 from ..planning.iteration import PartialModel
-from .gradient import OPTIMISM, Embed, NetworkClassifier, NetworkModel
+from .gradient import BuiltIn, NetworkClassifier, NetworkModel
+from .layers import OPTIMISM
+
+SAFE_TOTAL = 1e-8  # if no softmax has a smaller denominator, single precision will do
+NEGLIGIBLE = 1e-17  # beside SAFE_TOTAL; smaller factors would make slow subnormal products
+MID_RANGE = 1e15  # in single precision, neither a sum overflows from here nor a product underflows
 
 
-class LinearModel(NetworkModel):
-    def forward(self, embed: Embed) -> Heads:
+class LinearModel(BuiltIn, NetworkModel):
+    """The model of `--model linear`."""
+
+    def forward(self, state: jax.Array, option: jax.Array) -> Heads:
+        layer = self.layers.one_hot
         return Heads(
-            logits=embed("transition", self.task.num_states),
-            duration=1 + jax.nn.relu(embed("duration", 1)[:, 0]),
-            reward=embed("reward", 1)[:, 0],
+            logits=layer("transition", self.task.num_states, state, option),
+            duration=1 + jax.nn.relu(layer("duration", 1, state, option)[:, 0]),
+            reward=layer("reward", 1, state, option)[:, 0],
         )
 
     def predict(self, affordances: Affordances) -> Prediction:
-        """The softmax factorises, P̂(s′ | s, o) ∝ Eₛ[s, s′] Eₒ[o, s′], so no table is built."""
-        count, (state, option) = self.task.num_states, affordances.pairs
-        weights = {name: np.asarray(array, float) for name, array in self.params["~"].items()}
+        """The logits are a sum, so the softmax factorises and no table of pairs is built:
 
-        def rows(name: str) -> tuple[np.ndarray, np.ndarray]:
-            return weights[f"{name}_by_state"], weights[f"{name}_by_option"] + weights[
-                f"{name}_bias"
-            ]
+        P̂(s′ | s, o) = Eₛ[s, s′] Eₒ[o, s′] / total[s, o], where total = Eₛ Eₒᵀ.
+        """
+        state, option = affordances.pairs
+        duration = 1 + np.maximum(self._scalar_head("duration", state, option), 0)
+        reward = self._scalar_head("reward", state, option)
 
-        def head(name: str) -> np.ndarray:
-            by_state, by_option = rows(name)
-            return by_state[state, 0] + by_option[option, 0]
-
-        duration, reward = 1 + np.maximum(head("duration"), 0), head("reward")
-        by_state, by_option = rows("transition")
+        by_state, by_option = self._tables("transition")
         e_state, e_option = _exp_rows(by_state), _exp_rows(by_option[affordances.options])
-        cell = np.flatnonzero(affordances.mask)
+        cell = np.flatnonzero(affordances.mask)  # each pair's place in [S, the set's options]
         total = (e_state @ e_option.T).take(cell)
-        scale, e_going_on = self.task.discount**duration / total, e_option * ~self.ended
-        future = _Future(e_state, e_going_on, cell, scale, single=total.min() > 1e-8)
+
+        factors = e_state, e_option * ~self.ended
+        if total.min() > SAFE_TOTAL:  # it doubles the speed
+            factors = _single_precision(factors[0]), _single_precision(factors[1])
+        future = _Future(*factors, cell, scale=self.task.discount**duration / total)
 
         def probability(pair: np.ndarray, final: np.ndarray) -> np.ndarray:
             column = cell[pair] % len(e_option)
             return e_state[state[pair], final] * e_option[column, final] / total[pair]
 
-        model = PartialModel(count, state, option, reward, future)
+        model = PartialModel(self.task.num_states, state, option, reward, future)
         return Prediction(model, duration, reward, probability)
 
+    def _tables(self, layer: str) -> tuple[np.ndarray, np.ndarray]:
+        """What each state adds to the layer's output [S, width], and each option [O, width]."""
+        by_state, by_option, bias = (
+            np.asarray(self.params["~"][f"{layer}_{name}"], float)
+            for name in ("by_state", "by_option", "bias")
+        )
+        return by_state, by_option + bias
 
-class LinearClassifier(NetworkClassifier):
-    def forward(self, embed: Embed) -> jax.Array:
-        return OPTIMISM + embed("intents", self.task.intents.shape[1])
+    def _scalar_head(self, layer: str, state: np.ndarray, option: np.ndarray) -> np.ndarray:
+        by_state, by_option = self._tables(layer)
+        return by_state[state, 0] + by_option[option, 0]
+
+
+class LinearClassifier(BuiltIn, NetworkClassifier):
+    def forward(self, state: jax.Array, option: jax.Array) -> jax.Array:
+        return OPTIMISM + self.layers.one_hot("intents", self.task.intents.shape[1], state, option)
 
 
 class _Future:
-    """scale · Eₛ (Eₒ ∘ V)ᵀ at the affordable cells.
+    """From V to scale · Σₛ′ Eₛ[s, s′] Eₒ[o, s′] V(s′), for each pair.
 
-    Single precision doubles the speed but is too coarse for V itself. The product is linear, so
-    it is applied to V's change since the last call, and its error shrinks as V settles.
+    Single precision is too coarse for V itself. But the sum is linear in V, so each call adds the
+    sum for V's change to the last result, and the error that it adds shrinks as V settles.
     """
 
     def __init__(
-        self, left: np.ndarray, right: np.ndarray, cell: np.ndarray, scale: np.ndarray, single: bool
+        self, e_state: np.ndarray, e_option: np.ndarray, cell: np.ndarray, scale: np.ndarray
     ) -> None:
-        if single:  # what is dropped is negligible, and would make slow subnormal products
-            left, right = (np.where(x < 1e-17, 0, x).astype(np.float32) for x in (left, right))
-        self._left, self._right, self._cell, self._scale = left, right, cell, scale
-        self._values, self._result = np.zeros(len(left)), np.zeros(len(cell))
+        self._e_state, self._e_option, self._cell, self._scale = e_state, e_option, cell, scale
+        self._last_values, self._last_result = np.zeros(len(e_state)), np.zeros(len(cell))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        change = values - self._values
-        size = np.abs(change).max() / 1e15 or 1.0  # the middle of single precision's range
-        product = self._left @ (self._right * (change / size).astype(self._right.dtype)).T
-        self._result = self._result + size * self._scale * product.take(self._cell)
-        self._values = values.copy()
-        return self._result
+        self._last_result = self._last_result + self._of(values - self._last_values)
+        self._last_values = values.copy()
+        return self._last_result
+
+    def _of(self, change: np.ndarray) -> np.ndarray:
+        largest = np.abs(change).max()
+        unit = largest / MID_RANGE if largest > 0 else 1.0
+        in_units = (change / unit).astype(self._e_option.dtype)
+        sums = self._e_state @ (self._e_option * in_units).T
+        return unit * self._scale * sums.take(self._cell)
 
 
 def _exp_rows(logits: np.ndarray) -> np.ndarray:
     """Scaled so that nothing overflows, and bounded so that no product of two underflows."""
     return np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -340))
+
+
+def _single_precision(factor: np.ndarray) -> np.ndarray:
+    return np.where(factor < NEGLIGIBLE, 0, factor).astype(np.float32)

@@ -1,0 +1,30 @@
+"""A Haiku network of one's own, and the paper's model with another optimiser. Run them with
+
+tapm run --model examples/own_network.py:Mlp --affordances pickup-drop-goal \\
+    --learning-rate 3e-3 --steps 2M
+tapm run --model examples/own_network.py:LinearWithRmsProp --affordances pickup-drop-goal \\
+    --learning-rate 0.01 --steps 2M
+"""
+
+import haiku as hk
+import jax
+import optax
+
+from tapm.models.networks import Heads, LinearModel, NetworkModel
+
+
+class Mlp(NetworkModel):
+    def forward(self, state: jax.Array, option: jax.Array) -> Heads:
+        states, options = self.task.num_states, self.task.num_options
+        embedding = hk.Embed(states, 64)(state) + hk.Embed(options, 64)(option)
+        output = hk.nets.MLP([128, states + 2])(embedding)
+        return Heads(output[:, 2:], 1 + jax.nn.softplus(output[:, 0]), output[:, 1])
+
+    def optimizer(self) -> optax.GradientTransformation:
+        adamw = optax.adamw(self.training.learning_rate)
+        return optax.chain(optax.clip_by_global_norm(10), adamw)
+
+
+class LinearWithRmsProp(LinearModel):
+    def optimizer(self) -> optax.GradientTransformation:
+        return optax.rmsprop(self.training.learning_rate)

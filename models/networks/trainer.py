@@ -1,0 +1,102 @@
+"""Trains a Haiku function on any kind of batch, many updates to a compiled call."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import haiku as hk
+import jax
+import numpy as np
+import optax
+
+from ..interface import OPTIMIZER, Arrays
+from .optimizers import Optimizer, Plain, Terms
+from .weights import WEIGHTS, named_arrays, read_params, read_tree
+
+Loss = Callable[[hk.Params, Any, jax.Array], Terms]
+"""From weights, a batch, and the mask [B] of its rows that count, to the terms of the loss."""
+
+
+class Trainer:
+    """Weights and their optimiser's state. Each is made when first needed, unless restored."""
+
+    def __init__(
+        self,
+        init: Callable[[], hk.Params],
+        loss: Loss,
+        optimizer: optax.GradientTransformation | Optimizer,
+        batch_size: int,
+        rows_per_call: int = 12_800,
+    ) -> None:
+        self._optimizer = optimizer if isinstance(optimizer, Optimizer) else Plain(optimizer)
+        self._init, self._loss, self._batch_size = init, loss, batch_size
+        self._updates_per_call = max(rows_per_call // batch_size, 1)
+        self._compiled = jax.jit(self._updates, donate_argnames=("params", "state"))
+        self._state: Any = None
+
+    @cached_property
+    def params(self) -> hk.Params:
+        """The next `fit` reuses these arrays' memory: copy what must outlast it."""
+        return self._init()
+
+    def fit(self, rows: Any, mask: np.ndarray) -> dict[str, float]:
+        """One update for each `batch_size` of the `rows`, a pytree of arrays [N, ...], in order.
+
+        Returns each term's mean over the updates. Compiles once, whatever N is.
+        """
+        sums: Counter[str] = Counter()
+        capacity = self._updates_per_call * self._batch_size
+        for start in range(0, len(mask), capacity):
+            part = slice(start, start + capacity)
+            batches = jax.tree.map(lambda x, part=part: self._in_batches(x[part]), (rows, mask))
+            count = np.int32(math.ceil(len(mask[part]) / self._batch_size))
+            self.params, self._state, terms = self._compiled(
+                self._optimizer, self.params, self._optimizer_state(), batches, count
+            )
+            sums.update({name: float(term) for name, term in terms.items()})
+        updates = math.ceil(len(mask) / self._batch_size)
+        return {name: total / updates for name, total in sums.items()}
+
+    def _in_batches(self, column: np.ndarray) -> np.ndarray:
+        """From [N, ...] to [updates per call, B, ...], padded with zeros: False, in a mask."""
+        padded = np.zeros(
+            (self._updates_per_call, self._batch_size, *column.shape[1:]), column.dtype
+        )
+        padded.reshape(-1, *column.shape[1:])[: len(column)] = column
+        return padded
+
+    def _updates(
+        self, optimizer: Optimizer, params: hk.Params, state: Any, batches: Any, count: jax.Array
+    ) -> tuple[hk.Params, Any, Terms]:
+        """Learns from the first `count` batches, and sums their terms."""
+
+        def batch_at(index: Any) -> tuple[Any, jax.Array]:
+            return jax.tree.map(lambda column: column[index], batches)
+
+        def update(index: jax.Array, loop: tuple[Any, Terms]) -> tuple[Any, Terms]:
+            (carry, sums), (batch, mask) = loop, batch_at(index)
+
+            def objective(params: hk.Params) -> tuple[Any, Terms]:
+                terms = self._loss(params, batch, mask)
+                return sum(terms.values()), terms
+
+            carry, terms = optimizer.step(carry, objective, batch)
+            return carry, {name: sums[name] + term for name, term in terms.items()}
+
+        zeros = dict.fromkeys(jax.eval_shape(self._loss, params, *batch_at(0)), np.float32(0))
+        carry, sums = jax.lax.fori_loop(0, count, update, (optimizer.begin(params, state), zeros))
+        return *optimizer.end(carry), sums
+
+    def _optimizer_state(self) -> Any:
+        return self._optimizer.init(self.params) if self._state is None else self._state
+
+    def save(self) -> Arrays:
+        return named_arrays(WEIGHTS, self.params) | named_arrays(OPTIMIZER, self._optimizer_state())
+
+    def restore(self, arrays: Arrays) -> None:
+        """Given weights alone, the optimiser starts afresh."""
+        self.params, self._state = read_params(WEIGHTS, arrays), None
+        if any(name.startswith(OPTIMIZER) for name in arrays):
+            self._state = read_tree(OPTIMIZER, arrays, like=self._optimizer_state())

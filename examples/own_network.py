@@ -1,9 +1,7 @@
 """A Haiku network of one's own, and the paper's model with another optimiser. Run them with
 
-tapm run --model examples/own_network.py:Mlp --affordances pickup-drop-goal \\
-    --learning-rate 3e-3 --steps 2M
-tapm run --model examples/own_network.py:LinearWithRmsProp --affordances pickup-drop-goal \\
-    --learning-rate 0.01 --steps 2M
+tapm run --model examples/own_network.py:Mlp --steps 2M
+tapm run --model examples/own_network.py:LinearWithNesterov --steps 2M
 """
 
 import haiku as hk
@@ -25,6 +23,6 @@ class Mlp(NetworkModel):
         return optax.chain(optax.clip_by_global_norm(10), adamw)
 
 
-class LinearWithRmsProp(LinearModel):
+class LinearWithNesterov(LinearModel):
     def optimizer(self) -> optax.GradientTransformation:
-        return optax.rmsprop(self.training.learning_rate)
+        return optax.nadam(self.training.learning_rate)

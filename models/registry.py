@@ -21,6 +21,11 @@ def classifier_class(name: str) -> Callable[[Task, Training], Classifier]:
     return _find(name, "Classifier")
 
 
+def is_network(name: str) -> bool:
+    """Whether the model or classifier is built on `networks`, and so wants a network's defaults."""
+    return name in NETWORKS or (is_reference(name) and hasattr(load_reference(name), "IS_NETWORK"))
+
+
 def _find(name: str, kind: str) -> Any:
     if name in BUILT_IN:
         module = f".{'networks' if name in NETWORKS else 'counts'}.{name}"

@@ -9,7 +9,7 @@ from ..agents.messages import Snapshot
 from ..envs import Affordances
 from ..models.counts.recovery import WithRecord
 from ..models.interface import OptionModel, Training
-from ..models.registry import NETWORKS, classifier_class, model_class
+from ..models.registry import classifier_class, is_network, model_class
 from ..models.sets import LEARNED, random_set
 from ..models.truth.named_sets import named_set
 from .settings.config import Config
@@ -29,7 +29,7 @@ def make_learner(config: Config) -> Learner:
     domain, classifier, fixed = domain_of(config), None, None
     if {LEARNED, RANDOM_LIKE_LEARNED} & {config.affordances, *config.plan_affordances}:
         classifier = classifier_class(config.classifier)(domain.task, _training(config))
-        if config.exploration and config.classifier in NETWORKS:
+        if config.exploration and is_network(config.classifier):
             classifier = WithRecord(classifier, domain.task, _training(config))
     if config.affordances != LEARNED:
         fixed = named_set(config.affordances, domain, config.seed)

@@ -21,6 +21,8 @@ from .weights import first_weights
 
 
 class Network:
+    IS_NETWORK = True  # the registry asks so, as it must not import JAX
+
     def __init__(self, task: Task, training: Training) -> None:
         self.task, self.training = task, training
         self._network = hk.without_apply_rng(hk.transform(self.forward))

@@ -13,7 +13,7 @@ from ...envs import Affordances, Domain, UsageError, make_domain
 from ...envs.fingerprint import fingerprint
 from ...envs.inputs import absolute_reference
 from ...envs.registry import is_built_in
-from ...models.registry import BUILT_IN, NETWORKS, classifier_class, model_class
+from ...models.registry import BUILT_IN, classifier_class, is_network, model_class
 from ...models.sets import LEARNED
 from ...models.truth.named_sets import named_set
 from ..machine import launchpad_obstacle
@@ -99,7 +99,7 @@ def check_no_cluster_settings(config: Config) -> None:
 
 def _defaults(config: Config, domain: Domain) -> dict[str, Any]:
     model = config.model or domain.default_model
-    counting = model not in NETWORKS
+    counting = not is_network(model)
     starts = len(domain.actor_starts)
     if counting:
         # Enough to run a few options from every start, and many times that to average out noise.
@@ -169,7 +169,7 @@ def _check_plannable(config: Config, domain: Domain, sets: dict[str, Affordances
                 f"can be in, such as {bare[0]}. To plan with it, give each of them an option."
             )
     endings = step.next_state[visited][step.terminal[visited]]
-    if config.model in NETWORKS and len(both := np.intersect1d(endings, visited)):
+    if is_network(config.model or "") and len(both := np.intersect1d(endings, visited)):
         raise UsageError(
             f"An episode can both end in state {both[0]} and go on from it, and the {config.model} "
             "model tells an ending by its final state alone. Use --model tabular."

@@ -13,6 +13,8 @@ from tapm.models.losses import masked_mean
 from tapm.models.networks.trainer import Trainer
 from tapm.models.networks.weights import first_weights
 from tapm.models.registry import model_class
+from tapm.programs import Config
+from tapm.programs.settings.validation import resolve
 
 NETWORK = hk.without_apply_rng(hk.transform(lambda x: hk.nets.MLP([4, 1])(x)[:, 0]))
 X = np.random.default_rng(0).normal(size=(47, 3)).astype(np.float32)
@@ -86,7 +88,7 @@ def test_weights_restore_alone_but_not_with_another_optimisers_state():
     assert not np.array_equal(weights, init()["mlp/~/linear_0"]["w"])
 
 
-@pytest.mark.parametrize(("name", "rate"), [("Mlp", 0.01), ("LinearWithRmsProp", 0.02)])
+@pytest.mark.parametrize(("name", "rate"), [("Mlp", 0.01), ("LinearWithNesterov", 0.02)])
 def test_the_examples_learn_and_reach_the_evaluator(name, rate):
     task = Task(40, 2, np.eye(40, 1, dtype=bool), discount=0.9, max_steps=9)
     kind = model_class(f"{ROOT}/examples/own_network.py:{name}")
@@ -101,3 +103,11 @@ def test_the_examples_learn_and_reach_the_evaluator(name, rate):
     prediction, (state, option) = evaluator.predict(everything), everything.pairs
     assert prediction.probability(np.arange(80), 39 - state).min() > 0.8
     np.testing.assert_allclose(prediction.reward, option, atol=0.1)
+
+
+def test_a_users_network_gets_the_defaults_of_a_network_not_of_counts():
+    own, linear = (
+        resolve(Config(model=x)) for x in (f"{ROOT}/examples/own_network.py:Mlp", "linear")
+    )
+    for name in ("sampling", "intra_option", "steps", "block_size"):
+        assert getattr(own, name) == getattr(linear, name)

@@ -60,6 +60,7 @@ def policy_arrays(domain: Domain, choice: np.ndarray, affordances: Affordances) 
     return {
         "option_names": np.array(domain.option_names),
         "choice": choice,
+        "ongoing": domain.ongoing,
         "affordable_options": affordances.options,
         "affordable_mask": affordances.mask,
         "max_steps": np.array(domain.max_steps),

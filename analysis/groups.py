@@ -46,11 +46,15 @@ def differing(settings: Sequence[dict[str, str]]) -> list[str]:
     return [key for key in keys if len({each.get(key) for each in settings}) > 1]
 
 
-def settings_of(run: Run) -> dict[str, str]:
-    """Each setting as text, with the arguments of the domain among them."""
+def flat_settings(run: Run) -> dict[str, Any]:
+    """Each setting, with the arguments of the domain among them as `env_args.NAME`."""
     flat = {key: value for key, value in run.config.items() if key != "env_args"}
-    flat |= {f"env_args.{key}": value for key, value in run.config.get("env_args", {}).items()}
-    texts = {key: _text(value) for key, value in flat.items() if value != []}
+    return flat | {f"env_args.{key}": x for key, x in run.config.get("env_args", {}).items()}
+
+
+def settings_of(run: Run) -> dict[str, str]:
+    """Each of the flat settings as text."""
+    texts = {key: _text(value) for key, value in flat_settings(run).items() if value != []}
     return texts | {"seed": str(run.config["seed"])}
 
 

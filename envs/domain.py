@@ -61,6 +61,11 @@ class Domain:
         intents = np.stack(list(self.intents.values()), axis=1)
         return Task(self.num_states, self.num_options, intents, self.discount, self.max_steps)
 
+    @cached_property
+    def ongoing(self) -> np.ndarray:
+        """[S]: whether an episode can be in a state and not be over."""
+        return np.isin(np.arange(self.num_states), self.dynamics.reachable(self.episode_starts))
+
     def solve(self, options: Iterable[int]) -> list[Chain]:
         """The chains of these options. Each option is solved once, on first use."""
         options = [int(option) for option in options]

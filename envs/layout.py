@@ -24,3 +24,6 @@ class Layout:
     landmarks: list[Mark] = field(default_factory=list)
     walls: list[int] = field(default_factory=list)  # cells with a wall on their right side
     solid: list[int] = field(default_factory=list)  # cells that nobody can enter
+    # What each option does, by its name. A name may end in {cell}, for any cell's number, and its
+    # description then has {cell} where a reader is to see that place.
+    descriptions: dict[str, str] = field(default_factory=dict)

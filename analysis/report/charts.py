@@ -1,9 +1,8 @@
 """Line charts: one description, drawn by Plotly in a page and by Matplotlib in files."""
 
-import html
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +13,10 @@ import pandas as pd
 PALETTE = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
     *("#332288", "#882255", "#999933", "#555555"),
+)
+DARK_PALETTE = (  # the same hues, light enough for a dark page
+    *("#3D9BE0", "#F07A26", "#1FBF93", "#E08FBC", "#F2C230", "#9AD8FA"),
+    *("#9485F0", "#E0567F", "#B5B54A", "#B0B0B0"),
 )
 UNDASHED = ("solid", "dot", "dashdot")  # for each time round the palette
 MATPLOTLIB_DASHES = {"solid": "-", "dot": ":", "dashdot": "-.", "dash": "--"}
@@ -42,37 +45,51 @@ class Chart:
 
 class _Line(NamedTuple):
     name: str
-    colour: str
+    colour: int  # of the palette
     dash: str
     points: np.ndarray  # [N, 4]: x, y, low and high
 
-    @property
-    def band(self) -> np.ndarray:
-        """The x, low and high of the points that have an interval."""
-        return self.points[~np.isnan(self.points).any(axis=1)].T[[0, 2, 3]]
+    def band(self, floor: float | None) -> np.ndarray:
+        """The x, low and high of the points that have an interval, cut off at `floor`."""
+        x, _, low, high = self.points[~np.isnan(self.points).any(axis=1)].T
+        return np.array([x, *np.clip([low, high], floor, np.inf)])
 
     @property
     def marked(self) -> bool:
         return len(self.points) <= (1 if self.dash == "dash" else MAX_MARKED_POINTS)
 
-    def thinned(self) -> "_Line":
-        """Evenly spaced points, with the first and the last."""
-        count = len(self.points)
-        kept = np.linspace(0, count - 1, min(count, MAX_PAGE_POINTS), dtype=int)
-        return self._replace(points=self.points[kept])
+
+def thinned(chart: Chart) -> Chart:
+    """The chart with evenly spaced points of each long line, the first and the last among them."""
+    kept = []
+    for rows in chart.data.groupby("series", sort=False).indices.values():
+        kept.extend(rows[np.linspace(0, len(rows) - 1, min(len(rows), MAX_PAGE_POINTS), dtype=int)])
+    return replace(chart, data=chart.data.iloc[sorted(kept)])
 
 
-def plotly_figure(chart: Chart) -> dict[str, Any]:
-    """The arguments of plotly.js's `newPlot`. Plotly reads tags in text, so text is escaped."""
-    lines = [line.thinned() for line in _lines(chart)]
-    traces = [_plotly_band(line) for line in lines if line.band.size]
-    traces += [_plotly_line(line) for line in lines]
-    layout = {
-        "xaxis": _plotly_axis(chart.x_label, chart.log_x),
-        "yaxis": _plotly_axis(chart.y_label, chart.log_y),
-        "showlegend": len(chart.order) != 1,
+def page_data(chart: Chart) -> dict[str, Any]:
+    """What chart.js draws."""
+    floor = _floor(chart)
+    lines = [
+        {
+            "name": line.name,
+            "colours": {"light": PALETTE[line.colour], "dark": DARK_PALETTE[line.colour]},
+            "dash": line.dash,
+            "marked": line.marked,
+            **dict(zip(("x", "y", "low", "high"), map(_json_numbers, line.points.T), strict=True)),
+            "band": list(map(_json_numbers, line.band(floor))),
+        }
+        for line in _lines(chart)
+    ]
+    return {
+        "name": chart.name,
+        "title": chart.title,
+        "x": {"label": chart.x_label, "log": chart.log_x},
+        "y": {"label": chart.y_label, "log": chart.log_y, "floor": floor},
+        "lines": lines,
+        "legend": len(chart.order) != 1,
+        "opacity": BAND_OPACITY,
     }
-    return {"name": chart.name, "data": traces, "layout": layout}
 
 
 def export_charts(charts: Iterable[Chart], directory: Path) -> None:
@@ -90,58 +107,41 @@ def export_charts(charts: Iterable[Chart], directory: Path) -> None:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
+    path.write_text(csv_text(table), encoding="utf-8")
+
+
+def csv_text(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(cell: Any) -> Any:
         formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{cell}" if formula else cell
 
-    table.map(inert).rename(columns=inert).to_csv(path, index=False)
+    return table.map(inert).rename(columns=inert).to_csv(index=False)
+
+
+def _numbers(chart: Chart) -> np.ndarray:
+    """[N, 4]: x, y, low and high, with NaN for what is missing or infinite."""
+    table = chart.data.reindex(columns=["x", "y", "low", "high"]).to_numpy(float)
+    return np.where(np.isfinite(table), table, np.nan)
+
+
+def _floor(chart: Chart) -> float | None:
+    """The bottom of a log axis on which some band reaches zero: such a band runs down to it."""
+    values = _numbers(chart)[:, 1:]
+    if chart.log_y and (values[:, 1] <= 0).any() and (values > 0).any():
+        return float(values[values > 0].min() / 3)
+    return None
 
 
 def _lines(chart: Chart) -> Iterator[_Line]:
-    series = chart.data["series"].to_numpy()
+    series, table = chart.data["series"].to_numpy(), _numbers(chart)
     order = list(dict.fromkeys([*chart.order, *series]))
-    table = chart.data.reindex(columns=["x", "y", "low", "high"]).to_numpy(float)
-    table = np.where(np.isfinite(table), table, np.nan)
-    if chart.log_y:  # an interval that reaches below zero has no place on this axis
-        table[table[:, 2] <= 0, 2] = np.nan
     for name in dict.fromkeys(series):
         points = table[series == name]
         lap, colour = divmod(order.index(name), len(PALETTE))
         dash = "dash" if name in chart.dashed else UNDASHED[lap % len(UNDASHED)]
-        yield _Line(str(name), PALETTE[colour], dash, points[points[:, 0].argsort(kind="stable")])
-
-
-def _plotly_line(line: _Line) -> dict[str, Any]:
-    name = html.escape(line.name, quote=False)
-    return {
-        "name": name,
-        "legendgroup": name,
-        "x": _json_numbers(line.points[:, 0]),
-        "y": _json_numbers(line.points[:, 1]),
-        "mode": "lines+markers" if line.marked else "lines",
-        "line": {"color": line.colour, "width": 2, "dash": line.dash},
-    }
-
-
-def _plotly_band(line: _Line) -> dict[str, Any]:
-    x, low, high = map(_json_numbers, line.band)
-    return {
-        "legendgroup": html.escape(line.name, quote=False),
-        "x": x + x[::-1],
-        "y": high + low[::-1],
-        "mode": "none",
-        "fill": "toself",
-        "fillcolor": line.colour,
-        "opacity": BAND_OPACITY,
-        "showlegend": False,
-        "hoverinfo": "skip",
-    }
-
-
-def _plotly_axis(label: str, log: bool) -> dict[str, Any]:
-    return {"title": {"text": html.escape(label, quote=False)}, "type": "log" if log else "linear"}
+        yield _Line(str(name), colour, dash, points[points[:, 0].argsort(kind="stable")])
 
 
 def _json_numbers(values: Iterable[float]) -> list[float | None]:
@@ -154,13 +154,15 @@ def _matplotlib_figure(chart: Chart) -> Any:
 
     figure = Figure(figsize=(6.4, 4), dpi=DPI)
     axes = figure.subplots()
-    lines = list(_lines(chart))
+    lines, floor = list(_lines(chart)), _floor(chart)
     for line in lines:
         style = ("o" if line.marked else "") + MATPLOTLIB_DASHES[line.dash]
-        axes.plot(*line.points.T[:2], style, color=line.colour, markersize=4)
-        axes.fill_between(*line.band, color=line.colour, alpha=BAND_OPACITY, linewidth=0)
+        axes.plot(*line.points.T[:2], style, color=PALETTE[line.colour], markersize=4)
+        axes.fill_between(*line.band(floor), color=PALETTE[line.colour], alpha=BAND_OPACITY, lw=0)
     axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
     axes.set(xscale="log" if chart.log_x else "linear", yscale="log" if chart.log_y else "linear")
+    if floor:
+        axes.set_ylim(bottom=floor)
     prefixed = EngFormatter(sep="")
     for axis in (axes.xaxis, axes.yaxis):  # the default labels of a log axis need mathtext
         axis.set_major_formatter(FuncFormatter(lambda v, _: prefixed(v) if v >= 1e3 else f"{v:g}"))

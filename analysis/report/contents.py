@@ -1,33 +1,39 @@
 """The report on one run or many: what its page holds, and where its files go."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from ...envs.inputs import UsageError
-from ...store.rundir import RunDir, read_json, write_json
+from ...store.rundir import RunDir
 from ..groups import Group, differing, group_runs, settings_of
 from ..runs import Run, load_run, runs_in
 from ..status import has_begun, state_of
 from ..wording import clock, recipe
 from . import curves
-from .charts import export_charts, write_csv
+from .figures import Figures
+from .names import check_names, renamed
 from .option_map import option_maps
 from .page import Section, is_page, write_page
+from .results import explanation, results_of, results_table
 
 KIND = "runs"
-MANIFEST = ".report.json"  # among the figures: the files that a report has put there
 
 
 def write_report(
-    paths: Iterable[str | Path], out: str | Path | None = None, *, figures: bool | None = None
+    paths: Iterable[str | Path],
+    out: str | Path | None = None,
+    *,
+    figures: bool | None = None,
+    names: Mapping[str, str] | None = None,
 ) -> Path:
     """Writes a page on runs, sweeps or folders of them, and returns its path.
 
     `out` is an .html file or a directory; by default the one directory given, or else the current
-    one. `figures` also exports PNG, PDF and CSV files; by default, unless `paths` is one run.
+    one. `figures` also exports PNG, PDF and CSV files; by default, unless `paths` is one run that
+    has none yet. `names` gives curves new names; by default, those that the figures there have.
     """
     folders = [Path(path).expanduser().absolute() for path in paths]
     planned = {run.path.resolve(): run for folder in folders for run in runs_in(folder)}
@@ -35,24 +41,25 @@ def write_report(
     if not runs:
         raise UsageError("There is nothing to report: no run has started yet.")
     page = _page_path(folders, out)
-    groups = group_runs(runs)
+    groups, folder = group_runs(runs), Figures.of(page)
     series = curves.evaluator_series(groups)
-    results = curves.results(series)
-    sections = [
-        _overview(groups, runs, len(planned), results),
-        *_curves(groups, series),
-        *_details(groups, runs),
-    ]
-    if figures or (figures is None and folders != [runs[0].path]):
-        _export(sections, results, figures_of(page))
+    if names is None:
+        names = folder.names()
+    else:
+        check_names(names, [*series], [*curves.learner_series(groups)])
+    results = results_of(renamed(series, names))
+    overview = _overview(groups, runs, len(planned), results)
+    sections = [overview, *_curves(groups, names), *_details(groups, runs)]
+    charts = [chart for section in sections for chart in section.figures]
+    if figures is None:
+        figures = folders != [runs[0].path] or folder.exists()
+    if figures:
+        folder.claim(charts, names)
     title = folders[0].resolve().name if len(folders) == 1 else f"{len(runs)} runs"
     write_page(page, title, sections, KIND)
+    if figures:
+        folder.write(charts, results, overview.table)
     return page
-
-
-def figures_of(page: Path) -> Path:
-    """Where the figures of a page go. Pages in one directory do not share any."""
-    return page.parent / "figures" / ("" if page.name == "report.html" else page.stem)
 
 
 def _page_path(folders: list[Path], out: str | Path | None) -> Path:
@@ -69,26 +76,6 @@ def _page_path(folders: list[Path], out: str | Path | None) -> Path:
     return page
 
 
-def _export(sections: Sequence[Section], results: pd.DataFrame, directory: Path) -> None:
-    charts = [chart for section in sections for chart in section.figures]
-    names = {f"{chart.name}.{kind}" for chart in charts for kind in ("png", "pdf", "csv")}
-    names.add("results.csv")
-    ours = read_json(directory / MANIFEST) if (directory / MANIFEST).exists() else []
-    for name in sorted(names):
-        if name not in ours and os.path.lexists(directory / name):
-            raise UsageError(
-                f"{directory / name} is not from a report and would be overwritten. "
-                "Choose another --out."
-            )
-    directory.mkdir(parents=True, exist_ok=True)
-    for file in directory.iterdir():
-        if file.name in ours:
-            file.unlink()
-    write_json(directory / MANIFEST, sorted(names))
-    export_charts(charts, directory)
-    write_csv(results, directory / "results.csv")
-
-
 def _overview(
     groups: Sequence[Group], runs: Sequence[Run], planned: int, results: pd.DataFrame
 ) -> Section:
@@ -100,19 +87,11 @@ def _overview(
         )
     if results.empty:
         return Section("Results", "\n\n".join([*paragraphs, "There is no evaluation yet."]))
-    table = curves.results_table(results)
-    legend = (
-        "Steps count to the first evaluation from which success stays at that level. The other "
-        "columns are from the last evaluation."
-    )
-    if table["Seeds"].max() > 1:
-        legend += (
-            " Figures and curves are means over seeds, with 95% Student t intervals wherever seeds "
-            "differ."
-        )
-    elif planned == 1:
+    table = results_table(results)
+    if planned == 1:
         table = table.drop(columns="Seeds").rename(columns={"Runs": "Policy"})
-    return Section("Results", "\n\n".join(paragraphs), table=table, note=legend)
+    note = f"{explanation(results)} To rename curves, use tapm report --rename OLD NEW."
+    return Section("Results", "\n\n".join(paragraphs), table=table, note=note)
 
 
 def _about_one(run: Run) -> str:
@@ -132,24 +111,26 @@ def _about_many(runs: Sequence[Run], planned: int) -> str:
     return f"{planned} runs: {counts}." + " Unfinished runs count as far as they got." * partly
 
 
-def _curves(groups: Sequence[Group], series: curves.Series) -> list[Section]:
+def _curves(groups: Sequence[Group], names: Mapping[str, str]) -> list[Section]:
+    series = renamed(curves.evaluator_series(groups), names)
+    learned = renamed(curves.learner_series(groups), names)
     sections = [
         Section("Performance", figures=curves.charts(series, curves.PERFORMANCE)),
-        _maps(groups),
-        Section("Losses", figures=curves.charts(curves.learner_series(groups), curves.LOSSES)),
+        _maps(groups, names),
+        Section("Losses", figures=curves.charts(learned, curves.LOSSES)),
         Section("Against the exact model", figures=curves.charts(series, curves.ACCURACY)),
         Section("Episodes and planning", figures=curves.charts(series, curves.COSTS)),
     ]
     return [section for section in sections if section.figures or section.maps]
 
 
-def _maps(groups: Sequence[Group]) -> Section:
+def _maps(groups: Sequence[Group], names: Mapping[str, str]) -> Section:
     firsts = {
         f"{group.name}, seed {run.config['seed']}".removeprefix(", "): run.path
         for group in groups
         for run in [run for run in group.runs if len(run.evaluator)][:1]
     }
-    maps, notes = option_maps(firsts), []
+    maps, notes = option_maps(renamed(firsts, names)), []
     if any(len(group.runs[0].config["plan_affordances"]) > 1 for group in groups):
         notes.append("Of a run's planning sets, the map shows the first.")
     if sum(len(group.runs) for group in groups) > len(maps):

@@ -1,14 +1,14 @@
-"""What a report measures: each logged quantity over steps, and where the runs ended up."""
+"""A report's curves: each logged quantity over steps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..groups import Group
-from ..statistics import mean_interval, steps_to_success
-from ..wording import brief_names, percent, short
+from ..statistics import mean_interval
+from ..wording import brief_names
 from .charts import Chart
 
 Series = dict[str, list[pd.DataFrame]]  # a line's name, and a log for each of its seeds
@@ -20,6 +20,18 @@ class Quantity(NamedTuple):
     unit: str
     bounds: tuple[float, float] = (0, np.inf)  # intervals are cut off at these
     log: bool = False
+
+    def is_in(self, log: pd.DataFrame) -> bool:
+        """A log leaves empty what can't be known."""
+        return self.column in log and bool(log[self.column].notna().any())
+
+    def logged(self, log: pd.DataFrame) -> np.ndarray:
+        """[3, rows]: the values and, where they are estimates, the ends of their intervals."""
+        return (
+            log.reindex(columns=[self.column + end for end in ("", "_low", "_high")])
+            .to_numpy(float)
+            .T
+        )
 
 
 SUCCESS = Quantity("success_rate", "Success", "share of episodes", (0, 1))
@@ -82,74 +94,19 @@ def charts(series: Series, quantities: Sequence[Quantity]) -> list[Chart]:
     return found
 
 
+def over_seeds(values: np.ndarray) -> np.ndarray:
+    """[seeds, 3, ...] of value, low and high -> [3, ...]. A single seed keeps its own interval."""
+    return values[0] if len(values) == 1 else np.array(mean_interval(values[:, 0]))
+
+
 def _curve(name: str, logs: list[pd.DataFrame], quantity: Quantity) -> pd.DataFrame:
     """At each step, the mean over the seeds that have got there."""
-    logs = [log for log in logs if quantity.column in log]
+    logs = [log for log in logs if quantity.is_in(log)]
     steps = np.unique([step for log in logs for step in log["env_steps"].tolist()])
-    values = np.full((len(logs), len(steps)), np.nan)
+    values = np.full((len(logs), 3, len(steps)), np.nan)
     for row, log in zip(values, logs, strict=True):
-        row[steps.searchsorted(log["env_steps"].to_numpy())] = log[quantity.column].to_numpy()
-    seeds = np.count_nonzero(~np.isnan(values), axis=0)
-    y, low, high = np.clip(mean_interval(values), *quantity.bounds)
+        row[:, steps.searchsorted(log["env_steps"].to_numpy())] = quantity.logged(log)
+    seeds = np.count_nonzero(~np.isnan(values[:, 0]), axis=0)
+    y, low, high = np.clip(over_seeds(values), *quantity.bounds)
     columns = {"x": steps, "y": y, "low": low, "high": high, "seeds": seeds}
     return pd.DataFrame({"series": name, **{key: x[seeds > 0] for key, x in columns.items()}})
-
-
-class Result(NamedTuple):
-    """A figure for each seed, and how a table shows it."""
-
-    column: str
-    heading: str
-    of_log: Callable[[pd.DataFrame], float]
-    text: Callable[[float], str]
-    bounds: tuple[float, float] = (0, np.inf)
-
-
-def _steps_to(percent: int) -> Result:
-    def steps(log: pd.DataFrame) -> float:
-        return steps_to_success(log["env_steps"], log["success_rate"], percent / 100)
-
-    return Result(f"steps_to_{percent}", f"Steps to {percent}% success", steps, short)
-
-
-def _last(quantity: Quantity, heading: str, text: Callable[[float], str]) -> Result:
-    column = quantity.column
-    return Result(column, heading, lambda log: log[column].iloc[-1], text, quantity.bounds)
-
-
-RESULTS = (
-    _steps_to(90),
-    _steps_to(100),
-    _last(SUCCESS, "Success", percent),
-    _last(RETURN, "Return", "{:.2f}".format),
-    _last(SET_SIZE, "Set size", "{:,.0f}".format),
-)
-
-
-def results(series: Series) -> pd.DataFrame:
-    """A row for each series and result. There is a mean only if every seed has the result."""
-    rows = []
-    for name, logs in series.items():
-        for result in RESULTS:
-            values = np.array([result.of_log(log) for log in logs], float)
-            reached = int(np.isfinite(values).sum())
-            interval = mean_interval(values) if reached == len(logs) else [np.nan] * 3
-            rows.append(
-                (name, result.column, len(logs), reached, *np.clip(interval, *result.bounds))
-            )
-    columns = ["series", "result", "seeds", "reached", "mean", "low", "high"]
-    return pd.DataFrame(rows, columns=pd.Index(columns))
-
-
-def results_table(numbers: pd.DataFrame) -> pd.DataFrame:
-    """`results` for people: a row for each series."""
-    table: dict[str, dict] = {}
-    shown = {result.column: result for result in RESULTS}
-    for name, column, seeds, reached, mean, low, high in numbers.itertuples(index=False):
-        text = shown[column].text
-        if reached < seeds:
-            cell = f"only {reached} of {seeds} seeds" if reached else "not reached"
-        else:
-            cell = text(mean) + f"\n{text(low)}\xa0to\xa0{text(high)}" * (text(low) != text(high))
-        table.setdefault(name, {"Runs": name, "Seeds": seeds})[shown[column].heading] = cell
-    return pd.DataFrame(table.values())

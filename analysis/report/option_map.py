@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...agents.policy import POLICY_FILE, read_policy
-from ...store.rundir import read_json
+from ...envs import Domain, make_domain
+from ...envs.registry import is_built_in
+from ...store.rundir import RunDir, read_json
 from ..grid import numbered_layout
 from .page import pack
 
@@ -20,31 +22,45 @@ def option_maps(runs: Mapping[str, Path]) -> list[dict[str, Any]]:
     """Maps of those of the named runs that have a policy, as many as keep the page small."""
     maps, size = [], 0
     for name, run in runs.items():
-        if size < MAX_PAGE_CHARACTERS and (run / POLICY_FILE).is_file():
-            packed = pack(json.dumps(_map(run), separators=(",", ":")).encode())
+        if size >= MAX_PAGE_CHARACTERS or not (run / POLICY_FILE).is_file():
+            continue
+        if "affordable_mask" in (policy := read_policy(run)):  # it is a table over numbered states
+            packed = pack(json.dumps(_map(run, policy), separators=(",", ":")))
             maps.append({"name": name, "packed": packed})
             size += len(packed)
     return maps
 
 
-def _map(run: Path) -> dict[str, Any]:
-    policy, drawn = read_policy(run), (run / "layout.json").is_file()
+def _map(run: Path, policy: dict[str, np.ndarray]) -> dict[str, Any]:
+    drawn = (run / "layout.json").is_file()
     states = len(policy["choice"])
     layout = read_json(run / "layout.json") if drawn else vars(numbered_layout(states))
     options, mask = policy["affordable_options"], policy["affordable_mask"]
     bits = pack(np.packbits(mask, axis=1).tobytes())
     shown = np.union1d(options, policy["choice"])
+    ongoing = policy.get("ongoing", np.ones(states, bool))
+    if "ongoing" not in policy and (domain := _built_in_domain(run, policy)) and domain.layout:
+        ongoing, layout["descriptions"] = domain.ongoing, domain.layout.descriptions
     return {
         **layout,
         "drawn": drawn,
         "env_steps": int(policy["env_steps"]),
         "names": dict(zip(shown.tolist(), policy["option_names"][shown].tolist(), strict=True)),
-        "choice": policy["choice"].tolist(),
+        "choice": np.where(ongoing, policy["choice"], np.array(None)).tolist(),
         "heading": _headings(policy, layout) if drawn else [],
         "options": options.tolist(),
         "count": np.count_nonzero(mask, axis=1).tolist(),
         "bits": bits if len(bits) <= MAX_SET_CHARACTERS else None,
     }
+
+
+def _built_in_domain(run: Path, policy: dict[str, np.ndarray]) -> Domain | None:
+    """For what release 1.0 did not store. A report never executes a user's domain."""
+    settings = RunDir(run).settings()
+    if not is_built_in(settings["env"]):
+        return None
+    domain = make_domain(settings["env"], **settings.get("env_args", {}))
+    return domain if domain.num_states == len(policy["choice"]) else None
 
 
 def _headings(policy: dict[str, np.ndarray], layout: dict[str, Any]) -> list[int | None]:

@@ -2,12 +2,10 @@
 
 import base64
 import gzip
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +13,16 @@ import jinja2
 import pandas as pd
 
 from ...store.rundir import write_atomically
-from .charts import Chart, plotly_figure
+from .charts import Chart, csv_text, page_data, thinned
+from .tables import cell_text, latex, verdicts_in
 
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """Blank lines in `text` separate paragraphs. A cell's later lines are small print."""
+    """Blank lines in `text` separate paragraphs. A cell's later lines are small print.
+
+    Every chart and table gets its downloads, and verdicts such as "holds" their badges.
+    """
 
     title: str
     text: str = ""
@@ -37,7 +39,8 @@ def write_page(path: Path, title: str, sections: Sequence[Section], kind: str = 
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters.update(plotly=plotly_figure, cell=_cell)
+    environment.filters.update(thinned=thinned, page_data=page_data, csv=csv_text, packed=pack)
+    environment.filters.update(cell=cell_text, verdicts=verdicts_in, latex=latex)
     environment.tests["numeric"] = pd.api.types.is_numeric_dtype
     page = environment.get_template("page.html.jinja")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -53,21 +56,13 @@ def is_page(path: Path, kind: str = "") -> bool:
         return f'<meta name="generator" content="tapm" data-kind="{kind}'.encode() in file.read(256)
 
 
-def pack(content: bytes) -> str:
+def pack(content: bytes | str) -> str:
     """Compressed text that the page's `unpack` reads. The quickest level, as a run waits for it."""
-    return base64.b64encode(gzip.compress(content, compresslevel=1, mtime=0)).decode()
+    data = content.encode() if isinstance(content, str) else content
+    return base64.b64encode(gzip.compress(data, compresslevel=1, mtime=0)).decode()
 
 
 @cache
 def _packed_plotly() -> str:
     """plotly.js at half its size, since every run keeps a copy."""
     return pack((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
-
-
-def _cell(value: Any) -> str:
-    if value is None or isinstance(value, bool) or not isinstance(value, Real):
-        return "–" if value is None else str(value)
-    number = float(value)
-    if not math.isfinite(number):
-        return "–" if math.isnan(number) else str(number).replace("inf", "∞")
-    return f"{number:,.0f}" if 1e3 <= abs(number) < 1e12 else f"{number:.4g}"

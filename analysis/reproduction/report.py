@@ -10,7 +10,7 @@ import pandas as pd
 from ...envs.registry import PAPER_ENV
 from ..report.charts import Chart, export_charts, write_csv
 from ..report.page import Section, write_page
-from ..statistics import mean_interval, steps_to_success
+from ..statistics import first_success, mean_interval, steps_to_success
 from ..wording import short
 from .claims import CLAIMS, HOLDS, MARGIN, Claim, Finding, judge
 from .study import ALL, GOAL, SETS, WORKING_SUCCESS, Arm, Results, Study
@@ -112,16 +112,23 @@ def _arm_table(results: Results) -> pd.DataFrame:
 
 def _arm_row(results: Results, arm: Arm) -> dict[str, object]:
     success = results.curves(arm, "success_rate")
-    perfect = [steps_to_success(results.env_steps, curve) for curve in success]
+    perfect = [_steps_to_perfect(results.env_steps, curve) for curve in success]
     return {
         "Learning → planning": str(arm),
         "Steps to learn": results.steps_to_learn(arm).mean(),
-        "Steps to 100%, by seed": ", ".join(short(x) if x < math.inf else "never" for x in perfect),
+        "Steps to 100%, by seed": ", ".join(perfect),
         "Final success": success[:, -1].mean(),
         "Final return": results.curves(arm, "mean_return")[:, -1].mean(),
         "Final set size": results.curves(arm, "affordance_set_size")[:, -1].mean(),
         "Planning iterations": results.late(arm, "planning_iterations").mean(),
     }
+
+
+def _steps_to_perfect(env_steps: np.ndarray, success: np.ndarray) -> str:
+    stays, first = steps_to_success(env_steps, success), first_success(env_steps, success)
+    if stays < math.inf:
+        return short(stays)
+    return f"{short(first)} but fell" if first < math.inf else "never"
 
 
 def _learned_arms(results: Results) -> list[Arm]:

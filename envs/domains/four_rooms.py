@@ -120,4 +120,11 @@ def _layout(goal: int) -> Layout:
         situation_marks=[[]],
         landmarks=[Mark("G", goal)],
         solid=np.flatnonzero(_GRID == "#").tolist(),
+        descriptions=dict.fromkeys(ACTIONS, "takes a single step")
+        | {
+            f"{room}_to_{door}": f"leaves the {room} room by the {door} hallway"
+            for room in ROOMS
+            for door in HALLWAYS
+            if door in room
+        },
     )

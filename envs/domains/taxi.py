@@ -169,4 +169,9 @@ def _layout(grid: TaxiMap) -> Layout:
         situation_marks=list(situations.values()),
         landmarks=list(map(Mark, LANDMARKS, grid.landmarks)),
         walls=[int(at) for at in np.flatnonzero(grid.wall) if (at + 1) % columns],
+        descriptions={
+            "goto_{cell}": "drives to {cell}",
+            "pickup_{cell}": "drives to {cell} with no passenger aboard, and does a pickup",
+            "drop_{cell}": "fetches the passenger if need be, drives to {cell}, and does a drop",
+        },
     )

@@ -2,7 +2,8 @@
 
 import argparse
 
-from ...analysis.report.contents import figures_of, write_report
+from ...analysis.report.contents import write_report
+from ...analysis.report.figures import Figures
 from ...analysis.wording import printable
 from ...envs.inputs import UsageError
 
@@ -22,14 +23,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=True,
         help="export each figure under figures/",
     )
+    parser.add_argument(
+        "--rename",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("OLD", "NEW"),
+        help="call a curve, or a part of its name between commas, something else; repeatable",
+    )
 
 
 def main(args: argparse.Namespace) -> int:
     try:
-        page = write_report(args.directories, args.out, figures=args.figures)
+        page = write_report(
+            args.directories, args.out, figures=args.figures, names=dict(args.rename)
+        )
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise UsageError(f"Cannot use {error.filename}: {error.strerror}.") from error
     print(f"Report:  {printable(page)}")
     if args.figures:
-        print(f"Figures: {printable(figures_of(page))}")
+        print(f"Figures: {printable(Figures.of(page).path)}")
     return 0

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -11,6 +12,8 @@ from tapm.analysis.report import curves
 from tapm.analysis.report.charts import Chart, _matplotlib_figure, export_charts
 from tapm.analysis.report.contents import write_report
 from tapm.analysis.report.page import Section, write_page
+from tapm.analysis.report.results import results_of, results_table
+from tapm.analysis.report.tables import latex
 from tapm.programs.settings.config import CLUSTER_FIELDS
 
 
@@ -26,7 +29,8 @@ def few_charts(monkeypatch):
 def test_the_end_of_a_run_writes_only_the_page_and_imports_little(copy):
     run = copy()
     script = (
-        "import sys, tapm.analysis.report as r; r.write_report(sys.argv[1:]); print(*sys.modules)"
+        "import sys, tapm.analysis.report.contents as r; "
+        "r.write_report(sys.argv[1:]); print(*sys.modules)"
     )
     modules = subprocess.check_output([sys.executable, "-c", script, run], text=True).split()
     assert not {"jax", "matplotlib", "plotly.graph_objects"} & set(modules)
@@ -55,6 +59,7 @@ def test_a_sweep_gives_figures_and_intervals_as_worked_by_hand(sweep):
         "reached": 2,
     }
     page = (sweep / "report.html").read_text()
+    assert "only 2 of 3 seeds" in (figures / "results.tex").read_text()
     assert "only 2 of 3 seeds" in page and "7 runs: 6 completed, 1 not started" in page
 
 
@@ -136,3 +141,80 @@ def test_names_are_no_formulas_in_exported_files(tmp_path):
     data = pd.DataFrame({"series": ["=1+1", "_$x^$"], "x": [1, 2], "y": [-1, 2]})
     export_charts([Chart("c", "$x^$", "x", "y", data)], tmp_path)
     assert (tmp_path / "c.csv").read_text() == "series,x,y\n'=1+1,1,-1\n_$x^$,2,2\n"
+
+
+def test_a_band_that_reaches_zero_runs_to_the_bottom_of_a_log_axis():
+    data = pd.DataFrame({"series": "a", "x": [1, 2], "y": [5, 4], "low": [0, -3], "high": 9})
+    axes = _matplotlib_figure(Chart("c", "", "x", "y", data, log_y=True)).axes[0]
+    heights = axes.collections[0].get_paths()[0].vertices[:, 1]
+    assert heights.min() == axes.get_ylim()[0] < 2 and heights.max() == 9
+
+
+@pytest.mark.parametrize(
+    ("seeds", "cell"),
+    [
+        ([[0, 1, 1, 1]], "100"),
+        ([[0, 1, 0.5, 1]], "300\nfirst at 100"),
+        ([[0, 1, 1, 0.5]], "first at 100\nended lower"),
+        ([[0, 1, 1, None]], "100"),
+        ([[0, 0.5, 0.5, 0.5]], "not reached"),
+        ([[0, 1, 1, 0.5], [0, 0, 0, 1]], "first at 200\n1 ended lower"),
+        ([[0, 1, 1, 0.5], [0, 0, 0, 0]], "only 1 of 2 seeds\n1 ended lower"),
+    ],
+)
+def test_steps_to_success_tell_a_dip_from_never(seeds, cell):
+    logs = [pd.DataFrame({"env_steps": [0, 100, 200, 300], "success_rate": x}) for x in seeds]
+    assert results_table(results_of({"a": logs}))["Steps to 100% success"].item() == cell
+
+
+def test_what_is_empty_is_left_out_and_one_seed_keeps_its_own_interval():
+    returns = {"mean_return": [1, 5], "mean_return_low": [0, 4], "mean_return_high": [2, 7]}
+    log = pd.DataFrame({"env_steps": [0, 100], "success_rate": float("nan"), **returns})
+    series = {"one": [log], "two": [log, log.assign(mean_return=[1, 7])]}
+    (chart,) = curves.charts(series, curves.PERFORMANCE)
+    last = chart.data.query("x == 100")[["y", "low", "high"]].to_numpy().ravel()
+    assert last == pytest.approx([5, 4, 7, 6, 6 - 12.706, 6 + 12.706], abs=1e-3)  # t of 2 seeds
+    table = results_table(results_of(series))
+    assert table.iloc[0].to_dict() == {
+        "Runs": "one",
+        "Seeds": 1,
+        "Return": "5.00\n4.00\xa0to\xa07.00",
+    }
+
+
+@pytest.mark.usefixtures("few_charts")
+def test_curves_can_be_renamed(sweep, command):
+    command("report", sweep, "--rename", "threshold=0.25", "Ours, 25%")
+    for name in ("success_rate", "reward_loss", "results"):
+        series = pd.read_csv(sweep / f"figures/{name}.csv")["series"]
+        assert set(series) == {"Ours, 25%", "threshold=0.75"}
+    assert r"Ours, 25\% & 3 &" in (sweep / "figures/results.tex").read_text()
+    for old, new, complaint in [
+        ("threshold=0.2", "x", "threshold=0.75"),
+        ("threshold=0.25", "threshold=0.75", "would both be called"),
+        ("threshold=0.25", " ", "is empty"),
+    ]:
+        assert complaint in command("report", sweep, "--rename", old, new, status=2)
+
+
+@pytest.mark.usefixtures("few_charts")
+def test_a_resumed_run_renews_its_figures_and_keeps_their_names(own_run, command, tmp_path):
+    run = shutil.copytree(own_run, tmp_path / "run")
+    command("report", run, "--rename", "planning with learned", "Ours")
+    command("resume", run, "--steps", 3000, "--quiet")
+    curve = pd.read_csv(run / "figures/success_rate.csv")
+    assert curve["x"].max() == 3000 and set(curve["series"]) == {"Ours"}
+
+
+def test_latex_shows_text_as_it_is():
+    table = pd.DataFrame(
+        {"ζ ≤ 1": [r"[a_b] & \input{x} 5%", "-1.5\n-2\xa0to\xa0a-1"], "n": [1, 2e3]}
+    )
+    assert latex(table).splitlines()[1:-2] == [
+        r"\begin{tabular}{lr}",
+        r"\toprule",
+        r"$\zeta$ $\le$ 1 & n \\",
+        r"\midrule",
+        r"{[}a\_b] \& \textbackslash{}input\{x\} 5\% & 1 \\",
+        r"\begin{tabular}[t]{@{}l@{}}$-$1.5\\{\scriptsize $-$2 to a-1}\end{tabular} & 2,000 \\",
+    ]

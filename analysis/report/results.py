@@ -1,0 +1,106 @@
+"""Where the runs ended up: a report's results, as numbers and as a table for people."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..statistics import first_success, steps_to_success
+from ..wording import percent, short
+from .curves import RETURN, SET_SIZE, SUCCESS, Quantity, Series, over_seeds
+
+
+class Last(NamedTuple):
+    """A quantity at the last evaluation, and how the table shows it."""
+
+    quantity: Quantity
+    heading: str
+    text: Callable[[float], str]
+
+
+LEVELS = (90, 100)  # percent of success
+LAST = (
+    Last(SUCCESS, "Success", percent),
+    Last(RETURN, "Return", "{:.2f}".format),
+    Last(SET_SIZE, "Set size", "{:,.0f}".format),
+)
+COLUMNS = ("series", "result", "seeds", "reached", "mean", "low", "high")
+
+
+def results_of(series: Series) -> pd.DataFrame:
+    """A row for each series and each result that it logs. A mean needs the result of every seed."""
+    rows = []
+    for name, logs in series.items():
+        if any(map(SUCCESS.is_in, logs)):
+            for level in LEVELS:
+                stays, first = np.array([_steps(log, level) for log in logs]).swapaxes(0, 1)
+                rows.append((name, f"steps_to_{level}", *_summary(stays, (0, np.inf))))
+                rows.append((name, f"first_at_{level}", *_summary(first, (0, np.inf))))
+        for quantity, *_ in LAST:
+            if any(map(quantity.is_in, logs)):
+                last = np.array([quantity.logged(log)[:, -1] for log in logs])
+                rows.append((name, quantity.column, *_summary(last, quantity.bounds)))
+    return pd.DataFrame(rows, columns=pd.Index(COLUMNS))
+
+
+def results_table(results: pd.DataFrame) -> pd.DataFrame:
+    """A row for each series, and a column for each result that some series has."""
+    rows = []
+    for name, own in results.groupby("series", sort=False):
+        found: dict[str, Any] = {row["result"]: row for row in own.to_dict("records")}
+        row = {"Runs": name, "Seeds": own["seeds"].iloc[0]}
+        for level in LEVELS:
+            stays, first = found.get(f"steps_to_{level}"), found.get(f"first_at_{level}")
+            row[f"Steps to {level}% success"] = stays and _steps_cell(stays, first)
+        for quantity, heading, text in LAST:
+            last = found.get(quantity.column)
+            row[heading] = last and _cell(last, text, "undefined")
+        rows.append(row)
+    return pd.DataFrame(rows).dropna(axis="columns", how="all")
+
+
+def explanation(results: pd.DataFrame) -> str:
+    """How to read the table, and the bands of the curves."""
+    sentences, several = ["Figures are from the last evaluation."], results["seeds"] > 1
+    if SUCCESS.column in set(results["result"]):
+        sentences.append("Steps count to the first one from which success stays at that level.")
+    if several.any():
+        sentences.append("Several seeds give a mean, with a 95% Student t interval if they differ.")
+    if (~several & results["low"].notna()).any():
+        sentences.append("The 95% interval of a single seed is over an evaluation's episodes.")
+    return " ".join(sentences)
+
+
+def _steps(log: pd.DataFrame, level: int) -> list[list[float]]:
+    """The steps until success stays at a level, and until it first gets there, with no interval."""
+    success = SUCCESS.logged(log)[0]
+    steps, success = log["env_steps"].to_numpy()[~np.isnan(success)], success[~np.isnan(success)]
+    counts = steps_to_success, first_success
+    return [[count(steps, success, level / 100), np.nan, np.nan] for count in counts]
+
+
+def _summary(values: np.ndarray, bounds: tuple[float, float]) -> tuple[float, ...]:
+    """`values` is [seeds, 3], as for `over_seeds`."""
+    seeds, reached = len(values), int(np.isfinite(values[:, 0]).sum())
+    interval = np.clip(over_seeds(values), *bounds) if reached == seeds else [np.nan] * 3
+    return seeds, reached, *interval
+
+
+def _cell(result: dict[str, Any], text: Callable[[float], str], missing: str) -> str:
+    if result["reached"] < result["seeds"]:
+        return (
+            f"only {result['reached']} of {result['seeds']} seeds" if result["reached"] else missing
+        )
+    low, high = (text(result[end]) for end in ("low", "high"))
+    return text(result["mean"]) + f"\n{low}\xa0to\xa0{high}" * (low != high)
+
+
+def _steps_cell(stays: dict[str, Any], first: Any) -> str:
+    """A run that got there and dipped is told apart from one that had not got there."""
+    fell, seeds = first["reached"] - stays["reached"], first["seeds"]
+    at = f"first at {short(first['mean'])}"
+    if fell:
+        reached = at if first["reached"] == seeds else _cell(first, short, "")
+        return f"{reached}\n" + ("ended lower" if seeds == 1 else f"{fell} ended lower")
+    return _cell(stays, short, "not reached") + f"\n{at}" * (first["mean"] < stays["mean"])

@@ -1,0 +1,54 @@
+"""A real browser that has no network."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (found := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip(f"needs a browser on the PATH: one of {', '.join(names)}")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found, args=QUIET)
+
+
+@pytest.fixture
+def show(browser):
+    """Opens a page. A script error, a dialog or a request for anything else fails the test."""
+    context, trouble = browser.new_context(offline=True), []
+    context.set_default_timeout(120_000)
+
+    def show(path, width=1200):
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 900})
+        page.on(
+            "request", lambda x: x.url.startswith((path.as_uri(), "blob:")) or trouble.append(x.url)
+        )
+        page.on("pageerror", trouble.append)
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield show
+    context.close()
+    assert not trouble
+
+
+@pytest.fixture(scope="session")
+def point_at():
+    def point_at(plot, across, down):
+        """Moves the mouse to a place in a plot, given as shares of its width and height."""
+        plot.scroll_into_view_if_needed()
+        box = plot.locator(".nsewdrag").bounding_box()
+        place = box["x"] + across * box["width"], box["y"] + down * box["height"]
+        plot.page.mouse.move(*place, steps=3)
+        return place
+
+    return point_at

@@ -1,15 +1,15 @@
-"""The learner: fits the option model and the affordance classifier, and takes snapshots."""
+"""The learner: fits what comes in, keeps the budget, and takes snapshots."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
-from ..envs import Affordances, Task, Transitions
-from ..models.interface import OPTIMIZER, Arrays, Classifier, OptionModel, nest, unnest
-from ..models.sets import learned_set
-from .messages import Row, Snapshot
+from ..models.interface import Arrays, Learnable, nest, unnest
+from ..store.logs import Row
+from .messages import Block, Snapshot
 
 MEANS = ("transition_loss", "duration_loss", "reward_loss", "affordance_loss", "masked_share")
 COLUMNS = ("env_steps", "transitions", "affordance_set_size", *MEANS)
@@ -24,23 +24,37 @@ class Schedule:
         return min((last // self.eval_every + 1) * self.eval_every, self.steps)
 
 
+class Fitter(Learnable, Protocol):
+    """The model and the affordances, for one kind of block."""
+
+    @property
+    def set_size(self) -> int:
+        """Pairs in the set that is used to collect and learn."""
+        ...
+
+    def read(self, arrays: Arrays) -> Block:
+        """A block from arrays that came over the network. Raises `MalformedBlock`."""
+        ...
+
+    def update(self, batch: Any) -> dict[str, float]:
+        """Learns from the rows of a block, and returns means over them for the log."""
+        ...
+
+    def guidance(self) -> Arrays:
+        """What actors go by. It is the same object for as long as there is no news."""
+        ...
+
+    def knowledge(self) -> Arrays:
+        """What the evaluator plans with."""
+        ...
+
+
 class Learner:
-    def __init__(
-        self,
-        task: Task,
-        model: OptionModel,
-        classifier: Classifier | None,
-        fixed: Affordances | None,
-        threshold: float,
-        schedule: Schedule,
-    ) -> None:
-        """The loss is masked by `fixed`, or by the classifier's set if that is None."""
-        self._task, self._model, self._classifier = task, model, classifier
-        self._fixed, self._threshold, self._schedule = fixed, threshold, schedule
-        self._learned: Affordances | None = None
+    def __init__(self, fitter: Fitter, schedule: Schedule) -> None:
+        self.fitter, self._schedule = fitter, schedule
         self._steps = self._transitions = 0
         self._last_snapshot = -1
-        self._rest: Transitions | None = None  # of the block in which the budget ran out
+        self._rest: Block | None = None  # of the block in which the budget ran out
         self._sums: Counter[str] = Counter()
 
     @property
@@ -50,11 +64,6 @@ class Learner:
     @property
     def finished(self) -> bool:
         return self._last_snapshot >= self._schedule.steps
-
-    @property
-    def affordances(self) -> Affordances:
-        """The set to collect and learn with."""
-        return self._fixed or self._newest()
 
     def start(self) -> Iterator[tuple[Snapshot, Row]]:
         """The snapshot at step 0, or what an extended budget has left to do."""
@@ -67,7 +76,7 @@ class Learner:
             rest, self._rest = self._rest, None
             yield from self.learn(rest, fresh=True)
 
-    def learn(self, block: Transitions, fresh: bool) -> Iterator[tuple[Snapshot, Row]]:
+    def learn(self, block: Block, fresh: bool) -> Iterator[tuple[Snapshot, Row]]:
         """Trains on a block, pausing for each snapshot that falls due inside it.
 
         The snapshot at step N has seen exactly the options that were over by then, so the curves
@@ -86,48 +95,33 @@ class Learner:
             yield self._snapshot(due)
         self._rest = block
 
-    def _update(self, batch: Transitions) -> None:
-        # Masked before the classifier sees the outcomes, or the model would get only lucky ones.
-        means, affordable = {}, self.affordances.contains(batch.state, batch.option)
-        if self._classifier is not None:
-            means, self._learned = self._classifier.update(batch) or {}, None
-        means |= self._model.update(batch, affordable) or {}
-        means["masked_share"] = 1 - affordable.mean()
+    def _update(self, batch: Block) -> None:
+        means = self.fitter.update(batch)
         self._sums.update({name: float(mean) * batch.size for name, mean in means.items()})
         self._sums["rows"] += batch.size
         self._transitions += batch.size
 
-    def _newest(self) -> Affordances:
-        assert self._classifier is not None
-        self._learned = self._learned or learned_set(self._classifier, self._task, self._threshold)
-        return self._learned
-
     def _snapshot(self, env_steps: int) -> tuple[Snapshot, Row]:
-        weights = {k: v for k, v in self._model.save().items() if not k.startswith(OPTIMIZER)}
-        affordances = self.affordances if self._classifier is None else self._newest()
         row = {
             "env_steps": env_steps,
             "transitions": self._transitions,
-            "affordance_set_size": self.affordances.size,
+            "affordance_set_size": self.fitter.set_size,
             **{name: self._sums[name] / self._sums["rows"] for name in MEANS if name in self._sums},
         }
         self._last_snapshot, self._sums = env_steps, Counter()
-        return Snapshot(env_steps, weights, affordances), row
+        return Snapshot(env_steps, self.fitter.knowledge()), row
 
     def save(self) -> Arrays:
         return {
             "counters": np.array([self._steps, self._transitions, self._last_snapshot]),
             **nest("sums", {name: np.array(value) for name, value in self._sums.items()}),
-            **nest("model", self._model.save()),
-            **nest("classifier", self._classifier.save() if self._classifier else {}),
+            **self.fitter.save(),
             **nest("rest", {} if self._rest is None else self._rest._asdict()),
         }
 
     def restore(self, arrays: Arrays) -> None:
         self._steps, self._transitions, self._last_snapshot = arrays["counters"].tolist()
         self._sums = Counter({name: x.item() for name, x in unnest("sums", arrays).items()})
-        self._model.restore(unnest("model", arrays))
-        if self._classifier is not None:
-            self._classifier.restore(unnest("classifier", arrays))
+        self.fitter.restore(arrays)
         rest = unnest("rest", arrays)
-        self._rest, self._learned = Transitions(**rest) if rest else None, None
+        self._rest = self.fitter.read(rest) if any(map(len, rest.values())) else None

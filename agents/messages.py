@@ -1,31 +1,42 @@
 """What the agents hand each other. They know nothing of how it travels."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..envs import Affordances
-from ..models.interface import Arrays, nest, unnest
+from ..models.interface import Arrays
 
-Row = Mapping[str, float | str]
+
+class Block(Protocol):
+    """Executed options, as a named tuple of arrays with a row for each."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def steps(self) -> np.ndarray:
+        """The environment steps that each row cost."""
+        ...
+
+    def rows(self, index: slice | np.ndarray) -> "Block": ...
+
+    def _asdict(self) -> Arrays: ...
 
 
 class Snapshot(NamedTuple):
-    """The learner's model and affordances after `env_steps` environment steps."""
+    """What the learner knew after `env_steps` environment steps."""
 
     env_steps: int
-    model: Arrays
-    affordances: Affordances
+    knowledge: Arrays
 
     def arrays(self) -> Arrays:
-        parts = nest("model", self.model) | nest("affordances", pack(self.affordances))
-        return {"env_steps": np.array(self.env_steps), **parts}
+        return {"env_steps": np.array(self.env_steps), **self.knowledge}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Snapshot":
-        affordances = unpack(unnest("affordances", arrays))
-        return cls(int(arrays["env_steps"]), unnest("model", arrays), affordances)
+        knowledge = dict(arrays)
+        return cls(int(knowledge.pop("env_steps")), knowledge)
 
 
 def pack(affordances: Affordances) -> Arrays:

@@ -1,14 +1,12 @@
 """A planned policy that stands alone: it needs neither the domain nor JAX."""
 
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
-from ..envs import Affordances, Domain, UsageError
+from ..envs import Affordances, Domain
 from ..models.interface import Arrays
-
-POLICY_FILE = "policy.npz"
+from ..store.rundir import RunDir
 
 
 class Policy:
@@ -74,16 +72,4 @@ def policy_arrays(domain: Domain, choice: np.ndarray, affordances: Affordances) 
 
 def load_policy(directory: str | Path, seed: int | None = None) -> Policy:
     """The last policy of a run, for its first planning set. `seed` drives stochastic options."""
-    return Policy(read_policy(directory), seed)
-
-
-def read_policy(directory: str | Path) -> Arrays:
-    """The arrays of `policy_arrays`, as a run has saved them."""
-    path = Path(directory).expanduser() / POLICY_FILE
-    if not path.is_file():
-        raise UsageError(f"{directory} holds no policy: it is no run, or has no evaluation yet.")
-    try:
-        with np.load(path) as file:
-            return dict(file)
-    except (OSError, ValueError, EOFError, BadZipFile) as error:
-        raise UsageError(f"{path} is damaged: {error}") from error
+    return Policy(RunDir(Path(directory).expanduser()).policy(), seed)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.policy import Policy, read_policy
+from ..agents.policy import Policy
 from ..envs import Domain, make_domain
 from ..envs.fingerprint import check_unchanged
 from ..envs.layout import Layout
@@ -35,7 +35,7 @@ class Moment(NamedTuple):
 
 def domain_and_policy(run: RunDir, seed: int | None) -> tuple[Domain, Policy]:
     """The run's domain, built again from its settings, and its latest policy."""
-    arrays, settings = read_policy(run.path), run.settings()
+    arrays, settings = run.policy(), run.settings()
     domain = make_domain(settings["env"], **settings.get("env_args", {}))
     check_unchanged(domain, settings["env"], run.summary()["domain_fingerprint"])
     return domain, Policy(arrays, seed)

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..envs.inputs import UsageError, unknown
+from ..store.sweeps import runs_in
 from .groups import flat_settings
-from .runs import load_run, runs_in
+from .runs import load_run
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,7 +14,7 @@ import reverb  # noqa: E402
 
 from tapm.programs import builder, make_config  # noqa: E402
 from tapm.programs.runtimes.launchpad.replay import BLOCKS, Replay, make_tables  # noqa: E402
-from tapm.programs.settings.validation import resolve  # noqa: E402
+from tapm.programs.settings.defaults import resolve  # noqa: E402
 
 CASES = {
     "paper": {"preset": "paper"},
@@ -29,16 +29,15 @@ CASES = {
 def measure(settings: dict[str, str]) -> list[str]:
     """Each stage's time over the first fifth of a run."""
     config = resolve(make_config(settings))
-    assert config.steps and config.eval_every
     actor, learner = builder.make_actor(config, 0), builder.make_learner(config)
-    evaluator, server = builder.make_evaluator(config), reverb.Server(make_tables(config))
+    evaluator, server = builder.make_evaluator(config), reverb.Server(make_tables(config.replaying))
     replay = Replay(server.localhost_client(), lambda delay: bool(time.sleep(delay)))
     snapshots = [snapshot for snapshot, _ in learner.start()]
     list(learner.learn(actor.collect(), True))  # compiles
     spent, first = [0.0, 0.0, 0.0], learner.env_steps
-    while learner.env_steps < config.steps / 5:
+    while learner.env_steps < config.schedule.steps / 5:
         clock = [time.perf_counter()]
-        actor.use(learner.affordances)
+        actor.use(learner.fitter.guidance())
         block = actor.collect()
         clock.append(time.perf_counter())
         replay.put(BLOCKS, block._asdict())
@@ -49,7 +48,7 @@ def measure(settings: dict[str, str]) -> list[str]:
         spent = [total + clock[n + 1] - clock[n] for n, total in enumerate(spent)]
     server.stop()
     rates = [(learner.env_steps - first) / total for total in spent]
-    rates.append(config.eval_every / seconds(lambda: evaluator.evaluate(snapshots[-1]), 3))
+    rates.append(config.schedule.eval_every / seconds(lambda: evaluator.evaluate(snapshots[-1]), 3))
     return [*(f"{rate / 1e6:.2f}" for rate in rates), f"{min(rates[1:]) / rates[0]:.2f}"]
 
 

@@ -17,7 +17,8 @@ import numpy as np  # noqa: E402
 from tapm.models.networks.linear import LinearModel  # noqa: E402
 from tapm.models.planning.iteration import value_iteration  # noqa: E402
 from tapm.programs import builder, make_config  # noqa: E402
-from tapm.programs.settings.validation import domain_of, resolve  # noqa: E402
+from tapm.programs.settings.defaults import resolve  # noqa: E402
+from tapm.programs.settings.domains import domain_of  # noqa: E402
 
 SETTINGS = {"preset": "paper", "steps": "1000M", "eval_every": "1000M", "block_size": 10_000}
 CONFIG = resolve(make_config(SETTINGS))
@@ -54,7 +55,7 @@ def learning(affordances: str, label: str) -> Row:
 
     def rate(learner: Any) -> float:
         spent = seconds(lambda: list(learner.learn(block, True)), 8, time.process_time)
-        return block.size / CONFIG.batch_size / spent
+        return block.size / CONFIG.training.batch_size / spent
 
     ours, plain = np.median([[rate(learner) for learner in learners] for _ in range(5)], axis=0)
     baseline = f"the same with optax.adam, {plain:,.0f} updates/s"
@@ -62,8 +63,8 @@ def learning(affordances: str, label: str) -> Row:
 
 
 def planning(sweeps: int = 30) -> Row:
-    domain = domain_of(CONFIG)
-    model = LinearModel(domain.task, builder._training(CONFIG))
+    domain = domain_of(CONFIG.source)
+    model = LinearModel(domain.task, CONFIG.training)
     partial = model.predict(domain.affordance_sets["pickup-drop-goal"]).model
     ours = seconds(lambda: value_iteration(partial, 0, sweeps), 20) / sweeps
     shape = domain.num_states, domain.num_options

@@ -33,7 +33,7 @@ class Prediction(NamedTuple):
 
 
 class Learnable(Protocol):
-    """Built from a `Task` and a `Training`."""
+    """Can go into a checkpoint. Models and classifiers are built from a `Task` and a `Training`."""
 
     def save(self) -> Arrays:
         """All that has been learned. Later updates must not change the returned arrays."""
@@ -67,6 +67,11 @@ class Classifier(Learnable, Protocol):
         An option may be left out if it neither scores over `above` nor is best in any state.
         """
         ...
+
+
+def weights_of(learnable: Learnable) -> Arrays:
+    """What it has saved, without the state of its optimiser."""
+    return {name: x for name, x in learnable.save().items() if not name.startswith(OPTIMIZER)}
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:

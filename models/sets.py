@@ -6,6 +6,7 @@ from ..envs import Affordances, Task
 from .interface import Classifier
 
 LEARNED = "learned"
+RANDOM_LIKE_LEARNED = f"random:{LEARNED}"
 
 
 def threshold(scores: np.ndarray, k: float) -> np.ndarray:

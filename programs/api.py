@@ -4,14 +4,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..analysis.status import LIVE, state_of
 from ..envs import UsageError
 from ..store.rundir import RunDir
+from ..store.state import LIVE, state_of
 from . import session
 from .machine import find_libpython, tune
 from .runtimes.slurm import submission as slurm
 from .settings.config import Config, make_config
-from .settings.validation import forget_domains, resolve
+from .settings.defaults import resolve
+from .settings.domains import check_domain, forget_domains
+from .settings.resolved import Settings, stored_settings
 
 __all__ = ["Config", "make_config", "make_program", "resume", "run"]
 
@@ -23,7 +25,8 @@ def run(config: Config | None = None) -> Path:
     if it is stopped.
     """
     forget_domains()
-    return _finish(prepare(config or Config()))
+    config = config or Config()
+    return _finish(prepare(resolve(config), config.out))
 
 
 def resume(directory: str | Path, steps: int | None = None) -> Path:
@@ -36,7 +39,8 @@ def resume(directory: str | Path, steps: int | None = None) -> Path:
 def make_program(config: Config | None = None) -> Any:
     """Makes the run's directory, and returns an `lp.Program` for the stock `lp.launch`."""
     forget_domains()
-    directory = session.create(replace(config or Config(), runtime="launchpad"))
+    config = replace(config or Config(), runtime="launchpad")
+    directory = session.create(resolve(config), config.out)
     tune()
     find_libpython()
     from absl import flags
@@ -45,15 +49,15 @@ def make_program(config: Config | None = None) -> Any:
 
     if not flags.FLAGS.is_parsed():  # or Launchpad would take the script's arguments for its own
         flags.FLAGS(["tapm"])
-    return build(directory, session.stored_config(directory), UnsupervisedLearner)
+    return build(directory, stored_settings(directory), UnsupervisedLearner)
 
 
-def prepare(config: Config) -> RunDir:
-    config = resolve(config)
-    if config.runtime == "slurm":
-        config = session.with_directory(config)
-        slurm.check(config)
-    return session.create(config)
+def prepare(settings: Settings, out: str | None) -> RunDir:
+    if settings.runtime == "slurm":
+        unused = RunDir.unused(out)
+        slurm.check(unused, settings)
+        out = str(unused.path)
+    return session.create(settings, out)
 
 
 def reopen(directory: str | Path, changes: dict[str, Any]) -> RunDir:
@@ -61,16 +65,16 @@ def reopen(directory: str | Path, changes: dict[str, Any]) -> RunDir:
     if (state := state_of(opened)) in LIVE:
         raise UsageError(f"{opened.path} is still {state}. `tapm stop` ends it.")
     if changes or state != "completed":
-        session.check_domain(opened, session.stored_config(opened))
+        check_domain(opened, stored_settings(opened).source)
     if changes:
         session.amend(opened, changes)
     return opened
 
 
 def _finish(directory: RunDir) -> Path:
-    config = session.stored_config(directory)
-    if config.runtime == "slurm":
-        slurm.submit(directory, config)
+    settings = stored_settings(directory)
+    if settings.runtime == "slurm":
+        slurm.submit(directory, settings)
         summary = slurm.follow(directory)
     else:
         summary = session.execute(directory)

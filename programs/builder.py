@@ -1,63 +1,73 @@
-"""From a resolved `Config` to the three agents. Every runtime builds them here."""
+"""From resolved settings to the three agents and their parts. Every runtime builds them here."""
 
-from collections.abc import Callable
+from functools import partial
 
-from ..agents.actor import Acting, Actor
+from ..agents.actor import Actor
+from ..agents.collectors.anywhere import AnywhereCollector
 from ..agents.evaluator import Evaluator
-from ..agents.learner import Learner, Schedule
-from ..agents.messages import Snapshot
-from ..envs import Affordances
-from ..models.counts.recovery import WithRecord
-from ..models.interface import OptionModel, Training
+from ..agents.fitters.table import TableFitter
+from ..agents.judges.exact import ExactJudge
+from ..agents.learner import Learner
+from ..agents.planners.table import PlanningSet, TablePlanner
+from ..agents.records import EvaluatorLog
+from ..envs import Domain
+from ..models.counts.recovery import WithOwnTries
+from ..models.interface import Classifier, OptionModel
+from ..models.planning.iteration import value_iteration
 from ..models.registry import classifier_class, is_network, model_class
-from ..models.sets import LEARNED, random_set
+from ..models.sets import LEARNED, RANDOM_LIKE_LEARNED, random_set
 from ..models.truth.named_sets import named_set
-from .settings.config import Config
-from .settings.validation import RANDOM_LIKE_LEARNED, domain_of, first_set
+from ..store.rundir import RunDir
+from .settings.domains import domain_of, first_set
+from .settings.resolved import Settings
 
 
-def make_actor(config: Config, index: int, life: int = 0) -> Actor:
-    """`life` gives a restarted actor a random stream of its own."""
-    assert config.block_size and config.exploration is not None
-    least_tried = config.sampling == "least-tried"
-    acting = Acting(config.block_size, config.exploration, least_tried, bool(config.intra_option))
-    return Actor(domain_of(config), first_set(config), acting, (config.seed, index, life))
+def make_actor(settings: Settings, index: int, restarts: int = 0) -> Actor:
+    """`restarts` gives a restarted actor a random stream of its own."""
+    collector = AnywhereCollector(domain_of(settings.source), first_set(settings), settings.acting)
+    return Actor(collector, (settings.seed, index, restarts))
 
 
-def make_learner(config: Config) -> Learner:
-    assert config.classifier and config.plan_affordances and config.steps and config.eval_every
-    domain, classifier, fixed = domain_of(config), None, None
-    if {LEARNED, RANDOM_LIKE_LEARNED} & {config.affordances, *config.plan_affordances}:
-        classifier = classifier_class(config.classifier)(domain.task, _training(config))
-        if config.exploration and is_network(config.classifier):
-            classifier = WithRecord(classifier, domain.task, _training(config))
-    if config.affordances != LEARNED:
-        fixed = named_set(config.affordances, domain, config.seed)
-    schedule = Schedule(config.steps, config.eval_every)
-    return Learner(domain.task, _model(config), classifier, fixed, config.threshold, schedule)
+def make_learner(settings: Settings) -> Learner:
+    domain, learning = domain_of(settings.source), settings.learning
+    fixed = None if learning.affordances == LEARNED else first_set(settings)
+    classifier, model = _classifier(settings, domain), _model(settings, domain)
+    fitter = TableFitter(domain.task, model, classifier, fixed, learning.threshold)
+    return Learner(fitter, settings.schedule)
 
 
-def make_evaluator(config: Config) -> Evaluator:
-    assert config.plan_affordances
-    sets = {name: _planning_set(name, config) for name in config.plan_affordances}
-    stopping = config.tolerance, config.max_iterations
-    return Evaluator(domain_of(config), _model(config), sets, *stopping)
+def make_evaluator(settings: Settings) -> Evaluator:
+    domain, planning = domain_of(settings.source), settings.planning
+    sets = {name: _planning_set(name, domain, settings.seed) for name in planning.plan_affordances}
+    plan = partial(
+        value_iteration, tolerance=planning.tolerance, max_iterations=planning.max_iterations
+    )
+    return Evaluator(TablePlanner(_model(settings, domain), sets, plan), ExactJudge(domain))
 
 
-def _training(config: Config) -> Training:
-    return Training(config.learning_rate, config.batch_size, config.seed)
+def make_evaluator_log(run: RunDir, settings: Settings) -> EvaluatorLog:
+    return EvaluatorLog(run, make_evaluator(settings), len(settings.planning.plan_affordances))
 
 
-def _model(config: Config) -> OptionModel:
-    assert config.model
-    return model_class(config.model)(domain_of(config).task, _training(config))
+def _model(settings: Settings, domain: Domain) -> OptionModel:
+    return model_class(settings.learning.model)(domain.task, settings.training)
 
 
-def _planning_set(name: str, config: Config) -> Callable[[Snapshot], Affordances]:
-    domain = domain_of(config)
+def _classifier(settings: Settings, domain: Domain) -> Classifier | None:
+    """None if no set needs one."""
+    name, sets = settings.learning.classifier, settings.planning.plan_affordances
+    if not {LEARNED, RANDOM_LIKE_LEARNED} & {settings.learning.affordances, *sets}:
+        return None
+    classifier = classifier_class(name)(domain.task, settings.training)
+    if settings.acting.exploration and is_network(name):
+        return WithOwnTries(classifier, domain.task, settings.training)
+    return classifier
+
+
+def _planning_set(name: str, domain: Domain, seed: int) -> PlanningSet:
     if name == LEARNED:
-        return lambda snapshot: snapshot.affordances
+        return lambda learned: learned
     if name == RANDOM_LIKE_LEARNED:
-        return lambda snapshot: random_set(domain.task, snapshot.affordances.size, config.seed)
-    fixed = named_set(name, domain, config.seed)
-    return lambda snapshot: fixed
+        return lambda learned: random_set(domain.task, learned.size, seed)
+    fixed = named_set(name, domain, seed)
+    return lambda learned: fixed

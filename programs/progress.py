@@ -6,21 +6,22 @@ from contextlib import suppress
 
 from ..analysis.screens.bar import Bar
 from ..analysis.wording import clock, percent, short
-from ..store.logs import last_row
+from ..store.logs import last_row, read_log
 from ..store.rundir import RunDir
 from .machine import launchpad_obstacle
-from .settings.config import Config
+from .settings.resolved import Settings
 
 SECONDS_BETWEEN_LINES = 5
 
 
-def header(run: RunDir, config: Config) -> str:
-    runtime = f"{config.runtime} runtime, {config.actors} actor{'s' * (config.actors > 1)}"
-    if config.runtime == "inline" and (obstacle := launchpad_obstacle()):
+def header(run: RunDir, settings: Settings) -> str:
+    learning = settings.learning
+    runtime = f"{settings.runtime} runtime, {settings.actors} actor{'s' * (settings.actors > 1)}"
+    if settings.runtime == "inline" and (obstacle := launchpad_obstacle()):
         runtime += f" ({obstacle})"
     return (
-        f"{config.env}: {config.model} model, {config.affordances} affordances, "
-        f"{config.steps:,} steps, seed {config.seed}\n{runtime}\nWriting to {run.path}"
+        f"{settings.source.env}: {learning.model} model, {learning.affordances} affordances, "
+        f"{settings.schedule.steps:,} steps, seed {settings.seed}\n{runtime}\nWriting to {run.path}"
     )
 
 
@@ -76,10 +77,10 @@ def closing_summary(run: RunDir) -> str:
         )
         if not row["planning_converged"]:
             lines.append("  planning did not converge: see max_iterations, and the losses")
-        if "nan" in (run / "learner.csv").read_text().splitlines()[-1].split(","):
+        if any(x != x for x in read_log(run, "learner")[-1].values()):
             lines.append("  the losses are not numbers: try a lower --learning-rate")
-    if (run / "report.html").exists():
-        lines.append(f"  report: {run / 'report.html'}")
+    if run.report.exists():
+        lines.append(f"  report: {run.report}")
     if summary["status"] != "completed":
         lines.append(f"  continue with: tapm resume {shlex.quote(str(run.path))}")
     return "\n".join(lines)

@@ -3,16 +3,11 @@
 import _thread
 import signal
 import threading
-from pathlib import Path
 from typing import Any
 
 from ..store.rundir import RunDir
 
 OVERDUE_SECONDS = 7.5
-
-
-def stop_file(run: RunDir) -> Path:
-    return run / ".live" / "stop"
 
 
 class StopRequests:
@@ -51,7 +46,7 @@ class StopRequests:
 
     def _watch(self) -> None:
         while self.signal is None and not self._left.wait(0.1):
-            if stop_file(self._run).exists():
+            if self._run.live.stop_requested():
                 self.signal = int(signal.SIGTERM)
         if not self._left.wait(OVERDUE_SECONDS) and self._previous:
             self._overdue = True

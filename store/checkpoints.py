@@ -1,20 +1,18 @@
 """Checkpoints: plain arrays, written atomically, the newest two kept."""
 
-import io
 import itertools
 import sys
 import time
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 
 from ..envs import UsageError
 from ..models.interface import Arrays, unnest
-from .rundir import RunDir, write_atomically
+from .files import read_arrays, write_arrays
+from .rundir import RunDir
 
 KEPT = 2
 
@@ -36,7 +34,7 @@ class Checkpointer:
 
     def save(self) -> None:
         env_steps, arrays = self._state()
-        path = self._run / "checkpoints" / f"{env_steps:015d}.npz"
+        path = self._run.checkpoints / f"{env_steps:015d}.npz"
         write_arrays(path, {**arrays, "env_steps": np.array(env_steps)}, durable=True)
         for old in _newest_first(self._run)[KEPT:]:
             old.unlink()
@@ -47,20 +45,14 @@ class Checkpointer:
             self.save()
 
 
-def write_arrays(path: Path, arrays: Arrays, durable: bool = False) -> None:
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)  # pyright: ignore[reportArgumentType]
-    write_atomically(path, buffer.getvalue(), durable)
-
-
 def latest(run: RunDir) -> Checkpoint | None:
     """The newest whole checkpoint. Damaged ones before it are set aside, with a warning."""
     damaged = []
     for path in _newest_first(run):
         try:
-            with path.open("rb") as stream, np.load(stream) as file:  # checks every array's CRC
-                checkpoint = Checkpoint(int(file["env_steps"]), dict(file))
-        except (OSError, ValueError, LookupError, EOFError, RuntimeError, BadZipFile, zlib.error):
+            arrays = read_arrays(path)
+            checkpoint = Checkpoint(int(arrays["env_steps"]), arrays)
+        except (UsageError, KeyError):
             damaged.append(path)
             continue
         for bad in damaged:
@@ -69,11 +61,11 @@ def latest(run: RunDir) -> Checkpoint | None:
         return checkpoint
     if damaged:
         raise UsageError(
-            f"Every checkpoint in {run / 'checkpoints'} is damaged. Restore one from a backup, or "
+            f"Every checkpoint in {run.checkpoints} is damaged. Restore one from a backup, or "
             "move them away to start this run again from step 0."
         )
     return None
 
 
 def _newest_first(run: RunDir) -> list[Path]:
-    return sorted((run / "checkpoints").glob("[0-9]*.npz"), reverse=True)
+    return sorted(run.checkpoints.glob("[0-9]*.npz"), reverse=True)

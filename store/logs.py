@@ -1,60 +1,81 @@
-"""Writing `learner.csv` and `evaluator.csv`, their TensorBoard mirrors, and the latest policy."""
+"""A run's CSV logs and their TensorBoard mirrors. Both can be read while they are written."""
 
 import csv
 import io
 import math
 import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from ..envs.inputs import UsageError
+from .checkpoints import Checkpoint
+from .files import write_atomically
+from .rundir import RunDir
 
-from ..agents import evaluator, learner
-from ..agents.messages import Row, Snapshot
-from ..agents.policy import POLICY_FILE, policy_arrays
-from ..programs.settings.config import Config
-from ..programs.settings.validation import domain_of
-from .checkpoints import write_arrays
-from .rundir import RunDir, write_atomically
+Row = Mapping[str, Any]
 
-COLUMNS = {
-    "learner": (*learner.COLUMNS, "steps_per_second", "seconds"),
-    "evaluator": evaluator.COLUMNS,
+TEXT_COLUMN = "plan_affordances"  # every other column of a log holds numbers
+REQUIRED = {
+    "learner": ("env_steps",),
+    "evaluator": (
+        *("env_steps", TEXT_COLUMN, "success_rate", "mean_return"),
+        *("affordance_set_size", "planning_iterations"),
+    ),
 }
 
 
-def rewind(run: RunDir, env_steps: int) -> None:
+def read_log(run: RunDir, name: str) -> list[Row]:
+    """The complete rows, with None in empty cells. No file means no rows."""
+    return _read(run, name)[1]
+
+
+def last_row(run: RunDir, name: str) -> Row | None:
+    """The first row of the latest snapshot, fit for JSON."""
+    rows = read_log(run, name)
+    return next((finite(row) for row in rows if row["env_steps"] == rows[-1]["env_steps"]), None)
+
+
+def finite(row: Row) -> Row:
+    """JSON has no word for the numbers of a model that has diverged."""
+    return {k: None if isinstance(x, float) and not math.isfinite(x) else x for k, x in row.items()}
+
+
+def rewind(run: RunDir, checkpoint: Checkpoint | None) -> None:
     """Drops the rows after a checkpoint: they describe weights that are lost."""
-    for name in COLUMNS:
-        rows = [row for row in _whole_rows(run, name) if int(row["env_steps"]) <= env_steps]
-        _rewrite(run, name, rows)
+    env_steps = checkpoint.env_steps if checkpoint else -1
+    for name in REQUIRED:
+        if run.log_file(name).exists():
+            columns, rows = _read(run, name)
+            _rewrite(run, name, columns, [row for row in rows if row["env_steps"] <= env_steps])
 
 
 class Log:
     """A CSV file and its event file. Opening it mends whatever a killed writer left."""
 
-    def __init__(self, run: RunDir, name: str, rows_per_step: int = 1) -> None:
+    def __init__(
+        self, run: RunDir, name: str, columns: Sequence[str], rows_per_step: int = 1
+    ) -> None:
         from tensorboardX.record_writer import RecordWriter
 
-        rows = _whole_rows(run, name)
+        rows = read_log(run, name)
         del rows[len(rows) - len(rows) % rows_per_step :]
-        _rewrite(run, name, rows)
-        self._name, self._path = name, run / f"{name}.csv"
+        _rewrite(run, name, columns, rows)
+        self._run, self._name, self._columns = run, name, columns
         self.last: Row = rows[-1] if rows else {"env_steps": -1}
-        events = run / "tensorboard" / name
+        events = run.events(name)
         shutil.rmtree(events, ignore_errors=True)
         events.mkdir(parents=True)
         self._events = RecordWriter(str(events / f"events.out.tfevents.{int(time.time())}.tapm"))
         self._mirror(rows)
 
     def has(self, env_steps: int) -> bool:
-        return env_steps <= int(self.last["env_steps"])
+        return env_steps <= self.last["env_steps"]
 
     def write(self, rows: Sequence[Row]) -> None:
-        with self._path.open("a", encoding="utf-8", newline="") as file:
-            file.write(_format(self._name, rows))
+        with self._run.log_file(self._name).open("a", encoding="utf-8", newline="") as file:
+            file.write(_format(self._columns, rows))
         self.last = rows[-1]
         self._mirror(rows)
 
@@ -63,74 +84,48 @@ class Log:
 
         for row in rows:
             event: Any = event_pb2.Event()
-            event.wall_time, event.step = time.time(), int(row["env_steps"])
-            group = Path(str(row.get("plan_affordances", self._name))).name
+            event.wall_time, event.step = time.time(), row["env_steps"]
+            group = Path(row.get(TEXT_COLUMN, self._name)).name
             for column, value in row.items():
-                if column not in ("env_steps", "plan_affordances") and value != "":
+                if column not in ("env_steps", TEXT_COLUMN) and value is not None:
                     event.summary.value.add(tag=f"{column}/{group}", simple_value=float(value))
             self._events.write(event.SerializeToString())
         self._events.flush()
 
 
-class LearnerLog:
-    """Adds the clock to the learner's rows."""
-
-    def __init__(self, run: RunDir, env_steps: int) -> None:
-        self._log, self._time, self._steps = Log(run, "learner"), time.monotonic(), env_steps
-
-    def write(self, row: Row) -> None:
-        now, steps = time.monotonic(), int(row["env_steps"])
-        elapsed = now - self._time
-        clock = {
-            "steps_per_second": round((steps - self._steps) / elapsed),
-            "seconds": round(float(self._log.last.get("seconds", 0)) + elapsed, 3),
-        }
-        self._log.write([{**row, **clock}])
-        self._time, self._steps = now, steps
-
-
-class EvaluatorLog:
-    """Evaluates each snapshot once, however often it is delivered."""
-
-    def __init__(self, run: RunDir, config: Config, evaluator: evaluator.Evaluator) -> None:
-        self._run, self._domain, self._evaluator = run, domain_of(config), evaluator
-        self._log = Log(run, "evaluator", len(config.plan_affordances or ()))
-
-    def evaluate(self, snapshot: Snapshot) -> None:
-        if self._log.has(snapshot.env_steps):
-            return
-        evaluations = self._evaluator.evaluate(snapshot)
-        policy = policy_arrays(self._domain, evaluations[0].policy, evaluations[0].affordances)
-        write_arrays(self._run / POLICY_FILE, {**policy, "env_steps": np.array(snapshot.env_steps)})
-        self._log.write([evaluation.row for evaluation in evaluations])
+def _read(run: RunDir, name: str) -> tuple[list[str], list[Row]]:
+    path, required = run.log_file(name), list(REQUIRED[name])
+    try:
+        content = path.read_bytes()
+        complete = content[: content.rfind(b"\n") + 1].decode("utf-8-sig")
+        lines = filter(None, csv.reader(io.StringIO(complete, newline="")))
+        header = next(lines, required)
+        if missing := [column for column in required if column not in header]:
+            raise ValueError(f"it has no column {missing[0]}")
+        return header, [_row(header, cells) for cells in lines if len(cells) == len(header)]
+    except FileNotFoundError:
+        return required, []
+    except (OSError, ValueError, csv.Error) as error:
+        raise UsageError(f"Cannot read the log {path}: {error}.") from error
 
 
-def _whole_rows(run: RunDir, name: str) -> list[dict[str, str]]:
-    path = run / f"{name}.csv"
-    whole = path.read_bytes().rpartition(b"\n")[0] if path.exists() else b""
-    return list(csv.DictReader(io.StringIO(whole.decode("utf-8-sig"))))
+def _row(header: list[str], cells: list[str]) -> Row:
+    pairs = zip(header, cells, strict=True)
+    return {column: cell if column == TEXT_COLUMN else _number(cell) for column, cell in pairs}
 
 
-def _rewrite(run: RunDir, name: str, rows: Iterable[Row]) -> None:
-    write_atomically(run / f"{name}.csv", ",".join(COLUMNS[name]) + "\n" + _format(name, rows))
+def _number(cell: str) -> float | None:
+    if not cell:
+        return None
+    return int(cell) if cell.isdigit() else float(cell)
 
 
-def _format(name: str, rows: Iterable[Row]) -> str:
+def _rewrite(run: RunDir, name: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    header = dict(zip(columns, columns, strict=True))
+    write_atomically(run.log_file(name), _format(columns, [header, *rows]))
+
+
+def _format(columns: Sequence[str], rows: Iterable[Row]) -> str:
     text = io.StringIO()
-    csv.DictWriter(text, COLUMNS[name], lineterminator="\n").writerows(rows)
+    csv.DictWriter(text, columns, lineterminator="\n").writerows(rows)
     return text.getvalue()
-
-
-def last_row(run: RunDir, name: str) -> dict[str, Any] | None:
-    """The first row of the latest snapshot, with numbers as numbers and gaps as None."""
-    rows = _whole_rows(run, name)
-    for row in rows:
-        if row["env_steps"] == rows[-1]["env_steps"]:
-            return {key: x if key == "plan_affordances" else _number(x) for key, x in row.items()}
-    return None
-
-
-def _number(text: str) -> float | None:
-    if text.isdecimal():
-        return int(text)
-    return float(text) if math.isfinite(float(text or "nan")) else None

@@ -1,21 +1,30 @@
-"""Where things lie in a run's directory, and whether anybody is writing them. Imports little."""
+"""A run's directory: where things lie in it, and who may write them."""
 
-import fcntl
-import json
-import os
+import itertools
+import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import tomli
-
-from ..envs.inputs import UsageError, read_text
+from ..envs.inputs import UsageError
+from ..models.interface import Arrays
+from .files import read_arrays, read_json, read_toml, write_arrays, write_atomically, write_json
+from .live import Live
+from .locks import is_locked, try_lock
 
 FORMAT_VERSION = 1
+SWEEP_FILE = "sweep.json"
+
+_OURS = (
+    "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv policy.npz "
+    f"report.html {SWEEP_FILE} logs checkpoints tensorboard"
+)
 
 
 @dataclass(frozen=True)
 class RunDir:
+    """A sweep's directory is locked and stopped in the same way."""
+
     path: Path
 
     @classmethod
@@ -26,7 +35,7 @@ class RunDir:
             raise UsageError(f"{path} is a file. Give the directory of a run.")
         if not run.path.is_dir():
             raise UsageError(f"{path} is no run: there is no such directory.")
-        if (run / "sweep.json").is_file():
+        if (run.path / SWEEP_FILE).is_file():
             raise UsageError(f"{path} is a sweep. Give one of its runs, from {Path(path, 'runs')}.")
         if not run.exists():
             raise UsageError(f"{path} is no run: it lacks config.toml or summary.json.")
@@ -37,66 +46,119 @@ class RunDir:
             )
         return run
 
-    def __truediv__(self, name: str) -> Path:
-        return self.path / name
+    @classmethod
+    def unused(cls, out: str | None) -> "RunDir":
+        """`out`, or a new name under runs/, if it holds nothing of a run. Writes nothing."""
+        if out is None:
+            stem = Path("runs", time.strftime("%Y%m%d-%H%M%S")).absolute()
+            paths = (Path(f"{stem}-{n}") if n > 1 else stem for n in itertools.count(1))
+            return cls(next(path for path in paths if not path.exists()))
+        run = cls(Path(out).expanduser().absolute())
+        if run.exists():
+            raise UsageError(
+                f"{run.path} holds another run. Choose another --out, or use `tapm resume`."
+            )
+        for name in _OURS.split():
+            if (run.path / name).exists():
+                raise UsageError(f"{run.path / name} would be overwritten. Choose another --out.")
+        return run
 
     def exists(self) -> bool:
-        return (self / "config.toml").is_file() and (self / "summary.json").is_file()
+        return (self.path / "config.toml").is_file() and self.summary_file.is_file()
+
+    def make_folders(self, new: bool = False) -> None:
+        """Of two launchers that race for a `new` run, one fails here."""
+        self.checkpoints.mkdir(parents=True, exist_ok=not new)
+        self.outputs.mkdir(exist_ok=True)
+        self.live.make()
+
+    @property
+    def summary_file(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def outputs(self) -> Path:
+        """The folder of what the processes print."""
+        return self.path / "logs"
+
+    @property
+    def batch_script(self) -> Path:
+        return self.outputs / "slurm.sh"
+
+    @property
+    def live(self) -> Live:
+        return Live(self.path / ".live")
+
+    def output(self, process: str) -> Path:
+        return self.outputs / f"{process}.log"
+
+    def log_file(self, name: str) -> Path:
+        return self.path / f"{name}.csv"
+
+    def events(self, name: str) -> Path:
+        return self.path / "tensorboard" / name
 
     def settings(self) -> dict[str, Any]:
-        return read_toml(self / "config.toml")
+        return read_toml(self.path / "config.toml")
+
+    def write_settings(self, toml: str) -> None:
+        write_atomically(self.path / "config.toml", toml)
 
     def summary(self) -> dict[str, Any]:
-        return read_json(self / "summary.json")
+        return read_json(self.summary_file)
+
+    def update_summary(self, **changes: Any) -> dict[str, Any]:
+        summary = self.summary() | changes
+        write_json(self.summary_file, summary)
+        return summary
 
     def nodes(self) -> list[dict[str, Any]]:
-        return read_json(self / "nodes.json") if (self / "nodes.json").exists() else []
+        return self._optional("nodes.json") or []
 
-    def heartbeat(self, node: str) -> Path:
-        """The file that a live node touches a few times a second."""
-        return self / ".live" / f"{node}.beat"
+    def write_nodes(self, nodes: list[dict[str, Any]]) -> None:
+        write_json(self.path / "nodes.json", nodes)
+
+    def layout(self) -> dict[str, Any] | None:
+        return self._optional("layout.json")
+
+    def write_layout(self, layout: dict[str, Any]) -> None:
+        write_json(self.path / "layout.json", layout, indent=None)
+
+    def has_policy(self) -> bool:
+        return (self.path / "policy.npz").is_file()
+
+    def policy(self) -> Arrays:
+        if not self.has_policy():
+            raise UsageError(
+                f"{self.path} holds no policy: it is no run, or has no evaluation yet."
+            )
+        return read_arrays(self.path / "policy.npz")
+
+    def write_policy(self, arrays: Arrays) -> None:
+        write_arrays(self.path / "policy.npz", arrays)
+
+    def lock(self) -> IO:
+        """The right to write, for as long as the returned file is open."""
+        for _ in range(20):  # readers hold the lock for an instant when they look at it
+            try:
+                if file := try_lock(self.path / ".lock"):
+                    return file
+            except OSError as error:
+                raise UsageError(f"Cannot write to {self.path}: {error.strerror}.") from error
+            time.sleep(0.05)
+        raise UsageError(f"{self.path} is being written by another process. `tapm stop` ends that.")
 
     def is_locked(self) -> bool:
         """Whether a process is writing this run. The lock goes when that process does."""
-        try:
-            with (self / ".lock").open() as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
+        return is_locked(self.path / ".lock")
 
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomli.loads(read_text(path))
-    except tomli.TOMLDecodeError as error:
-        hint = 'Write one `key = value` a line, with text in "straight quotes" and / in paths.'
-        raise UsageError(f"{path} is not valid TOML: {error}. {hint}") from error
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot read {path}: {error}") from error
-
-
-def write_atomically(path: Path, content: str | bytes, durable: bool = False) -> None:
-    """Readers see the old file or the new, never a part. `durable` also outlasts a power cut."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise OSError(error.errno, error.strerror, str(path)) from error
-
-
-def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
-    write_atomically(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
+    def _optional(self, name: str) -> Any:
+        return read_json(self.path / name) if (self.path / name).is_file() else None

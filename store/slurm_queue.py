@@ -37,24 +37,36 @@ class SlurmError(UsageError):
 
 
 @dataclass(frozen=True)
-class Job:
+class QueuedJob:
     state: str
     reason: str
     restarts: int
     seconds_left: float
     preempted: bool
+    script: str
 
 
-def call(*command: str, given: str = "", unset: Container[str] = ()) -> str:
+def call(
+    *command: str, given: str = "", unset: Container[str] = (), timeout: float | None = None
+) -> str:
     """What a Slurm command prints, with `given` as its input and without the variables `unset`."""
     if shutil.which(command[0]) is None:
         raise SlurmError(
             f"Slurm's `{command[0]}` is not on the PATH. Run this on a cluster's login host."
         )
     kept = {k: v for k, v in os.environ.items() if k not in unset and not _MISLEADING.match(k)}
-    done = subprocess.run(
-        command, input=given, env=kept, capture_output=True, text=True, errors="surrogateescape"
-    )
+    try:
+        done = subprocess.run(
+            command,
+            input=given,
+            env=kept,
+            capture_output=True,
+            text=True,
+            errors="surrogateescape",
+            timeout=timeout,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise SlurmError("Slurm does not answer.") from error
     if done.returncode:
         said = "; ".join(done.stderr.strip().splitlines())
         remedy = next((text for key, text in _REMEDIES.items() if key in said.lower()), "")
@@ -62,20 +74,20 @@ def call(*command: str, given: str = "", unset: Container[str] = ()) -> str:
     return done.stdout
 
 
-def queued(job_id: str, ended: bool = False) -> list[Job]:
+def queued(job_id: str, ended: bool = False, timeout: float | None = None) -> list[QueuedJob]:
     """The parts of a job that wait, run or are ending; with `ended`, those lately ended too."""
-    columns = "--Format=State:|,Reason:|,RestartCnt:|,TimeLeft:|,PreemptTime:"
-    states = ["--states=all"] if ended else []
+    columns = "--Format=State:|,Reason:|,RestartCnt:|,TimeLeft:|,PreemptTime:|,Command:"
+    options = [f"--jobs={job_id}", columns, *(["--states=all"] if ended else [])]
     try:
-        listing = call("squeue", "--noheader", "--all", f"--jobs={job_id}", columns, *states)
+        listing = call("squeue", "--noheader", "--all", *options, timeout=timeout)
     except SlurmError as error:
         if "Invalid job id" in str(error):  # Slurm has forgotten it
             return []
         raise
-    rows = (line.strip().split("|") for line in listing.splitlines())
+    rows = (line.strip().split("|", 5) for line in listing.splitlines())
     return [
-        Job(state, reason, int(restarts), seconds(left), preempted[:1].isdigit())
-        for state, reason, restarts, left, preempted in rows
+        QueuedJob(state, reason, int(restarts), seconds(left), preempted[:1].isdigit(), script)
+        for state, reason, restarts, left, preempted, script in rows
     ]
 
 

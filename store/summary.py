@@ -6,10 +6,10 @@ import traceback
 from contextlib import suppress
 from datetime import datetime
 from importlib import metadata
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..programs.settings.config import Config
-from .rundir import FORMAT_VERSION, RunDir, write_json
+from .files import write_json
+from .rundir import FORMAT_VERSION, RunDir
 
 DISK_FULL = "the disk is full. The last checkpoint is whole: make room, then use `tapm resume`."
 _PACKAGES = "tapm jax dm-haiku optax numpy gymnasium dm-launchpad dm-reverb"
@@ -22,19 +22,23 @@ class Outcome(NamedTuple):
 
 def failure(error: Exception, run: RunDir) -> Outcome:
     """Call it while handling `error`, whose traceback goes to the log."""
-    log = run / "logs" / "supervisor.log"
+    log = run.output("supervisor")
     with suppress(OSError), log.open("a") as file:
         traceback.print_exc(file=file)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if isinstance(error, OSError) and is_disk_full(error):
         return Outcome("failed", f"Cannot write {error.filename or 'a log'}: {DISK_FULL}")
     return Outcome("failed", f"{type(error).__name__}: {error}\nSee {log}")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
-def start_summary(run: RunDir, config: Config, fingerprint: str | None) -> None:
+def start_summary(run: RunDir, runtime: str, steps: int, fingerprint: str | None) -> None:
     versions = {"python": platform.python_version()}
     for package in _PACKAGES.split():
         with suppress(metadata.PackageNotFoundError):
@@ -42,9 +46,9 @@ def start_summary(run: RunDir, config: Config, fingerprint: str | None) -> None:
     summary = {
         "format_version": FORMAT_VERSION,
         "status": "running",
-        "runtime": config.runtime,
+        "runtime": runtime,
         "env_steps": 0,
-        "steps": config.steps,
+        "steps": steps,
         "started": now(),
         "seconds": 0.0,
         "launches": 0,
@@ -53,10 +57,4 @@ def start_summary(run: RunDir, config: Config, fingerprint: str | None) -> None:
         "domain_fingerprint": fingerprint,
         "versions": versions,
     }
-    write_json(run / "summary.json", summary)
-
-
-def update_summary(run: RunDir, **changes: Any) -> dict[str, Any]:
-    summary = run.summary() | changes
-    write_json(run / "summary.json", summary)
-    return summary
+    write_json(run.summary_file, summary)

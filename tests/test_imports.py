@@ -1,6 +1,7 @@
 """The direction of imports, and the names that are promised to users."""
 
 import ast
+import graphlib
 import importlib
 import importlib.util
 import re
@@ -8,33 +9,75 @@ import re
 import pytest
 from helpers import ROOT
 
-ORDER = ["envs", "models", "agents", "analysis", "programs"]
+ORDER = ["envs", "models", "store", "agents", "analysis", "programs"]
+FILES = {
+    ".".join(["tapm", *path.relative_to(ROOT).with_suffix("").parts]): path
+    for folder in ORDER
+    for path in (ROOT / folder).rglob("*.py")
+}
 
 
-def imported(path):
-    package = ".".join(["tapm", *path.relative_to(ROOT).parent.parts])
-    for node in ast.walk(ast.parse(path.read_text())):
+def imported(module):
+    """Also inside functions. A name that a package only passes on stands for its `__init__`."""
+    for node in ast.walk(ast.parse(FILES[module].read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{module}.{alias.name}" for alias in node.names)
+            relative = "." * node.level + (node.module or "")
+            source = importlib.util.resolve_name(relative, module.rpartition(".")[0])
+            for name in (f"{source}.{alias.name}" for alias in node.names):
+                yield next((x for x in (name, f"{source}.__init__") if x in FILES), source)
+
+
+GRAPH = {module: set(imported(module)) for module in FILES}
+
+
+def reached(*prefixes):
+    """All that the modules with these names import, through any others."""
+    found = {module for module in FILES if module.startswith(prefixes)}
+    assert found
+    while more := {name for module in found for name in GRAPH.get(module, ())} - found:
+        found |= more
+    return found
+
+
+def test_there_is_no_circle():
+    graphlib.TopologicalSorter(GRAPH).prepare()
 
 
 @pytest.mark.parametrize("folder", ORDER[:-1])
 def test_a_folder_imports_only_those_below_it_and_no_launcher(folder):
     above = [f"tapm.{name}" for name in ORDER[ORDER.index(folder) + 1 :]]
-    names = {name for path in (ROOT / folder).rglob("*.py") for name in imported(path)}
     banned = (*above, "launchpad", "reverb", "tensorflow")
-    assert names and not [name for name in names if name.startswith(banned)]
+    assert not [name for name in reached(f"tapm.{folder}") if name.startswith(banned)]
 
 
-def test_only_envs_knows_about_taxi():
-    paths = [path for folder in ORDER[1:] for path in (ROOT / folder).rglob("*.py")]
-    assert not [name for path in paths for name in imported(path) if "envs.taxi" in name]
+def test_the_learner_never_sees_the_truth():
+    models = [f"tapm.models.{name}" for name in ("counts", "networks", "planning", "sets")]
+    learning = reached("tapm.agents.learner", "tapm.agents.fitters", *models)
+    assert not [name for name in learning if name.startswith("tapm.models.truth")]
+    for module in learning & FILES.keys() - reached("tapm.envs"):
+        assert not re.search(r"import .*\b(Domain|Simulator)\b", FILES[module].read_text()), module
+        assert not [name for name in GRAPH[module] if name.startswith("tapm.envs.tables")]
 
 
-@pytest.mark.parametrize("folder", ORDER)
+def test_only_envs_knows_the_built_in_domains():
+    others = [module for module in FILES if not module.startswith("tapm.envs")]
+    assert not [name for module in others for name in GRAPH[module] if "envs.domains" in name]
+
+
+def test_only_the_store_names_the_files_of_a_run():
+    names = re.compile(r"""["'/](\.live|\.lock|summary\.json|policy\.npz|learner\.csv)["']""")
+    others = [module for module in FILES if not module.startswith("tapm.store")]
+    assert not [module for module in others if names.search(FILES[module].read_text())]
+
+
+def test_the_tests_mirror_the_folders():
+    folders = {path.parent.relative_to(ROOT / "tests") for path in ROOT.glob("tests/**/test_*.py")}
+    assert not [x for x in folders if not (ROOT / x).is_dir()]
+
+
+@pytest.mark.parametrize("folder", sorted(set(ORDER) - {"store"}))
 def test_the_public_names_are_the_documented_ones(folder):
     module = importlib.import_module(f"tapm.{folder}")
     manual = (ROOT / "docs" / "python.md").read_text()

@@ -8,9 +8,10 @@ import pandas as pd
 
 from ...envs.inputs import UsageError
 from ...store.rundir import RunDir
+from ...store.state import has_begun, state_of
+from ...store.sweeps import runs_in
 from ..groups import Group, differing, group_runs, settings_of
-from ..runs import Run, load_run, runs_in
-from ..status import has_begun, state_of
+from ..runs import Run, load_run
 from ..wording import clock, recipe
 from . import curves
 from .figures import Figures

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...envs.inputs import UsageError
-from ...store.rundir import read_json, write_json
+from ...store.files import read_json, write_json
 from .charts import Chart, export_charts, write_csv
 from .tables import latex
 

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.policy import POLICY_FILE, read_policy
 from ...envs import Domain, make_domain
 from ...envs.registry import is_built_in
-from ...store.rundir import RunDir, read_json
+from ...store.rundir import RunDir
 from ..grid import numbered_layout
 from .page import pack
 
@@ -21,20 +20,21 @@ MAX_PAGE_CHARACTERS = 1_000_000  # no further map is added to a page that has th
 def option_maps(runs: Mapping[str, Path]) -> list[dict[str, Any]]:
     """Maps of those of the named runs that have a policy, as many as keep the page small."""
     maps, size = [], 0
-    for name, run in runs.items():
-        if size >= MAX_PAGE_CHARACTERS or not (run / POLICY_FILE).is_file():
+    for name, path in runs.items():
+        run = RunDir(path)
+        if size >= MAX_PAGE_CHARACTERS or not run.has_policy():
             continue
-        if "affordable_mask" in (policy := read_policy(run)):  # it is a table over numbered states
+        if "affordable_mask" in (policy := run.policy()):  # it is a table over numbered states
             packed = pack(json.dumps(_map(run, policy), separators=(",", ":")))
             maps.append({"name": name, "packed": packed})
             size += len(packed)
     return maps
 
 
-def _map(run: Path, policy: dict[str, np.ndarray]) -> dict[str, Any]:
-    drawn = (run / "layout.json").is_file()
+def _map(run: RunDir, policy: dict[str, np.ndarray]) -> dict[str, Any]:
+    stored = run.layout()
     states = len(policy["choice"])
-    layout = read_json(run / "layout.json") if drawn else vars(numbered_layout(states))
+    layout, drawn = stored or vars(numbered_layout(states)), stored is not None
     options, mask = policy["affordable_options"], policy["affordable_mask"]
     bits = pack(np.packbits(mask, axis=1).tobytes())
     shown = np.union1d(options, policy["choice"])
@@ -54,9 +54,9 @@ def _map(run: Path, policy: dict[str, np.ndarray]) -> dict[str, Any]:
     }
 
 
-def _built_in_domain(run: Path, policy: dict[str, np.ndarray]) -> Domain | None:
+def _built_in_domain(run: RunDir, policy: dict[str, np.ndarray]) -> Domain | None:
     """For what release 1.0 did not store. A report never executes a user's domain."""
-    settings = RunDir(run).settings()
+    settings = run.settings()
     if not is_built_in(settings["env"]):
         return None
     domain = make_domain(settings["env"], **settings.get("env_args", {}))

@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from ...store.rundir import write_atomically
+from ...store.files import write_atomically
 from .charts import Chart, csv_text, page_data, thinned
 from .tables import cell_text, latex, verdicts_in
 

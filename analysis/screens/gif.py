@@ -10,7 +10,7 @@ import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
 from ...envs.layout import Layout
-from ...store.rundir import write_atomically
+from ...store.files import write_atomically
 from ..episode import Moment
 from ..wording import printable
 

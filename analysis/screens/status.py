@@ -10,8 +10,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ..runs import Row
-from ..status import LIVE, Status
+from ...store.logs import Row
+from ...store.state import LIVE
+from ..status import Status
 from ..wording import brief_names, clock, percent, printable, recipe, short
 
 BAR_WIDTH = 24

@@ -7,7 +7,7 @@ from ..interface import Arrays, Classifier, Training, nest, unnest
 from .tabular import TabularClassifier
 
 
-class WithRecord:
+class WithOwnTries:
     """Scores a pair by a classifier over all options or by its own tries, whichever is higher.
 
     Exploring is not enough. A network sees a pruned pair so seldom, and moves so little each time,

@@ -5,7 +5,7 @@ import os
 
 from ...envs.inputs import UsageError
 from ...store.rundir import RunDir
-from .. import session
+from ..conclusion import exit_status
 from ..runtimes.slurm import job as slurm_job
 
 
@@ -27,4 +27,4 @@ def main(args: argparse.Namespace) -> int:
     if args.directory is None:
         raise UsageError("--element needs a command.")
     summary = slurm_job.supervise(RunDir.open(args.directory), job_id, not args.no_report)
-    return session.exit_status(summary)
+    return exit_status(summary)

@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from ...envs import UsageError
-from ...store.rundir import RunDir, read_toml
+from ...store.files import read_toml
+from ...store.rundir import RunDir
 from .. import api, session
+from ..conclusion import exit_status
 from ..progress import Progress, closing_summary, header
 from ..runtimes.slurm import submission as slurm
+from ..runtimes.slurm.script import job_script
 from ..settings.config import CLUSTER_FIELDS, FIELDS, PRESETS, add_flags, given_flags, make_config
-from ..settings.validation import FOLLOWERS, resolve
+from ..settings.defaults import FOLLOWERS, resolve
+from ..settings.resolved import stored_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,19 +42,21 @@ def add_following(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    settings = read_toml(args.config) if args.config else {}
-    if args.config and not settings:
+    from_file = read_toml(args.config) if args.config else {}
+    if args.config and not from_file:
         raise UsageError(f"{args.config} has no settings. Leave out --config to use the defaults.")
     preset = {"preset": args.preset} if args.preset else {}
-    config = make_config(settings, preset | given_flags(args))
-    _tell_of_kept_settings(args, settings)
-    config = resolve(config)
-    check_following(args, config.runtime)
-    if args.dry_run:
-        on_slurm = config.runtime == "slurm"
-        print(slurm.job_script(session.with_directory(config)) if on_slurm else config.to_toml())
-        return 0
-    return carry_out(api.prepare(config), args)
+    config = make_config(from_file, preset | given_flags(args))
+    _tell_of_kept_settings(args, from_file)
+    settings = resolve(config)
+    check_following(args, settings.runtime)
+    if not args.dry_run:
+        return carry_out(api.prepare(settings, config.out), args)
+    if settings.runtime == "slurm":
+        print(job_script(RunDir.unused(config.out), settings.cluster, settings.actors))
+    else:
+        print(settings.config.to_toml())
+    return 0
 
 
 def _tell_of_kept_settings(args: argparse.Namespace, settings: dict[str, Any]) -> None:
@@ -72,12 +78,12 @@ def check_following(args: argparse.Namespace, runtime: str | None) -> None:
 
 
 def carry_out(run: RunDir, args: argparse.Namespace) -> int:
-    config = session.stored_config(run)
+    settings = stored_settings(run)
     if not args.quiet:
-        print(header(run, config), flush=True)
+        print(header(run, settings), flush=True)
     finish = partial(session.execute, run, report=not args.no_report)
-    if config.runtime == "slurm":
-        job_id = slurm.submit(run, config, report=not args.no_report)
+    if settings.runtime == "slurm":
+        job_id = slurm.submit(run, settings, report=not args.no_report)
         if not args.quiet:
             follow = f" Follow it with: tapm status --follow {shlex.quote(str(run.path))}"
             print(f"Submitted Slurm job {job_id}.{follow if args.detach else ''}", flush=True)
@@ -94,4 +100,4 @@ def carry_out(run: RunDir, args: argparse.Namespace) -> int:
             print(closing_summary(run), flush=True)
         if summary["error"]:
             print(f"tapm: {summary['error']}", file=sys.stderr)
-    return session.exit_status(summary)
+    return exit_status(summary)

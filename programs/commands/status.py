@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.live import Live
 
 from ...analysis.screens.status import headline, status_screen
-from ...analysis.status import LIVE, Status, status_of
+from ...analysis.status import Status, status_of
+from ...store.state import LIVE
 
 POLL_SECONDS = 1.0
 QUEUE_POLL_SECONDS = 5.0  # all of a cluster's users share its controller

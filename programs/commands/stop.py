@@ -5,10 +5,10 @@ import sys
 import time
 from pathlib import Path
 
-from ...analysis.runs import planned_runs
-from ...analysis.status import LIVE, status_of
+from ...analysis.status import status_of
 from ...store.rundir import RunDir
-from .. import session
+from ...store.state import LIVE
+from ...store.sweeps import planned_runs
 from ..runtimes.slurm import submission as slurm
 
 PATIENCE_SECONDS = 30
@@ -28,7 +28,7 @@ def main(args: argparse.Namespace) -> int:
     if kind == "run" and target.summary()["job_id"]:
         slurm.cancel(target)
     else:
-        session.request_stop(target)
+        target.live.request_stop()
         slurm.cancel_arrays(path)
     deadline = time.monotonic() + PATIENCE_SECONDS
     while target.is_locked():

@@ -13,11 +13,11 @@ from pathlib import Path
 
 from ...analysis.report.contents import write_report
 from ...envs import UsageError
-from ...store.rundir import read_toml
+from ...store.files import read_toml
 from ..settings.config import CLUSTER_FIELDS, FIELDS, add_flags, given_flags
 from ..sweep.driver import Options, sweep
 from ..sweep.grid import expand
-from ..sweep.plan import Plan
+from ..sweep.plan import SweepPlan
 
 _NO_FLAG = ("out", "runtime", "external_nodes", *CLUSTER_FIELDS)
 
@@ -59,5 +59,5 @@ def main(args: argparse.Namespace) -> int:
     return sweep(grid, directory, launching(args), _report)
 
 
-def _report(plan: Plan) -> None:
+def _report(plan: SweepPlan) -> None:
     print(f"Report: {write_report([plan.directory])}")

@@ -6,34 +6,35 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ...agents.messages import Row, Snapshot
-from ...envs import Transitions
+from ...agents.messages import Block, Snapshot
+from ...agents.records import LearnerLog
 from ...models.interface import Arrays, nest, unnest
 from ...store.checkpoints import Checkpoint, Checkpointer
-from ...store.logs import EvaluatorLog, LearnerLog
-from ...store.rundir import RunDir, write_json
+from ...store.logs import Row
+from ...store.rundir import RunDir
 from .. import builder
-from ..settings.config import Config
+from ..settings.resolved import Replaying, Settings
 
 
 class MemoryReplay:
     """The newest blocks, sampled uniformly. A queue is the case of one block, sampled once."""
 
-    def __init__(self, config: Config) -> None:
-        queue = config.replay == "queue"
-        self._capacity = 1 if queue else config.replay_capacity or 1
-        self._ratio, self._seed = 1 if queue else config.samples_per_insert, config.seed
-        self._blocks: list[tuple[Transitions, bool]] = []  # each with whether it is unsampled
+    def __init__(self, replaying: Replaying, seed: int, read: Callable[[Arrays], Block]) -> None:
+        queue = replaying.replay == "queue"
+        self._capacity = 1 if queue else replaying.replay_capacity
+        self._ratio = 1 if queue else replaying.samples_per_insert
+        self._seed, self._read = seed, read
+        self._blocks: list[tuple[Block, bool]] = []  # each with whether it is unsampled
         self.inserts = self._samples = 0
 
     def wants_block(self) -> bool:
         return self._samples + 1 > self.inserts * self._ratio
 
-    def insert(self, block: Transitions) -> None:
+    def insert(self, block: Block) -> None:
         self._blocks = [*self._blocks, (block, True)][-self._capacity :]
         self.inserts += 1
 
-    def sample(self) -> tuple[Transitions, bool]:
+    def sample(self) -> tuple[Block, bool]:
         index = np.random.default_rng([self._seed, self._samples]).integers(len(self._blocks))
         block, fresh = self._blocks[index]
         self._blocks[index] = block, False
@@ -52,17 +53,18 @@ class MemoryReplay:
     def restore(self, arrays: Arrays) -> None:
         self.inserts, self._samples = arrays["counters"].tolist()
         self._blocks = [
-            (Transitions(**unnest(str(index), arrays)), bool(fresh))
+            (self._read(unnest(str(index), arrays)), bool(fresh))
             for index, fresh in enumerate(arrays["fresh"])
         ]
 
 
 def run_inline(
-    run: RunDir, config: Config, checkpoint: Checkpoint | None, stopping: Callable[[], bool]
+    run: RunDir, settings: Settings, checkpoint: Checkpoint | None, stopping: Callable[[], bool]
 ) -> bool:
     """Runs until the budget is spent (True) or `stopping()` says so (False)."""
-    actors = {f"actor-{n}": builder.make_actor(config, n) for n in range(config.actors)}
-    learner, replay = builder.make_learner(config), MemoryReplay(config)
+    actors = {f"actor-{n}": builder.make_actor(settings, n) for n in range(settings.actors)}
+    learner = builder.make_learner(settings)
+    replay = MemoryReplay(settings.replaying, settings.seed, learner.fitter.read)
     parts = {"learner": learner, "replay": replay, **actors}
     if checkpoint is not None:
         for name, part in parts.items():
@@ -71,8 +73,8 @@ def run_inline(
             elif name in actors:  # other runtimes save only the learner
                 actors[name].skip(checkpoint.env_steps)
     here = {"host": socket.gethostname(), "pid": os.getpid()}
-    write_json(run / "nodes.json", [{"name": name, **here} for name in [*parts, "evaluator"]])
-    evaluator = EvaluatorLog(run, config, builder.make_evaluator(config))
+    run.write_nodes([{"name": name, **here} for name in [*parts, "evaluator"]])
+    evaluator = builder.make_evaluator_log(run, settings)
     log = LearnerLog(run, learner.env_steps)
     for arrays in checkpoint.unevaluated() if checkpoint else ():
         evaluator.evaluate(Snapshot.from_arrays(arrays))
@@ -86,12 +88,12 @@ def run_inline(
             log.write(row)
             evaluator.evaluate(snapshot)
 
-    checkpointer = Checkpointer(run, config.checkpoint_seconds, state)
+    checkpointer = Checkpointer(run, settings.supervision.checkpoint_seconds, state)
     record(learner.start())
     while not (learner.finished or stopping()):
         while replay.wants_block():
             actor = actors[f"actor-{replay.inserts % len(actors)}"]
-            actor.use(learner.affordances)
+            actor.use(learner.fitter.guidance())
             replay.insert(actor.collect())
         record(learner.learn(*replay.sample()))
         checkpointer.save_if_due()

@@ -6,37 +6,41 @@ from pathlib import Path
 import psutil
 
 from ...envs import Affordances, Domain, UsageError
-from .config import Config
+from .resolved import Settings
 
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def estimate(config: Config, domain: Domain, sets: Mapping[str, Affordances]) -> dict[str, float]:
+def estimate(
+    settings: Settings, domain: Domain, sets: Mapping[str, Affordances]
+) -> dict[str, float]:
     """Bytes, under the change that would shrink them. A learned set starts out as everything."""
-    assert config.plan_affordances and config.block_size and config.replay_capacity
+    acting, learning, planning = settings.acting, settings.learning, settings.planning
     states, pairs = domain.num_states, domain.num_states * domain.num_options
-    collecting = sets.get(config.affordances)
+    collecting = sets.get(learning.affordances)
     collected = collecting.size if collecting else pairs
     solved = states * len(collecting.options) if collecting else pairs
-    planned = max(sets[name].size if name in sets else pairs for name in config.plan_affordances)
+    planned = max(sets[name].size if name in sets else pairs for name in planning.plan_affordances)
     branches = domain.dynamics.probability.shape[2]
-    if config.model == "tabular":  # counts, and copies of them on their way to the evaluator
-        model = 300 * min(collected * branches, (config.steps or 0) / 10)
+    if learning.model == "tabular":  # counts, and copies of them on their way to the evaluator
+        model = 300 * min(collected * branches, settings.schedule.steps / 10)
     else:
         model = 60 * planned
-    trace = 12 * domain.max_steps if config.intra_option else 0
+    trace = 12 * domain.max_steps if acting.intra_option else 0
     return {
         "a smaller affordance set": model
-        + config.actors * (40 * solved * branches + 40 * collected),
-        "--model tabular": 60 * states * {"linear": states, "mlp": 200}.get(config.model or "", 0),
-        "a smaller block_size or replay_capacity": config.block_size
-        * (config.actors * (100 + trace) + config.replay_capacity * (26 + trace / 10)),
-        "fewer actors": 3e8 + (0 if config.runtime == "inline" else 1e8 * (config.actors + 6)),
+        + settings.actors * (40 * solved * branches + 40 * collected),
+        "--model tabular": 60 * states * {"linear": states, "mlp": 200}.get(learning.model, 0),
+        "a smaller block_size or replay_capacity": acting.block_size
+        * (
+            settings.actors * (100 + trace) + settings.replaying.replay_capacity * (26 + trace / 10)
+        ),
+        "fewer actors": 3e8 + (0 if settings.runtime == "inline" else 1e8 * (settings.actors + 6)),
     }
 
 
-def check_memory(config: Config, domain: Domain, sets: Mapping[str, Affordances]) -> None:
-    parts, room = estimate(config, domain, sets), _room(config)
+def check_memory(settings: Settings, domain: Domain, sets: Mapping[str, Affordances]) -> None:
+    parts, room = estimate(settings, domain, sets), _room(settings)
     if sum(parts.values()) > room:
         remedies = sorted(parts, key=parts.__getitem__, reverse=True)
         needed = [name for name in remedies if parts[name] > room / 2] or remedies[:1]
@@ -50,12 +54,12 @@ def check_memory(config: Config, domain: Domain, sets: Mapping[str, Affordances]
         )
 
 
-def _room(config: Config) -> float:
-    if config.runtime == "slurm":  # the hosts' memory is known only if the job asks for some
-        size = (config.memory or "").upper().removesuffix("B")
+def _room(settings: Settings) -> float:
+    if settings.runtime == "slurm":  # the hosts' memory is known only if the job asks for some
+        size = settings.cluster.memory.upper().removesuffix("B")
         number, unit = size.rstrip("KMGT"), size.lstrip("0123456789") or "M"
         if not number.isdecimal() or int(number) == 0 or unit not in ("K", "M", "G", "T"):
             return float("inf")
-        return config.hosts * int(number) * 1024 ** (1 + "KMGT".index(unit))
+        return settings.cluster.hosts * int(number) * 1024 ** (1 + "KMGT".index(unit))
     limit = CGROUP_LIMIT.read_text().strip() if CGROUP_LIMIT.exists() else "max"
     return min(psutil.virtual_memory().total, float(limit.replace("max", "inf")))

@@ -8,16 +8,16 @@ from pathlib import Path
 from signal import SIGINT
 from typing import IO, NamedTuple
 
-from ...analysis.status import state_of
 from ...envs import UsageError
 from ...store.rundir import RunDir
-from .. import session
+from ...store.state import state_of
+from ...store.sweeps import record_runs
 from ..runtimes.slurm import submission as slurm
-from ..runtimes.slurm.script import TAPM
-from ..settings.config import Config
-from ..stopping import StopRequests, stop_file
+from ..runtimes.slurm.script import TAPM, array_script
+from ..settings.resolved import Cluster, part_of
+from ..stopping import StopRequests
 from .grid import Grid
-from .plan import Job, Plan, make_plan, record
+from .plan import SweepPlan, SweepRun, make_plan
 from .pool import cores, run_jobs
 from .progress import SweepProgress
 
@@ -30,25 +30,29 @@ class Options(NamedTuple):
     detach: bool = False
 
 
-def sweep(grid: Grid, directory: Path, options: Options, conclude: Callable[[Plan], None]) -> int:
+def sweep(
+    grid: Grid, directory: Path, options: Options, conclude: Callable[[SweepPlan], None]
+) -> int:
     """Runs what is left of `grid`, then has `conclude` write the report. Returns an exit status."""
-    on_slurm = grid.launch.runtime == "slurm"
+    on_slurm, cluster = grid.launch.runtime == "slurm", part_of(grid.launch, Cluster)
     _check_options(options, on_slurm)
     directory = directory.expanduser().absolute()
     plan = make_plan(grid.points, directory)
     if options.dry_run:
-        print(_preview(plan, grid.launch))
+        print(
+            _script(_left(plan), directory, cluster) if on_slurm and _left(plan) else _preview(plan)
+        )
         return 0
     if slurm.queued_arrays(directory):
         raise UsageError(f"Slurm still has {directory}. Wait, or end it with `tapm stop`.")
     if on_slurm and _left(plan):
-        slurm.check_script(_script(_left(plan)[:1], directory, grid.launch), grid.launch)
+        slurm.check_script(_script(_left(plan)[:1], directory, cluster), cluster)
     with _lock(directory):
         plan = make_plan(grid.points, directory)  # now that nobody else can change it
-        record(plan)
+        record_runs(directory, [job.run for job in plan.jobs])
         print(_header(plan), flush=True)
         submitted = on_slurm and options.detach and bool(_left(plan))
-        signal = _as_array(plan, grid.launch, options) if on_slurm else _here(plan, options)
+        signal = _as_array(plan, cluster, options) if on_slurm else _here(plan, options)
         if signal:
             _tell("Interrupted. The same command continues the sweep.")
             return 128 + signal
@@ -75,25 +79,25 @@ def _check_options(options: Options, on_slurm: bool) -> None:
 
 def _lock(directory: Path) -> IO:
     try:
-        (directory / ".live").mkdir(parents=True, exist_ok=True)
+        RunDir(directory).live.make()
     except OSError as error:
         raise UsageError(
             f"Cannot write to {directory}: {error.strerror}. Choose another --out."
         ) from error
     if RunDir(directory).is_locked():
         raise UsageError(f"Another sweep is writing {directory}. Wait, or choose another --out.")
-    return session.lock(RunDir(directory))
+    return RunDir(directory).lock()
 
 
-def _left(plan: Plan) -> list[Job]:
+def _left(plan: SweepPlan) -> list[SweepRun]:
     return [job for job in plan.jobs if not job.completed]
 
 
-def _here(plan: Plan, options: Options) -> int | None:
+def _here(plan: SweepPlan, options: Options) -> int | None:
     """Returns the signal that stopped the sweep, if one did."""
     jobs, home = _left(plan), RunDir(plan.directory)
-    nodes = max(1 if j.config.runtime == "inline" else j.config.actors + 3 for j in plan.jobs)
-    stop_file(home).unlink(missing_ok=True)
+    nodes = max(1 if j.settings.runtime == "inline" else j.settings.actors + 3 for j in plan.jobs)
+    home.live.clear()
     with StopRequests(home) as requests, SweepProgress(jobs, len(plan.jobs)) as progress:
 
         def stopping() -> bool:
@@ -106,7 +110,7 @@ def _here(plan: Plan, options: Options) -> int | None:
     return requests.signal
 
 
-def _as_array(plan: Plan, cluster: Config, options: Options) -> int | None:
+def _as_array(plan: SweepPlan, cluster: Cluster, options: Options) -> int | None:
     jobs = _left(plan)
     for job in jobs:
         job.create()
@@ -119,25 +123,23 @@ def _as_array(plan: Plan, cluster: Config, options: Options) -> int | None:
     return None
 
 
-def _commands(jobs: list[Job]) -> list[list[str]]:
+def _commands(jobs: list[SweepRun]) -> list[list[str]]:
     return [[*TAPM, "resume", str(job.run.path), "--quiet", "--no-report"] for job in jobs]
 
 
-def _script(jobs: list[Job], directory: Path, cluster: Config) -> str:
-    return slurm.array_script(_commands(jobs), directory, cluster)
+def _script(jobs: list[SweepRun], directory: Path, cluster: Cluster) -> str:
+    return array_script(_commands(jobs), directory, cluster)
 
 
-def _preview(plan: Plan, launch: Config) -> str:
-    if launch.runtime == "slurm" and _left(plan):
-        return _script(_left(plan), plan.directory, launch)
+def _preview(plan: SweepPlan) -> str:
     return "\n".join([_header(plan), *(f"  {j.run.path.name}: {_state(j)}" for j in plan.jobs)])
 
 
-def _state(job: Job) -> str:
+def _state(job: SweepRun) -> str:
     return state_of(job.run) if job.run.exists() and job.run.summary()["launches"] else "not begun"
 
 
-def _header(plan: Plan) -> str:
+def _header(plan: SweepPlan) -> str:
     total, left = len(plan.jobs), len(_left(plan))
     text = f"{total:,} run{'s' * (total > 1)} in {plan.directory}: "
     text += f"{total - left:,} finished and skipped, {left:,} to do."
@@ -146,7 +148,7 @@ def _header(plan: Plan) -> str:
     return text
 
 
-def _tell_ending(plan: Plan) -> None:
+def _tell_ending(plan: SweepPlan) -> None:
     left = _left(plan)
     print(f"Completed {len(plan.jobs) - len(left):,} of {len(plan.jobs):,} runs.", flush=True)
     for job in left[:MAX_LISTED]:

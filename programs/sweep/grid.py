@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...envs.inputs import UsageError, unknown
+from ..settings.checks import check_no_cluster_settings
 from ..settings.config import (
     CLUSTER_FIELDS,
     FIELDS,
@@ -18,7 +19,8 @@ from ..settings.config import (
     parse_env_args,
     setting_name,
 )
-from ..settings.validation import check_no_cluster_settings, resolve
+from ..settings.defaults import resolve
+from ..settings.resolved import Settings
 
 MAX_RUNS = 10_000
 MAX_NAME_BYTES = 150
@@ -30,7 +32,7 @@ Axes = dict[str, list[Any]]  # a fixed setting is an axis of one value
 
 class Point(NamedTuple):
     name: str  # from the settings that vary; fit for a directory, but not always unique
-    config: Config
+    settings: Settings
 
 
 class Grid(NamedTuple):
@@ -151,13 +153,13 @@ def _point(row: dict[str, Any], varying: list[str]) -> Point:
         if config.external_nodes:
             raise UsageError("A sweep starts its own nodes. Remove external_nodes.")
         runtime = "launchpad" if config.runtime == "launchpad" else "inline"
-        config = resolve(replace(config, runtime=runtime))
+        resolved = resolve(replace(config, runtime=runtime))
     except UsageError as error:
         where = ", ".join(f"{k} = {json.dumps(v, default=str)}" for k, v in shown.items())
         raise UsageError(f"{error} (In the run with {where}.)" if where else str(error)) from error
     words = [f"{name.removeprefix(_ENV_ARG)}={_word(value)}" for name, value in shown.items()]
     stem = re.sub(r"[^\w.=,+-]", "_", ",".join(words)).encode()[:MAX_NAME_BYTES]
-    return Point(f"{stem.decode(errors='ignore')},seed={config.seed}".lstrip(",.-"), config)
+    return Point(f"{stem.decode(errors='ignore')},seed={config.seed}".lstrip(",.-"), resolved)
 
 
 def _word(value: Any) -> str:

@@ -3,24 +3,21 @@
 import itertools
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
 from ...analysis.groups import INCIDENTAL
-from ...analysis.runs import planned_runs
-from ...envs import UsageError
-from ...store.rundir import FORMAT_VERSION, RunDir, write_json
+from ...store.rundir import RunDir
+from ...store.sweeps import check_usable, runs_folder
 from .. import session
-from ..settings.config import Config
+from ..settings.resolved import Settings, stored_settings
 from .grid import Point
 
-_OURS = ("summary.json", "report.html", "figures", "runs", "slurm", "verdicts.csv")
 
-
-class Job(NamedTuple):
+class SweepRun(NamedTuple):
     run: RunDir
-    config: Config
+    settings: Settings
 
     @property
     def completed(self) -> bool:
@@ -28,42 +25,34 @@ class Job(NamedTuple):
 
     def create(self) -> None:
         if not self.run.exists():
-            session.create(self.config)
+            session.create(self.settings, str(self.run.path))
 
 
-class Plan(NamedTuple):
+class SweepPlan(NamedTuple):
     directory: Path
-    jobs: list[Job]
+    jobs: list[SweepRun]
     others: int  # runs in the directory that this grid does not ask for
 
 
-def make_plan(points: Sequence[Point], directory: Path) -> Plan:
+def make_plan(points: Sequence[Point], directory: Path) -> SweepPlan:
     """Finds the runs that `directory` has already, and names the rest. Writes nothing."""
-    if planned_runs(directory) is None:
-        for name in _OURS:
-            if (directory / name).exists():
-                raise UsageError(f"{directory} has {name} but is no sweep. Choose another --out.")
-    present = sorted((directory / "runs").glob("*"))
+    check_usable(directory)
+    present = sorted(runs_folder(directory).glob("*"))
     runs = [RunDir.open(path) for path in present if RunDir(path).exists()]
     runs.sort(key=lambda run: run.summary()["env_steps"])  # of two copies, the further one counts
-    known = {_identity(session.stored_config(run)): run for run in runs}
+    known = {_identity(stored_settings(run)): run for run in runs}
     taken = {path.name.casefold() for path in present}
-    jobs: dict[str, Job] = {}
-    for name, config in points:
-        if (identity := _identity(config)) not in jobs:
-            run = known.get(identity) or RunDir(directory / "runs" / _claim(name, taken))
-            jobs[identity] = Job(run, replace(config, out=str(run.path)))
-    return Plan(directory, list(jobs.values()), len(runs) - len(known.keys() & jobs.keys()))
+    jobs: dict[str, SweepRun] = {}
+    for name, settings in points:
+        if (identity := _identity(settings)) not in jobs:
+            run = known.get(identity) or RunDir(runs_folder(directory) / _claim(name, taken))
+            jobs[identity] = SweepRun(run, settings)
+    return SweepPlan(directory, list(jobs.values()), len(runs) - len(known.keys() & jobs.keys()))
 
 
-def record(plan: Plan) -> None:
-    names = [job.run.path.relative_to(plan.directory).as_posix() for job in plan.jobs]
-    write_json(plan.directory / "sweep.json", {"format_version": FORMAT_VERSION, "runs": names})
-
-
-def _identity(config: Config) -> str:
-    settings = {name: value for name, value in asdict(config).items() if name not in INCIDENTAL}
-    return json.dumps(settings | {"env_args": config.env_args or {}}, sort_keys=True, default=str)
+def _identity(settings: Settings) -> str:
+    telling = {name: x for name, x in asdict(settings.config).items() if name not in INCIDENTAL}
+    return json.dumps(telling, sort_keys=True, default=str)
 
 
 def _claim(name: str, taken: set[str]) -> str:

@@ -19,7 +19,8 @@ from ...envs import UsageError
 from ...store.rundir import RunDir
 from ...store.summary import Outcome
 from .. import session
-from .plan import Job
+from ..conclusion import conclude
+from .plan import SweepRun
 
 GRACE_SECONDS = 9.0  # for a run to checkpoint
 _PRELOADED = [
@@ -35,7 +36,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def run_jobs(jobs: Sequence[Job], width: int, stopping: Callable[[], bool]) -> None:
+def run_jobs(jobs: Sequence[SweepRun], width: int, stopping: Callable[[], bool]) -> None:
     """Returns, with no run left going, when all have ended or `stopping()` says so."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_PRELOADED)
@@ -65,8 +66,8 @@ def run_jobs(jobs: Sequence[Job], width: int, stopping: Callable[[], bool]) -> N
 def _work(run: RunDir) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # until the run itself listens
     threading.Thread(target=_end_with_launcher, daemon=True).start()
-    (run / "logs").mkdir(exist_ok=True)
-    with (run / "logs" / "output.log").open("a") as log:
+    run.make_folders()
+    with run.output("output").open("a") as log:
         for stream in (1, 2):
             os.dup2(log.fileno(), stream)
     try:
@@ -92,9 +93,9 @@ def _record_death(run: RunDir, status: int | None) -> None:
 
 def _conclude(run: RunDir, outcome: Outcome) -> None:
     """For a run that could not do so itself, unless it is whole or somebody else is writing it."""
-    with suppress(UsageError), session.lock(run):
+    with suppress(UsageError), run.lock():
         if run.summary()["status"] != "completed":
-            session.conclude(run, outcome, report=False)
+            conclude(run, outcome, report=False)
 
 
 def _stop(active: dict[BaseProcess, RunDir]) -> None:

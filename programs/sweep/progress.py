@@ -7,7 +7,7 @@ from contextlib import suppress
 from ...analysis.screens.bar import Bar
 from ...analysis.wording import clock, percent
 from ...store.logs import last_row
-from .plan import Job
+from .plan import SweepRun
 
 SECONDS_BETWEEN_LOOKS = 0.5
 SECONDS_BETWEEN_LINES = 30
@@ -16,9 +16,9 @@ SECONDS_BETWEEN_LINES = 30
 class SweepProgress(Bar):
     """A line for each run that ends, above a bar or, off a terminal, between plain totals."""
 
-    def __init__(self, jobs: Sequence[Job], total: int) -> None:
+    def __init__(self, jobs: Sequence[SweepRun], total: int) -> None:
         self._total, self._ended, self._failed = total, total - len(jobs), 0
-        self._budget = sum(job.config.steps or 0 for job in jobs)
+        self._budget = sum(job.settings.schedule.steps for job in jobs)
         # A run that failed before keeps its summary until its turn, and that is no news.
         self._open = {job.run: (job, _stamp(job)) for job in jobs}
         self._steps = {job.run: _steps(job) for job in jobs}
@@ -51,7 +51,7 @@ class SweepProgress(Bar):
             del self._open[run]
             self._ended += 1
             self._failed += summary["status"] == "failed"
-            self._steps[run] = job.config.steps or 0
+            self._steps[run] = job.settings.schedule.steps
             result, row = "FAILED", summary["evaluation"]
             if summary["status"] == "completed":
                 result = (
@@ -70,11 +70,11 @@ class SweepProgress(Bar):
         self.show(steps, "  ".join(parts), is_news=running > 0)
 
 
-def _stamp(job: Job) -> int | None:
-    path = job.run / "summary.json"
+def _stamp(job: SweepRun) -> int | None:
+    path = job.run.summary_file
     return path.stat().st_mtime_ns if path.exists() else None
 
 
-def _steps(job: Job) -> int:
+def _steps(job: SweepRun) -> int:
     row = last_row(job.run, "learner")
     return row["env_steps"] if row else 0

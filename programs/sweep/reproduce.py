@@ -9,7 +9,7 @@ from ...analysis.reproduction.study import DOMAINS, LEARNED, SETS, Results, Stud
 from ...analysis.runs import load_run
 from ..settings.config import Config
 from .grid import Grid, Point, expand
-from .plan import Plan
+from .plan import SweepPlan
 
 QUICK = Study(
     seeds=(0, 1),
@@ -24,7 +24,7 @@ QUICK = Study(
 
 def study_grid(study: Study, flags: Mapping[str, Any]) -> Grid:
     points, launch = expand(_table(study), flags)
-    return Grid([Point(_name(study, config), config) for _, config in points], launch)
+    return Grid([Point(_name(study, each.config), each) for _, each in points], launch)
 
 
 def _name(study: Study, config: Config) -> str:
@@ -48,11 +48,11 @@ def _table(study: Study) -> dict[str, Any]:
     return table | ({"max_iterations": 20, "block_size": 4000} if study == QUICK else {})
 
 
-def conclude(study: Study, plan: Plan) -> None:
+def conclude(study: Study, plan: SweepPlan) -> None:
     """Judges each domain whose runs have all completed."""
     domains = []
-    for env in dict.fromkeys(job.config.env for job in plan.jobs):
-        jobs = [job for job in plan.jobs if job.config.env == env]
+    for env in dict.fromkeys(job.settings.source.env for job in plan.jobs):
+        jobs = [job for job in plan.jobs if job.settings.source.env == env]
         if all(job.completed for job in jobs):
             domains.append(Results(study, env, [load_run(job.run.path) for job in jobs]))
         else:

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from tapm.agents.messages import pack
 from tapm.envs import Affordances, Transitions, make_domain
 from tapm.envs.transitions import MalformedBlock
 from tapm.models.truth.named_sets import named_set
 from tapm.programs import Config, builder
-from tapm.programs.settings.validation import resolve
+from tapm.programs.settings.defaults import resolve
 
 TAXI = make_domain("taxi")
 GOAL = TAXI.affordance_sets["pickup-drop-goal"]
@@ -21,16 +22,16 @@ def config(**settings):
 def test_an_actor_draws_a_state_and_then_an_affordable_option_uniformly():
     actor, mask = builder.make_actor(config(), 0), np.zeros((500, 75), bool)
     mask[:250, 7], mask[250:, 10:20] = True, True
-    actor.use(Affordances.from_mask(mask))
+    actor.use(pack(Affordances.from_mask(mask)))
     state, option = np.hstack([actor.collect()[:2] for _ in range(20)])
     assert mask[state, option].all() and set(state) == set(TAXI.actor_starts)
     shares = np.bincount(option)[[7, *range(10, 20)]] / len(option)
     np.testing.assert_allclose(shares, [0.5] + [0.05] * 10, atol=0.015)
 
 
-def test_each_actor_and_each_life_has_a_stream_of_its_own():
-    def first(seed, index, life):
-        return tuple(builder.make_actor(config(seed=seed), index, life).collect().state)
+def test_each_actor_and_each_restart_has_a_stream_of_its_own():
+    def first(seed, index, restart):
+        return tuple(builder.make_actor(config(seed=seed), index, restart).collect().state)
 
     assert len({first(0, 0, 0), first(1, 0, 0), first(0, 1, 0), first(0, 0, 1)}) == 4
     assert first(0, 1, 0) == first(0, 1, 0)
@@ -38,7 +39,7 @@ def test_each_actor_and_each_life_has_a_stream_of_its_own():
 
 def test_exploration_tries_its_share_outside_the_set():
     actor = builder.make_actor(config(exploration=0.3), 0)
-    actor.use(GOAL)
+    actor.use(pack(GOAL))
     block = actor.collect()
     assert GOAL.contains(block.state, block.option).mean() == pytest.approx(0.7, abs=0.05)
 

@@ -11,10 +11,10 @@ import pytest
 from helpers import ROOT, alive, metrics, pids, rows, summary, tapm, wait_for
 
 from tapm.agents import evaluator, load_policy
+from tapm.agents.records import COLUMNS
 from tapm.envs import make_domain
 from tapm.models import exact_model
 from tapm.programs import Config, make_config, resume, run
-from tapm.store.logs import COLUMNS
 
 
 def returns_in_gymnasium(policy):

@@ -22,10 +22,10 @@ from ....envs.inputs import is_reference
 from ....store.rundir import RunDir
 from ....store.summary import Outcome, failure
 from ...machine import find_libpython
-from ...settings.config import Config, make_config
-from ...settings.validation import domain_of, first_set
+from ...settings.domains import domain_of, first_set
+from ...settings.resolved import Settings, stored_settings
 from .linux import die_with
-from .node import run_node
+from .node import node_names, run_node
 from .supervisor import Process, Supervisor
 
 # The network is left before anything is imported: a process with threads may not leave it.
@@ -43,7 +43,7 @@ supervise(sys.argv[3], int(sys.argv[4]))
 def run_locally(run: RunDir, isolate: bool, lock: IO, stopping: Callable[[], bool]) -> Outcome:
     """Starts the supervisor, passes on a stop, and returns its last line as the outcome."""
     arguments = [Path(__file__).with_name("linux.py"), isolate, run.path, os.getpid()]
-    with (run / "logs" / "supervisor.log").open("a") as log:
+    with run.output("supervisor").open("a") as log:
         process = subprocess.Popen(
             # Without the `del`, files in the working directory could stand in for libraries.
             [sys.executable, "-c", f"import sys; del sys.path[0]{_ENTRY}", *map(str, arguments)],
@@ -77,7 +77,7 @@ def run_locally(run: RunDir, isolate: bool, lock: IO, stopping: Callable[[], boo
         return outcomes[0]
     if stopping():
         return Outcome("interrupted")
-    return Outcome("failed", f"The supervisor died. See {run / 'logs' / 'supervisor.log'}")
+    return Outcome("failed", f"The supervisor died. See {run.output('supervisor')}")
 
 
 def supervise(path: str, launcher: int) -> None:
@@ -85,20 +85,21 @@ def supervise(path: str, launcher: int) -> None:
     to_launcher = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what a user's code prints belongs in the log
     run = RunDir(Path(path))
-    config = make_config(run.settings())
-    _preload(config)
+    settings = stored_settings(run)
+    _preload(settings)
     stop = []
     signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
     try:
-        workers = Forks(lambda name: run_node(run, config, name, "127.0.0.1"))
-        outcome = Supervisor(run, config, workers).run(lambda: bool(stop))
+        workers = Forks(lambda name: run_node(run, settings, name, "127.0.0.1"))
+        supervisor = Supervisor(run, settings.supervision, node_names(settings.actors), workers)
+        outcome = supervisor.run(lambda: bool(stop))
     except Exception as error:
         outcome = failure(error, run)
     print(json.dumps(outcome), file=to_launcher, flush=True)
     os._exit(0)
 
 
-def _preload(config: Config) -> None:
+def _preload(settings: Settings) -> None:
     """Does once what every node would do."""
     gc.disable()  # imports make little garbage, and frozen objects stay shared after a fork
     find_libpython()
@@ -109,8 +110,8 @@ def _preload(config: Config) -> None:
         del sys.modules[module]
     for module in ("tapm.programs.program", "tapm.models.networks.linear", "tensorboardX"):
         import_module(module)
-    if not is_reference(config.env):  # a user's file might compute with JAX
-        domain_of(config).solve(first_set(config).options)
+    if not is_reference(settings.source.env):  # a user's file might compute with JAX
+        domain_of(settings.source).solve(first_set(settings).options)
     gc.freeze()
     gc.enable()
 

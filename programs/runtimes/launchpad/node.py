@@ -1,6 +1,5 @@
 """Runs one node of the program in this process. Local runs, Slurm and containers all enter here."""
 
-import errno
 import os
 import signal
 import socket
@@ -8,53 +7,46 @@ import sys
 import threading
 import time
 import traceback
-from pathlib import Path
 from typing import Any, NoReturn
 
-from ....store.rundir import RunDir, write_atomically
+from ....store.rundir import RunDir
+from ....store.summary import is_disk_full
 from ...machine import find_libpython, tune
-from ...settings.config import Config
+from ...settings.domains import check_domain
+from ...settings.resolved import Settings
 
 CRASHED, DISK_FULL, REPLAY_LOST, TERMINATED = 1, 74, 75, 128 + signal.SIGTERM
 BEAT_SECONDS = 0.5
 CHECKPOINT_GRACE = 5.0  # seconds that the learner has for its checkpoint on a stop
 
 
-def node_names(config: Config) -> list[str]:
-    return ["replay", "learner", "evaluator", *(f"actor-{n}" for n in range(config.actors))]
+def node_names(actors: int) -> list[str]:
+    return ["replay", "learner", "evaluator", *(f"actor-{n}" for n in range(actors))]
 
 
-def address_file(run: RunDir) -> Path:
-    return run / ".live" / "replay.address"
-
-
-def error_file(run: RunDir, name: str) -> Path:
-    return run / ".live" / f"{name}.error"
-
-
-def run_node(run: RunDir, config: Config, name: str, host: str) -> NoReturn:
+def run_node(run: RunDir, settings: Settings, name: str, host: str) -> NoReturn:
     """Exits with 0, or one of the statuses above. `host` is where others find a replay node."""
     status = CRASHED
     try:
-        log = os.open(run / "logs" / f"{name}.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        log = os.open(run.output(name), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         os.dup2(log, 1)
         os.dup2(log, 2)
         print(time.strftime("%F %T"), name, f"starts as {os.getpid()} on {socket.gethostname()}")
         sys.stdout.flush()
-        threading.Thread(target=_beat, args=[run.heartbeat(name)], daemon=True).start()
-        status = _run(run, config, name, host)
+        threading.Thread(target=_beat, args=[run, name], daemon=True).start()
+        status = _run(run, settings, name, host)
     except BaseException as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(error):
             status = DISK_FULL
         traceback.print_exc()
-        write_atomically(error_file(run, name), f"{type(error).__name__}: {error}")
+        run.live.error(name).write(f"{type(error).__name__}: {error}")
         sys.stdout.flush()
     finally:
         os._exit(status)  # a normal exit would wait for Reverb's threads
 
 
-def _run(run: RunDir, config: Config, name: str, host: str) -> int:
-    tune(config.cpus)
+def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
+    tune(settings.cluster.cpus)
     find_libpython()
     import jax
     import launchpad as lp
@@ -62,7 +54,6 @@ def _run(run: RunDir, config: Config, name: str, host: str) -> int:
     from launchpad.launch.worker_manager import WorkerManager
 
     from ...program import build
-    from ...session import check_domain
     from .replay import ReplayLost
 
     if name != "learner":
@@ -71,17 +62,18 @@ def _run(run: RunDir, config: Config, name: str, host: str) -> int:
     # Without this flag, an alarm kills the process ten seconds after any request to stop.
     flags.FLAGS([name, "--lp_termination_notice_secs=-1"])
     if name != "replay":
-        check_domain(run, config)
+        check_domain(run, settings.source)
     stop = WorkerManager(register_in_thread=True).stop_event()
     group, _, index = name.partition("-")
-    nodes: Any = build(run, config).groups
+    nodes: Any = build(run, settings).groups
     node = nodes[group][int(index or 0)]
     node.launch_context.initialize(lp.LaunchType.LOCAL_MULTI_PROCESSING, None, lambda: None)
+    patience = settings.supervision.heartbeat_seconds
     try:
-        address = _publish(run, host) if name == "replay" else _find_replay(run, config, stop)
+        address = _publish(run, host) if name == "replay" else _find_replay(run, patience, stop)
         nodes["replay"][0].reverb_address.bind(_Address(address))
         if name != "replay":
-            threading.Thread(target=_watch_replay, args=[address, config], daemon=True).start()
+            threading.Thread(target=_watch_replay, args=[address, patience], daemon=True).start()
         node.function()
     except (ReplayLost, TimeoutError):
         traceback.print_exc()
@@ -104,16 +96,16 @@ def _publish(run: RunDir, host: str) -> str:
     import portpicker
 
     address = f"{host}:{portpicker.pick_unused_port()}"
-    write_atomically(address_file(run), address)
+    run.live.publish_address(address)
     return address
 
 
-def _find_replay(run: RunDir, config: Config, stop: threading.Event) -> str:
+def _find_replay(run: RunDir, patience: float, stop: threading.Event) -> str:
     """Waits until the server listens: gRPC would back off for a second after a refusal."""
-    while not address_file(run).exists():
+    while (address := run.live.address()) is None:
         if stop.wait(0.01):
             os._exit(TERMINATED)
-    address, deadline = address_file(run).read_text(), time.monotonic() + config.heartbeat_seconds
+    deadline = time.monotonic() + patience
     host, _, port = address.rpartition(":")
     while True:
         try:
@@ -124,13 +116,13 @@ def _find_replay(run: RunDir, config: Config, stop: threading.Event) -> str:
                 raise TimeoutError(f"No replay server answers at {address}.") from error
 
 
-def _beat(path: Path) -> None:
+def _beat(run: RunDir, name: str) -> None:
     while True:
-        path.touch()
+        run.live.beat(name)
         time.sleep(BEAT_SECONDS)
 
 
-def _watch_replay(address: str, config: Config) -> None:
+def _watch_replay(address: str, patience: float) -> None:
     """A cut network leaves Reverb's calls blocked in silence, so somebody has to ask."""
     import reverb
 
@@ -138,7 +130,7 @@ def _watch_replay(address: str, config: Config) -> None:
     try:
         while True:
             # A frozen server is for the supervisor to notice first, so this waits longer.
-            client.server_info(timeout=round(config.heartbeat_seconds) + 2)
+            client.server_info(timeout=round(patience) + 2)
             time.sleep(1)
     except (reverb.DeadlineExceededError, RuntimeError):
         print(f"The replay server at {address} does not answer.", flush=True)

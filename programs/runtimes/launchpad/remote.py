@@ -1,11 +1,9 @@
 """Nodes that others start: Slurm tasks and containers. Each runs a keeper, `tapm node DIR ROLE`.
 
-The supervisor writes `.live/NAME.order`, and the keeper answers in `.live/NAME.report`. A shared
-file system is all they need, so orders still arrive when the network between the nodes is cut.
+The supervisor writes an order into the run's directory, and the keeper a report. A shared file
+system is all they need, so orders still arrive when the network between the nodes is cut.
 """
 
-import fcntl
-import os
 import signal
 import socket
 import time
@@ -15,8 +13,8 @@ from contextlib import closing
 from typing import IO, Any
 
 from ....envs import UsageError
-from ....store.rundir import RunDir, read_json, write_json
-from ... import session
+from ....store.rundir import RunDir
+from ...settings.resolved import stored_settings
 from .local import Forks
 from .node import node_names, run_node
 from .supervisor import Process
@@ -32,15 +30,19 @@ class Keepers:
 
     def __init__(self, run: RunDir) -> None:
         self._run = run
-        self._lives: dict[str, str] = {}
+        self._start_ids: dict[str, str] = {}  # tells a node's latest start from earlier ones
 
     def start(self, name: str) -> None:
-        self._lives[name] = uuid.uuid4().hex
+        self._start_ids[name] = uuid.uuid4().hex
         self._order(name, "run")
 
     def look(self, name: str) -> Process | None:
-        report = _read(self._run, f"{name}.report")
-        return Process(*report["process"]) if report.get("life", "") == self._lives[name] else None
+        report = self._run.live.report(name).read() or {}
+        return (
+            Process(*report["process"])
+            if report.get("start_id", "") == self._start_ids[name]
+            else None
+        )
 
     def terminate(self, name: str) -> None:
         if self._alive(name):
@@ -48,18 +50,17 @@ class Keepers:
 
     def kill(self, names: Iterable[str]) -> None:
         names, deadline = list(names), time.monotonic() + KILL_SECONDS
-        for name in names:  # withdrawing the order needs no room on the disk
-            (self._run / ".live" / f"{name}.order").unlink(missing_ok=True)
+        for name in names:
+            self._run.live.order(name).withdraw()
         while any(map(self._alive, names)) and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS / 2)
 
     def _alive(self, name: str) -> bool:
-        process = self.look(name) if name in self._lives else None
+        process = self.look(name) if name in self._start_ids else None
         return process is not None and process.status is None
 
     def _order(self, name: str, action: str) -> None:
-        order = {"life": self._lives[name], "action": action}
-        write_json(self._run / ".live" / f"{name}.order", order)
+        self._run.live.order(name).write({"start_id": self._start_ids[name], "action": action})
 
 
 def keep(run: RunDir, role: str) -> None:
@@ -92,24 +93,24 @@ class _Keeper:
         self.has_served = self.signalled = False
         self._run, self._name = run, name
         host = socket.gethostname()
-        self._forks = Forks(lambda name: run_node(run, session.stored_config(run), name, host))
+        self._forks = Forks(lambda name: run_node(run, stored_settings(run), name, host))
         self._order: dict[str, Any] = {}
-        self._told = _read(run, f"{name}.report")
-        self._life = self._told.get("life")
-        if self._life and (left := Process(*self._told["process"])).status is None:
+        self._told = run.live.report(name).read() or {}
+        self._start_id = self._told.get("start_id")
+        if self._start_id and (left := Process(*self._told["process"])).status is None:
             self._tell(left._replace(status=-signal.SIGKILL))  # it died with the last keeper
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(self, "signalled", True))
 
     def obey(self) -> None:
         if self.signalled:
-            session.request_stop(self._run)
-        order = _read(self._run, f"{self._name}.order")
-        if order.get("life") != self._life:
+            self._run.live.request_stop()
+        order = self._run.live.order(self._name).read() or {}
+        if order.get("start_id") != self._start_id:
             self._forks.kill([self._name])
             if order:
-                self._life, self.has_served = order["life"], True
-                self._run.heartbeat(self._name).touch()  # the order may be older than the limit
+                self._start_id, self.has_served = order["start_id"], True
+                self._run.live.beat(self._name)  # the order may be older than the limit
                 self._forks.start(self._name)
         elif order != self._order and order["action"] == "terminate":
             self._forks.terminate(self._name)
@@ -123,32 +124,20 @@ class _Keeper:
         self._forks.kill([self._name])
 
     def _tell(self, process: Process) -> None:
-        report = {"life": self._life, "process": list(process)}
+        report = {"start_id": self._start_id, "process": list(process)}
         if report != self._told:
-            write_json(self._run / ".live" / f"{self._name}.report", report)
+            self._run.live.report(self._name).write(report)
             self._told = report
 
 
 def _claim(run: RunDir, role: str) -> tuple[str, IO]:
     """The first node of this role that no other keeper has."""
-    config = session.stored_config(run)
-    if not (config.external_nodes or config.runtime == "slurm"):
+    settings = stored_settings(run)
+    if not (settings.supervision.external_nodes or settings.runtime == "slurm"):
         raise UsageError(f"{run.path} starts its own nodes. It lacks --external-nodes.")
-    (run / ".live").mkdir(exist_ok=True)
-    names = [name for name in node_names(config) if name.partition("-")[0] == role]
+    run.live.make()
+    names = [name for name in node_names(settings.actors) if name.partition("-")[0] == role]
     for name in names:
-        claim = (run / ".live" / f"{name}.claim").open("a")
-        try:
-            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if claim := run.live.claim(name):
             return name, claim
-        except BlockingIOError:
-            claim.close()
     raise UsageError(f"{run.path} already has its {len(names)} {role} node(s).")
-
-
-def _read(run: RunDir, name: str) -> dict[str, Any]:
-    os.close(os.open(run / ".live", os.O_RDONLY))  # makes NFS look for new files again
-    try:
-        return read_json(run / ".live" / name)
-    except UsageError:
-        return {}

@@ -13,9 +13,9 @@ from reverb import rate_limiters, selectors
 
 from ....envs.transitions import MalformedBlock
 from ....models.interface import Arrays
-from ...settings.config import Config
+from ...settings.resolved import Replaying
 
-BLOCKS, AFFORDANCES, SNAPSHOTS = "blocks", "affordances", "snapshots"
+BLOCKS, GUIDANCE, SNAPSHOTS = "blocks", "guidance", "snapshots"
 SNAPSHOT_BACKLOG = 4
 
 
@@ -27,21 +27,19 @@ class ReplayLost(Exception):
     """The server is gone or out of reach."""
 
 
-def make_tables(config: Config) -> list[reverb.Table]:
-    assert config.replay_capacity and config.replay_tolerance
-
+def make_tables(replaying: Replaying) -> list[reverb.Table]:
     def table(name: str, size: int, sampler: Any, limiter: Any) -> reverb.Table:
         return reverb.Table(name, sampler, selectors.Fifo(), size, limiter)
 
-    if config.replay == "queue":
-        blocks = reverb.Table.queue(BLOCKS, config.replay_capacity)
+    if replaying.replay == "queue":
+        blocks = reverb.Table.queue(BLOCKS, replaying.replay_capacity)
     else:
-        ratio = config.samples_per_insert, 1, config.replay_tolerance
+        ratio = replaying.samples_per_insert, 1, replaying.replay_tolerance
         limiter = rate_limiters.SampleToInsertRatio(*ratio)
-        blocks = table(BLOCKS, config.replay_capacity, selectors.Uniform(), limiter)
+        blocks = table(BLOCKS, replaying.replay_capacity, selectors.Uniform(), limiter)
     return [
         blocks,
-        table(AFFORDANCES, 1, selectors.Fifo(), rate_limiters.MinSize(1)),
+        table(GUIDANCE, 1, selectors.Fifo(), rate_limiters.MinSize(1)),
         # A snapshot stays until the evaluator deletes it, so a killed evaluator loses none.
         table(SNAPSHOTS, SNAPSHOT_BACKLOG, selectors.Fifo(), rate_limiters.MinSize(1)),
     ]

@@ -7,19 +7,17 @@ import launchpad as lp
 import numpy as np
 import reverb
 
-from ....agents.messages import Row, Snapshot, pack, unpack
-from ....envs import Transitions
+from ....agents.messages import Snapshot
+from ....agents.records import LearnerLog
 from ....models.interface import Arrays, nest, unnest
-from ....models.sets import LEARNED
 from ....store import checkpoints
-from ....store.logs import EvaluatorLog, LearnerLog
+from ....store.logs import Row
 from ....store.rundir import RunDir
 from ... import builder
-from ...settings.config import Config
-from ...settings.validation import domain_of
+from ...settings.resolved import Settings
 from .replay import (
-    AFFORDANCES,
     BLOCKS,
+    GUIDANCE,
     SNAPSHOT_BACKLOG,
     SNAPSHOTS,
     Replay,
@@ -30,8 +28,8 @@ from .replay import (
 
 
 class Role:
-    def __init__(self, run: RunDir, config: Config, client: reverb.Client) -> None:
-        self.directory, self.config = run, config
+    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client) -> None:
+        self.directory, self.settings = run, settings
         self.replay = Replay(client, lp.wait_for_stop)
 
     def run(self) -> None:
@@ -43,25 +41,25 @@ class Role:
 
 
 class ActorRole(Role):
-    def __init__(self, run: RunDir, config: Config, client: reverb.Client, index: int) -> None:
-        super().__init__(run, config, client)
+    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, index: int) -> None:
+        super().__init__(run, settings, client)
         summary = run.summary()
-        life = summary["launches"] + len(summary["restarts"])
-        self._actor = builder.make_actor(config, index, max(life - 1, 0))
+        restarts = max(summary["launches"] - 1 + len(summary["restarts"]), 0)
+        self._actor = builder.make_actor(settings, index, restarts)
 
     def work(self) -> None:
         seen = 0
         while True:
-            published = inserts(self.replay.wait(AFFORDANCES, lambda info: info.current_size > 0))
+            published = inserts(self.replay.wait(GUIDANCE, lambda info: info.current_size > 0))
             if published != seen:
                 seen = published
-                self._actor.use(unpack(self.replay.get(AFFORDANCES, poll=0.01)[0]))
+                self._actor.use(self.replay.get(GUIDANCE, poll=0.01)[0])
             self.replay.put(BLOCKS, self._actor.collect()._asdict())
 
 
 class EvaluatorRole(Role):
     def work(self) -> None:
-        log = EvaluatorLog(self.directory, self.config, builder.make_evaluator(self.config))
+        log = builder.make_evaluator_log(self.directory, self.settings)
         while True:
             arrays, info = self.replay.get(SNAPSHOTS, poll=0.02)
             log.evaluate(Snapshot.from_arrays(arrays))
@@ -71,16 +69,17 @@ class EvaluatorRole(Role):
 class LearnerRole(Role):
     """Owns the budget and the checkpoints, and ends the program."""
 
-    def __init__(self, run: RunDir, config: Config, client: reverb.Client) -> None:
-        super().__init__(run, config, client)
-        self._learner = builder.make_learner(config)
+    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client) -> None:
+        super().__init__(run, settings, client)
+        self._learner = builder.make_learner(settings)
         self._published: Arrays = {}
         self._unevaluated: list[Arrays] = []  # checkpoints hold these, so that no row goes missing
         if checkpoint := checkpoints.latest(run):
             self._learner.restore(unnest("learner", checkpoint.arrays))
             self._unevaluated = checkpoint.unevaluated()
         self._log = LearnerLog(run, self._learner.env_steps)
-        self._checkpointer = checkpoints.Checkpointer(run, config.checkpoint_seconds, self._state)
+        seconds = settings.supervision.checkpoint_seconds
+        self._checkpointer = checkpoints.Checkpointer(run, seconds, self._state)
 
     def work(self) -> None:
         try:
@@ -98,34 +97,33 @@ class LearnerRole(Role):
         lp.stop()
 
     def _learn(self) -> None:
-        learner, task = self._learner, domain_of(self.config).task
+        learner = self._learner
         self._publish()
         for arrays in self._unevaluated:
             self._send(arrays)
         self._record(learner.start())
         while not learner.finished:
             arrays, info = self.replay.get(BLOCKS, poll=0.002)
-            self._record(learner.learn(Transitions.checked(arrays, task), info.times_sampled == 1))
-            if self.config.affordances == LEARNED:  # a fixed set is costly to compare, and stays
-                self._publish()
+            self._record(learner.learn(learner.fitter.read(arrays), info.times_sampled == 1))
+            self._publish()
             self._checkpointer.save_if_due()
         self.replay.wait(SNAPSHOTS, lambda info: info.current_size == 0)
         self._unevaluated = []
 
     def _publish(self) -> None:
-        packed = pack(self._learner.affordances)
-        if not all(np.array_equal(packed[key], self._published.get(key, ())) for key in packed):
-            self.replay.put(AFFORDANCES, packed)
-            self._published = packed
+        last, self._published = self._published, self._learner.fitter.guidance()
+        if self._published is not last and not _same(self._published, last):
+            self.replay.put(GUIDANCE, self._published)
 
     def _record(self, snapshots: Iterable[tuple[Snapshot, Row]]) -> None:
         for snapshot, row in snapshots:
             self._log.write(row)
             self._unevaluated.append(snapshot.arrays())
-            del self._unevaluated[: -self._send(self._unevaluated[-1])]
+            waiting = self._send(snapshot.arrays())
+            self._unevaluated = self._unevaluated[-waiting:]  # the evaluator is done with the rest
 
     def _send(self, snapshot: Arrays) -> int:
-        """Waits for room, and returns the number of snapshots that may still be unevaluated."""
+        """Waits for room, and returns how many snapshots are in the table, this one included."""
         info = self.replay.wait(SNAPSHOTS, lambda info: info.current_size < SNAPSHOT_BACKLOG)
         self.replay.put(SNAPSHOTS, snapshot)
         return info.current_size + 1
@@ -135,3 +133,7 @@ class LearnerRole(Role):
         for index, snapshot in enumerate(self._unevaluated):
             arrays |= nest(f"snapshot-{index}", snapshot)
         return checkpoints.Checkpoint(self._learner.env_steps, arrays)
+
+
+def _same(one: Arrays, other: Arrays) -> bool:
+    return one.keys() == other.keys() and all(np.array_equal(one[key], other[key]) for key in one)

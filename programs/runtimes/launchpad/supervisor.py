@@ -1,6 +1,5 @@
 """Keeps the nodes of a run alive, wherever they run, and ends them all together."""
 
-import os
 import signal
 import time
 from collections import Counter
@@ -8,9 +7,9 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 from ....store import checkpoints, logs
-from ....store.rundir import RunDir, write_json
-from ....store.summary import DISK_FULL, Outcome, now, update_summary
-from ...settings.config import Config
+from ....store.rundir import RunDir
+from ....store.summary import DISK_FULL, Outcome, now
+from ...settings.resolved import Supervision
 from . import node
 
 
@@ -39,11 +38,13 @@ class Workers(Protocol):
 
 
 class Supervisor:
-    def __init__(self, run: RunDir, config: Config, workers: Workers) -> None:
-        self._run, self._config, self._workers = run, config, workers
-        self._names = node.node_names(config)
+    def __init__(
+        self, run: RunDir, supervision: Supervision, names: list[str], workers: Workers
+    ) -> None:
+        self._run, self._supervision, self._workers = run, supervision, workers
+        self._names = names
         self._restarts: Counter[str] = Counter()
-        self._heard: dict[str, tuple[int | None, float]] = {}  # a node's last beat, and when seen
+        self._heard: dict[str, tuple[float | None, float]] = {}  # a node's last beat, and when seen
         self._listed: list[dict] = []
 
     def run(self, stopping: Callable[[], bool]) -> Outcome:
@@ -74,11 +75,8 @@ class Supervisor:
         if process and process.status == node.DISK_FULL:
             return Outcome("failed", f"{name} failed: {DISK_FULL}")
         if process and process.status == node.CRASHED:
-            file = node.error_file(self._run, name)
-            error = file.read_text() if file.exists() else "exit status 1"
-            return Outcome(
-                "failed", f"{name} crashed: {error}\nSee {self._run / 'logs' / name}.log"
-            )
+            error = self._run.live.error(name).read() or "exit status 1"
+            return Outcome("failed", f"{name} crashed: {error}\nSee {self._run.output(name)}")
         return None
 
     def _ailment(self, name: str, process: Process | None) -> str | None:
@@ -88,10 +86,10 @@ class Supervisor:
             if process.status < 0:
                 return f"was killed by {signal.Signals(-process.status).name}"
             return f"ended with status {process.status}"
-        beat = self._beat(name)
-        if beat != self._heard[name][0]:
+        beat = self._run.live.last_beat(name)
+        if beat != self._heard[name][0]:  # only changes count, so clocks may differ
             self._heard[name] = beat, time.monotonic()
-        limit = self._config.heartbeat_seconds
+        limit = self._supervision.heartbeat_seconds
         if process is None and not self._restarts:
             limit += self._workers.patience
         if time.monotonic() - self._heard[name][1] > limit:
@@ -100,17 +98,9 @@ class Supervisor:
             )
         return None
 
-    def _beat(self, name: str) -> int | None:
-        """Only changes count, so clocks may differ. Opening the file gets past NFS's cache."""
-        try:
-            with self._run.heartbeat(name).open() as file:
-                return os.fstat(file.fileno()).st_mtime_ns
-        except FileNotFoundError:
-            return None
-
     def _recover(self, name: str, reason: str) -> Outcome | None:
         self._workers.kill([name])
-        used, bound = self._restarts[name], self._config.max_restarts
+        used, bound = self._restarts[name], self._supervision.max_restarts
         if used >= bound:
             self._log(f"{name} {reason}; giving up")
             self._stop_learner()
@@ -118,18 +108,20 @@ class Supervisor:
         self._restarts[name] += 1
         self._log(f"{name} {reason}; restart {used + 1} of {bound}")
         restart = {"node": name, "reason": reason, "time": now()}
-        update_summary(self._run, restarts=[*self._run.summary()["restarts"], restart])
-        if name not in ("learner", "replay"):
-            self._start([name])
-            return None
-        # What is in the replay belongs to the learner's lost future: all start over together.
-        if outcome := self._stop_learner():
-            return outcome
-        self._workers.kill(self._names)
-        checkpoint = checkpoints.latest(self._run)
-        logs.rewind(self._run, checkpoint.env_steps if checkpoint else -1)
-        self._start(self._names)
+        self._run.update_summary(restarts=[*self._run.summary()["restarts"], restart])
+        if name in ("learner", "replay"):
+            return self._restart_all()
+        self._start([name])
         return None
+
+    def _restart_all(self) -> Outcome | None:
+        """From the last checkpoint: what is in the replay belongs to the learner's lost future."""
+        ended = self._stop_learner()
+        if ended is None:
+            self._workers.kill(self._names)
+            logs.rewind(self._run, checkpoints.latest(self._run))
+            self._start(self._names)
+        return ended
 
     def _stop_learner(self) -> Outcome | None:
         """Lets it checkpoint. Returns an outcome if it had finished, or if that failed."""
@@ -144,9 +136,9 @@ class Supervisor:
 
     def _start(self, names: list[str]) -> None:
         if "replay" in names:
-            node.address_file(self._run).unlink(missing_ok=True)
+            self._run.live.forget_address()
         for name in names:
-            self._heard[name] = self._beat(name), time.monotonic()
+            self._heard[name] = self._run.live.last_beat(name), time.monotonic()
             self._workers.start(name)
 
     def _list(self, processes: dict[str, Process | None]) -> None:
@@ -154,9 +146,9 @@ class Supervisor:
             {"name": name, "host": p.host, "pid": p.pid} for name, p in processes.items() if p
         ]
         if listed != self._listed:
-            write_json(self._run / "nodes.json", listed)
+            self._run.write_nodes(listed)
             self._listed = listed
 
     def _log(self, text: str) -> None:
-        with (self._run / "logs" / "supervisor.log").open("a") as file:
+        with self._run.output("supervisor").open("a") as file:
             print(now(), text, file=file)

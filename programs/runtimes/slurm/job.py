@@ -10,9 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 from ....store.rundir import RunDir
-from ....store.slurm_queue import Job, SlurmError, call, queued
-from ....store.summary import update_summary
+from ....store.slurm_queue import QueuedJob, SlurmError, call, queued
 from ... import session
+from ...settings.resolved import stored_settings
 from .script import srun_command
 
 _MAX_REQUEUES = 100  # so that a limit too short to get anything done does not loop for ever
@@ -22,26 +22,27 @@ _TASKS_END_SECONDS = 15.0
 
 def supervise(run: RunDir, job_id: str, report: bool) -> dict[str, Any]:
     """Runs or continues `run` with a task per node, and returns its summary."""
-    with session.lock(run):  # which the submitter gives up once it has written the summary
+    with run.lock():  # which the submitter gives up once it has written the summary
         if run.summary()["status"] == "completed":  # requeued in its last moments
             return run.summary()
-        update_summary(run, job_id=job_id)
+        run.update_summary(job_id=job_id)
     _requeue_in_time(job_id)
-    tasks = _start_tasks(srun_command(session.stored_config(run), run.path))
+    settings = stored_settings(run)
+    tasks = _start_tasks(srun_command(run, settings.cluster, settings.actors))
     abandoned = threading.Event()
 
     def stop_without_tasks() -> None:
         if not tasks.is_alive():
             abandoned.set()
-            session.request_stop(run)
+            run.live.request_stop()
 
     summary = session.execute(run, stop_without_tasks, report)
     if summary["status"] == "interrupted" and (running := _still_running(job_id)):
         if any(job.preempted for job in running):
             _requeue(job_id, "Pre-empted")  # Slurm drops a job that ends within its grace time
         elif abandoned.is_set():
-            error = f"The job's tasks ended before the run did. See {run / 'logs/slurm.log'}."
-            update_summary(run, status="failed", signal=None, error=error)
+            error = f"The job's tasks ended before the run did. See {run.output('slurm')}."
+            run.update_summary(status="failed", signal=None, error=error)
     tasks.join(_TASKS_END_SECONDS)
     return run.summary()
 
@@ -75,7 +76,7 @@ def _start_tasks(srun: list[str]) -> threading.Thread:
     return thread
 
 
-def _still_running(job_id: str) -> list[Job]:
+def _still_running(job_id: str) -> list[QueuedJob]:
     """Empty if Slurm itself is ending or requeueing the job."""
     with suppress(SlurmError):
         return [job for job in queued(job_id) if job.state == "RUNNING"]

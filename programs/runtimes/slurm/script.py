@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 from ....envs.inputs import UsageError
-from ...settings.config import Config
+from ....store.rundir import RunDir
+from ....store.sweeps import slurm_folder
+from ...settings.resolved import Cluster
 
 TAPM = (sys.executable, "-m", "tapm.programs")
 _ROLES = ("learner", "replay", "evaluator")  # by task number; the other tasks are actors
@@ -34,20 +36,21 @@ _RESERVED = {
 }
 
 
-def job_script(config: Config, report: bool = True) -> str:
+def job_script(run: RunDir, cluster: Cluster, actors: int, report: bool = True) -> str:
     """The batch script of a run, in which `tapm job` starts the nodes and supervises them."""
-    out = Path(str(config.out))
-    log = f"{_literal(out / 'logs')}/slurm.log"
-    parts = [_directives(config, out.name, log, part) for part in _components(config)]
+    log = _literal(run.output("slurm"))
+    parts = [
+        _directives(cluster, run.path.name, log, part) for part in _components(cluster, actors)
+    ]
     header = "#SBATCH hetjob\n".join(parts)
-    command = [*TAPM, "job", str(out), *([] if report else ["--no-report"])]
+    command = [*TAPM, "job", str(run.path), *([] if report else ["--no-report"])]
     note = "# `tapm run` makes the run's directory before it submits this."
     return f"#!/bin/sh\n{header}\n{note}\nexec {shlex.join(command)}\n"
 
 
-def array_script(commands: list[list[str]], directory: Path, cluster: Config) -> str:
+def array_script(commands: list[list[str]], directory: Path, cluster: Cluster) -> str:
     """The batch script of a job array whose element i runs `commands[i]` as one task."""
-    log = f"{_literal(directory.absolute() / 'slurm')}/%A_%a.log"
+    log = f"{_literal(slurm_folder(directory.absolute()))}/%A_%a.log"
     size = [f"--array=0-{len(commands) - 1}", *_size(cluster, 1, 1, cluster.gpus)]
     cases = "".join(
         f"  {i}) set -- {shlex.join(command)} ;;\n" for i, command in enumerate(commands)
@@ -59,19 +62,19 @@ def array_script(commands: list[list[str]], directory: Path, cluster: Config) ->
     )
 
 
-def srun_command(config: Config, directory: Path) -> list[str]:
+def srun_command(run: RunDir, cluster: Cluster, actors: int) -> list[str]:
     """One job step, in which each task runs `tapm node` with the role that its number gives it."""
     cases = "".join(f"{task}) role={role};; " for task, role in enumerate(_ROLES))
     task = f'case $SLURM_PROCID in {cases}*) role=actor;; esac; exec "$@" $role'
     return [
         "srun",
-        *(["--het-group=0,1"] if len(_components(config)) > 1 else []),
-        f"--cpus-per-task={config.cpus or 1}",  # srun does not inherit it from sbatch
+        *(["--het-group=0,1"] if len(_components(cluster, actors)) > 1 else []),
+        f"--cpus-per-task={cluster.cpus}",  # srun does not inherit it from sbatch
         "--distribution=cyclic",
         "--export=ALL",
         "--kill-on-bad-exit=0",  # the supervisor decides what a failure means
         "--wait=0",
-        *("sh", "-c", task, "sh", *TAPM, "node", str(directory)),
+        *("sh", "-c", task, "sh", *TAPM, "node", str(run.path)),
     ]
 
 
@@ -81,34 +84,34 @@ def overriding_variables(script: str) -> set[str]:
     return {f"SBATCH_{_VARIABLES.get(name, name.upper().replace('-', '_'))}" for name in names}
 
 
-def _components(config: Config) -> list[list[str]]:
+def _components(cluster: Cluster, actors: int) -> list[list[str]]:
     """What to ask for. Slurm gives GPUs to all hosts of a job or none, so a learner with GPUs is
     a part of its own in a heterogeneous job."""
-    hosts, tasks = config.hosts or 1, len(_ROLES) + config.actors
+    hosts, tasks = cluster.hosts, len(_ROLES) + actors
     if hosts > tasks:
         raise UsageError(
             f"{tasks} nodes cannot fill {hosts} hosts. Lower --hosts or raise --actors."
         )
-    if config.gpus and hosts > 1:
-        return [_size(config, 1, 1, config.gpus), _size(config, hosts - 1, tasks - 1, None)]
-    return [_size(config, hosts, tasks, config.gpus)]
+    if cluster.gpus and hosts > 1:
+        return [_size(cluster, 1, 1, cluster.gpus), _size(cluster, hosts - 1, tasks - 1, None)]
+    return [_size(cluster, hosts, tasks, cluster.gpus)]
 
 
-def _size(config: Config, hosts: int, tasks: int, gpus: int | None) -> list[str]:
-    size = [f"--nodes={hosts}", f"--ntasks={tasks}", f"--cpus-per-task={config.cpus or 1}"]
+def _size(cluster: Cluster, hosts: int, tasks: int, gpus: int | None) -> list[str]:
+    size = [f"--nodes={hosts}", f"--ntasks={tasks}", f"--cpus-per-task={cluster.cpus}"]
     return [*size, f"--gpus={gpus}"] if gpus else size
 
 
-def _directives(config: Config, name: str, log: str, size: list[str]) -> str:
+def _directives(cluster: Cluster, name: str, log: str, size: list[str]) -> str:
     """The #SBATCH lines. The user's own come last, where they override ours."""
     options = [f"--job-name=tapm-{name}", f"--output={log}", "--open-mode=append", "--requeue"]
     options += size
     for field, (form, expected) in _FORMS.items():
-        if value := getattr(config, field):
+        if value := getattr(cluster, field):
             if not re.fullmatch(form, str(value), re.IGNORECASE | re.ASCII):
                 raise UsageError(f"--{field} {value!r} is not {expected}.")
             options.append(f"--{'mem' if field == 'memory' else field}={value}")
-    lines = [[option] for option in options] + [_extra(option) for option in config.sbatch]
+    lines = [[option] for option in options] + [_extra(option) for option in cluster.sbatch]
     return "".join(f"#SBATCH {' '.join(map(_quote, words))}\n" for words in lines)
 
 

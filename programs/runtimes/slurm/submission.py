@@ -11,16 +11,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ....analysis.runs import ARRAYS_FILE, submitted_arrays
 from ....envs.inputs import UsageError
-from ....store.rundir import RunDir, write_atomically, write_json
-from ....store.slurm_queue import Job, SlurmError, call, max_array_size, queued, seconds, time_limit
-from ....store.summary import update_summary
-from ... import session
-from ...settings.config import Config
+from ....store.files import write_atomically
+from ....store.rundir import RunDir
+from ....store.slurm_queue import (
+    QueuedJob,
+    SlurmError,
+    call,
+    max_array_size,
+    queued,
+    seconds,
+    time_limit,
+)
+from ....store.sweeps import record_arrays, slurm_folder, submitted_arrays
+from ...settings.resolved import Cluster, Settings
 from .script import array_script, job_script, overriding_variables
-
-__all__ = ["array_script", "cancel", "check", "follow", "job_script", "run_array", "submit"]
 
 Draw = Callable[[], None] | None
 
@@ -30,16 +35,16 @@ _LEAVING_SECONDS = 20.0  # for an ended job to leave the queue; a lost host keep
 _CANCEL_SECONDS = 120.0
 
 
-def check(config: Config) -> None:
+def check(run: RunDir, settings: Settings) -> None:
     """Raises `UsageError` if Slurm would not run this job."""
-    check_script(job_script(config), config)
+    check_script(job_script(run, settings.cluster, settings.actors), settings.cluster)
 
 
-def submit(run: RunDir, config: Config, report: bool = True) -> str:
+def submit(run: RunDir, settings: Settings, report: bool = True) -> str:
     """Queues the job that runs or continues `run`, and returns its id."""
-    script, file = job_script(config, report), run / "logs" / "slurm.sh"
+    script, file = job_script(run, settings.cluster, settings.actors, report), run.batch_script
     earlier = run.summary()["job_id"]
-    with session.lock(run):  # of two racing submitters, one finds the other's job
+    with run.lock():  # of two racing submitters, one finds the other's job
         if run.summary()["job_id"] != earlier:
             raise UsageError(f"{run.path} is already queued. `tapm stop` ends it.")
         file.parent.mkdir(exist_ok=True)
@@ -48,9 +53,9 @@ def submit(run: RunDir, config: Config, report: bool = True) -> str:
             job_id = _sbatch(script, str(file))
         except SlurmError as error:
             if run.summary()["status"] == "running":
-                update_summary(run, status="failed", error=str(error))
+                run.update_summary(status="failed", error=str(error))
             raise
-        update_summary(run, job_id=job_id, status="running", error=None, signal=None, finished=None)
+        run.update_summary(job_id=job_id, status="running", error=None, signal=None, finished=None)
     return job_id
 
 
@@ -67,7 +72,7 @@ def follow(run: RunDir, draw: Draw = None) -> dict[str, Any]:
         _say(f"Stopping Slurm job {job_id} ...")
         cancel(run)
         if run.summary()["status"] == "interrupted":
-            update_summary(run, signal=interrupt.args[0] if interrupt.args else signal.SIGINT)
+            run.update_summary(signal=interrupt.args[0] if interrupt.args else signal.SIGINT)
     if run.summary()["status"] == "running" and run.summary()["job_id"] == job_id:
         _explain_end(run, job_id)
     return run.summary()
@@ -76,10 +81,10 @@ def follow(run: RunDir, draw: Draw = None) -> dict[str, Any]:
 def cancel(run: RunDir) -> None:
     """Ends the job for good, and waits for that. If it is running, it checkpoints first."""
     if run.is_locked():
-        session.request_stop(run)  # this arrives even if the controller cannot reach the hosts
+        run.live.request_stop()  # this arrives even if the controller cannot reach the hosts
     _cancel([run.summary()["job_id"]])
     if run.summary()["status"] == "running" and not run.is_locked():
-        update_summary(run, status="interrupted", signal=signal.SIGTERM)
+        run.update_summary(status="interrupted", signal=signal.SIGTERM)
 
 
 def queued_arrays(directory: Path) -> list[str]:
@@ -92,22 +97,22 @@ def cancel_arrays(directory: Path) -> None:
 
 
 def run_array(
-    commands: list[list[str]], directory: Path, cluster: Config, on_poll: Draw, detach: bool
+    commands: list[list[str]], directory: Path, cluster: Cluster, on_poll: Draw, detach: bool
 ) -> None:
     """Runs the commands as job arrays and, unless `detach`, waits for them. Ctrl-C cancels them."""
     if not commands:
         return
-    record, size = directory / ARRAYS_FILE, max_array_size()
+    size = max_array_size()
     batches = [commands[start : start + size] for start in range(0, len(commands), size)]
     scripts = [array_script(batch, directory, cluster) for batch in batches]
     check_script(scripts[0], cluster)
-    record.parent.mkdir(parents=True, exist_ok=True)
+    slurm_folder(directory).mkdir(parents=True, exist_ok=True)
     job_ids: list[str] = []
     try:
         with _sigterm_interrupts():
             for script in scripts:
                 job_ids.append(_sbatch(script))
-                write_json(record, job_ids)
+                record_arrays(directory, job_ids)
             _say(f"Submitted {len(commands)} runs as {', '.join(job_ids)}; `tapm stop` ends them.")
             for job_id in [] if detach else job_ids:
                 while _poll(job_id) != []:
@@ -117,15 +122,15 @@ def run_array(
         raise
 
 
-def check_script(script: str, config: Config) -> None:
+def check_script(script: str, cluster: Cluster) -> None:
     _sbatch(script, "--test-only")
     # Slurm accepts a job that is too long for its partition, and leaves it waiting for ever.
     # A QOS may lift that limit.
-    if config.time and not any("qos" in option for option in config.sbatch):
-        limit = time_limit(config.partition or os.environ.get("SBATCH_PARTITION"))
-        if seconds(config.time) > seconds(limit):
+    if cluster.time and not any("qos" in option for option in cluster.sbatch):
+        limit = time_limit(cluster.partition or os.environ.get("SBATCH_PARTITION"))
+        if seconds(cluster.time) > seconds(limit):
             raise UsageError(
-                f"--time {config.time} is more than the partition's limit of {limit}. Ask for "
+                f"--time {cluster.time} is more than the partition's limit of {limit}. Ask for "
                 "less: a job that runs out of time checkpoints and queues again."
             )
 
@@ -157,15 +162,15 @@ def _explain_end(run: RunDir, job_id: str) -> None:
     """Concludes a run whose job had no chance to."""
     state = next((job.state for job in queued(job_id, ended=True)), "unknown")
     if state == "CANCELLED":
-        update_summary(run, status="interrupted", signal=signal.SIGTERM)
+        run.update_summary(status="interrupted", signal=signal.SIGTERM)
         return
-    log = run / "logs" / "slurm.log"
+    log = run.output("slurm")
     hint = f"See {log}." if log.exists() else f"It wrote no log: can all hosts write to {run.path}?"
     error = f"Slurm job {job_id} ended before the run did, in the state {state}. {hint}"
-    update_summary(run, status="failed", error=error)
+    run.update_summary(status="failed", error=error)
 
 
-def _poll(job_id: str) -> list[Job] | None:
+def _poll(job_id: str) -> list[QueuedJob] | None:
     """None while the controller does not answer, which is no harm to the job."""
     try:
         return queued(job_id)

@@ -9,9 +9,7 @@ from rich.console import Console
 
 from tapm.analysis.screens.status import status_screen
 from tapm.analysis.status import status_of
-from tapm.programs import session
 from tapm.store.rundir import RunDir
-from tapm.store.summary import update_summary
 
 
 def test_a_finished_run(finished_run, command):
@@ -34,11 +32,11 @@ def test_it_imports_nothing_heavy(finished_run):
 def test_health_comes_from_heartbeats_and_the_rate_from_the_log(copy, command):
     restart = {"node": "actor-0", "reason": "was killed by SIGKILL", "time": "noon"}
     run = RunDir(copy(summary={"status": "running", "runtime": "launchpad", "restarts": [restart]}))
-    (run / "learner.csv").write_text("env_steps,seconds\n0,1\n500000,11\n")
+    run.log_file("learner").write_text("env_steps,seconds\n0,1\n500000,11\n")
     for name in ("learner", "actor-0"):
-        run.heartbeat(name).touch()
-    os.utime(run.heartbeat("actor-0"), (0, 0))
-    with session.lock(run):
+        run.live.beat(name)
+    os.utime(run.live.path / "actor-0.beat", (0, 0))
+    with run.lock():
         status = json.loads(command("status", run.path, "--json"))
         screen = command("status", run.path)
     nodes = {node["name"]: (node["health"], node["restarts"]) for node in status["nodes"]}
@@ -52,10 +50,10 @@ def test_health_comes_from_heartbeats_and_the_rate_from_the_log(copy, command):
 
 def test_follow_ends_with_the_run(copy, start):
     run = RunDir(copy(summary={"status": "running"}))
-    with session.lock(run):
+    with run.lock():
         process = start("status", run.path, "--follow", "--json")
         assert json.loads(process.stdout.readline())["state"] == "running"
-        update_summary(run, status="completed")
+        run.update_summary(status="completed")
     assert json.loads(process.stdout.readlines()[-1])["state"] == "completed"
     assert process.wait() == 0
 
@@ -73,9 +71,9 @@ def test_a_diverged_run_gives_strict_json(copy, command):
 
 
 def test_a_sweep_shows_every_run_and_its_trouble(sweep, command):
-    update_summary(RunDir(sweep / "runs/0.25-0"), status="failed", error="learner crashed: oops")
-    update_summary(RunDir(sweep / "runs/0.25-1"), status="running")
-    update_summary(RunDir(sweep / "runs/0.25-2"), status="running", launches=0)
+    RunDir(sweep / "runs/0.25-0").update_summary(status="failed", error="learner crashed: oops")
+    RunDir(sweep / "runs/0.25-1").update_summary(status="running")
+    RunDir(sweep / "runs/0.25-2").update_summary(status="running", launches=0)
     (sweep / "runs/0.75-0/summary.json").write_text("{")
     status = json.loads(command("status", sweep, "--json"))
     assert status["state"] == "failed"
@@ -88,14 +86,14 @@ def test_a_sweep_shows_every_run_and_its_trouble(sweep, command):
     }
     screen = command("status", sweep)
     assert "0.25-0: learner crashed: oops" in screen and "10.0%" in screen
-    with session.lock(RunDir(sweep)):
+    with RunDir(sweep).lock():
         assert f"{sweep}: running" in command("status", sweep)
 
 
 def test_a_followed_sweep_fits_the_terminal_and_keeps_the_running_run_in_view(copy, tmp_path):
     for seed in range(9):
         last = copy(f"affordances=pickup-drop-goal,learning_rate=0.003,seed={seed}")
-    with session.lock(RunDir(last)):
+    with RunDir(last).lock():
         screen = status_screen(status_of(tmp_path), 80, 12)
     with (console := Console(width=80)).capture() as captured:
         console.print(screen)

@@ -16,7 +16,9 @@ def points(text, **flags):
 
 
 def values(text, *names, **flags):
-    return [tuple(getattr(p.config, name) for name in names) for p in points(text, **flags)]
+    return [
+        tuple(getattr(p.settings.config, name) for name in names) for p in points(text, **flags)
+    ]
 
 
 @pytest.mark.parametrize(

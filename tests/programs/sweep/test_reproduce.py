@@ -11,7 +11,7 @@ from tapm.programs.sweep.reproduce import study_grid
 
 
 def test_the_full_study_follows_the_paper():
-    configs = [point.config for point in study_grid(Study(), {}).points]
+    configs = [point.settings.config for point in study_grid(Study(), {}).points]
     long = [config for config in configs if config.steps == 50_000_000]
     assert Counter(config.env for config in long) == {"taxi-paper": 32, "taxi": 32}
     recipes = {(c.model, c.learning_rate, c.batch_size, c.replay, c.actors) for c in long}

@@ -1,10 +1,11 @@
-"""What is written for Slurm, and what is refused, with no cluster. tests/cluster has one."""
+"""What is written for Slurm, and what is refused, with no cluster. test_slurm.py has one."""
 
 import json
 import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import tapm
@@ -17,10 +18,21 @@ from tapm.programs.runtimes.slurm.script import (
     overriding_variables,
     srun_command,
 )
+from tapm.programs.settings.defaults import resolve
+from tapm.programs.settings.resolved import Cluster, part_of
+from tapm.store.rundir import RunDir
 from tapm.store.slurm_queue import seconds
 
 AWKWARD = 'l\'été "2" 100%j $HOME `id`; #'
 ECHO = [sys.executable, "-c", "import json, sys; print(json.dumps(sys.argv[1:]))"]
+
+
+def cluster(**settings):
+    return part_of(Config(**settings), Cluster)
+
+
+def script_for(out="/r", **settings):
+    return job_script(RunDir(Path(out)), cluster(**settings), actors=2)
 
 
 def directives(script):
@@ -46,19 +58,19 @@ def test_a_dry_run_prints_every_request_and_writes_nothing(tmp_path):
 
 
 def test_a_path_stays_text():
-    script = job_script(Config(out=f"/runs/{AWKWARD}"))
+    script = script_for(out=f"/runs/{AWKWARD}")
     assert arguments_of_tapm(script) == ["job", f"/runs/{AWKWARD}"]
     assert f"--output=/runs/{AWKWARD.replace('%', '%%')}/logs/slurm.log" in directives(script)
 
 
 def test_on_several_hosts_only_the_learners_part_asks_for_gpus():
-    learner, others = job_script(Config(out="/r", hosts=3, gpus=2)).split("#SBATCH hetjob")
+    learner, others = script_for(hosts=3, gpus=2).split("#SBATCH hetjob")
     assert {"--nodes=1", "--ntasks=1", "--gpus=2"} <= set(directives(learner))
     assert {"--nodes=2", "--ntasks=4"} <= set(directives(others)) and "gpus" not in others
 
 
 def test_task_numbers_give_the_roles(tmp_path):
-    command = srun_command(Config(), tmp_path / AWKWARD)
+    command = srun_command(RunDir(tmp_path / AWKWARD), cluster(), 2)
     task = shlex.join(command[command.index("sh") :])
     seen = [arguments_of_tapm(task, SLURM_PROCID=str(number)) for number in range(5)]
     roles = ["learner", "replay", "evaluator", "actor", "actor"]
@@ -67,7 +79,7 @@ def test_task_numbers_give_the_roles(tmp_path):
 
 def test_each_element_of_an_array_gets_its_own_command(tmp_path):
     commands = [["first"], ["second", AWKWARD, "--flag"]]
-    script = array_script(commands, tmp_path, Config())
+    script = array_script(commands, tmp_path, cluster())
     assert "--array=0-1" in directives(script)
     for index, command in enumerate(commands):
         seen = arguments_of_tapm(script, SLURM_ARRAY_TASK_ID=str(index))
@@ -75,7 +87,7 @@ def test_each_element_of_an_array_gets_its_own_command(tmp_path):
 
 
 def test_a_users_sbatch_variables_hold_only_where_the_script_is_silent():
-    unset = overriding_variables(job_script(Config(out="/r", time="5", memory="1G", account="a")))
+    unset = overriding_variables(script_for(time="5", memory="1G", account="a"))
     assert {"SBATCH_TIMELIMIT", "SBATCH_MEM_PER_NODE", "SBATCH_ACCOUNT", "SBATCH_OUTPUT"} <= unset
     assert "SBATCH_PARTITION" not in unset
 
@@ -96,7 +108,7 @@ def test_a_users_sbatch_variables_hold_only_where_the_script_is_silent():
 )
 def test_bad_requests_are_refused(settings, words):
     with pytest.raises(UsageError, match=words):
-        job_script(Config(**{"out": "/r", **settings}))
+        script_for(**settings)
 
 
 def test_the_six_forms_of_a_time_limit():
@@ -111,6 +123,6 @@ def test_without_slurm_the_run_is_refused_before_it_is_made(tmp_path):
 
 
 def test_a_node_refuses_a_run_that_starts_its_own(tmp_path):
-    run = session.create(Config(runtime="inline", out=tmp_path / "run"))
+    run = session.create(resolve(Config(runtime="inline")), tmp_path / "run")
     done = tapm("node", run.path, "actor")
     assert done.returncode == 2 and "--external-nodes" in done.stderr

@@ -1,0 +1,1 @@
+"""The ways in which an actor comes by transitions."""

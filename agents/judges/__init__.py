@@ -1,0 +1,1 @@
+"""The ways to find out how good a policy is."""

@@ -1,0 +1,1 @@
+"""From what the learner knows to a policy for each planning set."""

@@ -1,0 +1,43 @@
+"""The end of a run, whoever has launched it."""
+
+import sys
+from typing import Any
+
+from ..envs import UsageError
+from ..store import logs
+from ..store.rundir import RunDir
+from ..store.summary import Outcome, now
+
+
+def conclude(
+    run: RunDir,
+    outcome: Outcome,
+    seconds: float = 0,
+    signal: int | None = None,
+    report: bool = True,
+) -> dict[str, Any]:
+    """Writes the final summary and the report."""
+    run.live.release_room()
+    logged = logs.last_row(run, "learner") or {"env_steps": 0}
+    summary = run.update_summary(
+        **outcome._asdict(),
+        env_steps=logged["env_steps"],
+        finished=now(),
+        seconds=round(run.summary()["seconds"] + seconds, 2),
+        signal=signal if outcome.status == "interrupted" else None,
+        evaluation=logs.last_row(run, "evaluator"),
+    )
+    if report:
+        from ..analysis.report.contents import write_report
+
+        try:
+            write_report([run.path])
+        except (OSError, UsageError) as error:
+            print(f"Warning: no report was written: {error}", file=sys.stderr)
+    return summary
+
+
+def exit_status(summary: dict[str, Any]) -> int:
+    if summary["status"] == "interrupted":
+        return 128 + (summary["signal"] or 15)
+    return 0 if summary["status"] == "completed" else 1

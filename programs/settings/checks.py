@@ -1,0 +1,85 @@
+"""Refusing settings that cannot work."""
+
+import numpy as np
+
+from ...envs import Affordances, Domain, UsageError
+from ...models.registry import BUILT_IN, classifier_class, is_network, model_class
+from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
+from ...models.truth.named_sets import named_set
+from ..machine import launchpad_obstacle
+from .config import CLUSTER_FIELDS, FIELDS, Config
+from .domains import domain_of
+from .footprint import check_memory
+from .resolved import Replaying, Settings
+
+MAX_SNAPSHOTS = 100_000
+
+
+def check_no_cluster_settings(config: Config) -> None:
+    """Or a forgotten `--runtime slurm` would put the work on a login host."""
+    for name in CLUSTER_FIELDS:
+        if name != "cpus" and getattr(config, name) != FIELDS[name].default:
+            raise UsageError(f"{name} is a setting for Slurm. Add --runtime slurm.")
+
+
+def check(settings: Settings) -> None:
+    _check_runtime(settings)
+    _check_learning(settings)
+    _check_replay(settings.replaying)
+    domain, planning = domain_of(settings.source), settings.planning.plan_affordances
+    names = {settings.learning.affordances, *set(planning) - {RANDOM_LIKE_LEARNED}}
+    sets = {name: named_set(name, domain, settings.seed) for name in sorted(names - {LEARNED})}
+    check_memory(settings, domain, sets)
+    _check_plannable(settings, domain, sets)
+
+
+def _check_runtime(settings: Settings) -> None:
+    if settings.runtime != "inline" and (obstacle := launchpad_obstacle()):
+        raise UsageError(
+            f"The {settings.runtime} runtime is not available: {obstacle}. Use --runtime inline, "
+            "or run `python3 launch.py` in a clone on Linux x86-64, which sets up Python 3.10."
+        )
+    if settings.supervision.external_nodes and settings.runtime != "launchpad":
+        raise UsageError("external_nodes goes with the launchpad runtime only.")
+
+
+def _check_learning(settings: Settings) -> None:
+    learning, schedule = settings.learning, settings.schedule
+    for name, find in ((learning.model, model_class), (learning.classifier, classifier_class)):
+        if name not in BUILT_IN:
+            find(name)
+    if schedule.steps / schedule.eval_every > MAX_SNAPSHOTS:
+        raise UsageError(
+            f"{schedule.steps:,} steps with eval_every = {schedule.eval_every:,} make more than "
+            f"{MAX_SNAPSHOTS:,} snapshots. Raise --eval-every."
+        )
+    if settings.acting.exploration and learning.affordances != LEARNED:
+        raise UsageError("exploration lets a learned set recover. With a fixed set, leave it at 0.")
+
+
+def _check_replay(replaying: Replaying) -> None:
+    ratio, tolerance = replaying.samples_per_insert, replaying.replay_tolerance
+    least = max(1.0, ratio)
+    if ratio <= 0 or tolerance < least:
+        raise UsageError(
+            f"samples_per_insert = {ratio:g} with replay_tolerance = {tolerance:g} would deadlock "
+            f"actors and learner. Use a ratio above 0 and a tolerance of at least {least:g}."
+        )
+
+
+def _check_plannable(settings: Settings, domain: Domain, sets: dict[str, Affordances]) -> None:
+    step = domain.dynamics
+    visited = step.reachable(domain.episode_starts)
+    for name in sets.keys() & set(settings.planning.plan_affordances):
+        if (mask := sets[name].mask).strides[0] and len(bare := visited[~mask[visited].any(1)]):
+            raise UsageError(
+                f"The set {name} affords nothing in {len(bare):,} of the states that an episode "
+                f"can be in, such as {bare[0]}. To plan with it, give each of them an option."
+            )
+    endings = step.next_state[visited][step.terminal[visited]]
+    model = settings.learning.model
+    if is_network(model) and len(both := np.intersect1d(endings, visited)):
+        raise UsageError(
+            f"An episode can both end in state {both[0]} and go on from it, and the {model} "
+            "model tells an ending by its final state alone. Use --model tabular."
+        )

@@ -1,0 +1,78 @@
+"""From settings as they were typed to settings with every default filled in."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from ...envs import Domain
+from ...envs.inputs import absolute_reference
+from ...models.registry import BUILT_IN, is_network
+from ...models.sets import LEARNED
+from ..machine import launchpad_obstacle
+from .checks import check, check_no_cluster_settings
+from .config import Config
+from .domains import domain_of
+from .resolved import Settings, Source, part_of
+
+FOLLOWERS = {  # the settings whose defaults depend on another
+    "env": ("model", "steps", "block_size"),
+    "model": ("classifier", "exploration", "sampling", "intra_option", "steps", "block_size"),
+    "affordances": ("plan_affordances", "exploration"),
+}
+
+
+def resolve(config: Config) -> Settings:
+    """Fills in the defaults, makes every file's path absolute, and checks the result."""
+    if config.runtime is None:
+        check_no_cluster_settings(config)
+    config = _with_absolute_paths(config)
+    defaults = _defaults(config, domain_of(part_of(config, Source)))
+    unset = {name: value for name, value in defaults.items() if getattr(config, name) is None}
+    settings = part_of(replace(config, **unset), Settings)
+    check(settings)
+    return settings
+
+
+def _with_absolute_paths(config: Config) -> Config:
+    named = {name: getattr(config, name) for name in ("env", "affordances", "model", "classifier")}
+    absolute = {name: absolute_reference(value) for name, value in named.items() if value}
+    planning = map(absolute_reference, config.plan_affordances or [config.affordances])
+    return replace(config, plan_affordances=tuple(dict.fromkeys(planning)), **absolute)
+
+
+def _defaults(config: Config, domain: Domain) -> dict[str, Any]:
+    model = config.model or domain.default_model
+    counting = not is_network(model)
+    steps, block_size = _counting_budget(config, domain) if counting else _network_budget(config)
+    explores = config.affordances == LEARNED and model != "linear"
+    return {
+        "model": model,
+        "classifier": model if model in BUILT_IN else "tabular",
+        "exploration": 0.2 if explores else 0.0,
+        "sampling": "least-tried" if counting else "uniform",
+        "intra_option": counting,
+        "steps": steps,
+        "eval_every": max(steps // 50, 1),
+        "block_size": block_size,
+        "replay_capacity": 2 if config.replay == "queue" else 64,
+        "replay_tolerance": 2 * max(1.0, config.samples_per_insert),
+        "runtime": "inline" if launchpad_obstacle() else "launchpad",
+    }
+
+
+def _counting_budget(config: Config, domain: Domain) -> tuple[int, int]:
+    """Enough steps to run a few options from every start, and many times that for noise."""
+    starts, repeats = len(domain.actor_starts), 1 if domain.dynamics.deterministic else 20
+    need = max(repeats * starts * domain.max_steps / 2, domain.least_steps)
+    steps = config.steps or _round_up(need, 10 ** math.floor(math.log10(need)))
+    return steps, min(max(starts // 12, steps // 4000, 16), 4096)
+
+
+def _network_budget(config: Config) -> tuple[int, int]:
+    """The steps, and a block of whole batches."""
+    steps = config.steps or 5_000_000
+    return steps, _round_up(min(steps / 2500, 10_000), config.batch_size)
+
+
+def _round_up(number: float, unit: int) -> int:
+    return math.ceil(number / unit) * unit

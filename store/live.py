@@ -1,0 +1,95 @@
+"""The files through which the processes of a live run talk. They are of no use afterwards."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from ..envs.inputs import UsageError
+from .files import read_json, write_atomically, write_json
+from .locks import try_lock
+
+
+@dataclass(frozen=True)
+class Note:
+    """A small file that one process writes and another looks for, maybe from another host."""
+
+    path: Path
+
+    def write(self, value: Any) -> None:
+        write_json(self.path, value)
+
+    def read(self) -> Any:
+        """None while there is none."""
+        os.close(os.open(self.path.parent, os.O_RDONLY))  # makes NFS look for new files again
+        try:
+            return read_json(self.path)
+        except UsageError:
+            return None
+
+    def withdraw(self) -> None:
+        """Needs no room on the disk."""
+        self.path.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Live:
+    path: Path
+
+    def make(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    def clear(self) -> None:
+        """Removes what an earlier launch has asked for."""
+        for stale in [self.path / "stop", *self.path.glob("*.order")]:
+            stale.unlink(missing_ok=True)
+
+    def request_stop(self) -> None:
+        (self.path / "stop").touch()
+
+    def stop_requested(self) -> bool:
+        return (self.path / "stop").exists()
+
+    def beat(self, node: str) -> None:
+        (self.path / f"{node}.beat").touch()
+
+    def last_beat(self, node: str) -> float | None:
+        """By the clock of whoever holds the file. Opening it gets past NFS's cache."""
+        try:
+            with (self.path / f"{node}.beat").open() as file:
+                return os.fstat(file.fileno()).st_mtime
+        except FileNotFoundError:
+            return None
+
+    def publish_address(self, address: str) -> None:
+        write_atomically(self.path / "replay.address", address)
+
+    def address(self) -> str | None:
+        """Of the replay server, once it has one."""
+        path = self.path / "replay.address"
+        return path.read_text() if path.exists() else None
+
+    def forget_address(self) -> None:
+        (self.path / "replay.address").unlink(missing_ok=True)
+
+    def error(self, node: str) -> Note:
+        return Note(self.path / f"{node}.error")
+
+    def order(self, node: str) -> Note:
+        """From the supervisor to the keeper of a node."""
+        return Note(self.path / f"{node}.order")
+
+    def report(self, node: str) -> Note:
+        """The keeper's answer."""
+        return Note(self.path / f"{node}.report")
+
+    def claim(self, node: str) -> IO | None:
+        """The right to keep a node, unless somebody has it."""
+        return try_lock(self.path / f"{node}.claim")
+
+    def reserve_room(self) -> None:
+        """Given back at the end, so that a full disk can still take the summary."""
+        (self.path / "reserve").write_bytes(bytes(2**15))
+
+    def release_room(self) -> None:
+        (self.path / "reserve").unlink(missing_ok=True)

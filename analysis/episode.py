@@ -60,7 +60,8 @@ def _step(domain: Domain, policy: Policy, last: Moment, rng: np.random.Generator
     drawn = last.state, action, rng.choice(len(chances), p=chances)
     state, steps = int(dynamics.next_state[drawn]), last.steps + 1
     if dynamics.terminal[drawn]:
-        outcome = "success" if domain.success[state] else "failure"
+        outcome = "success" if domain.succeeds[drawn] else "failure"
+        outcome = outcome if domain.success.any() else "ended"
     else:
         outcome = "out of steps" if steps >= domain.max_steps else ""
     total = last.total_reward + float(dynamics.reward[drawn])

@@ -4,6 +4,7 @@ from .affordances import Affordances
 from .domain import Domain, Task
 from .inputs import UsageError
 from .registry import make_domain
+from .tables.arrays import from_arrays
 from .tables.custom import Follow, Subgoal, from_gymnasium
 from .transitions import Transitions
 
@@ -15,6 +16,7 @@ __all__ = [
     "Task",
     "Transitions",
     "UsageError",
+    "from_arrays",
     "from_gymnasium",
     "make_domain",
 ]

@@ -1,8 +1,9 @@
 """A domain: everything that the rest of the system takes as given."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +12,12 @@ from .layout import Layout
 from .tables.dynamics import Dynamics
 from .tables.options import Chain, Option, chain_of, stack
 
+if TYPE_CHECKING:
+    from .transitions import Transitions
+
+Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+"""Whether each of N transitions (state, option, final state) completes an intent."""
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -18,9 +25,25 @@ class Task:
 
     num_states: int
     num_options: int
-    intents: np.ndarray  # [S, I]: whether ending in a state completes an intent
+    intents: np.ndarray  # [S, I]: whether ending in a state completes an intent; see `completed`
     discount: float
     max_steps: int
+    judges: Mapping[int, Judge] = field(default_factory=dict)  # these overrule their columns
+    allowed: np.ndarray | None = None  # [S, O], if some state lacks some option
+
+    def completed(self, batch: "Transitions") -> np.ndarray:
+        """[N, I]: the intents that each transition completes."""
+        return self.completes(batch.state, batch.option, batch.next_state)
+
+    def completes(self, state: np.ndarray, option: np.ndarray, final: np.ndarray) -> np.ndarray:
+        completed = self.intents[final]
+        if self.judges:
+            shape = self.num_states, self.num_options, self.num_states
+            keys = np.ravel_multi_index((state, option, final), shape)
+            _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+            for intent, judge in self.judges.items():
+                completed[:, intent] = judge(state[first], option[first], final[first])[group]
+        return completed
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +65,11 @@ class Domain:
     layout: Layout | None = None
     default_model: str = "tabular"
     least_steps: int = 100_000  # a default budget is no smaller
+    judges: Mapping[str, Judge] = field(default_factory=dict)  # of intents on whole transitions
+    allowed: np.ndarray | None = None  # [S, O], if some state lacks some option
+    success_sign: float | None = None  # that of the last reward, where success depends on it
+    starts_estimated: bool = False  # `episode_starts` are frequencies
+    formerly: Mapping[str, Any] = field(default_factory=dict)  # fields as stored runs digested them
     _chains: dict[int, Chain] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -59,7 +87,16 @@ class Domain:
     @cached_property
     def task(self) -> Task:
         intents = np.stack(list(self.intents.values()), axis=1)
-        return Task(self.num_states, self.num_options, intents, self.discount, self.max_steps)
+        judges = {list(self.intents).index(name): judge for name, judge in self.judges.items()}
+        sizes = self.num_states, self.num_options
+        return Task(*sizes, intents, self.discount, self.max_steps, judges, self.allowed)
+
+    @cached_property
+    def succeeds(self) -> np.ndarray:
+        """[S, A, K]: the outcomes that end an episode in success."""
+        step = self.dynamics
+        paid = self.success_sign is None or np.sign(step.reward) == self.success_sign
+        return step.terminal & self.success[step.next_state] & paid
 
     @cached_property
     def ongoing(self) -> np.ndarray:

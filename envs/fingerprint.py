@@ -1,11 +1,16 @@
 """Noticing that a domain from outside tapm is no longer the one that a run began with."""
 
 import hashlib
+import math
+from dataclasses import replace
 
 import numpy as np
 
 from .domain import Domain
 from .inputs import UsageError
+
+SAMPLED = 50_000  # transitions of each of two kinds
+STRIDE = 2**31 - 1  # a prime, so that striding meets every transition before any repeats
 
 
 def fingerprint(domain: Domain) -> str:
@@ -14,13 +19,30 @@ def fingerprint(domain: Domain) -> str:
     tables = [step.probability, step.next_state, step.reward, step.terminal, domain.success]
     tables += [domain.task.intents, domain.discount, domain.max_steps]
     tables += [table for option in domain.options for table in option.definition]
+    if step.available is not None:
+        tables.append(step.available)
+    if domain.judges:
+        tables.append(domain.task.completes(*_sample(domain)))
     for table in tables:
         digest.update(np.asarray(table, "<f4").tobytes())
     return digest.hexdigest()[:16]
 
 
+def _sample(domain: Domain) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Transitions by which to know an intent: single steps, and jumps between any two states."""
+
+    def spread(*shape: int) -> tuple[np.ndarray, ...]:
+        size = math.prod(shape)
+        return np.unravel_index(np.arange(min(size, SAMPLED)) * STRIDE % size, shape)
+
+    count, steps = domain.num_states, domain.dynamics.next_state.reshape(domain.num_states, -1)
+    state, option, outcome = spread(count, domain.num_options, steps.shape[1])
+    far, far_option, final = spread(count, domain.num_options, count)
+    return np.r_[state, far], np.r_[option, far_option], np.r_[steps[state, outcome], final]
+
+
 def check_unchanged(domain: Domain, env: str, stored: str | None) -> None:
-    if stored and fingerprint(domain) != stored:
+    if stored and stored not in map(fingerprint, (domain, replace(domain, **domain.formerly))):
         raise UsageError(
             f"{env} is not the domain that this run began with: its dynamics, options, intents, "
             "success, discount or step cap differ. Restore it, or start a new run."

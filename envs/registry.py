@@ -11,7 +11,7 @@ from .domain import Domain
 from .domains import taxi
 from .domains.four_rooms import four_rooms
 from .inputs import UsageError, is_reference, load_reference, unknown, user_code_error
-from .tables.custom import gym_domain
+from .tables.no_code import gym_domain
 
 DEFAULT_ENV = "taxi"
 PAPER_ENV = "taxi-paper"

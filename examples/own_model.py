@@ -46,7 +46,7 @@ class OneStrikeClassifier:
         self.task, self.score = task, np.ones((task.num_states, task.num_options))
 
     def update(self, batch: Transitions) -> dict[str, float]:
-        self.score[batch.state, batch.option] = self.task.intents[batch.next_state].any(axis=1)
+        self.score[batch.state, batch.option] = self.task.completed(batch).any(axis=1)
         return {}
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:

@@ -58,7 +58,7 @@ class Classifier(Learnable, Protocol):
     """Learns where options are affordable."""
 
     def update(self, batch: Transitions) -> dict[str, float]:
-        """Learns from every row which intents its final state completes."""
+        """Learns from every row which intents it completes: `task.completed(batch)`."""
         ...
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:

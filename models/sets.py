@@ -18,9 +18,19 @@ def threshold(scores: np.ndarray, k: float) -> np.ndarray:
 
 def learned_set(classifier: Classifier, task: Task, k: float) -> Affordances:
     if k == 0:
-        return Affordances.everywhere(task.num_states, range(task.num_options))
+        return allowed_part(Affordances.everywhere(task.num_states, range(task.num_options)), task)
     options, scores = classifier.scores(k)
-    return Affordances.from_mask(threshold(scores, k), options)
+    return allowed_part(Affordances.from_mask(threshold(scores, k), options), task)
+
+
+def allowed_part(affordances: Affordances, task: Task) -> Affordances:
+    """Without the options that a state lacks. One that so loses all its pairs gets all it has."""
+    if task.allowed is None:
+        return affordances
+    mask = np.zeros_like(task.allowed)
+    mask[:, affordances.options] = affordances.mask
+    emptied = mask.any(axis=1) & ~(mask & task.allowed).any(axis=1)
+    return Affordances.from_mask((mask | emptied[:, None]) & task.allowed)
 
 
 def random_set(task: Task, size: int, seed: int) -> Affordances:
@@ -30,4 +40,4 @@ def random_set(task: Task, size: int, seed: int) -> Affordances:
     mask = np.zeros((task.num_states, task.num_options), bool)
     for rank, state in enumerate(rng.permutation(task.num_states)):
         mask[state, rng.choice(task.num_options, each + (rank < extra), replace=False)] = True
-    return Affordances.from_mask(mask)
+    return allowed_part(Affordances.from_mask(mask), task)

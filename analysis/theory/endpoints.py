@@ -51,14 +51,15 @@ def timed_intents(domain: Domain, intent: Statement[tuple[int, int]]) -> Intents
 
 
 def domain_intents(domain: Domain) -> Intents:
-    """The domain's own intents, which are sets of final states, as distributions.
+    """The domain's own intents, which are sets of final states for each pair, as distributions.
 
     A pair intends its true final state, given that this completes its likeliest intent. Then
     ζ = 1 − P(completion), as for `--affordances zeta:X`.
     """
-    truth, completes = truth_of(domain), domain.task.intents
-    completion, endings = truth.model.transition @ (1.0 * completes), truth.model.transition.tocoo()
-    chosen = completes[endings.col, completion.argmax(axis=1)[endings.row]] & (endings.data > 0)
+    truth = truth_of(domain)
+    completion, (endings, completes) = truth.model.completion_by_intent(), truth.model.completed()
+    likeliest = completion.argmax(axis=1)[endings.row]
+    chosen = completes[np.arange(endings.nnz), likeliest] & (endings.data > 0)
     row, final = endings.row[chosen], endings.col[chosen]
     return _on_final_states(truth, row, final, endings.data[chosen] / completion.max(axis=1)[row])
 

@@ -26,6 +26,8 @@ class Truth:
                 f"limits are {MAX_STATES:,} states, and a million pairs or, with stochastic "
                 "dynamics, 20 million for states × states × options",
             )
+        if domain.discount == 1:
+            raise UsageError("The bounds divide by 1 − γ, so they need a discount below 1.")
         self.domain = domain
         self.horizon = min(domain.max_steps, MAX_DURATION)
         self.joint = self._joint()  # P(whether the episode ends, T, s′); see `decode`

@@ -1,4 +1,4 @@
-"""Building a domain from a Gymnasium environment, with or without code of one's own."""
+"""Building a domain from a Gymnasium environment and a user's options and intents."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,11 +12,14 @@ from ..domain import Domain
 from ..inputs import UsageError, unknown
 from ..layout import Layout, Mark
 from .dynamics import Dynamics
-from .gym import check_against_steps, make_env, read_dynamics, start_distribution, time_limit
-from .options import Option, primitive, solved
+from .gym import make_env, read_dynamics, start_distribution, time_limit
+from .options import Option, heading_for, primitive
+from .undiscounted import check_episodes_end
 
 States = Callable[[int], bool] | Iterable[int] | int
 """A set of states: a predicate, a mask, the state ids, or one id."""
+Pairs = Sequence[str] | Callable[[int, str], bool]
+"""An affordance set: the names of its options, or a predicate of (state, option name)."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,9 @@ def from_gymnasium(
     *,
     options: Mapping[str, Subgoal | Follow],
     intents: Mapping[str, States],
-    success: States,
+    success: States | None = None,
     primitives: bool = False,
-    affordance_sets: Mapping[str, Sequence[str] | Callable[[int, str], bool]] | None = None,
+    affordance_sets: Mapping[str, Pairs] | None = None,
     discount: float = 0.99,
     max_steps: int | None = None,
     name: str = "custom",
@@ -56,74 +59,111 @@ def from_gymnasium(
         env: The environment, or its id. Its `P` is checked against real steps.
         options: The options by name.
         intents: For each intent, the final states that complete it.
-        success: The states in which the end of an episode counts as success.
+        success: The states in which the end of an episode counts as success, if any.
         primitives: Whether to add each action as a one-step option, `action_N`.
         affordance_sets: Named sets, each a list of options or a predicate of (state, option name).
-        discount: γ.
+        discount: γ. It may be 1 where every episode ends.
         max_steps: The cap on options and episodes. Default: the environment's time limit, or 100.
         name: Shown in progress lines and reports.
     """
+    from .agreement import check_agreement  # it imports Gymnasium, which takes its time
+
+    env = make_env(env) if isinstance(env, str) else env
+    dynamics = read_dynamics(env)
+    starts, estimated = start_distribution(env, dynamics.num_states)
+    check_agreement(env, dynamics, starts)
+    domain = build_domain(
+        dynamics,
+        starts,
+        options=options,
+        intents=intents,
+        success=success,
+        primitives=primitives,
+        affordance_sets=affordance_sets,
+        discount=discount,
+        max_steps=time_limit(env) if max_steps is None else max_steps,
+        name=name,
+    )
+    return replace(domain, layout=_layout(env, dynamics.num_states), starts_estimated=estimated)
+
+
+def build_domain(
+    dynamics: Dynamics,
+    starts: np.ndarray,
+    *,
+    options: Mapping[str, Subgoal | Follow],
+    intents: Mapping[str, States],
+    success: States | None = None,
+    primitives: bool = False,
+    affordance_sets: Mapping[str, Pairs] | None = None,
+    discount: float = 0.99,
+    max_steps: int = 100,
+    name: str = "custom",
+) -> Domain:
+    """What `from_gymnasium` makes of a table and a start distribution, wherever they are from."""
     named = {"options": options, "intents": intents, "affordance_sets": affordance_sets or {}}
     for what, given in named.items():
         if not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
             raise UsageError(f"{what} must be a dictionary whose keys are names, as strings.")
-    env = make_env(env) if isinstance(env, str) else env
-    dynamics = read_dynamics(env)
-    count, max_steps = dynamics.num_states, time_limit(env) if max_steps is None else max_steps
-    if not (0 < discount < 1 and max_steps >= 1 and max_steps % 1 == 0):
-        raise UsageError("discount must lie strictly between 0 and 1, and max_steps be 1, 2, 3, …")
+    if not (0 < discount <= 1 and max_steps >= 1 and max_steps % 1 == 0):
+        raise UsageError("discount must be above 0 and at most 1, and max_steps be 1, 2, 3, …")
     if not intents or not (options or primitives):
         raise UsageError("A domain needs at least one option and one intent.")
-    check_against_steps(env, dynamics)
+    if discount == 1:
+        check_episodes_end(dynamics, starts)
 
-    actions = range(dynamics.num_actions if primitives else 0)
+    count, actions = dynamics.num_states, range(dynamics.num_actions if primitives else 0)
     built = [primitive(f"action_{action}", action, count) for action in actions]
-    built += [_option(key, value, dynamics, discount) for key, value in options.items()]
-    names = [option.name for option in built]
-    starts, succeeded = start_distribution(env, count), _mask(success, count, "success")
-    if not succeeded[dynamics.next_state[dynamics.terminal]].any():
-        raise UsageError("No episode can end in a state that `success` names.")
+    built += [_option(key, value, dynamics, discount, max_steps) for key, value in options.items()]
+    names, running = [option.name for option in built], dynamics.reachable(starts)
     return Domain(
         name=name,
         dynamics=dynamics,
         options=tuple(built),
-        intents={key: _mask(value, count, f"Intent {key!r}") for key, value in intents.items()},
-        actor_starts=dynamics.reachable(starts),
+        intents={key: state_mask(x, count, f"Intent {key!r}") for key, x in intents.items()},
+        actor_starts=running,
         episode_starts=starts,
-        success=succeeded,
-        discount=discount,
+        success=_success(success, dynamics),
+        discount=float(discount),
         max_steps=int(max_steps),
         affordance_sets={
             key: _affordances(key, value, names, count)
             for key, value in (affordance_sets or {}).items()
         },
-        layout=_layout(env, count),
+        allowed=_allowed(dynamics, built, len(actions), running),
     )
 
 
-def gym_domain(env_id: str, **kwargs: Any) -> Domain:
-    """Primitive actions and a go-to option per state; success is the best-paid way to end."""
-    env = make_env(env_id, **kwargs)
-    dynamics = read_dynamics(env)
-    if not dynamics.terminal.any():
-        raise UsageError(f"No episode of {env_id} ever ends, so nothing counts as success.")
-    best_paid = dynamics.terminal & (dynamics.reward == dynamics.reward[dynamics.terminal].max())
-    goals = np.unique(dynamics.next_state[best_paid])
-    domain = from_gymnasium(
-        env,
-        options={f"goto_{state}": Subgoal(state) for state in range(dynamics.num_states)},
-        intents={"succeed": goals},
-        success=goals,
-        primitives=True,
-        name=f"gym:{env_id}",
-    )
-    actions = Affordances.everywhere(domain.num_states, range(dynamics.num_actions))
-    # Most go-to options are of no use and may run into the cap, yet each has to be found out.
-    steps = max(domain.least_steps, 30 * domain.num_options * domain.max_steps)
-    return replace(domain, affordance_sets={"primitives": actions}, least_steps=steps)
+def _success(states: States | None, dynamics: Dynamics) -> np.ndarray:
+    if states is None:
+        return np.zeros(dynamics.num_states, bool)
+    mask = state_mask(states, dynamics.num_states, "success")
+    if not mask[dynamics.next_state[dynamics.terminal]].any():
+        hint = "" if dynamics.terminal.any() else " No episode ever ends, so leave it out."
+        raise UsageError(f"No episode can end in a state that `success` names.{hint}")
+    return mask
 
 
-def _mask(states: States, count: int, what: str) -> np.ndarray:
+def _allowed(
+    dynamics: Dynamics, options: list[Option], primitives: int, running: np.ndarray
+) -> np.ndarray | None:
+    """[S, O]: a primitive exists where its action does. Other options must keep to those."""
+    if dynamics.available is None:
+        return None
+    for option in (option for option in options if len(option.definition) == 2):
+        policy = option.definition[0]
+        taken = policy > 0 if policy.ndim == 2 else np.eye(dynamics.num_actions, dtype=bool)[policy]
+        for row, action in np.argwhere((taken & ~dynamics.available)[running]):
+            raise UsageError(
+                f"The policy of {option.name!r} takes action {action} in state {running[row]}, "
+                "which lacks that action."
+            )
+    allowed = np.ones((dynamics.num_states, len(options)), bool)
+    allowed[:, :primitives] = dynamics.available[:, :primitives]
+    return allowed
+
+
+def state_mask(states: States, count: int, what: str) -> np.ndarray:
     if callable(states):
         mask = np.array([bool(states(state)) for state in range(count)])
     else:
@@ -143,11 +183,13 @@ def _table(values: Callable[[int], Any] | ArrayLike, count: int) -> np.ndarray:
     return np.full(count, table) if table.ndim == 0 else table
 
 
-def _option(name: str, given: Subgoal | Follow, dynamics: Dynamics, discount: float) -> Option:
+def _option(
+    name: str, given: Subgoal | Follow, dynamics: Dynamics, discount: float, cap: int
+) -> Option:
     count, actions = dynamics.num_states, dynamics.num_actions
     if isinstance(given, Subgoal):
-        goal = _mask(given.goal, count, f"The subgoal of {name!r}")
-        option = solved(name, dynamics, lambda s, a, s2: goal[s2], discount)
+        goal = state_mask(given.goal, count, f"The subgoal of {name!r}")
+        option = heading_for(name, dynamics, lambda s, a, s2: goal[s2], discount, cap)
         return replace(option, definition=(goal,))
     if not isinstance(given, Follow):
         raise UsageError(f"Option {name!r} must be a Subgoal or a Follow.")
@@ -167,9 +209,7 @@ def _option(name: str, given: Subgoal | Follow, dynamics: Dynamics, discount: fl
     return Option(name, lambda: policy, lambda s, a, s2: beta[s2], (policy, beta))
 
 
-def _affordances(
-    name: str, given: Sequence[str] | Callable[[int, str], bool], options: list[str], count: int
-) -> Affordances:
+def _affordances(name: str, given: Pairs, options: list[str], count: int) -> Affordances:
     if callable(given):
         mask = np.array([[given(state, option) for option in options] for state in range(count)])
     else:

@@ -4,19 +4,30 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
+from scipy.sparse import coo_array, csgraph, csr_array
 
 from ..inputs import UsageError
+
+MAX_OUTCOMES = 50_000_000
+
+
+def below_one(discount: float) -> float:
+    """What stands in for γ = 1 in a model, where a policy that loops needs a finite value."""
+    return min(discount, 1 - 1e-10)
 
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    """Every outcome of every action. All arrays are [S, A, K]; padding has probability 0."""
+    """Every outcome of every action. All arrays are [S, A, K]; padding has probability 0.
+
+    The row of an action that a state lacks repeats that of the state's first action.
+    """
 
     probability: np.ndarray
     next_state: np.ndarray
     reward: np.ndarray
     terminal: np.ndarray
+    available: np.ndarray | None = None  # [S, A], if some state lacks some action
 
     @property
     def num_states(self) -> int:
@@ -30,13 +41,54 @@ class Dynamics:
     def deterministic(self) -> bool:
         return self.probability.shape[2] == 1
 
+    @property
+    def offered(self) -> np.ndarray:
+        """[S, A]: whether a state has an action."""
+        shape = self.probability.shape[:2]
+        return np.ones(shape, bool) if self.available is None else self.available
+
+    def graph(self, outcomes: np.ndarray) -> csr_array:
+        """[S, S]: an edge for each outcome of a mask [S, A, K]."""
+        edges = (np.nonzero(outcomes)[0], self.next_state[outcomes])
+        return coo_array((np.ones(outcomes.sum()), edges), shape=(self.num_states,) * 2).tocsr()
+
     def reachable(self, starts: np.ndarray) -> np.ndarray:
         """The states in which an episode from the distribution `starts` can still be going on."""
-        goes_on = ~self.terminal
-        edges = (np.nonzero(goes_on)[0], self.next_state[goes_on])
-        graph = coo_array((np.ones(goes_on.sum()), edges), shape=(len(starts),) * 2).tocsr()
+        graph = self.graph(~self.terminal)
         distance = csgraph.dijkstra(graph, indices=np.flatnonzero(starts), min_only=True)
         return np.flatnonzero(np.isfinite(distance))
+
+    def possible(self, starts: np.ndarray) -> np.ndarray:
+        """[S, A, K]: the outcomes that such an episode can meet."""
+        running = np.isin(np.arange(self.num_states), self.reachable(starts))
+        return (self.probability > 0) & (self.offered & running[:, None])[..., None]
+
+    @classmethod
+    def padded(cls, outcomes: np.ndarray, counts: np.ndarray) -> "Dynamics":
+        """From rows of (probability, next state, reward, ended), `counts` [S, A] for each action.
+
+        A state without any action is one in which the episode is over.
+        """
+        width, actions = max(int(counts.max()), 1), np.arange(counts.shape[1])
+        if counts.size * width > MAX_OUTCOMES:
+            raise UsageError(
+                f"The table is too large: {counts.size:,} state-action pairs times the {width:,} "
+                f"outcomes of the widest one exceed the limit of {MAX_OUTCOMES:,}."
+            )
+        first, bare = counts.cumsum().reshape(counts.shape) - counts, ~counts.any(axis=1)
+        over = np.array([(1, state, 0, 1) for state in np.flatnonzero(bare)]).reshape(-1, 4)
+        first[bare] = len(outcomes) + np.arange(len(over))[:, None]
+        available = (counts > 0) | bare[:, None]
+        taken = np.where(available, actions, available.argmax(axis=1)[:, None])
+        first, counts = (np.take_along_axis(x, taken, 1)[..., None] for x in (first, counts))
+        real = np.arange(width) < np.maximum(counts, 1)
+        probability, next_state, reward, terminal = (
+            column[first + real * np.arange(width)] for column in np.vstack([outcomes, over]).T
+        )
+        probability = probability * real
+        probability = probability / probability.sum(-1, keepdims=True)
+        tables = probability, next_state.astype(np.int32), reward, terminal.astype(bool)
+        return cls(*tables, None if available.all() else available)
 
     @classmethod
     def from_table(cls, table: Any, num_states: int, num_actions: int) -> "Dynamics":
@@ -46,20 +98,18 @@ class Dynamics:
             for state in range(num_states)
             for action in range(num_actions)
         ]
-        width = max(map(len, rows))
-        padded = np.array([row + [(0.0, *row[0][1:])] * (width - len(row)) for row in rows])
-        probability, next_state, reward, terminal = padded.T.swapaxes(1, 2).reshape(
-            4, num_states, num_actions, width
-        )
-        probability = probability / probability.sum(-1, keepdims=True)
-        return cls(probability, next_state.astype(np.int32), reward, terminal.astype(bool))
+        outcomes = np.array([outcome for row in rows for outcome in row]).reshape(-1, 4)
+        return cls.padded(outcomes, np.reshape(list(map(len, rows)), (num_states, num_actions)))
 
 
 def _outcomes(table: Any, state: int, action: int, num_states: int) -> list[tuple[float, ...]]:
+    """An empty list, if the state lacks the action."""
     where = f"P[{state}][{action}]"
     try:
         row = [(float(p), float(s), float(r), float(t)) for p, s, r, t in table[state][action]]
-    except (LookupError, TypeError, ValueError) as error:
+    except LookupError:
+        return []
+    except (TypeError, ValueError) as error:
         raise UsageError(
             f"{where} must be a list of (probability, next state, reward, terminated)."
         ) from error
@@ -71,6 +121,6 @@ def _outcomes(table: Any, state: int, action: int, num_states: int) -> list[tupl
         if not np.isfinite(reward):
             raise UsageError(f"{where} has the reward {reward}.")
     total = sum(outcome[0] for outcome in row)
-    if abs(total - 1) > 1e-6:
+    if row and abs(total - 1) > 1e-6:
         raise UsageError(f"The probabilities of {where} sum to {total:.7g}, not to one.")
     return [outcome for outcome in row if outcome[0] > 0]

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..domain import Domain
 from ..transitions import Transitions
+from .suffixes import Paths, extended, suffixes
 
 STRAGGLERS = 6  # once only one lane in this many still runs, those go on in a narrower batch
 
@@ -59,24 +60,22 @@ class Executor:
         """Also one transition from each state on the way (intra-option learning).
 
         Options are Markov, so the rest of an execution is a sample of the same option started
-        there. That fails for an execution that the cap cut short, which gives no suffixes.
+        there. That sample has a cap of its own, so an execution that the cap cuts short is
+        followed by a second one from where it stopped, which supplies the missing steps.
         """
-        domain, state, option = self._domain, state.astype(np.int32), option.astype(np.int32)
-        start = self._tables, self._base[option], state, np.uint32(seed)
+        option = option.astype(np.int32)
+        first = self._traced(state.astype(np.int32), option, np.uint32(seed))
+        rows = suffixes(first)
+        if not first.capped.any():
+            return rows
+        lane = np.resize(np.flatnonzero(first.capped), len(option))  # as wide, or JAX would compile
+        second = self._traced(first.whole.next_state[lane], option[lane], ~np.uint32(seed))
+        return extended(rows, first, second, self._domain.discount)
+
+    def _traced(self, state: np.ndarray, option: np.ndarray, seed: np.uint32) -> Paths:
+        start, domain = (self._tables, self._base[option], state, seed), self._domain
         lanes, *paths = jax.device_get(_trace(*start, domain.discount, domain.max_steps))
-        whole = self._transitions(state, option, lanes)
-        count = np.where(lanes.code & 1, whole.duration, 1)
-        lane = np.repeat(np.arange(whole.size), count)
-        step = (np.arange(len(lane)) - np.repeat(np.cumsum(count) - count, count)).astype(np.int32)
-        visited, reward, discounted = (path[step, lane] for path in paths)
-        rows = whole.rows(lane)
-        return rows._replace(
-            state=visited,
-            duration=rows.duration - step,
-            reward=reward,
-            discounted_reward=discounted,
-            suffix=step > 0,
-        )
+        return Paths(self._transitions(state, option, lanes), lanes.code & 1 == 0, *paths)
 
     def _transitions(self, state: np.ndarray, option: np.ndarray, lanes: _Lanes) -> Transitions:
         _, final, code, duration, reward, discounted = map(np.asarray, lanes)

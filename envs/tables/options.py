@@ -37,32 +37,60 @@ def primitive(name: str, action: int, num_states: int) -> Option:
 
 
 def solved(
-    name: str, dynamics: Dynamics, termination: Termination, discount: float, seed: int = 0
+    name: str,
+    dynamics: Dynamics,
+    termination: Termination,
+    discount: float,
+    seed: int = 0,
+    precision: type[np.floating] = np.float32,
 ) -> Option:
-    """The option that heads for a step that ends it, with ties broken by `seed` and the name."""
+    """The option that heads for a step that ends it, with ties broken by `seed` and the name.
+
+    Single precision is faster, and will do where 1 − γ is above 1e-4 and γ to the power of the
+    longest way above 1e-30.
+    """
+    # A wasted step costs a share 1 − γ of the value, and must never pass for a tie.
+    tie = min(1e-6, 1e-4 * (1 - discount)) if precision is np.float64 else 1e-6
 
     def policy() -> np.ndarray:
-        q = _action_values(dynamics, termination, discount)
-        best = q >= q.max(axis=0) * (1 - 1e-6)
+        q = _action_values(dynamics, termination, discount, precision, tie)
+        best = q >= q.max(axis=0) * (1 - tie)
+        if dynamics.available is not None:
+            best &= dynamics.available.T
         rng = np.random.default_rng([seed, zlib.crc32(name.encode())])
         return np.argmax(best * (1 + rng.random(q.shape, np.float32)), axis=0)
 
     return Option(name, policy, termination)
 
 
-def _action_values(dynamics: Dynamics, termination: Termination, discount: float) -> np.ndarray:
+def heading_for(
+    name: str, dynamics: Dynamics, termination: Termination, discount: float, max_steps: int
+) -> Option:
+    """`solved`, for any γ: one that double precision cannot resolve gives way to one it can."""
+    least = 1e-200 ** (1 / min(max_steps, dynamics.num_states))
+    discount = min(max(discount, least), 1 - 1e-8)
+    return solved(name, dynamics, termination, discount, precision=np.float64)
+
+
+def _action_values(
+    dynamics: Dynamics,
+    termination: Termination,
+    discount: float,
+    precision: type[np.floating],
+    tolerance: float,
+) -> np.ndarray:
     """Value iteration on a reward of 1 for the ending step. Returns Q as [A, S]."""
     states, actions, _ = np.indices(dynamics.probability.shape, sparse=True)
-    beta = np.asarray(termination(states, actions, dynamics.next_state), np.float32)
-    reward = (dynamics.probability * beta).sum(-1).T.astype(np.float32, order="C")
+    beta = np.asarray(termination(states, actions, dynamics.next_state), precision)
+    reward = (dynamics.probability * beta).sum(-1).T.astype(precision, order="C")
     weight = discount * dynamics.probability * (1 - beta) * ~dynamics.terminal
-    weight = weight.T.astype(np.float32, order="C")
+    weight = weight.T.astype(precision, order="C")
     successor = dynamics.next_state.T.astype(np.intp, order="C")
-    values = np.zeros(dynamics.num_states, np.float32)
+    values = np.zeros(dynamics.num_states, precision)
     while True:
         q = reward + np.einsum("kas,kas->as", weight, values.take(successor, mode="wrap"))
         values, previous = q.max(axis=0), values
-        if np.all(values - previous <= 1e-6 * values):
+        if np.all(values - previous <= tolerance * values):
             return q
 
 
@@ -71,6 +99,9 @@ def chain_of(option: Option, dynamics: Dynamics) -> Chain:
     num_states, num_actions, width = dynamics.probability.shape
     states, policy = np.arange(num_states)[:, None], option.policy()
     if policy.ndim == 1:
+        if dynamics.available is not None:  # no set holds such a pair, but an actor may explore it
+            offered = dynamics.available[np.arange(num_states), policy]
+            policy = np.where(offered, policy, dynamics.available.argmax(axis=1))
         action, chance = policy[:, None], 1.0
     else:
         action, chance = np.arange(num_actions)[None].repeat(width, 1), policy.repeat(width, 1)

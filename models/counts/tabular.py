@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ...envs import Affordances, Task, Transitions
+from ...envs.tables.dynamics import below_one
 from ..interface import Arrays, Prediction, Training
 from ..planning.iteration import PartialModel
 
@@ -47,7 +48,7 @@ class TabularModel(_Tally):
     def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
         batch = batch.rows(affordable)
         keys = (self.pair_key(batch) * self.task.num_states + batch.next_state) * 2 + batch.terminal
-        discount = self.task.discount ** batch.duration.astype(float)
+        discount = below_one(self.task.discount) ** batch.duration.astype(float)
         tries = np.ones(batch.size)
         self.add(keys, [tries, discount, batch.duration, batch.reward, batch.discounted_reward])
         return {}
@@ -80,7 +81,7 @@ class TabularClassifier(_Tally):
         super().__init__(task, width=1 + task.intents.shape[1])
 
     def update(self, batch: Transitions) -> dict[str, float]:
-        completed = self.task.intents[batch.next_state].T
+        completed = self.task.completed(batch).T
         self.add(self.pair_key(batch), [np.ones(batch.size), *completed])
         return {}
 

@@ -1,7 +1,7 @@
 """Option models and classifiers that are a Haiku function of (state, option), and an optimiser."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import haiku as hk
 import jax
@@ -35,7 +35,7 @@ class Network:
     def optimizer(self) -> optax.GradientTransformation | Optimizer:
         return optax.adam(self.training.learning_rate)
 
-    def losses(self, output: Any, batch: Transitions, mask: jax.Array) -> Terms:
+    def losses(self, output: Any, batch: Any, mask: jax.Array) -> Terms:
         raise NotImplementedError
 
     @property
@@ -55,7 +55,7 @@ class Network:
         ids = np.zeros(1, np.int32)
         return first_weights(self._network, self.training.seed, ids, ids)
 
-    def _loss(self, params: hk.Params, batch: Transitions, mask: jax.Array) -> Terms:
+    def _loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:
         return self.losses(self.apply(params, batch.state, batch.option), batch, mask)
 
 
@@ -93,15 +93,24 @@ class NetworkModel(Network):
         return jax.nn.softmax(logits), duration, reward
 
 
+class Judged(NamedTuple):
+    """What a classifier learns from."""
+
+    state: np.ndarray  # [B]
+    option: np.ndarray  # [B]
+    completed: np.ndarray  # [B, I]
+
+
 class NetworkClassifier(Network):
     """An affordance classifier whose `forward(state, option)` gives a logit per intent."""
 
-    def losses(self, output: jax.Array, batch: Transitions, mask: jax.Array) -> Terms:
-        completed = jnp.asarray(self.task.intents, jnp.float32)[batch.next_state]
+    def losses(self, output: jax.Array, batch: Judged, mask: jax.Array) -> Terms:
+        completed = jnp.asarray(batch.completed, jnp.float32)
         return {"affordance_loss": affordance_loss(output, completed, mask)}
 
     def update(self, batch: Transitions) -> dict[str, float]:
-        return self._trainer.fit(batch, np.ones(batch.size, bool))
+        rows = Judged(batch.state, batch.option, self.task.completed(batch))
+        return self._trainer.fit(rows, np.ones(batch.size, bool))
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
         return np.arange(self.task.num_options), np.asarray(self._all_scores(self.params)).T

@@ -10,6 +10,7 @@ from scipy.sparse.linalg import spsolve
 
 JUMP_COST = 400  # solving for a policy's values takes as long as this many backups a state
 NARROW = 16  # pairs in a state
+ROUNDING = 1e-13  # of a value
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,32 +46,57 @@ def value_iteration(
 
     A model that knows no way out of some loop settles only as fast as γᵏ, which on a large map
     takes thousands of sweeps. So one with a `matrix` jumps to its policy's values whenever the
-    sweeps have cost as much as a jump does, and after 50 at the latest.
+    sweeps have cost as much as a jump does, and after 50 at the latest. Small changes can still
+    decide its policy, if rewards are tiny or γ is extreme, so it goes on jumping until they are
+    also small beside each state's own value.
     """
     first = np.flatnonzero(np.diff(model.state, prepend=-1))
     if np.any(np.diff(model.state[first]) < 0):
         raise ValueError("The pairs of a PartialModel must be ordered by state.")
     count = len(first)  # of the states that have a pair
     known = slice(None) if count == model.num_states else model.state[first].astype(np.intp)
-    values, policy = np.full(model.num_states, model.floor), np.full(model.num_states, -1)
+    values, policy = np.full(model.num_states, float(model.floor)), np.full(model.num_states, -1)
     values[known] = 0
     maximum = _maximum_by_state(first, len(model.state))
     between_jumps = min(JUMP_COST * count // max(len(model.state), 1) + 2, 50)
-    q, iterations, change = model.reward, 0, np.inf if count else 0.0
-    while change >= tolerance and iterations < max_iterations:
-        if model.matrix is not None and iterations and iterations % between_jumps == 0:
-            pairs = _greedy(model, q, values)
-            rows = model.matrix[pairs]
-            residual = model.reward[pairs] + rows @ values - values[known]
-            values[known] += spsolve(eye(count, format="csr") - rows[:, known], residual)
+    q, iterations, small, settled, solved = model.reward, 0, False, not count, first[:0]
+    while not settled and iterations < max_iterations:
+        if model.matrix is not None and iterations and (small or iterations % between_jumps == 0):
+            solved, before = _greedy(model, q, values), solved
+            if settled := np.array_equal(solved, before):
+                break
+            values[known] = _policy_values(model, solved, known)
         q = backup(model, values)
         best = maximum(q)
-        change = np.abs(best - values[known]).max()
+        change = np.abs(best - values[known])
         values[known] = best
         iterations += 1
+        if np.isnan(largest := change.max()):
+            break
+        small = settled = bool(largest < tolerance)
+        if small and largest and model.matrix is not None:
+            settled = _negligible(model, _greedy(model, q, values), change, best, tolerance)
     pairs = _greedy(model, q, values)
     policy[model.state[pairs]] = model.option[pairs]
-    return Plan(values, policy, iterations, bool(change < tolerance), iterations * len(q))
+    return Plan(values, policy, iterations, settled, iterations * len(q))
+
+
+def _policy_values(model: PartialModel, pairs: np.ndarray, known: slice | np.ndarray) -> np.ndarray:
+    """The values of the `known` states, if each always takes its one of `pairs`."""
+    assert model.matrix is not None
+    rows, outside = model.matrix[pairs], np.full(model.num_states, float(model.floor))
+    outside[known] = 0
+    system = eye(len(pairs), format="csr") - rows[:, known]
+    return np.asarray(spsolve(system, model.reward[pairs] + rows @ outside))
+
+
+def _negligible(
+    model: PartialModel, pairs: np.ndarray, change: np.ndarray, values: np.ndarray, tolerance: float
+) -> bool:
+    """Whether changes like these, kept up for ever, add less than `tolerance` of each value."""
+    share = tolerance * (1 - model.future(np.ones(model.num_states)).max())
+    size = np.abs(values) + np.abs(model.reward[pairs])
+    return bool(np.all(change <= max(share, ROUNDING) * size))
 
 
 def _maximum_by_state(first: np.ndarray, pairs: int) -> Callable[[np.ndarray], np.ndarray]:

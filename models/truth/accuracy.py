@@ -15,16 +15,27 @@ class Reference:
 
     def __init__(self, domain: Domain) -> None:
         self._exact = exact_model(domain)
-        self._best = value_iteration(self._exact.partial(), 1e-9, 100_000).values
+        self._best = self._best_values(None)
         self._episode_starts = domain.episode_starts > 0
         self._started = np.isin(np.arange(domain.num_states), domain.actor_starts)
-        completes = self._exact.completion(domain.task.intents) > TRULY_AFFORDABLE
+        completes = self._exact.completion() > TRULY_AFFORDABLE
         self._affordable = completes & self._started[:, None]
 
-    def value_loss(self, policy: np.ndarray) -> float:
+    def value_loss(self, policy: np.ndarray, tied: Affordances | None = None) -> float:
         """The largest V*(s) − V^π(s) over the states where episodes start."""
-        loss = self._best - self._exact.policy_values(policy)
-        return round(float(loss[self._episode_starts].max(initial=0)), 6)
+        return self._loss(self._exact.policy_values(policy, tied))
+
+    def set_loss(self, affordances: Affordances) -> float:
+        """The value loss of the best policy that the set holds."""
+        return self._loss(self._best_values(affordances))
+
+    def _best_values(self, affordances: Affordances | None) -> np.ndarray:
+        return value_iteration(self._exact.partial(affordances), 1e-9, 100_000).values
+
+    def _loss(self, values: np.ndarray) -> float:
+        loss = self._best - values
+        real = self._episode_starts & (loss > 1e-9 * np.abs(self._best))  # the rest is rounding
+        return round(float(loss[real].max(initial=0)), 6)
 
     def set_quality(self, affordances: Affordances) -> dict[str, float]:
         hits = np.count_nonzero(self._affordable[affordances.pairs])

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, eye
+from scipy.sparse import coo_matrix, csr_matrix, eye
 from scipy.sparse.linalg import spsolve
 
-from ...envs import Affordances, Domain
+from ...envs import Affordances, Domain, Task
+from ...envs.tables.dynamics import below_one
+from ..planning.choices import decisions
 from ..planning.iteration import PartialModel
+from ..sets import allowed_part
 
 NEGLIGIBLE = 1e-13  # a chance of still running at which an option counts as over
 
@@ -31,14 +34,16 @@ class SMDP:
         count = len(self.discount)
         state, option = (affordances or Affordances.everywhere(count, self.options)).pairs
         rows = self.row(state, option)
-        matrix = self.discounted_transition[rows]
-        return PartialModel(count, state, option, self.discounted_reward.take(rows), matrix.dot)
+        matrix, reward = self.discounted_transition[rows], self.discounted_reward.take(rows)
+        return PartialModel(count, state, option, reward, matrix.dot, matrix=matrix)
 
-    def policy_values(self, policy: np.ndarray) -> np.ndarray:
-        """The discounted value [S] of taking option `policy[s]` at every decision."""
-        rows = self.row(np.arange(len(policy)), policy)
-        system = eye(len(policy), format="csr") - self.discounted_transition[rows]
-        return np.asarray(spsolve(system, self.discounted_reward.take(rows)))
+    def policy_values(self, policy: np.ndarray, tied: Affordances | None = None) -> np.ndarray:
+        """The discounted value [S] of deciding by `policy`, or uniformly among `tied` pairs."""
+        state, option, chance = decisions(policy, tied)
+        shape = len(policy), self.discounted_reward.size
+        choose = csr_matrix((chance, (state, self.row(state, option))), shape)
+        system = eye(len(policy), format="csr") - choose @ self.discounted_transition
+        return np.asarray(spsolve(system, choose @ self.discounted_reward.ravel()))
 
     def best_policy(self, affordable: np.ndarray | bool = True) -> np.ndarray:
         """An optimal policy [S] over the pairs of a mask [S, K], by policy iteration."""
@@ -60,10 +65,30 @@ class ExactModel(SMDP):
     transition: csr_matrix  # [S·K, S]: P(s′ | s, o)
     duration: np.ndarray  # [S, K]: E[T]
     reward: np.ndarray  # [S, K]: the expected sum of rewards
+    task: Task
 
-    def completion(self, intents: np.ndarray) -> np.ndarray:
-        """[S, K]: the largest chance, over intents [S, I], that the final state completes one."""
-        return (self.transition @ intents.astype(float)).max(axis=1).reshape(self.reward.shape)
+    def partial(self, affordances: Affordances | None = None) -> PartialModel:
+        everything = Affordances.everywhere(len(self.discount), self.options)
+        return super().partial(affordances or allowed_part(everything, self.task))
+
+    def completed(self) -> tuple[coo_matrix, np.ndarray]:
+        """The N entries of `transition`, and the intents [N, I] that each completes."""
+        entries = self.transition.tocoo()
+        state, column = np.divmod(entries.row, len(self.options))
+        return entries, self.task.completes(state, self.options[column], entries.col)
+
+    def completion_by_intent(self) -> np.ndarray:
+        """[S·K, I]: the chance that a pair completes each intent."""
+        entries, completed = self.completed()
+        chances = [
+            np.bincount(entries.row, entries.data * x, self.reward.size) for x in completed.T
+        ]
+        return np.column_stack(chances)
+
+    def completion(self) -> np.ndarray:
+        """[S, K]: the largest chance, over intents, that a pair completes one."""
+        chance = self.completion_by_intent().max(axis=1).reshape(self.reward.shape)
+        return chance if self.task.allowed is None else chance * self.task.allowed[:, self.options]
 
 
 class Ending(NamedTuple):
@@ -110,7 +135,7 @@ def exact_model(
 ) -> ExactModel:
     """The exact model of `options` (by default all), with the cap on an option's length."""
     options = np.arange(domain.num_options) if options is None else np.asarray(options)
-    count, gamma = domain.num_states, domain.discount if discount is None else discount
+    count, gamma = domain.num_states, below_one(domain.discount if discount is None else discount)
     final = discounted = csr_matrix((count * len(options), 2 * count))
     duration, reward, discounted_reward = np.zeros((3, count * len(options)))
     for time, ending, step_reward in endings(domain, options):
@@ -127,6 +152,7 @@ def exact_model(
         transition=final[:, :count] + final[:, count:],
         duration=duration.reshape(count, -1),
         reward=reward.reshape(count, -1),
+        task=domain.task,
     )
 
 

@@ -4,12 +4,16 @@ import re
 
 from ...envs import Affordances, Domain, UsageError
 from ...envs.inputs import unknown
-from ..sets import LEARNED, random_set, threshold
+from ..sets import LEARNED, allowed_part, random_set, threshold
 from .exact import exact_model, exact_model_is_cheap
 
 
 def named_set(name: str, domain: Domain, seed: int) -> Affordances:
     """Any set but the learned one."""
+    return allowed_part(_find(name, domain, seed), domain.task)
+
+
+def _find(name: str, domain: Domain, seed: int) -> Affordances:
     kind, _, argument = name.partition(":")
     if name in domain.affordance_sets:
         return domain.affordance_sets[name]
@@ -42,12 +46,12 @@ def _size(argument: str, domain: Domain, seed: int) -> int:
 
 
 def _satisfying(argument: str, domain: Domain) -> Affordances:
-    """Definition 2 for the domain's own intents: ζ(s, o) = 1 − max_I P(s′ completes I)."""
+    """Definition 2 for the domain's own intents: ζ(s, o) = 1 − max_I P(it completes I)."""
     if not (re.fullmatch(r"\d*\.?\d+(e-\d+)?", argument) and float(argument) <= 1):
         raise UsageError(f"zeta:X takes a number in [0, 1], such as zeta:0.1, not {argument!r}.")
     if not exact_model_is_cheap(domain):
         raise UsageError(f"zeta:X needs the exact model, and {domain.name} is too large for it.")
-    completion = exact_model(domain).completion(domain.task.intents)
+    completion = exact_model(domain).completion()
     return Affordances.from_mask(threshold(completion, 1 - float(argument) - 1e-9))
 
 

@@ -5,47 +5,68 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csgraph, csr_matrix
 
-from ...envs import Domain
+from ...envs import Affordances, Domain
+from ..planning.choices import decisions
 
 
 class Performance(NamedTuple):
-    success_rate: float
+    success_rate: float | None  # None where the domain has no success
     mean_return: float
     episode_length: float
     illegal_actions: float
 
 
-def measure_policy(domain: Domain, policy: np.ndarray) -> Performance:
+def measure_policy(
+    domain: Domain, policy: np.ndarray, tied: Affordances | None = None
+) -> Performance:
     """Runs `policy` [S] call-and-return from every start at once, for `domain.max_steps` steps.
 
     The pair (active option, state) is a Markov chain. Pushing the start distribution through it
-    gives what infinitely many episodes would average to.
+    gives what infinitely many episodes would average to. A state with `tied` pairs chooses
+    uniformly among them instead.
     """
     dynamics, count = domain.dynamics, domain.num_states
-    options, slot = np.unique(policy, return_inverse=True)
+    state, option, chance = decisions(policy, tied)
+    options, slot = np.unique(option, return_inverse=True)
     outcome, probability, stops = (x.reshape(-1, x.shape[-1]) for x in domain.chains(options))
     node = np.broadcast_to(np.arange(len(outcome))[:, None], outcome.shape)
     arrival, terminal = dynamics.next_state.take(outcome), dynamics.terminal.take(outcome)
-    successor = np.where(stops, slot[arrival], node // count) * count + arrival
+
+    # An option that stops leads to the next one's node or, in a tie, to a node that draws it.
+    chosen, drawn, shape = slot * count + state, chance < 1, (len(node) + count,) * 2
+    entry = len(node) + np.arange(count)
+    entry[state[~drawn]] = chosen[~drawn]
+    successor = np.where(stops, entry[arrival], node // count * count + arrival)
     edge = ~terminal & (probability > 0)
-    step = csr_matrix((probability[edge], (node[edge], successor[edge])), (len(node),) * 2)
+    step = csr_matrix((probability[edge], (node[edge], successor[edge])), shape)
+    draw = csr_matrix((chance[drawn], (entry[state[drawn]], chosen[drawn])), shape)
 
-    mass = np.zeros(len(node))
-    mass[slot * count + np.arange(count)] = domain.episode_starts
-    live = np.isfinite(csgraph.dijkstra(step, indices=np.flatnonzero(mass), min_only=True))
-    step, mass, visits = step[live][:, live].T.tocsr(), mass[live], np.zeros(live.sum())
-    for _ in range(domain.max_steps):
-        visits += mass
-        mass = step @ mass
-        if not mass.any():
-            break
-
-    weight, outcome = visits[:, None] * probability[live], outcome[live]
+    mass = np.bincount(entry, domain.episode_starts, shape[0])
+    visits = _visits(step, draw, mass, domain.max_steps)[: len(node)]
+    live = np.flatnonzero(visits)
+    weight, outcome = visits[live, None] * probability[live], outcome[live]
     illegal = domain.illegal
     per_step = (
-        terminal[live] & domain.success[arrival[live]],
+        domain.succeeds.take(outcome),
         dynamics.reward.take(outcome),
         1,
         0 if illegal is None else illegal.take(outcome // dynamics.probability.shape[2]),
     )
-    return Performance(*(round(float((weight * x).sum()), 9) for x in per_step))
+    success, *rest = (round(float((weight * x).sum()), 9) for x in per_step)
+    return Performance(success if domain.success.any() else None, *rest)
+
+
+def _visits(step: csr_matrix, draw: csr_matrix, mass: np.ndarray, steps: int) -> np.ndarray:
+    """How often each node is visited. Edges of `draw` take no time."""
+    live = np.isfinite(csgraph.dijkstra(step + draw, indices=np.flatnonzero(mass), min_only=True))
+    step, draw = (matrix[live][:, live].T.tocsr() for matrix in (step, draw))
+    mass, visits, everywhere = mass[live], np.zeros(live.sum()), np.zeros(len(mass))
+    for _ in range(steps):
+        if draw.nnz:
+            mass += draw @ mass
+        visits += mass
+        mass = step @ mass
+        if not mass.any():
+            break
+    everywhere[live] = visits
+    return everywhere

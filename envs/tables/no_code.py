@@ -1,0 +1,68 @@
+"""The domain of `gym:ID`, where nobody has named options, intents or success."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..affordances import Affordances
+from ..domain import Domain
+from ..inputs import UsageError
+from .custom import Subgoal, from_gymnasium
+from .dynamics import Dynamics
+from .gym import make_env, read_dynamics
+
+INTENT = "succeed"
+
+
+def gym_domain(env_id: str, **kwargs: Any) -> Domain:
+    """Primitive actions and a go-to option per state; success is the best-paid way to end.
+
+    The intent is to succeed, or else to take one action. Success is only a guess at what the task
+    wants, and the actions always hold an optimal policy.
+    """
+    env, definition = _made(env_id, kwargs)
+    step = read_dynamics(env)
+    domain = from_gymnasium(
+        env,
+        options={f"goto_{state}": Subgoal(state) for state in range(step.num_states)},
+        intents={INTENT: lambda state: True},
+        primitives=True,
+        name=f"gym:{env_id}",
+        **definition,
+    )
+    goals, sign = _best_paid(step, step.terminal & step.possible(domain.episode_starts))
+    former, _ = _best_paid(step, step.terminal)
+    actions = Affordances.everywhere(step.num_states, range(step.num_actions))
+    return replace(
+        domain,
+        success=goals,
+        success_sign=sign,
+        intents={INTENT: goals},
+        judges={INTENT: lambda state, option, final: goals[final] | (option < step.num_actions)},
+        affordance_sets={"primitives": actions},
+        # Most go-to options are of no use and may run into the cap, yet each has to be found out.
+        least_steps=max(domain.least_steps, 30 * domain.num_options * domain.max_steps),
+        formerly={"success": former, "intents": {INTENT: former}, "judges": {}},
+    )
+
+
+def _made(env_id: str, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The environment, and the `discount` among its arguments if it has no use for one."""
+    try:
+        return make_env(env_id, **kwargs), {}
+    except UsageError:
+        if "discount" not in kwargs:
+            raise
+    definition = {"discount": kwargs.pop("discount")}
+    return make_env(env_id, **kwargs), definition
+
+
+def _best_paid(step: Dynamics, endings: np.ndarray) -> tuple[np.ndarray, float]:
+    """The states [S] that the best paid of these outcomes lead to, and the sign of their pay.
+
+    The sign tells a win from a loss where both lead to one state.
+    """
+    best = step.reward[endings].max(initial=-np.inf)
+    states = step.next_state[endings & (step.reward == best)]
+    return np.isin(np.arange(step.num_states), states), float(np.sign(best))

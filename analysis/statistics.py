@@ -6,11 +6,17 @@ from scipy.special import stdtrit
 
 CONFIDENCE = 0.95
 
+Range = tuple[float, float]
 
-def mean_interval(values: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean of `values` [seeds, ...] and the bounds of its 95% Student t interval.
 
-    A NaN is a missing value. With fewer than two values the bounds are NaN.
+def mean_interval(
+    values: ArrayLike, possible: Range = (-np.inf, np.inf)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean of `values` [seeds, ...] and the ends of its 95% Student t interval.
+
+    The interval is cut to what is `possible`, which holds the true mean and so costs no coverage.
+    A bootstrap would need no cut, but with few seeds it misses far more often than one time in 20.
+    A NaN is a missing value. With fewer than two values the ends are NaN.
     """
     samples = np.asarray(values, dtype=float)
     present = ~np.isnan(samples)
@@ -19,7 +25,8 @@ def mean_interval(values: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray
         mean = np.sum(samples, axis=0, where=present) / count
         variance = np.sum((samples - mean) ** 2, axis=0, where=present) / (count - 1)
         margin = stdtrit(count - 1.0, (1 + CONFIDENCE) / 2) * np.sqrt(variance / count)
-        return mean, mean - margin, mean + margin
+        low, high = np.clip([mean - margin, mean + margin], *possible)
+        return mean, low, high
 
 
 def steps_to_success(env_steps: ArrayLike, success: ArrayLike, level: float = 1.0) -> float:

@@ -1,4 +1,8 @@
-"""The right-hand sides of Section 4, reconstructed from a text of the paper with garbled maths."""
+"""The right-hand sides of Section 4, reconstructed from a text of the paper with garbled maths.
+
+The paper measures an intent by "total variation", which is in use both for the L1 norm and for half
+of it. Our ζ is the half, a probability. The theorems need the whole, so their ζ_P is twice that.
+"""
 
 from dataclasses import dataclass
 from math import log, sqrt
@@ -19,9 +23,14 @@ class Constants:
     log_policies: float  # log |Π|, for the deterministic policies within the set
 
     @property
+    def l1(self) -> float:
+        """The ζ_P of the formulas: the largest L1 distance of an intent from the truth."""
+        return 2 * self.zeta_p
+
+    @property
     def zeta_r(self) -> float:
         """Lemma 1: how far an intent's reward can be from the option's."""
-        return self.zeta_p * self.max_return
+        return self.l1 * self.max_return
 
     @property
     def horizon(self) -> float:
@@ -31,24 +40,24 @@ class Constants:
 
 def theorem_1(c: Constants) -> float:
     """The bound on the value loss, for intents of any kind (Eq. 4)."""
-    return c.zeta_r / (1 - c.gamma_i) + _scale(c) * c.horizon * c.states * c.zeta_p
+    return c.zeta_r / (1 - c.gamma_i) + _scale(c) * c.horizon * c.states * c.l1
 
 
 def theorem_2(c: Constants, samples: int, delta: float) -> float:
     """The bound on the planning loss with `samples` per pair, with probability 1 − `delta`."""
-    approximation = 2 * c.horizon * c.states * c.zeta_p
+    approximation = 2 * c.horizon * c.states * c.l1
     estimation = _estimation(c, samples, delta)
     return 5 * c.zeta_r / (1 - c.gamma_i) + _scale(c) * (approximation + estimation)
 
 
 def table_1(c: Constants) -> float:
     """The bound on the value loss, for intents on the final state."""
-    return 2 * c.zeta_p * c.gamma * c.max_reward / (1 - c.gamma) ** 2
+    return 2 * c.l1 * c.gamma * c.max_reward / (1 - c.gamma) ** 2
 
 
 def table_2(c: Constants, samples: int, delta: float) -> float:
     """The bound on the planning loss, for intents on the final state; ζ = 0 without any."""
-    approximation = 2 * c.gamma * c.zeta_p
+    approximation = 2 * c.gamma * c.l1
     return 2 * c.max_reward / (1 - c.gamma) ** 2 * (approximation + _estimation(c, samples, delta))
 
 

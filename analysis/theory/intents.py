@@ -22,7 +22,7 @@ class Intents:
 
     truth: Truth
     kind: str  # what the intents are distributions over
-    zeta: np.ndarray  # [S, O]: the total variation from the true distribution (Eq. 1)
+    zeta: np.ndarray  # [S, O]: half the L1 distance from the true distribution (Eq. 1)
     smdp: SMDP  # the intent-induced SMDP
     probability_error: np.ndarray  # [S, O]: the largest error for one ending (Eq. 2)
     largest_return: np.ndarray  # [S, O]: the largest |G(τ)| of a true or an intended trajectory

@@ -74,7 +74,6 @@ class Losses:
         dynamics = truth.domain.dynamics
         negative = bool(dynamics.reward[dynamics.probability > 0].min() < 0)
         self._signs = (NEGATIVE_REWARDS,) * negative
-        self._failed = self._signs + (PRUNED_OPTIMUM,) * (self.pruning_loss > 0)
 
     def lemma_1(self) -> list[Check]:
         """Eqs. 2 and 3: how far the induced SMDP's probabilities and rewards are from the truth."""
@@ -83,15 +82,19 @@ class Losses:
         reward = self._largest(intents.smdp.discounted_reward - self._truth.model.discounted_reward)
         span = c.max_return * (2 if self._signs else 1)
         return [
-            Check("Lemma 1 (probability)", probability, c.zeta_p, 1.0, ()),
-            Check("Lemma 1 (reward)", reward, c.zeta_r, span, self._signs),
+            Check("Lemma 1 (probability)", probability, c.l1, 1.0, ()),
+            Check("Lemma 1 (reward)", reward, c.zeta_r, span, ()),
         ]
 
     def value_loss(self) -> list[Check]:
-        """Plans in the induced SMDP: Theorem 1 and, for final-state intents, Table 1."""
-        c = self.constants
-        limits = {"Theorem 1": bounds.theorem_1(c), "Table 1": bounds.table_1(c)}
-        return self._checks(self.loss_with(self._intents.smdp), limits)
+        """Plans in the induced SMDP: Theorem 1 and, for final-state intents, Table 1.
+
+        They know no set: they bound the loss against the best policy over the pairs at hand. So
+        what that policy loses, the `pruning_loss`, is added to each.
+        """
+        c, pruned = self.constants, self.pruning_loss
+        limits = {"Theorem 1": pruned + bounds.theorem_1(c), "Table 1": pruned + bounds.table_1(c)}
+        return self._checks(self.loss_with(self._intents.smdp), limits, self._signs)
 
     def planning_loss(self, samples: int, delta: float = 0.05, seed: int = 0) -> list[Check]:
         """Plans with `samples` real endings per pair: Theorem 2 and, likewise, Table 2."""
@@ -103,7 +106,8 @@ class Losses:
             "Theorem 2": bounds.theorem_2(c, samples, delta),
             "Table 2": bounds.table_2(c, samples, delta),
         }
-        return self._checks(self.loss_with(estimate), limits)
+        failed = self._signs + (PRUNED_OPTIMUM,) * (self.pruning_loss > 0)
+        return self._checks(self.loss_with(estimate), limits, failed)
 
     def loss_with(self, smdp: SMDP) -> float:
         """The true loss of the affordable policy that is best in `smdp`."""
@@ -114,9 +118,11 @@ class Losses:
     def _largest(self, table: np.ndarray) -> float:
         return float(np.abs(table[self._counted]).max())
 
-    def _checks(self, loss: float, limits: dict[str, float]) -> list[Check]:
+    def _checks(
+        self, loss: float, limits: dict[str, float], failed: tuple[str, ...]
+    ) -> list[Check]:
         return [
-            Check(name, loss, bound, self._worst, self._failed)
+            Check(name, loss, bound, self._worst, failed)
             for name, bound in limits.items()
             if self._intents.kind == FINAL_STATE or not name.startswith("Table")
         ]

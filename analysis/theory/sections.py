@@ -21,7 +21,7 @@ EXACT = "planning with exact models"
 TABLE_AT = 10  # samples per pair
 MEANINGS = {
     NEGATIVE_REWARDS: "The paper assumes rewards in [0, Rmax], so magnitudes stand in for them.",
-    PRUNED_OPTIMUM: "No bound has a term for what is lost by leaving pairs out.",
+    PRUNED_OPTIMUM: "Theorem 2 and Table 2 have no term for what is lost by leaving pairs out.",
 }
 
 
@@ -46,7 +46,9 @@ def overview(study: Study, bounds: pd.DataFrame) -> Section:
         f"{domain.num_states:,} states, {domain.num_options:,} options, γ = {domain.discount:g}, "
         f"δ = {study.delta:g}, {study.seeds} seeds. A loss is the largest V*(s) − V^π(s) over the "
         "states that an episode can reach, computed exactly. Bands are 95% intervals over seeds. "
-        "The formulas are reconstructed from the paper's main text, without its appendix.",
+        "The formulas are reconstructed from the paper's main text, without its appendix. Here ζ "
+        "is half the L1 distance of an intent from the truth. The bounds read the paper's total "
+        "variation as the whole L1 distance, 2ζ: with half of it, Theorem 1 would be false.",
         "The table counts the rows of bounds.csv. A bound holds if the loss is within it, and is "
         "vacuous if even the worst policy would be. It is exceeded if the loss is larger and an "
         "assumption fails. With no failed assumption, that case is a counterexample, though "
@@ -101,13 +103,15 @@ def own_intents(study: Study, rows: pd.DataFrame) -> Section:
         "best one, so the set's largest ζ can be above the threshold. A pair that can complete no "
         "intent has ζ = 1, and is planned with its true model.\n\nThe set for "
         f"ζ ≤ {study.zeta:g} is in affordances.npz, for tapm run --affordances. The table lists "
-        "each set once, at its lowest threshold, with the bound of Table 1."
+        "each set once, at its lowest threshold, with the bound of Table 1. That knows no set, so "
+        "the loss with exact models is added to it."
     )
     charts = [
         _loss_chart("threshold_loss", "Value loss of the affordance set", "threshold ζ", losses),
         Chart("threshold_size", "Size of the affordance set", "threshold ζ", "pairs", sizes),
     ]
     keys = {"case": "set", "pairs": "pairs", "zeta_p": "largest ζ"}
+    keys |= {"pruning_loss": "loss with exact models"}
     shown = _means(rows.drop_duplicates("pairs"), keys)
     return Section("The domain's own intents", text, charts, shown)
 
@@ -185,12 +189,11 @@ def _curves(rows: pd.DataFrame, x: str, y: str = "measured_loss", name: str = ""
     """The mean of `y` over seeds against `x`: a series for each case, or one with this name."""
     points = []
     for _, group in rows.groupby([x] if name else ["case", x], sort=False):
-        mean, low, high = (float(value) for value in mean_interval(group[y]))
+        is_loss = y == "measured_loss"
+        most = group["largest_possible_loss"].to_numpy().max() if is_loss else np.inf
+        mean, low, high = map(float, mean_interval(group[y], (0, most)))
         point = {"series": name or group["case"].iloc[0], "x": float(group[x].iloc[0]), "y": mean}
-        if y == "measured_loss":  # few seeds give intervals that reach past any possible loss
-            low, high = np.clip([low, high], 0, group["largest_possible_loss"].max())
-            point |= {"low": low, "high": high}
-        points.append(point)
+        points.append(point | {"low": low, "high": high} if is_loss else point)
     return pd.DataFrame(points)
 
 

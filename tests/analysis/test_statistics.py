@@ -26,3 +26,10 @@ def test_one_seed_has_no_interval():
 )
 def test_success_must_last(success, steps):
     assert steps_to_success([0, 10, 20, 30], success) == steps
+
+
+def test_an_interval_is_cut_to_what_is_possible_and_covers_as_often_as_before():
+    assert mean_interval([0.35, 0.55])[1:] == pytest.approx([-0.82, 1.72], abs=0.005)
+    assert mean_interval([0.35, 0.55], (0, 1)) == pytest.approx([0.45, 0, 1])
+    _, low, high = mean_interval(np.random.default_rng(0).beta(4, 4, (3, 4000)), (0, 1))
+    assert np.mean((low < 0.5) & (high > 0.5)) == pytest.approx(0.95, abs=0.015)

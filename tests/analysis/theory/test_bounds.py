@@ -1,4 +1,4 @@
-"""The bounds of Section 4 on random small MDPs, and the counterexamples that we know."""
+"""The bounds of Section 4 on random small MDPs, and the cases that show what each needs."""
 
 from math import log
 
@@ -8,10 +8,10 @@ from small_domains import domain_from, marginal, random_options, random_table, t
 
 from tapm.analysis import theory
 from tapm.analysis.theory.losses import NEGATIVE_REWARDS, PRUNED_OPTIMUM
-from tapm.envs import Affordances
 
 # One state. Action 1 pays 1 and action 0 pays nothing.
 COIN = [[[(1.0, 0, 0.0, False)], [(1.0, 0, 1.0, False)]]]
+SIGNED = [[[(1.0, 0, -1.0, False)], [(1.0, 0, 1.0, False)]]]  # action 0 costs 1
 
 
 def random_intents(seed):
@@ -55,7 +55,7 @@ def test_losses_are_within_every_bound_whose_assumptions_hold_and_zero_at_zeta_z
 
 def test_formulas_by_hand():
     c = theory.Constants(
-        zeta_p=0.1,
+        zeta_p=0.05,  # an L1 distance of 0.1
         max_return=3,
         max_reward=2,
         gamma=0.8,
@@ -80,31 +80,49 @@ def test_estimates_have_the_mean_and_variance_of_real_samples():
     assert counts.var(axis=0)[1] == pytest.approx([2.1, 2.5], rel=0.2)
 
 
-def test_counterexample_theorem_1_counts_the_reward_error_once_but_it_strikes_twice():
-    """Intents flatter the poor option by ζ and slight the good one by ζ. Every assumption holds."""
+def misleading(table):
+    """Intents flatter the poor option by ζ = 0.26 and slight the good one by as much."""
     options = {"poor": ([[0.75, 0.25]], [1]), "good": ([[0.25, 0.75]], [1])}
     paying = {"poor": 0.51, "good": 0.49}
     intents = theory.trajectory_intents(
-        domain_from(COIN, options, discount=0.1),
+        domain_from(table, options, discount=0.1),
         lambda _, name: {(0, 1, 0): paying[name], (0, 0, 0): 1 - paying[name]},
     )
-    (check,) = theory.Losses(intents).value_loss()
-    assert check.verdict == "counterexample"
+    assert intents.zeta.ravel() == pytest.approx([0.26, 0.26])
+    return theory.Losses(intents)
+
+
+def test_theorem_1_holds_with_the_l1_norm_and_would_not_with_half_of_it():
+    (check,) = misleading(COIN).value_loss()
     assert check.measured_loss == pytest.approx(0.5 / 0.9)
-    assert check.bound == pytest.approx(0.26 / 0.9 + 2 * 0.75 * 0.26 / 9 / 0.81)
+    assert check.bound == pytest.approx(0.52 / 0.9 + 2 * 0.75 * 0.52 / 9 / 0.81)  # 0.685
+    assert check.holds and not check.failed_assumptions
+    assert check.measured_loss > check.bound / 2
 
 
-def test_counterexample_a_set_without_the_best_option_loses_at_zeta_zero():
-    intents = theory.final_state_intents(domain_from(COIN), lambda s, o: 0)
-    losses = theory.Losses(intents, Affordances.everywhere(1, [0]))
-    assert losses.pruning_loss == pytest.approx(10)
-    for check in losses.value_loss() + losses.planning_loss(10**9):
-        assert (check.verdict, check.failed_assumptions) == ("exceeded", (PRUNED_OPTIMUM,))
+def test_theorem_1_needs_rewards_of_one_sign():
+    (check,) = misleading(SIGNED).value_loss()
+    assert check.measured_loss == pytest.approx(1 / 0.9)
+    assert check.bound == pytest.approx(0.52 / 0.9 + 2 * 0.5 * 0.52 / 9 / 0.81)
+    assert (check.verdict, check.failed_assumptions) == ("exceeded", (NEGATIVE_REWARDS,))
 
 
-def test_counterexample_with_rewards_of_both_signs_lemma_1_is_off_by_two():
-    table = [[[(1.0, 0, -1.0, False)], [(1.0, 0, 1.0, False)]]]
-    domain = domain_from(table, {"toss": ([[0.5, 0.5]], [1])})
+def test_lemma_1_is_tight_with_rewards_of_both_signs():
+    domain = domain_from(SIGNED, {"toss": ([[0.5, 0.5]], [1])})
     _, reward = theory.Losses(theory.trajectory_intents(domain, lambda s, o: (0, 1, 0))).lemma_1()
-    assert (reward.measured_loss, reward.bound) == (1, 0.5)
-    assert (reward.verdict, reward.failed_assumptions) == ("exceeded", (NEGATIVE_REWARDS,))
+    assert (reward.measured_loss, reward.bound) == (1, 1)
+    assert (reward.verdict, reward.failed_assumptions) == ("holds", ())
+
+
+def test_a_set_without_the_best_option_bears_on_theorem_2_alone():
+    """The option that pays misses its intent by 0.0001, and the threshold is 0."""
+    options = {"idle": ([[1, 0]], [1]), "paying": ([[0, 1]], [1])}
+    meant = {"idle": (0, 0, 0), "paying": {(0, 1, 0): 0.9999, (0, 0, 0): 0.0001}}
+    intents = theory.trajectory_intents(domain_from(COIN, options), lambda _, name: meant[name])
+    losses = theory.Losses(intents, intents.affordances(0))
+    assert losses.pruning_loss == pytest.approx(10)
+    (first,), (second,) = losses.value_loss(), losses.planning_loss(10**9)
+    assert first.holds and first.bound == pytest.approx(10) and not first.failed_assumptions
+    assert (second.verdict, second.failed_assumptions) == ("exceeded", (PRUNED_OPTIMUM,))
+    over_all_pairs = theory.Losses(intents).constants  # as the paper takes its maxima
+    assert theory.theorem_2(over_all_pairs, 10**9, 0.05) == pytest.approx(0.74, abs=0.005)

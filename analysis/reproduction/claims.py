@@ -1,12 +1,12 @@
 """Each claim of Section 5 as a figure per seed, and a range in which the claim puts that figure."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..statistics import mean_interval
+from ..statistics import Range, mean_interval
 from .study import ALL, GOAL, HEURISTIC, Arm, Results
 
 HOLDS, FAILS, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
@@ -14,8 +14,16 @@ MARGIN = 1.1  # a ratio nearer to 1 than this counts as no difference
 GAIN, NO_GAIN, SAME = (MARGIN, math.inf), (0.0, MARGIN), (1 / MARGIN, MARGIN)
 ORDERED = (1.0, math.inf)
 PAPER_THRESHOLD, PAPER_SIZE = 0.5, 2000
+CONVERGED, SIZE = "planning_converged", "affordance_set_size"
 
-Measure = Callable[[Results], np.ndarray]  # [seeds]
+
+class Measured(NamedTuple):
+    values: np.ndarray  # [seeds]
+    converged: Sequence[np.ndarray]  # whether each plan that they rest on did
+    possible: Range = (0, math.inf)
+
+
+Measure = Callable[[Results], Measured]
 
 
 class Claim(NamedTuple):
@@ -23,7 +31,7 @@ class Claim(NamedTuple):
     text: str
     figure: str
     measure: Measure
-    range: tuple[float, float]
+    range: Range
     ratio: bool = True
 
 
@@ -32,21 +40,25 @@ class Finding(NamedTuple):
     low: float
     high: float
     verdict: str
+    plans: int  # that the verdict rests on
+    unconverged_plans: int
 
 
 def judge(claim: Claim, results: Results) -> Finding:
     """The mean over seeds with its 95% t interval; for a ratio, both are taken of its logarithm."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        values = claim.measure(results)
-        values = np.log(values) if claim.ratio else values
+        values, converged, possible = claim.measure(results)
+        if claim.ratio:
+            values, possible = np.log(values), (np.log(possible[0]), np.log(possible[1]))
+    plans = sum(each.size for each in converged), sum(int((each == 0).sum()) for each in converged)
     if not np.isfinite(values).all():  # leaving out such seeds would favour the others
-        return Finding(math.nan, math.nan, math.nan, INCONCLUSIVE)
-    estimate = np.array(mean_interval(values))
+        return Finding(math.nan, math.nan, math.nan, INCONCLUSIVE, *plans)
+    estimate = np.array(mean_interval(values, possible))
     measured, low, high = map(float, np.exp(estimate) if claim.ratio else estimate)
-    return Finding(measured, low, high, verdict(low, high, claim.range))
+    return Finding(measured, low, high, verdict(low, high, claim.range), *plans)
 
 
-def verdict(low: float, high: float, claimed: tuple[float, float]) -> str:
+def verdict(low: float, high: float, claimed: Range) -> str:
     """Whether the interval lies wholly inside the claimed range, wholly outside it, or neither."""
     if claimed[0] < low and high < claimed[1]:
         return HOLDS
@@ -55,40 +67,64 @@ def verdict(low: float, high: float, claimed: tuple[float, float]) -> str:
 
 def _fewer_steps(without: Arm, using: Arm) -> tuple[str, Measure]:
     figure = f"steps to learn, {without} over {using}"
-    return figure, lambda results: results.steps_to_learn(without) / results.steps_to_learn(using)
+    return figure, lambda results: _falling_steps(results, [without, using])
 
 
 def _fewer_sweeps(using: Arm) -> tuple[str, Measure]:
-    def measure(results: Results) -> np.ndarray:
-        column = "planning_iterations"
-        return results.late(_PLAIN, column) / results.late(using, column)
+    def measure(results: Results) -> Measured:
+        arms, column = (_PLAIN, using), "planning_iterations"
+        sweeps = [results.late(arm, column).mean(axis=1) for arm in arms]
+        converged = [results.late(arm, CONVERGED) for arm in arms]
+        return Measured(_least_ratio(sweeps), converged, _ratios_within(results.possible(column)))
 
     return f"planning iterations, {_PLAIN} over {using}", measure
 
 
 def _higher_rate(name: str) -> tuple[str, Measure]:
-    def measure(results: Results) -> np.ndarray:
-        base = results.highest_rate(ALL)
-        no_limit_found = base == max(results.study.rates)
-        return np.where(no_limit_found, np.nan, results.highest_rate(name) / base)
+    def measure(results: Results) -> Measured:
+        base, rates = results.highest_rate(ALL), results.study.rates
+        no_limit_found = base == max(rates)
+        values = np.where(no_limit_found, np.nan, results.highest_rate(name) / base)
+        converged = [results.by_rate(each, CONVERGED) for each in (ALL, name)]
+        return Measured(values, converged, _ratios_within((min(rates), max(rates))))
 
     return f"highest learning rate that works, {name} over {ALL}", measure
 
 
-def _falls_with_k(what: str, of: Callable[[Results, Arm], np.ndarray]) -> tuple[str, Measure]:
-    def measure(results: Results) -> np.ndarray:
-        values = np.array([of(results, Arm.learned(k)) for k in results.study.thresholds])
-        return (values[:-1] / values[1:]).min(axis=0)
-
-    return f"{what}, the least ratio of one threshold over the next", measure
-
-
 def _final(what: str, column: str) -> tuple[str, Measure]:
-    return f"final {what} at {_LEARNED}", lambda results: results.curves(_LEARNED, column)[:, -1]
+    def measure(results: Results) -> Measured:
+        converged = [] if column == SIZE else [results.curves(_LEARNED, CONVERGED)[:, -1]]
+        return Measured(
+            results.curves(_LEARNED, column)[:, -1], converged, results.possible(column)
+        )
+
+    return f"final {what} at {_LEARNED}", measure
 
 
-def _mean_size(results: Results, arm: Arm) -> np.ndarray:
-    return results.curves(arm, "affordance_set_size").mean(axis=1)
+def _falls_with_k(what: str, of: Callable[[Results, list[Arm]], Measured]) -> tuple[str, Measure]:
+    figure = f"{what}, the least ratio of one threshold over the next"
+    return figure, lambda results: of(results, results.learned_arms)
+
+
+def _falling_steps(results: Results, arms: list[Arm]) -> Measured:
+    steps = [results.steps_to_learn(arm) for arm in arms]
+    return Measured(_least_ratio(steps), [results.curves(arm, CONVERGED) for arm in arms])
+
+
+def _falling_size(results: Results, arms: list[Arm]) -> Measured:
+    """It rests on no plan, as the learner gets none."""
+    sizes = [results.curves(arm, SIZE).mean(axis=1) for arm in arms]
+    return Measured(_least_ratio(sizes), [], _ratios_within(results.possible(SIZE)))
+
+
+def _least_ratio(figures: list[np.ndarray]) -> np.ndarray:
+    """[seeds]: of any figure over the next."""
+    return np.divide(figures[:-1], figures[1:]).min(axis=0)
+
+
+def _ratios_within(possible: Range) -> Range:
+    low, high = possible
+    return low / high, high / low
 
 
 _PLAIN, _LEARNED = Arm(ALL, ALL), Arm.learned(PAPER_THRESHOLD)
@@ -112,16 +148,15 @@ CLAIMS = (
     Claim("Fig. 4", "Affordances in both save iterations",
           *_fewer_sweeps(Arm(GOAL, GOAL)), GAIN),
     Claim("Fig. 5(a)", "Each higher threshold gives a smaller set",
-          *_falls_with_k("mean set size", _mean_size), ORDERED),
+          *_falls_with_k("mean set size", _falling_size), ORDERED),
     Claim("Fig. 5(a)", f"The learned set has {PAPER_SIZE:,} pairs",
-          *_final("set size", "affordance_set_size"), (PAPER_SIZE / MARGIN, PAPER_SIZE * MARGIN),
-          ratio=False),
+          *_final("set size", SIZE), (PAPER_SIZE / MARGIN, PAPER_SIZE * MARGIN), ratio=False),
     Claim("Fig. 5(b)", "Learned affordances solve the task",
           *_final("success", "success_rate"), (0.95, math.inf), ratio=False),
     Claim("Fig. 5(b)", "Learned affordances save samples",
           *_fewer_steps(Arm.learned(0), _LEARNED), GAIN),
     Claim("Fig. 5(b)", "Each higher threshold saves more samples",
-          *_falls_with_k("steps to learn", Results.steps_to_learn), ORDERED),
+          *_falls_with_k("steps to learn", _falling_steps), ORDERED),
     Claim("Sec. 5.1", f"{HEURISTIC} allows a higher learning rate", *_higher_rate(HEURISTIC), GAIN),
     Claim("Sec. 5.1", f"{GOAL} allows a higher learning rate", *_higher_rate(GOAL), GAIN),
 )

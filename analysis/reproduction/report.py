@@ -10,9 +10,9 @@ import pandas as pd
 from ...envs.registry import PAPER_ENV
 from ..report.charts import Chart, export_charts, write_csv
 from ..report.page import Section, write_page
-from ..statistics import first_success, mean_interval, steps_to_success
+from ..statistics import Range, first_success, mean_interval, steps_to_success
 from ..wording import short
-from .claims import CLAIMS, HOLDS, MARGIN, Claim, Finding, judge
+from .claims import CLAIMS, CONVERGED, HOLDS, MARGIN, Claim, Finding, judge
 from .study import ALL, GOAL, SETS, WORKING_SUCCESS, Arm, Results, Study
 
 Findings = Mapping[str, Sequence[Finding]]  # by domain, in the order of `CLAIMS`
@@ -37,7 +37,7 @@ def write_reproduction(domains: Sequence[Results], directory: Path) -> Findings:
         figures, table = _figures(results), _arm_table(results)
         export_charts(figures, directory / "figures")
         write_csv(table, directory / "figures" / f"{results.env}_results.csv")
-        note = "Means over seeds. Bands are 95% t intervals."
+        note = "Means over seeds. Bands are 95% t intervals, cut to what is possible."
         sections.append(Section(results.env, figures=figures, table=table, note=note))
     write_csv(_verdict_data(findings), directory / "verdicts.csv")
     title = "Section 5 of Temporally Abstract Partial Models"
@@ -47,7 +47,7 @@ def write_reproduction(domains: Sequence[Results], directory: Path) -> Findings:
 
 def remarks(study: Study, findings: Findings) -> list[str]:
     """What a reader must know beside the verdicts."""
-    if study != Study():
+    if not study.is_like(Study()):
         return ["This is not the paper's study, so these verdicts say nothing about the paper."]
     if len(findings) == 1 or PAPER_ENV not in findings:
         return []
@@ -71,7 +71,17 @@ def measurement(claim: Claim, finding: Finding) -> str:
     if math.isnan(finding.measured):
         return "undefined"
     measured, low, high = map(_number, finding[:3])
-    return f"{measured}{'×' * claim.ratio} [{low}, {high}]"
+    interval = "(one seed)" if math.isnan(finding.low) else f"[{low}, {high}]"
+    return f"{measured}{'×' * claim.ratio} {interval}"
+
+
+def caveat(finding: Finding) -> str:
+    """Empty, unless the verdict rests on planning that stopped at its limit of sweeps."""
+    if not finding.unconverged_plans:
+        return ""
+    return (
+        f"rests on unconverged planning: {finding.unconverged_plans:,} of {finding.plans:,} plans"
+    )
 
 
 def _number(value: float) -> str:
@@ -79,8 +89,9 @@ def _number(value: float) -> str:
 
 
 def _describe(study: Study) -> str:
+    seeds = f"{len(study.seeds)} seeds" if len(study.seeds) > 1 else "One seed"
     return (
-        f"{len(study.seeds)} seeds, {short(study.steps)} steps a run, Adam at "
+        f"{seeds}, {short(study.steps)} steps a run, Adam at "
         f"{study.learning_rate:g}. Other learning rates get {short(study.rate_steps)} steps each."
     )
 
@@ -92,7 +103,10 @@ def _verdict_table(findings: Findings) -> pd.DataFrame:
     }
     for env, column in findings.items():
         pairs = zip(CLAIMS, column, strict=True)
-        columns[env] = [f"{found.verdict}\n{measurement(claim, found)}" for claim, found in pairs]
+        columns[env] = [
+            f"{found.verdict}\n{measurement(claim, found)}\n{caveat(found)}".strip()
+            for claim, found in pairs
+        ]
     return pd.DataFrame(columns)
 
 
@@ -107,7 +121,7 @@ def _verdict_data(findings: Findings) -> pd.DataFrame:
 
 def _arm_table(results: Results) -> pd.DataFrame:
     arms = [Arm(learning, planning) for learning in SETS for planning in SETS]
-    return pd.DataFrame(_arm_row(results, arm) for arm in arms + _learned_arms(results))
+    return pd.DataFrame(_arm_row(results, arm) for arm in arms + results.learned_arms)
 
 
 def _arm_row(results: Results, arm: Arm) -> dict[str, object]:
@@ -121,6 +135,7 @@ def _arm_row(results: Results, arm: Arm) -> dict[str, object]:
         "Final return": results.curves(arm, "mean_return")[:, -1].mean(),
         "Final set size": results.curves(arm, "affordance_set_size")[:, -1].mean(),
         "Planning iterations": results.late(arm, "planning_iterations").mean(),
+        "Unconverged plans": int((results.curves(arm, CONVERGED) == 0).sum()),
     }
 
 
@@ -131,14 +146,10 @@ def _steps_to_perfect(env_steps: np.ndarray, success: np.ndarray) -> str:
     return f"{short(first)} but fell" if first < math.inf else "never"
 
 
-def _learned_arms(results: Results) -> list[Arm]:
-    return [Arm.learned(k) for k in results.study.thresholds]
-
-
 def _figures(results: Results) -> list[Chart]:
     def chart(key: str, about: str, arms: list[Arm], column: str, label: str) -> Chart:
         curves = {str(arm): results.curves(arm, column) for arm in arms}
-        data = _bands(results.env_steps, curves, 1 if label == _SUCCESS else math.inf)
+        data = _bands(results.env_steps, curves, results.possible(column))
         number = f"{key[0]}({key[1]})" if key[1:] else key
         name, title = f"{results.env}_figure_{key}", f"Figure {number}, {results.env}: {about}"
         return Chart(name, title, _STEPS, label, data, log_y=label != _SUCCESS)
@@ -146,9 +157,9 @@ def _figures(results: Results) -> list[Chart]:
     def by_set(arm: Callable[[str], Arm]) -> list[Arm]:
         return [arm(name) for name in SETS]
 
-    success, learned = ("success_rate", _SUCCESS), _learned_arms(results)
+    success, learned = ("success_rate", _SUCCESS), results.learned_arms
     stages = [Arm(ALL, ALL), Arm(ALL, GOAL), Arm(GOAL, GOAL), Arm(GOAL, ALL)]
-    by_rate = {name: results.success_by_rate(name) for name in SETS}
+    by_rate = {name: results.by_rate(name, "success_rate") for name in SETS}
     return [
         chart("3a", "affordances in learning", by_set(lambda x: Arm(x, ALL)), *success),
         chart("3b", "affordances in planning", by_set(lambda x: Arm(ALL, x)), *success),
@@ -161,15 +172,15 @@ def _figures(results: Results) -> list[Chart]:
             f"Success against learning rate, {results.env}",
             "Learning rate",
             f"{_SUCCESS} after {short(results.study.rate_steps)} steps",
-            _bands(np.array(results.study.rates), by_rate, 1),
+            _bands(np.array(results.study.rates), by_rate, results.possible("success_rate")),
             log_x=True,
         ),
     ]
 
 
-def _bands(x: np.ndarray, curves: Mapping[str, np.ndarray], most: float) -> pd.DataFrame:
+def _bands(x: np.ndarray, curves: Mapping[str, np.ndarray], possible: Range) -> pd.DataFrame:
     frames = []
     for name, values in curves.items():
-        mean, low, high = np.clip(mean_interval(values), 0, most)
+        mean, low, high = mean_interval(values, possible)
         frames.append(pd.DataFrame({"series": name, "x": x, "y": mean, "low": low, "high": high}))
     return pd.concat(frames, ignore_index=True)

@@ -1,14 +1,16 @@
 """The design of the study in Section 5, and its runs as arrays over seeds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs.registry import DEFAULT_ENV, PAPER_ENV
+from ...envs.registry import DEFAULT_ENV, PAPER_ENV, make_domain
 from ...models.sets import LEARNED
 from ..runs import Run
+from ..statistics import Range
 
 DOMAINS = (PAPER_ENV, DEFAULT_ENV)
 ALL, HEURISTIC, GOAL = SETS = ("everything", "pickup-drop", "pickup-drop-goal")
@@ -24,6 +26,10 @@ class Study:
     thresholds: tuple[float, ...] = (0.0, 0.1, 0.25, 0.5, 0.75)
     rates: tuple[float, ...] = (3e-3, 1e-2, 3e-2, 0.1, 0.3, 1.0)
     rate_steps: int = 2_000_000  # the budget of each run that tries one of `rates`
+
+    def is_like(self, other: "Study") -> bool:
+        """Whether they differ in nothing but their seeds."""
+        return replace(self, seeds=other.seeds) == other
 
 
 class Arm(NamedTuple):
@@ -55,6 +61,10 @@ class Results:
     def env_steps(self) -> np.ndarray:
         return self.curves(Arm(ALL, ALL), "env_steps")[0]
 
+    @property
+    def learned_arms(self) -> list[Arm]:
+        return [Arm.learned(k) for k in self.study.thresholds]
+
     def curves(self, arm: Arm, column: str) -> np.ndarray:
         """[seeds, snapshots]"""
         wanted = {"steps": self.study.steps, "learning_rate": self.study.learning_rate}
@@ -71,19 +81,32 @@ class Results:
         return (failure[:, 1:] + failure[:, :-1]) / 2 @ np.diff(self.env_steps)
 
     def late(self, arm: Arm, column: str) -> np.ndarray:
-        """The mean over the second half of the run."""
-        return self.curves(arm, column)[:, self.env_steps > self.study.steps / 2].mean(axis=1)
+        """[seeds, snapshots]: the second half of the run."""
+        return self.curves(arm, column)[:, self.env_steps > self.study.steps / 2]
 
-    def success_by_rate(self, name: str) -> np.ndarray:
-        """[seeds, rates]: final success with this set for both learning and planning."""
+    def by_rate(self, name: str, column: str) -> np.ndarray:
+        """[seeds, rates]: the final value with this set for both learning and planning."""
         runs = [{"steps": self.study.rate_steps, "learning_rate": x} for x in self.study.rates]
-        finals = [self._column(Arm(name, name), "success_rate", run)[:, -1] for run in runs]
+        finals = [self._column(Arm(name, name), column, run)[:, -1] for run in runs]
         return np.column_stack(finals)
 
     def highest_rate(self, name: str) -> np.ndarray:
         """The highest learning rate that works; NaN if none does."""
-        works = self.success_by_rate(name) >= WORKING_SUCCESS
+        works = self.by_rate(name, "success_rate") >= WORKING_SUCCESS
         return np.fmax.reduce(np.where(works, self.study.rates, np.nan), axis=1)
+
+    def possible(self, column: str) -> Range:
+        """The least and the most that a run can log."""
+        if column == "affordance_set_size":
+            return self._set_sizes
+        if column == "planning_iterations":
+            return 1, self.runs[0].config["max_iterations"]
+        return {"success_rate": (0, 1)}[column]
+
+    @cached_property
+    def _set_sizes(self) -> Range:
+        domain = make_domain(self.env)
+        return domain.num_states, domain.num_states * domain.num_options
 
     def _column(self, arm: Arm, column: str, wanted: dict[str, Any]) -> np.ndarray:
         wanted = wanted | {"affordances": arm.learning}

@@ -4,7 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...analysis.reproduction.claims import CLAIMS
-from ...analysis.reproduction.report import criterion, measurement, remarks, write_reproduction
+from ...analysis.reproduction.report import (
+    caveat,
+    criterion,
+    measurement,
+    remarks,
+    write_reproduction,
+)
 from ...analysis.reproduction.study import DOMAINS, LEARNED, SETS, Results, Study
 from ...analysis.runs import load_run
 from ..settings.config import Config
@@ -45,7 +51,7 @@ def _table(study: Study) -> dict[str, Any]:
         | dict.fromkeys(("steps", "eval_every"), study.rate_steps),
     ]
     table = {"preset": "paper", "env": list(DOMAINS), "seeds": list(study.seeds), "grid": grids}
-    return table | ({"max_iterations": 20, "block_size": 4000} if study == QUICK else {})
+    return table | ({"max_iterations": 20, "block_size": 4000} if study.is_like(QUICK) else {})
 
 
 def conclude(study: Study, plan: SweepPlan) -> None:
@@ -63,6 +69,9 @@ def conclude(study: Study, plan: SweepPlan) -> None:
     for index, claim in enumerate(CLAIMS):
         print(f"\n{claim.where}: {claim.text}\n  {criterion(claim)}")
         for env, column in findings.items():
-            print(f"    {env:<12}{measurement(claim, column[index]):<26}{column[index].verdict}")
+            found = column[index]
+            print(f"    {env:<12}{measurement(claim, found):<26}{found.verdict}")
+            if caveat(found):
+                print(f"    {'':<12}{caveat(found)}")
     print("\nBrackets hold 95% intervals over seeds. A → B learns with A and plans with B.")
     print(*remarks(study, findings), f"Report: {plan.directory / 'report.html'}", sep="\n")

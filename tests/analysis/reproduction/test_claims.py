@@ -19,7 +19,7 @@ from tapm.analysis.reproduction.claims import (
     judge,
     verdict,
 )
-from tapm.analysis.reproduction.report import remarks
+from tapm.analysis.reproduction.report import caveat, remarks
 from tapm.analysis.reproduction.study import ALL, GOAL, HEURISTIC, SETS, Arm, Results, Study
 
 STUDY = Study(steps=100, eval_every=1, rate_steps=10)
@@ -33,9 +33,10 @@ LIMITS = {ALL: 0.01, HEURISTIC: 0.03, GOAL: 0.1}
 
 
 def made_up(curves=PAPER, learned=LEARNED, limits=LIMITS, delay=lambda learning, seed: 0):
-    def log(planning, jump, iterations=1, size=1):
+    def log(planning, jump, iterations=1, size=500):
         steps = np.arange(101)
         columns = {"planning_iterations": iterations, "affordance_set_size": size}
+        columns |= {"planning_converged": 1}
         columns |= {"plan_affordances": planning, "success_rate": 1.0 * (steps >= jump)}
         return pd.DataFrame({"env_steps": steps, **columns})
 
@@ -43,7 +44,8 @@ def made_up(curves=PAPER, learned=LEARNED, limits=LIMITS, delay=lambda learning,
     for seed in reversed(STUDY.seeds):
 
         def add(logs, seed=seed, **settings):
-            config = {"seed": seed, "steps": 100, "learning_rate": STUDY.learning_rate} | settings
+            config = {"seed": seed, "steps": 100, "learning_rate": STUDY.learning_rate}
+            config |= {"max_iterations": 100, **settings}
             runs.append(Run(Path(), config, {}, pd.concat(logs), pd.DataFrame()))
 
         for name in SETS:
@@ -112,5 +114,41 @@ def test_rates_that_all_fail_or_all_work_decide_nothing(limit):
 def test_a_claim_that_needs_the_authors_protocol_is_named():
     theirs, ours = made_up(), made_up(limits=LIMITS | {HEURISTIC: 0.01})
     both = {"taxi-paper": [*findings(theirs).values()], "taxi": [*findings(ours).values()]}
-    (remark,) = remarks(Study(), both)
+    (remark,) = remarks(Study(seeds=tuple(range(10))), both)
     assert "authors' protocol" in remark and "pickup-drop allows a higher learning rate" in remark
+
+
+def logs(results, seed=0, **settings):
+    wanted = {"seed": seed, "steps": 100, **settings}.items()
+    return [run.evaluator for run in results.runs if wanted <= run.config.items()]
+
+
+def test_intervals_stay_inside_what_a_figure_can_be():
+    results = made_up()
+    for seed in (0, 1):
+        (log,) = logs(results, seed, threshold=0.5)
+        log["success_rate"], log["affordance_set_size"] = 0.0, 37_500
+    found = findings(results)
+    assert found["Learned affordances solve the task"][:4] == (0.5, 0, 1, INCONCLUSIVE)
+    assert found["The learned set has 2,000 pairs"][:3] == (19_750, 500, 37_500)
+
+
+def test_a_verdict_says_so_if_and_only_if_a_plan_that_it_rests_on_did_not_converge():
+    results = made_up()
+    (log,) = logs(results, affordances=GOAL)
+    log["planning_converged"] = 1 * ((log.plan_affordances != ALL) | (log.env_steps != 3))
+    (log,) = logs(results, threshold=0.5)
+    log["planning_converged"] = 1 * (log.env_steps < 100)
+    (log,) = logs(results, affordances=HEURISTIC, steps=10, learning_rate=1.0)
+    log["planning_converged"] = 0
+    said = {text: caveat(found) for text, found in findings(results).items() if caveat(found)}
+    assert {
+        text: x.removeprefix("rests on unconverged planning: ") for text, x in said.items()
+    } == {
+        f"Learning with {GOAL} saves samples": "1 of 808 plans",
+        f"Planning with {GOAL} too saves further samples": "1 of 808 plans",
+        "Learned affordances solve the task": "1 of 4 plans",
+        "Learned affordances save samples": "1 of 808 plans",
+        "Each higher threshold saves more samples": "1 of 2,020 plans",
+        f"{HEURISTIC} allows a higher learning rate": "1 of 48 plans",
+    }

@@ -20,11 +20,23 @@ def test_the_full_study_follows_the_paper():
     assert {len(c.plan_affordances) for c in long if c.affordances != "learned"} == {3}
 
 
+def test_seeds_are_a_count(tmp_path, capsys):
+    def reproduce(*flags):
+        return main(["reproduce", *flags, "--env", "taxi", "--dry-run", "--out", str(tmp_path)])
+
+    assert reproduce("--seeds", "10") == 0
+    printed = capsys.readouterr().out
+    assert "260 runs" in printed and "seed=9:" in printed and "seed=10" not in printed
+    assert reproduce("--seeds", "0") == 2
+    assert "--seeds is a count" in capsys.readouterr().err
+
+
 def test_the_quick_study_draws_every_figure_and_judges_every_claim(tmp_path, capsys):
     assert main(["reproduce", "--quick", "--env", "taxi", "--out", str(tmp_path)]) == 0
     printed, page = capsys.readouterr().out, (tmp_path / "report.html").read_text()
     assert all(claim.text in printed and claim.text in page for claim in CLAIMS)
     assert "say nothing about the paper" in printed and "say nothing about the paper" in page
+    assert "rests on unconverged planning" in printed and "rests on unconverged planning" in page
     names = [*(f"figure_{key}" for key in ("3a", "3b", "3c", "4", "5a", "5b")), "learning_rate"]
     assert {path.stem for path in tmp_path.glob("figures/*.png")} == {f"taxi_{x}" for x in names}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..store.logs import REQUIRED, TEXT_COLUMN, read_log
+from ..store.logs import REQUIRED, TEXT_COLUMNS, read_log
 from ..store.rundir import RunDir
 
 if TYPE_CHECKING:
@@ -34,5 +34,5 @@ def _frame(run: RunDir, name: str) -> "pd.DataFrame":
 
     rows = read_log(run, name)
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=pd.Index(REQUIRED[name]))
-    untyped = [x for x in frame if x != TEXT_COLUMN and frame[x].dtype == object]
-    return frame.astype(dict.fromkeys(untyped, float))
+    empty = [x for x in frame if x not in TEXT_COLUMNS and not frame[x].count()]
+    return frame.astype(dict.fromkeys(empty, float))

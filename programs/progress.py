@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ..analysis.screens.bar import Bar
 from ..analysis.wording import clock, percent, short
+from ..envs.inputs import UsageError
 from ..store.logs import last_row, read_log
 from ..store.rundir import RunDir
 from .machine import launchpad_obstacle
@@ -40,7 +41,7 @@ class Progress(Bar):
         now = time.monotonic()
         if now - self._refreshed >= 0.25:
             self._refreshed = now
-            with suppress(OSError):  # a closed terminal is no reason to fail the run
+            with suppress(OSError, UsageError):  # a closed terminal is no reason to fail the run
                 self._draw(now)
 
     def _draw(self, now: float) -> None:

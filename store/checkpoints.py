@@ -26,6 +26,9 @@ class Checkpoint(NamedTuple):
         saved = (unnest(f"snapshot-{n}", self.arrays) for n in itertools.count())
         return list(itertools.takewhile(bool, saved))
 
+    def unevaluated_steps(self) -> set[int]:
+        return {int(snapshot["env_steps"]) for snapshot in self.unevaluated()}
+
 
 class Checkpointer:
     def __init__(self, run: RunDir, seconds: float, state: Callable[[], Checkpoint]) -> None:

@@ -1,39 +1,45 @@
-"""A run's CSV logs and their TensorBoard mirrors. Both can be read while they are written."""
+"""A run's logs: rows for each snapshot, which can be read while they are written."""
 
-import csv
-import io
 import math
-import shutil
-import time
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from ..envs.inputs import UsageError
+from . import sheets
 from .checkpoints import Checkpoint
+from .events import Mirror
 from .files import write_atomically
 from .rundir import RunDir
 
 Row = Mapping[str, Any]
 
-TEXT_COLUMN = "plan_affordances"  # every other column of a log holds numbers
+TEXT_COLUMNS = ("plan_affordances", "option")  # they tell the rows of one snapshot apart
 REQUIRED = {
     "learner": ("env_steps",),
     "evaluator": (
-        *("env_steps", TEXT_COLUMN, "success_rate", "mean_return"),
+        *("env_steps", "plan_affordances", "success_rate", "mean_return"),
         *("affordance_set_size", "planning_iterations"),
     ),
+    "options": ("env_steps", "option"),
 }
+TAIL_BYTES = 2**14
+
+
+class Entry(NamedTuple):
+    row: Row
+    cells: list[str]  # as they stand in the file, so that a rewrite changes none
 
 
 def read_log(run: RunDir, name: str) -> list[Row]:
     """The complete rows, with None in empty cells. No file means no rows."""
-    return _read(run, name)[1]
+    return [entry.row for entry in _read(run, name)[1]]
 
 
 def last_row(run: RunDir, name: str) -> Row | None:
-    """The first row of the latest snapshot, fit for JSON."""
-    rows = read_log(run, name)
+    """The first row of the latest snapshot, fit for JSON. A long log costs no more than a short."""
+    rows = _tail(run, name) or read_log(run, name)
     return next((finite(row) for row in rows if row["env_steps"] == rows[-1]["env_steps"]), None)
 
 
@@ -42,90 +48,142 @@ def finite(row: Row) -> Row:
     return {k: None if isinstance(x, float) and not math.isfinite(x) else x for k, x in row.items()}
 
 
+def kept_rows(run: RunDir, name: str, checkpoint: Checkpoint | None) -> list[Row]:
+    """What `rewind` will leave."""
+    return [entry.row for entry in _up_to(run, name, checkpoint)[1]]
+
+
 def rewind(run: RunDir, checkpoint: Checkpoint | None) -> None:
     """Drops the rows after a checkpoint: they describe weights that are lost."""
-    env_steps = checkpoint.env_steps if checkpoint else -1
     for name in REQUIRED:
         if run.log_file(name).exists():
-            columns, rows = _read(run, name)
-            _rewrite(run, name, columns, [row for row in rows if row["env_steps"] <= env_steps])
+            _rewrite(run, name, *_up_to(run, name, checkpoint))
 
 
 class Log:
-    """A CSV file and its event file. Opening it mends whatever a killed writer left."""
+    """A CSV file and its event file. Opening it mends whatever a killed writer left.
+
+    It keeps the columns that it finds, and adds `columns` and any that a row brings.
+    """
 
     def __init__(
         self, run: RunDir, name: str, columns: Sequence[str], rows_per_step: int = 1
     ) -> None:
-        from tensorboardX.record_writer import RecordWriter
-
-        rows = read_log(run, name)
-        del rows[len(rows) - len(rows) % rows_per_step :]
-        _rewrite(run, name, columns, rows)
-        self._run, self._name, self._columns = run, name, columns
-        self.last: Row = rows[-1] if rows else {"env_steps": -1}
-        events = run.events(name)
-        shutil.rmtree(events, ignore_errors=True)
-        events.mkdir(parents=True)
-        self._events = RecordWriter(str(events / f"events.out.tfevents.{int(time.time())}.tapm"))
-        self._mirror(rows)
+        self._run, self._name = run, name
+        header, entries = _read(run, name)
+        steps = [entry.row["env_steps"] for entry in entries]
+        if steps and steps.count(steps[-1]) < rows_per_step:
+            del entries[steps.index(steps[-1]) :]
+        self._header = _joined(header if entries else [], columns)
+        _rewrite(run, name, self._header, entries)
+        self.last: Row = entries[-1].row if entries else {"env_steps": -1}
+        self._events = Mirror(run.events(name))
+        self._mirror([entry.row for entry in entries])
 
     def has(self, env_steps: int) -> bool:
         return env_steps <= self.last["env_steps"]
 
     def write(self, rows: Sequence[Row]) -> None:
+        brought = [column for row in rows for column in row]
+        if not set(brought) <= set(self._header):
+            self._header = _joined(self._header, brought)
+            _rewrite(self._run, self._name, self._header, _read(self._run, self._name)[1])
+        lines = ([sheets.cell_of(row.get(column)) for column in self._header] for row in rows)
         with self._run.log_file(self._name).open("a", encoding="utf-8", newline="") as file:
-            file.write(_format(self._columns, rows))
+            file.write(sheets.format_lines(lines))
         self.last = rows[-1]
         self._mirror(rows)
 
-    def _mirror(self, rows: Iterable[Row]) -> None:
-        from tensorboardX.proto import event_pb2
-
-        for row in rows:
-            event: Any = event_pb2.Event()
-            event.wall_time, event.step = time.time(), row["env_steps"]
-            group = Path(row.get(TEXT_COLUMN, self._name)).name
-            for column, value in row.items():
-                if column not in ("env_steps", TEXT_COLUMN) and value is not None:
-                    event.summary.value.add(tag=f"{column}/{group}", simple_value=float(value))
-            self._events.write(event.SerializeToString())
-        self._events.flush()
+    def _mirror(self, rows: Sequence[Row]) -> None:
+        groups = ["/".join(row[x] for x in TEXT_COLUMNS if x in row) or self._name for row in rows]
+        self._events.write(rows, groups)
 
 
-def _read(run: RunDir, name: str) -> tuple[list[str], list[Row]]:
-    path, required = run.log_file(name), list(REQUIRED[name])
+def _joined(header: list[str], columns: Iterable[str]) -> list[str]:
+    return [*header, *(column for column in dict.fromkeys(columns) if column not in header)]
+
+
+def _up_to(run: RunDir, name: str, checkpoint: Checkpoint | None) -> tuple[list[str], list[Entry]]:
+    if checkpoint is None:
+        return _read(run, name)[0], []
+    # An editor may drop the last line's end. The checkpoint knows whether that row was finished.
+    header, entries = _read(run, name, lambda steps: steps not in checkpoint.unevaluated_steps())
+    return header, [entry for entry in entries if entry.row["env_steps"] <= checkpoint.env_steps]
+
+
+def _read(
+    run: RunDir, name: str, is_finished: Callable[[int], bool] | None = None
+) -> tuple[list[str], list[Entry]]:
+    path = run.log_file(name)
     try:
         content = path.read_bytes()
-        complete = content[: content.rfind(b"\n") + 1].decode("utf-8-sig")
-        lines = filter(None, csv.reader(io.StringIO(complete, newline="")))
-        header = next(lines, required)
-        if missing := [column for column in required if column not in header]:
-            raise ValueError(f"it has no column {missing[0]}")
-        return header, [_row(header, cells) for cells in lines if len(cells) == len(header)]
+        header, entries = _parse(name, content)
     except FileNotFoundError:
-        return required, []
-    except (OSError, ValueError, csv.Error) as error:
+        return list(REQUIRED[name]), []
+    except OSError as error:
+        raise UsageError(f"Cannot read the log {path}: {error.strerror}.") from error
+    except ValueError as error:
         raise UsageError(f"Cannot read the log {path}: {error}.") from error
+    if is_finished and not content.endswith(b"\n"):
+        with suppress(ValueError):
+            more = _parse(name, content + b"\n")[1]
+            if more and is_finished(more[-1].row["env_steps"]):
+                entries = more
+    return header, sorted(entries, key=lambda entry: entry.row["env_steps"])
 
 
-def _row(header: list[str], cells: list[str]) -> Row:
-    pairs = zip(header, cells, strict=True)
-    return {column: cell if column == TEXT_COLUMN else _number(cell) for column, cell in pairs}
+def _tail(run: RunDir, name: str) -> list[Row] | None:
+    """The last rows, if they hold all of the latest snapshot's."""
+    with suppress(OSError, ValueError), run.log_file(name).open("rb") as file:
+        header = file.readline()
+        if (start := os.fstat(file.fileno()).st_size - TAIL_BYTES) > len(header):
+            file.seek(start)
+            file.readline()
+            rows = [entry.row for entry in _parse(name, header + file.read())[1]]
+            if rows and rows[0]["env_steps"] < rows[-1]["env_steps"]:
+                return rows
+    return None
 
 
-def _number(cell: str) -> float | None:
-    if not cell:
-        return None
-    return int(cell) if cell.isdigit() else float(cell)
+def _parse(name: str, content: bytes) -> tuple[list[str], list[Entry]]:
+    header, lines = sheets.parse(content)
+    header = header or list(REQUIRED[name])
+    if missing := [column for column in REQUIRED[name] if column not in header]:
+        hint = "; save it with commas between cells, and points in numbers" * (len(header) == 1)
+        raise ValueError(f"it has no column {missing[0]}{hint}")
+    for line, cells in lines:
+        if len(cells) != len(header):
+            raise ValueError(f"line {line} has {len(cells)} cells, and the header {len(header)}")
+    columns = [
+        _values(column, [(line, cells[index]) for line, cells in lines], column in REQUIRED[name])
+        for index, column in enumerate(header)
+    ]
+    rows = (dict(zip(header, values, strict=True)) for values in zip(*columns, strict=True))
+    return header, [Entry(row, cells) for row, (_, cells) in zip(rows, lines, strict=True)]
 
 
-def _rewrite(run: RunDir, name: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
-    header = dict(zip(columns, columns, strict=True))
-    write_atomically(run.log_file(name), _format(columns, [header, *rows]))
+def _values(column: str, cells: list[tuple[int, str]], required: bool) -> list[Any]:
+    """A column holds numbers or text, never both."""
+    if column in TEXT_COLUMNS:
+        return [sheets.text_of(cell) for _, cell in cells]
+    values = [_value(cell) for _, cell in cells]
+    if required or any(isinstance(value, int | float) for value in values):
+        for (line, cell), value in zip(cells, values, strict=True):
+            if isinstance(value, str):
+                raise ValueError(f"line {line} has {cell!r} where {column} needs a number")
+            if column == "env_steps" and (value is None or value % 1):
+                raise ValueError(f"line {line} has {cell!r} where {column} needs a whole number")
+    return [int(x or 0) for x in values] if column == "env_steps" else values
 
 
-def _format(columns: Sequence[str], rows: Iterable[Row]) -> str:
-    text = io.StringIO()
-    csv.DictWriter(text, columns, lineterminator="\n").writerows(rows)
-    return text.getvalue()
+def _value(cell: str) -> float | str | None:
+    try:
+        return int(cell) if cell.isdecimal() else float(cell)
+    except ValueError:
+        return sheets.text_of(cell) or None
+
+
+def _rewrite(run: RunDir, name: str, header: Sequence[str], entries: Iterable[Entry]) -> None:
+    lines = ([*cells, *[""] * (len(header) - len(cells))] for _, cells in entries)
+    text = sheets.format_lines([[sheets.cell_of(column) for column in header], *lines])
+    write_atomically(run.log_file(name), text)

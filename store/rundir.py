@@ -16,8 +16,8 @@ FORMAT_VERSION = 1
 SWEEP_FILE = "sweep.json"
 
 _OURS = (
-    "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv policy.npz "
-    f"report.html {SWEEP_FILE} logs checkpoints tensorboard"
+    "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv options.csv "
+    f"policy.npz report.html {SWEEP_FILE} logs checkpoints tensorboard"
 )
 
 

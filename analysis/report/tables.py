@@ -16,7 +16,7 @@ TONES = {  # of the badge that a verdict gets; page.css has their colours
     "counterexample": "bad",
     "exceeded": "doubtful",
     "inconclusive": "open",
-    "vacuous": "open",
+    "vacuous": "empty",
 }
 _GREEK = "αβγδεζηθλμπστφ"
 _MATHS = {"<": "<", ">": ">", "|": "|", "−": "-", "×": r"\times", "→": r"\to", "∞": r"\infty"}

@@ -88,7 +88,7 @@ def page_data(chart: Chart) -> dict[str, Any]:
         "y": {"label": chart.y_label, "log": chart.log_y, "floor": floor},
         "lines": lines,
         "legend": len(chart.order) != 1,
-        "opacity": BAND_OPACITY,
+        "opacity": _opacity(len(lines)),
     }
 
 
@@ -134,6 +134,11 @@ def _floor(chart: Chart) -> float | None:
     return None
 
 
+def _opacity(lines: int) -> float:
+    """Many bands on top of each other must not hide the lines."""
+    return min(BAND_OPACITY, 1 / max(lines, 1))
+
+
 def _lines(chart: Chart) -> Iterator[_Line]:
     series, table = chart.data["series"].to_numpy(), _numbers(chart)
     order = list(dict.fromkeys([*chart.order, *series]))
@@ -158,7 +163,9 @@ def _matplotlib_figure(chart: Chart) -> Any:
     for line in lines:
         style = ("o" if line.marked else "") + MATPLOTLIB_DASHES[line.dash]
         axes.plot(*line.points.T[:2], style, color=PALETTE[line.colour], markersize=4)
-        axes.fill_between(*line.band(floor), color=PALETTE[line.colour], alpha=BAND_OPACITY, lw=0)
+        axes.fill_between(
+            *line.band(floor), color=PALETTE[line.colour], alpha=_opacity(len(lines)), lw=0
+        )
     axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label)
     axes.set(xscale="log" if chart.log_x else "linear", yscale="log" if chart.log_y else "linear")
     if floor:

@@ -13,6 +13,7 @@ from .dynamics import Dynamics
 from .gym import make_env, read_dynamics
 
 INTENT = "succeed"
+DESCRIPTIONS = {"goto_{cell}": "heads for {cell}"}
 
 
 def gym_domain(env_id: str, **kwargs: Any) -> Domain:
@@ -43,6 +44,7 @@ def gym_domain(env_id: str, **kwargs: Any) -> Domain:
         affordance_sets={"primitives": actions},
         # Most go-to options are of no use and may run into the cap, yet each has to be found out.
         least_steps=max(domain.least_steps, 30 * domain.num_options * domain.max_steps),
+        layout=domain.layout and replace(domain.layout, descriptions=DESCRIPTIONS),
         formerly={"success": former, "intents": {INTENT: former}, "judges": {}},
     )
 

@@ -9,10 +9,11 @@ import pandas as pd
 from helpers import ROOT
 from playwright.sync_api import expect
 
-from tapm.agents.policy import load_policy, policy_arrays, read_policy
+from tapm.agents.policy import load_policy, policy_arrays
 from tapm.analysis.report import option_map
 from tapm.analysis.report.contents import write_report
 from tapm.envs import make_domain
+from tapm.store.rundir import RunDir
 
 SIDES = ("y", "height"), ("x", "width")
 
@@ -36,7 +37,7 @@ def test_the_map_shows_the_policy_and_the_set(show, point_at, finished_run):
 
 def test_arrows_point_where_gymnasium_goes(finished_run):
     env, policy = gymnasium.make("Taxi-v4").unwrapped, load_policy(finished_run)
-    drawn = option_map._map(finished_run, read_policy(finished_run))
+    drawn = option_map._map(RunDir(finished_run), RunDir(finished_run).policy())
     for state, heading in enumerate(drawn["heading"]):
         policy.reset()
         action = policy.act(state)

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -180,6 +181,16 @@ def test_what_is_empty_is_left_out_and_one_seed_keeps_its_own_interval():
         "Seeds": 1,
         "Return": "5.00\n4.00\xa0to\xa07.00",
     }
+
+
+def test_a_run_without_success_or_numbered_states_has_neither_on_its_page(copy):
+    run = copy()
+    log = pd.read_csv(run / "evaluator.csv").assign(success_rate=None)
+    log.to_csv(run / "evaluator.csv", index=False)
+    np.savez(run / "policy.npz", env_steps=1)
+    page = write_report([run]).read_text().partition('<script id="plotly.js"')[0]
+    assert "<figcaption>Return" in page and "success" not in page.lower()
+    assert "Affordances and policy" not in page
 
 
 @pytest.mark.usefixtures("few_charts")

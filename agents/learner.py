@@ -1,6 +1,5 @@
 """The learner: fits what comes in, keeps the budget, and takes snapshots."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -10,9 +9,7 @@ import numpy as np
 from ..models.interface import Arrays, Learnable, nest, unnest
 from ..store.logs import Row
 from .messages import Block, Snapshot
-
-MEANS = ("transition_loss", "duration_loss", "reward_loss", "affordance_loss", "masked_share")
-COLUMNS = ("env_steps", "transitions", "affordance_set_size", *MEANS)
+from .metrics import Means
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Fitter(Learnable, Protocol):
         ...
 
     def update(self, batch: Any) -> dict[str, float]:
-        """Learns from the rows of a block, and returns means over them for the log."""
+        """Learns from the rows of a block, and returns means over them by column of the log."""
         ...
 
     def guidance(self) -> Arrays:
@@ -55,7 +52,7 @@ class Learner:
         self._steps = self._transitions = 0
         self._last_snapshot = -1
         self._rest: Block | None = None  # of the block in which the budget ran out
-        self._sums: Counter[str] = Counter()
+        self._means = Means()
 
     @property
     def env_steps(self) -> int:
@@ -96,9 +93,7 @@ class Learner:
         self._rest = block
 
     def _update(self, batch: Block) -> None:
-        means = self.fitter.update(batch)
-        self._sums.update({name: float(mean) * batch.size for name, mean in means.items()})
-        self._sums["rows"] += batch.size
+        self._means.add(self.fitter.update(batch), batch.size)
         self._transitions += batch.size
 
     def _snapshot(self, env_steps: int) -> tuple[Snapshot, Row]:
@@ -106,22 +101,22 @@ class Learner:
             "env_steps": env_steps,
             "transitions": self._transitions,
             "affordance_set_size": self.fitter.set_size,
-            **{name: self._sums[name] / self._sums["rows"] for name in MEANS if name in self._sums},
+            **self._means.result(),
         }
-        self._last_snapshot, self._sums = env_steps, Counter()
+        self._last_snapshot, self._means = env_steps, Means()
         return Snapshot(env_steps, self.fitter.knowledge()), row
 
     def save(self) -> Arrays:
         return {
             "counters": np.array([self._steps, self._transitions, self._last_snapshot]),
-            **nest("sums", {name: np.array(value) for name, value in self._sums.items()}),
+            **self._means.save(),
             **self.fitter.save(),
             **nest("rest", {} if self._rest is None else self._rest._asdict()),
         }
 
     def restore(self, arrays: Arrays) -> None:
         self._steps, self._transitions, self._last_snapshot = arrays["counters"].tolist()
-        self._sums = Counter({name: x.item() for name, x in unnest("sums", arrays).items()})
+        self._means.restore(arrays)
         self.fitter.restore(arrays)
         rest = unnest("rest", arrays)
         self._rest = self.fitter.read(rest) if any(map(len, rest.values())) else None

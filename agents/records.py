@@ -4,11 +4,11 @@ import time
 
 from ..store.logs import Log, Row
 from ..store.rundir import RunDir
-from . import evaluator, learner
+from . import evaluator, metrics
 from .messages import Snapshot
 
 COLUMNS = {
-    "learner": (*learner.COLUMNS, "steps_per_second", "seconds"),
+    "learner": metrics.COLUMNS,
     "evaluator": evaluator.COLUMNS,
 }
 

@@ -58,7 +58,10 @@ class Classifier(Learnable, Protocol):
     """Learns where options are affordable."""
 
     def update(self, batch: Transitions) -> dict[str, float]:
-        """Learns from every row which intents it completes: `task.completed(batch)`."""
+        """Learns from every row which intents it completes: `task.completed(batch)`.
+
+        With a further parameter `mask`, it gets batches of one shape; see `adapters`.
+        """
         ...
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:

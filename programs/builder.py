@@ -1,5 +1,6 @@
 """From resolved settings to the three agents and their parts. Every runtime builds them here."""
 
+import math
 from functools import partial
 
 from ..agents.actor import Actor
@@ -11,10 +12,11 @@ from ..agents.learner import Learner
 from ..agents.planners.table import PlanningSet, TablePlanner
 from ..agents.records import EvaluatorLog
 from ..envs import Domain
+from ..models.adapters import OneShapeClassifier, OneShapeModel, takes_mask
 from ..models.counts.recovery import WithOwnTries
 from ..models.interface import Classifier, OptionModel
 from ..models.planning.iteration import value_iteration
-from ..models.registry import classifier_class, is_network, model_class
+from ..models.registry import BUILT_IN, classifier_class, is_network, model_class
 from ..models.sets import LEARNED, RANDOM_LIKE_LEARNED, random_set
 from ..models.truth.named_sets import named_set
 from ..store.rundir import RunDir
@@ -32,6 +34,8 @@ def make_learner(settings: Settings) -> Learner:
     domain, learning = domain_of(settings.source), settings.learning
     fixed = None if learning.affordances == LEARNED else first_set(settings)
     classifier, model = _classifier(settings, domain), _model(settings, domain)
+    if rows := _one_shape(settings, learning.model):
+        model = OneShapeModel(model, rows)
     fitter = TableFitter(domain.task, model, classifier, fixed, learning.threshold)
     return Learner(fitter, settings.schedule)
 
@@ -61,7 +65,17 @@ def _classifier(settings: Settings, domain: Domain) -> Classifier | None:
     classifier = classifier_class(name)(domain.task, settings.training)
     if settings.acting.exploration and is_network(name):
         return WithOwnTries(classifier, domain.task, settings.training)
+    if (rows := _one_shape(settings, name)) and takes_mask(classifier):
+        return OneShapeClassifier(classifier, rows)
     return classifier
+
+
+def _one_shape(settings: Settings, name: str) -> int | None:
+    """The rows of each batch for a user's class. Ours, and networks, take any number."""
+    if name in BUILT_IN or is_network(name):
+        return None
+    size = settings.training.batch_size
+    return math.ceil(settings.acting.block_size / size) * size
 
 
 def _planning_set(name: str, domain: Domain, seed: int) -> PlanningSet:

@@ -4,6 +4,7 @@ from ...envs import Affordances, Task, Transitions
 from ...models.interface import Arrays, Classifier, OptionModel, nest, unnest, weights_of
 from ...models.sets import learned_set
 from ..messages import pack
+from ..metrics import as_columns
 
 
 class TableFitter:
@@ -36,10 +37,10 @@ class TableFitter:
 
     def update(self, batch: Transitions) -> dict[str, float]:
         # Masked before the classifier sees the outcomes, or the model would get only lucky ones.
-        means, affordable = {}, self.affordances.contains(batch.state, batch.option)
+        scored, affordable = None, self.affordances.contains(batch.state, batch.option)
         if self._classifier is not None:
-            means, self._learned = self._classifier.update(batch) or {}, None
-        means |= self._model.update(batch, affordable) or {}
+            scored, self._learned = self._classifier.update(batch), None
+        means = as_columns(classifier=scored, model=self._model.update(batch, affordable))
         return means | {"masked_share": 1 - affordable.mean()}
 
     def guidance(self) -> Arrays:

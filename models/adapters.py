@@ -1,0 +1,68 @@
+"""A user's model or classifier, as the learner runs it: on batches that are all of one shape.
+
+Blocks vary in length with intra-option samples, and are cut where a snapshot falls due. A compiled
+`update` would be compiled anew for each length.
+"""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..envs import Affordances, Transitions
+from .interface import Arrays, Classifier, OptionModel, Prediction
+
+
+class _OneShape:
+    def __init__(self, inner: Any, rows: int) -> None:
+        self._inner, self._rows = inner, rows
+
+    def save(self) -> Arrays:
+        return self._inner.save()
+
+    def restore(self, arrays: Arrays) -> None:
+        self._inner.restore(arrays)
+
+    def _in_pieces(
+        self, update: Callable[[Transitions, np.ndarray], Any], batch: Transitions, mask: np.ndarray
+    ) -> dict[str, float]:
+        """Fills the last piece with repeats, which are valid rows, and masks them."""
+        reported = defaultdict(list)
+        for start in range(0, batch.size, self._rows):
+            real = np.arange(start, min(start + self._rows, batch.size))
+            index, is_real = np.resize(real, self._rows), np.arange(self._rows) < len(real)
+            for name, value in (update(batch.rows(index), mask[index] & is_real) or {}).items():
+                reported[name].append((float(value), len(real)))
+        return {name: _weighted_mean(pairs) for name, pairs in reported.items()}
+
+
+class OneShapeModel(_OneShape):
+    _inner: OptionModel
+
+    def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
+        return self._in_pieces(self._inner.update, batch, affordable)
+
+    def predict(self, affordances: Affordances) -> Prediction:
+        return self._inner.predict(affordances)
+
+
+class OneShapeClassifier(_OneShape):
+    def update(self, batch: Transitions) -> dict[str, float]:
+        def masked(piece: Transitions, mask: np.ndarray) -> Any:
+            return self._inner.update(piece, mask=mask)
+
+        return self._in_pieces(masked, batch, np.ones(batch.size, bool))
+
+    def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
+        return self._inner.scores(above)
+
+
+def takes_mask(classifier: Classifier) -> bool:
+    """One that does not would learn from the padding, so it must get the rows as they come."""
+    return "mask" in inspect.signature(classifier.update).parameters
+
+
+def _weighted_mean(pairs: list[tuple[float, int]]) -> float:
+    return sum(value * weight for value, weight in pairs) / sum(weight for _, weight in pairs)

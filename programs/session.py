@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from typing import IO, Any
 
 from ..envs import UsageError
+from ..models.truth.limits import limits
 from ..store import checkpoints, logs
 from ..store.rundir import RunDir
 from ..store.summary import Outcome, failure, start_summary
@@ -26,7 +27,8 @@ def create(settings: Settings, out: str | None) -> RunDir:
         if layout := domain_of(settings.source).layout:
             run.write_layout(asdict(layout))
         run.write_settings(settings.config.to_toml())
-        start_summary(run, settings.runtime, settings.schedule.steps, fingerprint)
+        possible = limits(domain_of(settings.source))
+        start_summary(run, settings.runtime, settings.schedule.steps, fingerprint, possible)
     except OSError as error:
         raise UsageError(
             f"Cannot write to {out or 'runs'}: {error.strerror}. Choose another --out."

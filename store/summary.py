@@ -3,6 +3,7 @@
 import errno
 import platform
 import traceback
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from importlib import metadata
@@ -38,7 +39,13 @@ def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
-def start_summary(run: RunDir, runtime: str, steps: int, fingerprint: str | None) -> None:
+def start_summary(
+    run: RunDir,
+    runtime: str,
+    steps: int,
+    fingerprint: str | None,
+    limits: Mapping[str, Sequence[float]],
+) -> None:
     versions = {"python": platform.python_version()}
     for package in _PACKAGES.split():
         with suppress(metadata.PackageNotFoundError):
@@ -55,6 +62,7 @@ def start_summary(run: RunDir, runtime: str, steps: int, fingerprint: str | None
         "restarts": [],
         **dict.fromkeys(("finished", "error", "signal", "job_id", "evaluation")),
         "domain_fingerprint": fingerprint,
+        "limits": limits,
         "versions": versions,
     }
     write_json(run.summary_file, summary)

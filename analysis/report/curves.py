@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..groups import Group
-from ..statistics import mean_interval
+from ..runs import Run
+from ..statistics import Range, mean_interval
 from ..wording import brief_names
 from .charts import Chart
 
@@ -18,12 +19,19 @@ class Quantity(NamedTuple):
     column: str
     title: str
     unit: str
-    bounds: tuple[float, float] = (0, np.inf)  # intervals are cut off at these
+    bounds: Range = (0, np.inf)  # intervals are cut off at these
     log: bool = False
 
     def is_in(self, log: pd.DataFrame) -> bool:
         """A log leaves empty what can't be known."""
         return self.column in log and bool(log[self.column].notna().any())
+
+    def possible(self, logs: Sequence[pd.DataFrame]) -> Range:
+        """`bounds`, or the narrower limits that the logs' runs know of. No value is cut."""
+        known = [log.attrs.get("limits", {}).get(self.column) for log in logs]
+        known = [each for each in known if each] or [self.bounds]
+        ends = np.hstack([*known, *(self.logged(log)[0] for log in logs)])
+        return np.nanmin(ends), np.nanmax(ends)
 
     def logged(self, log: pd.DataFrame) -> np.ndarray:
         """[3, rows]: the values and, where they are estimates, the ends of their intervals."""
@@ -68,7 +76,7 @@ def evaluator_series(groups: Sequence[Group]) -> Series:
         logs = [
             log
             for run in group.runs
-            for log in run.evaluator.groupby("plan_affordances", sort=False)
+            for log in _limited(run, run.evaluator).groupby("plan_affordances", sort=False)
         ]
         sets = brief_names(str(name) for name, _ in logs)
         for name, log in logs:
@@ -78,7 +86,22 @@ def evaluator_series(groups: Sequence[Group]) -> Series:
 
 
 def learner_series(groups: Sequence[Group]) -> Series:
-    return {group.name or "learner": [run.learner for run in group.runs] for group in groups}
+    return {
+        group.name or "learner": [_limited(run, run.learner) for run in group.runs]
+        for group in groups
+    }
+
+
+def _limited(run: Run, log: pd.DataFrame) -> pd.DataFrame:
+    """The log, with the least and the most that its columns can hold as its `attrs`."""
+    limits = dict(run.summary.get("limits", {}))
+    if sweeps := run.config.get("max_iterations"):
+        limits[SWEEPS.column] = 0, sweeps
+        if SET_SIZE.column in limits:
+            limits["planning_backups"] = 0, sweeps * limits[SET_SIZE.column][1]
+    log = log.copy(deep=False)
+    log.attrs["limits"] = limits
+    return log
 
 
 def charts(series: Series, quantities: Sequence[Quantity]) -> list[Chart]:
@@ -107,6 +130,6 @@ def _curve(name: str, logs: list[pd.DataFrame], quantity: Quantity) -> pd.DataFr
     for row, log in zip(values, logs, strict=True):
         row[:, steps.searchsorted(log["env_steps"].to_numpy())] = quantity.logged(log)
     seeds = np.count_nonzero(~np.isnan(values[:, 0]), axis=0)
-    y, low, high = np.clip(over_seeds(values), *quantity.bounds)
+    y, low, high = np.clip(over_seeds(values), *quantity.possible(logs))
     columns = {"x": steps, "y": y, "low": low, "high": high, "seeds": seeds}
     return pd.DataFrame({"series": name, **{key: x[seeds > 0] for key, x in columns.items()}})

@@ -33,14 +33,15 @@ def results_of(series: Series) -> pd.DataFrame:
     rows = []
     for name, logs in series.items():
         if any(map(SUCCESS.is_in, logs)):
+            budget = 0, max(log["env_steps"].to_numpy().max() for log in logs)
             for level in LEVELS:
                 stays, first = np.array([_steps(log, level) for log in logs]).swapaxes(0, 1)
-                rows.append((name, f"steps_to_{level}", *_summary(stays, (0, np.inf))))
-                rows.append((name, f"first_at_{level}", *_summary(first, (0, np.inf))))
+                rows.append((name, f"steps_to_{level}", *_summary(stays, budget)))
+                rows.append((name, f"first_at_{level}", *_summary(first, budget)))
         for quantity, *_ in LAST:
             if any(map(quantity.is_in, logs)):
                 last = np.array([quantity.logged(log)[:, -1] for log in logs])
-                rows.append((name, quantity.column, *_summary(last, quantity.bounds)))
+                rows.append((name, quantity.column, *_summary(last, quantity.possible(logs))))
     return pd.DataFrame(rows, columns=pd.Index(COLUMNS))
 
 

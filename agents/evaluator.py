@@ -57,7 +57,8 @@ class Evaluator:
 
     def evaluate(self, snapshot: Snapshot) -> Evaluation:
         rows, policy = [], {}
-        for name, solution, costs in self._planner.solve(snapshot.knowledge):
+        knowledge = {**snapshot.knowledge, "env_steps": np.array(snapshot.env_steps)}
+        for name, solution, costs in self._planner.solve(knowledge):
             label = {"env_steps": snapshot.env_steps, "plan_affordances": name}
             rows.append({**label, **costs, **self._judge.measure(solution)})
             policy = policy or self._judge.policy(solution)

@@ -32,12 +32,18 @@ class Policy:
         if not 0 <= state < len(arrays["choice"]):
             raise ValueError(f"States are 0 to {len(arrays['choice']) - 1}, not {observation}.")
         if self._active is None or self._option_ends(state):
-            self._active, self._age = int(arrays["choice"][state]), 0
+            self._active, self._age = self._choose(state), 0
         slot = int(np.searchsorted(arrays["options"], self._active))
         chances = arrays["probability"][slot, state].astype(float)
         action = int(self._rng.choice(arrays["action"][slot, state], p=chances / chances.sum()))
         self._last, self._age = (slot, state, action), self._age + 1
         return action
+
+    def _choose(self, state: int) -> int:
+        arrays = self._arrays
+        if "tied" in arrays and (tied := arrays["tied"][state]).any():
+            return int(self._rng.choice(arrays["tied_options"][tied]))
+        return int(arrays["choice"][state])
 
     def _option_ends(self, arrival: int) -> bool:
         """Draws β for the step just taken. One that the domain rules out ends the option too."""
@@ -51,13 +57,17 @@ class Policy:
         return not goes_on or self._age >= int(self._arrays["max_steps"])
 
 
-def policy_arrays(domain: Domain, choice: np.ndarray, affordances: Affordances) -> Arrays:
+def policy_arrays(
+    domain: Domain, choice: np.ndarray, affordances: Affordances, tied: Affordances | None = None
+) -> Arrays:
     """What `Policy` needs, and the set that it was planned with."""
-    options, dynamics = np.unique(choice), domain.dynamics
+    drawn = {} if tied is None else {"tied_options": tied.options, "tied": tied.mask}
+    options, dynamics = np.unique(np.r_[choice, drawn.get("tied_options", choice)]), domain.dynamics
     chains = domain.chains(options)
     return {
         "option_names": np.array(domain.option_names),
         "choice": choice,
+        **drawn,
         "ongoing": domain.ongoing,
         "affordable_options": affordances.options,
         "affordable_mask": affordances.mask,
@@ -71,5 +81,5 @@ def policy_arrays(domain: Domain, choice: np.ndarray, affordances: Affordances) 
 
 
 def load_policy(directory: str | Path, seed: int | None = None) -> Policy:
-    """The last policy of a run, for its first planning set. `seed` drives stochastic options."""
+    """The last policy of a run, for its first planning set. `seed` drives what is random in it."""
     return Policy(RunDir(Path(directory).expanduser()).policy(), seed)

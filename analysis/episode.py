@@ -7,6 +7,7 @@ import numpy as np
 
 from ..agents.policy import Policy
 from ..envs import Domain, make_domain
+from ..envs.arguments import from_stored
 from ..envs.fingerprint import check_unchanged
 from ..envs.layout import Layout
 from ..store.rundir import RunDir
@@ -36,7 +37,7 @@ class Moment(NamedTuple):
 def domain_and_policy(run: RunDir, seed: int | None) -> tuple[Domain, Policy]:
     """The run's domain, built again from its settings, and its latest policy."""
     arrays, settings = run.policy(), run.settings()
-    domain = make_domain(settings["env"], **settings.get("env_args", {}))
+    domain = make_domain(settings["env"], **from_stored(settings.get("env_args", {})))
     check_unchanged(domain, settings["env"], run.summary()["domain_fingerprint"])
     return domain, Policy(arrays, seed)
 

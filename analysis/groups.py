@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..envs.arguments import from_stored
 from .runs import Run
 from .wording import brief_names
 
@@ -49,7 +50,8 @@ def differing(settings: Sequence[dict[str, str]]) -> list[str]:
 def flat_settings(run: Run) -> dict[str, Any]:
     """Each setting, with the arguments of the domain among them as `env_args.NAME`."""
     flat = {key: value for key, value in run.config.items() if key != "env_args"}
-    return flat | {f"env_args.{key}": x for key, x in run.config.get("env_args", {}).items()}
+    arguments = from_stored(run.config.get("env_args", {}))
+    return flat | {f"env_args.{key}": x for key, x in arguments.items()}
 
 
 def settings_of(run: Run) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from .affordances import Affordances
 from .domain import Domain, Task
 from .inputs import UsageError
+from .intents import Intent
 from .registry import make_domain
 from .tables.arrays import from_arrays
 from .tables.custom import Follow, Subgoal, from_gymnasium
@@ -12,6 +13,7 @@ __all__ = [
     "Affordances",
     "Domain",
     "Follow",
+    "Intent",
     "Subgoal",
     "Task",
     "Transitions",

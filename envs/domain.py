@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +11,6 @@ from .affordances import Affordances
 from .layout import Layout
 from .tables.dynamics import Dynamics
 from .tables.options import Chain, Option, chain_of, stack
-
-if TYPE_CHECKING:
-    from .transitions import Transitions
 
 Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """Whether each of N transitions (state, option, final state) completes an intent."""
@@ -31,8 +28,8 @@ class Task:
     judges: Mapping[int, Judge] = field(default_factory=dict)  # these overrule their columns
     allowed: np.ndarray | None = None  # [S, O], if some state lacks some option
 
-    def completed(self, batch: "Transitions") -> np.ndarray:
-        """[N, I]: the intents that each transition completes."""
+    def completed(self, batch: Any) -> np.ndarray:
+        """[N, I]: the intents that each row of a block of `Transitions` completes."""
         return self.completes(batch.state, batch.option, batch.next_state)
 
     def completes(self, state: np.ndarray, option: np.ndarray, final: np.ndarray) -> np.ndarray:

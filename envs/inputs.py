@@ -2,8 +2,10 @@
 
 import difflib
 import importlib.util
+import re
 import sys
 from collections.abc import Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,17 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
     close = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
     return UsageError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def read_count(text: str) -> int | None:
+    """A whole number as in 5000, 5,000, 5k or 5e3, or None if it is none."""
+    text = text.strip().replace("_", "")
+    if re.fullmatch(r"\d{1,3}(,\d{3})+", text):
+        text = text.replace(",", "")
+    if match := re.fullmatch(r"(\d*\.?\d+(?:e\+?\d{1,2})?) ?([kmb]?)", text, re.IGNORECASE):
+        number = Decimal(match[1]) * 1000 ** " kmb".index(match[2].lower() or " ")
+        return int(number) if number == int(number) else None
+    return None
 
 
 def read_text(path: Path) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..envs import UsageError
+from ..envs.registration import registration_obstacle
 from ..store.rundir import RunDir
 from ..store.state import LIVE, state_of
 from . import session
@@ -13,6 +14,7 @@ from .runtimes.slurm import submission as slurm
 from .settings.config import Config, make_config
 from .settings.defaults import resolve
 from .settings.domains import check_domain, forget_domains
+from .settings.ignored import tell_of_ignored
 from .settings.resolved import Settings, stored_settings
 
 __all__ = ["Config", "make_config", "make_program", "resume", "run"]
@@ -26,7 +28,13 @@ def run(config: Config | None = None) -> Path:
     """
     forget_domains()
     config = config or Config()
-    return _finish(prepare(resolve(config), config.out))
+    if config.runtime != "inline" and (obstacle := registration_obstacle(config.env)):
+        if config.runtime:
+            raise UsageError(obstacle)
+        config = replace(config, runtime="inline")
+    settings = resolve(config)
+    tell_of_ignored(settings)
+    return _finish(prepare(settings, config.out))
 
 
 def resume(directory: str | Path, steps: int | None = None) -> Path:

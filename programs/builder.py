@@ -46,7 +46,7 @@ def make_evaluator(settings: Settings) -> Evaluator:
     plan = partial(
         value_iteration, tolerance=planning.tolerance, max_iterations=planning.max_iterations
     )
-    return Evaluator(TablePlanner(_model(settings, domain), sets, plan), ExactJudge(domain))
+    return Evaluator(TablePlanner(domain, _model(settings, domain), sets, plan), ExactJudge(domain))
 
 
 def make_evaluator_log(run: RunDir, settings: Settings) -> EvaluatorLog:

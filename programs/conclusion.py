@@ -1,6 +1,7 @@
 """The end of a run, whoever has launched it."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 from ..envs import UsageError
@@ -26,6 +27,7 @@ def conclude(
         seconds=round(run.summary()["seconds"] + seconds, 2),
         signal=signal if outcome.status == "interrupted" else None,
         evaluation=logs.last_row(run, "evaluator"),
+        notes=_notes(run),
     )
     if report:
         from ..analysis.report.contents import write_report
@@ -35,6 +37,13 @@ def conclude(
         except (OSError, UsageError) as error:
             print(f"Warning: no report was written: {error}", file=sys.stderr)
     return summary
+
+
+def _notes(run: RunDir) -> list[str]:
+    """What the judge has to say of the last policy, if there is one."""
+    with suppress(UsageError):
+        return [str(note) for note in run.policy().get("notes", ())]
+    return []
 
 
 def exit_status(summary: dict[str, Any]) -> int:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from ..analysis.screens.bar import Bar
 from ..analysis.wording import clock, percent, short
 from ..envs.inputs import UsageError
-from ..store.logs import last_row, read_log
+from ..store.logs import Row, last_row, read_log
 from ..store.rundir import RunDir
 from .machine import launchpad_obstacle
 from .settings.resolved import Settings
@@ -57,11 +57,17 @@ class Progress(Bar):
             left = f"  {clock((self._budget - steps) * (now - since) / (steps - first))} left"
         line = (
             f"{short(steps)}/{short(self._budget)} steps"
-            f"  success {percent(evaluated['success_rate'], 0)}"
+            f"  {_score(evaluated)}"
             f"  set {evaluated['affordance_set_size']:,}"
         )
         self.show(steps, line + left, is_news=steps != self._shown)
         self._shown = steps
+
+
+def _score(row: Row) -> str:
+    if row["success_rate"] is None:
+        return f"return {row['mean_return']:.2f}"
+    return f"success {percent(row['success_rate'], 0)}"
 
 
 def closing_summary(run: RunDir) -> str:
@@ -71,8 +77,9 @@ def closing_summary(run: RunDir) -> str:
         f"in {summary['seconds']:.1f} s"
     ]
     if row := summary["evaluation"]:
+        success = "" if row["success_rate"] is None else f"success {percent(row['success_rate'])}, "
         lines.append(
-            f"  success {percent(row['success_rate'])}, mean return {row['mean_return']:.2f}, "
+            f"  {success}mean return {row['mean_return']:.2f}, "
             f"planning over {row['affordance_set_size']:,} pairs in "
             f"{row['planning_iterations']:,} sweeps"
         )
@@ -80,6 +87,7 @@ def closing_summary(run: RunDir) -> str:
             lines.append("  planning did not converge: see max_iterations, and the losses")
         if any(x != x for x in read_log(run, "learner")[-1].values()):
             lines.append("  the losses are not numbers: try a lower --learning-rate")
+    lines += [f"  {note}" for note in summary.get("notes", ())]
     if run.report.exists():
         lines.append(f"  report: {run.report}")
     if summary["status"] != "completed":

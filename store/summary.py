@@ -60,6 +60,7 @@ def start_summary(
         "seconds": 0.0,
         "launches": 0,
         "restarts": [],
+        "notes": [],
         **dict.fromkeys(("finished", "error", "signal", "job_id", "evaluation")),
         "domain_fingerprint": fingerprint,
         "limits": limits,

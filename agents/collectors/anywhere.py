@@ -7,8 +7,10 @@ from ...envs.tables.execution import Executor
 from ...models.interface import Arrays
 from ..actor import Acting
 from ..messages import unpack
+from .junctions import Junctions
 
 CANDIDATES = 16  # unaffordable pairs drawn for each least-tried one that is explored
+TRIALS = 3  # trials at junctions may take this many times the share of exploration
 
 
 class AnywhereCollector:
@@ -20,7 +22,9 @@ class AnywhereCollector:
         self._column = np.zeros(domain.num_options, np.intp)
         self._column[self._options] = range(len(self._options))
         counted = domain.num_states if acting.least_tried else 0
-        self._tries = np.zeros((counted, len(self._options)), np.int32)
+        self._tries = np.zeros((counted, len(self._options)), np.int32)  # negative while pruned
+        seeks = acting.least_tried and acting.exploration and Junctions.are_few(domain)
+        self._junctions = Junctions(domain) if seeks else None
         self._take_up(affordances)
 
     def use(self, guidance: Arrays) -> None:
@@ -38,6 +42,8 @@ class AnywhereCollector:
         acting = self._acting
         outside = self._explore(rng, rng.binomial(acting.block_size, acting.exploration))
         inside = self._choose(rng, acting.block_size - len(outside[0]))
+        if self._junctions:
+            inside = self._with_trials(rng, *inside, self._junctions.newest())
         state, option = (np.concatenate(parts) for parts in zip(inside, outside, strict=True))
         if len(outside[0]):
             order = rng.permutation(len(state))
@@ -46,12 +52,47 @@ class AnywhereCollector:
         execute = executor.execute_with_suffixes if acting.intra_option else executor.execute
         block = execute(state, option, int(rng.integers(2**32)))
         if acting.least_tried:
-            np.add.at(self._tries, (block.state, self._column[block.option]), np.int32(1))
+            self._count_tries(block)
+        if self._junctions:
+            self._junctions.add(block)
         return block
+
+    def _count_tries(self, block: Transitions) -> None:
+        """The model learns nothing from a pruned pair, so one that comes back counts as untried."""
+        pair = block.state, self._column[block.option]
+        inside, before = self._affordances.contains(block.state, block.option), self._tries[pair]
+        self._tries[pair] = np.where(inside, np.maximum(before, 0), -np.abs(before))
+        np.add.at(self._tries, pair, np.where(inside, np.int32(1), np.int32(-1)))
+
+    def _repeats(self, state: np.ndarray, option: np.ndarray) -> np.ndarray:
+        """The tries of affordable pairs. Those off the junctions can wait, and get one more."""
+        tries = np.maximum(self._tries[state, self._column[option]], 0)
+        return tries + ~self._junctions.mask[state] if self._junctions else tries
+
+    def _with_trials(
+        self, rng: np.random.Generator, state: np.ndarray, option: np.ndarray, where: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Gives the place of the most repeated of these pairs to pruned ones in the states `where`.
+
+        A pair's n-th trial is due once the one that it replaces has had over (n − 1)² tries.
+        """
+        tries = self._repeats(state, option)
+        if tries.max(initial=0) <= 0:
+            return state, option
+        at, trial = (x.ravel() for x in np.meshgrid(where, self._options))
+        pruned = ~self._affordances.contains(at, trial)
+        at, trial = at[pruned], trial[pruned]
+        size = min(int(TRIALS * self._acting.exploration * self._acting.block_size), len(state))
+        had = np.abs(self._tries[at, self._column[trial]])
+        best = _least(rng, had, size)
+        place = np.argsort(-tries, kind="stable")[: len(best)]
+        due = tries[place] > had[best].astype(float) ** 2
+        state[place[due]], option[place[due]] = at[best[due]], trial[best[due]]
+        return state, option
 
     def _choose(self, rng: np.random.Generator, size: int) -> tuple[np.ndarray, np.ndarray]:
         if self._acting.least_tried:
-            pair = np.resize(self._least_tried(rng, self._state, self._option, size), size)
+            pair = np.resize(_least(rng, self._repeats(self._state, self._option), size), size)
         else:  # a start state uniformly, then an affordable option uniformly
             start = rng.integers(len(self._first), size=size)
             pair = self._first[start] + (rng.random(size) * self._count[start]).astype(np.intp)
@@ -65,19 +106,23 @@ class AnywhereCollector:
         option = rng.choice(self._options, CANDIDATES * size)
         pair = np.flatnonzero(~self._affordances.contains(state, option))
         if self._acting.least_tried:
-            pair = pair[self._least_tried(rng, state[pair], option[pair], size)]
+            tries = self._tries[state[pair], self._column[option[pair]]]
+            pair = pair[_least(rng, np.abs(tries), size)]
         return state[pair[:size]], option[pair[:size]]
-
-    def _least_tried(
-        self, rng: np.random.Generator, state: np.ndarray, option: np.ndarray, size: int
-    ) -> np.ndarray:
-        rank = self._tries[state, self._column[option]] + rng.random(len(state))
-        best = np.argpartition(rank, size)[:size] if size < len(rank) else np.arange(len(rank))
-        return best[np.argsort(rank[best])]
 
     def save(self) -> Arrays:
         tried = np.flatnonzero(self._tries)
-        return {"tried": tried, "tries": self._tries.take(tried)}
+        junctions = self._junctions.save() if self._junctions else {}
+        return {"tried": tried, "tries": self._tries.take(tried), **junctions}
 
     def restore(self, arrays: Arrays) -> None:
         self._tries.put(arrays["tried"], arrays["tries"])
+        if self._junctions:
+            self._junctions.restore(arrays)
+
+
+def _least(rng: np.random.Generator, tries: np.ndarray, size: int) -> np.ndarray:
+    """The places of the `size` least numbers, in ascending order, with ties broken at random."""
+    rank = tries + rng.random(len(tries))
+    best = np.argpartition(rank, size)[:size] if size < len(rank) else np.arange(len(rank))
+    return best[np.argsort(rank[best])]

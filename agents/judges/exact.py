@@ -1,6 +1,11 @@
 """Judging by a domain's true table, with no sampling noise."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from ...envs import Domain
+from ...envs.tables.gym import RESETS
 from ...models.interface import Arrays
 from ...models.truth.accuracy import Reference
 from ...models.truth.exact import exact_model_is_cheap
@@ -16,12 +21,26 @@ class ExactJudge:
         self._reference = Reference(domain) if exact_model_is_cheap(domain) else None
 
     def measure(self, solution: TableSolution) -> Row:
-        row = measure_policy(self._domain, solution.policy)._asdict()
+        row = measure_policy(self._domain, solution.policy, solution.tied)._asdict()
         if self._reference is not None:
-            row["value_loss"] = self._reference.value_loss(solution.policy)
+            row["value_loss"] = self._reference.value_loss(solution.policy, solution.tied)
             row |= self._reference.model_errors(solution.prediction)
             row |= self._reference.set_quality(solution.affordances)
         return row
 
     def policy(self, solution: TableSolution) -> Arrays:
-        return policy_arrays(self._domain, solution.policy, solution.affordances)
+        arrays = policy_arrays(self._domain, solution.policy, solution.affordances, solution.tied)
+        return arrays | {"notes": np.array(list(self._notes(solution)), str)}
+
+    def _notes(self, solution: TableSolution) -> Iterator[str]:
+        """What somebody who quotes the figures should know."""
+        if self._reference and (loss := self._reference.set_loss(solution.affordances)):
+            yield (
+                f"the set holds no optimal policy, which costs up to {loss:.4g} of discounted "
+                "value from a start: compare --affordances everything"
+            )
+        if self._domain.starts_estimated:
+            yield (
+                f"the start distribution is estimated from {RESETS:,} resets, and so are these "
+                "figures: state it as initial_state_distrib to make them exact"
+            )

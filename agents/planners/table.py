@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs import Affordances
+from ...envs import Affordances, Domain
 from ...models.interface import Arrays, OptionModel, Prediction, unnest
+from ...models.planning.choices import complete
 from ...models.planning.iteration import PartialModel, Plan
 from ...store.logs import Row
 from ..messages import unpack
@@ -17,6 +18,7 @@ PlanningSet = Callable[[Affordances], Affordances]  # from the learner's set
 
 class TableSolution(NamedTuple):
     policy: np.ndarray  # [S]
+    tied: Affordances | None  # the pairs among which some states draw instead
     affordances: Affordances
     prediction: Prediction
 
@@ -24,11 +26,12 @@ class TableSolution(NamedTuple):
 class TablePlanner:
     def __init__(
         self,
+        domain: Domain,
         model: OptionModel,
         sets: Mapping[str, PlanningSet],
         plan: Callable[[PartialModel], Plan],
     ) -> None:
-        self._model, self._sets, self._plan = model, sets, plan
+        self._domain, self._model, self._sets, self._plan = domain, model, sets, plan
 
     def solve(self, knowledge: Arrays) -> Iterator[tuple[str, TableSolution, Row]]:
         self._model.restore(unnest("model", knowledge))
@@ -44,6 +47,6 @@ class TablePlanner:
                 "planning_converged": int(plan.converged),
                 "planning_seconds": round(time.perf_counter() - start, 5),
             }
-            first_affordable = affordances.options[affordances.mask.argmax(axis=1)]
-            policy = np.where(plan.policy < 0, first_affordable, plan.policy)
-            yield name, TableSolution(policy, affordances, prediction), costs
+            has_data = bool(knowledge.get("env_steps", True))
+            policy, tied = complete(self._domain, affordances, prediction.model, plan, has_data)
+            yield name, TableSolution(policy, tied, affordances, prediction), costs

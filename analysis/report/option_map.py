@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...envs import Domain, make_domain
+from ...envs.arguments import from_stored
 from ...envs.registry import is_built_in
 from ...store.rundir import RunDir
 from ..grid import numbered_layout
@@ -59,7 +60,7 @@ def _built_in_domain(run: RunDir, policy: dict[str, np.ndarray]) -> Domain | Non
     settings = run.settings()
     if not is_built_in(settings["env"]):
         return None
-    domain = make_domain(settings["env"], **settings.get("env_args", {}))
+    domain = make_domain(settings["env"], **from_stored(settings.get("env_args", {})))
     return domain if domain.num_states == len(policy["choice"]) else None
 
 

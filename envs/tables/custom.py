@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..affordances import Affordances
-from ..domain import Domain
+from ..domain import Domain, Judge
 from ..inputs import UsageError, unknown
+from ..intents import Intent
 from ..layout import Layout, Mark
 from .dynamics import Dynamics
 from .gym import make_env, read_dynamics, start_distribution, time_limit
@@ -45,7 +46,7 @@ def from_gymnasium(
     env: Any,
     *,
     options: Mapping[str, Subgoal | Follow],
-    intents: Mapping[str, States],
+    intents: Mapping[str, States | Intent],
     success: States | None = None,
     primitives: bool = False,
     affordance_sets: Mapping[str, Pairs] | None = None,
@@ -58,7 +59,7 @@ def from_gymnasium(
     Args:
         env: The environment, or its id. Its `P` is checked against real steps.
         options: The options by name.
-        intents: For each intent, the final states that complete it.
+        intents: For each intent, the final states that complete it, or an `Intent` on state ids.
         success: The states in which the end of an episode counts as success, if any.
         primitives: Whether to add each action as a one-step option, `action_N`.
         affordance_sets: Named sets, each a list of options or a predicate of (state, option name).
@@ -92,7 +93,7 @@ def build_domain(
     starts: np.ndarray,
     *,
     options: Mapping[str, Subgoal | Follow],
-    intents: Mapping[str, States],
+    intents: Mapping[str, States | Intent],
     success: States | None = None,
     primitives: bool = False,
     affordance_sets: Mapping[str, Pairs] | None = None,
@@ -120,7 +121,8 @@ def build_domain(
         name=name,
         dynamics=dynamics,
         options=tuple(built),
-        intents={key: state_mask(x, count, f"Intent {key!r}") for key, x in intents.items()},
+        intents={key: _final_states(key, value, count) for key, value in intents.items()},
+        judges={key: _judge(key, x, names) for key, x in intents.items() if isinstance(x, Intent)},
         actor_starts=running,
         episode_starts=starts,
         success=_success(success, dynamics),
@@ -132,6 +134,26 @@ def build_domain(
         },
         allowed=_allowed(dynamics, built, len(actions), running),
     )
+
+
+def _final_states(name: str, intent: States | Intent, count: int) -> np.ndarray:
+    """An `Intent` rules out none: a classifier that looks at nothing else must prune nothing."""
+    if isinstance(intent, Intent):
+        return np.ones(count, bool)
+    return state_mask(intent, count, f"Intent {name!r}")
+
+
+def _judge(name: str, intent: Intent, options: list[str]) -> Judge:
+    def completed(before: int, option: int, after: int) -> bool:
+        try:
+            return bool(intent.completed(before, options[option], after))
+        except Exception as error:
+            raise UsageError(
+                f"Intent {name!r} fails on ({before}, {options[option]!r}, {after}): "
+                f"{type(error).__name__}: {error}"
+            ) from error
+
+    return lambda *columns: np.fromiter(map(completed, *(x.tolist() for x in columns)), bool)
 
 
 def _success(states: States | None, dynamics: Dynamics) -> np.ndarray:

@@ -3,7 +3,7 @@
 import re
 
 from ...envs import Affordances, Domain, UsageError
-from ...envs.inputs import unknown
+from ...envs.inputs import read_count, unknown
 from ..sets import LEARNED, allowed_part, random_set, threshold
 from .exact import exact_model, exact_model_is_cheap
 
@@ -31,10 +31,10 @@ def _find(name: str, domain: Domain, seed: int) -> Affordances:
 
 def _size(argument: str, domain: Domain, seed: int) -> int:
     low, high = domain.num_states, domain.num_states * domain.num_options
-    if argument.isdecimal():
-        if not low <= int(argument) <= high:
+    if argument[:1].isdecimal() and argument not in domain.affordance_sets:
+        if not low <= (size := read_count(argument) or 0) <= high:
             raise UsageError(f"random:N takes {low:,} to {high:,} pairs here, not {argument}.")
-        return int(argument)
+        return size
     if argument and argument != LEARNED:
         return named_set(argument, domain, seed).size
     if argument or not domain.affordance_sets:

@@ -18,6 +18,7 @@ from ..runtimes.slurm import submission as slurm
 from ..runtimes.slurm.script import job_script
 from ..settings.config import CLUSTER_FIELDS, FIELDS, PRESETS, add_flags, given_flags, make_config
 from ..settings.defaults import FOLLOWERS, resolve
+from ..settings.ignored import tell_of_ignored
 from ..settings.resolved import stored_settings
 
 
@@ -50,6 +51,7 @@ def main(args: argparse.Namespace) -> int:
     _tell_of_kept_settings(args, from_file)
     settings = resolve(config)
     check_following(args, settings.runtime)
+    tell_of_ignored(settings)
     if not args.dry_run:
         return carry_out(api.prepare(settings, config.out), args)
     if settings.runtime == "slurm":

@@ -4,17 +4,15 @@ import argparse
 import dataclasses
 import json
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-import tomli
 import tomli_w
 
-from ...envs.inputs import UsageError, unknown
+from ...envs.arguments import from_stored, read_word, to_stored
+from ...envs.inputs import UsageError, read_count, unknown
 from ...envs.registry import DEFAULT_ENV, PAPER_ENV
 
 Parser = Callable[[Any], Any]  # raises ValueError with what it expected
@@ -22,13 +20,8 @@ Parser = Callable[[Any], Any]  # raises ValueError with what it expected
 
 def _count(low: int, high: int = 10**15) -> Parser:
     def parse(value: Any) -> int:
-        text = str(value).strip().replace("_", "")
-        if re.fullmatch(r"\d{1,3}(,\d{3})+", text):
-            text = text.replace(",", "")
-        if match := re.fullmatch(r"(\d*\.?\d+(?:e\+?\d{1,2})?) ?([kmb]?)", text, re.IGNORECASE):
-            number = Decimal(match[1]) * 1000 ** " kmb".index(match[2].lower() or " ")
-            if low <= number <= high and number % 1 == 0:
-                return int(number)
+        if (number := read_count(str(value))) is not None and low <= number <= high:
+            return number
         most = f"to {high:,}" if high < 10**15 else "up, such as 5000, 5k or 5e3"
         raise ValueError(f"a whole number from {low} {most}")
 
@@ -72,22 +65,8 @@ def _switch(value: Any) -> bool:
 
 
 def parse_env_args(value: Any) -> dict[str, Any]:
-    """A table, or `KEY=VALUE` words whose values are TOML where they can be, and else text."""
-    if isinstance(value, Mapping):
-        return dict(value)
-    table = {}
-    for word in _texts(value):
-        key, equals, text = (part.strip() for part in word.partition("="))
-        if not equals:
-            raise UsageError(f"env_args takes KEY=VALUE, not {word!r}.")
-        if text.lower() in ("yes", "no", "on", "off"):  # as text, each of them would count as true
-            raise UsageError(f"""For {key}, write true or false, or '"{text}"' if it is text.""")
-        try:
-            is_switch = text.lower() in ("true", "false")
-            table[key] = tomli.loads(f"x = {text.lower() if is_switch else text}")["x"]
-        except tomli.TOMLDecodeError:
-            table[key] = text
-    return table
+    """A table, or `KEY=VALUE` words."""
+    return from_stored(value) if isinstance(value, Mapping) else dict(map(read_word, _texts(value)))
 
 
 _FRACTION = _number("a number in [0, 1], such as 0.5", lambda x: 0 <= x <= 1)
@@ -183,6 +162,7 @@ class Config:
     def to_toml(self) -> str:
         """Every setting but `out`, so that `--config` on the file repeats the run elsewhere."""
         values = dataclasses.asdict(dataclasses.replace(self, out=None))
+        values["env_args"] = self.env_args and to_stored(self.env_args)
         return tomli_w.dumps({name: value for name, value in values.items() if value is not None})
 
 

@@ -4,6 +4,7 @@ import functools
 import json
 
 from ...envs import Affordances, Domain, UsageError, make_domain
+from ...envs.arguments import from_stored, to_stored
 from ...envs.fingerprint import check_unchanged, fingerprint
 from ...envs.registry import is_built_in
 from ...models.sets import LEARNED
@@ -39,17 +40,17 @@ def check_domain(run: RunDir, source: Source) -> None:
 
 
 def _key(source: Source) -> tuple[str, str]:
-    return source.env, json.dumps(source.env_args, sort_keys=True, default=str)
+    return source.env, json.dumps(to_stored(source.env_args), sort_keys=True, default=str)
 
 
 @functools.lru_cache(maxsize=4)
 def _domain(env: str, env_args: str) -> Domain:
-    return make_domain(env, **json.loads(env_args))
+    return make_domain(env, **from_stored(json.loads(env_args)))
 
 
 @functools.cache
 def _repeatable_fingerprint(env: str, env_args: str) -> str:
     first = fingerprint(_domain(env, env_args))
-    if first != fingerprint(make_domain(env, **json.loads(env_args))):
+    if first != fingerprint(make_domain(env, **from_stored(json.loads(env_args)))):
         raise UsageError(f"{env} builds another domain each time. Seed whatever is random in it.")
     return first

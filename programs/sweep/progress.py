@@ -54,9 +54,9 @@ class SweepProgress(Bar):
             self._steps[run] = job.settings.schedule.steps
             result, row = "FAILED", summary["evaluation"]
             if summary["status"] == "completed":
-                result = (
-                    f"success {percent(row['success_rate'], 0)}, return {row['mean_return']:.2f}"
-                )
+                result = f"return {row['mean_return']:.2f}"
+                if row["success_rate"] is not None:
+                    result = f"success {percent(row['success_rate'], 0)}, {result}"
             self.console.print(f"[{self._ended}/{self._total}] {run.path.name}: {result}")
         return running
 

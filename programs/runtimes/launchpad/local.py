@@ -86,10 +86,10 @@ def supervise(path: str, launcher: int) -> None:
     os.dup2(2, 1)  # what a user's code prints belongs in the log
     run = RunDir(Path(path))
     settings = stored_settings(run)
-    _preload(settings)
     stop = []
-    signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
     try:
+        _preload(settings)
+        signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
         workers = Forks(lambda name: run_node(run, settings, name, "127.0.0.1"))
         supervisor = Supervisor(run, settings.supervision, node_names(settings.actors), workers)
         outcome = supervisor.run(lambda: bool(stop))

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...envs import Affordances, Domain
 from ...models.interface import Arrays, OptionModel, Prediction, unnest
-from ...models.planning.choices import complete
 from ...models.planning.iteration import PartialModel, Plan
 from ...store.logs import Row
 from ..messages import unpack
+from .choices import complete
 
 PlanningSet = Callable[[Affordances], Affordances]  # from the learner's set
 

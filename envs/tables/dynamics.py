@@ -11,11 +11,6 @@ from ..inputs import UsageError
 MAX_OUTCOMES = 50_000_000
 
 
-def below_one(discount: float) -> float:
-    """What stands in for γ = 1 in a model, where a policy that loops needs a finite value."""
-    return min(discount, 1 - 1e-10)
-
-
 @dataclass(frozen=True, eq=False)
 class Dynamics:
     """Every outcome of every action. All arrays are [S, A, K]; padding has probability 0.

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..domain import Domain
 from ..transitions import Transitions
-from .suffixes import Paths, extended, suffixes
+from .suffixes import Paths, extended, first_visits, suffixes
 
 STRAGGLERS = 6  # once only one lane in this many still runs, those go on in a narrower batch
 
@@ -66,11 +66,13 @@ class Executor:
         option = option.astype(np.int32)
         first = self._traced(state.astype(np.int32), option, np.uint32(seed))
         rows = suffixes(first)
-        if not first.capped.any():
+        if first.capped.any():
+            lane = np.resize(np.flatnonzero(first.capped), len(option))  # or JAX would compile anew
+            second = self._traced(first.whole.next_state[lane], option[lane], ~np.uint32(seed))
+            rows = extended(rows, first, second, self._domain.discount)
+        elif self._tables.code.shape[1] == 1:  # without chance, only a capped one can loop
             return rows
-        lane = np.resize(np.flatnonzero(first.capped), len(option))  # as wide, or JAX would compile
-        second = self._traced(first.whole.next_state[lane], option[lane], ~np.uint32(seed))
-        return extended(rows, first, second, self._domain.discount)
+        return first_visits(rows, self._domain.num_states)
 
     def _traced(self, state: np.ndarray, option: np.ndarray, seed: np.uint32) -> Paths:
         start, domain = (self._tables, self._base[option], state, seed), self._domain

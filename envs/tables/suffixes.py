@@ -49,7 +49,16 @@ def extended(rows: Transitions, first: Paths, second: Paths, discount: float) ->
     rows.discounted_reward[index] += discount ** (cap - time) * later
     rows.next_state[index] = np.where(ends, whole.next_state, second.state[1:, lanes])
     rows.terminal[index] = ends & whole.terminal
-    # The second execution pays for its steps before any suffix makes use of them.
-    return Transitions(
-        *(np.insert(old, start + 1, new) for old, new in zip(rows, whole, strict=True))
-    )
+    # The second execution is listed first: its steps are paid for before a suffix uses them.
+    return Transitions(*(np.insert(old, start, new) for old, new in zip(rows, whole, strict=True)))
+
+
+def first_visits(rows: Transitions, num_states: int) -> Transitions:
+    """Without the suffixes from a state that their execution has been in before.
+
+    They share one outcome, so they would pass for many samples, and give long executions too much
+    weight.
+    """
+    execution = np.cumsum(~rows.suffix)
+    _, first = np.unique(execution * num_states + rows.state, return_index=True)
+    return rows.rows(np.sort(first))

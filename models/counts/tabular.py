@@ -4,9 +4,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ...envs import Affordances, Task, Transitions
-from ...envs.tables.dynamics import below_one
 from ..interface import Arrays, Prediction, Training
-from ..planning.iteration import PartialModel
+from ..planning.iteration import PartialModel, below_one
 
 UNTRIED = 0.88  # A(s, o, I) before any data: the σ(2) that the networks start from
 UNTRIED_WEIGHT = 2.0  # ... counts as this many pairs in an option's rate

@@ -34,6 +34,11 @@ class Plan(NamedTuple):
     backups: int  # Q-values computed
 
 
+def below_one(discount: float) -> float:
+    """What stands in for γ = 1 in a model, where a policy that loops needs a finite value."""
+    return min(discount, 1 - 1e-10)
+
+
 def backup(model: PartialModel, values: np.ndarray) -> np.ndarray:
     """The Bellman backup for options: Q(s, o) = r(s, o) + Σ γ^T P(s′ | s, o) V(s′)."""
     return model.reward + model.future(values)

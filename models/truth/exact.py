@@ -9,10 +9,9 @@ from scipy.sparse import coo_matrix, csr_matrix, eye
 from scipy.sparse.linalg import spsolve
 
 from ...envs import Affordances, Domain, Task
-from ...envs.tables.dynamics import below_one
-from ..planning.choices import decisions
-from ..planning.iteration import PartialModel
+from ..planning.iteration import PartialModel, below_one
 from ..sets import allowed_part
+from .performance import decisions
 
 NEGLIGIBLE = 1e-13  # a chance of still running at which an option counts as over
 

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.sparse import csgraph, csr_matrix
 
 from ...envs import Affordances, Domain
-from ..planning.choices import decisions
 
 
 class Performance(NamedTuple):
@@ -54,6 +53,17 @@ def measure_policy(
     )
     success, *rest = (round(float((weight * x).sum()), 9) for x in per_step)
     return Performance(success if domain.success.any() else None, *rest)
+
+
+def decisions(
+    policy: np.ndarray, tied: Affordances | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The states and options of the pairs that a policy chooses, and the chance of each."""
+    state, option = np.arange(len(policy)), np.asarray(policy)
+    if tied is not None:
+        sure = ~tied.mask.any(axis=1)
+        state, option = np.r_[state[sure], tied.pairs[0]], np.r_[option[sure], tied.pairs[1]]
+    return state, option, 1 / np.bincount(state)[state]
 
 
 def _visits(step: csr_matrix, draw: csr_matrix, mass: np.ndarray, steps: int) -> np.ndarray:

@@ -103,8 +103,8 @@ def test_suffixes_past_the_cap_by_hand():
     domain = build_domain(Dynamics.from_table(P, 6, 1), np.eye(6)[0], discount=0.5, **definition)
     block = Executor(domain, np.arange(1)).execute_with_suffixes(np.zeros(1), np.zeros(1), 0)
     assert np.column_stack(block).tolist() == [
-        [0, 0, 3, 1 + 2 + 3, 1 + 2 / 2 + 3 / 4, 3, False, False],
         [3, 0, 2, 4 + 5, 4 + 5 / 2, 5, True, False],
+        [0, 0, 3, 1 + 2 + 3, 1 + 2 / 2 + 3 / 4, 3, False, False],
         [1, 0, 3, 2 + 3 + 4, 2 + 3 / 2 + 4 / 4, 4, False, True],
         [2, 0, 3, 3 + 4 + 5, 3 + 4 / 2 + 5 / 4, 5, True, True],
     ]

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from ...envs import Affordances, Domain
-from .iteration import PartialModel, Plan, backup
+from ...models.planning.iteration import PartialModel, Plan, backup
 
 MAX_WORK = 150_000_000  # states × options × steps: about a second to measure such a policy
 
@@ -37,17 +37,6 @@ def complete(
     tied = np.zeros(affordances.mask.shape, bool)
     tied[states[drawing]] = rows[drawing]
     return policy, Affordances.from_mask(tied, options)
-
-
-def decisions(
-    policy: np.ndarray, tied: Affordances | None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The states and options of the pairs that a policy chooses, and the chance of each."""
-    state, option = np.arange(len(policy)), np.asarray(policy)
-    if tied is not None:
-        sure = ~tied.mask.any(axis=1)
-        state, option = np.r_[state[sure], tied.pairs[0]], np.r_[option[sure], tied.pairs[1]]
-    return state, option, 1 / np.bincount(state)[state]
 
 
 def _best_pairs(affordances: Affordances, model: PartialModel, plan: Plan) -> np.ndarray:

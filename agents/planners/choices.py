@@ -32,7 +32,7 @@ def complete(
 
     drawing = np.isin(states, domain.actor_starts) & (np.count_nonzero(rows, axis=1) > 1)
     used = np.count_nonzero(rows[drawing].any(axis=0))
-    if not 0 < used * domain.num_states * domain.max_steps <= MAX_WORK:
+    if not 0 < used * domain.num_states * max(domain.max_steps, 100) <= MAX_WORK:
         return policy, None
     tied = np.zeros(affordances.mask.shape, bool)
     tied[states[drawing]] = rows[drawing]

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from scipy.special import softmax
 
 from tapm.envs import Affordances, Task, Transitions
 from tapm.models import Training
@@ -99,11 +100,33 @@ def test_the_factorised_backup_equals_the_dense_one(learning_rate):
     model.update(data._replace(terminal=data.next_state == 7), np.ones(2000, bool))
     mask = np.random.default_rng(0).random((STATES, OPTIONS)) < [0.5, 0, 0.9]
     prediction, values = model.predict(Affordances.from_mask(mask)), np.arange(STATES) - 9.0
-    logits, duration, reward = model.apply(model.params, *np.nonzero(mask))
-    expected = 0.9**duration * (jax.nn.softmax(logits) @ (values * (np.arange(STATES) != 7)))
-    prediction.model.future(3 * values[::-1])
-    np.testing.assert_allclose(prediction.model.future(values), expected, atol=1e-3)
-    np.testing.assert_allclose(prediction.model.reward, reward, atol=1e-4)
+    # In single precision, logits in the hundreds would make this side the coarser one.
+    weights, pairs = jax.tree.map(np.float64, model.params["~"]), np.nonzero(mask)
+    logits, duration, reward = (
+        weights[f"{x}_by_state"][pairs[0]]
+        + weights[f"{x}_by_option"][pairs[1]]
+        + weights[f"{x}_bias"]
+        for x in ("transition", "duration", "reward")
+    )
+    future = softmax(logits, axis=1) @ (values * (np.arange(STATES) != 7))
+    expected = 0.9 ** (1 + duration[:, 0].clip(0)) * future
+    prediction.model.future(3 * values[::-1])  # changes of up to 100, in single precision
+    np.testing.assert_allclose(prediction.model.future(values), expected, rtol=0, atol=3e-5)
+    np.testing.assert_allclose(prediction.model.reward, reward[:, 0], rtol=1e-12)
+
+
+def test_an_mlps_backup_is_the_dense_one_but_for_its_unlikely_states():
+    model, data = MlpModel(TASK, Training(0.01, 50, 0)), ring(8000)
+    model.update(data._replace(terminal=data.next_state == 7), np.ones(8000, bool))
+    logits, duration, _ = model.apply(model.params, *EVERYTHING.pairs)
+    chances, weight = softmax(np.float64(logits), axis=1), 0.9 ** np.float64(duration)
+    values = np.arange(STATES) - 9.0
+    dense = weight * (chances @ (values * (np.arange(STATES) != 7)))
+    error = (model.predict(EVERYTHING).model.future(values) - dense) / weight
+    unlikely = (chances * (chances < 0.01)).sum(axis=1)
+    # Pairs share one distribution over those states, which keeps the sum over pairs right.
+    assert np.all(np.abs(error) <= unlikely * np.ptp(values) + 1e-5) and np.median(unlikely) < 0.02
+    assert error.mean() == pytest.approx(0, abs=1e-5)
 
 
 def test_an_mlp_learns_what_state_and_option_do_together():

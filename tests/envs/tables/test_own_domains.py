@@ -36,8 +36,7 @@ def test_the_tutorial_works_in_every_node_and_command(tmp_path):
             state, reward, *ends, _ = env.step(policy.act(state))
             wins, over = wins + reward, any(ends)
     assert wins / 200 == pytest.approx(summary(out)["evaluation"]["success_rate"], abs=0.1)
-    # Timing decides what an asynchronous run sees, and so whether it stays at 74% or at 86%.
-    assert metrics(out).success_rate.median() > 0.7
+    assert metrics(out).success_rate.median() > 0.8
 
 
 def test_the_tutorial_shows_the_example_as_it_is():

@@ -25,7 +25,7 @@ class LearnerLog:
         elapsed = now - self._time
         clock = {
             "steps_per_second": round((steps - self._steps) / elapsed),
-            "seconds": round(self._log.last.get("seconds", 0) + elapsed, 3),
+            "seconds": round((self._log.last.get("seconds") or 0) + elapsed, 3),
         }
         self._log.write([{**row, **clock}])
         self._time, self._steps = now, steps

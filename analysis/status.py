@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..envs.inputs import UsageError
+from ..store.live import LAUNCHER
 from ..store.logs import Row, finite, read_log
 from ..store.rundir import RunDir
 from ..store.state import has_begun, in_queue, state_and_job
@@ -43,7 +44,7 @@ def _run_status(run: RunDir) -> Status:
         "job_id": summary["job_id"],
         "job_state": job,
         "settings": settings,
-        "nodes": [_node(run, node, state, summary) for node in run.nodes()],
+        "nodes": _nodes(run, state, summary),
         "restarts": summary["restarts"],
         "evaluations": list(latest.values()),
     }
@@ -55,10 +56,18 @@ def _rate(rows: list[Row]) -> float | None:
     return (rows[-1]["env_steps"] - rows[0]["env_steps"]) / seconds
 
 
+def _nodes(run: RunDir, state: str, summary: dict[str, Any]) -> list[Status]:
+    """The launcher and the supervisor are listed only when something is wrong with them."""
+    overseers = (_node(run, each, state, summary) for each in run.live.overseers())
+    nodes = [_node(run, node, state, summary) for node in run.nodes()]
+    return [*(each for each in overseers if each["health"] == "silent"), *nodes]
+
+
 def _node(run: RunDir, node: dict[str, Any], state: str, summary: dict[str, Any]) -> Status:
-    health, age, beat = "ended", None, run.live.last_beat(node["name"])
-    if state == "running" and summary["runtime"] == "inline":
-        health = "alive"  # they all are the process that holds the lock
+    inline = summary["runtime"] == "inline"  # then they all are the process that holds the lock
+    health, age, beat = "ended", None, run.live.last_beat(LAUNCHER if inline else node["name"])
+    if state == "running" and inline and not run.live.overseers():
+        health = "alive"
     elif state == "running" and beat is not None:
         age = round(max(time.time() - beat, 0), 1)
         health = "silent" if age > SILENT_SECONDS else "alive"

@@ -6,10 +6,11 @@ from typing import Any
 
 from ..envs import UsageError
 from ..envs.registration import registration_obstacle
+from ..store import recovery
 from ..store.rundir import RunDir
 from ..store.state import LIVE, state_of
 from . import session
-from .machine import find_libpython, tune
+from .machine import load_launchpad, tune
 from .runtimes.slurm import submission as slurm
 from .settings.config import Config, make_config
 from .settings.defaults import resolve
@@ -50,7 +51,7 @@ def make_program(config: Config | None = None) -> Any:
     config = replace(config or Config(), runtime="launchpad")
     directory = session.create(resolve(config), config.out)
     tune()
-    find_libpython()
+    load_launchpad()
     from absl import flags
 
     from .program import UnsupervisedLearner, build
@@ -69,13 +70,27 @@ def prepare(settings: Settings, out: str | None) -> RunDir:
 
 
 def reopen(directory: str | Path, changes: dict[str, Any]) -> RunDir:
+    """A run that can go on, with its settings changed. A refusal changes nothing."""
     opened = RunDir.open(directory)
     if (state := state_of(opened)) in LIVE:
         raise UsageError(f"{opened.path} is still {state}. `tapm stop` ends it.")
-    if changes or state != "completed":
-        check_domain(opened, stored_settings(opened).source)
+    if state == "completed" and not changes:
+        return opened
+    old = stored_settings(opened)
+    check_domain(opened, old.source)
+    new = resolve(replace(old.config, **changes))
+    if new.schedule.steps < old.schedule.steps:
+        raise UsageError(
+            f"--steps is the new total, and cannot be less than {old.schedule.steps:,}."
+        )
+    if state == "completed" and new.schedule.steps <= opened.summary()["steps"]:
+        return opened
+    warnings = recovery.inspect(opened)
+    if new.runtime == "slurm":
+        slurm.check(opened, new)
+        session.warn(warnings)  # the job tells only its log
     if changes:
-        session.amend(opened, changes)
+        session.amend(opened, new)
     return opened
 
 

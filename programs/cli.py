@@ -27,6 +27,7 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     tune()  # before NumPy starts its threads
     from ..envs.inputs import UsageError, unknown
+    from ..store.files import explain
 
     words = list(sys.argv[1:] if argv is None else argv)
     named = bool(words) and not words[0].startswith("-")
@@ -56,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
-        print(f"tapm: {error}", file=sys.stderr)
+        print(f"tapm: {error.filename or 'Cannot go on'}: {explain(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -19,14 +19,17 @@ def conclude(
 ) -> dict[str, Any]:
     """Writes the final summary and the report."""
     run.live.release_room()
-    logged = logs.last_row(run, "learner") or {"env_steps": 0}
+    try:
+        logged = logs.last_row(run, "learner") or {"env_steps": 0}
+        results = {"env_steps": logged["env_steps"], "evaluation": logs.last_row(run, "evaluator")}
+    except UsageError as error:  # somebody has changed a log while it was written
+        results, outcome = {"evaluation": None}, Outcome("failed", str(error))
     summary = run.update_summary(
         **outcome._asdict(),
-        env_steps=logged["env_steps"],
+        **results,
         finished=now(),
         seconds=round(run.summary()["seconds"] + seconds, 2),
         signal=signal if outcome.status == "interrupted" else None,
-        evaluation=logs.last_row(run, "evaluator"),
         notes=_notes(run),
     )
     if report:

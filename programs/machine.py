@@ -1,29 +1,70 @@
 """What this machine can run, and the environment variables that make it run well."""
 
 import ctypes
+import functools
 import os
 import socket
 import sys
 import warnings
-from importlib import metadata, util
+from contextlib import suppress
+from importlib import import_module, metadata, util
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+LIBPYTHON = "libpython3.10.so.1.0"
+_TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
+_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
+_OUR_POOLS = "TAPM_THREADS"  # tells later calls, and child processes, which values were ours
 
+
+@functools.cache
 def launchpad_obstacle() -> str | None:
     """Why Launchpad and Reverb cannot be used here, if they cannot."""
-    if util.find_spec("launchpad") and util.find_spec("reverb"):
-        return None
-    if sys.version_info[:2] == (3, 10) and sys.platform == "linux":
-        return "dm-launchpad and dm-reverb are not installed (they need x86-64)"
-    return "Launchpad and Reverb exist only for Python 3.10 on Linux x86-64"
+    if not (util.find_spec("launchpad") and util.find_spec("reverb")):
+        if sys.version_info[:2] == (3, 10) and sys.platform == "linux":
+            return "dm-launchpad and dm-reverb are not installed (they need x86-64)"
+        return "Launchpad and Reverb exist only for Python 3.10 on Linux x86-64"
+    for name in _TENSORFLOWS:
+        with suppress(metadata.PackageNotFoundError):
+            if not (version := metadata.version(name)).startswith("2.8."):
+                return (
+                    f"Launchpad and Reverb link to TensorFlow 2.8, and {name} {version} is "
+                    "installed; give tapm an environment of its own"
+                )
+    if not find_libpython():
+        return (
+            f"Launchpad and Reverb need {LIBPYTHON}, which this Python lacks; install the package "
+            "libpython3.10, or use a Python from uv or conda-forge, or one built with "
+            "--enable-shared"
+        )
+    return None
 
 
-def tune(threads: int = 1) -> None:
-    """Sets thread budgets and quiets logs, unless the user has chosen. Call before JAX starts."""
-    pools = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
-    defaults = dict.fromkeys(pools, str(threads)) | {
+def load_launchpad() -> None:
+    """Imports Reverb and Launchpad, or says what to do."""
+    find_libpython()
+    try:
+        for module in ("reverb", "launchpad"):
+            import_module(module)
+    except Exception as error:  # a wrong TensorFlow, protobuf or NumPy each raise another kind
+        from ..envs.inputs import UsageError  # it brings NumPy, which must wait for `tune`
+
+        first = str(error).strip().partition("\n")[0]
+        raise UsageError(
+            f"Launchpad and Reverb do not load here ({first}). They need {LIBPYTHON}, "
+            "tensorflow-cpu 2.8.4, protobuf below 3.20 and NumPy 1: install tapm in an environment "
+            "of its own, or use --runtime inline."
+        ) from error
+
+
+def tune(threads: int | None = None) -> None:
+    """Sets thread budgets and quiets logs, unless the user has chosen. Call before JAX starts.
+
+    Without `threads`, the budget stays what a launcher has made it, or becomes 1.
+    """
+    _budget_threads(threads)
+    defaults = {
         "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         # Compiled code suits the host that made it, and a cluster's hosts share their home.
@@ -45,11 +86,27 @@ def tune(threads: int = 1) -> None:
         os.environ["XLA_FLAGS"] = f"{flags} --xla_cpu_use_thunk_runtime=false".strip()
 
 
-def find_libpython() -> None:
+def _budget_threads(threads: int | None) -> None:
+    before, *pools = os.environ.get(_OUR_POOLS, "1").split()
+    ours = [x for x in _POOLS if x not in os.environ or (x in pools and os.environ[x] == before)]
+    count = str(threads or before)
+    os.environ.update(dict.fromkeys(ours, count) | {_OUR_POOLS: " ".join([count, *ours])})
+    if count != before and "OPENBLAS_NUM_THREADS" in ours:
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(int(count), "blas")  # NumPy read the variable when it was imported
+
+
+def find_libpython() -> bool:
     """Launchpad and Reverb link to libpython, which a statically built Python has not loaded."""
-    library = Path(sys.base_prefix, "lib", "libpython3.10.so.1.0")
-    if library.exists() and library.name not in Path("/proc/self/maps").read_text():
-        ctypes.CDLL(str(library))
-        # The children of `lp.launch` import Launchpad before any code of ours.
+    if LIBPYTHON in Path("/proc/self/maps").read_text():
+        return True
+    library = Path(sys.base_prefix, "lib", LIBPYTHON)
+    try:
+        ctypes.CDLL(str(library) if library.exists() else LIBPYTHON)
+    except OSError:
+        return False
+    if library.exists():  # the children of `lp.launch` import Launchpad before any code of ours
         paths = [*filter(None, [os.environ.get("LD_LIBRARY_PATH")]), str(library.parent)]
         os.environ["LD_LIBRARY_PATH"] = ":".join(paths)
+    return True

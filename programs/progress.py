@@ -83,9 +83,9 @@ def closing_summary(run: RunDir) -> str:
             f"planning over {row['affordance_set_size']:,} pairs in "
             f"{row['planning_iterations']:,} sweeps"
         )
-        if not row["planning_converged"]:
+        if row.get("planning_converged") == 0:
             lines.append("  planning did not converge: see max_iterations, and the losses")
-        if any(x != x for x in read_log(run, "learner")[-1].values()):
+        if any(x != x for last in read_log(run, "learner")[-1:] for x in last.values()):
             lines.append("  the losses are not numbers: try a lower --learning-rate")
     lines += [f"  {note}" for note in summary.get("notes", ())]
     if run.report.exists():

@@ -1,26 +1,30 @@
 """The life of a run: its directory is made, locked, and run on some runtime."""
 
+import sys
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import asdict
 from typing import IO, Any
 
 from ..envs import UsageError
 from ..models.truth.limits import limits
-from ..store import checkpoints, logs
+from ..store import recovery
+from ..store.checkpoints import Checkpoint
+from ..store.files import explain, is_disk_full
 from ..store.rundir import RunDir
-from ..store.summary import Outcome, failure, start_summary
+from ..store.summary import Outcome, failure, note, start_summary
 from .conclusion import conclude
 from .machine import tune
 from .settings.defaults import resolve
 from .settings.domains import check_domain, domain_of, fingerprint_of
-from .settings.resolved import Settings, stored_config, stored_settings
+from .settings.resolved import Settings, stored_config
 from .stopping import StopRequests
 
 
 def create(settings: Settings, out: str | None) -> RunDir:
     """Makes the directory of a new run."""
     fingerprint = fingerprint_of(settings.source)
+    run = None
     try:
         run = RunDir.unused(out)
         run.make_folders(new=True)
@@ -30,27 +34,24 @@ def create(settings: Settings, out: str | None) -> RunDir:
         possible = limits(domain_of(settings.source))
         start_summary(run, settings.runtime, settings.schedule.steps, fingerprint, possible)
     except OSError as error:
-        raise UsageError(
-            f"Cannot write to {out or 'runs'}: {error.strerror}. Choose another --out."
-        ) from error
+        advice = " Choose another --out."
+        if run and is_disk_full(error):
+            run.discard()
+            advice = ""
+        raise UsageError(f"Cannot write to {out or 'runs'}: {explain(error)}{advice}") from error
     return run
 
 
-def amend(run: RunDir, changes: Mapping[str, Any]) -> None:
+def amend(run: RunDir, settings: Settings) -> None:
     """Changes the budget, the snapshots' spacing or the runtime of a run that nobody is writing."""
     with run.lock():
-        old = stored_settings(run)
-        new = resolve(replace(old.config, **changes))
-        before, after = old.schedule.steps, new.schedule.steps
-        if after < before:
-            raise UsageError(f"--steps is the new total, and cannot be less than {before:,}.")
-        if after > before:
-            run.update_summary(steps=after, status="interrupted")
-        elif run.summary()["status"] == "completed":
-            return
-        if new.runtime != old.runtime:
-            run.update_summary(runtime=new.runtime, job_id=None)
-        run.write_settings(new.config.to_toml())
+        summary, steps = run.summary(), settings.schedule.steps
+        changes = {"steps": steps, "status": "interrupted"} if steps > summary["steps"] else {}
+        if settings.runtime != summary["runtime"]:
+            changes |= {"runtime": settings.runtime, "job_id": None}
+        run.live.check_room()
+        run.write_settings(settings.config.to_toml())
+        run.update_summary(**changes)
 
 
 def execute(
@@ -60,9 +61,10 @@ def execute(
     settings = resolve(stored_config(run))
     check_domain(run, settings.source)
     tune(settings.cluster.cpus)
-    run.make_folders()
     with run.lock() as held:
-        checkpoint, started = checkpoints.latest(run), time.monotonic()
+        warnings, started = recovery.inspect(run), time.monotonic()
+        run.make_folders()
+        run.live.reserve_room()
         run.live.clear()
         with StopRequests(run) as requests:
 
@@ -72,8 +74,7 @@ def execute(
                 return requests.signal is not None
 
             try:
-                _begin(run, checkpoint)
-                outcome = _run(run, settings, checkpoint, held, stopping)
+                outcome = _run(run, settings, _begin(run, warnings), held, stopping)
             except KeyboardInterrupt:
                 outcome = Outcome("interrupted")
             except Exception as error:
@@ -82,17 +83,24 @@ def execute(
             return conclude(run, outcome, time.monotonic() - started, requests.signal, report)
 
 
-def _begin(run: RunDir, checkpoint: checkpoints.Checkpoint | None) -> None:
+def warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr, flush=True)
+
+
+def _begin(run: RunDir, warnings: list[str]) -> Checkpoint | None:
     launches = run.summary()["launches"] + 1
     run.update_summary(status="running", launches=launches, finished=None, error=None, signal=None)
-    run.live.reserve_room()
-    logs.rewind(run, checkpoint)
+    warn(warnings)
+    for warning in warnings:
+        note(run, warning)
+    return recovery.return_to_checkpoint(run)
 
 
 def _run(
     run: RunDir,
     settings: Settings,
-    checkpoint: checkpoints.Checkpoint | None,
+    checkpoint: Checkpoint | None,
     held: IO,
     stopping: Callable[[], bool],
 ) -> Outcome:
@@ -109,6 +117,6 @@ def _run(
         return Supervisor(run, settings.supervision, node_names(settings.actors), Keepers(run)).run(
             stopping
         )
-    from .runtimes.launchpad.local import run_locally
+    from .runtimes.launchpad.launcher import run_locally
 
-    return run_locally(run, settings.supervision.isolate, held, stopping)
+    return run_locally(run, settings.supervision, held, stopping)

@@ -1,10 +1,13 @@
 """Noticing that a run should stop: Ctrl-C, SIGTERM, SIGHUP or `tapm stop`."""
 
 import _thread
+import itertools
 import signal
 import threading
+from contextlib import suppress
 from typing import Any
 
+from ..store.live import LAUNCHER
 from ..store.rundir import RunDir
 
 OVERDUE_SECONDS = 7.5
@@ -26,6 +29,8 @@ class StopRequests:
             under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
             for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)):
                 self._previous[number] = signal.signal(number, self._handle)
+        with suppress(OSError):  # a full disk is for the run to report
+            self._run.live.introduce(LAUNCHER)
         self._watcher.start()
         return self
 
@@ -37,6 +42,7 @@ class StopRequests:
     def heeded(self) -> None:
         self._left.set()
         self._watcher.join()
+        self._run.live.process(LAUNCHER).withdraw()
 
     def _handle(self, number: int, frame: object) -> None:
         self.signal = self.signal or int(number)
@@ -45,7 +51,11 @@ class StopRequests:
             raise KeyboardInterrupt
 
     def _watch(self) -> None:
+        looks = itertools.count()
         while self.signal is None and not self._left.wait(0.1):
+            if next(looks) % 5 == 0:
+                with suppress(OSError):
+                    self._run.live.beat(LAUNCHER)
             if self._run.live.stop_requested():
                 self.signal = int(signal.SIGTERM)
         if not self._left.wait(OVERDUE_SECONDS) and self._previous:

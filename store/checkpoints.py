@@ -1,6 +1,7 @@
 """Checkpoints: plain arrays, written atomically, the newest two kept."""
 
 import itertools
+import shlex
 import sys
 import time
 from collections.abc import Callable
@@ -39,6 +40,7 @@ class Checkpointer:
         env_steps, arrays = self._state()
         path = self._run.checkpoints / f"{env_steps:015d}.npz"
         write_arrays(path, {**arrays, "env_steps": np.array(env_steps)}, durable=True)
+        self._run.checkpoint_mark.touch()
         for old in _newest_first(self._run)[KEPT:]:
             old.unlink()
         self._last = time.monotonic()
@@ -50,24 +52,28 @@ class Checkpointer:
 
 def latest(run: RunDir) -> Checkpoint | None:
     """The newest whole checkpoint. Damaged ones before it are set aside, with a warning."""
+    checkpoint, damaged = find(run)
+    for bad in damaged:
+        print(f"Warning: checkpoint {bad.name} is damaged; using an older one.", file=sys.stderr)
+        bad.replace(bad.with_suffix(".damaged"))
+    return checkpoint
+
+
+def find(run: RunDir) -> tuple[Checkpoint | None, list[Path]]:
+    """The newest whole checkpoint, and the newer ones that are damaged."""
     damaged = []
     for path in _newest_first(run):
         try:
             arrays = read_arrays(path)
-            checkpoint = Checkpoint(int(arrays["env_steps"]), arrays)
+            return Checkpoint(int(arrays["env_steps"]), arrays), damaged
         except (UsageError, KeyError):
             damaged.append(path)
-            continue
-        for bad in damaged:
-            print(f"Warning: checkpoint {bad.name} is damaged; using {path.name}.", file=sys.stderr)
-            bad.replace(bad.with_suffix(".damaged"))
-        return checkpoint
     if damaged:
         raise UsageError(
             f"Every checkpoint in {run.checkpoints} is damaged. Restore one from a backup, or "
-            "move them away to start this run again from step 0."
+            f"start a new run: tapm run --config {shlex.quote(str(run.settings_file))}"
         )
-    return None
+    return None, []
 
 
 def _newest_first(run: RunDir) -> list[Path]:

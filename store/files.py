@@ -1,8 +1,10 @@
 """Reading and writing the kinds of file that a run holds. A write is all or nothing."""
 
+import errno
 import io
 import json
 import os
+import unicodedata
 import zlib
 from pathlib import Path
 from typing import Any
@@ -14,19 +16,59 @@ import tomli
 from ..envs.inputs import UsageError, read_text
 from ..models.interface import Arrays
 
+MAX_TOML_DEPTH = 20
+
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomli.loads(read_text(path))
+        table = tomli.loads(text)
+    except RecursionError:
+        table = None
     except tomli.TOMLDecodeError as error:
-        hint = 'Write one `key = value` a line, with text in "straight quotes" and / in paths.'
+        hint = _odd_character(error.doc[error.pos : error.pos + 1]) or (
+            'Write one `key = value` a line, with text in "straight quotes" and / in paths.'
+        )
         raise UsageError(f"{path} is not valid TOML: {error}. {hint}") from error
+    except ValueError as error:  # a number of thousands of digits
+        raise UsageError(f"{path} is not valid TOML: {error}.") from error
+    if table is None or _is_deeper(table, MAX_TOML_DEPTH):
+        raise UsageError(f"{path} is nested deeper than the limit of {MAX_TOML_DEPTH} levels.")
+    return table
+
+
+def _odd_character(character: str) -> str | None:
+    """Word processors and web pages bring characters that look like plain ones, or like nothing."""
+    if character.isascii() or character.isalnum():
+        return None
+    name = unicodedata.name(character, "control character").lower()
+    return f"That is a {name} (U+{ord(character):04X}): type it again in a plain text editor."
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return not levels or any(_is_deeper(part, levels - 1) for part in parts)
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def explain(error: OSError) -> str:
+    """The cause in words, to follow a colon."""
+    if is_disk_full(error):
+        return "the disk is full, or your quota is. Make room, then give the same command again."
+    if error.errno in (errno.ENOLCK, errno.ENOSYS):
+        return "its file system has no locks (Lustre needs the mount option flock). Use another."
+    return f"{error.strerror or error}."
 
 
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read {path}: {error}") from error
 
 

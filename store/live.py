@@ -1,6 +1,7 @@
 """The files through which the processes of a live run talk. They are of no use afterwards."""
 
 import os
+import socket
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -8,6 +9,9 @@ from typing import IO, Any
 from ..envs.inputs import UsageError
 from .files import read_json, write_atomically, write_json
 from .locks import try_lock
+
+# The launcher holds the run's lock. Under Slurm and with external nodes it is the supervisor too.
+OVERSEERS = LAUNCHER, SUPERVISOR = "launcher", "supervisor"
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Live:
         """Removes what an earlier launch has asked for."""
         for stale in [self.path / "stop", *self.path.glob("*.order")]:
             stale.unlink(missing_ok=True)
+        for name in OVERSEERS:
+            self.process(name).withdraw()
 
     def request_stop(self) -> None:
         (self.path / "stop").touch()
@@ -72,6 +78,19 @@ class Live:
     def forget_address(self) -> None:
         (self.path / "replay.address").unlink(missing_ok=True)
 
+    def process(self, overseer: str) -> Note:
+        """Its host and pid, while it should beat."""
+        return Note(self.path / f"{overseer}.process")
+
+    def introduce(self, overseer: str) -> None:
+        self.beat(overseer)
+        self.process(overseer).write({"host": socket.gethostname(), "pid": os.getpid()})
+
+    def overseers(self) -> list[dict[str, Any]]:
+        """In the form of `nodes.json`."""
+        found = {name: self.process(name).read() for name in OVERSEERS if self.path.is_dir()}
+        return [{"name": name, **process} for name, process in found.items() if process]
+
     def error(self, node: str) -> Note:
         return Note(self.path / f"{node}.error")
 
@@ -89,7 +108,12 @@ class Live:
 
     def reserve_room(self) -> None:
         """Given back at the end, so that a full disk can still take the summary."""
-        (self.path / "reserve").write_bytes(bytes(2**15))
+        write_atomically(self.path / "reserve", bytes(2**15))
+
+    def check_room(self) -> None:
+        self.make()
+        self.reserve_room()
+        self.release_room()
 
     def release_room(self) -> None:
         (self.path / "reserve").unlink(missing_ok=True)

@@ -1,14 +1,24 @@
 """A run's directory: where things lie in it, and who may write them."""
 
 import itertools
+import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from ..envs.inputs import UsageError
 from ..models.interface import Arrays
-from .files import read_arrays, read_json, read_toml, write_arrays, write_atomically, write_json
+from .files import (
+    explain,
+    read_arrays,
+    read_json,
+    read_toml,
+    write_arrays,
+    write_atomically,
+    write_json,
+)
 from .live import Live
 from .locks import is_locked, try_lock
 
@@ -18,6 +28,10 @@ SWEEP_FILE = "sweep.json"
 _OURS = (
     "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv options.csv "
     f"policy.npz report.html {SWEEP_FILE} logs checkpoints tensorboard"
+)
+_SUMMARY_KEYS = (
+    "status runtime env_steps steps started finished seconds launches restarts error signal "
+    "job_id evaluation"
 )
 
 
@@ -44,6 +58,8 @@ class RunDir:
             raise UsageError(
                 f"{path} has format version {version}; this tapm reads version {FORMAT_VERSION}."
             )
+        if missing := [key for key in _SUMMARY_KEYS.split() if key not in run.summary()]:
+            raise UsageError(f"{run.summary_file} is damaged: it has no {missing[0]}.")
         return run
 
     @classmethod
@@ -64,13 +80,40 @@ class RunDir:
         return run
 
     def exists(self) -> bool:
-        return (self.path / "config.toml").is_file() and self.summary_file.is_file()
+        return self.settings_file.is_file() and self.summary_file.is_file()
 
     def make_folders(self, new: bool = False) -> None:
         """Of two launchers that race for a `new` run, one fails here."""
         self.checkpoints.mkdir(parents=True, exist_ok=not new)
         self.outputs.mkdir(exist_ok=True)
         self.live.make()
+
+    def discard(self) -> None:
+        """Removes a new run that could not be made whole."""
+        for folder in (self.checkpoints, self.outputs, self.live.path):
+            shutil.rmtree(folder, ignore_errors=True)
+        for file in (self.settings_file, self.path / "layout.json"):
+            file.unlink(missing_ok=True)
+        with suppress(OSError):
+            self.path.rmdir()
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def policy_file(self) -> Path:
+        return self.path / "policy.npz"
+
+    @property
+    def checkpoint_mark(self) -> Path:
+        """Tells checkpoints that were removed from checkpoints that never were."""
+        return self.path / ".checkpointed"
+
+    @property
+    def abandoned(self) -> Path:
+        """The folder of the results that a run had when it started again from step 0."""
+        return self.outputs / "abandoned"
 
     @property
     def summary_file(self) -> Path:
@@ -107,13 +150,15 @@ class RunDir:
         return self.path / "tensorboard" / name
 
     def settings(self) -> dict[str, Any]:
-        return read_toml(self.path / "config.toml")
+        return read_toml(self.settings_file)
 
     def write_settings(self, toml: str) -> None:
-        write_atomically(self.path / "config.toml", toml)
+        write_atomically(self.settings_file, toml)
 
     def summary(self) -> dict[str, Any]:
-        return read_json(self.summary_file)
+        if not isinstance(summary := read_json(self.summary_file), dict):
+            raise UsageError(f"{self.summary_file} is damaged: it is no JSON object.")
+        return summary
 
     def update_summary(self, **changes: Any) -> dict[str, Any]:
         summary = self.summary() | changes
@@ -133,17 +178,17 @@ class RunDir:
         write_json(self.path / "layout.json", layout, indent=None)
 
     def has_policy(self) -> bool:
-        return (self.path / "policy.npz").is_file()
+        return self.policy_file.is_file()
 
     def policy(self) -> Arrays:
         if not self.has_policy():
             raise UsageError(
                 f"{self.path} holds no policy: it is no run, or has no evaluation yet."
             )
-        return read_arrays(self.path / "policy.npz")
+        return read_arrays(self.policy_file)
 
     def write_policy(self, arrays: Arrays) -> None:
-        write_arrays(self.path / "policy.npz", arrays)
+        write_arrays(self.policy_file, arrays)
 
     def lock(self) -> IO:
         """The right to write, for as long as the returned file is open."""
@@ -152,7 +197,7 @@ class RunDir:
                 if file := try_lock(self.path / ".lock"):
                     return file
             except OSError as error:
-                raise UsageError(f"Cannot write to {self.path}: {error.strerror}.") from error
+                raise UsageError(f"Cannot write to {self.path}: {explain(error)}") from error
             time.sleep(0.05)
         raise UsageError(f"{self.path} is being written by another process. `tapm stop` ends that.")
 

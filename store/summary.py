@@ -1,6 +1,5 @@
 """Writing `summary.json`."""
 
-import errno
 import platform
 import traceback
 from collections.abc import Mapping, Sequence
@@ -9,7 +8,8 @@ from datetime import datetime
 from importlib import metadata
 from typing import NamedTuple
 
-from .files import write_json
+from ..envs.inputs import UsageError
+from .files import is_disk_full, write_json
 from .rundir import FORMAT_VERSION, RunDir
 
 DISK_FULL = "the disk is full. The last checkpoint is whole: make room, then use `tapm resume`."
@@ -28,15 +28,29 @@ def failure(error: Exception, run: RunDir) -> Outcome:
         traceback.print_exc(file=file)
     if isinstance(error, OSError) and is_disk_full(error):
         return Outcome("failed", f"Cannot write {error.filename or 'a log'}: {DISK_FULL}")
-    return Outcome("failed", f"{type(error).__name__}: {error}\nSee {log}")
-
-
-def is_disk_full(error: BaseException) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    kind = "" if isinstance(error, UsageError) else f"{type(error).__name__}: "
+    return Outcome("failed", f"{kind}{error}\nSee {log}")
 
 
 def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+def note(run: RunDir, text: str) -> None:
+    """Adds a line to the supervisor's log."""
+    with run.output("supervisor").open("a", encoding="utf-8") as file:
+        print(now(), text, file=file)
+
+
+def record_restart(run: RunDir, node: str, reason: str, used: int, bound: int) -> Outcome | None:
+    """The run's failure instead, if the node has `used` up its restarts."""
+    if used >= bound:
+        note(run, f"{node} {reason}; giving up")
+        return Outcome("failed", f"{node} {reason}, and max_restarts = {bound} is used up.")
+    note(run, f"{node} {reason}; restart {used + 1} of {bound}")
+    restart = {"node": node, "reason": reason, "time": now()}
+    run.update_summary(restarts=[*run.summary()["restarts"], restart])
+    return None
 
 
 def start_summary(

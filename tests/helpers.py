@@ -36,6 +36,10 @@ def rows(run):
     return path.read_text().count("\n") - 1 if path.exists() else 0
 
 
+def contents(directory):
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
 def alive(pid):
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE

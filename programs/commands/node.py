@@ -1,10 +1,13 @@
 """Run one node of a run that was started with --external-nodes."""
 
 import argparse
+import os
+import sys
 from pathlib import Path
 
 from ...store.rundir import RunDir
 from ..runtimes.launchpad.remote import keep
+from ..runtimes.slurm.job import requeue
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,5 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    keep(RunDir(args.directory.absolute()), args.role)
+    run = RunDir(args.directory.absolute())
+
+    def on_frozen() -> None:
+        print("Warning: the supervisor is silent.", file=sys.stderr, flush=True)
+        if args.role == "learner" and run.summary()["runtime"] == "slurm":
+            requeue(os.environ["SLURM_JOB_ID"], "The supervisor is silent")
+
+    keep(run, args.role, on_frozen)
     return 0

@@ -1,11 +1,17 @@
 """Checkpoint a run, or the runs of a sweep, and end all their processes."""
 
 import argparse
+import socket
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 from ...analysis.status import status_of
+from ...store.live import LAUNCHER
 from ...store.rundir import RunDir
 from ...store.state import LIVE
 from ...store.sweeps import planned_runs
@@ -29,13 +35,32 @@ def main(args: argparse.Namespace) -> int:
         slurm.cancel(target)
     else:
         target.live.request_stop()
+        _wake(target)
         slurm.cancel_arrays(path)
     deadline = time.monotonic() + PATIENCE_SECONDS
     while target.is_locked():
         if time.monotonic() > deadline:
-            print(f"tapm: the {kind} has not ended after {PATIENCE_SECONDS} s.", file=sys.stderr)
+            launcher = _launcher(target)
+            where = " It is process {pid} on {host}.".format_map(launcher) if launcher else ""
+            late = f"the {kind} has not ended after {PATIENCE_SECONDS} s."
+            print(f"tapm: {late}{where}", file=sys.stderr)
             return 1
         time.sleep(0.1)
     reached = f" at {target.summary()['env_steps']:,} steps" if kind == "run" else ""
     print(f"The {kind} is {status_of(path)['state']}{reached}.")
     return 0
+
+
+def _launcher(target: RunDir) -> dict[str, Any] | None:
+    return next((x for x in target.live.overseers() if x["name"] == LAUNCHER), None)
+
+
+def _wake(target: RunDir) -> None:
+    """A process that is suspended, as by Ctrl-Z, would never see the request."""
+    launcher = _launcher(target)
+    if launcher and launcher["host"] == socket.gethostname() and target.is_locked():
+        with suppress(psutil.Error):
+            process = psutil.Process(launcher["pid"])
+            for each in (process, *process.children(recursive=True)):
+                with suppress(psutil.Error):
+                    each.resume()

@@ -9,6 +9,7 @@ from signal import SIGINT
 from typing import IO, NamedTuple
 
 from ...envs import UsageError
+from ...store.files import explain, is_disk_full
 from ...store.rundir import RunDir
 from ...store.state import state_of
 from ...store.sweeps import record_runs
@@ -81,9 +82,8 @@ def _lock(directory: Path) -> IO:
     try:
         RunDir(directory).live.make()
     except OSError as error:
-        raise UsageError(
-            f"Cannot write to {directory}: {error.strerror}. Choose another --out."
-        ) from error
+        advice = "" if is_disk_full(error) else " Choose another --out."
+        raise UsageError(f"Cannot write to {directory}: {explain(error)}{advice}") from error
     if RunDir(directory).is_locked():
         raise UsageError(f"Another sweep is writing {directory}. Wait, or choose another --out.")
     return RunDir(directory).lock()
@@ -97,6 +97,7 @@ def _here(plan: SweepPlan, options: Options) -> int | None:
     """Returns the signal that stopped the sweep, if one did."""
     jobs, home = _left(plan), RunDir(plan.directory)
     nodes = max(1 if j.settings.runtime == "inline" else j.settings.actors + 3 for j in plan.jobs)
+    threads = nodes * max(job.settings.cluster.cpus for job in plan.jobs)
     home.live.clear()
     with StopRequests(home) as requests, SweepProgress(jobs, len(plan.jobs)) as progress:
 
@@ -106,7 +107,7 @@ def _here(plan: SweepPlan, options: Options) -> int | None:
                 requests.heeded()
             return requests.signal is not None
 
-        run_jobs(jobs, options.jobs or max(cores() // nodes, 1), stopping)
+        run_jobs(jobs, options.jobs or max(cores() // threads, 1), stopping)
     return requests.signal
 
 

@@ -17,7 +17,7 @@ from multiprocessing.process import BaseProcess
 
 from ...envs import UsageError
 from ...store.rundir import RunDir
-from ...store.summary import Outcome
+from ...store.summary import Outcome, failure
 from .. import session
 from ..conclusion import conclude
 from .plan import SweepRun
@@ -66,7 +66,7 @@ def run_jobs(jobs: Sequence[SweepRun], width: int, stopping: Callable[[], bool])
 def _work(run: RunDir) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # until the run itself listens
     threading.Thread(target=_end_with_launcher, daemon=True).start()
-    run.make_folders()
+    run.outputs.mkdir(exist_ok=True)
     with run.output("output").open("a") as log:
         for stream in (1, 2):
             os.dup2(log.fileno(), stream)
@@ -74,6 +74,8 @@ def _work(run: RunDir) -> None:
         session.execute(run, report=False)
     except UsageError as error:
         _conclude(run, Outcome("failed", str(error)))
+    except OSError as error:
+        _conclude(run, failure(error, run))
 
 
 def _end_with_launcher() -> None:

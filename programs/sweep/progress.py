@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ...analysis.screens.bar import Bar
 from ...analysis.wording import clock, percent
+from ...envs.inputs import UsageError
 from ...store.logs import last_row
 from .plan import SweepRun
 
@@ -76,5 +77,8 @@ def _stamp(job: SweepRun) -> int | None:
 
 
 def _steps(job: SweepRun) -> int:
-    row = last_row(job.run, "learner")
+    try:
+        row = last_row(job.run, "learner")
+    except UsageError:  # the run itself will fail with that
+        return 0
     return row["env_steps"] if row else 0

@@ -1,4 +1,4 @@
-"""The `launchpad` runtime on one machine: a supervisor process that forks the nodes.
+"""The supervisor process of a run on one machine, which forks the nodes.
 
 Importing TensorFlow and JAX takes seconds, so the supervisor does it once for all. It must never
 compute with them: their threads would not survive a fork.
@@ -9,78 +9,25 @@ import json
 import os
 import signal
 import socket
-import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import IO
 
 from ....envs.inputs import is_reference
+from ....store.recovery import return_to_checkpoint
 from ....store.rundir import RunDir
-from ....store.summary import Outcome, failure
-from ...machine import find_libpython
+from ....store.summary import failure
+from ...machine import load_launchpad
 from ...settings.domains import domain_of, first_set
 from ...settings.resolved import Settings, stored_settings
 from .linux import die_with
 from .node import node_names, run_node
 from .supervisor import Process, Supervisor
 
-# The network is left before anything is imported: a process with threads may not leave it.
-_ENTRY = """
-import runpy, sys
-linux = runpy.run_path(sys.argv[1])
-if sys.argv[2] == "True" and not linux["isolate_network"]():
-    print("Warning: this system gives no network namespace, so other hosts can reach this run's "
-          "Reverb server.", flush=True)
-from tapm.programs.runtimes.launchpad.local import supervise
-supervise(sys.argv[3], int(sys.argv[4]))
-"""
 
-
-def run_locally(run: RunDir, isolate: bool, lock: IO, stopping: Callable[[], bool]) -> Outcome:
-    """Starts the supervisor, passes on a stop, and returns its last line as the outcome."""
-    arguments = [Path(__file__).with_name("linux.py"), isolate, run.path, os.getpid()]
-    with run.output("supervisor").open("a") as log:
-        process = subprocess.Popen(
-            # Without the `del`, files in the working directory could stand in for libraries.
-            [sys.executable, "-c", f"import sys; del sys.path[0]{_ENTRY}", *map(str, arguments)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            text=True,
-            pass_fds=[lock.fileno()],
-            start_new_session=True,  # Ctrl-C is for the launcher to pass on
-        )
-    outcomes: list[Outcome] = []
-
-    def listen() -> None:
-        for line in process.stdout or ():
-            if line.startswith("["):
-                outcomes.append(Outcome(*json.loads(line)))
-            else:
-                print(line, end="", file=sys.stderr)
-
-    listener = threading.Thread(target=listen, daemon=True)
-    listener.start()
-    try:
-        while listener.is_alive() and not stopping():
-            listener.join(0.1)
-        process.terminate()
-        listener.join()
-    finally:
-        process.kill()
-        process.wait()
-    if outcomes:
-        return outcomes[0]
-    if stopping():
-        return Outcome("interrupted")
-    return Outcome("failed", f"The supervisor died. See {run.output('supervisor')}")
-
-
-def supervise(path: str, launcher: int) -> None:
+def supervise(path: str, launcher: int, restarts: int) -> None:
     die_with(launcher)
     to_launcher = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what a user's code prints belongs in the log
@@ -90,6 +37,8 @@ def supervise(path: str, launcher: int) -> None:
     try:
         _preload(settings)
         signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
+        if restarts:
+            return_to_checkpoint(run)
         workers = Forks(lambda name: run_node(run, settings, name, "127.0.0.1"))
         supervisor = Supervisor(run, settings.supervision, node_names(settings.actors), workers)
         outcome = supervisor.run(lambda: bool(stop))
@@ -102,10 +51,9 @@ def supervise(path: str, launcher: int) -> None:
 def _preload(settings: Settings) -> None:
     """Does once what every node would do."""
     gc.disable()  # imports make little garbage, and frozen objects stay shared after a fork
-    find_libpython()
     unwanted = ("keras", "pandas", "h5py")  # TensorFlow loads these if it can
     sys.modules.update(dict.fromkeys(unwanted))  # pyright: ignore[reportArgumentType, reportCallIssue]
-    import_module("reverb")
+    load_launchpad()
     for module in unwanted:
         del sys.modules[module]
     for module in ("tapm.programs.program", "tapm.models.networks.linear", "tensorboardX"):

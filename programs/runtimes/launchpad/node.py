@@ -9,11 +9,12 @@ import time
 import traceback
 from typing import Any, NoReturn
 
+from ....store.files import is_disk_full
 from ....store.rundir import RunDir
-from ....store.summary import is_disk_full
-from ...machine import find_libpython, tune
+from ...machine import load_launchpad, tune
 from ...settings.domains import check_domain
 from ...settings.resolved import Settings
+from .silence import Silence
 
 CRASHED, DISK_FULL, REPLAY_LOST, TERMINATED = 1, 74, 75, 128 + signal.SIGTERM
 BEAT_SECONDS = 0.5
@@ -47,7 +48,7 @@ def run_node(run: RunDir, settings: Settings, name: str, host: str) -> NoReturn:
 
 def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
     tune(settings.cluster.cpus)
-    find_libpython()
+    load_launchpad()
     import jax
     import launchpad as lp
     from absl import flags
@@ -105,14 +106,14 @@ def _find_replay(run: RunDir, patience: float, stop: threading.Event) -> str:
     while (address := run.live.address()) is None:
         if stop.wait(0.01):
             os._exit(TERMINATED)
-    deadline = time.monotonic() + patience
+    waited = Silence()
     host, _, port = address.rpartition(":")
     while True:
         try:
             socket.create_connection((host, int(port)), timeout=1).close()
             return address
         except OSError as error:
-            if stop.wait(0.01) or time.monotonic() > deadline:
+            if stop.wait(0.01) or waited.seconds() > patience:
                 raise TimeoutError(f"No replay server answers at {address}.") from error
 
 
@@ -129,8 +130,11 @@ def _watch_replay(address: str, patience: float) -> None:
     client = reverb.Client(address)
     try:
         while True:
-            # A frozen server is for the supervisor to notice first, so this waits longer.
-            client.server_info(timeout=round(patience) + 2)
+            try:
+                client.server_info(timeout=round(patience))
+            except reverb.DeadlineExceededError:
+                # Maybe all were suspended. And a frozen server is for the supervisor to notice.
+                client.server_info(timeout=5)
             time.sleep(1)
     except (reverb.DeadlineExceededError, RuntimeError):
         print(f"The replay server at {address} does not answer.", flush=True)

@@ -4,19 +4,22 @@ The supervisor writes an order into the run's directory, and the keeper a report
 system is all they need, so orders still arrive when the network between the nodes is cut.
 """
 
+import math
 import signal
 import socket
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import IO, Any
 
 from ....envs import UsageError
+from ....store.live import SUPERVISOR
 from ....store.rundir import RunDir
 from ...settings.resolved import stored_settings
 from .local import Forks
-from .node import node_names, run_node
+from .node import CHECKPOINT_GRACE, node_names, run_node
+from .silence import Silence
 from .supervisor import Process
 
 POLL_SECONDS = 0.1
@@ -63,12 +66,15 @@ class Keepers:
         self._run.live.order(name).write({"start_id": self._start_ids[name], "action": action})
 
 
-def keep(run: RunDir, role: str) -> None:
-    """Waits for the run, then runs one node of it as ordered, until the supervisor is gone."""
-    deadline = time.monotonic() + Keepers.patience
+def keep(run: RunDir, role: str, on_frozen: Callable[[], None]) -> None:
+    """Waits for the run, then runs one node of it as ordered, until the supervisor is gone.
+
+    Calls `on_frozen`, once, if the supervisor falls silent.
+    """
+    waited = Silence()
 
     def wait() -> None:
-        if time.monotonic() > deadline:
+        if waited.seconds() > Keepers.patience:
             raise UsageError(f"Nobody runs {run.path}. Start it with `tapm run --external-nodes`.")
         time.sleep(POLL_SECONDS)
 
@@ -76,11 +82,15 @@ def keep(run: RunDir, role: str) -> None:
         wait()
     name, claim = _claim(run, role)
     print(f"This is {name} of {run.path}, on {socket.gethostname()}.", flush=True)
-    keeper = _Keeper(run, name)
+    keeper, silence = _Keeper(run, name), Silence()
+    limit = stored_settings(run).supervision.heartbeat_seconds + CHECKPOINT_GRACE
     with claim, closing(keeper):
         while (supervised := run.is_locked()) or not (keeper.has_served or keeper.signalled):
             if supervised:
                 keeper.obey()
+                if keeper.has_order and silence.seconds(run.live.last_beat(SUPERVISOR)) > limit:
+                    limit = math.inf
+                    on_frozen()
                 time.sleep(POLL_SECONDS)
             else:
                 wait()
@@ -101,6 +111,10 @@ class _Keeper:
             self._tell(left._replace(status=-signal.SIGKILL))  # it died with the last keeper
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(self, "signalled", True))
+
+    @property
+    def has_order(self) -> bool:
+        return bool(self._order)
 
     def obey(self) -> None:
         if self.signalled:

@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
-from ....store import checkpoints, logs
+from ....store.live import SUPERVISOR
+from ....store.recovery import return_to_checkpoint
 from ....store.rundir import RunDir
-from ....store.summary import DISK_FULL, Outcome, now
+from ....store.summary import DISK_FULL, Outcome, record_restart
 from ...settings.resolved import Supervision
 from . import node
+from .silence import Silence
 
 
 class Process(NamedTuple):
@@ -44,19 +46,28 @@ class Supervisor:
         self._run, self._supervision, self._workers = run, supervision, workers
         self._names = names
         self._restarts: Counter[str] = Counter()
-        self._heard: dict[str, tuple[float | None, float]] = {}  # a node's last beat, and when seen
+        self._silences: dict[str, Silence] = {}
+        self._next_beat = 0.0
         self._listed: list[dict] = []
 
     def run(self, stopping: Callable[[], bool]) -> Outcome:
         try:
+            self._run.live.introduce(SUPERVISOR)
             self._start(self._names)
             while not stopping():
                 if outcome := self._check():
                     return outcome
-                time.sleep(0.05)
+                self._pause(0.05)
             return self._stop_learner() or Outcome("interrupted")
         finally:
             self._workers.kill(self._names)
+            self._run.live.process(SUPERVISOR).withdraw()
+
+    def _pause(self, seconds: float) -> None:
+        time.sleep(seconds)
+        if time.monotonic() >= self._next_beat:
+            self._run.live.beat(SUPERVISOR)
+            self._next_beat = time.monotonic() + node.BEAT_SECONDS
 
     def _check(self) -> Outcome | None:
         processes = {name: self._workers.look(name) for name in self._names}
@@ -83,16 +94,11 @@ class Supervisor:
         if process and process.status == node.REPLAY_LOST:
             return "lost its connection to the replay server"
         if process and process.status is not None:
-            if process.status < 0:
-                return f"was killed by {signal.Signals(-process.status).name}"
-            return f"ended with status {process.status}"
-        beat = self._run.live.last_beat(name)
-        if beat != self._heard[name][0]:  # only changes count, so clocks may differ
-            self._heard[name] = beat, time.monotonic()
+            return how_it_ended(process.status)
         limit = self._supervision.heartbeat_seconds
         if process is None and not self._restarts:
             limit += self._workers.patience
-        if time.monotonic() - self._heard[name][1] > limit:
+        if self._silences[name].seconds(self._run.live.last_beat(name)) > limit:
             return (
                 f"sent no heartbeat for {limit:g} s" if process else f"did not start in {limit:g} s"
             )
@@ -101,14 +107,10 @@ class Supervisor:
     def _recover(self, name: str, reason: str) -> Outcome | None:
         self._workers.kill([name])
         used, bound = self._restarts[name], self._supervision.max_restarts
-        if used >= bound:
-            self._log(f"{name} {reason}; giving up")
+        if failed := record_restart(self._run, name, reason, used, bound):
             self._stop_learner()
-            return Outcome("failed", f"{name} {reason}, and max_restarts = {bound} is used up.")
+            return failed
         self._restarts[name] += 1
-        self._log(f"{name} {reason}; restart {used + 1} of {bound}")
-        restart = {"node": name, "reason": reason, "time": now()}
-        self._run.update_summary(restarts=[*self._run.summary()["restarts"], restart])
         if name in ("learner", "replay"):
             return self._restart_all()
         self._start([name])
@@ -119,26 +121,28 @@ class Supervisor:
         ended = self._stop_learner()
         if ended is None:
             self._workers.kill(self._names)
-            logs.rewind(self._run, checkpoints.latest(self._run))
+            return_to_checkpoint(self._run)
             self._start(self._names)
         return ended
 
     def _stop_learner(self) -> Outcome | None:
         """Lets it checkpoint. Returns an outcome if it had finished, or if that failed."""
         self._workers.terminate("learner")
-        deadline = time.monotonic() + node.CHECKPOINT_GRACE
-        while (process := self._workers.look("learner")) and time.monotonic() < deadline:
+        waited = Silence()
+        while (
+            process := self._workers.look("learner")
+        ) and waited.seconds() < node.CHECKPOINT_GRACE:
             if process.status is not None:
                 finished = process.status == 0
                 return Outcome("completed") if finished else self._failure("learner", process)
-            time.sleep(0.02)
+            self._pause(0.02)
         return None
 
     def _start(self, names: list[str]) -> None:
         if "replay" in names:
             self._run.live.forget_address()
         for name in names:
-            self._heard[name] = self._run.live.last_beat(name), time.monotonic()
+            self._silences[name] = Silence(self._run.live.last_beat(name))
             self._workers.start(name)
 
     def _list(self, processes: dict[str, Process | None]) -> None:
@@ -149,6 +153,8 @@ class Supervisor:
             self._run.write_nodes(listed)
             self._listed = listed
 
-    def _log(self, text: str) -> None:
-        with self._run.output("supervisor").open("a") as file:
-            print(now(), text, file=file)
+
+def how_it_ended(status: int) -> str:
+    if status < 0:
+        return f"was killed by {signal.Signals(-status).name}"
+    return f"ended with status {status}"

@@ -39,7 +39,7 @@ def supervise(run: RunDir, job_id: str, report: bool) -> dict[str, Any]:
     summary = session.execute(run, stop_without_tasks, report)
     if summary["status"] == "interrupted" and (running := _still_running(job_id)):
         if any(job.preempted for job in running):
-            _requeue(job_id, "Pre-empted")  # Slurm drops a job that ends within its grace time
+            requeue(job_id, "Pre-empted")  # Slurm drops a job that ends within its grace time
         elif abandoned.is_set():
             error = f"The job's tasks ended before the run did. See {run.output('slurm')}."
             run.update_summary(status="failed", signal=None, error=error)
@@ -83,7 +83,7 @@ def _still_running(job_id: str) -> list[QueuedJob]:
     return []
 
 
-def _requeue(job_id: str, reason: str) -> None:
+def requeue(job_id: str, reason: str) -> None:
     print(f"{reason}: requeueing.", flush=True)
     try:
         call("scontrol", "requeue", job_id)
@@ -112,7 +112,7 @@ def _requeue_in_time(job_id: str) -> None:
             if left <= margin:
                 break
             time.sleep(min(left - margin + 1, 5 * _MARGIN_SECONDS))  # the limit can be changed
-        _requeue(job_id, f"{left:.0f} s of the time limit are left")
+        requeue(job_id, f"{left:.0f} s of the time limit are left")
 
     if int(os.environ.get("SLURM_RESTART_COUNT", 0)) < _MAX_REQUEUES:
         threading.Thread(target=watch, daemon=True).start()

@@ -8,8 +8,12 @@ import time
 from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 from helpers import TAPM, alive, metrics, pids, rows, summary, tapm, wait_for
+
+from tapm.analysis.status import status_of
+from tapm.programs.cli import main
 
 STEPS, EVERY = 400_000, 10_000
 SHORT = f"--preset fast --steps {STEPS} --eval-every {EVERY} --checkpoint-seconds 0.3 --no-report"
@@ -32,8 +36,8 @@ def launch(start, out):
     return launch
 
 
-def assert_whole(out, steps=STEPS):
-    for log in ("evaluator", "learner"):
+def assert_whole(out, steps=STEPS, logs=("evaluator", "learner")):
+    for log in logs:
         assert metrics(out, log).env_steps.tolist() == list(range(0, steps + 1, EVERY))
     assert metrics(out, "learner").transitions.is_monotonic_increasing
     assert 1 <= len(list((out / "checkpoints").glob("*.npz"))) <= 2
@@ -66,12 +70,50 @@ def test_a_run_survives_the_death_of_each_node(launch, out):
     assert_whole(out, steps)
 
 
-def test_a_frozen_node_is_noticed_and_the_run_completes(launch, out):
-    launcher = launch(SHORT + " --heartbeat-seconds 8")
+def family(launcher):
+    return [psutil.Process(launcher.pid), *psutil.Process(launcher.pid).children(recursive=True)]
+
+
+def health(out):
+    return {node["name"]: node["health"] for node in status_of(out)["nodes"]}
+
+
+def test_a_frozen_node_or_supervisor_is_noticed_and_a_suspended_run_is_not(launch, out):
+    launcher = launch(ENDLESS + " --heartbeat-seconds 5 --checkpoint-seconds 1000")
+    everyone = family(launcher)
+    for process in everyone:
+        process.suspend()
+    time.sleep(11)
+    seen = rows(out)
+    for process in everyone:  # those who watch wake first
+        process.resume()
+    wait_for(lambda: rows(out) > seen + 5)
+    assert not summary(out)["restarts"]
+
     strike(out, "actor-0", signal.SIGSTOP)
-    assert "actor-0 sent no heartbeat" in launcher.communicate()[0]
-    assert launcher.returncode == 0
-    assert_whole(out)
+    nodes = pids(out)
+    everyone[1].suspend()
+    wait_for(lambda: health(out).get("supervisor") == "silent")
+    wait_for(lambda: len(summary(out)["restarts"]) == 2)
+    seen = rows(out)
+    assert seen and list((out / "checkpoints").iterdir())  # no periodic one is due yet
+    wait_for(lambda: rows(out) > seen + 5)
+    assert not any(map(alive, nodes.values()))
+
+    family(launcher)[1].suspend()
+    launcher.terminate()
+    told = launcher.communicate(timeout=20)[0]
+    assert "actor-0 sent no heartbeat" in told and "supervisor sent no heartbeat" in told
+    assert summary(out)["status"] == "interrupted"
+    assert_whole(out, metrics(out).env_steps.max(), ["evaluator"])
+
+
+def test_stop_ends_a_suspended_run(launch, out):
+    launcher = launch(ENDLESS + " --runtime inline")
+    launcher.send_signal(signal.SIGSTOP)
+    wait_for(lambda: health(out)["learner"] == "silent")
+    assert main(["stop", str(out)]) == 0
+    assert launcher.wait() == 128 + signal.SIGTERM and list((out / "checkpoints").iterdir())
 
 
 def test_restarts_are_bounded(launch, out):

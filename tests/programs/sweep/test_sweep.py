@@ -3,7 +3,7 @@ import signal
 
 import psutil
 import pytest
-from helpers import alive, metrics, rows, summary, wait_for
+from helpers import alive, contents, metrics, rows, summary, wait_for
 
 from tapm.programs import make_config, run
 from tapm.programs.cli import main
@@ -32,10 +32,6 @@ def carry_out(out, **settings):
 
 def planned(out):
     return [out / name for name in json.loads((out / "sweep.json").read_text())["runs"]]
-
-
-def contents(directory):
-    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
 
 
 def write_grid(path, **settings):

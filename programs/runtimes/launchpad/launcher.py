@@ -1,0 +1,123 @@
+"""The `launchpad` runtime on one machine: starts the supervisor, and replaces it if need be."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from ....store.live import SUPERVISOR
+from ....store.rundir import RunDir
+from ....store.summary import Outcome, record_restart
+from ...settings.resolved import Supervision
+from .node import CHECKPOINT_GRACE
+from .silence import Silence
+from .supervisor import how_it_ended
+
+STOPPING_PATIENCE = 3.0  # seconds of silence, once the run is to stop
+
+# The network is left before anything is imported: a process with threads may not leave it.
+# Without the `del`, files in the working directory could stand in for libraries.
+_ENTRY = """
+import sys
+del sys.path[0]
+import runpy
+linux = runpy.run_path(sys.argv[1])
+if sys.argv[2] == "True" and not linux["isolate_network"]():
+    print("Warning: this system gives no network namespace, so other hosts can reach this run's "
+          "Reverb server. --runtime inline opens no port.", flush=True)
+from tapm.programs.runtimes.launchpad.local import supervise
+supervise(sys.argv[3], *map(int, sys.argv[4:]))
+"""
+
+
+def run_locally(
+    run: RunDir, supervision: Supervision, lock: IO, stopping: Callable[[], bool]
+) -> Outcome:
+    restarts = itertools.count()
+    while True:
+        used = next(restarts)
+        supervisor = _SupervisorProcess(run, supervision.isolate, lock, used)
+        try:
+            ailment = supervisor.watch(supervision.heartbeat_seconds + CHECKPOINT_GRACE, stopping)
+        finally:
+            supervisor.kill()
+        if supervisor.outcome:
+            return supervisor.outcome
+        if stopping():
+            return Outcome("interrupted")
+        if ailment is None:
+            return Outcome("failed", f"The supervisor died. See {run.output(SUPERVISOR)}")
+        if failed := record_restart(run, SUPERVISOR, ailment, used, supervision.max_restarts):
+            return failed
+
+
+class _SupervisorProcess:
+    def __init__(self, run: RunDir, isolate: bool, lock: IO, restarts: int) -> None:
+        self.outcome: Outcome | None = None  # its last line
+        self._run, self._old_beat = run, run.live.last_beat(SUPERVISOR)
+        arguments = [Path(__file__).with_name("linux.py"), isolate, run.path, os.getpid(), restarts]
+        with run.output(SUPERVISOR).open("a") as log:
+            self._process = psutil.Popen(
+                [sys.executable, "-c", _ENTRY, *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,  # Ctrl-C is for the launcher to pass on
+            )
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+
+    def watch(self, patience: float, stopping: Callable[[], bool]) -> str | None:
+        """Waits for its end, and passes on a stop. Returns what a restart might cure, if any."""
+        silence, told = Silence(), False
+        while self._process.poll() is None:
+            if not told and (told := stopping()):
+                self._process.terminate()
+                patience = STOPPING_PATIENCE
+            if silence.seconds(self._sign_of_life()) > patience:
+                self._stop_learner()
+                return f"sent no heartbeat for {patience:g} s"
+            time.sleep(0.05)
+        self._listener.join(CHECKPOINT_GRACE)
+        status = self._process.returncode
+        return how_it_ended(status) if status < 0 else None
+
+    def kill(self) -> None:
+        """Its nodes die with it."""
+        with suppress(psutil.NoSuchProcess):
+            self._process.kill()
+        self._process.wait()
+        self._run.live.process(SUPERVISOR).withdraw()
+
+    def _listen(self) -> None:
+        for line in self._process.stdout:
+            if line.startswith("["):
+                self.outcome = Outcome(*json.loads(line))
+            else:
+                print(line, end="", file=sys.stderr)
+
+    def _sign_of_life(self) -> object:
+        """It cannot beat while it imports, but then it computes."""
+        beat = self._run.live.last_beat(SUPERVISOR)
+        return self._process.cpu_times() if beat == self._old_beat else beat
+
+    def _stop_learner(self) -> None:
+        """Lets it checkpoint, in the frozen supervisor's place."""
+        listed = [node["pid"] for node in self._run.nodes() if node["name"] == "learner"]
+        with suppress(psutil.NoSuchProcess):
+            for learner in (child for child in self._process.children() if child.pid in listed):
+                learner.terminate()
+                waited = Silence()
+                while learner.status() != "zombie" and waited.seconds() < CHECKPOINT_GRACE:
+                    time.sleep(0.05)

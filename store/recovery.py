@@ -1,0 +1,81 @@
+"""Whether a run can go on from what its directory holds, and what it has lost."""
+
+import itertools
+import shlex
+import shutil
+from collections import Counter
+
+from ..envs.inputs import UsageError
+from . import checkpoints, logs
+from .checkpoints import Checkpoint
+from .rundir import RunDir
+
+_LOGS = ("learner", "evaluator")  # each has rows for every snapshot
+
+
+def inspect(run: RunDir) -> list[str]:
+    """Warnings for a run that can go on, and `UsageError` for one that cannot. Changes nothing."""
+    checkpoint, _ = checkpoints.find(run)
+    steps = {
+        name: Counter(row["env_steps"] for row in logs.kept_rows(run, name, checkpoint))
+        for name in logs.REQUIRED
+    }
+    if checkpoint:
+        return _gaps(run, checkpoint, steps)
+    if not _has_results(run):
+        return []
+    gone = not run.checkpoints.is_dir() or run.summary()["status"] == "completed"
+    if gone or run.checkpoint_mark.exists():
+        config = shlex.quote(str(run.settings_file))
+        raise UsageError(
+            f"The checkpoints of {run.path} are gone, and to start again would erase its results. "
+            f"Restore {run.checkpoints}, or start a new run: tapm run --config {config}"
+        )
+    return [
+        "the run ended before its first checkpoint, so it starts again from step 0. Its results "
+        f"so far are kept in {run.abandoned}."
+    ]
+
+
+def return_to_checkpoint(run: RunDir) -> Checkpoint | None:
+    """Makes the logs agree with the newest whole checkpoint."""
+    checkpoint = checkpoints.latest(run)
+    if checkpoint is None and _has_results(run):
+        run.abandoned.mkdir(exist_ok=True)
+        for path in (run.policy_file, *map(run.log_file, logs.REQUIRED)):
+            if path.exists():
+                shutil.copyfile(path, run.abandoned / path.name)
+    logs.rewind(run, checkpoint)
+    return checkpoint
+
+
+def _has_results(run: RunDir) -> bool:
+    rows = (logs.last_row(run, name) for name in _LOGS)
+    return any(row and row["env_steps"] for row in rows) or run.summary()["status"] == "completed"
+
+
+def _gaps(run: RunDir, checkpoint: Checkpoint, steps: dict[str, Counter[int]]) -> list[str]:
+    """Either log tells of the other's snapshots, and the schedule of those that both have lost."""
+    if not checkpoint.env_steps:
+        return []
+    known, every = {0, *steps["learner"], *steps["evaluator"]}, run.settings().get("eval_every")
+    reached = min(run.summary()["env_steps"], checkpoint.env_steps)
+    if isinstance(every, int) and every > 0:
+        known |= set(range((max(known) // every + 1) * every, reached + 1, every))
+    warnings = []
+    for name in _LOGS:
+        coming = checkpoint.unevaluated_steps() if name == "evaluator" else set()
+        whole = max(steps[name].values(), default=1)
+        runs = itertools.groupby(sorted(known - coming), lambda x, n=name, w=whole: steps[n][x] < w)
+        if spans := [_span(list(lost)) for is_lost, lost in runs if is_lost]:
+            warnings.append(
+                f"{run.log_file(name).name} has lost its rows for {', '.join(spans[:10])}"
+                f"{' and more' * (len(spans) > 10)}. They cannot be made again."
+            )
+    return warnings
+
+
+def _span(steps: list[int]) -> str:
+    if len(steps) == 1:
+        return f"step {steps[0]:,}"
+    return f"steps {steps[0]:,} to {steps[-1]:,} ({len(steps):,} snapshots)"

@@ -50,7 +50,12 @@ def _walk(env: Any, policy: Callable[[int], Any], steps: int, seen: Tally) -> No
         if not 0 <= state < env.observation_space.n:
             raise UsageError(f"P disagrees with step(), which gave the state {state}.")
         action = int(policy(int(state)))
-        next_state, reward, terminated, truncated, _ = env.step(action)
+        try:
+            next_state, reward, terminated, truncated, _ = env.step(action)
+        except Exception as error:
+            raise UsageError(
+                f"step({action}) fails in state {state}: {type(error).__name__}: {error}"
+            ) from error
         seen[int(state), action][int(next_state), float(reward), bool(terminated)] += 1
         state = env.reset()[0] if terminated or truncated else next_state
 
@@ -84,12 +89,13 @@ def _check_tally(seen: Tally, dynamics: Dynamics) -> None:
             if chance == 0 or implausible(count, tries, chance):
                 raise UsageError(
                     f"P disagrees with step(): action {action} in state {state} gave "
-                    f"{_words(*outcome)} in {count} of {tries} tries, but P gives that a "
+                    f"{_words(outcome)} in {count} of {tries} tries, but P gives that a "
                     f"probability of {chance:.3g}."
                 )
 
 
-def _words(next_state: int, reward: float, terminated: bool) -> str:
+def _words(outcome: tuple) -> str:
+    next_state, reward, terminated = outcome
     return f"state {next_state}, reward {reward:g}, terminated={terminated}"
 
 
@@ -127,7 +133,7 @@ def _check_wrapper(wrapper: Any, dynamics: Dynamics, possible: np.ndarray) -> No
         if inside.taken != action:
             change = f"action {action} into {inside.taken}"
         elif not _matches(dynamics, state, action, got)[k]:
-            change = f"({_words(*inside.outcome)}) into ({_words(*got)})"
+            change = f"({_words(inside.outcome)}) into ({_words(got)})"
         else:
             continue
         raise UsageError(

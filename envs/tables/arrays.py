@@ -56,10 +56,12 @@ def from_arrays(
     return replace(domain, actor_starts=np.union1d(domain.actor_starts, np.flatnonzero(~over)))
 
 
-def _by_pair(matrices: Any, what: str) -> csr_array:
-    """[S·A, S], without zeros. Row s·A + a is action a in state s."""
+def _by_pair(matrices: Any, what: str) -> Any:
+    """A sparse [S·A, S], without zeros. Row s·A + a is action a in state s."""
     try:
-        parts = [csr_array(x if issparse(x) else np.array(x, float), dtype=float) for x in matrices]
+        parts: list[Any] = [
+            csr_array(x if issparse(x) else np.array(x, float), dtype=float) for x in matrices
+        ]
     except (TypeError, ValueError) as error:
         raise UsageError(
             f"{what} must be [A, S, S]: a matrix of numbers for each action."
@@ -79,7 +81,7 @@ def _by_pair(matrices: Any, what: str) -> csr_array:
 
 
 def _rewards(
-    rewards: Any, matrix: csr_array, state: np.ndarray, action: np.ndarray, final: np.ndarray
+    rewards: Any, matrix: Any, state: np.ndarray, action: np.ndarray, final: np.ndarray
 ) -> np.ndarray:
     """The reward of each outcome."""
     count, actions = matrix.shape[1], matrix.shape[0] // matrix.shape[1]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_matrix, csr_matrix, eye
+from scipy.sparse import coo_array, csr_matrix, eye
 from scipy.sparse.linalg import spsolve
 
 from ...envs import Affordances, Domain, Task
@@ -70,9 +70,9 @@ class ExactModel(SMDP):
         everything = Affordances.everywhere(len(self.discount), self.options)
         return super().partial(affordances or allowed_part(everything, self.task))
 
-    def completed(self) -> tuple[coo_matrix, np.ndarray]:
+    def completed(self) -> tuple[coo_array, np.ndarray]:
         """The N entries of `transition`, and the intents [N, I] that each completes."""
-        entries = self.transition.tocoo()
+        entries = coo_array(self.transition)
         state, column = np.divmod(entries.row, len(self.options))
         return entries, self.task.completes(state, self.options[column], entries.col)
 

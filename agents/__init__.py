@@ -1,5 +1,6 @@
 """The actor, the learner and the evaluator, and the policy that they arrive at."""
 
-from .policy import Policy, load_policy
+from .policies.interface import Policy
+from .policies.stored import load_policy
 
 __all__ = ["Policy", "load_policy"]

@@ -11,10 +11,15 @@ from .messages import Block
 
 @dataclass(frozen=True)
 class Acting:
-    block_size: int  # options executed for each block
-    exploration: float  # the share of them that lies outside the affordance set
+    starts: str
+    block_size: int  # options executed for each block; in episodes, steps
+    exploration: float  # the share of options that lies outside the affordance set
     sampling: str
     intra_option: bool
+
+    @property
+    def in_episodes(self) -> bool:
+        return self.starts == "episodes"
 
     @property
     def least_tried(self) -> bool:
@@ -27,6 +32,8 @@ class Collector(Learnable, Protocol):
         ...
 
     def collect(self, rng: np.random.Generator) -> Block: ...
+
+    def close(self) -> None: ...
 
 
 class Actor:
@@ -44,6 +51,9 @@ class Actor:
         rng = np.random.default_rng([*self._stream, self._blocks])
         self._blocks += 1
         return self._collector.collect(rng)
+
+    def close(self) -> None:
+        self._collector.close()
 
     def skip(self, blocks: int) -> None:
         """Moves on in the random stream, past what an earlier actor may have used."""

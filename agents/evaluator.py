@@ -30,36 +30,46 @@ COLUMNS = (
 )
 
 
-class Planner(Protocol):
+class Solver(Protocol):
+    """Gets a model out of the learner's knowledge, and plans with it."""
+
     def solve(self, knowledge: Arrays) -> Iterable[tuple[str, Any, Row]]:
         """For each planning set: its name, a solution for the judge, and what planning cost."""
         ...
 
 
 class Judge(Protocol):
-    def measure(self, solution: Any) -> Row:
-        """How the solution does in the true environment."""
+    def measure(self, solution: Any) -> tuple[Row, list[Row]]:
+        """How the solution does in the true environment, and maybe a row for each option."""
         ...
 
     def policy(self, solution: Any) -> Arrays:
         """What `load_policy` needs to do the same."""
         ...
 
+    def close(self) -> None: ...
+
 
 class Evaluation(NamedTuple):
     rows: list[Row]  # one for each planning set
-    policy: Arrays  # of the first
+    options: list[Row]  # and for each of those and option, if the judge has any
+    policy: Arrays  # of the first set
 
 
 class Evaluator:
-    def __init__(self, planner: Planner, judge: Judge) -> None:
-        self._planner, self._judge = planner, judge
+    def __init__(self, solver: Solver, judge: Judge) -> None:
+        self._solver, self._judge = solver, judge
 
     def evaluate(self, snapshot: Snapshot) -> Evaluation:
-        rows, policy = [], {}
+        rows, options, policy = [], [], {}
         knowledge = {**snapshot.knowledge, "env_steps": np.array(snapshot.env_steps)}
-        for name, solution, costs in self._planner.solve(knowledge):
+        for name, solution, costs in self._solver.solve(knowledge):
             label = {"env_steps": snapshot.env_steps, "plan_affordances": name}
-            rows.append({**label, **costs, **self._judge.measure(solution)})
+            figures, by_option = self._judge.measure(solution)
+            rows.append({**label, **costs, **figures})
+            options += [{**label, **row} for row in by_option]
             policy = policy or self._judge.policy(solution)
-        return Evaluation(rows, {**policy, "env_steps": np.array(snapshot.env_steps)})
+        return Evaluation(rows, options, {**policy, "env_steps": np.array(snapshot.env_steps)})
+
+    def close(self) -> None:
+        self._judge.close()

@@ -10,6 +10,10 @@ from .messages import Snapshot
 COLUMNS = {
     "learner": metrics.COLUMNS,
     "evaluator": evaluator.COLUMNS,
+    "options": (
+        *("env_steps", "plan_affordances", "option"),
+        *("affordable", "chosen", "successful", "duration"),
+    ),
 }
 
 
@@ -37,9 +41,20 @@ class EvaluatorLog:
     def __init__(self, run: RunDir, evaluator: evaluator.Evaluator, planning_sets: int) -> None:
         self._run, self._evaluator = run, evaluator
         self._log = Log(run, "evaluator", COLUMNS["evaluator"], planning_sets)
+        self._options: Log | None = None
 
     def evaluate(self, snapshot: Snapshot) -> None:
         if not self._log.has(snapshot.env_steps):
             evaluation = self._evaluator.evaluate(snapshot)
             self._run.write_policy(evaluation.policy)
+            if evaluation.options:
+                self._write_options(evaluation.options)
             self._log.write(evaluation.rows)
+
+    def close(self) -> None:
+        self._evaluator.close()
+
+    def _write_options(self, rows: list[Row]) -> None:
+        self._options = self._options or Log(self._run, "options", COLUMNS["options"], len(rows))
+        if not self._options.has(rows[0]["env_steps"]):
+            self._options.write(rows)

@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.policy import Policy
-from ..envs import Domain, make_domain
-from ..envs.arguments import from_stored
-from ..envs.fingerprint import check_unchanged
+from ..agents import Policy
+from ..envs import Domain
 from ..envs.layout import Layout
-from ..store.rundir import RunDir
 
 
 class Moment(NamedTuple):
@@ -32,14 +29,6 @@ class Moment(NamedTuple):
     def caption(self) -> str:
         text = f"episode {self.episode}, step {self.steps}, return {self.total_reward:g}"
         return f"{text}: {self.outcome}" if self.outcome else text
-
-
-def domain_and_policy(run: RunDir, seed: int | None) -> tuple[Domain, Policy]:
-    """The run's domain, built again from its settings, and its latest policy."""
-    arrays, settings = run.policy(), run.settings()
-    domain = make_domain(settings["env"], **from_stored(settings.get("env_args", {})))
-    check_unchanged(domain, settings["env"], run.summary()["domain_fingerprint"])
-    return domain, Policy(arrays, seed)
 
 
 def play(

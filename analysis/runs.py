@@ -1,6 +1,7 @@
 """A run's logs as data frames, also while they are being written."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +14,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A run's settings, its summary and its two logs."""
+    """A run's settings, its summary and its logs."""
 
     path: Path
     config: dict[str, Any]
     summary: dict[str, Any]
     evaluator: "pd.DataFrame"
     learner: "pd.DataFrame"
+
+    @cached_property
+    def options(self) -> "pd.DataFrame":
+        """How each option fared in a simulator's evaluations. Empty for a table."""
+        return _frame(RunDir(self.path), "options")
 
 
 def load_run(directory: str | Path) -> Run:

@@ -5,6 +5,9 @@ from .domain import Domain, Task
 from .inputs import UsageError
 from .intents import Intent
 from .registry import make_domain
+from .simulators.custom import from_simulator
+from .simulators.simulator import Simulator
+from .simulators.skills import Skill
 from .tables.arrays import from_arrays
 from .tables.custom import Follow, Subgoal, from_gymnasium
 from .transitions import Transitions
@@ -14,11 +17,14 @@ __all__ = [
     "Domain",
     "Follow",
     "Intent",
+    "Simulator",
+    "Skill",
     "Subgoal",
     "Task",
     "Transitions",
     "UsageError",
     "from_arrays",
     "from_gymnasium",
+    "from_simulator",
     "make_domain",
 ]

@@ -100,6 +100,12 @@ class Domain:
         """[S]: whether an episode can be in a state and not be over."""
         return np.isin(np.arange(self.num_states), self.dynamics.reachable(self.episode_starts))
 
+    def make_env(self) -> Any:
+        """A Gymnasium environment that draws from the table, with the time limit."""
+        from .tables.stepping import table_env  # Gymnasium takes its time to import
+
+        return table_env(self.dynamics, self.episode_starts, self.max_steps)
+
     def solve(self, options: Iterable[int]) -> list[Chain]:
         """The chains of these options. Each option is solved once, on first use."""
         options = [int(option) for option in options]

@@ -1,6 +1,7 @@
 """Noticing that a domain from outside tapm is no longer the one that a run began with."""
 
 import hashlib
+import json
 import math
 from dataclasses import replace
 
@@ -8,13 +9,18 @@ import numpy as np
 
 from .domain import Domain
 from .inputs import UsageError
+from .simulators.simulator import Simulator
 
 SAMPLED = 50_000  # transitions of each of two kinds
 STRIDE = 2**31 - 1  # a prime, so that striding meets every transition before any repeats
 
 
-def fingerprint(domain: Domain) -> str:
+def fingerprint(domain: Domain | Simulator) -> str:
     """A digest of what a run's weights and policy depend on. Runs store it: never change it."""
+    if isinstance(domain, Simulator):  # its code cannot be compared, but its names and sizes can
+        outline = [domain.option_names, list(domain.sizes.items()), list(domain.intents)]
+        outline += [list(domain.actions), float(domain.discount), domain.max_steps]
+        return hashlib.sha256(json.dumps(outline).encode()).hexdigest()[:16]
     step, digest = domain.dynamics, hashlib.sha256("\n".join(domain.option_names).encode())
     tables = [step.probability, step.next_state, step.reward, step.terminal, domain.success]
     tables += [domain.task.intents, domain.discount, domain.max_steps]
@@ -41,9 +47,10 @@ def _sample(domain: Domain) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return np.r_[state, far], np.r_[option, far_option], np.r_[steps[state, outcome], final]
 
 
-def check_unchanged(domain: Domain, env: str, stored: str | None) -> None:
-    if stored and stored not in map(fingerprint, (domain, replace(domain, **domain.formerly))):
+def check_unchanged(domain: Domain | Simulator, env: str, stored: str | None) -> None:
+    former = [replace(domain, **domain.formerly)] if isinstance(domain, Domain) else []
+    if stored and stored not in map(fingerprint, (domain, *former)):
         raise UsageError(
-            f"{env} is not the domain that this run began with: its dynamics, options, intents, "
-            "success, discount or step cap differ. Restore it, or start a new run."
+            f"{env} is not the domain that this run began with: its dynamics, features, options, "
+            "intents, success, discount or step cap differ. Restore it, or start a new run."
         )

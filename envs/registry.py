@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,18 @@ from .domain import Domain
 from .domains import taxi
 from .domains.four_rooms import four_rooms
 from .inputs import UsageError, is_reference, load_reference, unknown, user_code_error
-from .tables.no_code import gym_domain
+from .simulators.no_code import DEFAULT_BINS, gym_simulator
+from .simulators.simulator import Simulator
+from .tables.gym import has_table, make_env
+from .tables.no_code import gym_domain, made
+
+AnyDomain = Domain | Simulator
 
 DEFAULT_ENV = "taxi"
 PAPER_ENV = "taxi-paper"
 
 _SIZED = re.compile(r"taxi-(\d{1,9})")
-_NAMED: dict[str, Callable[..., Domain]] = {
+_NAMED: dict[str, Callable[..., AnyDomain]] = {
     "taxi": taxi.taxi,
     "taxi-paper": taxi.taxi_paper,
     "taxi-rainy": taxi.taxi_rainy,
@@ -25,9 +31,13 @@ _NAMED: dict[str, Callable[..., Domain]] = {
 }
 
 
-def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Domain:
-    """The domain that `--env` and `--env-args` name."""
-    build = _builder(env)
+def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Any:
+    """The `Domain` or `Simulator` that `--env` and `--env-args` name."""
+    return build_domain(env, env_args)
+
+
+def build_domain(env: str, env_args: Mapping[str, Any], bins: int = DEFAULT_BINS) -> AnyDomain:
+    build = _builder(env, bins)
     parameters = inspect.signature(build).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
         for key in env_args.keys() - parameters.keys():
@@ -40,10 +50,10 @@ def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Domain:
         if isinstance(error, TypeError) and env_args:
             raise UsageError(f"{env} cannot use the arguments {env_args}: {error}") from error
         raise
-    if not isinstance(domain, Domain):
+    if not isinstance(domain, AnyDomain):
         raise UsageError(
-            f"{env} returned a {type(domain).__name__}. It must return a Domain, such as the one "
-            "that tapm.envs.from_gymnasium builds."
+            f"{env} returned a {type(domain).__name__}. It must return a Domain or a Simulator, as "
+            "from_gymnasium and from_simulator of tapm.envs build them."
         )
     return domain
 
@@ -52,13 +62,13 @@ def is_built_in(env: str) -> bool:
     return env in _NAMED or bool(_SIZED.fullmatch(env))
 
 
-def _builder(env: str) -> Callable[..., object]:
+def _builder(env: str, bins: int) -> Callable[..., object]:
     if env in _NAMED:
         return _NAMED[env]
     if sized := _SIZED.fullmatch(env):
         return partial(taxi.taxi_square, int(sized[1]))
     if env.startswith("gym:"):
-        return partial(gym_domain, env.removeprefix("gym:"))
+        return partial(_gym, env.removeprefix("gym:"), bins)
     if is_reference(env):
         function = load_reference(env)
         if not callable(function):
@@ -70,3 +80,12 @@ def _builder(env: str) -> Callable[..., object]:
         own = ", or taxi for the paper's options" if env.startswith("Taxi") else ""
         raise UsageError(f"Unknown env {env!r}. Write gym:{env} for Gymnasium's{own}.")
     raise unknown("env", env, [*_NAMED, "taxi-N", "MAP.txt", "gym:ID", "FILE.py:FUNCTION"])
+
+
+def _gym(env_id: str, bins: int, /, **kwargs: Any) -> AnyDomain:
+    arguments = dict(kwargs)
+    env, definition = made(env_id, arguments)
+    with closing(env):
+        if not has_table(env):
+            return gym_simulator(env, partial(make_env, env_id, **arguments), bins, **definition)
+    return gym_domain(env_id, **kwargs)

@@ -7,6 +7,8 @@ import numpy as np
 
 from .domain import Task
 
+LARGEST_REWARD = float(np.finfo(np.float32).max)
+
 
 class MalformedBlock(ValueError):
     """A block that no actor of this run can have sent."""
@@ -39,9 +41,7 @@ class Transitions(NamedTuple):
     @classmethod
     def checked(cls, arrays: Mapping[str, np.ndarray], task: Task) -> "Transitions":
         """Builds a block from arrays that came over the network, or says what is wrong."""
-        if set(arrays) != set(cls._fields):
-            raise MalformedBlock(f"Malformed block: columns {list(arrays)}, not {cls._fields}.")
-        states, largest = (0, task.num_states - 1), float(np.finfo(np.float32).max)
+        states, largest = (0, task.num_states - 1), LARGEST_REWARD
         expected = {
             "state": (np.int32, *states),
             "option": (np.int32, 0, task.num_options - 1),
@@ -52,17 +52,24 @@ class Transitions(NamedTuple):
             "terminal": (np.bool_, 0, 1),
             "suffix": (np.bool_, 0, 1),
         }
-        shape = (max(arrays["state"].size, 1),)
-        for name, (dtype, low, high) in expected.items():
-            column = arrays[name]
-            if column.dtype != dtype or column.shape != shape:
-                raise MalformedBlock(
-                    f"Malformed block: {name} is {column.dtype}{list(column.shape)}, "
-                    f"not {dtype.__name__}{list(shape)}."
-                )
-            if not low <= column.min() <= column.max() <= high:
-                raise MalformedBlock(
-                    f"Malformed block: {name} runs from {column.min()} to {column.max()}, "
-                    f"outside [{low:g}, {high:g}]."
-                )
+        check_columns(arrays, expected)
         return cls(**arrays)
+
+
+def check_columns(arrays: Mapping[str, np.ndarray], expected: Mapping[str, tuple]) -> None:
+    """`expected` has each column's type, least and largest value and, for a table, its width."""
+    if set(arrays) != set(expected):
+        raise MalformedBlock(f"Malformed block: columns {list(arrays)}, not {list(expected)}.")
+    rows = max(len(np.atleast_1d(arrays[next(iter(expected))])), 1)
+    for name, (dtype, low, high, *width) in expected.items():
+        column = arrays[name]
+        if column.dtype != dtype or column.shape != (rows, *width):
+            raise MalformedBlock(
+                f"Malformed block: {name} is {column.dtype}{list(column.shape)}, "
+                f"not {dtype.__name__}{[rows, *width]}."
+            )
+        if not low <= column.min() <= column.max() <= high:
+            raise MalformedBlock(
+                f"Malformed block: {name} runs from {column.min()} to {column.max()}, "
+                f"outside [{low:g}, {high:g}]."
+            )

@@ -7,9 +7,12 @@ from typing import Any
 from ..envs import Task
 from ..envs.inputs import UsageError, is_reference, load_reference, unknown
 from .interface import Classifier, OptionModel, Training
+from .planning.iteration import Planner, ValueIteration
 
 NETWORKS = ("linear", "mlp")
 BUILT_IN = (*NETWORKS, "tabular")
+FOR_SIMULATORS = ("tabular",)
+VALUE_ITERATION = "value-iteration"
 _METHODS = {"Model": "predict", "Classifier": "scores"}
 
 
@@ -19,6 +22,16 @@ def model_class(name: str) -> Callable[[Task, Training], OptionModel]:
 
 def classifier_class(name: str) -> Callable[[Task, Training], Classifier]:
     return _find(name, "Classifier")
+
+
+def planner_class(name: str) -> Callable[[float, int], Planner]:
+    if name == VALUE_ITERATION:
+        return ValueIteration
+    if not is_reference(name):
+        raise unknown("planner", name, [VALUE_ITERATION, "FILE.py:CLASS"])
+    if not hasattr(found := load_reference(name), "plan"):
+        raise UsageError(f"{name} cannot be a planner: it has no method plan.")
+    return found
 
 
 def is_network(name: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import IO, Any
 
-from ..envs import UsageError
+from ..envs import Domain, UsageError
 from ..models.truth.limits import limits
 from ..store import recovery
 from ..store.checkpoints import Checkpoint
@@ -28,10 +28,11 @@ def create(settings: Settings, out: str | None) -> RunDir:
     try:
         run = RunDir.unused(out)
         run.make_folders(new=True)
-        if layout := domain_of(settings.source).layout:
-            run.write_layout(asdict(layout))
+        domain = domain_of(settings.source)
+        if isinstance(domain, Domain) and domain.layout:
+            run.write_layout(asdict(domain.layout))
         run.write_settings(settings.config.to_toml())
-        possible = limits(domain_of(settings.source))
+        possible = limits(domain) if isinstance(domain, Domain) else {}
         start_summary(run, settings.runtime, settings.schedule.steps, fingerprint, possible)
     except OSError as error:
         advice = " Choose another --out."
@@ -74,6 +75,7 @@ def execute(
                 return requests.signal is not None
 
             try:
+                run.upgrade(settings.config.to_toml())
                 outcome = _run(run, settings, _begin(run, warnings), held, stopping)
             except KeyboardInterrupt:
                 outcome = Outcome("interrupted")
@@ -110,13 +112,10 @@ def _run(
         finished = run_inline(run, settings, checkpoint, stopping)
         return Outcome("completed" if finished else "interrupted")
     if settings.runtime == "slurm" or settings.supervision.external_nodes:
-        from .runtimes.launchpad.node import node_names
         from .runtimes.launchpad.remote import Keepers
         from .runtimes.launchpad.supervisor import Supervisor
 
-        return Supervisor(run, settings.supervision, node_names(settings.actors), Keepers(run)).run(
-            stopping
-        )
+        return Supervisor(run, settings, Keepers(run)).run(stopping)
     from .runtimes.launchpad.launcher import run_locally
 
     return run_locally(run, settings.supervision, held, stopping)

@@ -21,8 +21,8 @@ from .files import (
 )
 from .live import Live
 from .locks import is_locked, try_lock
+from .migrations import FORMAT_VERSION, READABLE, current_settings
 
-FORMAT_VERSION = 1
 SWEEP_FILE = "sweep.json"
 
 _OURS = (
@@ -54,9 +54,9 @@ class RunDir:
         if not run.exists():
             raise UsageError(f"{path} is no run: it lacks config.toml or summary.json.")
         version = run.summary().get("format_version")
-        if version != FORMAT_VERSION:
+        if version not in READABLE:
             raise UsageError(
-                f"{path} has format version {version}; this tapm reads version {FORMAT_VERSION}."
+                f"{path} has format version {version}; this tapm reads up to {FORMAT_VERSION}."
             )
         if missing := [key for key in _SUMMARY_KEYS.split() if key not in run.summary()]:
             raise UsageError(f"{run.summary_file} is damaged: it has no {missing[0]}.")
@@ -151,9 +151,17 @@ class RunDir:
 
     def settings(self) -> dict[str, Any]:
         return read_toml(self.settings_file)
+        stored = read_toml(self.path / "config.toml")
+        return current_settings(stored, self.summary().get("format_version"))
 
     def write_settings(self, toml: str) -> None:
         write_atomically(self.settings_file, toml)
+
+    def upgrade(self, toml: str) -> None:
+        """Before this release writes to a run of an earlier format. `toml` has all its settings."""
+        if self.summary()["format_version"] != FORMAT_VERSION:
+            self.write_settings(toml)
+            self.update_summary(format_version=FORMAT_VERSION)
 
     def summary(self) -> dict[str, Any]:
         if not isinstance(summary := read_json(self.summary_file), dict):

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ..envs.inputs import UsageError
 from .files import is_disk_full, write_json
-from .rundir import FORMAT_VERSION, RunDir
+from .migrations import FORMAT_VERSION
+from .rundir import RunDir
 
 DISK_FULL = "the disk is full. The last checkpoint is whole: make room, then use `tapm resume`."
 _PACKAGES = "tapm jax dm-haiku optax numpy gymnasium dm-launchpad dm-reverb"

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..envs.inputs import UsageError
 from .files import read_json, write_json
-from .rundir import FORMAT_VERSION, SWEEP_FILE, RunDir
+from .migrations import FORMAT_VERSION
+from .rundir import SWEEP_FILE, RunDir
 
 _OURS = ("summary.json", "report.html", "figures", "runs", "slurm", "verdicts.csv")
 

@@ -110,6 +110,9 @@ class AnywhereCollector:
             pair = pair[_least(rng, np.abs(tries), size)]
         return state[pair[:size]], option[pair[:size]]
 
+    def close(self) -> None:
+        pass
+
     def save(self) -> Arrays:
         tried = np.flatnonzero(self._tries)
         junctions = self._junctions.save() if self._junctions else {}

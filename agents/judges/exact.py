@@ -12,7 +12,7 @@ from ...models.truth.exact import exact_model_is_cheap
 from ...models.truth.performance import measure_policy
 from ...store.logs import Row
 from ..planners.table import TableSolution
-from ..policy import policy_arrays
+from ..policies.table import policy_arrays
 
 
 class ExactJudge:
@@ -20,13 +20,16 @@ class ExactJudge:
         self._domain = domain
         self._reference = Reference(domain) if exact_model_is_cheap(domain) else None
 
-    def measure(self, solution: TableSolution) -> Row:
+    def measure(self, solution: TableSolution) -> tuple[Row, list[Row]]:
         row = measure_policy(self._domain, solution.policy, solution.tied)._asdict()
         if self._reference is not None:
             row["value_loss"] = self._reference.value_loss(solution.policy, solution.tied)
             row |= self._reference.model_errors(solution.prediction)
             row |= self._reference.set_quality(solution.affordances)
-        return row
+        return row, []
+
+    def close(self) -> None:
+        pass
 
     def policy(self, solution: TableSolution) -> Arrays:
         arrays = policy_arrays(self._domain, solution.policy, solution.affordances, solution.tied)

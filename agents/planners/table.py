@@ -40,13 +40,18 @@ class TablePlanner:
             affordances, start = planning_set(learned), time.perf_counter()
             prediction = self._model.predict(affordances)
             plan = self._plan(prediction.model)
-            costs = {
-                "affordance_set_size": affordances.size,
-                "planning_iterations": plan.iterations,
-                "planning_backups": plan.backups,
-                "planning_converged": int(plan.converged),
-                "planning_seconds": round(time.perf_counter() - start, 5),
-            }
+            costs = planning_costs(plan, affordances.size, start)
             has_data = bool(knowledge.get("env_steps", True))
             policy, tied = complete(self._domain, affordances, prediction.model, plan, has_data)
             yield name, TableSolution(policy, tied, affordances, prediction), costs
+
+
+def planning_costs(plan: Plan, set_size: int, start: float) -> Row:
+    """Of planning that began at `start`, by `time.perf_counter`."""
+    return {
+        "affordance_set_size": set_size,
+        "planning_iterations": plan.iterations,
+        "planning_backups": plan.backups,
+        "planning_converged": int(plan.converged),
+        "planning_seconds": round(time.perf_counter() - start, 5),
+    }

@@ -15,6 +15,7 @@ from ..runs import Run, load_run
 from ..wording import clock, recipe
 from . import curves
 from .figures import Figures
+from .learned import learned_sections
 from .names import check_names, renamed
 from .option_map import option_maps
 from .page import Section, is_page, write_page
@@ -115,23 +116,25 @@ def _about_many(runs: Sequence[Run], planned: int) -> str:
 def _curves(groups: Sequence[Group], names: Mapping[str, str]) -> list[Section]:
     series = renamed(curves.evaluator_series(groups), names)
     learned = renamed(curves.learner_series(groups), names)
+    firsts = {
+        f"{group.name}, seed {run.config['seed']}".removeprefix(", "): run
+        for group in groups
+        for run in [run for run in group.runs if len(run.evaluator)][:1]
+    }
+    firsts = renamed(firsts, names)
     sections = [
         Section("Performance", figures=curves.charts(series, curves.PERFORMANCE)),
-        _maps(groups, names),
+        _maps(groups, firsts),
+        *learned_sections(firsts),
         Section("Losses", figures=curves.charts(learned, curves.LOSSES)),
         Section("Against the exact model", figures=curves.charts(series, curves.ACCURACY)),
         Section("Episodes and planning", figures=curves.charts(series, curves.COSTS)),
     ]
-    return [section for section in sections if section.figures or section.maps]
+    return [x for x in sections if x.figures or x.maps or x.table is not None]
 
 
-def _maps(groups: Sequence[Group], names: Mapping[str, str]) -> Section:
-    firsts = {
-        f"{group.name}, seed {run.config['seed']}".removeprefix(", "): run.path
-        for group in groups
-        for run in [run for run in group.runs if len(run.evaluator)][:1]
-    }
-    maps, notes = option_maps(renamed(firsts, names)), []
+def _maps(groups: Sequence[Group], firsts: Mapping[str, Run]) -> Section:
+    maps, notes = option_maps({name: run.path for name, run in firsts.items()}), []
     if any(len(group.runs[0].config["plan_affordances"]) > 1 for group in groups):
         notes.append("Of a run's planning sets, the map shows the first.")
     if sum(len(group.runs) for group in groups) > len(maps):

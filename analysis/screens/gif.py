@@ -31,22 +31,30 @@ def is_our_gif(path: Path) -> bool:
 def write_gif(path: Path, layout: Layout, moments: Sequence[Moment], fps: float) -> None:
     """Shows the agent, its trail in this episode, and the option that it is following."""
     painter, stride = _Painter(layout), math.ceil(len(moments) / MAX_FRAMES)
-    frames, durations, trail = [], [], set()
+    frames, trail = [], set()
     for moment in moments:
         trail = trail | {layout.cell[moment.state]} if moment.steps else {layout.cell[moment.state]}
         if moment.steps % stride == 0 or moment.outcome:
-            frames.append(painter.frame(moment, trail))
-            durations.append(LAST_FRAME_MS if moment.outcome else max(1000 * stride / fps, 20))
-    content = io.BytesIO()
-    rest = {"save_all": True, "append_images": frames[1:], "duration": durations}
-    frames[0].save(content, "GIF", loop=0, optimize=False, comment="tapm play", **rest)
+            frames.append((moment, painter.frame(moment, trail)))
+    save_gif(path, frames, stride / fps)
+
+
+def save_gif(path: Path, frames: Sequence[tuple[Moment, Image.Image]], seconds: float) -> None:
+    """Each frame stays for `seconds`, and an episode's last one longer."""
+    durations = [LAST_FRAME_MS if at.outcome else max(1000 * seconds, 20) for at, _ in frames]
+    first, *others = (image for _, image in frames)
+    content, rest = io.BytesIO(), {"save_all": True, "append_images": others, "duration": durations}
+    first.save(content, "GIF", loop=0, optimize=False, comment="tapm play", **rest)
     write_atomically(path, content.getvalue())
 
 
 @cache
+def font_of(size: int, name: str = "DejaVuSans") -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf"), size)
+
+
 def _font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
-    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", name), size)
+    return font_of(size, "DejaVuSans-Bold" if bold else "DejaVuSans")
 
 
 class _Painter:

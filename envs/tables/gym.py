@@ -33,21 +33,34 @@ def stated(env: Any, *names: str) -> Any:
     return next((value for value in found if value is not None), None)
 
 
+def has_table(env: Any) -> bool:
+    """Whether it states a `P` over numbers that count from 0."""
+    spaces = env.observation_space, env.action_space
+    numbered = all(type(x).__name__ == "Discrete" and getattr(x, "start", 0) == 0 for x in spaces)
+    return numbered and stated(env, "P") is not None
+
+
+def check_is_gymnasiums(kind: str, space: Any) -> None:
+    from gymnasium.spaces import Space
+
+    if not isinstance(space, Space):
+        raise UsageError(
+            f"The {kind} space is a {type(space).__module__}.{type(space).__name__}, which is "
+            "not one of Gymnasium's. Port the environment from the old `gym` package: import "
+            "Env and spaces from gymnasium, and follow its reset and step."
+        )
+
+
 def read_dynamics(env: Any) -> Dynamics:
     """The dynamics that `P` describes, on the environment or on a wrapper."""
-    from gymnasium.spaces import Discrete, Space
+    from gymnasium.spaces import Discrete
 
     for kind, space in (("observation", env.observation_space), ("action", env.action_space)):
-        if not isinstance(space, Space):
-            raise UsageError(
-                f"The {kind} space is a {type(space).__module__}.{type(space).__name__}, which is "
-                "not one of Gymnasium's. Port the environment from the old `gym` package: import "
-                "Env and spaces from gymnasium, and follow its reset and step."
-            )
+        check_is_gymnasiums(kind, space)
         if not isinstance(space, Discrete):
             raise UsageError(
                 f"The {kind} space is a {type(space).__name__}. A table needs Discrete spaces; "
-                "continuous or compound ones must be discretised first."
+                "from_simulator takes any observation."
             )
         if space.start != 0:
             raise UsageError(f"The {kind} space counts from {space.start}; a table counts from 0.")
@@ -58,7 +71,9 @@ def read_dynamics(env: Any) -> Dynamics:
             "write an environment whose state includes the flag."
         )
     if (table := stated(env, "P")) is None:
-        raise UsageError("The environment has no table P[state][action] of its outcomes.")
+        raise UsageError(
+            "The environment has no table P[state][action] of its outcomes. Use from_simulator."
+        )
     return Dynamics.from_table(table, int(env.observation_space.n), int(env.action_space.n))
 
 

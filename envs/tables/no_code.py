@@ -22,7 +22,7 @@ def gym_domain(env_id: str, **kwargs: Any) -> Domain:
     The intent is to succeed, or else to take one action. Success is only a guess at what the task
     wants, and the actions always hold an optimal policy.
     """
-    env, definition = _made(env_id, kwargs)
+    env, definition = made(env_id, kwargs)
     step = read_dynamics(env)
     domain = from_gymnasium(
         env,
@@ -49,7 +49,7 @@ def gym_domain(env_id: str, **kwargs: Any) -> Domain:
     )
 
 
-def _made(env_id: str, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def made(env_id: str, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The environment, and the `discount` among its arguments if it has no use for one."""
     try:
         return make_env(env_id, **kwargs), {}

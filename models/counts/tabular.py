@@ -12,7 +12,7 @@ UNTRIED_WEIGHT = 2.0  # ... counts as this many pairs in an option's rate
 OPTION_WEIGHT = 0.5  # and an option's rate as this many tries in a pair's
 
 
-class _Tally:
+class Tally:
     """Sums of `width` numbers by integer key, with the keys kept sorted."""
 
     def __init__(self, task: Task, width: int) -> None:
@@ -38,10 +38,10 @@ class _Tally:
         self.keys, self.sums = arrays["keys"], arrays["sums"].copy()
 
 
-class TabularModel(_Tally):
+class TabularModel(Tally):
     """Averages by (s, o, s′, ended). It averages γ^T itself, so its discounting is exact."""
 
-    def __init__(self, task: Task, training: Training) -> None:
+    def __init__(self, task: Task, training: Training | None = None) -> None:
         super().__init__(task, width=5)
 
     def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
@@ -52,12 +52,17 @@ class TabularModel(_Tally):
         self.add(keys, [tries, discount, batch.duration, batch.reward, batch.discounted_reward])
         return {}
 
+    def outcomes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each row of `sums`: the pair's key, the final state, and whether all ended."""
+        return *np.divmod(self.keys // 2, self.task.num_states), self.keys % 2 == 1
+
     def predict(self, affordances: Affordances) -> Prediction:
         """Only tried pairs. A state without one is worth as little as the worst pair forever."""
-        count, options = self.task.num_states, self.task.num_options
-        keep = affordances.contains(*np.divmod(self.keys // (2 * count), options))
-        (pair, final), goes_on = np.divmod(self.keys[keep] // 2, count), self.keys[keep] % 2 == 0
-        pairs, row = np.unique(pair, return_inverse=True)
+        count, options = len(affordances.mask), self.task.num_options
+        pair, final, ended = self.outcomes()
+        keep = affordances.contains(*np.divmod(pair, options))
+        final, goes_on = final[keep], ~ended[keep]
+        pairs, row = np.unique(pair[keep], return_inverse=True)
         sums, shape = self.sums[keep].T, (len(pairs), count)
         shares = sums / np.bincount(row, sums[0])[row]
         _, discount, duration, reward, discounted = (np.bincount(row, x) for x in shares)
@@ -69,7 +74,7 @@ class TabularModel(_Tally):
         return Prediction(model, duration, reward, lambda i, j: np.ravel(transition[i, j]))
 
 
-class TabularClassifier(_Tally):
+class TabularClassifier(Tally):
     """Each pair's own completion rate, shrunk toward its option's rate over all tried states.
 
     The option's rate is what states share: a few failures prune an option everywhere, and a

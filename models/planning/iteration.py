@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.sparse import csr_matrix, eye
@@ -37,6 +37,21 @@ class Plan(NamedTuple):
 def below_one(discount: float) -> float:
     """What stands in for γ = 1 in a model, where a policy that loops needs a finite value."""
     return min(discount, 1 - 1e-10)
+
+
+class Planner(Protocol):
+    """Built from the settings `tolerance` and `max_iterations`."""
+
+    def plan(self, model: PartialModel) -> Plan: ...
+
+
+@dataclass(frozen=True)
+class ValueIteration:
+    tolerance: float
+    max_iterations: int
+
+    def plan(self, model: PartialModel) -> Plan:
+        return value_iteration(model, self.tolerance, self.max_iterations)
 
 
 def backup(model: PartialModel, values: np.ndarray) -> np.ndarray:

@@ -2,19 +2,26 @@
 
 import argparse
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from rich.console import Console
 from rich.live import Live
+from rich.text import Text
 
-from ...analysis.episode import Moment, domain_and_policy, play
+from ...agents import Policy, load_policy
+from ...analysis.episode import Moment, play
 from ...analysis.grid import numbered_layout
+from ...analysis.scenes import scenes
 from ...analysis.screens.episode import moment_line, moment_screen
 from ...analysis.wording import printable
-from ...envs import UsageError
-from ...envs.layout import Layout
+from ...envs import Domain, Simulator, UsageError
+from ...store.domain import stored_domain
 from ...store.rundir import RunDir
+
+Frame = TypeVar("Frame")
 
 MAX_EPISODES = 100
 PAUSE_SECONDS = 1.0  # between episodes
@@ -27,21 +34,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--episodes", type=int, default=1, metavar="N", help="how many (default: 1)")
     add("--start", type=int, metavar="STATE", help="where each starts (default: as in evaluation)")
     add("--seed", type=int, metavar="N", help="for the same episodes each time")
-    add("--fps", type=float, metavar="X", help="steps a second (default: follows the map's size)")
+    add("--fps", type=float, metavar="X", help="steps a second (default: 10, or by the map's size)")
 
 
 def main(args: argparse.Namespace) -> int:
     _check(args)
-    domain, policy = domain_and_policy(RunDir.open(args.directory), args.seed)
+    run = RunDir.open(args.directory)
+    policy, domain = load_policy(run.path, args.seed), stored_domain(run)
+    if isinstance(domain, Simulator):
+        _play_simulator(domain, policy, args)
+    else:
+        _play_table(domain, policy, args)
+    return 0
+
+
+def _play_table(domain: Domain, policy: Policy, args: argparse.Namespace) -> None:
     if not 0 <= (args.start or 0) < domain.num_states:
         raise UsageError(f"--start must be from 0 to {domain.num_states - 1}, not {args.start}.")
     moments, layout = play(domain, policy, args.episodes, args.seed, args.start), domain.layout
     fps = args.fps or (max(3, (layout.rows + layout.columns) / 3) if layout else 3)
     if args.gif:
-        _save(args.gif.expanduser(), layout or numbered_layout(domain.num_states), moments, fps)
+        from ...analysis.screens.gif import write_gif  # Matplotlib is slow to import
+
+        drawn = layout or numbered_layout(domain.num_states)
+        _save(args.gif, lambda path: write_gif(path, drawn, list(moments), fps))
+    elif layout is None:
+        for moment in _paced(((moment, moment) for moment in moments), fps):
+            print(moment_line(moment), flush=True)
     else:
-        _show(layout, moments, fps)
-    return 0
+        _show(((moment, partial(moment_screen, layout, moment)) for moment in moments), fps)
+
+
+def _play_simulator(simulator: Simulator, policy: Policy, args: argparse.Namespace) -> None:
+    from ...analysis.screens.scene import scene_screen, write_scenes
+
+    if args.start is not None:
+        raise UsageError("A simulator starts where its reset() does. Use --seed, not --start.")
+    modes = ("ansi", "rgb_array") if Console().is_terminal else ("ansi",)
+    modes = ("rgb_array", "ansi") if args.gif else modes
+    played, fps = scenes(simulator, policy, args.episodes, args.seed, modes), args.fps or 10
+    if args.gif:
+        _save(args.gif, lambda path: write_scenes(path, played, fps))
+    else:
+        _show(((scene.moment, partial(scene_screen, scene)) for scene in played), fps)
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -53,39 +88,35 @@ def _check(args: argparse.Namespace) -> None:
         raise UsageError(f"--seed must be a whole number from 0 up, not {args.seed}.")
 
 
-def _save(path: Path, layout: Layout, moments: Iterator[Moment], fps: float) -> None:
-    from ...analysis.screens.gif import is_our_gif, write_gif  # Matplotlib is slow to import
+def _save(path: Path, write: Callable[[Path], None]) -> None:
+    from ...analysis.screens.gif import is_our_gif
 
+    path = path.expanduser()
     try:
         if path.exists() and not is_our_gif(path):
             raise UsageError(f"{path} would be overwritten. Choose another --gif.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_gif(path, layout, list(moments), fps)
+        write(path)
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
     print(f"Wrote {printable(path)}")
 
 
-def _show(layout: Layout | None, moments: Iterator[Moment], fps: float) -> None:
+def _show(screens: Iterator[tuple[Moment, Callable[[int, int], Text]]], fps: float) -> None:
     """A terminal gets an animation; a pipe gets all frames at once."""
     console = Console(highlight=False)
     if console.is_terminal:
-        moments = _paced(moments, fps)
-    if layout is None:
-        for moment in moments:
-            print(moment_line(moment), flush=True)
-    elif console.is_terminal:
         with Live(console=console, auto_refresh=False) as live:
-            for moment in moments:
-                live.update(moment_screen(layout, moment, *console.size), refresh=True)
+            for draw in _paced(screens, fps):
+                live.update(draw(*console.size), refresh=True)
     else:
-        for moment in moments:
-            print(moment_screen(layout, moment, *console.size).plain)
+        for _, draw in screens:
+            print(draw(*console.size).plain)
 
 
-def _paced(moments: Iterator[Moment], fps: float) -> Iterator[Moment]:
-    pause = 0.0
-    for moment in moments:
-        time.sleep(pause)
-        yield moment
+def _paced(frames: Iterator[tuple[Moment, Frame]], fps: float) -> Iterator[Frame]:
+    pause, watched = 0.0, Console().is_terminal
+    for moment, frame in frames:
+        time.sleep(pause * watched)
+        yield frame
         pause = PAUSE_SECONDS if moment.outcome else 1 / fps

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...analysis.theory.report import write_report
 from ...analysis.theory.study import Study
-from ...envs import UsageError, make_domain
+from ...envs import Domain, UsageError, make_domain
 from ...envs.inputs import absolute_reference
 from ..settings.config import FIELDS, add_flags, parse_env_args
 
@@ -41,10 +41,11 @@ def main(args: argparse.Namespace) -> int:
     settings = json.dumps({"env": env, "env_args": env_args, **numbers}, indent=2, default=str)
     out = args.out.expanduser().absolute()
     _check_free(out, settings)
-    study = Study(make_domain(env, **env_args), **numbers)
+    if not isinstance(domain := make_domain(env, **env_args), Domain):
+        raise UsageError(f"The bounds need the true table, and {env} is a simulator without one.")
+    study = Study(domain, **numbers)
     _claim(out, settings)
 
-    domain = study.domain
     say(f"{domain.name}: {domain.num_states:,} states, {domain.num_options:,} options")
     summary = write_report(study, out, lambda step: say(f"  {step} ..."))
     say(f"\n{summary}\n")

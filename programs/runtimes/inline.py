@@ -3,6 +3,7 @@
 import os
 import socket
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 
 import numpy as np
 
@@ -76,8 +77,6 @@ def run_inline(
     run.write_nodes([{"name": name, **here} for name in [*parts, "evaluator"]])
     evaluator = builder.make_evaluator_log(run, settings)
     log = LearnerLog(run, learner.env_steps)
-    for arrays in checkpoint.unevaluated() if checkpoint else ():
-        evaluator.evaluate(Snapshot.from_arrays(arrays))
 
     def state() -> Checkpoint:
         saved = (nest(name, part.save()) for name, part in parts.items())
@@ -89,13 +88,18 @@ def run_inline(
             evaluator.evaluate(snapshot)
 
     checkpointer = Checkpointer(run, settings.supervision.checkpoint_seconds, state)
-    record(learner.start())
-    while not (learner.finished or stopping()):
-        while replay.wants_block():
-            actor = actors[f"actor-{replay.inserts % len(actors)}"]
-            actor.use(learner.fitter.guidance())
-            replay.insert(actor.collect())
-        record(learner.learn(*replay.sample()))
-        checkpointer.save_if_due()
-    checkpointer.save()
+    with ExitStack() as stack:
+        for agent in (*actors.values(), evaluator):
+            stack.callback(agent.close)
+        for arrays in checkpoint.unevaluated() if checkpoint else ():
+            evaluator.evaluate(Snapshot.from_arrays(arrays))
+        record(learner.start())
+        while not (learner.finished or stopping()):
+            while replay.wants_block():
+                actor = actors[f"actor-{replay.inserts % len(actors)}"]
+                actor.use(learner.fitter.guidance())
+                replay.insert(actor.collect())
+            record(learner.learn(*replay.sample()))
+            checkpointer.save_if_due()
+        checkpointer.save()
     return learner.finished

@@ -2,13 +2,21 @@
 
 import numpy as np
 
-from ...envs import Affordances, Domain, UsageError
-from ...models.registry import BUILT_IN, classifier_class, is_network, model_class
+from ...envs import Affordances, Domain, Simulator, UsageError
+from ...envs.inputs import unknown
+from ...models.registry import (
+    BUILT_IN,
+    FOR_SIMULATORS,
+    classifier_class,
+    is_network,
+    model_class,
+    planner_class,
+)
 from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
 from ...models.truth.named_sets import named_set
 from ..machine import launchpad_obstacle
 from .config import CLUSTER_FIELDS, FIELDS, Config
-from .domains import domain_of
+from .domains import domain_of, trial
 from .footprint import check_memory
 from .resolved import Replaying, Settings
 
@@ -26,7 +34,43 @@ def check(settings: Settings) -> None:
     _check_runtime(settings)
     _check_learning(settings)
     _check_replay(settings.replaying)
-    domain, planning = domain_of(settings.source), settings.planning.plan_affordances
+    _check_episodes(settings)
+    domain = domain_of(settings.source)
+    if isinstance(domain, Simulator):
+        _check_simulator(settings, domain)
+    else:
+        _check_table(settings, domain)
+
+
+def _check_episodes(settings: Settings) -> None:
+    acting = settings.acting
+    if acting.in_episodes and (acting.intra_option or not acting.least_tried):
+        raise UsageError(
+            "intra_option and uniform sampling are for --starts anywhere. In episodes, actors go "
+            "by the plan, and toward what is least tried."
+        )
+
+
+def _check_simulator(settings: Settings, simulator: Simulator) -> None:
+    learning, env = settings.learning, settings.source.env
+    if not settings.acting.in_episodes:
+        raise UsageError(
+            f"{env} has no table, so actors cannot start anywhere. Leave out --starts."
+        )
+    for kind, name in (("model", learning.model), ("classifier", learning.classifier)):
+        if name not in FOR_SIMULATORS:
+            raise UsageError(
+                f"The {kind} {name} needs the numbered states of a table, and {env} has none. "
+                f"Use {' or '.join(FOR_SIMULATORS)}."
+            )
+    known = [LEARNED, "everything", *simulator.affordance_sets]
+    for name in {learning.affordances, *settings.planning.plan_affordances} - set(known):
+        raise unknown("affordance set of a simulator:", name, known)
+    trial(simulator)
+
+
+def _check_table(settings: Settings, domain: Domain) -> None:
+    planning = settings.planning.plan_affordances
     names = {settings.learning.affordances, *set(planning) - {RANDOM_LIKE_LEARNED}}
     sets = {name: named_set(name, domain, settings.seed) for name in sorted(names - {LEARNED})}
     check_memory(settings, domain, sets)
@@ -48,6 +92,7 @@ def _check_learning(settings: Settings) -> None:
     for name, find in ((learning.model, model_class), (learning.classifier, classifier_class)):
         if name not in BUILT_IN:
             find(name)
+    planner_class(settings.planning.planner)
     if schedule.steps / schedule.eval_every > MAX_SNAPSHOTS:
         raise UsageError(
             f"{schedule.steps:,} steps with eval_every = {schedule.eval_every:,} make more than "

@@ -14,6 +14,7 @@ import tomli_w
 from ...envs.arguments import from_stored, read_word, to_stored
 from ...envs.inputs import UsageError, read_count, unknown
 from ...envs.registry import DEFAULT_ENV, PAPER_ENV
+from ...envs.simulators.no_code import DEFAULT_BINS
 
 Parser = Callable[[Any], Any]  # raises ValueError with what it expected
 
@@ -73,6 +74,14 @@ _FRACTION = _number("a number in [0, 1], such as 0.5", lambda x: 0 <= x <= 1)
 _POSITIVE = _number("a number above 0, such as 0.01", lambda x: x > 0)
 
 
+class Usual(float):
+    """A default that some domains replace, as they do `None`."""
+
+
+def is_unset(value: Any) -> bool:
+    return value is None or isinstance(value, Usual)
+
+
 def _setting(default: Any, parse: Parser, metavar: str, text: str) -> Any:
     metadata = {"parse": parse, "metavar": metavar, "help": text}
     return dataclasses.field(default=default, metadata=metadata)
@@ -87,6 +96,10 @@ class Config:
         "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, MAP.txt, gym:ID or FILE.py:FUNCTION")
     env_args: Mapping[str, Any] | None = _setting(None, parse_env_args, "KEY=VALUE",
         "arguments of the domain, such as rainy_probability=0.7")
+    bins: int = _setting(DEFAULT_BINS, _count(2, 1000), "N",
+        "cells for each number of a Box observation, with gym:ID")
+    starts: str | None = _setting(None, _one_of("anywhere", "episodes"), "WHERE",
+        "anywhere (a table's default), or only where episodes lead")
     model: str | None = _setting(None, _text, "NAME",
         "linear, mlp, tabular or FILE.py:CLASS (default: the domain's choice)")
     classifier: str | None = _setting(None, _text, "NAME",
@@ -96,11 +109,14 @@ class Config:
         "random:N, random:SET, zeta:X or FILE.npz")
     plan_affordances: tuple[str, ...] | None = _setting(None, _texts, "SET",
         "the sets to plan with (default: the same)")
-    threshold: float = _setting(0.5, _FRACTION, "K", "a learned pair is affordable above this")
+    planner: str | None = _setting(None, _text, "NAME", "value-iteration or FILE.py:CLASS")
+    threshold: float = _setting(Usual(0.5), _FRACTION, "K",
+        "a learned pair is affordable above this (default: 0.5; on a simulator 0.1)")
     learning_rate: float = _setting(3e-3, _POSITIVE, "X", "Adam's step size")
     batch_size: int = _setting(100, _count(1, 100_000), "N", "transitions in an Adam update")
     exploration: float | None = _setting(None, _FRACTION, "X",
-        "the share of options tried outside a learned set (default: 0 if linear, else 0.2)")
+        "the share of options tried outside a learned set (default: 0.2; 0 if linear; in "
+        "episodes 0.1)")
     sampling: str | None = _setting(None, _one_of("uniform", "least-tried"), "HOW",
         "uniform or least-tried (default: least-tried if tabular)")
     intra_option: bool | None = _setting(None, _switch, "",
@@ -109,13 +125,15 @@ class Config:
         "the budget of environment steps (default: follows domain and model)")
     eval_every: int | None = _setting(None, _count(1), "N",
         "environment steps between snapshots (default: a fiftieth of the budget)")
+    eval_episodes: int = _setting(30, _count(1, 1_000_000), "N",
+        "episodes that judge each snapshot of a simulator")
     seed: int = _setting(0, _count(0, 2**32 - 1), "N", "drives weights, actors and random sets")
     tolerance: float = _setting(1e-4, _POSITIVE, "X", "planning stops below this change")
     max_iterations: int = _setting(10_000, _count(1), "N", "or after this many sweeps")
 
     actors: int = _setting(2, _count(1, 256), "N", "the number of actors")
     block_size: int | None = _setting(None, _count(1, 1_000_000), "N",
-        "options that an actor executes for each block (default: follows the budget)")
+        "options, or in episodes steps, in each of an actor's blocks (default: follows the budget)")
     replay: str = _setting("queue", _one_of("queue", "uniform"), "KIND",
         "queue (each transition used once) or uniform")
     replay_capacity: int | None = _setting(None, _count(1, 100_000), "N",
@@ -149,7 +167,7 @@ class Config:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            if (value := getattr(self, field.name)) is None and field.default is None:
+            if is_unset(value := getattr(self, field.name)) and type(value) is type(field.default):
                 continue
             try:
                 object.__setattr__(self, field.name, field.metadata["parse"](value))
@@ -211,7 +229,7 @@ def add_flags(parser: Any, names: Iterable[str]) -> None:
     for name in names:
         field = FIELDS[name]
         parse, text = field.metadata["parse"], field.metadata["help"]
-        if field.default not in (None, ()):
+        if not is_unset(field.default) and field.default != ():
             text += f" (default: {field.default})"
         options = {"default": argparse.SUPPRESS, "help": text}
         if parse is _switch:

@@ -4,21 +4,24 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from ...envs import Domain
+from ...envs import Domain, Simulator
 from ...envs.inputs import absolute_reference
-from ...models.registry import BUILT_IN, is_network
+from ...envs.registry import AnyDomain
+from ...models.registry import BUILT_IN, VALUE_ITERATION, is_network
 from ...models.sets import LEARNED
 from ..machine import launchpad_obstacle
 from .checks import check, check_no_cluster_settings
-from .config import Config
+from .config import Config, is_unset
 from .domains import domain_of
 from .resolved import Settings, Source, part_of
 
 FOLLOWERS = {  # the settings whose defaults depend on another
-    "env": ("model", "steps", "block_size"),
+    "env": ("model", "starts", "steps", "block_size"),
+    "starts": ("model", "exploration", "intra_option", "steps", "block_size"),
     "model": ("classifier", "exploration", "sampling", "intra_option", "steps", "block_size"),
     "affordances": ("plan_affordances", "exploration"),
 }
+_MAY_BE_FILES = ("env", "affordances", "model", "classifier", "planner")
 
 
 def resolve(config: Config) -> Settings:
@@ -27,36 +30,67 @@ def resolve(config: Config) -> Settings:
         check_no_cluster_settings(config)
     config = _with_absolute_paths(config)
     defaults = _defaults(config, domain_of(part_of(config, Source)))
-    unset = {name: value for name, value in defaults.items() if getattr(config, name) is None}
+    unset = {name: value for name, value in defaults.items() if is_unset(getattr(config, name))}
     settings = part_of(replace(config, **unset), Settings)
     check(settings)
     return settings
 
 
 def _with_absolute_paths(config: Config) -> Config:
-    named = {name: getattr(config, name) for name in ("env", "affordances", "model", "classifier")}
+    named = {name: getattr(config, name) for name in _MAY_BE_FILES}
     absolute = {name: absolute_reference(value) for name, value in named.items() if value}
     planning = map(absolute_reference, config.plan_affordances or [config.affordances])
     return replace(config, plan_affordances=tuple(dict.fromkeys(planning)), **absolute)
 
 
-def _defaults(config: Config, domain: Domain) -> dict[str, Any]:
+def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
+    if isinstance(domain, Simulator):
+        own = _for_episodes(config, domain.default_steps) | {"threshold": 0.1}
+    elif config.starts == "episodes":
+        own = _for_episodes(config, 2 * _counting_budget(config, domain)[0])
+    else:
+        own = _for_any_start(config, domain)
+    model = config.model or own["model"]
+    return {
+        "classifier": model if model in BUILT_IN else "tabular",
+        "planner": VALUE_ITERATION,
+        "replay_tolerance": 2 * max(1.0, config.samples_per_insert),
+        "runtime": "inline" if launchpad_obstacle() else "launchpad",
+        **own,
+        **({"replay_capacity": 64} if config.replay == "uniform" else {}),
+    }
+
+
+def _for_any_start(config: Config, domain: Domain) -> dict[str, Any]:
     model = config.model or domain.default_model
     counting = not is_network(model)
     steps, block_size = _counting_budget(config, domain) if counting else _network_budget(config)
     explores = config.affordances == LEARNED and model != "linear"
     return {
+        "starts": "anywhere",
         "model": model,
-        "classifier": model if model in BUILT_IN else "tabular",
         "exploration": 0.2 if explores else 0.0,
         "sampling": "least-tried" if counting else "uniform",
         "intra_option": counting,
         "steps": steps,
         "eval_every": max(steps // 50, 1),
         "block_size": block_size,
-        "replay_capacity": 2 if config.replay == "queue" else 64,
-        "replay_tolerance": 2 * max(1.0, config.samples_per_insert),
-        "runtime": "inline" if launchpad_obstacle() else "launchpad",
+        "replay_capacity": 2,
+    }
+
+
+def _for_episodes(config: Config, usual_steps: int) -> dict[str, Any]:
+    steps = config.steps or usual_steps
+    return {
+        "starts": "episodes",
+        "model": "tabular",
+        "exploration": 0.1 if config.affordances == LEARNED else 0.0,
+        "sampling": "least-tried",
+        "intra_option": False,
+        "steps": steps,
+        "eval_every": max(steps // 20, 1),
+        "block_size": min(max(steps // 1000, 50), 1000),
+        "replay_capacity": max(config.actors, 2),  # so that none waits while the learner plans
     }
 
 

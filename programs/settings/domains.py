@@ -3,30 +3,30 @@
 import functools
 import json
 
-from ...envs import Affordances, Domain, UsageError, make_domain
+from ...envs import UsageError
 from ...envs.arguments import from_stored, to_stored
 from ...envs.fingerprint import check_unchanged, fingerprint
-from ...envs.registry import is_built_in
-from ...models.sets import LEARNED
-from ...models.truth.named_sets import named_set
+from ...envs.registry import AnyDomain, build_domain, is_built_in
+from ...envs.simulators.simulator import Simulator
+from ...envs.simulators.trial import try_out
 from ...store.rundir import RunDir
-from .resolved import Settings, Source
+from .resolved import Source
 
 
-def domain_of(source: Source) -> Domain:
+def domain_of(source: Source) -> AnyDomain:
     return _domain(*_key(source))
 
 
-def first_set(settings: Settings) -> Affordances:
-    """What actors begin with. A learned set starts out as everything."""
-    name = settings.learning.affordances
-    domain = domain_of(settings.source)
-    return named_set("everything" if name == LEARNED else name, domain, settings.seed)
+@functools.lru_cache(maxsize=4)
+def trial(simulator: Simulator) -> list[str]:
+    """Refuses a simulator with a mistake, or returns what a user should know of it."""
+    return [*simulator.notes, *try_out(simulator)]
 
 
 def forget_domains() -> None:
     """For a process that lives on while the user edits a domain's file."""
     _domain.cache_clear()
+    trial.cache_clear()
     _repeatable_fingerprint.cache_clear()
 
 
@@ -39,18 +39,22 @@ def check_domain(run: RunDir, source: Source) -> None:
     check_unchanged(domain_of(source), source.env, run.summary()["domain_fingerprint"])
 
 
-def _key(source: Source) -> tuple[str, str]:
-    return source.env, json.dumps(to_stored(source.env_args), sort_keys=True, default=str)
+def _key(source: Source) -> tuple[str, str, int]:
+    return (
+        source.env,
+        json.dumps(to_stored(source.env_args), sort_keys=True, default=str),
+        source.bins,
+    )
 
 
 @functools.lru_cache(maxsize=4)
-def _domain(env: str, env_args: str) -> Domain:
-    return make_domain(env, **from_stored(json.loads(env_args)))
+def _domain(env: str, env_args: str, bins: int) -> AnyDomain:
+    return build_domain(env, from_stored(json.loads(env_args)), bins)
 
 
 @functools.cache
-def _repeatable_fingerprint(env: str, env_args: str) -> str:
-    first = fingerprint(_domain(env, env_args))
-    if first != fingerprint(make_domain(env, **from_stored(json.loads(env_args)))):
+def _repeatable_fingerprint(env: str, env_args: str, bins: int) -> str:
+    first = fingerprint(_domain(env, env_args, bins))
+    if first != fingerprint(_domain.__wrapped__(env, env_args, bins)):
         raise UsageError(f"{env} builds another domain each time. Seed whatever is random in it.")
     return first

@@ -3,26 +3,35 @@
 import sys
 from collections.abc import Iterator
 
+from ...envs import Domain, Simulator
+from ...envs.registry import AnyDomain
 from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
 from .config import FIELDS
+from .domains import domain_of, trial
 from .resolved import Settings
 
 
 def tell_of_ignored(settings: Settings) -> None:
-    config = settings.config
-    for names, reason in _unread(settings):
+    config, domain = settings.config, domain_of(settings.source)
+    for note in trial(domain) if isinstance(domain, Simulator) else ():
+        print(f"Note: {note}", file=sys.stderr)
+    for names, reason in _unread(settings, domain):
         for name in names:
             if getattr(config, name) != FIELDS[name].default:
                 print(f"Note: --{name.replace('_', '-')} has no effect {reason}.", file=sys.stderr)
 
 
-def _unread(settings: Settings) -> Iterator[tuple[tuple[str, ...], str]]:
+def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, ...], str]]:
     learning = settings.learning
     sets = {learning.affordances, *settings.planning.plan_affordances}
     classifies = bool(sets & {LEARNED, RANDOM_LIKE_LEARNED})
     if learning.model == "tabular" and (learning.classifier == "tabular" or not classifies):
         yield ("learning_rate", "batch_size"), "on the tabular model, which only counts"
-    if not classifies:
+    if not (isinstance(domain, Simulator) and domain.binned):
+        yield ("bins",), "unless gym:ID has a Box to cut"
+    if isinstance(domain, Domain):
+        yield ("eval_episodes",), "on a table, which is judged exactly"
+    if isinstance(domain, Domain) and not classifies:
         yield ("threshold",), "without a learned set"
     if settings.replaying.replay == "queue":
         yield ("samples_per_insert",), "without --replay uniform"

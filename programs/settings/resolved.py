@@ -20,6 +20,7 @@ class Source:
 
     env: str
     env_args: Mapping[str, Any]
+    bins: int
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Learning:
 
 @dataclass(frozen=True)
 class Planning:
+    planner: str
     plan_affordances: tuple[str, ...]
     tolerance: float
     max_iterations: int
@@ -81,6 +83,7 @@ class Settings:
     cluster: Cluster
     seed: int
     actors: int
+    eval_episodes: int
     runtime: str
 
     @property

@@ -19,11 +19,11 @@ from ....envs.inputs import is_reference
 from ....store.recovery import return_to_checkpoint
 from ....store.rundir import RunDir
 from ....store.summary import failure
+from ... import builder
 from ...machine import load_launchpad
-from ...settings.domains import domain_of, first_set
 from ...settings.resolved import Settings, stored_settings
 from .linux import die_with
-from .node import node_names, run_node
+from .node import run_node
 from .supervisor import Process, Supervisor
 
 
@@ -40,7 +40,7 @@ def supervise(path: str, launcher: int, restarts: int) -> None:
         if restarts:
             return_to_checkpoint(run)
         workers = Forks(lambda name: run_node(run, settings, name, "127.0.0.1"))
-        supervisor = Supervisor(run, settings.supervision, node_names(settings.actors), workers)
+        supervisor = Supervisor(run, settings, workers)
         outcome = supervisor.run(lambda: bool(stop))
     except Exception as error:
         outcome = failure(error, run)
@@ -56,10 +56,15 @@ def _preload(settings: Settings) -> None:
     load_launchpad()
     for module in unwanted:
         del sys.modules[module]
-    for module in ("tapm.programs.program", "tapm.models.networks.linear", "tensorboardX"):
+    for module in (
+        "tapm.programs.program",
+        "tapm.programs.parts.tables",
+        "tapm.models.networks.linear",
+        "tensorboardX",
+    ):
         import_module(module)
     if not is_reference(settings.source.env):  # a user's file might compute with JAX
-        domain_of(settings.source).solve(first_set(settings).options)
+        builder.parts(settings).prepare()
     gc.freeze()
     gc.enable()
 

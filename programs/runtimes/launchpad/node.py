@@ -1,7 +1,6 @@
 """Runs one node of the program in this process. Local runs, Slurm and containers all enter here."""
 
 import os
-import signal
 import socket
 import sys
 import threading
@@ -9,14 +8,15 @@ import time
 import traceback
 from typing import Any, NoReturn
 
+from ....envs.simulators.faults import SimulatorLost
 from ....store.files import is_disk_full
 from ....store.rundir import RunDir
 from ...machine import load_launchpad, tune
 from ...settings.domains import check_domain
 from ...settings.resolved import Settings
+from .exits import CRASHED, DISK_FULL, REPLAY_LOST, SIMULATOR_DIED, TERMINATED
 from .silence import Silence
 
-CRASHED, DISK_FULL, REPLAY_LOST, TERMINATED = 1, 74, 75, 128 + signal.SIGTERM
 BEAT_SECONDS = 0.5
 CHECKPOINT_GRACE = 5.0  # seconds that the learner has for its checkpoint on a stop
 
@@ -26,7 +26,7 @@ def node_names(actors: int) -> list[str]:
 
 
 def run_node(run: RunDir, settings: Settings, name: str, host: str) -> NoReturn:
-    """Exits with 0, or one of the statuses above. `host` is where others find a replay node."""
+    """Exits with a status of `exits`. `host` is where others find a replay node."""
     status = CRASHED
     try:
         log = os.open(run.output(name), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
@@ -79,6 +79,9 @@ def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
     except (ReplayLost, TimeoutError):
         traceback.print_exc()
         return REPLAY_LOST
+    except (SimulatorLost, SystemExit):
+        traceback.print_exc()
+        return SIMULATOR_DIED
     if name == "replay":
         # Slurm signals all nodes at once. A learner in mid-call would wait for ever on a server
         # that has gone, and never checkpoint.

@@ -16,11 +16,10 @@ from ....models.interface import Arrays
 from ...settings.resolved import Replaying
 
 BLOCKS, GUIDANCE, SNAPSHOTS = "blocks", "guidance", "snapshots"
-SNAPSHOT_BACKLOG = 4
 
 
-class Stopped(Exception):
-    """The program was told to stop while this node waited."""
+class Stopped(BaseException):
+    """The program was told to stop. Like Ctrl-C, it passes users' `except Exception`."""
 
 
 class ReplayLost(Exception):
@@ -41,7 +40,7 @@ def make_tables(replaying: Replaying) -> list[reverb.Table]:
         blocks,
         table(GUIDANCE, 1, selectors.Fifo(), rate_limiters.MinSize(1)),
         # A snapshot stays until the evaluator deletes it, so a killed evaluator loses none.
-        table(SNAPSHOTS, SNAPSHOT_BACKLOG, selectors.Fifo(), rate_limiters.MinSize(1)),
+        table(SNAPSHOTS, 2**31 - 1, selectors.Fifo(), rate_limiters.MinSize(1)),
     ]
 
 

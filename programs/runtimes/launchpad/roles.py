@@ -1,7 +1,13 @@
 """The loops of the three kinds of node: an agent on one side, Reverb on the other."""
 
+import faulthandler
+import multiprocessing
+import os
+import signal
+import threading
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
+from typing import Any
 
 import launchpad as lp
 import numpy as np
@@ -9,22 +15,25 @@ import reverb
 
 from ....agents.messages import Snapshot
 from ....agents.records import LearnerLog
+from ....envs.simulators.pulse import Pulse
 from ....models.interface import Arrays, nest, unnest
 from ....store import checkpoints
 from ....store.logs import Row
 from ....store.rundir import RunDir
 from ... import builder
 from ...settings.resolved import Settings
+from .exits import SIMULATOR_HUNG
 from .replay import (
     BLOCKS,
     GUIDANCE,
-    SNAPSHOT_BACKLOG,
     SNAPSHOTS,
     Replay,
     ReplayLost,
     Stopped,
     inserts,
 )
+
+SNAPSHOT_BACKLOG, BACKLOG_BYTES = 4, 2**27
 
 
 class Role:
@@ -39,31 +48,60 @@ class Role:
     def work(self) -> None:
         raise NotImplementedError
 
+    def look_after_simulators(self, pulse: Pulse) -> None:
+        """Ends the node if one hangs, and lets a stop break into their episodes."""
+
+        def watch() -> None:
+            pulse.wait_for_hang(self.settings.supervision.heartbeat_seconds)
+            print("A simulator hangs. If it is only slow, raise --heartbeat-seconds.", flush=True)
+            faulthandler.dump_traceback()
+            for player in multiprocessing.active_children():
+                player.kill()
+            os._exit(SIMULATOR_HUNG)
+
+        def stop(number: int, frame: Any) -> None:
+            signal.signal(number, signal.SIG_IGN)
+            if callable(launchpads):
+                launchpads(number, frame)
+            raise Stopped
+
+        threading.Thread(target=watch, daemon=True).start()
+        if (
+            self.settings.acting.in_episodes
+            and threading.current_thread() is threading.main_thread()
+        ):
+            launchpads = signal.signal(signal.SIGTERM, stop)
+
 
 class ActorRole(Role):
     def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, index: int) -> None:
         super().__init__(run, settings, client)
-        summary = run.summary()
+        summary, self._pulse = run.summary(), Pulse()
         restarts = max(summary["launches"] - 1 + len(summary["restarts"]), 0)
-        self._actor = builder.make_actor(settings, index, restarts)
+        self._actor = builder.make_actor(settings, index, restarts, self._pulse)
 
     def work(self) -> None:
         seen = 0
-        while True:
-            published = inserts(self.replay.wait(GUIDANCE, lambda info: info.current_size > 0))
-            if published != seen:
-                seen = published
-                self._actor.use(self.replay.get(GUIDANCE, poll=0.01)[0])
-            self.replay.put(BLOCKS, self._actor.collect()._asdict())
+        with closing(self._actor) as actor:
+            self.look_after_simulators(self._pulse)
+            while True:
+                published = inserts(self.replay.wait(GUIDANCE, lambda info: info.current_size > 0))
+                if published != seen:
+                    seen = published
+                    actor.use(self.replay.get(GUIDANCE, poll=0.01)[0])
+                self.replay.put(BLOCKS, actor.collect()._asdict())
 
 
 class EvaluatorRole(Role):
     def work(self) -> None:
-        log = builder.make_evaluator_log(self.directory, self.settings)
-        while True:
-            arrays, info = self.replay.get(SNAPSHOTS, poll=0.02)
-            log.evaluate(Snapshot.from_arrays(arrays))
-            self.replay.delete(SNAPSHOTS, info.key)
+        """It plays as many episodes side by side as there are actors."""
+        pulse = Pulse(min(self.settings.actors, self.settings.eval_episodes))
+        with closing(builder.make_evaluator_log(self.directory, self.settings, pulse)) as log:
+            self.look_after_simulators(pulse)
+            while True:
+                arrays, info = self.replay.get(SNAPSHOTS, poll=0.02)
+                log.evaluate(Snapshot.from_arrays(arrays))
+                self.replay.delete(SNAPSHOTS, info.key)
 
 
 class LearnerRole(Role):
@@ -124,7 +162,10 @@ class LearnerRole(Role):
 
     def _send(self, snapshot: Arrays) -> int:
         """Waits for room, and returns how many snapshots are in the table, this one included."""
-        info = self.replay.wait(SNAPSHOTS, lambda info: info.current_size < SNAPSHOT_BACKLOG)
+        room = SNAPSHOT_BACKLOG
+        if self.settings.acting.in_episodes:  # slow episodes of the evaluator hold up nobody
+            room = max(room, BACKLOG_BYTES // sum(array.nbytes for array in snapshot.values()))
+        info = self.replay.wait(SNAPSHOTS, lambda info: info.current_size < room)
         self.replay.put(SNAPSHOTS, snapshot)
         return info.current_size + 1
 

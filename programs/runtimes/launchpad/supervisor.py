@@ -10,9 +10,11 @@ from ....store.live import SUPERVISOR
 from ....store.recovery import return_to_checkpoint
 from ....store.rundir import RunDir
 from ....store.summary import DISK_FULL, Outcome, record_restart
-from ...settings.resolved import Supervision
-from . import node
+from ...settings.resolved import Settings
+from . import exits, node
 from .silence import Silence
+
+CLOSING_GRACE = 2.0  # seconds
 
 
 class Process(NamedTuple):
@@ -40,11 +42,11 @@ class Workers(Protocol):
 
 
 class Supervisor:
-    def __init__(
-        self, run: RunDir, supervision: Supervision, names: list[str], workers: Workers
-    ) -> None:
-        self._run, self._supervision, self._workers = run, supervision, workers
-        self._names = names
+    def __init__(self, run: RunDir, settings: Settings, workers: Workers) -> None:
+        self._run, self._supervision, self._workers = run, settings.supervision, workers
+        self._names = node.node_names(settings.actors)
+        players = [name for name in self._names if name not in ("learner", "replay")]
+        self._closing = players if settings.acting.in_episodes else []
         self._restarts: Counter[str] = Counter()
         self._silences: dict[str, Silence] = {}
         self._next_beat = 0.0
@@ -60,8 +62,23 @@ class Supervisor:
                 self._pause(0.05)
             return self._stop_learner() or Outcome("interrupted")
         finally:
-            self._workers.kill(self._names)
+            self._end_all()
             self._run.live.process(SUPERVISOR).withdraw()
+
+    def _end_all(self) -> None:
+        """Those who have an environment open get a moment to close it."""
+        try:
+            for name in self._closing:
+                self._workers.terminate(name)
+            waited = Silence()
+            while any(map(self._alive, self._closing)) and waited.seconds() < CLOSING_GRACE:
+                self._pause(0.02)
+        except OSError:  # on a full disk, an order cannot be written
+            pass
+        self._workers.kill(self._names)
+
+    def _alive(self, name: str) -> bool:
+        return (process := self._workers.look(name)) is not None and process.status is None
 
     def _pause(self, seconds: float) -> None:
         time.sleep(seconds)
@@ -83,16 +100,14 @@ class Supervisor:
 
     def _failure(self, name: str, process: Process | None) -> Outcome | None:
         """An error of the node's own, which a restart would only repeat."""
-        if process and process.status == node.DISK_FULL:
+        if process and process.status == exits.DISK_FULL:
             return Outcome("failed", f"{name} failed: {DISK_FULL}")
-        if process and process.status == node.CRASHED:
-            error = self._run.live.error(name).read() or "exit status 1"
+        if process and process.status == exits.CRASHED:
+            error = self._run.live.error(name).read() or "its error could not be written"
             return Outcome("failed", f"{name} crashed: {error}\nSee {self._run.output(name)}")
         return None
 
     def _ailment(self, name: str, process: Process | None) -> str | None:
-        if process and process.status == node.REPLAY_LOST:
-            return "lost its connection to the replay server"
         if process and process.status is not None:
             return how_it_ended(process.status)
         limit = self._supervision.heartbeat_seconds
@@ -157,4 +172,4 @@ class Supervisor:
 def how_it_ended(status: int) -> str:
     if status < 0:
         return f"was killed by {signal.Signals(-status).name}"
-    return f"ended with status {status}"
+    return exits.REASONS.get(status, f"ended with status {status}")

@@ -9,7 +9,8 @@ import pandas as pd
 from helpers import ROOT
 from playwright.sync_api import expect
 
-from tapm.agents.policy import load_policy, policy_arrays
+from tapm.agents import load_policy
+from tapm.agents.policies.table import policy_arrays
 from tapm.analysis.report import option_map
 from tapm.analysis.report.contents import write_report
 from tapm.envs import make_domain

@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from scipy.sparse import csr_matrix
 
 from tapm.agents import Policy
-from tapm.agents.policy import policy_arrays
+from tapm.agents.policies.table import policy_arrays
 from tapm.envs import Affordances, make_domain
 from tapm.models import PartialModel, exact_model, measure_policy, value_iteration
 

@@ -1,33 +1,26 @@
-"""A planned policy that stands alone: it needs neither the domain nor JAX."""
-
-from pathlib import Path
+"""A table's policy, which stands alone: it needs neither the domain nor JAX."""
 
 import numpy as np
 
-from ..envs import Affordances, Domain
-from ..models.interface import Arrays
-from ..store.rundir import RunDir
+from ...envs import Affordances, Domain
+from ...models.interface import Arrays
+from .interface import Policy
 
 
-class Policy:
-    """Call-and-return execution, one primitive action at a time."""
-
+class TablePolicy(Policy):
     def __init__(self, arrays: Arrays, seed: int | None = None) -> None:
         self._arrays, self._rng = arrays, np.random.default_rng(seed)
         self.reset()
 
     @property
     def option(self) -> str | None:
-        """The name of the option that chose the last action."""
         return None if self._active is None else str(self._arrays["option_names"][self._active])
 
     def reset(self) -> None:
-        """Call at the start of each episode."""
         self._active: int | None = None
         self._last, self._age = (0, 0, 0), 0
 
-    def act(self, observation: int) -> int:
-        """The action to take in the state `observation`."""
+    def act(self, observation: int, info: dict | None = None) -> int:
         arrays, state = self._arrays, int(observation)
         if not 0 <= state < len(arrays["choice"]):
             raise ValueError(f"States are 0 to {len(arrays['choice']) - 1}, not {observation}.")
@@ -60,7 +53,7 @@ class Policy:
 def policy_arrays(
     domain: Domain, choice: np.ndarray, affordances: Affordances, tied: Affordances | None = None
 ) -> Arrays:
-    """What `Policy` needs, and the set that it was planned with."""
+    """What `TablePolicy` needs, and the set that it was planned with."""
     drawn = {} if tied is None else {"tied_options": tied.options, "tied": tied.mask}
     options, dynamics = np.unique(np.r_[choice, drawn.get("tied_options", choice)]), domain.dynamics
     chains = domain.chains(options)
@@ -78,8 +71,3 @@ def policy_arrays(
         "probability": chains.probability.astype(np.float32),
         "stops": chains.stops,
     }
-
-
-def load_policy(directory: str | Path, seed: int | None = None) -> Policy:
-    """The last policy of a run, for its first planning set. `seed` drives what is random in it."""
-    return Policy(RunDir(Path(directory).expanduser()).policy(), seed)

@@ -1,0 +1,22 @@
+"""From the arrays of a plan, as actors get them and a run stores them, to advice in any state."""
+
+import numpy as np
+
+from ..envs.simulators.experience import FeatureTask
+from ..models.counts.preconditions import Preconditions
+from ..models.interface import Arrays, unnest
+from ..models.planning.advice import Adviser, Affords, TabledAdvice
+from .messages import unpack
+
+
+def adviser_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
+    """`fixed` is the affordance set, unless the plan brings one."""
+    if learned := unnest("classifier", plan):
+        classifier = Preconditions(task, 0)
+        classifier.restore(learned)
+        return TabledAdvice(plan, classifier.affords)
+    if packed := unnest("set", plan):  # of a table, whose one feature is the state's id
+        affordances, options = unpack(packed), np.arange(task.num_options)
+        return TabledAdvice(plan, lambda states: affordances.contains(states, options))
+    assert fixed is not None
+    return TabledAdvice(plan, fixed)

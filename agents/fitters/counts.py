@@ -1,0 +1,71 @@
+"""Fitting counts to a simulator's features, and planning with them for the actors."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...envs.simulators.experience import Experience
+from ...models.counts.features import FeatureCounts
+from ...models.interface import Arrays, nest
+from ...models.planning.advice import AdviceTables, Affords
+from ...models.planning.iteration import PartialModel, Plan
+from ..advisers import adviser_of
+from .guide import Guide
+
+
+class CountsFitter:
+    def __init__(
+        self, counts: FeatureCounts, fixed: Affords | None, plan: Callable[[PartialModel], Plan]
+    ) -> None:
+        """The model is masked by `fixed`, or by the learned set if that is None."""
+        self._counts, self._fixed, self._plan = counts, fixed, plan
+        self._guide = Guide(self._advise)
+        self._advised: Arrays = {}
+
+    @property
+    def set_size(self) -> int:
+        return int(np.count_nonzero(self._guide.last()["affordable"]))
+
+    def read(self, arrays: Arrays) -> Experience:
+        return Experience.checked(arrays, self._counts.task)
+
+    def update(self, batch: Experience) -> dict[str, float]:
+        # By the set that actors were last given, which has not seen these outcomes.
+        if self._advised is not (guidance := self._guide.last()):
+            self._advised = guidance
+            self._adviser = adviser_of(guidance, self._counts.task, self._fixed)
+        affordable = self._adviser.affordable(batch.features)[np.arange(batch.size), batch.option]
+        self._counts.update(batch, affordable)
+        self._guide.count(batch.steps)
+        return {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}
+
+    def guidance(self) -> Arrays:
+        return self._guide.current()
+
+    def knowledge(self) -> Arrays:
+        return self._counts.save()
+
+    def _advise(self) -> Arrays:
+        counts, classifier = self._counts, self._counts.preconditions
+        states, (begun, tries, completions) = counts.states, counts.record()
+        loss = classifier.regression.fit(states, tries, completions)
+        classifier.contexts.count(states, tries)
+        least_tries, learned = classifier.contexts.least_tries(states), {}
+        if self._fixed is None:
+            likely = classifier.likely(states, tries, completions)
+            affordable = classifier.affordable(likely, least_tries)
+            learned = nest("classifier", classifier.save())
+        else:
+            affordable = self._fixed(states)
+        prediction = counts.predict(affordable)
+        tables = AdviceTables(prediction, np.arange(len(states)), affordable)
+        advice = tables.greedy(self._plan(prediction.model))
+        advice |= tables.curious(((1 + begun) * (1 + least_tries)) ** -0.5)
+        return {"states": states, "loss": np.array(loss), **advice, **learned}
+
+    def save(self) -> Arrays:
+        return self._counts.save() | self._guide.save()
+
+    def restore(self, arrays: Arrays) -> None:
+        self._counts.restore(arrays)
+        self._guide.restore(arrays)

@@ -1,0 +1,125 @@
+"""Playing a plan's episodes: in this process, or side by side in several."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ...envs.simulators.experience import Experience
+from ...envs.simulators.faults import SimulatorLost
+from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.simulator import Simulator
+from ...envs.simulators.world import World
+from ...models.interface import Arrays
+from ...models.planning.advice import Adviser
+from ..choosing import Chooser
+from ..policies.simulator import stored_adviser
+
+
+class Episode(NamedTuple):
+    experience: Experience
+    affordable: np.ndarray  # [O]: at how many of its choices each option was
+    succeeded: bool | None
+
+
+class Players(Protocol):
+    def play(self, plan: Arrays, seeds: Sequence[int]) -> list[Episode]:
+        """An episode for each seed, which alone decides all chance in it."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class Player:
+    def __init__(self, simulator: Simulator, pulse: Pulse, index: int = 0) -> None:
+        self._world = World(simulator, partial(pulse.beat, index))
+        self._rest, self.close = partial(pulse.rest, index), self._world.close
+
+    def play(self, plan: Arrays, seeds: Sequence[int]) -> list[Episode]:
+        adviser = stored_adviser(plan, self._world.simulator)
+        episodes = [self._episode(adviser, seed) for seed in seeds]
+        self._rest()
+        return episodes
+
+    def _episode(self, adviser: Adviser, seed: int) -> Episode:
+        world, rng = self._world, np.random.default_rng([seed, 1])  # apart from the environment's
+        chooser, rows = Chooser(adviser, rng), []
+        affordable = np.zeros(world.simulator.num_options, int)
+        world.reset(seed)
+        while not world.over:
+            rows.append(row := world.execute(chooser.best(world.features), rng))
+            chooser.note(row.features, row.option, row.next_features, row.duration)
+            affordable += chooser.advice.affordable
+        return Episode(Experience.of(rows), affordable, world.simulator.succeeded(world.features))
+
+
+class Team:
+    """Processes, as few simulators are safe in threads. Each builds the domain for itself."""
+
+    def __init__(self, build: Callable[[], Any], pulse: Pulse) -> None:
+        context = multiprocessing.get_context("forkserver")  # this process has threads
+        context.set_forkserver_preload([__name__, "gymnasium"])
+        joined = context.Value("i", 0)
+        self._size = size = pulse.processes
+        self._pool = ProcessPoolExecutor(size, context, _join, (build, pulse, joined))
+
+    def play(self, plan: Arrays, seeds: Sequence[int]) -> list[Episode]:
+        shares = [x.tolist() for x in np.array_split(seeds, self._size)]
+        try:
+            played = list(self._pool.map(partial(_play, plan), shares))
+        except (BrokenProcessPool, SystemExit) as error:
+            raise SimulatorLost("A process that played evaluation episodes has died.") from error
+        return [episode for share in played for episode in share]
+
+    def close(self) -> None:
+        """Each process closes its environment on SIGTERM."""
+        processes = multiprocessing.active_children()
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            process.join(1)
+            process.kill()
+
+
+_player: Callable[[], Player]
+
+
+def _join(build: Callable[[], Simulator], pulse: Pulse, joined: Any) -> None:
+    global _player
+    with joined.get_lock():
+        index, joined.value = joined.value, joined.value + 1
+    made: list[Player] = []
+
+    def player() -> Player:
+        """Made on first use, as only an error in a task reaches the evaluator."""
+        if not made:
+            made.append(Player(build(), pulse, index))
+        return made[0]
+
+    def leave(*_: object) -> None:
+        try:
+            for each in made:
+                each.close()
+        finally:
+            os._exit(0)
+
+    def outlive_nobody() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    _player = player
+    signal.signal(signal.SIGTERM, leave)
+    threading.Thread(target=outlive_nobody, daemon=True).start()
+
+
+def _play(plan: Arrays, seeds: Sequence[int]) -> list[Episode]:
+    return _player().play(plan, seeds)

@@ -1,0 +1,1 @@
+"""Policies that act on what a run has stored."""

@@ -1,0 +1,51 @@
+"""A simulator's policy. It runs the domain's own features and skills."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...envs.simulators.experience import Features
+from ...envs.simulators.simulator import Simulator
+from ...envs.simulators.skills import Execution
+from ...models.interface import Arrays
+from ...models.planning.advice import Adviser
+from ..advisers import adviser_of
+from ..choosing import Chooser
+from .interface import Policy
+
+
+class SimulatorPolicy(Policy):
+    def __init__(self, simulator: Simulator, plan: Arrays, seed: int | None = None) -> None:
+        self._simulator, self._adviser = simulator, stored_adviser(plan, simulator)
+        self._rng = np.random.default_rng(seed)
+        self.reset()
+
+    @property
+    def option(self) -> str | None:
+        return None if self._execution is None else self._simulator.option_names[self._active]
+
+    def reset(self) -> None:
+        self._chooser = Chooser(self._adviser, self._rng)
+        self._execution: Execution | None = None
+        self._active = 0
+        self._before: Features = ()
+
+    def act(self, observation: Any, info: dict | None = None) -> int:
+        simulator, info = self._simulator, info or {}
+        while (
+            not self._execution
+            or (action := self._execution.next_action(observation, info)) is None
+        ):
+            features = simulator.read(observation, info)
+            if self._execution:
+                self._chooser.note(self._before, self._active, features, self._execution.duration)
+            self._before, self._active = features, self._chooser.best(features)
+            behaviour = simulator.options[self._active]
+            self._execution = Execution(behaviour, simulator.actions, self._rng)
+        return action
+
+
+def stored_adviser(plan: Arrays, simulator: Simulator) -> Adviser:
+    """For a plan that names its set, as the evaluator's do."""
+    return adviser_of(plan, simulator.task, partial(simulator.affords, str(plan["set_name"])))

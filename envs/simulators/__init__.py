@@ -1,0 +1,1 @@
+"""Domains that offer only `reset` and `step`."""

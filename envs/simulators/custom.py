@@ -1,0 +1,173 @@
+"""Building a domain from a simulator of one's own."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from numbers import Real
+from typing import Any
+
+from ..inputs import UsageError, unknown
+from ..intents import Intent
+from ..tables.custom import Follow
+from ..tables.gym import check_is_gymnasiums, make_env, time_limit
+from .simulator import FixedSet, Named, Simulator
+from .skills import Behaviour, Skill, following, primitive, scripted
+
+MAX_FEATURES, MAX_VALUES, MAX_OPTIONS = 1024, 1_000_000, 4096
+
+
+def from_simulator(
+    env: Callable[[], Any] | str,
+    *,
+    features: Callable[[Any, dict], Mapping[str, Any]],
+    sizes: Mapping[str, int],
+    options: Mapping[str, Skill | Follow],
+    intents: Mapping[str, Intent | Callable[[Named], bool]],
+    success: Callable[[Named], bool] | None = None,
+    primitives: bool = False,
+    affordance_sets: Mapping[str, Sequence[str] | Callable[[Named, str], bool]] | None = None,
+    discount: float = 0.99,
+    max_steps: int | None = None,
+    name: str = "custom",
+) -> Simulator:
+    """A domain from a Gymnasium environment with discrete actions. It needs no table.
+
+    Args:
+        env: A function that makes a new environment, or an id.
+        features: From (observation, info) to a dictionary of small whole numbers.
+        sizes: For each feature, the number of its values.
+        options: The options by name.
+        intents: By name, an `Intent`, or a predicate of the final features.
+        success: A predicate of the features with which an episode ends.
+        primitives: Whether to add each action as a one-step option, `action_N`.
+        affordance_sets: Named sets, each a list of options or a predicate of (features, option).
+        discount: γ.
+        max_steps: The cap on options and episodes. Default: the environment's time limit, or 100.
+        name: Shown in progress lines and reports.
+    """
+    sets = affordance_sets or {}
+    _check_names(sizes=sizes, options=options, intents=intents, affordance_sets=sets)
+    if not intents or not (options or primitives):
+        raise UsageError("A domain needs at least one option and one intent.")
+    for what, function in (("features", features), ("success", success or bool)):
+        if not callable(function):
+            raise UsageError(f"{what} must be a function, not {function!r:.60}.")
+    check_sizes(sizes)
+    make = _maker(env)
+    with closing(_checked(make())) as first:
+        actions, limit = discrete_actions(first), time_limit(first)
+    cap = limit if max_steps is None else max_steps
+    if not (0 < discount <= 1 and _is_count(cap)):
+        raise UsageError("discount must be above 0 and at most 1, and max_steps be 1, 2, 3, …")
+    built = [primitive(action) for action in actions] if primitives else []
+    built += [_behaviour(key, value, actions, int(cap)) for key, value in options.items()]
+    names = [option.name for option in built]
+    if len(set(names)) < len(names):
+        raise UsageError("With primitives=True the names action_N are taken. Rename your option.")
+    if len(names) > MAX_OPTIONS:
+        raise UsageError(f"There are {len(names):,} options, and the limit is {MAX_OPTIONS:,}.")
+    return Simulator(
+        name=name,
+        make_env=partial(_limited, make, int(cap)),
+        actions=actions,
+        features=features,
+        sizes={key: int(size) for key, size in sizes.items()},
+        options=tuple(built),
+        intents={key: _intent(key, value) for key, value in intents.items()},
+        success=success,
+        discount=discount,
+        max_steps=int(cap),
+        affordance_sets={key: _fixed_set(key, value, names) for key, value in sets.items()},
+    )
+
+
+def discrete_actions(env: Any) -> range:
+    from gymnasium.spaces import Box, Discrete
+
+    space = env.action_space
+    check_is_gymnasiums("action", space)
+    if not isinstance(space, Discrete):
+        kind = "continuous" if isinstance(space, Box) else "not discrete"
+        raise UsageError(
+            f"The environment's actions are {kind}: its action space is {space!r:.80}. tapm needs "
+            "a Discrete one; a gymnasium.ActionWrapper can offer a few of them by number."
+        )
+    return range(int(space.start), int(space.start + space.n))
+
+
+def check_sizes(sizes: Mapping[str, Any]) -> None:
+    if not 1 <= len(sizes) <= MAX_FEATURES:
+        raise UsageError(f"A domain has 1 to {MAX_FEATURES:,} features, not {len(sizes):,}.")
+    for name, size in sizes.items():
+        if not _is_count(size):
+            raise UsageError(f"The size of {name!r} must be 1, 2, 3, …, not {size!r:.60}.")
+    if (total := sum(sizes.values())) > MAX_VALUES:
+        raise UsageError(f"The features' sizes sum to {total:,}, and the limit is {MAX_VALUES:,}.")
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Real) and float(value).is_integer() and float(value) >= 1
+
+
+def _check_names(**mappings: Any) -> None:
+    for what, given in mappings.items():
+        if not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
+            raise UsageError(f"{what} must be a dictionary whose keys are names, as strings.")
+
+
+def _maker(env: Any) -> Callable[[], Any]:
+    if isinstance(env, str):
+        return partial(make_env, env)
+    if not callable(env):
+        raise UsageError(
+            "Every actor needs an environment of its own. Give from_simulator an id, or a "
+            "function that makes one, such as `lambda: Kitchen()`."
+        )
+    return env
+
+
+def _checked(env: Any) -> Any:
+    import gymnasium
+
+    if not isinstance(env, gymnasium.Env):
+        raise UsageError(
+            f"The environment is a {type(env).__module__}.{type(env).__name__}, which is no "
+            "gymnasium.Env. The package Shimmy adapts one that was written for the old `gym`."
+        )
+    return env
+
+
+def _limited(make: Callable[[], Any], max_steps: int) -> Any:
+    from gymnasium.wrappers import TimeLimit
+
+    return TimeLimit(make(), max_steps)
+
+
+def _behaviour(name: str, given: Any, actions: range, cap: int) -> Behaviour:
+    if isinstance(given, Follow):
+        return following(name, given, actions, cap)
+    if not (isinstance(given, Skill) and callable(given.script)):
+        hint = f" Write Skill({given.__name__})." if inspect.isfunction(given) else ""
+        raise UsageError(f"Option {name!r} must be a Skill of a function, or a Follow.{hint}")
+    if given.max_steps is not None and not _is_count(given.max_steps):
+        raise UsageError(f"max_steps of the skill {name!r} must be 1, 2, 3, …")
+    return scripted(name, given, cap)
+
+
+def _intent(name: str, given: Any) -> Intent:
+    if isinstance(given, Intent):
+        return given
+    if not callable(given):
+        raise UsageError(f"Intent {name!r} must be an Intent, or a predicate of the features.")
+    return Intent(lambda before, option, after: given(after))  # pyright: ignore[reportArgumentType]
+
+
+def _fixed_set(name: str, given: Any, options: list[str]) -> FixedSet:
+    if callable(given):
+        return given  # pyright: ignore[reportReturnType]
+    for option in set(given) - set(options):
+        raise unknown(f"option in the set {name!r}:", option, options)
+    if not given:
+        raise UsageError(f"The affordance set {name!r} is empty.")
+    return frozenset(given)

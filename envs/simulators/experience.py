@@ -1,0 +1,75 @@
+"""All that a learner sees of a simulator: its sizes, and blocks of executed options."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..transitions import LARGEST_REWARD, MalformedBlock, Transitions, check_columns
+
+Features = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class FeatureTask:
+    """What a learner may know in advance."""
+
+    sizes: tuple[int, ...]  # feature f runs from 0 to sizes[f] - 1
+    num_options: int
+    num_intents: int
+    discount: float
+    max_steps: int
+
+
+class Experience(NamedTuple):
+    """N options in the order of their execution."""
+
+    features: np.ndarray  # [N, F]
+    option: np.ndarray
+    duration: np.ndarray  # 0 if the option gave no action
+    reward: np.ndarray
+    discounted_reward: np.ndarray
+    next_features: np.ndarray  # [N, F]
+    terminal: np.ndarray  # the episode ended by its own rules
+    truncated: np.ndarray  # it ran out of time, which is no ending
+    cut: np.ndarray  # ... soon after the option began, so the row says nothing of what that does
+    completed: np.ndarray  # [N, I]
+
+    @property
+    def size(self) -> int:
+        return len(self.option)
+
+    @property
+    def steps(self) -> np.ndarray:
+        return self.duration
+
+    def rows(self, index: slice | np.ndarray) -> "Experience":
+        return Experience(*(column[index] for column in self))
+
+    def as_transitions(self, state: np.ndarray, next_state: np.ndarray) -> Transitions:
+        """With these ids in place of the features."""
+        rewards = self.reward, self.discounted_reward
+        ends = next_state, self.terminal, np.zeros(self.size, bool)
+        return Transitions(state, self.option, self.duration, *rewards, *ends)
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[Any]]) -> "Experience":
+        """From a tuple of the fields for each option."""
+        return cls(*map(np.array, zip(*rows, strict=True), _TYPES))
+
+    @classmethod
+    def checked(cls, arrays: Mapping[str, np.ndarray], task: FeatureTask) -> "Experience":
+        """Builds a block from arrays that came over the network, or says what is wrong."""
+        features = (0, max(task.sizes) - 1, len(task.sizes))
+        reward, flag = (-LARGEST_REWARD, LARGEST_REWARD), (0, 1)
+        limits = [features, (0, task.num_options - 1), (0, task.max_steps), reward, reward]
+        limits += [features, flag, flag, flag, (0, 1, task.num_intents)]
+        columns = zip(cls._fields, _TYPES, limits, strict=True)
+        check_columns(arrays, {name: (dtype, *rest) for name, dtype, rest in columns})
+        if np.any(np.maximum(arrays["features"], arrays["next_features"]) >= task.sizes):
+            raise MalformedBlock(f"Malformed block: features are outside the sizes {task.sizes}.")
+        return cls(**arrays)
+
+
+_TYPES = (*[np.int32] * 3, np.float32, np.float32, np.int32, *[np.bool_] * 4)

@@ -1,0 +1,45 @@
+"""`gym:ID` for an environment that has no table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..intents import Intent
+from .custom import discrete_actions, from_simulator
+from .simulator import Simulator
+from .skills import Skill, Steps
+from .spaces import features_of, readers
+
+DEFAULT_BINS = 20
+NO_TIME_LIMIT = 1000  # steps, where the environment states none
+LONGEST_HOLD = 20  # steps
+
+
+def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: Any) -> Simulator:
+    """Nothing says what is worth achieving here, so every option is affordable everywhere."""
+    actions, parts = discrete_actions(env), list(readers(env.observation_space, bins))
+    features, binned = features_of(parts), any(part.binned for part in parts)
+    holds = {f"hold_{x}": Skill(partial(_hold, x, features), LONGEST_HOLD) for x in actions}
+    simulator = from_simulator(
+        make,
+        features=features,
+        sizes={name: size for part in parts for name, size in part.sizes.items()},
+        options=holds if binned else {},
+        intents={"anything": Intent(lambda before, option, after: True)},
+        primitives=not binned,
+        max_steps=env.spec.max_episode_steps or NO_TIME_LIMIT,
+        name=f"gym:{env.spec.id}",
+        **definition,
+    )
+    notes = [
+        f"{x.name!r} of the observation is text, and is left out." for x in parts if not x.sizes
+    ]
+    return replace(simulator, notes=tuple(notes), binned=binned)
+
+
+def _hold(action: int, features: Callable[[Any, dict], Any], observation: Any, info: dict) -> Steps:
+    """One step seldom leaves a cell, and counts of such steps would say that nothing moves."""
+    cell = features(observation, info)
+    while features(*(yield action)) == cell:
+        pass

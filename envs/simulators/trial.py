@@ -1,0 +1,73 @@
+"""A short trial of a simulator, so that a mistake is named before a run starts."""
+
+import time
+from contextlib import closing
+
+import numpy as np
+
+from .faults import SimulatorFault
+from .simulator import Simulator
+from .skills import Execution
+from .world import World
+
+STEPS, ROUNDS, SECONDS = 500, 50, 2.0
+
+
+class _Enough(BaseException):
+    pass
+
+
+def try_out(simulator: Simulator) -> list[str]:
+    """Executes the options in random order. Raises `SimulatorFault`, or returns notes."""
+    rng, acted = np.random.default_rng(0), set[int]()
+    calls, deadline = 0, float("inf")
+
+    def count() -> None:
+        nonlocal calls
+        calls += 1
+        if calls > STEPS or time.monotonic() > deadline:
+            raise _Enough
+
+    with closing(World(simulator, count)) as world:
+        try:
+            world.reset(0)
+            deadline = time.monotonic() + SECONDS
+            _look_around(world, rng, acted)
+            for _ in range(ROUNDS):
+                for option in rng.permutation(simulator.num_options).tolist():
+                    if world.execute(option, rng).duration:
+                        acted.add(option)
+                    simulator.succeeded(world.features)
+                    if world.over:
+                        world.reset(world.seed + 1)
+        except _Enough:
+            pass
+        finally:
+            calls, deadline = 0, float("inf")
+    return _notes_on_idle(simulator, acted, rng)
+
+
+def _look_around(world: World, rng: np.random.Generator, acted: set[int]) -> None:
+    """What can be checked with no step, and so also where steps are slow."""
+    simulator = world.simulator
+    for option, behaviour in enumerate(simulator.options):
+        execution = Execution(behaviour, simulator.actions, rng)
+        if execution.next_action(world.observation, world.info) is not None:
+            acted.add(option)
+    simulator.completed(world.features, 0, world.features)
+    for name in simulator.affordance_sets:
+        simulator.affords(name, np.array([world.features]))
+
+
+def _notes_on_idle(simulator: Simulator, acted: set[int], rng: np.random.Generator) -> list[str]:
+    """A skill may wait for a state that the trial has not reached, but then it has to look."""
+    idle = [x for option, x in enumerate(simulator.options) if option not in acted]
+    for behaviour in idle:
+        try:
+            Execution(behaviour, simulator.actions, rng).next_action(None, None)  # pyright: ignore[reportArgumentType]
+        except SimulatorFault:
+            if acted:
+                continue
+        raise SimulatorFault(f"The skill {behaviour.name!r} yields no action before it returns.")
+    names = ", ".join(repr(behaviour.name) for behaviour in idle)
+    return [f"In a short trial, these skills yielded no action: {names}."] if idle else []

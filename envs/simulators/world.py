@@ -1,0 +1,109 @@
+"""One environment of a simulator: executes options in it, and checks all that comes back."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..transitions import LARGEST_REWARD
+from .experience import Features
+from .faults import SimulatorFault, raised
+from .simulator import Simulator
+from .skills import Execution
+
+
+class Executed(NamedTuple):
+    """A row of `Experience`."""
+
+    features: Features
+    option: int
+    duration: int
+    reward: float
+    discounted_reward: float
+    next_features: Features
+    terminal: bool
+    truncated: bool
+    cut: bool
+    completed: list[bool]
+
+
+class World:
+    def __init__(self, simulator: Simulator, on_call: Callable[[], None] = lambda: None) -> None:
+        """The environment is made on first use. `on_call` runs before each call to it."""
+        self.simulator, self._on_call = simulator, on_call
+        self._env: Any = None
+        self.observation: Any = None
+        self.info: dict = {}
+        self.features: Features = ()
+        self.seed, self.actions = 0, list[int]()  # they give the episode so far
+        self.terminal, self.truncated = False, True
+
+    @property
+    def env(self) -> Any:
+        if self._env is None:
+            self._env = self._call("Making the environment", self.simulator.make_env)
+        return self._env
+
+    @property
+    def over(self) -> bool:
+        return self.terminal or self.truncated
+
+    def reset(self, seed: int) -> None:
+        answer = self._call("The environment's reset()", self.env.reset, seed=seed)
+        if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], dict)):
+            raise SimulatorFault("The environment's reset() must return (observation, info).")
+        self.observation, self.info = answer
+        self.seed, self.actions, self.terminal, self.truncated = seed, [], False, False
+        self.look()
+
+    def look(self) -> Features:
+        self.features = self.simulator.read(self.observation, self.info)
+        return self.features
+
+    def step(self, action: int, option: str) -> float:
+        """Returns the reward."""
+        self._on_call()
+        try:
+            self.observation, reward, terminal, truncated, self.info = self._env.step(action)
+            reward = float(reward)
+        except Exception as error:
+            raise raised(f"The environment's step(), in the option {option!r},", error) from error
+        if not abs(reward) <= LARGEST_REWARD / self.simulator.max_steps:
+            raise SimulatorFault(
+                f"The environment gave the reward {reward}, which is not finite or too large to "
+                f"sum, for action {action} of the option {option!r}."
+            )
+        self.terminal, self.truncated = bool(terminal), bool(truncated and not terminal)
+        self.actions.append(action)
+        return reward
+
+    def execute(self, option: int, rng: np.random.Generator) -> Executed:
+        """Follows an option until it, or the episode, is over."""
+        simulator, before = self.simulator, self.features
+        behaviour = simulator.options[option]
+        execution = Execution(behaviour, simulator.actions, rng)
+        duration, total, discounted, cut = 0, 0.0, 0.0, False
+        while not self.terminal:
+            action = execution.next_action(self.observation, self.info)
+            if action is None or (cut := self.truncated):
+                break
+            reward = self.step(action, behaviour.name)
+            total, discounted = total + reward, discounted + simulator.discount**duration * reward
+            duration += 1
+        after = self.look() if duration else before
+        completed = simulator.completed(before, option, after)
+        # An option that stalls is always cut off, and has to count as a failure some time.
+        ending = self.terminal, self.truncated, cut and 2 * duration < simulator.max_steps
+        return Executed(before, option, duration, total, discounted, after, *ending, completed)
+
+    def close(self) -> None:
+        env, self._env = self._env, None
+        if env is not None:
+            self._call("The environment's close()", env.close)
+
+    def _call(self, who: str, function: Callable[..., Any], **arguments: Any) -> Any:
+        self._on_call()
+        try:
+            return function(**arguments)
+        except Exception as error:
+            raise raised(who, error) from error

@@ -1,0 +1,170 @@
+"""Where an option works, judged by the features, so also in states where it was never tried."""
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.special import expit
+
+from ...envs.simulators.experience import FeatureTask
+from ..interface import Arrays, nest, unnest
+from ..sets import threshold
+
+PRIOR_PRECISION = 0.05  # of each weight
+ITERATIONS = 15  # of each fit, which goes on from the last
+MOST_TRIES = 5  # a state counts as no more than this, or the busiest ones would decide all
+MOST_PAIRED = 32  # with more features, only single ones make contexts
+SHARPNESS = 4  # of the soft minimum over contexts
+OWED_TRIES = 1.5  # of each option in each context
+REGRESSION_WEIGHT = 8  # the regression counts as this many of a pair's own tries
+
+
+class Regression:
+    """For each option, a logistic regression of completing some intent on the features' values.
+
+    A weight for "equals v" and one for "is at least v" let it express what most preconditions
+    are: several thresholds at once.
+    """
+
+    def __init__(self, task: FeatureTask) -> None:
+        self._first = np.cumsum(task.sizes) - task.sizes  # numbers the values of all features
+        weights = np.zeros((2, len(task.sizes), task.num_options))
+        self.restore({"values": self._first, "weights": weights})
+
+    def chance(self, states: np.ndarray) -> np.ndarray:
+        """[N, O]. A value that was never seen counts as the next one below it."""
+        return expit(self._inputs(states) @ self._logits)
+
+    def fit(self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray) -> float:
+        """From states [S, F] and their counts [S, O]. Returns the mean cross-entropy."""
+        from scipy.optimize import minimize
+
+        self._include(np.unique(states + self._first))
+        works = np.flatnonzero(completions.any(axis=0))  # the others' chance stays nil
+        if not len(works):
+            return 0.0
+        cells = np.nonzero(tries[:, works])
+        counts = tries[:, works][cells]
+        weight, target = np.minimum(counts, MOST_TRIES), completions[:, works][cells] / counts
+        inputs, errors = self._inputs(states), np.zeros((len(states), len(works)))
+
+        def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+            equal, at_least = flat.reshape(2, -1, len(works))
+            logits = (inputs @ (equal + self._sum_up_to(at_least)))[cells]
+            errors[cells] = weight * (expit(logits) - target)
+            by_value = inputs.T @ errors
+            gradient = np.stack([by_value, self._sum_from(by_value)]).ravel()
+            loss = weight @ (np.logaddexp(0, logits) - target * logits)
+            return loss + PRIOR_PRECISION / 2 * flat @ flat, gradient + PRIOR_PRECISION * flat
+
+        start, limit = self._weights[..., works].ravel(), {"maxiter": ITERATIONS}
+        found = minimize(objective, start, jac=True, method="L-BFGS-B", options=limit)
+        self._weights[..., works] = found.x.reshape(2, -1, len(works))
+        self._summarise()
+        return float(found.fun / weight.sum())
+
+    def _inputs(self, states: np.ndarray) -> csr_matrix:
+        place = self._values.searchsorted(states + self._first, side="right") - 1
+        return _ones_at(place, np.ones(place.shape), len(self._values))
+
+    def _include(self, values: np.ndarray) -> None:
+        values = np.union1d(self._values, values)
+        weights = np.zeros((2, len(values), self._weights.shape[2]))
+        weights[:, values.searchsorted(self._values)] = self._weights
+        self.restore({"values": values, "weights": weights})
+
+    def _sum_up_to(self, table: np.ndarray) -> np.ndarray:
+        """For each value, the sum over it and the lower ones of its feature."""
+        total = np.cumsum(table, axis=0)
+        return total - (total - table)[self._lowest]
+
+    def _sum_from(self, table: np.ndarray) -> np.ndarray:
+        total = np.cumsum(table, axis=0)
+        return total[self._highest] - (total - table)
+
+    def _summarise(self) -> None:
+        equal, at_least = self._weights
+        self._logits = np.where(equal.any(axis=0), equal + self._sum_up_to(at_least), -1e3)
+
+    def save(self) -> Arrays:
+        return {"values": self._values, "weights": self._weights.copy()}
+
+    def restore(self, arrays: Arrays) -> None:
+        self._values, self._weights = arrays["values"], arrays["weights"].copy()
+        feature = self._first.searchsorted(self._values, side="right")
+        self._lowest = feature.searchsorted(feature)
+        self._highest = feature.searchsorted(feature, side="right") - 1
+        self._summarise()
+
+
+class Contexts:
+    """The tries of each option in each context: the values of one feature, or of two."""
+
+    def __init__(self, task: FeatureTask) -> None:
+        count, self._total = len(task.sizes), sum(task.sizes)
+        self._first = np.cumsum(task.sizes) - task.sizes
+        self._pairs = np.triu_indices(count) if count <= MOST_PAIRED else np.diag_indices(count)
+        self.restore({"keys": np.array([-1]), "tries": np.zeros((1, task.num_options), "f4")})
+
+    def count(self, states: np.ndarray, tries: np.ndarray) -> None:
+        """From all states [S, F] and their tries [S, O]."""
+        keys = self._keys_of(states)
+        self._keys = np.union1d(self._keys, keys[self._find(keys).data.reshape(keys.shape) == 0])
+        self.restore({"keys": self._keys, "tries": (self._find(keys).T @ tries).astype("f4")})
+
+    def least_tries(self, states: np.ndarray) -> np.ndarray:
+        """[N, O]: about the tries in the least tried context of each state."""
+        known = self._find(self._keys_of(states))
+        unknown = len(self._pairs[0]) - known @ np.ones((len(self._keys), 1))
+        return np.maximum((known @ self._rarity + unknown) ** (-1 / SHARPNESS) - 1, 0)
+
+    def _keys_of(self, states: np.ndarray) -> np.ndarray:
+        values = states + self._first
+        return values[:, self._pairs[0]] * self._total + values[:, self._pairs[1]]
+
+    def _find(self, keys: np.ndarray) -> csr_matrix:
+        place = self._keys.searchsorted(keys, side="right") - 1
+        return _ones_at(place, self._keys[place] == keys, len(self._keys))
+
+    def save(self) -> Arrays:
+        return {"keys": self._keys, "tries": self._tries}
+
+    def restore(self, arrays: Arrays) -> None:
+        self._keys, self._tries = arrays["keys"], arrays["tries"]
+        self._rarity = (1 + self._tries.astype(float)) ** -SHARPNESS
+
+
+class Preconditions:
+    """The classifier for counts. A skill that has failed everywhere so far may need something
+    that has only now turned up, so it stays affordable until it has been tried in each context."""
+
+    def __init__(self, task: FeatureTask, k: float) -> None:
+        self.regression, self.contexts, self.k = Regression(task), Contexts(task), k
+
+    def likely(
+        self, states: np.ndarray, tries: np.ndarray | int = 0, completions: np.ndarray | int = 0
+    ) -> np.ndarray:
+        """[N, O]: A(s, o), from the regression and each pair's own record."""
+        prior = REGRESSION_WEIGHT * self.regression.chance(states)
+        shrunk = (completions + prior) / (tries + REGRESSION_WEIGHT)
+        return np.maximum(shrunk, completions / (tries + 1))
+
+    def affordable(self, likely: np.ndarray, least_tries: np.ndarray) -> np.ndarray:
+        return threshold(likely, self.k) | (least_tries < OWED_TRIES) | (self.k == 0)
+
+    def affords(self, states: np.ndarray) -> np.ndarray:
+        """The set in states that have no record of their own."""
+        return self.affordable(self.likely(states), self.contexts.least_tries(states))
+
+    def save(self) -> Arrays:
+        parts = nest("regression", self.regression.save()) | nest("contexts", self.contexts.save())
+        return {"threshold": np.array(self.k), **parts}
+
+    def restore(self, arrays: Arrays) -> None:
+        self.k = float(arrays["threshold"])
+        self.regression.restore(unnest("regression", arrays))
+        self.contexts.restore(unnest("contexts", arrays))
+
+
+def _ones_at(columns: np.ndarray, where: np.ndarray, width: int) -> csr_matrix:
+    """[N, width], with ones at those of the `columns` [N, K] `where` says."""
+    starts = np.arange(len(columns) + 1) * columns.shape[1]
+    return csr_matrix((where.ravel().astype(float), columns.ravel(), starts), (len(columns), width))

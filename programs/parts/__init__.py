@@ -1,0 +1,1 @@
+"""The parts that the builder hands to the agents, for each kind of domain."""

@@ -1,0 +1,99 @@
+"""The parts for a domain whose table is known."""
+
+import math
+
+from ...agents.actor import Collector
+from ...agents.collectors.anywhere import AnywhereCollector
+from ...agents.evaluator import Judge, Solver
+from ...agents.fitters.table import TableFitter
+from ...agents.fitters.table_episodes import TableEpisodesFitter
+from ...agents.judges.exact import ExactJudge
+from ...agents.learner import Fitter
+from ...agents.planners.table import PlanningSet, TablePlanner
+from ...envs import Affordances, Domain
+from ...envs.simulators.of_table import as_simulator
+from ...envs.simulators.pulse import Pulse
+from ...models.adapters import OneShapeClassifier, OneShapeModel, takes_mask
+from ...models.counts.recovery import WithOwnTries
+from ...models.interface import Classifier, OptionModel
+from ...models.planning.iteration import Planner
+from ...models.registry import BUILT_IN, classifier_class, is_network, model_class
+from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED, random_set
+from ...models.truth.named_sets import named_set
+from ..settings.resolved import Settings
+from .simulators import episode_collector
+
+
+class TableParts:
+    def __init__(self, settings: Settings, domain: Domain) -> None:
+        self._settings, self._domain = settings, domain
+
+    def prepare(self) -> None:
+        self._domain.solve(self._first_set().options)
+
+    def collector(self, pulse: Pulse) -> Collector:
+        acting = self._settings.acting
+        if acting.in_episodes:
+            return episode_collector(as_simulator(self._domain), None, acting, pulse)
+        return AnywhereCollector(self._domain, self._first_set(), acting)
+
+    def fitter(self, planner: Planner) -> Fitter:
+        settings, domain, learning = self._settings, self._domain, self._settings.learning
+        fixed = None if learning.affordances == LEARNED else self._first_set()
+        classifier, model = _classifier(settings, domain), _model(settings, domain)
+        if rows := _one_shape(settings, learning.model):
+            model = OneShapeModel(model, rows)
+        fitter = TableFitter(domain.task, model, classifier, fixed, learning.threshold)
+        if settings.acting.in_episodes:
+            return TableEpisodesFitter(domain.task, fitter, model, planner.plan)
+        return fitter
+
+    def solver(self, planner: Planner) -> Solver:
+        settings, domain = self._settings, self._domain
+        names = settings.planning.plan_affordances
+        sets = {name: _planning_set(name, domain, settings.seed) for name in names}
+        return TablePlanner(domain, _model(settings, domain), sets, planner.plan)
+
+    def judge(self, pulse: Pulse) -> Judge:
+        return ExactJudge(self._domain)
+
+    def _first_set(self) -> Affordances:
+        """What actors begin with. A learned set starts out as everything."""
+        name = self._settings.learning.affordances
+        return named_set(
+            "everything" if name == LEARNED else name, self._domain, self._settings.seed
+        )
+
+
+def _model(settings: Settings, domain: Domain) -> OptionModel:
+    return model_class(settings.learning.model)(domain.task, settings.training)
+
+
+def _classifier(settings: Settings, domain: Domain) -> Classifier | None:
+    """None if no set needs one."""
+    name, sets = settings.learning.classifier, settings.planning.plan_affordances
+    if not {LEARNED, RANDOM_LIKE_LEARNED} & {settings.learning.affordances, *sets}:
+        return None
+    classifier = classifier_class(name)(domain.task, settings.training)
+    if settings.acting.exploration and is_network(name):
+        return WithOwnTries(classifier, domain.task, settings.training)
+    if (rows := _one_shape(settings, name)) and takes_mask(classifier):
+        return OneShapeClassifier(classifier, rows)
+    return classifier
+
+
+def _one_shape(settings: Settings, name: str) -> int | None:
+    """The rows of each batch for a user's class. Ours, and networks, take any number."""
+    if name in BUILT_IN or is_network(name):
+        return None
+    size = settings.training.batch_size
+    return math.ceil(settings.acting.block_size / size) * size
+
+
+def _planning_set(name: str, domain: Domain, seed: int) -> PlanningSet:
+    if name == LEARNED:
+        return lambda learned: learned
+    if name == RANDOM_LIKE_LEARNED:
+        return lambda learned: random_set(domain.task, learned.size, seed)
+    fixed = named_set(name, domain, seed)
+    return lambda learned: fixed

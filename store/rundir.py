@@ -150,8 +150,7 @@ class RunDir:
         return self.path / "tensorboard" / name
 
     def settings(self) -> dict[str, Any]:
-        return read_toml(self.settings_file)
-        stored = read_toml(self.path / "config.toml")
+        stored = read_toml(self.settings_file)
         return current_settings(stored, self.summary().get("format_version"))
 
     def write_settings(self, toml: str) -> None:

@@ -44,11 +44,14 @@ def play(
         scene = Scene(*(yield action))
 
 
-def collect(source: str, habitat: tuple[str, ...], scene: Scene, within: int) -> Script:
-    """Finds the nearest source and hits it once."""
-    while scene.toward(scene.direction) != source:
-        scene = yield _seek(scene, source, habitat, within)
-    yield DO
+def collect(source: str, habitat: tuple[str, ...], times: int, scene: Scene, within: int) -> Script:
+    """Finds the nearest source and hits it; a few `times` over, unless it does not give way."""
+    for _ in range(times):
+        while scene.toward(scene.direction) != source:
+            scene = yield _seek(scene, source, habitat, within)
+        direction, scene = scene.direction, (yield DO)
+        if scene.toward(direction) == source:
+            return
 
 
 def drink(scene: Scene, within: int) -> Script:
@@ -159,8 +162,9 @@ def _enclosed(scene: Scene) -> bool:
 
 
 SCRIPTS: dict[str, Callable[..., Script]] = {
-    "collect_wood": partial(collect, "tree", MEADOW),
-    **{f"collect_{x}": partial(collect, x, ROCK) for x in ("stone", "coal", "iron", "diamond")},
+    "collect_wood": partial(collect, "tree", MEADOW, 3),
+    "collect_stone": partial(collect, "stone", ROCK, 3),
+    **{f"collect_{x}": partial(collect, x, ROCK, 1) for x in ("coal", "iron", "diamond")},
     "collect_drink": drink,
     "collect_sapling": comb_grass,
     "eat_cow": partial(hunt, "cow", MEADOW, "eat_cow"),

@@ -1,0 +1,1 @@
+"""Networks over features, for worlds whose feature tuples are too many to count."""

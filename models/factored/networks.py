@@ -1,4 +1,4 @@
-"""The Haiku functions over features, and the trainer that each gets."""
+"""The Haiku functions over features, and how they are trained."""
 
 from collections.abc import Callable
 from functools import partial
@@ -42,24 +42,43 @@ def direct(width: int, inputs: jax.Array, name: str = "direct") -> jax.Array:
     return GAIN * head(name, width, inputs)
 
 
-def sparsity(params: hk.Params, strength: jax.Array) -> jax.Array:
-    """An L1 prior: most options depend on few features. `strength` is 1 / the number of rows."""
+def sparsity(params: hk.Params) -> Any:
+    """An L1 prior: most options depend on few features."""
     weights = {name: abs(layer["w"]).sum() for name, layer in params.items() if "w" in layer}
-    return strength * sum(x * (GAIN if "direct" in name else 1) for name, x in weights.items())
+    return sum(x * (GAIN if "direct" in name else 1) for name, x in weights.items())
 
 
 def of_option(outputs: jax.Array, option: jax.Array) -> jax.Array:
-    """From [B, O] to each row's own option's [B]."""
-    return jax.numpy.take_along_axis(outputs, option[:, None], axis=1)[:, 0]
+    """From [B, O] to the K options that each row names [B, K]."""
+    return jax.numpy.take_along_axis(outputs, option, axis=1)
 
 
-def make_trainer(
-    network: hk.Transformed,
-    inputs: tuple[np.ndarray, ...],
-    loss: Callable[[hk.Params, Any, jax.Array], Terms],
-    training: Training,
-) -> Trainer:
-    """`inputs` have the shapes and types that the network takes."""
-    optimizer = optax.adam(training.learning_rate)
-    init = partial(first_weights, network, training.seed, *inputs)
-    return Trainer(init, loss, optimizer, training.batch_size, ROWS_PER_CALL)
+class Network:
+    """A Haiku function, its weights, and their training on a `loss` plus the prior."""
+
+    def __init__(
+        self, function: Callable[..., Any], inputs: tuple[np.ndarray, ...], training: Training
+    ) -> None:
+        """`inputs` have the shapes and types that the function takes."""
+        transformed = hk.transform(function)
+        self.apply = hk.without_apply_rng(transformed).apply
+        init = partial(first_weights, transformed, training.seed, *inputs)
+        optimizer = optax.adam(training.learning_rate)
+        self._trainer = Trainer(init, self._terms, optimizer, training.batch_size, ROWS_PER_CALL)
+        self.save, self.restore = self._trainer.save, self._trainer.restore
+
+    @property
+    def params(self) -> hk.Params:
+        return self._trainer.params
+
+    def loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:
+        raise NotImplementedError
+
+    def fit(self, batch: Any, mask: np.ndarray, prior: float = 0.0) -> dict[str, float]:
+        """`mask` may hold weights. `prior` is the strength of `sparsity`."""
+        terms = self._trainer.fit((batch, np.full(len(mask), prior, np.float32)), mask)
+        return {name: term for name, term in terms.items() if name != "prior"}
+
+    def _terms(self, params: hk.Params, rows: Any, mask: jax.Array) -> Terms:
+        batch, prior = rows
+        return self.loss(params, batch, mask) | {"prior": prior[0] * sparsity(params)}

@@ -7,6 +7,7 @@ import haiku as hk
 import jax
 import numpy as np
 
+from ...envs.simulators.experience import Experience
 from ..interface import Training
 from ..losses import affordance_loss
 from ..networks.layers import OPTIMISM
@@ -22,7 +23,7 @@ class FeatureClassifier(Network):
         code, inputs = Thermometer(sizes), (np.zeros((1, len(sizes)), np.int32),)
         super().__init__(lambda x: per_option(options, code(x), OPTIMISM), inputs, training)
 
-    def batch(self, rows: Any) -> Any:
+    def batch(self, rows: Experience) -> Any:
         return rows.features, rows.option[:, None], rows.completed.any(axis=1, keepdims=True)
 
     def loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:

@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .model import FactoredModel, Units
+from .history import Units
+from .model import FactoredModel
 from .networks import of_option
 from .values import Backups, OptionValues
 

@@ -1,6 +1,7 @@
 """The factored option model: next features, duration, reward and ending, trained on Eq. 5."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import haiku as hk
@@ -9,21 +10,17 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from ...envs.simulators.experience import Experience
 from ..interface import Training
 from ..losses import masked_mean
 from ..networks.optimizers import Terms
 from .changes import Changes
+from .history import Units
 from .networks import Network, direct, head, torso
 from .perceptron import GAIN, HIDDEN, Thermometer
 
 _RARELY = -4.0  # the first log-odds of an ending
-
-
-class Units(NamedTuple):
-    """The networks count in these, so that one learning rate suits any world."""
-
-    duration: float
-    reward: float
+_QUANTILES = 16  # of each feature, for the mean of the reward, which is a sum over features
 
 
 class Outlook(NamedTuple):
@@ -49,7 +46,7 @@ class FactoredModel(Network):
         inputs = np.zeros((1, len(sizes)), np.int32), np.zeros(1, np.int32), np.zeros(1, bool)
         super().__init__(self._outlook, inputs, training)
 
-    def batch(self, rows: Any, units: Units) -> Any:
+    def batch(self, rows: Experience, units: Units) -> Any:
         given = rows.features, rows.option, rows.completed.any(axis=1)
         duration = (rows.duration / units.duration).astype(np.float32)
         reward = (rows.discounted_reward / units.reward).astype(np.float32)
@@ -57,6 +54,30 @@ class FactoredModel(Network):
 
     def reward(self, outlook: Outlook, before: jax.Array, after: jax.Array) -> jax.Array:
         return outlook.base_reward + (self._code(after) - self._code(before)) @ outlook.worth
+
+    def expected(
+        self,
+        params: hk.Params,
+        before: jax.Array,
+        option: jax.Array,
+        chance: jax.Array,
+        after: jax.Array,
+    ) -> jax.Array:
+        """[4, B]: the mean P̂ of a feature in `after`, the duration, the reward, and P̂(ending)."""
+        quantiles = (
+            jnp.ones_like(before) * (jnp.arange(_QUANTILES) + 0.5)[:, None, None] / _QUANTILES
+        )
+
+        def given(completed: bool) -> jax.Array:
+            outlook = self.apply(params, before, option, jnp.full(len(option), completed))
+            right = jnp.exp(self.changes.log_probability(outlook.logits, before, after)).mean(1)
+            samples = jax.vmap(partial(self.changes.sample, outlook.logits, before))(quantiles)
+            onward = self.reward(outlook, before, samples).mean(axis=0)
+            ending = jax.nn.sigmoid(outlook.ending)
+            reward = (1 - ending) * onward + ending * outlook.last_reward
+            return jnp.stack([right, outlook.duration, reward, ending])
+
+        return chance * given(True) + (1 - chance) * given(False)
 
     def loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:
         """The terms of Eq. 5, over the affordable rows. The ending counts as one more feature."""

@@ -15,7 +15,7 @@ from ..networks.trainer import Trainer
 from ..networks.weights import first_weights
 from .perceptron import GAIN, HIDDEN
 
-ROWS_PER_CALL = 2048
+ROWS_PER_CALL = 2000
 
 
 def torso(code: jax.Array, context: Any = 0.0) -> jax.Array:

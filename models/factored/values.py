@@ -8,15 +8,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ...envs.simulators.experience import Experience
 from ..interface import Training
 from ..losses import masked_mean
 from ..networks.optimizers import Terms
+from ..planning.advice import Affords
 from .classifier import FeatureClassifier
-from .model import Units
+from .history import Units
 from .networks import Network, of_option, per_option
 from .perceptron import Thermometer
-
-LEVEL = 0.1  # the weight of a state's mean error, against that of the gaps between its options
 
 
 class Backups(NamedTuple):
@@ -43,12 +43,12 @@ class OptionValues(Network):
         training: Training,
         horizon: Horizon,
         classifier: FeatureClassifier,
-        threshold: float,
+        allowed: float | Affords,
     ) -> None:
-        """Options are affordable where the classifier scores them `threshold` or more."""
+        """`allowed` is the least score of an affordable option, or a fixed set."""
         code, inputs = Thermometer(sizes), (np.zeros((1, len(sizes)), np.int32),)
         super().__init__(lambda x: per_option(options, code(x)), inputs, training)
-        self.horizon, self._classifier, self._threshold = horizon, classifier, threshold
+        self.horizon, self._classifier, self._allowed = horizon, classifier, allowed
         self._value = jax.jit(lambda weights, x: self.survey(weights, x)[1].max(axis=1))
 
     @property
@@ -58,10 +58,20 @@ class OptionValues(Network):
     def survey(self, weights: Any, features: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Each option's chance of completing an intent, and its value: −∞ if not affordable."""
         chance = jax.nn.sigmoid(self._classifier.apply(weights[0], features))
-        affordable = (chance >= self._threshold) | (chance == chance.max(axis=1, keepdims=True))
+        if callable(self._allowed):  # Python code of the domain's
+            mask = jax.ShapeDtypeStruct(chance.shape, bool)
+            affordable = jax.pure_callback(self._fixed_set, mask, features)
+        else:
+            affordable = (chance >= self._allowed) | (chance == chance.max(axis=1, keepdims=True))
         return chance, jnp.where(affordable, self.apply(weights[1], features), -jnp.inf)
 
-    def backups(self, rows: Any, units: Units) -> Backups:
+    def _fixed_set(self, features: Any) -> np.ndarray:
+        """An imagined state may be one for which the set has nothing; then anything goes."""
+        assert callable(self._allowed)
+        mask = self._allowed(np.asarray(features))
+        return mask | ~mask.any(axis=1, keepdims=True)
+
+    def backups(self, rows: Experience, units: Units) -> Backups:
         """SMDP Q-learning's, from real transitions. The time limit is no ending."""
         future = np.asarray(self._value(self.weights, rows.next_features)) * ~rows.terminal
         target = rows.discounted_reward / units.reward + self.horizon.after(rows.duration) * future
@@ -69,5 +79,4 @@ class OptionValues(Network):
 
     def loss(self, params: hk.Params, batch: Backups, mask: jax.Array) -> Terms:
         error = of_option(self.apply(params, batch.features), batch.option) - batch.target
-        squares = error.mean(axis=1) ** 2 + error.var(axis=1) / LEVEL
-        return {"bellman_loss": masked_mean(0.5 * squares, mask)}
+        return {"bellman_loss": masked_mean(0.5 * (error**2).mean(axis=1), mask)}

@@ -4,13 +4,17 @@ import numpy as np
 
 from ..envs.simulators.experience import FeatureTask
 from ..models.counts.preconditions import Preconditions
+from ..models.factored.advice import NetworkAdvice
 from ..models.interface import Arrays, unnest
 from ..models.planning.advice import Adviser, Affords, TabledAdvice
+from ..models.sets import LEARNED
 from .messages import unpack
 
 
 def adviser_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
     """`fixed` is the affordance set, unless the plan brings one."""
+    if "rarity" in plan:
+        return NetworkAdvice(plan, task, fixed)
     if learned := unnest("classifier", plan):
         classifier = Preconditions(task, 0)
         classifier.restore(learned)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..envs.simulators.achievements import Achievements
 from ..models.interface import Arrays, Learnable, nest, unnest
 from ..store.logs import Row
 from .messages import Block, Snapshot
@@ -47,7 +48,11 @@ class Fitter(Learnable, Protocol):
 
 
 class Learner:
-    def __init__(self, fitter: Fitter, schedule: Schedule) -> None:
+    def __init__(
+        self, fitter: Fitter, schedule: Schedule, achievements: Achievements | None = None
+    ) -> None:
+        """`achievements` counts those of all the actors' episodes, for the log."""
+        self._achievements = achievements
         self.fitter, self._schedule = fitter, schedule
         self._steps = self._transitions = 0
         self._last_snapshot = -1
@@ -84,7 +89,7 @@ class Learner:
             clock = self._steps + np.cumsum(block.steps) * fresh
             cut = int(np.searchsorted(clock, due, side="right"))
             if cut:
-                self._update(block.rows(slice(cut)))
+                self._update(block.rows(slice(cut)), fresh)
                 self._steps = int(clock[cut - 1])
             if cut == block.size and self._steps < due:
                 return
@@ -92,7 +97,9 @@ class Learner:
             yield self._snapshot(due)
         self._rest = block
 
-    def _update(self, batch: Block) -> None:
+    def _update(self, batch: Any, fresh: bool) -> None:
+        if fresh and self._achievements:
+            self._achievements.add(batch)
         self._means.add(self.fitter.update(batch), batch.size)
         self._transitions += batch.size
 
@@ -102,6 +109,7 @@ class Learner:
             "transitions": self._transitions,
             "affordance_set_size": self.fitter.set_size,
             **self._means.result(),
+            **(self._achievements.figures() if self._achievements else {}),
         }
         self._last_snapshot, self._means = env_steps, Means()
         return Snapshot(env_steps, self.fitter.knowledge()), row
@@ -110,6 +118,7 @@ class Learner:
         return {
             "counters": np.array([self._steps, self._transitions, self._last_snapshot]),
             **self._means.save(),
+            **(self._achievements.save() if self._achievements else {}),
             **self.fitter.save(),
             **nest("rest", {} if self._rest is None else self._rest._asdict()),
         }
@@ -117,6 +126,8 @@ class Learner:
     def restore(self, arrays: Arrays) -> None:
         self._steps, self._transitions, self._last_snapshot = arrays["counters"].tolist()
         self._means.restore(arrays)
+        if self._achievements and "achievements" in arrays:
+            self._achievements.restore(arrays)
         self.fitter.restore(arrays)
         rest = unnest("rest", arrays)
         self._rest = self.fitter.read(rest) if any(map(len, rest.values())) else None

@@ -10,6 +10,7 @@ from typing import Any
 
 from .domain import Domain
 from .domains import taxi
+from .domains.crafter import crafter
 from .domains.four_rooms import four_rooms
 from .inputs import UsageError, is_reference, load_reference, unknown, user_code_error
 from .simulators.no_code import DEFAULT_BINS, gym_simulator
@@ -28,6 +29,7 @@ _NAMED: dict[str, Callable[..., AnyDomain]] = {
     "taxi-paper": taxi.taxi_paper,
     "taxi-rainy": taxi.taxi_rainy,
     "four-rooms": four_rooms,
+    "crafter": crafter,
 }
 
 

@@ -10,9 +10,10 @@ from .interface import Classifier, OptionModel, Training
 from .planning.iteration import Planner, ValueIteration
 
 NETWORKS = ("linear", "mlp")
-BUILT_IN = (*NETWORKS, "tabular")
-FOR_SIMULATORS = ("tabular",)
-VALUE_ITERATION = "value-iteration"
+FACTORED = "factored"
+FOR_SIMULATORS = ("tabular", FACTORED)
+BUILT_IN = (*NETWORKS, *FOR_SIMULATORS)
+VALUE_ITERATION, FITTED, Q_LEARNING = PLANNERS = "value-iteration", "fitted", "q-learning"
 _METHODS = {"Model": "predict", "Classifier": "scores"}
 
 
@@ -25,10 +26,11 @@ def classifier_class(name: str) -> Callable[[Task, Training], Classifier]:
 
 
 def planner_class(name: str) -> Callable[[float, int], Planner]:
-    if name == VALUE_ITERATION:
+    """Those that learn values leave nothing to plan but the choice of the best."""
+    if name in PLANNERS:
         return ValueIteration
     if not is_reference(name):
-        raise unknown("planner", name, [VALUE_ITERATION, "FILE.py:CLASS"])
+        raise unknown("planner", name, [*PLANNERS, "FILE.py:CLASS"])
     if not hasattr(found := load_reference(name), "plan"):
         raise UsageError(f"{name} cannot be a planner: it has no method plan.")
     return found

@@ -36,7 +36,7 @@ def _install(python: Path) -> None:
     if not python.exists():
         subprocess.check_call([uv, "venv", "--quiet", "--clear", "--python", "3.10"], cwd=ROOT)
     install = [uv, "pip", "install", "--quiet", "--python", str(python), "--compile-bytecode"]
-    subprocess.check_call([*install, "-c", "constraints.txt", "-e", ".[dev]"], cwd=ROOT)
+    subprocess.check_call([*install, "-c", "constraints.txt", "-e", ".[dev,crafter]"], cwd=ROOT)
 
 
 def find_uv() -> str:

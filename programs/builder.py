@@ -9,7 +9,7 @@ from ..agents.records import EvaluatorLog
 from ..envs import Simulator
 from ..envs.simulators.pulse import Pulse
 from ..models.planning.iteration import Planner
-from ..models.registry import planner_class
+from ..models.registry import FACTORED, planner_class
 from ..store.rundir import RunDir
 from .settings.domains import domain_of
 from .settings.resolved import Settings
@@ -34,6 +34,10 @@ class Parts(Protocol):
 def parts(settings: Settings) -> Parts:
     """Imported on demand: counts over features need no JAX."""
     domain = domain_of(settings.source)
+    if isinstance(domain, Simulator) and settings.learning.model == FACTORED:
+        from .parts.networks import NetworkParts
+
+        return NetworkParts(settings, domain)
     if isinstance(domain, Simulator):
         from .parts.simulators import SimulatorParts
 
@@ -51,7 +55,9 @@ def make_actor(
 
 
 def make_learner(settings: Settings) -> Learner:
-    return Learner(parts(settings).fitter(_planner(settings)), settings.schedule)
+    domain = domain_of(settings.source)
+    achievements = domain.tally() if isinstance(domain, Simulator) else None
+    return Learner(parts(settings).fitter(_planner(settings)), settings.schedule, achievements)
 
 
 def make_evaluator(settings: Settings, pulse: Pulse | None = None) -> Evaluator:

@@ -30,8 +30,11 @@ class Episode(NamedTuple):
 
 
 class Players(Protocol):
-    def play(self, plan: Arrays, seeds: Sequence[int]) -> list[Episode]:
-        """An episode for each seed, which alone decides all chance in it."""
+    def play(self, plan: Arrays, seeds: Sequence[int], probing: bool = False) -> list[Episode]:
+        """An episode for each seed, which alone decides all chance in it.
+
+        If `probing`, every second option is drawn from all, whatever the plan says.
+        """
         ...
 
     def close(self) -> None: ...
@@ -42,19 +45,22 @@ class Player:
         self._world = World(simulator, partial(pulse.beat, index))
         self._rest, self.close = partial(pulse.rest, index), self._world.close
 
-    def play(self, plan: Arrays, seeds: Sequence[int]) -> list[Episode]:
+    def play(self, plan: Arrays, seeds: Sequence[int], probing: bool = False) -> list[Episode]:
         adviser = stored_adviser(plan, self._world.simulator)
-        episodes = [self._episode(adviser, seed) for seed in seeds]
+        episodes = [self._episode(adviser, seed, probing) for seed in seeds]
         self._rest()
         return episodes
 
-    def _episode(self, adviser: Adviser, seed: int) -> Episode:
+    def _episode(self, adviser: Adviser, seed: int, probing: bool) -> Episode:
         world, rng = self._world, np.random.default_rng([seed, 1])  # apart from the environment's
         chooser, rows = Chooser(adviser, rng), []
         affordable = np.zeros(world.simulator.num_options, int)
         world.reset(seed)
         while not world.over:
-            rows.append(row := world.execute(chooser.best(world.features), rng))
+            option = chooser.best(world.features)
+            if probing and len(rows) % 2:
+                option = int(rng.integers(len(affordable)))
+            rows.append(row := world.execute(option, rng))
             chooser.note(row.features, row.option, row.next_features, row.duration)
             affordable += chooser.advice.affordable
         return Episode(Experience.of(rows), affordable, world.simulator.succeeded(world.features))
@@ -70,10 +76,10 @@ class Team:
         self._size = size = pulse.processes
         self._pool = ProcessPoolExecutor(size, context, _join, (build, pulse, joined))
 
-    def play(self, plan: Arrays, seeds: Sequence[int]) -> list[Episode]:
+    def play(self, plan: Arrays, seeds: Sequence[int], probing: bool = False) -> list[Episode]:
         shares = [x.tolist() for x in np.array_split(seeds, self._size)]
         try:
-            played = list(self._pool.map(partial(_play, plan), shares))
+            played = list(self._pool.map(partial(_play, plan, probing), shares))
         except (BrokenProcessPool, SystemExit) as error:
             raise SimulatorLost("A process that played evaluation episodes has died.") from error
         return [episode for share in played for episode in share]
@@ -121,5 +127,5 @@ def _join(build: Callable[[], Simulator], pulse: Pulse, joined: Any) -> None:
     threading.Thread(target=outlive_nobody, daemon=True).start()
 
 
-def _play(plan: Arrays, seeds: Sequence[int]) -> list[Episode]:
-    return _player().play(plan, seeds)
+def _play(plan: Arrays, probing: bool, seeds: Sequence[int]) -> list[Episode]:
+    return _player().play(plan, seeds, probing)

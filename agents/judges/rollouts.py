@@ -30,6 +30,10 @@ class RolloutJudge:
         if self._simulator.success is not None:
             successes = sum(bool(episode.succeeded) for episode in episodes)
             row |= _figure("success_rate", *share_interval(successes, len(episodes)))
+        achievements = self._simulator.tally()
+        for episode in episodes:
+            achievements.add(episode.experience)
+        row = {**row, **achievements.figures(), **self._examine(solution, episodes)}
         return row, self._by_option(episodes)
 
     def policy(self, solution: Arrays) -> Arrays:
@@ -39,6 +43,10 @@ class RolloutJudge:
 
     def close(self) -> None:
         self._players.close()
+
+    def _examine(self, solution: Arrays, episodes: Sequence[Episode]) -> Row:
+        """Figures of the model and the set, in a judge that has any."""
+        return {}
 
     def _by_option(self, episodes: Sequence[Episode]) -> list[Row]:
         blocks = [episode.experience for episode in episodes]

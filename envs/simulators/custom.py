@@ -30,6 +30,8 @@ def from_simulator(
     discount: float = 0.99,
     max_steps: int | None = None,
     name: str = "custom",
+    achievements: Sequence[str] = (),
+    recipes: Mapping[str, str] | None = None,
 ) -> Simulator:
     """A domain from a Gymnasium environment with discrete actions. It needs no table.
 
@@ -45,6 +47,8 @@ def from_simulator(
         discount: γ.
         max_steps: The cap on options and episodes. Default: the environment's time limit, or 100.
         name: Shown in progress lines and reports.
+        achievements: Features that count as achieved if they are not zero when an episode ends.
+        recipes: What each option truly needs, in words. The report shows it; no agent sees it.
     """
     sets = affordance_sets or {}
     _check_names(sizes=sizes, options=options, intents=intents, affordance_sets=sets)
@@ -67,6 +71,11 @@ def from_simulator(
         raise UsageError("With primitives=True the names action_N are taken. Rename your option.")
     if len(names) > MAX_OPTIONS:
         raise UsageError(f"There are {len(names):,} options, and the limit is {MAX_OPTIONS:,}.")
+    for feature in set(achievements) - set(sizes):
+        raise unknown("feature in achievements:", str(feature), sizes)
+    _check_names(recipes=recipes or {})
+    for option in set(recipes or {}) - set(names):
+        raise unknown("option in recipes:", option, names)
     return Simulator(
         name=name,
         make_env=partial(_limited, make, int(cap)),
@@ -79,6 +88,8 @@ def from_simulator(
         discount=discount,
         max_steps=int(cap),
         affordance_sets={key: _fixed_set(key, value, names) for key, value in sets.items()},
+        achievements=tuple(achievements),
+        recipes={option: str(text) for option, text in (recipes or {}).items()},
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..intents import Intent
+from .achievements import Achievements
 from .experience import Features, FeatureTask
 from .faults import SimulatorFault, raised
 from .skills import Behaviour
@@ -34,6 +35,9 @@ class Simulator:
     notes: tuple[str, ...] = ()  # what a user should know of how it was built
     binned: bool = False  # whether `--bins` has shaped the features
     default_steps: int = 200_000
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # other settings that suit it
+    achievements: tuple[str, ...] = ()  # features, achieved if not zero when an episode ends
+    recipes: Mapping[str, str] = field(default_factory=dict)  # by option; only reports read them
 
     @property
     def num_options(self) -> int:
@@ -47,6 +51,10 @@ class Simulator:
     def task(self) -> FeatureTask:
         counts = self.num_options, len(self.intents)
         return FeatureTask(tuple(self.sizes.values()), *counts, self.discount, self.max_steps)
+
+    def tally(self) -> Achievements:
+        """An empty count of the achievements."""
+        return Achievements({name: list(self.sizes).index(name) for name in self.achievements})
 
     def read(self, observation: Any, info: dict) -> Features:
         """The features, in the order of `sizes`."""

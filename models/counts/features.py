@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ...envs import Affordances, Task
+from ...envs import Affordances, Task, Transitions
 from ...envs.simulators.experience import Experience, Features, FeatureTask
 from ..interface import Arrays, Prediction, nest, unnest
 from .preconditions import Preconditions
 from .tabular import TabularModel, Tally
+from .values import QTable
 
 MAX_STATES = 2**24  # so that a key of two states and an option fits 64 bits
 
@@ -31,7 +32,7 @@ class FeatureCounts:
         whole = ~batch.cut
         columns = [np.ones(batch.size), whole, whole & batch.completed.any(axis=1)]
         self._record.add(self._record.pair_key(rows), columns)
-        self._model.update(rows, affordable & whole & (batch.duration > 0))
+        self._learn(rows, affordable & whole & (batch.duration > 0))
 
     def record(self) -> np.ndarray:
         """[3, S, O]: how often each pair was begun, ran to its end, and completed an intent."""
@@ -54,6 +55,9 @@ class FeatureCounts:
         means = sums / np.where(sums[:, :1] > 0, sums[:, :1], np.nan)
         return {"duration": means[:, 1], "reward": means[:, 2], "change": means[:, 3:]}
 
+    def _learn(self, rows: Transitions, affordable: np.ndarray) -> None:
+        self._model.update(rows, affordable)
+
     def _number(self, states: np.ndarray) -> np.ndarray:
         ids = self._ids
         numbers = [ids.setdefault(state, len(ids)) for state in map(tuple, states.tolist())]
@@ -71,3 +75,34 @@ class FeatureCounts:
         self._model.restore(unnest("model", arrays))
         self._record.restore(unnest("record", arrays))
         self.preconditions.restore(unnest("classifier", arrays))
+
+
+class FeatureValues(FeatureCounts):
+    """Q-learning over the same ids. The counts then serve only the classifier and the report."""
+
+    def __init__(self, task: FeatureTask, k: float) -> None:
+        super().__init__(task, k)
+        self._values = QTable(self._model.task, self._is_affordable)
+        self._mask = np.zeros((0, task.num_options), bool)  # of the last plan
+
+    def predict(self, affordable: np.ndarray) -> Prediction:
+        self._mask = affordable
+        return self._values.predict(Affordances(np.arange(self.task.num_options), affordable))
+
+    def _learn(self, rows: Transitions, affordable: np.ndarray) -> None:
+        super()._learn(rows, affordable)
+        self._values.update(rows, affordable)
+
+    def _is_affordable(self, state: np.ndarray, option: np.ndarray) -> np.ndarray:
+        """A state that is newer than the plan has values only for what was affordable."""
+        affordable, planned = np.ones(len(state), bool), state < len(self._mask)
+        affordable[planned] = self._mask[state[planned], option[planned]]
+        return affordable
+
+    def save(self) -> Arrays:
+        return super().save() | nest("values", self._values.save()) | {"planned": self._mask}
+
+    def restore(self, arrays: Arrays) -> None:
+        super().restore(arrays)
+        self._values.restore(unnest("values", arrays))
+        self._mask = arrays["planned"]

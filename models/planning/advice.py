@@ -84,9 +84,7 @@ class AdviceTables:
         chosen = plan.policy[self._ids[rows]]
         overruled = value[rows, chosen] < value[rows].max(axis=1)  # the planner has the last word
         value[rows[overruled], chosen[overruled]] = np.inf
-        # Chance alone outlasts this patience once in a hundred times.
-        tries = np.log(0.01) / np.log(np.clip(self._stays, 1e-3, 0.99))
-        patience = np.clip(np.ceil(tries), 2, MOST_PATIENCE)
+        patience = patience_for(self._stays)
         meant = (self._stays > 1 - 1e-9) & (model.reward[self._pairs] >= 0)  # staying is the plan
         patience = self._table(np.where(meant, np.inf, patience).astype("f4"), MOST_PATIENCE)
         return {"affordable": self._affordable, "value": value, "patience": patience}
@@ -103,6 +101,11 @@ class AdviceTables:
         table = np.full(self._affordable.shape, blank, of_pairs.dtype)
         table[self._cells] = of_pairs
         return table
+
+
+def patience_for(fails: np.ndarray) -> np.ndarray:
+    """The tries that a run of failures with this chance outlasts once in a hundred times."""
+    return np.clip(np.ceil(np.log(0.01) / np.log(np.clip(fails, 1e-3, 0.99))), 2, MOST_PATIENCE)
 
 
 def _best_stop(model: PartialModel, here: np.ndarray) -> np.ndarray:

@@ -6,16 +6,17 @@ from ...agents.actor import Acting, Collector
 from ...agents.collectors.episodes import EpisodeCollector
 from ...agents.evaluator import Judge, Solver
 from ...agents.fitters.counts import CountsFitter
-from ...agents.judges.players import Player, Team
+from ...agents.judges.players import Player, Players, Team
 from ...agents.judges.rollouts import RolloutJudge
 from ...agents.learner import Fitter
 from ...agents.planners.counts import CountsPlanner
 from ...envs import Simulator
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.world import World
-from ...models.counts.features import FeatureCounts
+from ...models.counts.features import FeatureCounts, FeatureValues
 from ...models.planning.advice import Affords
 from ...models.planning.iteration import Planner
+from ...models.registry import Q_LEARNING
 from ...models.sets import LEARNED
 from ..settings.domains import domain_of
 from ..settings.resolved import Settings
@@ -41,15 +42,17 @@ class SimulatorParts:
         return CountsPlanner(self._counts(), sets, planner.plan)
 
     def judge(self, pulse: Pulse) -> Judge:
-        settings = self._settings
-        if pulse.processes > 1:
-            players = Team(partial(domain_of, settings.source), pulse)
-        else:
-            players = Player(self._simulator, pulse)
+        settings, players = self._settings, self._players(pulse)
         return RolloutJudge(self._simulator, players, settings.eval_episodes, settings.seed)
 
+    def _players(self, pulse: Pulse) -> Players:
+        if pulse.processes > 1:
+            return Team(partial(domain_of, self._settings.source), pulse)
+        return Player(self._simulator, pulse)
+
     def _counts(self) -> FeatureCounts:
-        return FeatureCounts(self._simulator.task, self._settings.learning.threshold)
+        kind = FeatureValues if self._settings.planning.planner == Q_LEARNING else FeatureCounts
+        return kind(self._simulator.task, self._settings.learning.threshold)
 
     def _set(self, name: str) -> Affords | None:
         return None if name == LEARNED else partial(self._simulator.affords, name)

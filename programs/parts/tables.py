@@ -15,9 +15,10 @@ from ...envs.simulators.of_table import as_simulator
 from ...envs.simulators.pulse import Pulse
 from ...models.adapters import OneShapeClassifier, OneShapeModel, takes_mask
 from ...models.counts.recovery import WithOwnTries
+from ...models.counts.values import Affordable, QTable
 from ...models.interface import Classifier, OptionModel
 from ...models.planning.iteration import Planner
-from ...models.registry import BUILT_IN, classifier_class, is_network, model_class
+from ...models.registry import BUILT_IN, Q_LEARNING, classifier_class, is_network, model_class
 from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED, random_set
 from ...models.truth.named_sets import named_set
 from ..settings.resolved import Settings
@@ -40,7 +41,8 @@ class TableParts:
     def fitter(self, planner: Planner) -> Fitter:
         settings, domain, learning = self._settings, self._domain, self._settings.learning
         fixed = None if learning.affordances == LEARNED else self._first_set()
-        classifier, model = _classifier(settings, domain), _model(settings, domain)
+        classifier = _classifier(settings, domain)
+        model = _model(settings, domain, lambda *pairs: fitter.affordances.contains(*pairs))
         if rows := _one_shape(settings, learning.model):
             model = OneShapeModel(model, rows)
         fitter = TableFitter(domain.task, model, classifier, fixed, learning.threshold)
@@ -65,7 +67,9 @@ class TableParts:
         )
 
 
-def _model(settings: Settings, domain: Domain) -> OptionModel:
+def _model(settings: Settings, domain: Domain, affordable: Affordable | None = None) -> OptionModel:
+    if settings.planning.planner == Q_LEARNING:
+        return QTable(domain.task, affordable)
     return model_class(settings.learning.model)(domain.task, settings.training)
 
 

@@ -6,7 +6,10 @@ from ...envs import Affordances, Domain, Simulator, UsageError
 from ...envs.inputs import unknown
 from ...models.registry import (
     BUILT_IN,
+    FACTORED,
+    FITTED,
     FOR_SIMULATORS,
+    Q_LEARNING,
     classifier_class,
     is_network,
     model_class,
@@ -21,6 +24,7 @@ from .footprint import check_memory
 from .resolved import Replaying, Settings
 
 MAX_SNAPSHOTS = 100_000
+MOST_VALUES = 2048  # of all features together, for a factored model
 
 
 def check_no_cluster_settings(config: Config) -> None:
@@ -33,6 +37,7 @@ def check_no_cluster_settings(config: Config) -> None:
 def check(settings: Settings) -> None:
     _check_runtime(settings)
     _check_learning(settings)
+    _check_pairing(settings)
     _check_replay(settings.replaying)
     _check_episodes(settings)
     domain = domain_of(settings.source)
@@ -66,7 +71,42 @@ def _check_simulator(settings: Settings, simulator: Simulator) -> None:
     known = [LEARNED, "everything", *simulator.affordance_sets]
     for name in {learning.affordances, *settings.planning.plan_affordances} - set(known):
         raise unknown("affordance set of a simulator:", name, known)
+    if learning.model == FACTORED:
+        _check_factored(settings, simulator)
     trial(simulator)
+
+
+def _check_factored(settings: Settings, simulator: Simulator) -> None:
+    if (total := sum(simulator.task.sizes)) > MOST_VALUES:
+        raise UsageError(
+            f"The features' sizes sum to {total:,}, and a factored model takes {MOST_VALUES:,}. "
+            "Make them coarser, or use --model tabular."
+        )
+    if settings.planning.plan_affordances != (settings.learning.affordances,):
+        raise UsageError(
+            "A factored model's values are learned for one set. Leave out --plan-affordances, "
+            "and make a run for each --affordances."
+        )
+
+
+def _check_pairing(settings: Settings) -> None:
+    """Which model, classifier and planner go together."""
+    model, classifier = settings.learning.model, settings.learning.classifier
+    planner, env = settings.planning.planner, settings.source.env
+    over_features = FACTORED in (model, classifier) or planner == FITTED
+    if over_features and isinstance(domain_of(settings.source), Domain):
+        raise UsageError(
+            f"factored and fitted work on a simulator's features, and {env} is a table. Its "
+            "networks are --model linear and --model mlp."
+        )
+    if over_features and not (model == classifier == FACTORED and planner in (FITTED, Q_LEARNING)):
+        raise UsageError(
+            f"The model {model}, the classifier {classifier} and the planner {planner} do not go "
+            "together. Networks over features need --model factored, with --planner fitted or "
+            "q-learning and no other --classifier."
+        )
+    if planner == Q_LEARNING and model not in FOR_SIMULATORS:
+        raise UsageError(f"q-learning has no model, so it cannot use {model}. Leave out --model.")
 
 
 def _check_table(settings: Settings, domain: Domain) -> None:

@@ -71,6 +71,7 @@ def parse_env_args(value: Any) -> dict[str, Any]:
 
 
 _FRACTION = _number("a number in [0, 1], such as 0.5", lambda x: 0 <= x <= 1)
+_DISCOUNT = _number("a number in (0, 1], such as 0.9", lambda x: 0 < x <= 1)
 _POSITIVE = _number("a number above 0, such as 0.01", lambda x: x > 0)
 
 
@@ -78,8 +79,12 @@ class Usual(float):
     """A default that some domains replace, as they do `None`."""
 
 
+class UsualCount(int):
+    """The same, for a whole number."""
+
+
 def is_unset(value: Any) -> bool:
-    return value is None or isinstance(value, Usual)
+    return value is None or isinstance(value, Usual | UsualCount)
 
 
 def _setting(default: Any, parse: Parser, metavar: str, text: str) -> Any:
@@ -93,7 +98,8 @@ class Config:
     """The settings of a run. `None` stands for a default that depends on the domain or model."""
 
     env: str = _setting(DEFAULT_ENV, _text, "NAME",
-        "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, MAP.txt, gym:ID or FILE.py:FUNCTION")
+        "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, crafter, MAP.txt, gym:ID or "
+        "FILE.py:FUNCTION")
     env_args: Mapping[str, Any] | None = _setting(None, parse_env_args, "KEY=VALUE",
         "arguments of the domain, such as rainy_probability=0.7")
     bins: int = _setting(DEFAULT_BINS, _count(2, 1000), "N",
@@ -101,22 +107,28 @@ class Config:
     starts: str | None = _setting(None, _one_of("anywhere", "episodes"), "WHERE",
         "anywhere (a table's default), or only where episodes lead")
     model: str | None = _setting(None, _text, "NAME",
-        "linear, mlp, tabular or FILE.py:CLASS (default: the domain's choice)")
+        "linear, mlp, tabular, factored or FILE.py:CLASS (default: the domain's choice)")
     classifier: str | None = _setting(None, _text, "NAME",
-        "linear, mlp, tabular or FILE.py:CLASS (default: like the model)")
+        "linear, mlp, tabular, factored or FILE.py:CLASS (default: like the model)")
     affordances: str = _setting("learned", _text, "SET",
         "the set to collect and learn with: learned, everything, one of the domain's, random, "
         "random:N, random:SET, zeta:X or FILE.npz")
     plan_affordances: tuple[str, ...] | None = _setting(None, _texts, "SET",
         "the sets to plan with (default: the same)")
-    planner: str | None = _setting(None, _text, "NAME", "value-iteration or FILE.py:CLASS")
+    planner: str | None = _setting(None, _text, "NAME",
+        "value-iteration, fitted, q-learning or FILE.py:CLASS (default: fitted if factored)")
+    backups: int = _setting(2000, _count(0, 1_000_000), "N",
+        "Bellman backups in each sweep over a network's values; with 0, options are random")
+    depth: int = _setting(4, _count(1, 100), "N", "options that `fitted` imagines in a row")
+    option_discount: float = _setting(Usual(1.0), _DISCOUNT, "X",
+        "a further discount for each option, in a network's values (default: 1, or the domain's)")
     threshold: float = _setting(Usual(0.5), _FRACTION, "K",
         "a learned pair is affordable above this (default: 0.5; on a simulator 0.1)")
     learning_rate: float = _setting(3e-3, _POSITIVE, "X", "Adam's step size")
     batch_size: int = _setting(100, _count(1, 100_000), "N", "transitions in an Adam update")
     exploration: float | None = _setting(None, _FRACTION, "X",
         "the share of options tried outside a learned set (default: 0.2; 0 if linear; in "
-        "episodes 0.1)")
+        "episodes 0.1, or 0.3 if factored)")
     sampling: str | None = _setting(None, _one_of("uniform", "least-tried"), "HOW",
         "uniform or least-tried (default: least-tried if tabular)")
     intra_option: bool | None = _setting(None, _switch, "",
@@ -125,8 +137,8 @@ class Config:
         "the budget of environment steps (default: follows domain and model)")
     eval_every: int | None = _setting(None, _count(1), "N",
         "environment steps between snapshots (default: a fiftieth of the budget)")
-    eval_episodes: int = _setting(30, _count(1, 1_000_000), "N",
-        "episodes that judge each snapshot of a simulator")
+    eval_episodes: int = _setting(UsualCount(30), _count(1, 1_000_000), "N",
+        "episodes that judge each snapshot of a simulator (default: 30, or the domain's)")
     seed: int = _setting(0, _count(0, 2**32 - 1), "N", "drives weights, actors and random sets")
     tolerance: float = _setting(1e-4, _POSITIVE, "X", "planning stops below this change")
     max_iterations: int = _setting(10_000, _count(1), "N", "or after this many sweeps")

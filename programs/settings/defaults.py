@@ -7,20 +7,29 @@ from typing import Any
 from ...envs import Domain, Simulator
 from ...envs.inputs import absolute_reference
 from ...envs.registry import AnyDomain
-from ...models.registry import BUILT_IN, VALUE_ITERATION, is_network
+from ...models.registry import BUILT_IN, FACTORED, FITTED, Q_LEARNING, VALUE_ITERATION, is_network
 from ...models.sets import LEARNED
 from ..machine import launchpad_obstacle
-from .checks import check, check_no_cluster_settings
+from .checks import MOST_VALUES, check, check_no_cluster_settings
 from .config import Config, is_unset
 from .domains import domain_of
 from .resolved import Settings, Source, part_of
 
 FOLLOWERS = {  # the settings whose defaults depend on another
-    "env": ("model", "starts", "steps", "block_size"),
+    "env": ("model", "planner", "starts", "steps", "block_size"),
     "starts": ("model", "exploration", "intra_option", "steps", "block_size"),
-    "model": ("classifier", "exploration", "sampling", "intra_option", "steps", "block_size"),
+    "model": (
+        "classifier",
+        "planner",
+        "exploration",
+        "sampling",
+        "intra_option",
+        "steps",
+        "block_size",
+    ),
     "affordances": ("plan_affordances", "exploration"),
 }
+COUNTABLE = 10**10  # feature tuples; of so many, a run often reaches only thousands
 _MAY_BE_FILES = ("env", "affordances", "model", "classifier", "planner")
 
 
@@ -46,12 +55,17 @@ def _with_absolute_paths(config: Config) -> Config:
 def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
     if isinstance(domain, Simulator):
         own = _for_episodes(config, domain.default_steps) | {"threshold": 0.1}
+        own |= (_for_networks(config) if _is_factored(config, domain) else {}) | dict(
+            domain.defaults
+        )
     elif config.starts == "episodes":
         own = _for_episodes(config, 2 * _counting_budget(config, domain)[0])
     else:
         own = _for_any_start(config, domain)
     model = config.model or own["model"]
     return {
+        "option_discount": 1.0,
+        "eval_episodes": 30,
         "classifier": model if model in BUILT_IN else "tabular",
         "planner": VALUE_ITERATION,
         "replay_tolerance": 2 * max(1.0, config.samples_per_insert),
@@ -62,7 +76,7 @@ def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
 
 
 def _for_any_start(config: Config, domain: Domain) -> dict[str, Any]:
-    model = config.model or domain.default_model
+    model = config.model or ("tabular" if config.planner == Q_LEARNING else domain.default_model)
     counting = not is_network(model)
     steps, block_size = _counting_budget(config, domain) if counting else _network_budget(config)
     explores = config.affordances == LEARNED and model != "linear"
@@ -92,6 +106,19 @@ def _for_episodes(config: Config, usual_steps: int) -> dict[str, Any]:
         "block_size": min(max(steps // 1000, 50), 1000),
         "replay_capacity": max(config.actors, 2),  # so that none waits while the learner plans
     }
+
+
+def _is_factored(config: Config, simulator: Simulator) -> bool:
+    if config.model or config.planner not in (None, Q_LEARNING):
+        return config.model == FACTORED or (not config.model and config.planner == FITTED)
+    sizes = simulator.task.sizes
+    return math.prod(sizes) > COUNTABLE and sum(sizes) <= MOST_VALUES
+
+
+def _for_networks(config: Config) -> dict[str, Any]:
+    """Their classifier owes no tries, so more exploring goes outside the set."""
+    exploration = 0.3 if config.affordances == LEARNED else 0.0
+    return {"model": FACTORED, "planner": FITTED, "exploration": exploration}
 
 
 def _counting_budget(config: Config, domain: Domain) -> tuple[int, int]:

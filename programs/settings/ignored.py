@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ...envs import Domain, Simulator
 from ...envs.registry import AnyDomain
+from ...models.registry import FACTORED, FITTED
 from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
 from .config import FIELDS
 from .domains import domain_of, trial
@@ -15,9 +16,10 @@ def tell_of_ignored(settings: Settings) -> None:
     config, domain = settings.config, domain_of(settings.source)
     for note in trial(domain) if isinstance(domain, Simulator) else ():
         print(f"Note: {note}", file=sys.stderr)
+    usual = domain.defaults if isinstance(domain, Simulator) else {}
     for names, reason in _unread(settings, domain):
         for name in names:
-            if getattr(config, name) != FIELDS[name].default:
+            if getattr(config, name) not in (FIELDS[name].default, usual.get(name)):
                 print(f"Note: --{name.replace('_', '-')} has no effect {reason}.", file=sys.stderr)
 
 
@@ -27,6 +29,12 @@ def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, 
     classifies = bool(sets & {LEARNED, RANDOM_LIKE_LEARNED})
     if learning.model == "tabular" and (learning.classifier == "tabular" or not classifies):
         yield ("learning_rate", "batch_size"), "on the tabular model, which only counts"
+    if learning.model != FACTORED:
+        yield ("backups", "depth", "option_discount"), "without --model factored"
+    else:
+        yield ("tolerance", "max_iterations"), "on a network's values: see --backups"
+    if learning.model == FACTORED and settings.planning.planner != FITTED:
+        yield ("depth",), "on q-learning, which imagines nothing"
     if not (isinstance(domain, Simulator) and domain.binned):
         yield ("bins",), "unless gym:ID has a Box to cut"
     if isinstance(domain, Domain):

@@ -34,6 +34,9 @@ class Learning:
 @dataclass(frozen=True)
 class Planning:
     planner: str
+    backups: int
+    depth: int
+    option_discount: float
     plan_affordances: tuple[str, ...]
     tolerance: float
     max_iterations: int

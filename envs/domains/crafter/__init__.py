@@ -1,1 +1,18 @@
-"""Crafter, with scripted skills. Importing this package's modules needs the extra `crafter`."""
+"""Crafter, with scripted skills. This package's modules need the extra `crafter`."""
+
+from importlib.util import find_spec
+
+from ...inputs import UsageError
+from ...simulators.simulator import Simulator
+
+
+def crafter(options: int = 22, length: int = 10_000) -> Simulator:
+    """`options` beyond the 22 skills are variants and useless ones. `length` caps an episode."""
+    if missing := [name for name in ("crafter", "numba") if not find_spec(name)]:
+        raise UsageError(
+            f"The env crafter needs the extra of that name, and {missing[0]} is not installed. "
+            "In tapm's folder, run `pip install '.[crafter]'`, or use `python3 launch.py`."
+        )
+    from .domain import crafter_domain
+
+    return crafter_domain(options, length)

@@ -22,6 +22,7 @@ DEFAULTS = {
     # A failed try costs one step. This makes the cost show above the noise of the values.
     "option_discount": 0.85,
     "eval_episodes": 20,
+    "eval_every": 25_000,
 }
 
 
@@ -46,7 +47,7 @@ def crafter_domain(options: int, length: int) -> Simulator:
         discount=0.997,
         max_steps=length,
     )
-    return replace(simulator, default_steps=100_000, default_snapshots=4, defaults=DEFAULTS)
+    return replace(simulator, default_steps=100_000, defaults=DEFAULTS)
 
 
 def _intent(achievement: str, options: list[Scripted]) -> Intent:

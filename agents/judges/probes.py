@@ -1,0 +1,52 @@
+"""Judging the model and the affordance set too, by what options really do."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ...envs.simulators.experience import Experience
+from ...envs.simulators.simulator import Simulator
+from ...models.interface import Arrays
+from ...store.logs import Row
+from ..advisers import stored_adviser
+from .players import Episode, Players
+from .rollouts import RolloutJudge
+
+PROBES = 0.2  # probing episodes for each that is scored
+
+
+class ProbingJudge(RolloutJudge):
+    """The policy never leaves its set, so its episodes cannot show what the set has missed. In a
+    few more, every second option is drawn from all. Those count for nothing else."""
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        players: Players,
+        episodes: int,
+        seed: int,
+        errors: Callable[[Arrays, Experience], Row] | None,
+    ) -> None:
+        super().__init__(simulator, players, episodes, seed)
+        self._errors = errors
+        self._probes = self._seeds[: math.ceil(PROBES * episodes)]
+
+    def _examine(self, solution: Arrays, episodes: Sequence[Episode]) -> Row:
+        probes = self._players.play(solution, self._probes, probing=True)
+        drawn = _whole([probe.experience.rows(slice(1, None, 2)) for probe in probes])
+        affordable = stored_adviser(solution, self._simulator).affordable(drawn.features)
+        claimed, worked = (
+            affordable[np.arange(drawn.size), drawn.option],
+            drawn.completed.any(axis=1),
+        )
+        shares = {"affordance_precision": worked[claimed], "affordance_recall": claimed[worked]}
+        row = {name: round(float(x.mean()), 6) for name, x in shares.items() if len(x)}
+        played = _whole([episode.experience for episode in episodes])
+        return {**row, **(self._errors(solution, played) if self._errors and played.size else {})}
+
+
+def _whole(blocks: Sequence[Experience]) -> Experience:
+    """The options that the time limit did not cut short."""
+    rows = Experience(*map(np.concatenate, zip(*blocks, strict=True)))
+    return rows.rows(~rows.cut)

@@ -1,0 +1,75 @@
+"""SMDP Q-learning in a table: the baseline that learns values with no model."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...envs import Affordances, Task, Transitions
+from ..interface import Prediction
+from ..planning.iteration import PartialModel
+from .tabular import Tally
+
+AT_ONCE = 32  # rows that are backed up from the same values
+DECAY = 0.6  # a pair's n-th update has the step size n^−DECAY
+
+Affordable = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Whether each (state, option) is."""
+
+
+class QTable(Tally):
+    """Stands where a model would, and holds each tried pair's number of updates and its value."""
+
+    def __init__(self, task: Task, affordable: Affordable | None = None) -> None:
+        """Without `affordable`, every pair is."""
+        super().__init__(task, width=2)
+        self._affordable = affordable or (lambda state, option: np.ones(len(state), bool))
+
+    def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
+        """Q(s, o) moves toward r + γ^T max Q(s′, o′), over the affordable o′ that have a value.
+
+        The newest rows go first, so that a reward can travel back along an episode.
+        """
+        batch = batch.rows(np.flatnonzero(affordable)[::-1])
+        if not batch.size:
+            return {}
+        keys = self.pair_key(batch)
+        self.add(keys, [np.zeros(batch.size)] * 2)
+        places, (updates, q) = self.keys.searchsorted(keys), self.sums.T
+        discount = self.task.discount ** batch.duration.astype(float) * ~batch.terminal
+        successors, first = self._pairs_of(batch.next_state)
+        usable = self._affordable(*np.divmod(self.keys[successors], self.task.num_options))
+        owner = np.repeat(np.arange(batch.size), np.diff(first))
+        for start in range(0, batch.size, AT_ONCE):
+            stop = min(start + AT_ONCE, batch.size)
+            rows, span = slice(start, stop), slice(first[start], first[stop])
+            known = usable[span] & (updates[successors[span]] > 0)
+            best = np.full(stop - start, np.nan)
+            np.fmax.at(best, owner[span][known] - start, q[successors[span][known]])
+            self._move(
+                places[rows], batch.discounted_reward[rows] + discount[rows] * np.nan_to_num(best)
+            )
+        return {}
+
+    def predict(self, affordances: Affordances) -> Prediction:
+        """A model in which each pair pays its value and ends. It says nothing of what happens."""
+        state, option = np.divmod(self.keys, self.task.num_options)
+        keep = affordances.contains(state, option)
+        nothing, unknown = np.zeros(keep.sum()), np.full(keep.sum(), np.nan)
+        pairs = state[keep], option[keep], self.sums[keep, 1]
+        model = PartialModel(len(affordances.mask), *pairs, lambda values: nothing)
+        return Prediction(model, unknown, unknown, lambda pair, final: np.zeros(len(pair)))
+
+    def _pairs_of(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The places of each state's pairs, one state after another, and where each begins."""
+        lowest = states.astype(np.int64) * self.task.num_options
+        low, high = self.keys.searchsorted([lowest, lowest + self.task.num_options])
+        first = np.append(0, np.cumsum(high - low))
+        return np.arange(first[-1]) + np.repeat(low - first[:-1], high - low), first
+
+    def _move(self, places: np.ndarray, targets: np.ndarray) -> None:
+        """A pair with several targets takes as many steps toward their mean."""
+        places, group, times = np.unique(places, return_inverse=True, return_counts=True)
+        updates, q = self.sums[places].T
+        step = np.where(updates > 0, 1 - (1 - (updates + (times + 1) / 2) ** -DECAY) ** times, 1)
+        moved = q + step * (np.bincount(group, targets) / times - q)
+        self.sums[places] = np.column_stack([updates + times, moved])

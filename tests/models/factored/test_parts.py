@@ -1,0 +1,71 @@
+import jax
+import numpy as np
+import pytest
+
+from tapm.envs.simulators.experience import Experience, FeatureTask
+from tapm.models import Training
+from tapm.models.factored import history
+from tapm.models.factored.changes import Changes
+from tapm.models.factored.classifier import FeatureClassifier
+from tapm.models.factored.history import History, Units
+from tapm.models.factored.perceptron import Thermometer, forward
+from tapm.models.factored.values import Horizon, OptionValues
+
+
+def rows(*steps):
+    """From (features, option, duration, reward, next features, terminal, completed)."""
+    return Experience.of(
+        [(a, o, t, r, r, b, end, False, False, [c]) for a, o, t, r, b, end, c in steps]
+    )
+
+
+def test_moves_that_lead_to_one_value_add_up_and_impossible_ones_drop_out():
+    # From 0 of 3: set to 0, 1 or 2, stay, or add 1. From 1 of 2: set to 0 or 1, or stay.
+    changes, count = Changes([3, 2]), 600
+    logits, before = np.zeros((count, len(changes.first_logits))), np.tile([0, 1], (count, 1))
+    after = np.array([[0, 0], [1, 1], [2, 1]])
+    chances = np.exp(jax.jit(changes.log_probability)(logits[:3], before[:3], after))
+    assert chances == pytest.approx(np.array([[2 / 5, 1 / 3], [2 / 5, 2 / 3], [1 / 5, 2 / 3]]))
+    uniform = np.tile((np.arange(count)[:, None] + 0.5) / count, 2)
+    drawn = np.array(jax.jit(changes.sample)(logits, before, uniform))
+    assert np.bincount(drawn[:, 0]).tolist() == [240, 240, 120]
+    assert np.bincount(drawn[:, 1]).tolist() == [200, 400]
+
+
+def test_a_precondition_is_learned_for_unseen_states_and_numpy_agrees_with_haiku():
+    rng, sizes = np.random.default_rng(0), [5] * 12
+    states = rng.integers(5, size=(1200, 12)).astype(np.int32)
+    works = (states[:, 3] >= 2) & (states[:, 7] == 0)
+    seen = rows(*[(x, 1, 1, 0, x, False, c) for x, c in zip(states[:400], works)])
+    classifier = FeatureClassifier(sizes, 2, Training(3e-3, 100, 0))
+    batch = classifier.batch(seen.rows(rng.integers(400, size=40_000)))
+    classifier.fit(batch, np.ones(40_000, bool), prior=0.5 / 400)
+    logits = forward(classifier.save(), Thermometer(sizes)(states))
+    assert np.mean((logits[400:, 1] > 0) == works[400:]) > 0.98
+    assert np.allclose(logits, jax.jit(classifier.apply)(classifier.params, states), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("allowed", "best"), [(0.0, 8), (0.3, 4), (lambda x: np.tile([True, False], (len(x), 1)), 4)]
+)
+def test_a_backup_takes_the_best_affordable_value_and_none_after_an_ending(allowed, best):
+    training = Training(1e-3, 4, 0)
+    classifier = FeatureClassifier([2], 2, training)
+    values = OptionValues([2], 2, training, Horizon(0.5, 0.9), classifier, allowed)
+    classifier.restore(classifier.save() | {"weights/own/b": np.array([5, -5], "f4")})
+    values.restore(values.save() | {"weights/own/b": np.array([4, 8], "f4")})
+    real = rows(([0], 0, 2, 3.0, [1], False, True), ([0], 1, 2, 3.0, [1], True, True))
+    targets = values.backups(real, Units(1.0, 3.0)).target[:, 0]
+    assert targets == pytest.approx([1 + 0.9 * 0.25 * best, 1])
+
+
+def test_the_history_keeps_the_newest_rows_across_a_checkpoint(monkeypatch):
+    monkeypatch.setattr(history, "MOST_ROWS", 4)
+    task = FeatureTask((300,), 1, 1, 0.9, 10)
+    first, second = History(task), History(task)
+    first.add(rows(*[([x], 0, 1, 0, [x], False, True) for x in range(293, 296)]))
+    first.add(rows(*[([x], 0, 1, 0, [x], False, True) for x in range(296, 299)]))
+    second.restore(first.save())
+    second.add(rows(([299], 0, 1, 0, [299], False, True)))
+    assert second.newest(4).features.ravel().tolist() == [296, 297, 298, 299]
+    assert second.rows.size == 4

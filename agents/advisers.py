@@ -7,7 +7,6 @@ from ..models.counts.preconditions import Preconditions
 from ..models.factored.advice import NetworkAdvice
 from ..models.interface import Arrays, unnest
 from ..models.planning.advice import Adviser, Affords, TabledAdvice
-from ..models.sets import LEARNED
 from .messages import unpack
 
 

@@ -9,7 +9,7 @@ from ...envs.simulators.experience import Experience
 from ...envs.simulators.simulator import Simulator
 from ...models.interface import Arrays
 from ...store.logs import Row
-from ..advisers import stored_adviser
+from ..policies.simulator import stored_adviser
 from .players import Episode, Players
 from .rollouts import RolloutJudge
 

@@ -10,6 +10,7 @@ from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Execution
 from ...models.interface import Arrays
 from ...models.planning.advice import Adviser
+from ...models.sets import LEARNED
 from ..advisers import adviser_of
 from ..choosing import Chooser
 from .interface import Policy
@@ -48,4 +49,6 @@ class SimulatorPolicy(Policy):
 
 def stored_adviser(plan: Arrays, simulator: Simulator) -> Adviser:
     """For a plan that names its set, as the evaluator's do."""
-    return adviser_of(plan, simulator.task, partial(simulator.affords, str(plan["set_name"])))
+    name = str(plan["set_name"])
+    fixed = None if name == LEARNED else partial(simulator.affords, name)
+    return adviser_of(plan, simulator.task, fixed)

@@ -14,6 +14,7 @@ from ..groups import Group, differing, group_runs, settings_of
 from ..runs import Run, load_run
 from ..wording import clock, recipe
 from . import curves
+from .achievements import achievement_section
 from .figures import Figures
 from .learned import learned_sections
 from .names import check_names, renamed
@@ -122,12 +123,15 @@ def _curves(groups: Sequence[Group], names: Mapping[str, str]) -> list[Section]:
         for run in [run for run in group.runs if len(run.evaluator)][:1]
     }
     firsts = renamed(firsts, names)
+    sampled = any(len(run.options) for run in firsts.values())
+    truth = "Against what happened" if sampled else "Against the exact model"
     sections = [
         Section("Performance", figures=curves.charts(series, curves.PERFORMANCE)),
+        achievement_section(series, learned),
         _maps(groups, firsts),
         *learned_sections(firsts),
         Section("Losses", figures=curves.charts(learned, curves.LOSSES)),
-        Section("Against the exact model", figures=curves.charts(series, curves.ACCURACY)),
+        Section(truth, figures=curves.charts(series, curves.ACCURACY)),
         Section("Episodes and planning", figures=curves.charts(series, curves.COSTS)),
     ]
     return [x for x in sections if x.figures or x.maps or x.table is not None]

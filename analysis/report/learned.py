@@ -45,8 +45,11 @@ def _section(title: str, run: Run, policy: Arrays, number: int) -> Section:
         {"Option": name, **_about(policy, option), **_in_use(last.get(name, {}))}
         for option, name in enumerate(policy["option_names"].tolist())
     ]
+    table = pd.DataFrame(rows)
+    if "recipes" in policy:
+        table.insert(2, "Truly needs", policy["recipes"])
     text = f"After {int(policy['env_steps']):,} steps, in {len(policy['learned/states']):,} states."
-    return Section(title, text, _charts(log, number), pd.DataFrame(rows), note=NOTE)
+    return Section(title, text, _charts(log, number), table, note=NOTE)
 
 
 def _about(policy: Arrays, option: int) -> dict[str, str]:

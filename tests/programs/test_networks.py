@@ -1,0 +1,101 @@
+"""Networks over features, and Q-learning, through the whole pipeline on small worlds."""
+
+import numpy as np
+import pytest
+from helpers import ROOT, metrics
+
+from tapm.agents import load_policy
+from tapm.envs import UsageError, make_domain
+from tapm.programs import Config, resume, run
+from tapm.programs.settings.defaults import resolve
+
+WORLD = f"{ROOT / 'tests' / 'crafting_worlds.py'}:world"
+SMALL = {"chain": 4, "useless": 6, "max_steps": 40}
+QUICK = {"runtime": "inline", "eval_every": 1500, "eval_episodes": 20, "block_size": 100}
+
+
+def config(out, **settings):
+    return Config(**{"env": WORLD, "env_args": SMALL, "out": out} | QUICK | settings)
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    out = tmp_path_factory.mktemp("fitted") / "run"
+    return run(config(out, planner="fitted", backups=400, steps=3000))
+
+
+def test_planning_in_the_model_beats_the_random_start_and_the_model_is_judged(fitted):
+    first, _, last = metrics(fitted).itertuples()
+    assert last.success_rate == 1 and last.episode_length_high < first.episode_length_low
+    assert last.affordance_precision > 2 * first.affordance_precision
+    assert last.affordance_recall > 0.9
+    for error in ("transition_error", "duration_error", "reward_error", "ending_error"):
+        assert getattr(last, error) < getattr(first, error)
+
+
+def test_the_stored_policy_plays_in_the_environment(fitted):
+    env, policy = make_domain(WORLD, **SMALL).make_env(), load_policy(fitted)
+    (observation, info), won, late = env.reset(seed=0), False, False
+    while not (won or late):
+        observation, _, won, late, info = env.step(policy.act(observation, info))
+    assert won
+
+
+def test_a_resumed_run_is_the_run_that_was_never_stopped(fitted, tmp_path):
+    halves = resume(run(config(tmp_path / "r", planner="fitted", backups=400, steps=1500)), 3000)
+    assert metrics(halves).equals(metrics(fitted))
+
+
+@pytest.mark.parametrize(
+    ("model", "affordances"), [("factored", "everything"), ("tabular", "learned")]
+)
+def test_q_learning_learns_with_no_model(model, affordances, tmp_path):
+    settings = {"model": model, "affordances": affordances, "planner": "q-learning", "steps": 3000}
+    out = run(config(tmp_path / "q", **settings))
+    first, _, last = metrics(out).itertuples()
+    assert last.success_rate == 1 and last.episode_length_high < first.episode_length_low
+    assert np.isnan(last.transition_error) and metrics(out, "learner").transition_loss.isna().all()
+
+
+@pytest.mark.parametrize(
+    ("junk", "expected"), [(0, ("tabular", "value-iteration")), (40, ("factored", "fitted"))]
+)
+def test_networks_are_the_default_where_the_features_are_too_many_to_count(junk, expected):
+    found = resolve(Config(env=WORLD, env_args={"useless": 40, "junk": junk}))
+    assert (found.learning.model, found.planning.planner) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"env": "taxi", "model": "factored"}, "is a table"),
+        ({"env": "taxi", "planner": "fitted"}, "is a table"),
+        ({"env": "taxi", "planner": "q-learning", "model": "mlp"}, "has no model"),
+        ({"model": "factored", "planner": "value-iteration"}, "do not go together"),
+        ({"model": "tabular", "planner": "fitted"}, "do not go together"),
+        ({"model": "factored", "plan_affordances": "everything"}, "for one set"),
+        ({"option_discount": 0}, r"in \(0, 1\]"),
+    ],
+)
+def test_parts_that_do_not_fit_are_refused(settings, message):
+    with pytest.raises(UsageError, match=message):
+        resolve(Config(**{"env": WORLD} | settings))
+
+
+def test_crafter_logs_and_reports_achievements_beside_the_true_recipes(tmp_path):
+    pytest.importorskip("crafter")
+    from tapm.analysis.report.achievements import achievement_section
+    from tapm.analysis.report.learned import learned_sections
+    from tapm.analysis.runs import load_run
+
+    settings = {"env": "crafter", "env_args": {"length": 40}, "planner": "q-learning"}
+    out = load_run(run(config(tmp_path / "c", steps=160, eval_episodes=2, **settings)))
+    assert (out.config["model"], out.config["option_discount"]) == ("factored", 0.85)
+    for log in (out.evaluator, out.learner):
+        rates = log.filter(like="achieved_").iloc[-1]
+        assert len(rates) == 22 and rates.any()
+        assert log.score.iloc[-1] == pytest.approx(np.prod(1 + 100 * rates) ** (1 / 22) - 1, 1e-4)
+    table = achievement_section({"a": [out.evaluator]}, {"a": [out.learner]}).table
+    assert table["a"][0] == round(out.evaluator.score.iloc[-1], 1) and len(table) == 23
+    options = learned_sections({"a": out})[0].table.set_index("Option")
+    assert options["Truly needs"]["place_table"] == "2 wood"

@@ -29,8 +29,8 @@ def test_planning_in_the_model_beats_the_random_start_and_the_model_is_judged(fi
     assert last.success_rate == 1 and last.episode_length_high < first.episode_length_low
     assert last.affordance_precision > 2 * first.affordance_precision
     assert last.affordance_recall > 0.9
-    for error in ("transition_error", "duration_error", "reward_error", "ending_error"):
-        assert getattr(last, error) < getattr(first, error)
+    assert last.transition_error < 0.1  # some jobs work by chance; the rest below is certain
+    assert last.duration_error < 0.2 and last.reward_error < 0.02 and last.ending_error < 0.02
 
 
 def test_the_stored_policy_plays_in_the_environment(fitted):
@@ -47,7 +47,7 @@ def test_a_resumed_run_is_the_run_that_was_never_stopped(fitted, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("model", "affordances"), [("factored", "everything"), ("tabular", "learned")]
+    ("model", "affordances"), [("factored", "learned"), ("tabular", "everything")]
 )
 def test_q_learning_learns_with_no_model(model, affordances, tmp_path):
     settings = {"model": model, "affordances": affordances, "planner": "q-learning", "steps": 3000}

@@ -75,7 +75,7 @@ class Game(gymnasium.Env):
         world = self._simulator._world
         generator, world.random = world.random, copy.deepcopy(world.random)
         try:
-            return self._simulator.render(np.array([PICTURE, PICTURE]))
+            return self._simulator.render((PICTURE, PICTURE))
         finally:
             world.random = generator
 

@@ -9,7 +9,7 @@ from tapm.programs import Config, run
 
 def learn(table, state, option, reward, final, terminal=False):
     given = {"state": state, "option": option, "next_state": final, "terminal": terminal}
-    given |= {"duration": 2, "steps": 2, "reward": reward, "discounted_reward": reward}
+    given |= {"duration": 2, "suffix": False, "reward": reward, "discounted_reward": reward}
     table.update(Transitions(**{k: np.array([x]) for k, x in given.items()}), np.array([True]))
 
 

@@ -38,7 +38,7 @@ def test_the_game_is_crafters_own_to_the_death_whether_or_not_it_is_drawn(seed):
         assert same(info, their_info)
         if (steps := steps + 1) % 50 == 0:
             state = stock._world.random.get_state()
-            assert np.array_equal(game.render(), stock.render(np.array([288, 288])))
+            assert np.array_equal(game.render(), stock.render((288, 288)))
             stock._world.random.set_state(state)
     assert steps > 100 and first.keys() == info.keys()
 

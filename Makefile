@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: test test-cluster test-install lint benchmark setup
+.PHONY: test test-cluster test-install lint benchmark setup gpu
 
 test: setup
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal
@@ -21,3 +21,6 @@ benchmark: setup
 
 setup:
 	@python3 programs/bootstrap.py
+
+gpu:
+	@python3 programs/bootstrap.py gpu

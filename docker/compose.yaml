@@ -4,6 +4,7 @@ name: tapm
 
 x-container: &container
   image: tapm
+  platform: linux/amd64 # Launchpad and Reverb exist for no other
   pull_policy: never
   init: true
   volumes: [runs:/runs]

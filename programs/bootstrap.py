@@ -1,8 +1,9 @@
-"""Builds a clone's `.venv`. Runs on any stock Python 3, so it imports nothing of the project."""
+"""Builds a clone's `.venv`. Runs on Python 3.6 or later, and imports nothing of the project."""
 
-import fcntl
+import errno
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -10,33 +11,93 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
+PYTHON = VENV / "bin" / "python"
+STAMP = VENV / "tapm.stamp"
 TOOLS = ROOT / ".tools"
+EXTRAS = "dev,crafter"
 UV_INSTALLER = "https://astral.sh/uv/install.sh"
+OLDEST_GLIBC = (2, 17)
+GLIBC_OF_THE_PINS = (2, 28)
+
+WINDOWS = (
+    "tapm does not run on Windows itself: it needs the file locks, signals and forks of Unix. "
+    "Use it inside WSL 2 (`wsl --install`), which is Linux."
+)
 
 
 def ensure_environment() -> Path:
     """The environment's Python. Installs first if the pins or the clone's path have changed."""
-    python, stamp = VENV / "bin" / "python", VENV / "tapm.stamp"
     pins = [(ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")]
     wanted = hashlib.sha256(b"".join([*pins, bytes(ROOT)])).hexdigest()
-    with open(__file__) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (python.exists() and stamp.exists() and stamp.read_text() == wanted):
+    if not _is_ready(wanted):
+        obstacle = platform_obstacle()
+        if obstacle:
+            sys.exit(obstacle)
+        try:
+            _set_up(wanted)
+        except OSError as error:
+            sys.exit(f"Set-up failed: {error}")
+    return PYTHON
+
+
+def platform_obstacle() -> str:
+    """Why the packages cannot be installed here, or nothing."""
+    if sys.platform == "win32":
+        return WINDOWS
+    remedy = "Use another machine, or the image of docker/Dockerfile."
+    if sys.platform == "darwin" and platform.machine() != "arm64":
+        return (
+            "JAX is no longer built for Intel Macs. On Apple silicon, use an arm64 Python and no "
+            f"Rosetta. Otherwise: {remedy}"
+        )
+    if sys.platform == "linux" and _glibc() < OLDEST_GLIBC:
+        return f"JAX needs glibc 2.17 or later, which this Linux lacks (as Alpine does). {remedy}"
+    if platform.machine() not in ("x86_64", "aarch64", "arm64"):
+        return f"JAX is built for x86-64 and ARM64, and not for {platform.machine()}."
+    return ""
+
+
+def _glibc() -> tuple:
+    try:
+        name = os.confstr("CS_GNU_LIBC_VERSION") or ""
+    except (OSError, ValueError):
+        return ()
+    return tuple(int(part) for part in name.partition(" ")[2].split(".")[:2] if part.isdigit())
+
+
+def _is_ready(wanted: str) -> bool:
+    return PYTHON.exists() and STAMP.exists() and STAMP.read_text() == wanted
+
+
+def _set_up(wanted: str) -> None:
+    import fcntl
+
+    TOOLS.mkdir(exist_ok=True)
+    with (TOOLS / "setup.lock").open("a") as lock:  # NFS locks only what is open for writing
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP):
+                raise
+        if not _is_ready(wanted):
             print("Setting up .venv (once; about a minute) ...", file=sys.stderr, flush=True)
-            try:
-                _install(python)
-            except (OSError, subprocess.CalledProcessError) as error:
-                sys.exit(f"Set-up failed: {error}\nIt needs the network, and uv or pip.")
-            stamp.write_text(wanted)
-    return python
+            if not PYTHON.exists():
+                _uv("find or fetch Python 3.10", "venv", "--quiet", "--clear", "--python", "3.10")
+            install(EXTRAS)
+            STAMP.write_text(wanted)
 
 
-def _install(python: Path) -> None:
-    uv = find_uv()
-    if not python.exists():
-        subprocess.check_call([uv, "venv", "--quiet", "--clear", "--python", "3.10"], cwd=ROOT)
-    install = [uv, "pip", "install", "--quiet", "--python", str(python), "--compile-bytecode"]
-    subprocess.check_call([*install, "-c", "constraints.txt", "-e", ".[dev,crafter]"], cwd=ROOT)
+def install(extras: str) -> None:
+    # Some pinned versions have no wheels for an old glibc. There, the newest that have will do.
+    is_old = sys.platform == "linux" and _glibc() < GLIBC_OF_THE_PINS
+    versions = ["--only-binary", ":all:"] if is_old else ["-c", "constraints.txt"]
+    options = ["--quiet", "--python", str(PYTHON), "--compile-bytecode", *versions]
+    _uv("install the packages", "pip", "install", *options, "-e", f".[{extras}]")
+
+
+def _uv(purpose: str, *arguments: str) -> None:
+    if subprocess.call([find_uv(), *arguments], cwd=ROOT):
+        sys.exit(f"Set-up failed: uv could not {purpose}. It gives its reason above.")
 
 
 def find_uv() -> str:
@@ -45,15 +106,30 @@ def find_uv() -> str:
     found = shutil.which("uv") or shutil.which(str(own))
     if found:
         return found
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--target", str(TOOLS), "uv"]
-    if subprocess.run(pip, capture_output=True).returncode:  # Debian's Python comes without pip
-        from urllib.request import urlopen
-
-        with urlopen(UV_INSTALLER, timeout=60) as response:
-            where = {**os.environ, "UV_UNMANAGED_INSTALL": str(own.parent)}
-            subprocess.run(["sh"], input=response.read(), env=where, check=True)
+    # uv is a plain binary, whatever Python its package asks for.
+    pip = [sys.executable, "-m", "pip", "install", "--ignore-requires-python", "--only-binary=uv"]
+    quiet = subprocess.DEVNULL
+    subprocess.call([*pip, "--target", str(TOOLS), "uv"], stdout=quiet, stderr=quiet)
+    if not own.exists():  # Debian's Python comes without pip, and an old pip knows no new wheels
+        _run_installer(own.parent)
     return str(own)
+
+
+def _run_installer(folder: Path) -> None:
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(UV_INSTALLER, timeout=60) as response:
+            where = {**os.environ, "UV_UNMANAGED_INSTALL": str(folder)}
+            subprocess.run(["sh"], input=response.read(), env=where, check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(
+            f"Set-up failed: neither pip nor {UV_INSTALLER} gave uv ({error}). Check the network, "
+            "or put uv on the PATH."
+        )
 
 
 if __name__ == "__main__":
     ensure_environment()
+    if sys.argv[1:]:
+        install(",".join(sys.argv[1:]))

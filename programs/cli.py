@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import metadata
 
+from .bootstrap import WINDOWS
 from .machine import tune
 
 COMMANDS = {
@@ -25,6 +26,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if sys.platform == "win32":
+        print(WINDOWS, file=sys.stderr)
+        return 2
     tune()  # before NumPy starts its threads
     from ..envs.inputs import UsageError, unknown
     from ..store.files import explain

@@ -1,8 +1,13 @@
 """Locks on files, which go when their holder does."""
 
-import fcntl
+import sys
 from pathlib import Path
 from typing import IO
+
+if sys.platform == "win32":
+    raise ImportError("tapm's runs need the file locks of Unix. On Windows, use WSL 2.")
+
+import fcntl
 
 
 def try_lock(path: Path) -> IO | None:

@@ -93,6 +93,7 @@ def test_compose_scales_the_actors_and_opens_no_port():
     assert command[command.index("--actors") + 1] == "5"
     assert services["actor"]["deploy"]["replicas"] == 5
     assert project["networks"]["default"]["internal"]
+    assert {service["platform"] for service in services.values()} == {"linux/amd64"}
     assert not any("ports" in service for service in services.values())
 
 

@@ -1,0 +1,55 @@
+"""Thread budgets, and Pythons on which Launchpad cannot load."""
+
+import json
+import os
+
+import pytest
+from helpers import tapm
+
+from tapm.programs import machine
+
+POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
+SPY = """
+import json, os, pathlib, threadpoolctl
+from tapm.models.counts.tabular import TabularModel
+
+class Spy(TabularModel):
+    def __init__(self, task, training):
+        super().__init__(task, training)
+        blas = max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
+        seen = [blas, os.environ["PJRT_NPROC"], os.environ["MKL_NUM_THREADS"]]
+        pathlib.Path(__file__).with_name("seen.json").write_text(json.dumps(seen))
+"""
+
+
+@pytest.mark.parametrize("runtime", ["inline", "launchpad"])
+def test_cpus_raises_the_threads_that_the_user_has_not_set(tmp_path, runtime):
+    (tmp_path / "spy.py").write_text(SPY)
+    fresh = {k: v for k, v in os.environ.items() if k not in (*POOLS, "TAPM_THREADS")}
+    words = "--env=gym:FrozenLake-v1 --model=spy.py:Spy --steps=10 --actors=1 --cpus=2 --no-report"
+    variables = fresh | {"MKL_NUM_THREADS": "1"}
+    done = tapm(*words.split(), "--runtime", runtime, cwd=tmp_path, env=variables)
+    assert done.returncode == 0, done.stderr
+    blas = 2 if runtime == "inline" else min(2, len(os.sched_getaffinity(0)))
+    assert json.loads((tmp_path / "seen.json").read_text()) == [blas, "2", "1"]
+
+
+def test_another_tensorflow_is_named(tmp_path, monkeypatch):
+    (tmp_path / "tensorflow-2.15.0.dist-info").mkdir()
+    (tmp_path / "tensorflow-2.15.0.dist-info/METADATA").write_text("Version: 2.15.0\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "tensorflow 2.15.0 is installed" in machine.launchpad_obstacle.__wrapped__()
+
+
+def test_a_missing_libpython_is_named(monkeypatch):
+    monkeypatch.setattr(machine, "LIBPYTHON", "libpython0.so")
+    assert "--enable-shared" in machine.launchpad_obstacle.__wrapped__()
+
+
+def test_any_other_failure_to_load_gets_a_remedy(tmp_path):
+    (tmp_path / "reverb.py").write_text("raise ImportError('undefined symbol: _ZN10tensorflow')")
+    paths = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    words = ["--env=gym:FrozenLake-v1", "--no-report"]
+    done = tapm(*words, cwd=tmp_path, env={**os.environ, "PYTHONPATH": paths})
+    assert done.returncode == 1 and "undefined symbol" in done.stderr
+    assert "an environment of its own, or use --runtime inline" in done.stderr

@@ -7,12 +7,14 @@ from ...envs.inputs import UsageError
 from ...store.rundir import RunDir
 from ..conclusion import exit_status
 from ..runtimes.slurm import job as slurm_job
+from ..sweep.array import run_in_turn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("directory", nargs="?", help="the run to supervise")
     what.add_argument("--element", nargs=argparse.REMAINDER, help="a job array element's command")
+    what.add_argument("--runs", nargs="+", metavar="DIR", help="runs of a sweep, to do in turn")
     parser.add_argument("--no-report", action="store_true", help="write no report.html")
 
 
@@ -20,6 +22,9 @@ def main(args: argparse.Namespace) -> int:
     job_id = os.environ.get("SLURM_JOB_ID")
     if job_id is None:
         raise UsageError("This runs inside a Slurm job. `tapm run --runtime slurm` submits one.")
+    os.environ.pop("SLURM_CLUSTERS", None)  # the submitter's choice; this job is where it is
+    if args.runs:
+        return run_in_turn(args.runs)
     if args.element:
         # One element has the id of the whole array, so name it by its index.
         element = "{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format_map(os.environ)

@@ -15,7 +15,7 @@ from .. import api, session
 from ..conclusion import exit_status
 from ..progress import Progress, closing_summary, header
 from ..runtimes.slurm import submission as slurm
-from ..runtimes.slurm.script import job_script
+from ..runtimes.slurm.script import job_script, request_of
 from ..settings.config import CLUSTER_FIELDS, FIELDS, PRESETS, add_flags, given_flags, make_config
 from ..settings.defaults import FOLLOWERS, resolve
 from ..settings.ignored import tell_of_ignored
@@ -55,7 +55,7 @@ def main(args: argparse.Namespace) -> int:
     if not args.dry_run:
         return carry_out(api.prepare(settings, config.out), args)
     if settings.runtime == "slurm":
-        print(job_script(RunDir.unused(config.out), settings.cluster, settings.actors))
+        print(job_script(RunDir.unused(config.out), request_of(settings), settings.actors))
     else:
         print(settings.config.to_toml())
     return 0

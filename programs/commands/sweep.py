@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_launching(parser: argparse.ArgumentParser, default_out: str) -> None:
     parser.add_argument("--out", metavar="DIR", help=f"where all goes (default: {default_out})")
     parser.add_argument(
-        "--jobs", metavar="N", type=int, help="runs at a time (default: one for each core)"
+        "--jobs", metavar="N", type=int, help="runs at a time (default: one a core; on Slurm, 50)"
     )
     parser.add_argument(
         "--runtime", metavar="NAME", help="inline (default), launchpad, or slurm for a job array"
@@ -41,7 +41,9 @@ def add_launching(parser: argparse.ArgumentParser, default_out: str) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="list the runs, or print the Slurm script, and stop"
     )
-    cluster = parser.add_argument_group("for --runtime slurm, where each run is one task")
+    cluster = parser.add_argument_group(
+        "for --runtime slurm, where a task does several runs in turn"
+    )
     cluster.add_argument("--detach", action="store_true", help="do not follow the job array")
     add_flags(cluster, [name for name in CLUSTER_FIELDS if name != "hosts"])
 

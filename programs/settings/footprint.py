@@ -6,6 +6,7 @@ from pathlib import Path
 import psutil
 
 from ...envs import Affordances, Domain, UsageError
+from ...store.slurm_queue import megabytes
 from .resolved import Settings
 
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -56,10 +57,6 @@ def check_memory(settings: Settings, domain: Domain, sets: Mapping[str, Affordan
 
 def _room(settings: Settings) -> float:
     if settings.runtime == "slurm":  # the hosts' memory is known only if the job asks for some
-        size = settings.cluster.memory.upper().removesuffix("B")
-        number, unit = size.rstrip("KMGT"), size.lstrip("0123456789") or "M"
-        if not number.isdecimal() or int(number) == 0 or unit not in ("K", "M", "G", "T"):
-            return float("inf")
-        return settings.cluster.hosts * int(number) * 1024 ** (1 + "KMGT".index(unit))
+        return settings.cluster.hosts * megabytes(settings.cluster.memory) * 2**20 or float("inf")
     limit = CGROUP_LIMIT.read_text().strip() if CGROUP_LIMIT.exists() else "max"
     return min(psutil.virtual_memory().total, float(limit.replace("max", "inf")))

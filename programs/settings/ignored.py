@@ -23,12 +23,22 @@ def tell_of_ignored(settings: Settings) -> None:
                 print(f"Note: --{name.replace('_', '-')} has no effect {reason}.", file=sys.stderr)
 
 
+def only_counts(settings: Settings) -> bool:
+    """Whether the learner trains no network. A model from a user's file might."""
+    learning = settings.learning
+    counted_sets = learning.classifier == "tabular" or not _classifies(settings)
+    return learning.model == "tabular" and counted_sets
+
+
+def _classifies(settings: Settings) -> bool:
+    sets = {settings.learning.affordances, *settings.planning.plan_affordances}
+    return bool(sets & {LEARNED, RANDOM_LIKE_LEARNED})
+
+
 def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, ...], str]]:
     learning = settings.learning
-    sets = {learning.affordances, *settings.planning.plan_affordances}
-    classifies = bool(sets & {LEARNED, RANDOM_LIKE_LEARNED})
-    if learning.model == "tabular" and (learning.classifier == "tabular" or not classifies):
-        yield ("learning_rate", "batch_size"), "on the tabular model, which only counts"
+    if only_counts(settings):
+        yield ("learning_rate", "batch_size", "gpus"), "on the tabular model, which only counts"
     if learning.model != FACTORED:
         yield ("backups", "depth", "option_discount"), "without --model factored"
     else:
@@ -39,7 +49,7 @@ def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, 
         yield ("bins",), "unless gym:ID has a Box to cut"
     if isinstance(domain, Domain):
         yield ("eval_episodes",), "on a table, which is judged exactly"
-    if isinstance(domain, Domain) and not classifies:
+    if isinstance(domain, Domain) and not _classifies(settings):
         yield ("threshold",), "without a learned set"
     if settings.replaying.replay == "queue":
         yield ("samples_per_insert",), "without --replay uniform"

@@ -14,9 +14,9 @@ from ...store.rundir import RunDir
 from ...store.state import state_of
 from ...store.sweeps import record_runs
 from ..runtimes.slurm import submission as slurm
-from ..runtimes.slurm.script import TAPM, array_script
 from ..settings.resolved import Cluster, part_of
 from ..stopping import StopRequests
+from . import array
 from .grid import Grid
 from .plan import SweepPlan, SweepRun, make_plan
 from .pool import cores, run_jobs
@@ -39,21 +39,24 @@ def sweep(
     _check_options(options, on_slurm)
     directory = directory.expanduser().absolute()
     plan = make_plan(grid.points, directory)
+    size = options.jobs or array.DEFAULT_ELEMENTS
     if options.dry_run:
-        print(
-            _script(_left(plan), directory, cluster) if on_slurm and _left(plan) else _preview(plan)
+        submits = on_slurm and _left(plan)
+        texts = (
+            array.scripts(_left(plan), directory, cluster, size) if submits else [_preview(plan)]
         )
+        print(*texts, sep="\n")
         return 0
     if slurm.queued_arrays(directory):
         raise UsageError(f"Slurm still has {directory}. Wait, or end it with `tapm stop`.")
     if on_slurm and _left(plan):
-        slurm.check_script(_script(_left(plan)[:1], directory, cluster), cluster)
+        size = array.allowed_size(_left(plan), directory, cluster, size)
     with _lock(directory):
         plan = make_plan(grid.points, directory)  # now that nobody else can change it
         record_runs(directory, [job.run for job in plan.jobs])
         print(_header(plan), flush=True)
         submitted = on_slurm and options.detach and bool(_left(plan))
-        signal = _as_array(plan, cluster, options) if on_slurm else _here(plan, options)
+        signal = _as_array(plan, cluster, size, options) if on_slurm else _here(plan, options)
         if signal:
             _tell("Interrupted. The same command continues the sweep.")
             return 128 + signal
@@ -72,8 +75,6 @@ def sweep(
 def _check_options(options: Options, on_slurm: bool) -> None:
     if options.detach and not on_slurm:
         raise UsageError("--detach is for --runtime slurm. For a local sweep, use nohup or tmux.")
-    if options.jobs is not None and on_slurm:
-        raise UsageError("Slurm decides how many runs go at a time. Leave out --jobs.")
     if options.jobs is not None and options.jobs < 1:
         raise UsageError(f"--jobs must be 1 or more, not {options.jobs}.")
 
@@ -111,25 +112,19 @@ def _here(plan: SweepPlan, options: Options) -> int | None:
     return requests.signal
 
 
-def _as_array(plan: SweepPlan, cluster: Cluster, options: Options) -> int | None:
-    jobs = _left(plan)
+def _as_array(plan: SweepPlan, cluster: Cluster, size: int, options: Options) -> int | None:
+    if not (jobs := _left(plan)):
+        return None
     for job in jobs:
         job.create()
+    print(f"They go in turn through {min(size, len(jobs)):,} array element(s).", flush=True)
+    scripts = array.scripts(jobs, plan.directory, cluster, size)
     try:
         with SweepProgress(jobs, len(plan.jobs)) as progress:
-            commands = _commands(jobs)
-            slurm.run_array(commands, plan.directory, cluster, progress.refresh, options.detach)
+            slurm.run_arrays(scripts, plan.directory, progress.refresh, options.detach)
     except KeyboardInterrupt as interrupt:
         return interrupt.args[0] if interrupt.args else SIGINT
     return None
-
-
-def _commands(jobs: list[SweepRun]) -> list[list[str]]:
-    return [[*TAPM, "resume", str(job.run.path), "--quiet", "--no-report"] for job in jobs]
-
-
-def _script(jobs: list[SweepRun], directory: Path, cluster: Cluster) -> str:
-    return array_script(_commands(jobs), directory, cluster)
 
 
 def _preview(plan: SweepPlan) -> str:

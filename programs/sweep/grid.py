@@ -56,7 +56,8 @@ def expand(table: Mapping[str, Any], flags: Mapping[str, Any]) -> Grid:
         raise UsageError(f"This grid has {size:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
     varying = _varying(products)
     rows = [row for axes in products for row in _rows(axes)]
-    return Grid([_point(row, varying) for row in rows], _launch(shared, rows))
+    threads = {name: value for name, value in shared.items() if name == "cpus"}
+    return Grid([_point(row | threads, varying) for row in rows], _launch(shared, rows))
 
 
 def _normal(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from multiprocessing import forkserver
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
@@ -41,6 +42,7 @@ def run_jobs(jobs: Sequence[SweepRun], width: int, stopping: Callable[[], bool])
     """Returns, with no run left going, when all have ended or `stopping()` says so."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_PRELOADED)
+    _start_server()
     waiting, active = deque(jobs), dict[BaseProcess, RunDir]()
     try:
         while (waiting or active) and not stopping():
@@ -62,6 +64,16 @@ def run_jobs(jobs: Sequence[SweepRun], width: int, stopping: Callable[[], bool])
                     _record_death(active.pop(process), process.exitcode)
     finally:
         _stop(active)
+
+
+def _start_server() -> None:
+    """Away from the working directory, whose files would stand in for the libraries it imports."""
+    here = os.getcwd()
+    os.chdir(os.sep)
+    try:
+        forkserver.ensure_running()
+    finally:
+        os.chdir(here)
 
 
 def _work(run: RunDir) -> None:

@@ -52,6 +52,8 @@ class Replay:
 
     def put(self, table: str, arrays: Arrays) -> None:
         """Returns once the table's rate limiter has let the item in."""
+        if self._pause(0):  # the server may have been killed by the same signal
+            raise Stopped
         # A writer fixes its columns' shapes, and ours vary, so each item has its own.
         with _connection():
             writer: Any = self._client.trajectory_writer(1)

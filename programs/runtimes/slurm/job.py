@@ -3,17 +3,18 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
 from typing import Any
 
+from ....envs.inputs import UsageError
 from ....store.rundir import RunDir
 from ....store.slurm_queue import QueuedJob, SlurmError, call, queued
 from ... import session
+from ...machine import tune
 from ...settings.resolved import stored_settings
-from .script import srun_command
+from .script import TAPM, request_of, srun_command
 
 _MAX_REQUEUES = 100  # so that a limit too short to get anything done does not loop for ever
 _MARGIN_SECONDS = 60.0
@@ -25,25 +26,37 @@ def supervise(run: RunDir, job_id: str, report: bool) -> dict[str, Any]:
     with run.lock():  # which the submitter gives up once it has written the summary
         if run.summary()["status"] == "completed":  # requeued in its last moments
             return run.summary()
-        run.update_summary(job_id=job_id)
+        if (run.summary()["job_id"] or "").partition(";")[0] != job_id:  # submitted by hand
+            run.update_summary(job_id=job_id)
     _requeue_in_time(job_id)
     settings = stored_settings(run)
-    tasks = _start_tasks(srun_command(run, settings.cluster, settings.actors))
+    tune(settings.cluster.cpus)
+    tasks = subprocess.Popen(srun_command(run, request_of(settings), settings.actors))
+    # Some clusters signal every process of a job, and srun answers SIGTERM by killing its tasks
+    # outright. So the learner is none of them, and has the time to checkpoint.
+    learner = subprocess.Popen([*TAPM, "node", str(run.path), "learner"])
     abandoned = threading.Event()
 
     def stop_without_tasks() -> None:
-        if not tasks.is_alive():
+        if tasks.poll() is not None:
             abandoned.set()
             run.live.request_stop()
 
-    summary = session.execute(run, stop_without_tasks, report)
+    try:
+        summary = session.execute(run, stop_without_tasks, report)
+    except UsageError as error:
+        tasks.terminate()
+        return run.update_summary(status="failed", error=str(error))
+    finally:
+        learner.terminate()
     if summary["status"] == "interrupted" and (running := _still_running(job_id)):
         if any(job.preempted for job in running):
             requeue(job_id, "Pre-empted")  # Slurm drops a job that ends within its grace time
         elif abandoned.is_set():
             error = f"The job's tasks ended before the run did. See {run.output('slurm')}."
             run.update_summary(status="failed", signal=None, error=error)
-    tasks.join(_TASKS_END_SECONDS)
+    with suppress(subprocess.TimeoutExpired):
+        tasks.wait(_TASKS_END_SECONDS)
     return run.summary()
 
 
@@ -54,26 +67,6 @@ def run_element(command: list[str], job_id: str) -> int:
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())
         status = process.wait()
     return 128 - status if status < 0 else status
-
-
-def _start_tasks(srun: list[str]) -> threading.Thread:
-    """Starts srun, and returns a thread that lives as long as it does.
-
-    srun answers SIGTERM by killing its tasks outright, before any could checkpoint, and some
-    clusters send that signal to all descendants of the batch script. So srun is made an orphan.
-    """
-    shell = subprocess.Popen(
-        ["sh", "-c", '"$@" &', "sh", *srun], stdout=subprocess.PIPE, start_new_session=True
-    )
-    shell.wait()
-
-    def relay() -> None:
-        for line in shell.stdout or ():
-            os.write(sys.stdout.fileno(), line)
-
-    thread = threading.Thread(target=relay, daemon=True)
-    thread.start()
-    return thread
 
 
 def _still_running(job_id: str) -> list[QueuedJob]:

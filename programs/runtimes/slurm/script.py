@@ -3,15 +3,19 @@
 import re
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from ....envs.inputs import UsageError
 from ....store.rundir import RunDir
 from ....store.sweeps import slurm_folder
-from ...settings.resolved import Cluster
+from ...settings.ignored import only_counts
+from ...settings.resolved import Cluster, Settings
 
 TAPM = (sys.executable, "-m", "tapm.programs")
 _ROLES = ("learner", "replay", "evaluator")  # by task number; the other tasks are actors
+# Long options, any of which may have its whole value in quotes.
+_OPTION = r"""--[\w-]+(=("[^"]*"|'[^']*'|[^\s'"]*))?"""
 _FORMS = {
     "partition": (r"[^\s'\"\\#]+", "a name that `sinfo` lists"),
     "account": (r"[^\s'\"\\#]+", "a name without spaces or quotes"),
@@ -29,11 +33,20 @@ _RESERVED = {
     ("--ntasks", "-n"): "there is a task per node, so use --actors",
     ("--cpus-per-task", "-c"): "use --cpus",
     ("--array", "-a"): "use `tapm sweep`",
-    ("--clusters", "-M"): "set SLURM_CLUSTERS, so that the job can be found again",
+    ("--clusters", "-M"): "set SBATCH_CLUSTERS, which tapm heeds in its checks too",
     ("--wait", "-W"): "tapm follows the job itself",
     ("--test-only",): "use --dry-run",
     ("--wrap",): "tapm writes the script",
 }
+
+
+def request_of(settings: Settings) -> Cluster:
+    """What a run asks for: no GPU that it cannot use."""
+    return replace(settings.cluster, gpus=0) if only_counts(settings) else settings.cluster
+
+
+def task_count(actors: int) -> int:
+    return len(_ROLES) + actors
 
 
 def job_script(run: RunDir, cluster: Cluster, actors: int, report: bool = True) -> str:
@@ -63,9 +76,12 @@ def array_script(commands: list[list[str]], directory: Path, cluster: Cluster) -
 
 
 def srun_command(run: RunDir, cluster: Cluster, actors: int) -> list[str]:
-    """One job step, in which each task runs `tapm node` with the role that its number gives it."""
-    cases = "".join(f"{task}) role={role};; " for task, role in enumerate(_ROLES))
-    task = f'case $SLURM_PROCID in {cases}*) role=actor;; esac; exec "$@" $role'
+    """One job step, in which each task runs `tapm node` with the role that its number gives it.
+
+    Task 0 ends at once, and leaves its CPUs to the learner, which runs beside the batch script.
+    """
+    cases = "".join(f"{task}) role={role};; " for task, role in enumerate(_ROLES) if task)
+    task = f'case $SLURM_PROCID in 0) exit;; {cases}*) role=actor;; esac; exec "$@" $role'
     return [
         "srun",
         *(["--het-group=0,1"] if len(_components(cluster, actors)) > 1 else []),
@@ -87,7 +103,7 @@ def overriding_variables(script: str) -> set[str]:
 def _components(cluster: Cluster, actors: int) -> list[list[str]]:
     """What to ask for. Slurm gives GPUs to all hosts of a job or none, so a learner with GPUs is
     a part of its own in a heterogeneous job."""
-    hosts, tasks = cluster.hosts, len(_ROLES) + actors
+    hosts, tasks = cluster.hosts, task_count(actors)
     if hosts > tasks:
         raise UsageError(
             f"{tasks} nodes cannot fill {hosts} hosts. Lower --hosts or raise --actors."
@@ -116,11 +132,15 @@ def _directives(cluster: Cluster, name: str, log: str, size: list[str]) -> str:
 
 
 def _extra(option: str) -> list[str]:
-    """The words of one --sbatch value: `--name=value` whole, or else split as a shell would."""
+    """The words of one --sbatch value: `--name=value` whole, or else split as a shell would.
+
+    Quotes are the shell's only if they enclose a whole value.
+    """
     option = option.strip()
     option = option if option.startswith("-") else f"--{option}"
+    quoted = re.search("['\"]", option) and re.fullmatch(rf"{_OPTION}( +{_OPTION})*", option)
     try:
-        words = [option] if re.match(r"--[\w-]+=[^'\"]*$", option) else shlex.split(option)
+        words = [option] if re.match(r"--[\w-]+=", option) and not quoted else shlex.split(option)
     except ValueError as error:
         raise UsageError(f"--sbatch {option!r}: {error}.") from error
     for word in words:

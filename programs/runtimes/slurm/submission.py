@@ -14,18 +14,11 @@ from typing import Any
 from ....envs.inputs import UsageError
 from ....store.files import write_atomically
 from ....store.rundir import RunDir
-from ....store.slurm_queue import (
-    QueuedJob,
-    SlurmError,
-    call,
-    max_array_size,
-    queued,
-    seconds,
-    time_limit,
-)
+from ....store.slurm_queue import QueuedJob, SlurmError, call, locate, queued
 from ....store.sweeps import record_arrays, slurm_folder, submitted_arrays
-from ...settings.resolved import Cluster, Settings
-from .script import array_script, job_script, overriding_variables
+from ...settings.resolved import Settings
+from .admission import check_script, sbatch, warn_of_idle_gpus
+from .script import job_script, request_of, task_count
 
 Draw = Callable[[], None] | None
 
@@ -37,12 +30,15 @@ _CANCEL_SECONDS = 120.0
 
 def check(run: RunDir, settings: Settings) -> None:
     """Raises `UsageError` if Slurm would not run this job."""
-    check_script(job_script(run, settings.cluster, settings.actors), settings.cluster)
+    cluster = request_of(settings)
+    check_script(job_script(run, cluster, settings.actors), cluster, task_count(settings.actors))
+    if cluster.gpus:
+        warn_of_idle_gpus()
 
 
 def submit(run: RunDir, settings: Settings, report: bool = True) -> str:
     """Queues the job that runs or continues `run`, and returns its id."""
-    script, file = job_script(run, settings.cluster, settings.actors, report), run.batch_script
+    script, file = job_script(run, request_of(settings), settings.actors, report), run.batch_script
     earlier = run.summary()["job_id"]
     with run.lock():  # of two racing submitters, one finds the other's job
         if run.summary()["job_id"] != earlier:
@@ -50,7 +46,7 @@ def submit(run: RunDir, settings: Settings, report: bool = True) -> str:
         file.parent.mkdir(exist_ok=True)
         write_atomically(file, os.fsencode(script))
         try:
-            job_id = _sbatch(script, str(file))
+            job_id = sbatch(script, str(file))
         except SlurmError as error:
             if run.summary()["status"] == "running":
                 run.update_summary(status="failed", error=str(error))
@@ -96,50 +92,22 @@ def cancel_arrays(directory: Path) -> None:
     _cancel(queued_arrays(directory))
 
 
-def run_array(
-    commands: list[list[str]], directory: Path, cluster: Cluster, on_poll: Draw, detach: bool
-) -> None:
-    """Runs the commands as job arrays and, unless `detach`, waits for them. Ctrl-C cancels them."""
-    if not commands:
-        return
-    size = max_array_size()
-    batches = [commands[start : start + size] for start in range(0, len(commands), size)]
-    scripts = [array_script(batch, directory, cluster) for batch in batches]
-    check_script(scripts[0], cluster)
+def run_arrays(scripts: list[str], directory: Path, on_poll: Draw, detach: bool) -> None:
+    """Submits job arrays and, unless `detach`, waits for them. Ctrl-C cancels them."""
     slurm_folder(directory).mkdir(parents=True, exist_ok=True)
     job_ids: list[str] = []
     try:
         with _sigterm_interrupts():
             for script in scripts:
-                job_ids.append(_sbatch(script))
+                job_ids.append(sbatch(script))
                 record_arrays(directory, job_ids)
-            _say(f"Submitted {len(commands)} runs as {', '.join(job_ids)}; `tapm stop` ends them.")
+            _say(f"Submitted Slurm job {' and '.join(job_ids)}. `tapm stop` ends the sweep.")
             for job_id in [] if detach else job_ids:
                 while _poll(job_id) != []:
                     _pause(on_poll)
     except (KeyboardInterrupt, SlurmError):
         _cancel(job_ids)
         raise
-
-
-def check_script(script: str, cluster: Cluster) -> None:
-    _sbatch(script, "--test-only")
-    # Slurm accepts a job that is too long for its partition, and leaves it waiting for ever.
-    # A QOS may lift that limit.
-    if cluster.time and not any("qos" in option for option in cluster.sbatch):
-        limit = time_limit(cluster.partition or os.environ.get("SBATCH_PARTITION"))
-        if seconds(cluster.time) > seconds(limit):
-            raise UsageError(
-                f"--time {cluster.time} is more than the partition's limit of {limit}. Ask for "
-                "less: a job that runs out of time checkpoints and queues again."
-            )
-
-
-def _sbatch(script: str, *arguments: str) -> str:
-    """The job's id. A site's filters may print lines before it, and a cluster's name follows."""
-    unset = overriding_variables(script)
-    printed = call("sbatch", "--parsable", *arguments, given=script, unset=unset)
-    return printed.strip().rpartition("\n")[2].partition(";")[0]
 
 
 def _watch(run: RunDir, job_id: str, draw: Draw) -> None:
@@ -184,7 +152,8 @@ def _cancel(job_ids: list[str]) -> None:
     while left := [job_id for job_id in job_ids if queued(job_id)]:
         if time.monotonic() > deadline:
             raise SlurmError(f"Job {left[0]} is cancelled, but Slurm has not ended it yet.")
-        call("scancel", "--quiet", *left)  # each time, in case one was just being requeued
+        for job_id in left:  # each time, in case one was just being requeued
+            call("scancel", "--quiet", *locate(job_id))
         time.sleep(_POLL_SECONDS / 2)
 
 

@@ -128,7 +128,7 @@ def test_restarts_are_bounded(launch, out):
 
 def test_a_crash_ends_the_run_with_the_nodes_name_and_error(tmp_path, out):
     (tmp_path / "bad.py").write_text(
-        "from tapm.models.tabular import TabularModel\n"
+        "from tapm.models.counts.tabular import TabularModel\n"
         "class Bad(TabularModel):\n"
         "    def predict(self, affordances): raise KeyError('no luck')\n"
     )

@@ -115,19 +115,28 @@ def test_a_value_cannot_lead_out_of_the_directory():
     assert names == ["affordances=random_600,seed=0", "affordances=zeta_0.1,seed=0"]
 
 
-def test_a_dry_run_on_slurm_prints_an_array_with_an_element_for_each_run(tmp_path, capsys):
+def test_a_dry_run_on_slurm_prints_an_array_whose_elements_share_the_runs(tmp_path, capsys):
     (tmp_path / "grid.toml").write_text("seeds = 3\nruntime = 'slurm'\npartition = 'short'")
     out = tmp_path / "my résultats"
     words = ["sweep", str(tmp_path / "grid.toml"), "--out", str(out), "--time", "5", "--dry-run"]
-    assert main(words) == 0
+    assert main([*words, "--jobs", "2"]) == 0
     script = capsys.readouterr().out
-    for option in ("--array=0-2", "--partition=short", "--time=5"):
+    for option in ("--array=0-1", "--partition=short", "--time=5"):
         assert f"#SBATCH {option}\n" in script
     commands = [shlex.split(line) for line in re.findall(r"set -- (.*) ;;", script)]
-    assert [c[c.index("resume") + 1] for c in commands] == [
-        str(out / "runs" / f"seed={seed}") for seed in range(3)
-    ]
+    runs = [str(out / "runs" / f"seed={seed}") for seed in range(3)]
+    assert [c[c.index("--runs") + 1 :] for c in commands] == [runs[::2], runs[1:2]]
     assert not out.exists()
+
+
+def test_only_the_runs_with_networks_are_in_the_array_with_gpus(tmp_path, capsys):
+    grid = "env = 'gym:FrozenLake-v1'\nmodel = ['tabular', 'mlp']\nseeds = 40\ngpus = 1"
+    (tmp_path / "grid.toml").write_text(grid)
+    assert main(["sweep", str(tmp_path / "grid.toml"), "--runtime=slurm", "--dry-run"]) == 0
+    _, networks, counts = capsys.readouterr().out.split("#!/bin/sh")
+    assert "--gpus=1" in networks and networks.count("model=mlp") == 40
+    assert "--gpus" not in counts and counts.count("model=tabular") == 40
+    assert "--array=0-24\n" in networks and "--array=0-24\n" in counts
 
 
 def test_an_array_element_imports_nothing_from_the_working_directory(tmp_path, capsys):
@@ -137,4 +146,4 @@ def test_an_array_element_imports_nothing_from_the_working_directory(tmp_path, c
     (line,) = re.findall(r"set -- (.*) ;;", capsys.readouterr().out)
     command = [*shlex.split(line), "--help"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.startswith("usage: tapm resume"), done.stderr
+    assert done.stdout.startswith("usage: tapm job"), done.stderr

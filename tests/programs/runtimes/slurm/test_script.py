@@ -12,6 +12,7 @@ from helpers import tapm
 
 from tapm.envs import UsageError
 from tapm.programs import Config, session
+from tapm.programs.cli import main
 from tapm.programs.runtimes.slurm.script import (
     array_script,
     job_script,
@@ -72,8 +73,8 @@ def test_on_several_hosts_only_the_learners_part_asks_for_gpus():
 def test_task_numbers_give_the_roles(tmp_path):
     command = srun_command(RunDir(tmp_path / AWKWARD), cluster(), 2)
     task = shlex.join(command[command.index("sh") :])
-    seen = [arguments_of_tapm(task, SLURM_PROCID=str(number)) for number in range(5)]
-    roles = ["learner", "replay", "evaluator", "actor", "actor"]
+    seen = [arguments_of_tapm(task, SLURM_PROCID=str(number)) for number in range(1, 5)]
+    roles = ["replay", "evaluator", "actor", "actor"]
     assert seen == [["node", str(tmp_path / AWKWARD), role] for role in roles]
 
 
@@ -101,7 +102,7 @@ def test_a_users_sbatch_variables_hold_only_where_the_script_is_silent():
         ({"hosts": 6}, "5 nodes cannot fill 6 hosts"),
         ({"sbatch": ["--nodes=4"]}, "use --hosts"),
         ({"sbatch": ["-n4"]}, "use --actors"),
-        ({"sbatch": ["--comment='open"]}, "quotation"),
+        ({"sbatch": ["-J 'open"]}, "quotation"),
         ({"sbatch": ["--comment=a\nrm x"]}, "line break"),
         ({"out": "/back\\slash"}, "backslash"),
     ],
@@ -109,6 +110,30 @@ def test_a_users_sbatch_variables_hold_only_where_the_script_is_silent():
 def test_bad_requests_are_refused(settings, words):
     with pytest.raises(UsageError, match=words):
         script_for(**settings)
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ('--comment=a "b" c', ['--comment=a "b" c']),
+        ('--comment="a" and "b"', ['--comment="a" and "b"']),
+        ("--comment=it's", ["--comment=it's"]),
+        ('--comment="a b"', ["--comment=a b"]),
+        ("--comment='a b' --qos=high", ["--comment=a b", "--qos=high"]),
+        ("--comment 'a b'", ["--comment", "a b"]),
+    ],
+)
+def test_quotes_are_text_unless_they_enclose_a_value(given, words):
+    assert directives(script_for(sbatch=[given]))[-len(words) :] == words
+
+
+@pytest.mark.parametrize("model", ["tabular", "linear"])
+def test_only_a_network_gets_a_gpu(model, capsys):
+    words = "run --runtime=slurm --env=gym:FrozenLake-v1 --gpus=1 --dry-run --model"
+    assert main([*words.split(), model]) == 0
+    script, told = capsys.readouterr()
+    assert ("--gpus=1" in directives(script)) == (model == "linear")
+    assert ("--gpus has no effect" in told) == (model == "tabular")
 
 
 def test_the_six_forms_of_a_time_limit():

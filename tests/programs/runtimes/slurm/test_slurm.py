@@ -5,14 +5,14 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from helpers import ROOT, alive, metrics, pids, rows, summary, wait_for
 
 pytestmark = pytest.mark.cluster
 
-CLUSTER = ["env", f"TAPM_CLUSTER=test{os.getpid()}", "TAPM_MAX_ARRAY_SIZE=2"]
-CLUSTER += [str(ROOT / "docker/slurm-cluster.sh")]
+CLUSTER = ["env", f"TAPM_CLUSTER=test{os.getpid()}", str(ROOT / "docker/slurm-cluster.sh")]
 TAPM = [sys.executable, "-m", "tapm.programs"]
 LOGIN = [*CLUSTER, "exec"]
 RUN = ["run", "--runtime=slurm", "--hosts=2"]
@@ -23,6 +23,7 @@ DOMAIN = """
 import json, os, pathlib
 import gymnasium
 from tapm.envs import Subgoal, from_gymnasium
+from tapm.models.counts.tabular import TabularModel
 
 def lake():
     wanted = ("CUDA_VISIBLE_DEVICES", "PJRT_NPROC")
@@ -118,6 +119,8 @@ def test_a_cancelled_job_checkpoints_and_can_be_resumed(run):
     assert state(run) == "running"
     slurm("scancel", summary(run)["job_id"])
     wait_for(lambda: job_state(run) == "CANCELLED")
+    # This cluster signals srun too, as one with SignalChildrenProcesses=yes does.
+    assert "srun: forcing job termination" in (run / "logs/slurm.log").read_text()
     assert (state(run), summary(run)["restarts"]) == ("interrupted", [])
     assert not any(map(alive, pids(run).values())) and not (run / "report.html").exists()
     assert_checkpointed(run)
@@ -159,6 +162,23 @@ def test_a_job_requeues_itself_before_its_time_limit_and_stop_ends_it(run):
     assert list(after.env_steps // 100_000) == list(range(len(after)))
 
 
+def test_a_suspended_job_spends_no_restart_and_a_frozen_supervisor_is_replaced(run):
+    endless = ["--steps=1B", "--heartbeat-seconds=10", "--detach", "--no-report"]
+    assert tapm(*RUN, *SHORT, *endless, "--out", run).returncode == 0
+    wait_for(lambda: rows(run) >= 3)
+    slurm("scontrol", "suspend", summary(run)["job_id"])
+    time.sleep(20)
+    seen = rows(run)
+    slurm("scontrol", "resume", summary(run)["job_id"])
+    wait_for(lambda: rows(run) > seen + 5)
+    assert (summary(run)["launches"], summary(run)["restarts"]) == (1, [])
+
+    os.kill(json.loads((run / ".live/supervisor.process").read_text())["pid"], signal.SIGSTOP)
+    wait_for(lambda: summary(run)["status"] == "interrupted")
+    assert_checkpointed(run)
+    wait_for(lambda: job_state(run) == "PENDING" or summary(run)["launches"] == 2)
+
+
 def test_a_run_outlives_a_cut_network(run, background):
     settings = [*SHORT, "--heartbeat-seconds=15", "--no-report"]
     follower = background(*LOGIN, *TAPM, *RUN, *settings, "--out", run)
@@ -189,8 +209,11 @@ def test_an_own_domain_runs_and_only_its_learner_sees_the_gpu(run, tmp_path):
     (tmp_path / "carte é.txt").write_text("SFF FHF FFG")
     (tmp_path / "jax.py").write_text("raise SystemExit('the working directory hides a library')")
     settings = ["--env=mon lac é.py:lake", "--steps=5k", "--actors=1", "--gpus=1", "--cpus=1"]
+    settings += ["--model=mon lac é.py:TabularModel", '--sbatch=--comment=a "b" c']
     done = tapm(*RUN, *settings, "--out", run.name, "--no-report", cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "no GPU plugin" in done.stderr
+    assert 'Comment=a "b" c' in slurm("scontrol", "show", "job", summary(run)["job_id"])
     assert summary(run)["evaluation"]["success_rate"] == 1
     assert hosts(run)["learner"] == "host2"
     for name in ("learner", "evaluator", "actor-0"):
@@ -227,6 +250,36 @@ def test_a_waiting_job_is_known_whatever_the_environment_says(run):
     assert state(run) == "dead"
 
 
+def test_a_job_for_another_cluster_waits_out_its_outage_and_is_found_again(run):
+    there = {**os.environ, "SBATCH_CLUSTERS": "annex"}
+    words = ["run", "--runtime=slurm", "--out", run, "--detach"]
+    assert "No hosts in the partition" in tapm(*words, "--cpus=2", env=there).stderr
+    done = tapm(*words, env=there)
+    assert done.returncode == 0, done.stderr
+    assert summary(run)["job_id"].endswith(";annex") and state(run) == "queued"
+    assert tapm("stop", run).returncode == 0
+    assert not slurm("squeue", "--clusters=annex", "--noheader")
+
+
+@pytest.fixture
+def limit():
+    """Sets limits on the QOS."""
+
+    def limit(*settings):
+        slurm("sacctmgr", "--immediate", "modify", "qos", "normal", "set", *settings)
+        time.sleep(1)  # for the controller to hear of it
+
+    yield limit
+    limit("MaxSubmitJobsPerUser=-1", "MaxWall=-1", "MaxTRESPerJob=cpu=-1", "Flags=-1")
+
+
+def test_a_refusal_by_the_qos_gets_the_advice_that_fits(run, limit):
+    limit("Flags=DenyOnLimit", "MaxWall=60", "MaxTRESPerJob=cpu=5")
+    assert "lower --time" in tapm(*RUN, "--out", run, "--time=61").stderr
+    told = tapm(*RUN, "--out", run, "--time=5", "--actors=3").stderr
+    assert "limits of your account or QOS" in told and "--time" not in told
+
+
 @pytest.mark.parametrize(
     ("flag", "words"),
     [
@@ -253,7 +306,9 @@ def test_a_sweep_too_long_for_its_partition_leaves_nothing(run, tmp_path):
     assert not run.exists()
 
 
-def test_a_sweep_runs_as_job_arrays(run, tmp_path):
+def test_a_sweep_packs_its_runs_into_the_jobs_that_it_may_submit(run, tmp_path, limit):
+    limit("MaxSubmitJobsPerUser=3")
+    slurm("sbatch", "--hold", "--wrap=true")
     file = tmp_path / "sweep.toml"
     file.write_text('preset = "fast"\nsteps = "10k"\neval_every = "5k"\nseeds = [0, 1, 2]\n')
     done = tapm("sweep", file, "--out", run, "--runtime=slurm")
@@ -261,19 +316,28 @@ def test_a_sweep_runs_as_job_arrays(run, tmp_path):
     members = list((run / "runs").iterdir())
     assert [summary(member)["status"] for member in members] == ["completed"] * 3
     assert (run / "report.html").exists()
-    arrays = json.loads((run / "slurm/jobs.json").read_text())
-    assert len(arrays) == 2  # an array holds two elements here
+    assert len(list(run.glob("slurm/*.log"))) == 2
 
     assert tapm("sweep", file, "--out", run, "--runtime=slurm").returncode == 0
     assert [summary(member)["launches"] for member in members] == [1] * 3
 
 
+def test_a_sweep_keeps_to_the_clusters_largest_array(run, tmp_path):
+    file = tmp_path / "sweep.toml"
+    file.write_text('env = "gym:FrozenLake-v1"\nseeds = 35\n')
+    done = tapm("sweep", file, "--out", run, "--runtime=slurm", "--sbatch=--hold", "--detach")
+    assert done.returncode == 0, done.stderr
+    assert len(slurm("squeue", "--noheader", "--array", "--format=%i").splitlines()) == 30  # max_array_tasks
+
+
 def test_stop_ends_a_detached_sweep(run, tmp_path):
     file = tmp_path / "sweep.toml"
-    file.write_text('preset = "fast"\nsteps = "1B"\neval_every = "10k"\n')
-    assert tapm("sweep", file, "--out", run, "--runtime=slurm", "--detach").returncode == 0
+    file.write_text('preset = "fast"\nsteps = "1B"\neval_every = "10k"\nseeds = 2\n')
+    in_turn = ["--runtime=slurm", "--jobs=1", "--detach"]
+    assert tapm("sweep", file, "--out", run, *in_turn).returncode == 0
     member = run / "runs" / "seed=0"
     wait_for(lambda: rows(member) >= 3)
     assert "Slurm still has" in tapm("sweep", file, "--out", run, "--runtime=slurm").stderr
     assert tapm("stop", run).returncode == 0
     assert summary(member)["status"] == "interrupted" and list((member / "checkpoints").iterdir())
+    assert summary(run / "runs" / "seed=1")["launches"] == 0

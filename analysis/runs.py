@@ -40,5 +40,5 @@ def _frame(run: RunDir, name: str) -> "pd.DataFrame":
 
     rows = read_log(run, name)
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=pd.Index(REQUIRED[name]))
-    empty = [x for x in frame if x not in TEXT_COLUMNS and not frame[x].count()]
+    empty = [x for x in frame if x not in TEXT_COLUMNS and all(row[x] is None for row in rows)]
     return frame.astype(dict.fromkeys(empty, float))

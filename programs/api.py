@@ -16,6 +16,7 @@ from .settings.config import Config, make_config
 from .settings.defaults import resolve
 from .settings.domains import check_domain, forget_domains
 from .settings.ignored import tell_of_ignored
+from .settings.pace import warn_of_slow_planning
 from .settings.resolved import Settings, stored_settings
 
 __all__ = ["Config", "make_config", "make_program", "resume", "run"]
@@ -35,6 +36,7 @@ def run(config: Config | None = None) -> Path:
         config = replace(config, runtime="inline")
     settings = resolve(config)
     tell_of_ignored(settings)
+    warn_of_slow_planning(settings)
     return _finish(prepare(settings, config.out))
 
 

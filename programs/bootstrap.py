@@ -90,7 +90,8 @@ def _set_up(wanted: str) -> None:
 def install(extras: str) -> None:
     # Some pinned versions have no wheels for an old glibc. There, the newest that have will do.
     is_old = sys.platform == "linux" and _glibc() < GLIBC_OF_THE_PINS
-    versions = ["--only-binary", ":all:"] if is_old else ["-c", "constraints.txt"]
+    wheels = ["--only-binary", ":all:", "--no-binary", "crafter"]  # pure Python, with no wheel
+    versions = wheels if is_old else ["-c", "constraints.txt"]
     options = ["--quiet", "--python", str(PYTHON), "--compile-bytecode", *versions]
     _uv("install the packages", "pip", "install", *options, "-e", f".[{extras}]")
 

@@ -19,6 +19,7 @@ from ..runtimes.slurm.script import job_script, request_of
 from ..settings.config import CLUSTER_FIELDS, FIELDS, PRESETS, add_flags, given_flags, make_config
 from ..settings.defaults import FOLLOWERS, resolve
 from ..settings.ignored import tell_of_ignored
+from ..settings.pace import warn_of_slow_planning
 from ..settings.resolved import stored_settings
 
 
@@ -52,6 +53,7 @@ def main(args: argparse.Namespace) -> int:
     settings = resolve(config)
     check_following(args, settings.runtime)
     tell_of_ignored(settings)
+    warn_of_slow_planning(settings)
     if not args.dry_run:
         return carry_out(api.prepare(settings, config.out), args)
     if settings.runtime == "slurm":

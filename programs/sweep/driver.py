@@ -14,6 +14,7 @@ from ...store.rundir import RunDir
 from ...store.state import state_of
 from ...store.sweeps import record_runs
 from ..runtimes.slurm import submission as slurm
+from ..settings.pace import warn_of_slow_planning
 from ..settings.resolved import Cluster, part_of
 from ..stopping import StopRequests
 from . import array
@@ -39,6 +40,7 @@ def sweep(
     _check_options(options, on_slurm)
     directory = directory.expanduser().absolute()
     plan = make_plan(grid.points, directory)
+    any(warn_of_slow_planning(job.settings) for job in _left(plan))  # once is enough
     size = options.jobs or array.DEFAULT_ELEMENTS
     if options.dry_run:
         submits = on_slurm and _left(plan)

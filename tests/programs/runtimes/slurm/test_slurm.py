@@ -327,7 +327,9 @@ def test_a_sweep_keeps_to_the_clusters_largest_array(run, tmp_path):
     file.write_text('env = "gym:FrozenLake-v1"\nseeds = 35\n')
     done = tapm("sweep", file, "--out", run, "--runtime=slurm", "--sbatch=--hold", "--detach")
     assert done.returncode == 0, done.stderr
-    assert len(slurm("squeue", "--noheader", "--array", "--format=%i").splitlines()) == 30  # max_array_tasks
+    assert (
+        len(slurm("squeue", "--noheader", "--array", "--format=%i").splitlines()) == 30
+    )  # max_array_tasks
 
 
 def test_stop_ends_a_detached_sweep(run, tmp_path):

@@ -6,7 +6,7 @@ from ..envs.simulators.experience import FeatureTask
 from ..models.counts.preconditions import Preconditions
 from ..models.factored.advice import NetworkAdvice
 from ..models.interface import Arrays, unnest
-from ..models.planning.advice import Adviser, Affords, TabledAdvice
+from ..models.planning.advice import Adviser, Affords, Outlook, TabledAdvice
 from .messages import unpack
 
 
@@ -17,9 +17,9 @@ def adviser_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Advise
     if learned := unnest("classifier", plan):
         classifier = Preconditions(task, 0)
         classifier.restore(learned)
-        return TabledAdvice(plan, classifier.affords)
+        return TabledAdvice(plan, classifier.assess)
     if packed := unnest("set", plan):  # of a table, whose one feature is the state's id
         affordances, options = unpack(packed), np.arange(task.num_options)
-        return TabledAdvice(plan, lambda states: affordances.contains(states, options))
+        return TabledAdvice(plan, lambda x: Outlook.of_set(affordances.contains(x, options)))
     assert fixed is not None
-    return TabledAdvice(plan, fixed)
+    return TabledAdvice(plan, lambda states: Outlook.of_set(fixed(states)))

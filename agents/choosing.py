@@ -24,7 +24,7 @@ class Chooser:
         self._chosen: defaultdict[Features, Counter[int]] = defaultdict(Counter)
 
     def best(self, features: Features, or_curious: bool = False) -> int:
-        """The option of the highest value. Where none has one, any affordable option.
+        """The option of the highest value. Where none has one, a drawn affordable option.
 
         The features may hide why an option fails. So once it has failed more often than chance
         explains, every second try goes to the other option that has failed least.
@@ -34,6 +34,9 @@ class Chooser:
         top = value.max()
         if or_curious and top == -np.inf:
             return self.curious(features)
+        if top == -np.inf and advice.promise is not None:
+            weights = np.cumsum(advice.promise * usable)
+            return int(weights.searchsorted(self._rng.random() * weights[-1], side="right"))
         option = self._any((value == top) & usable)
         if option == self._last and self._failures[option] >= advice.patience[option]:
             return self._instead_of(option, advice)
@@ -46,7 +49,7 @@ class Chooser:
             usable = others
         appeal = np.maximum(advice.novelty, advice.onward)
         for option, times in self._chosen[features].items():
-            novelty = (advice.novelty[option] ** -2 + times) ** -0.5
+            novelty = advice.novelty[option] / (1 + times) ** 0.5
             appeal[option] = max(novelty, advice.onward[option] * FADING**times)
         appeal = np.where(usable, appeal, -1)
         option = self._any(appeal == appeal.max())

@@ -24,10 +24,10 @@ JOBS = {
     # These lead nowhere. Nothing tells the learner so.
     "pick_flowers": ("flowers", [], {}, 1.0),
     "carve_toy": ("toy", ["bench"], {"wood": 1}, 1.0),
-    **{f"potter_{n}": ("wood", [], {}, 0.0) for n in range(12)},
+    **{f"potter_{n}": ("wood", [], {}, 0.0) for n in range(18)},
 }
 MATERIALS = ("wood", "stone", "ore", "metal", "flowers")
-SIZES = {item: 3 if item in MATERIALS else 2 for item, *_ in JOBS.values()}
+SIZES = {item: 4 if item in MATERIALS else 2 for item, *_ in JOBS.values()}
 NEXT, WORK = 0, 1
 PLACES = 4
 

@@ -50,17 +50,11 @@ class CountsFitter:
         states, (begun, tries, completions) = counts.states, counts.record()
         loss = classifier.regression.fit(states, tries, completions)
         classifier.contexts.count(states, tries)
-        least_tries, learned = classifier.contexts.least_tries(states), {}
-        if self._fixed is None:
-            likely = classifier.likely(states, tries, completions)
-            affordable = classifier.affordable(likely, least_tries)
-            learned = nest("classifier", classifier.save())
-        else:
-            affordable = self._fixed(states)
-        prediction = counts.predict(affordable)
-        tables = AdviceTables(prediction, np.arange(len(states)), affordable)
-        advice = tables.greedy(self._plan(prediction.model))
-        advice |= tables.curious(((1 + begun) * (1 + least_tries)) ** -0.5)
+        learned = nest("classifier", classifier.save()) if self._fixed is None else {}
+        outlook = counts.outlook(self._fixed)
+        prediction = counts.predict(outlook.affordable)
+        tables = AdviceTables(prediction, np.arange(len(states)), outlook)
+        advice = tables.greedy(self._plan(prediction.model)) | tables.curious(begun)
         return {"states": states, "loss": np.array(loss), **advice, **learned}
 
     def save(self) -> Arrays:

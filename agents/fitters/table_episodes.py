@@ -8,7 +8,7 @@ from ...envs import Task
 from ...envs.simulators.experience import Experience, FeatureTask
 from ...models.counts.tabular import Tally
 from ...models.interface import Arrays, OptionModel, nest, unnest
-from ...models.planning.advice import AdviceTables
+from ...models.planning.advice import AdviceTables, Outlook
 from ...models.planning.iteration import PartialModel, Plan
 from .guide import Guide
 from .table import TableFitter
@@ -57,8 +57,8 @@ class TableEpisodesFitter:
         affordances = self._fitter.affordances
         prediction = self._model.predict(affordances)
         affordable = affordances.contains(ids[:, None], np.arange(tries.shape[1]))
-        tables = AdviceTables(prediction, ids, affordable)
-        advice = tables.greedy(self._plan(prediction.model)) | tables.curious((1 + tries) ** -0.5)
+        tables = AdviceTables(prediction, ids, Outlook.of_set(affordable))
+        advice = tables.greedy(self._plan(prediction.model)) | tables.curious(tries)
         return {"states": ids[:, None], **advice, **nest("set", self._fitter.guidance())}
 
     def save(self) -> Arrays:

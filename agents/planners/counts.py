@@ -27,18 +27,14 @@ class CountsPlanner:
         counts, classifier = self._counts, self._counts.preconditions
         counts.restore(knowledge)
         states, (_, tries, completions) = counts.states, counts.record()
-        likely = classifier.likely(states, tries, completions)
-        works = likely > classifier.k
+        works = classifier.likely(states, tries, completions) > classifier.k
         found = {"states": states, "tried": tries > 0, "works": works, **counts.effects(works)}
         for name, fixed in self._sets.items():
             start, solution = time.perf_counter(), {"set_name": np.array(name), "states": states}
-            if fixed is None:
-                affordable = classifier.affordable(likely, classifier.contexts.least_tries(states))
-                solution |= nest("classifier", classifier.save())
-            else:
-                affordable = fixed(states)
+            solution |= nest("classifier", classifier.save()) if fixed is None else {}
+            affordable = (outlook := counts.outlook(fixed)).affordable
             prediction = counts.predict(affordable)
             plan = self._plan(prediction.model)
             costs = planning_costs(plan, int(np.count_nonzero(affordable)), start)
-            solution |= AdviceTables(prediction, np.arange(len(states)), affordable).greedy(plan)
+            solution |= AdviceTables(prediction, np.arange(len(states)), outlook).greedy(plan)
             yield name, solution | nest("learned", found), costs

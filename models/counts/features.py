@@ -5,6 +5,7 @@ import numpy as np
 from ...envs import Affordances, Task, Transitions
 from ...envs.simulators.experience import Experience, Features, FeatureTask
 from ..interface import Arrays, Prediction, nest, unnest
+from ..planning.advice import Affords, Outlook
 from .preconditions import Preconditions
 from .tabular import TabularModel, Tally
 from .values import QTable
@@ -39,6 +40,12 @@ class FeatureCounts:
         table = np.zeros((3, len(self._ids) * self.task.num_options), np.float32)
         table[:, self._record.keys] = self._record.sums.T
         return table.reshape(3, len(self._ids), self.task.num_options)
+
+    def outlook(self, fixed: Affords | None) -> Outlook:
+        """Of a fixed set, or else the learned one, in all states seen."""
+        if fixed is None:
+            return self.preconditions.assess(self.states, *self.record()[1:])
+        return Outlook.of_set(fixed(self.states))
 
     def predict(self, affordable: np.ndarray) -> Prediction:
         """Of the tried pairs of a mask [S, O]."""

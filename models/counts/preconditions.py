@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from ...envs.simulators.experience import FeatureTask
 from ..interface import Arrays, nest, unnest
+from ..planning.advice import Outlook
 from ..sets import threshold
 
 PRIOR_PRECISION = 0.05  # of each weight
@@ -14,6 +15,7 @@ MOST_TRIES = 5  # a state counts as no more than this, or the busiest ones would
 MOST_PAIRED = 32  # with more features, only single ones make contexts
 SHARPNESS = 4  # of the soft minimum over contexts
 OWED_TRIES = 1.5  # of each option in each context
+LONG_SHOT = 0.15  # the share of its novelty that is left to a pair which is not expected to work
 REGRESSION_WEIGHT = 8  # the regression counts as this many of a pair's own tries
 
 
@@ -147,12 +149,18 @@ class Preconditions:
         shrunk = (completions + prior) / (tries + REGRESSION_WEIGHT)
         return np.maximum(shrunk, completions / (tries + 1))
 
-    def affordable(self, likely: np.ndarray, least_tries: np.ndarray) -> np.ndarray:
-        return threshold(likely, self.k) | (least_tries < OWED_TRIES) | (self.k == 0)
-
-    def affords(self, states: np.ndarray) -> np.ndarray:
-        """The set in states that have no record of their own."""
-        return self.affordable(self.likely(states), self.contexts.least_tries(states))
+    def assess(
+        self,
+        states: np.ndarray,
+        tries: np.ndarray | int = 0,
+        completions: np.ndarray | int = 0,
+    ) -> Outlook:
+        """A pair is the more novel, the less its option was tried in the state's contexts."""
+        chance, least = self.likely(states, tries, completions), self.contexts.least_tries(states)
+        works = (chance > self.k) | (self.k == 0)
+        novelty = np.where(works, 1, LONG_SHOT) / np.sqrt(1 + least)
+        affordable = works | threshold(chance, self.k) | (least < OWED_TRIES)
+        return Outlook(affordable, np.where(works, chance + LONG_SHOT, LONG_SHOT**2), novelty)
 
     def save(self) -> Arrays:
         parts = nest("regression", self.regression.save()) | nest("contexts", self.contexts.save())

@@ -1,6 +1,7 @@
 """A plan in the form in which episodes are played by it: a few numbers for each option."""
 
 from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,10 +11,23 @@ from ..interface import Arrays, Prediction
 from .iteration import PartialModel, Plan, backup
 
 MOST_PATIENCE = 10
+UNKNOWN_KEPT = 1024  # states outside a plan whose advice is remembered
 CURIOSITY_SWEEPS, CURIOSITY_TOLERANCE = 200, 1e-3
 
 Affords = Callable[[np.ndarray], np.ndarray]
 """An affordance set over features: from states [N, F] to a mask [N, O]."""
+
+
+class Outlook(NamedTuple):
+    """What an affordance set says of some states, with no model. Each array is [N, O]."""
+
+    affordable: np.ndarray
+    promise: np.ndarray  # where no option has a value, they are drawn in this proportion
+    novelty: np.ndarray  # if the pair itself is untried
+
+    @classmethod
+    def of_set(cls, affordable: np.ndarray) -> "Outlook":
+        return cls(affordable, np.ones(affordable.shape), np.ones(affordable.shape))
 
 
 class Advice(NamedTuple):
@@ -22,8 +36,9 @@ class Advice(NamedTuple):
     affordable: np.ndarray
     value: np.ndarray  # Q; -inf where the model knows nothing
     patience: np.ndarray  # how often to repeat an option that changes nothing
-    novelty: np.ndarray  # 1 for what is wholly untried, falling as 1 / √tries
+    novelty: np.ndarray  # at most 1, and falling as 1 / √tries
     onward: np.ndarray  # the discounted novelty that an option leads to
+    promise: np.ndarray | None = None  # as in `Outlook`; None for all alike
 
 
 class Adviser(Protocol):
@@ -40,36 +55,35 @@ class Adviser(Protocol):
 
 
 class TabledAdvice:
-    """Looks up the `states` that a plan knows. In others, it knows only what is affordable."""
+    """Looks up the `states` that a plan knows. In others, it has only the set's `outlook`."""
 
-    def __init__(self, arrays: Arrays, affords: Affords) -> None:
+    def __init__(self, arrays: Arrays, outlook: Callable[[np.ndarray], Outlook]) -> None:
         self._row = {state: row for row, state in enumerate(map(tuple, arrays["states"].tolist()))}
-        blank = np.zeros_like(arrays["value"])
-        self._tables = [arrays.get(name, blank) for name in Advice._fields]
-        self._affords, count = affords, blank.shape[1]
-        self._unknown = np.full(count, -np.inf), np.full(count, MOST_PATIENCE), np.ones(count)
-        self.knows_rewards = bool(np.any(arrays["value"], where=np.isfinite(arrays["value"])))
-
-    def affordable(self, states: np.ndarray) -> np.ndarray:
-        rows = np.array([self._row.get(state, -1) for state in map(tuple, states.tolist())])
-        mask = np.zeros((len(states), self._tables[0].shape[1]), bool)
-        mask[rows >= 0] = self._tables[0][rows[rows >= 0]]
-        if np.any(rows < 0):
-            mask[rows < 0] = self._affords(states[rows < 0])
-        return mask
+        value, self._outlook = arrays["value"], lru_cache(UNKNOWN_KEPT)(partial(_unknown, outlook))
+        self._tables = [arrays.get(name, np.ones(value.shape, "f4")) for name in Advice._fields]
+        self.knows_rewards = bool(np.any(value, where=np.isfinite(value)))
 
     def advise(self, features: Features) -> Advice:
-        if (row := self._row.get(features)) is not None:
-            return Advice(*[table[row] for table in self._tables])
-        value, patience, novelty = self._unknown
-        return Advice(self._affords(np.array([features]))[0], value, patience, novelty, 0 * novelty)
+        if (row := self._row.get(features)) is None:
+            return self._outlook(features)
+        return Advice(*[table[row] for table in self._tables])
+
+    def affordable(self, states: np.ndarray) -> np.ndarray:
+        return np.array([self.advise(state).affordable for state in map(tuple, states.tolist())])
+
+
+def _unknown(outlook: Callable[[np.ndarray], Outlook], features: Features) -> Advice:
+    affordable, promise, novelty = (table[0] for table in outlook(np.array([features])))
+    value, patience = np.full(len(novelty), -np.inf), np.full(len(novelty), MOST_PATIENCE)
+    return Advice(affordable, value, patience, novelty, np.zeros(len(novelty)), promise)
 
 
 class AdviceTables:
     """Lays out what a model says of its pairs as [R, O], for the R states `ids` (ascending)."""
 
-    def __init__(self, prediction: Prediction, ids: np.ndarray, affordable: np.ndarray) -> None:
-        self._model, self._ids, self._affordable = prediction.model, ids, affordable
+    def __init__(self, prediction: Prediction, ids: np.ndarray, outlook: Outlook) -> None:
+        self._model, self._ids, self._outlook = prediction.model, ids, outlook
+        self._affordable = outlook.affordable
         model = prediction.model
         self._pairs = np.flatnonzero(np.isin(model.state, ids))
         self._cells = ids.searchsorted(model.state[self._pairs]), model.option[self._pairs]
@@ -87,11 +101,14 @@ class AdviceTables:
         patience = patience_for(self._stays)
         meant = (self._stays > 1 - 1e-9) & (model.reward[self._pairs] >= 0)  # staying is the plan
         patience = self._table(np.where(meant, np.inf, patience).astype("f4"), MOST_PATIENCE)
-        return {"affordable": self._affordable, "value": value, "patience": patience}
+        promise = self._outlook.promise.astype("f4")
+        advice = {"value": value, "patience": patience, "promise": promise}
+        return {"affordable": self._affordable, **advice}
 
-    def curious(self, novelty: np.ndarray) -> Arrays:
+    def curious(self, tries: np.ndarray) -> Arrays:
         """The way to the most novel pair: V(s) = max_o max(novelty(s, o), E[γ^T V(s′)])."""
         model, moves = self._model, self._stays < 1 - 1e-9
+        novelty = self._outlook.novelty / np.sqrt(1 + tries)
         here = np.ones(model.num_states)
         here[self._ids] = (novelty * self._affordable).max(axis=1)
         onward = _best_stop(model, here)[self._pairs] * moves

@@ -39,6 +39,9 @@ class CountsFitter:
         self._guide.count(batch.steps)
         return {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}
 
+    def forget(self, keep: np.ndarray) -> None:
+        self._counts.forget(keep)
+
     def guidance(self) -> Arrays:
         return self._guide.current()
 

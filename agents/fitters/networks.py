@@ -46,6 +46,10 @@ class NetworksFitter:
             self._trained_on, losses = due, self._round()
         return losses | {"masked_share": 1 - affordable.mean()}
 
+    def forget(self, keep: np.ndarray) -> None:
+        self._history.forget(keep)
+        self._tries.forget(keep)
+
     def guidance(self) -> Arrays:
         return self._guidance
 

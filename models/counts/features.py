@@ -35,6 +35,15 @@ class FeatureCounts:
         self._record.add(self._record.pair_key(rows), columns)
         self._learn(rows, affordable & whole & (batch.duration > 0))
 
+    def forget(self, keep: np.ndarray) -> None:
+        """Each try so far counts for `keep` [O], above 0, of what it did, so that news weighs more.
+
+        The classifier follows at its next fit, and then owes the options new tries.
+        """
+        options = self.task.num_options
+        self._record.sums *= keep[self._record.keys % options, None]
+        self._model.sums *= keep[self._model.outcomes()[0] % options, None]
+
     def record(self) -> np.ndarray:
         """[3, S, O]: how often each pair was begun, ran to its end, and completed an intent."""
         table = np.zeros((3, len(self._ids) * self.task.num_options), np.float32)
@@ -95,6 +104,13 @@ class FeatureValues(FeatureCounts):
     def predict(self, affordable: np.ndarray) -> Prediction:
         self._mask = affordable
         return self._values.predict(Affordances(np.arange(self.task.num_options), affordable))
+
+    def forget(self, keep: np.ndarray) -> None:
+        """The values stay, and their step sizes grow again."""
+        super().forget(keep)
+        updates = self._values.sums[:, 0]
+        kept = updates * keep[self._values.keys % self.task.num_options]
+        updates[:] = np.maximum(kept, np.minimum(updates, 1))
 
     def _learn(self, rows: Transitions, affordable: np.ndarray) -> None:
         super()._learn(rows, affordable)

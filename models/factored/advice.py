@@ -25,6 +25,10 @@ class Tries:
         columns = np.ones(batch.size), batch.completed.any(axis=1), batch.duration
         np.add.at(self._totals.T, batch.option, np.column_stack(columns))
 
+    def forget(self, keep: np.ndarray) -> None:
+        self._by_value *= keep
+        self._totals *= keep
+
     def rarity(self) -> np.ndarray:
         """[values, O]. A try counts for more if the option has seldom succeeded, and is short."""
         tries, successes, steps = self._totals

@@ -29,6 +29,7 @@ class History:
         self._ring = Experience(
             *(np.zeros((self._capacity, *x.shape[1:]), x.dtype) for x in columns)
         )
+        self._weights = np.ones(self._capacity)  # rows are drawn in this proportion
 
     @property
     def rows(self) -> Experience:
@@ -38,14 +39,22 @@ class History:
         places = (self.added + np.arange(batch.size)) % self._capacity
         for column, new in zip(self._ring, self._packed(batch), strict=True):
             column[places] = new
+        self._weights[places] = 1
         self.added += batch.size
+
+    def forget(self, keep: np.ndarray) -> None:
+        """From now on, each row so far is drawn `keep` [O] times as often as it was."""
+        self._weights[: self.added] *= keep[self.rows.option]
 
     def take(self, index: np.ndarray) -> Experience:
         rows = self._ring.rows(index)
         return _with_features_as(rows, np.int32)
 
     def uniform(self, size: int, rng: np.random.Generator) -> Experience:
-        return self.take(rng.integers(self.rows.size, size=size))
+        weights = self._weights[: self.added]
+        if np.all(weights == 1):
+            return self.take(rng.integers(len(weights), size=size))
+        return self.take(rng.choice(len(weights), size, p=weights / weights.sum()))
 
     def balanced(self, size: int, rng: np.random.Generator) -> tuple[Experience, np.ndarray]:
         """Draws each option's successes and failures by the square root of their numbers.
@@ -53,10 +62,10 @@ class History:
         The weights undo half of that within an option, which leaves a rare success a little
         overrated: better tried once too often than pruned.
         """
-        rows = self.rows
+        rows, kept = self.rows, self._weights[: self.added]
         case = 2 * rows.option + rows.completed[:, 0]
-        roots = np.sqrt(np.bincount(case, minlength=2 * self._options)).reshape(-1, 2)
-        chances = 1 / roots.take(case)
+        roots = np.sqrt(np.bincount(case, kept, 2 * self._options)).reshape(-1, 2)
+        chances = kept / roots.take(case)
         index = rng.choice(rows.size, size, p=chances / chances.sum())
         weights = np.sqrt(roots / np.maximum(roots.max(axis=1, keepdims=True), 1))
         return self.take(index), weights.take(case[index]).astype(np.float32)
@@ -90,11 +99,13 @@ class History:
 
     def save(self) -> Arrays:
         rows = {name: column.copy() for name, column in self.rows._asdict().items()}
-        return {"added": np.array(self.added), **nest("rows", rows)}
+        weights = self._weights[: self.added].copy()
+        return {"added": np.array(self.added), "weights": weights, **nest("rows", rows)}
 
     def restore(self, arrays: Arrays) -> None:
         self.added = 0
         self.add(Experience(**unnest("rows", arrays)))
+        self._weights[: self.added] = arrays.get("weights", 1)
         self.added = int(arrays["added"])
 
 

@@ -11,7 +11,9 @@ from ...models.planning.advice import Affords
 
 LEAST_NEWS, GROWTH = 32, 1 / 400  # a round comes after this many new rows, and this share of all
 AVERAGING = 0.1  # the newest weights' share in the published ones, which are far less noisy
-DETOURS = 0.4  # the share of states in which a curious actor leaves the plan
+# The share of states in which a curious actor prefers another affordable option to the plan's.
+# With a learned set it also goes outside, so that both explore about as much.
+DETOURS, FIXED_DETOURS = 0.2, 0.45
 SHOWN = 2000  # states that stand for all
 
 
@@ -97,8 +99,11 @@ class NetworksFitter:
         }
         advice = NetworkAdvice(plan, self._task, self._fixed)
         recent = self._history.newest(8 * LEAST_NEWS).features
-        novelty = (advice.novelty(recent) * advice.affordable(recent)).max(axis=1)
-        self._take_up(plan | {"lure": np.quantile(novelty, 1 - DETOURS) if len(recent) else 0.0})
+        novelty = (advice.novelty(recent, advice.chance(recent)) * advice.affordable(recent)).max(
+            axis=1
+        )
+        detours = DETOURS if self._fixed is None else FIXED_DETOURS
+        self._take_up(plan | {"lure": np.quantile(novelty, 1 - detours) if len(recent) else 0.0})
 
     def _take_up(self, plan: dict) -> None:
         self._guidance = {name: np.asarray(array) for name, array in plan.items()}

@@ -11,6 +11,8 @@ from ..planning.advice import Advice, Affords, patience_for
 from ..sets import threshold
 from .perceptron import Thermometer, forward
 
+FAINT_HOPE = 0.15  # what a try is worth that the classifier gives no chance
+
 
 class Tries:
     """How often each option was tried with each value of each feature, and how it has fared."""
@@ -62,9 +64,12 @@ class NetworkAdvice:
     def affordable(self, states: np.ndarray) -> np.ndarray:
         return self._set(states, self.chance(states))
 
-    def novelty(self, states: np.ndarray) -> np.ndarray:
-        """[N, O]: 1 for what is wholly untried."""
-        return np.sqrt(self._plan["rarity"][states + self._first].mean(axis=1))
+    def novelty(self, states: np.ndarray, chance: np.ndarray) -> np.ndarray:
+        """[N, O]: 1 for what is wholly untried. Outside a learned set, a near miss comes first."""
+        rarity = self._plan["rarity"][states + self._first].mean(axis=1)
+        if self._fixed is None and (k := float(self._plan["threshold"])):
+            rarity *= np.clip(chance / k, FAINT_HOPE, 1)
+        return np.sqrt(rarity)
 
     def advise(self, features: Features) -> Advice:
         state = np.array([features])
@@ -73,7 +78,7 @@ class NetworkAdvice:
         if self.knows_rewards:
             onward[np.where(affordable, value, -np.inf).argmax()] = self._plan["lure"]
         return Advice(
-            affordable, value, patience_for(1 - chance[0]), self.novelty(state)[0], onward
+            affordable, value, patience_for(1 - chance[0]), self.novelty(state, chance)[0], onward
         )
 
     def _set(self, states: np.ndarray, chance: np.ndarray) -> np.ndarray:

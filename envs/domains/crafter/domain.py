@@ -18,7 +18,6 @@ from .options import Scripted, all_options
 from .skills import play
 
 DEFAULTS = {
-    "threshold": 0.3,
     # A failed try costs one step. This makes the cost show above the noise of the values.
     "option_discount": 0.85,
     "eval_episodes": 20,

@@ -5,6 +5,7 @@ in one softmax, and those that lead to the same value add up.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -48,7 +49,7 @@ class Changes:
 
     def _moves(
         self, logits: jax.Array, before: jax.Array
-    ) -> Iterator[tuple[np.ndarray, jax.Array, jax.Array]]:
+    ) -> Iterator[tuple[np.ndarray, Any, jax.Array]]:
         """For each group: its features, and each move's result and odds [moves, features, B]."""
         odds, start = jnp.exp(jnp.clip(logits.T, -_LIMIT, _LIMIT)), 0
         for size, members in self._groups.items():

@@ -55,7 +55,7 @@ class OptionValues(Network):
     def weights(self) -> tuple[hk.Params, hk.Params]:
         return self._classifier.params, self.params
 
-    def survey(self, weights: Any, features: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def survey(self, weights: Any, features: jax.Array) -> tuple[jax.Array, Any]:
         """Each option's chance of completing an intent, and its value: −∞ if not affordable."""
         chance = jax.nn.sigmoid(self._classifier.apply(weights[0], features))
         if callable(self._allowed):  # Python code of the domain's

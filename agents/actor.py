@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ..models.interface import Arrays, Learnable
-from .messages import Block
+from .messages import Block, Prioritised
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ class Actor:
         rng = np.random.default_rng([*self._stream, self._blocks])
         self._blocks += 1
         return self._collector.collect(rng)
+
+    def stretches(self) -> list[Prioritised]:
+        """The single steps of the last block, where options are learned from them."""
+        return getattr(self._collector, "stretches", list)()
 
     def close(self) -> None:
         self._collector.close()

@@ -1,8 +1,8 @@
 """The learner: fits what comes in, keeps the budget, and takes snapshots."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -44,6 +44,15 @@ class Fitter(Learnable, Protocol):
 
     def knowledge(self) -> Arrays:
         """What the evaluator plans with."""
+        ...
+
+
+@runtime_checkable
+class Practising(Protocol):
+    """A fitter that learns options too."""
+
+    def practise(self, stretches: Sequence[Arrays]) -> dict[str, float]:
+        """Learns from single steps that came over the network. Raises `MalformedBlock`."""
         ...
 
 
@@ -96,6 +105,11 @@ class Learner:
             block = block.rows(slice(cut, None))
             yield self._snapshot(due)
         self._rest = block
+
+    def practise(self, stretches: Sequence[Arrays]) -> None:
+        """Trains the options. These steps have been counted with their blocks."""
+        assert isinstance(self.fitter, Practising)
+        self._means.add(self.fitter.practise(stretches), len(stretches))
 
     def _update(self, batch: Any, fresh: bool) -> None:
         if fresh and self._achievements:

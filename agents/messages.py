@@ -7,6 +7,8 @@ import numpy as np
 from ..envs import Affordances
 from ..models.interface import Arrays
 
+OPTIONS = "options"  # guidance, snapshots and policies hold learned options' weights under this
+
 
 class Block(Protocol):
     """Executed options, as a named tuple of arrays with a row for each."""
@@ -22,6 +24,13 @@ class Block(Protocol):
     def rows(self, index: slice | np.ndarray) -> "Block": ...
 
     def _asdict(self) -> Arrays: ...
+
+
+class Prioritised(NamedTuple):
+    """A stretch of single steps. A replay hands it out in proportion to its priority."""
+
+    arrays: Arrays
+    priority: float
 
 
 class Snapshot(NamedTuple):

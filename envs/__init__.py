@@ -7,7 +7,7 @@ from .intents import Intent
 from .registry import make_domain
 from .simulators.custom import from_simulator
 from .simulators.simulator import Simulator
-from .simulators.skills import Skill
+from .simulators.skills import Learned, Skill
 from .tables.arrays import from_arrays
 from .tables.custom import Follow, Subgoal, from_gymnasium
 from .transitions import Transitions
@@ -17,6 +17,7 @@ __all__ = [
     "Domain",
     "Follow",
     "Intent",
+    "Learned",
     "Simulator",
     "Skill",
     "Subgoal",

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
@@ -20,6 +20,8 @@ def fingerprint(domain: Domain | Simulator) -> str:
     if isinstance(domain, Simulator):  # its code cannot be compared, but its names and sizes can
         outline = [domain.option_names, list(domain.sizes.items()), list(domain.intents)]
         outline += [list(domain.actions), float(domain.discount), domain.max_steps]
+        if domain.learned:
+            outline += [list(domain.learned.items()), astuple(domain.step_task)]
         return hashlib.sha256(json.dumps(outline).encode()).hexdigest()[:16]
     step, digest = domain.dynamics, hashlib.sha256("\n".join(domain.option_names).encode())
     tables = [step.probability, step.next_state, step.reward, step.terminal, domain.success]

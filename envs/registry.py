@@ -12,6 +12,7 @@ from .domain import Domain
 from .domains import taxi
 from .domains.crafter import crafter
 from .domains.four_rooms import four_rooms
+from .domains.minigrid import minigrid
 from .inputs import UsageError, is_reference, load_reference, unknown, user_code_error
 from .simulators.no_code import DEFAULT_BINS, gym_simulator
 from .simulators.simulator import Simulator
@@ -71,6 +72,8 @@ def _builder(env: str, bins: int) -> Callable[..., object]:
         return partial(taxi.taxi_square, int(sized[1]))
     if env.startswith("gym:"):
         return partial(_gym, env.removeprefix("gym:"), bins)
+    if env.startswith("minigrid:"):
+        return partial(minigrid, env.removeprefix("minigrid:"))
     if is_reference(env):
         function = load_reference(env)
         if not callable(function):
@@ -80,8 +83,10 @@ def _builder(env: str, bins: int) -> Callable[..., object]:
         return partial(taxi.taxi_from_file, Path(env))
     if re.fullmatch(r"\S+-v\d+", env):
         own = ", or taxi for the paper's options" if env.startswith("Taxi") else ""
+        own = f", or minigrid:{env} to learn options" if env.startswith("MiniGrid") else own
         raise UsageError(f"Unknown env {env!r}. Write gym:{env} for Gymnasium's{own}.")
-    raise unknown("env", env, [*_NAMED, "taxi-N", "MAP.txt", "gym:ID", "FILE.py:FUNCTION"])
+    forms = "taxi-N", "MAP.txt", "gym:ID", "minigrid:ID", "FILE.py:FUNCTION"
+    raise unknown("env", env, [*_NAMED, *forms])
 
 
 def _gym(env_id: str, bins: int, /, **kwargs: Any) -> AnyDomain:

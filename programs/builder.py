@@ -34,17 +34,17 @@ class Parts(Protocol):
 def parts(settings: Settings) -> Parts:
     """Imported on demand: counts over features need no JAX."""
     domain = domain_of(settings.source)
-    if isinstance(domain, Simulator) and settings.learning.model == FACTORED:
-        from .parts.networks import NetworkParts
+    if not isinstance(domain, Simulator):
+        from .parts.tables import TableParts
 
-        return NetworkParts(settings, domain)
-    if isinstance(domain, Simulator):
-        from .parts.simulators import SimulatorParts
+        return TableParts(settings, domain)
+    from .parts.networks import NetworkParts
+    from .parts.options import OptionParts
+    from .parts.simulators import SimulatorParts
 
-        return SimulatorParts(settings, domain)
-    from .parts.tables import TableParts
-
-    return TableParts(settings, domain)
+    kind = NetworkParts if settings.learning.model == FACTORED else SimulatorParts
+    usual = kind(settings, domain)
+    return OptionParts(settings, domain, usual) if domain.learned else usual
 
 
 def make_actor(

@@ -20,6 +20,7 @@ from ...envs.simulators.world import World
 from ...models.interface import Arrays
 from ...models.planning.advice import Adviser
 from ..choosing import Chooser
+from ..policies.options import options_of
 from ..policies.simulator import stored_adviser
 
 
@@ -47,6 +48,7 @@ class Player:
 
     def play(self, plan: Arrays, seeds: Sequence[int], probing: bool = False) -> list[Episode]:
         adviser = stored_adviser(plan, self._world.simulator)
+        self._world.options = options_of(plan, self._world.simulator)
         episodes = [self._episode(adviser, seed, probing) for seed in seeds]
         self._rest()
         return episodes

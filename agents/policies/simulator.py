@@ -14,12 +14,13 @@ from ...models.sets import LEARNED
 from ..advisers import adviser_of
 from ..choosing import Chooser
 from .interface import Policy
+from .options import options_of
 
 
 class SimulatorPolicy(Policy):
     def __init__(self, simulator: Simulator, plan: Arrays, seed: int | None = None) -> None:
         self._simulator, self._adviser = simulator, stored_adviser(plan, simulator)
-        self._rng = np.random.default_rng(seed)
+        self._options, self._rng = options_of(plan, simulator), np.random.default_rng(seed)
         self.reset()
 
     @property
@@ -42,7 +43,7 @@ class SimulatorPolicy(Policy):
             if self._execution:
                 self._chooser.note(self._before, self._active, features, self._execution.duration)
             self._before, self._active = features, self._chooser.best(features)
-            behaviour = simulator.options[self._active]
+            behaviour = self._options[self._active]
             self._execution = Execution(behaviour, simulator.actions, self._rng)
         return action
 

@@ -11,8 +11,9 @@ from ..inputs import UsageError, unknown
 from ..intents import Intent
 from ..tables.custom import Follow
 from ..tables.gym import check_is_gymnasiums, make_env, time_limit
+from .coding import Coding
 from .simulator import FixedSet, Named, Simulator
-from .skills import Behaviour, Skill, following, primitive, scripted
+from .skills import Behaviour, Learned, Skill, following, primitive, scripted, untrained
 
 MAX_FEATURES, MAX_VALUES, MAX_OPTIONS = 1024, 1_000_000, 4096
 
@@ -22,7 +23,7 @@ def from_simulator(
     *,
     features: Callable[[Any, dict], Mapping[str, Any]],
     sizes: Mapping[str, int],
-    options: Mapping[str, Skill | Follow],
+    options: Mapping[str, Skill | Follow | Learned],
     intents: Mapping[str, Intent | Callable[[Named], bool]],
     success: Callable[[Named], bool] | None = None,
     primitives: bool = False,
@@ -61,6 +62,7 @@ def from_simulator(
     make = _maker(env)
     with closing(_checked(make())) as first:
         actions, limit = discrete_actions(first), time_limit(first)
+        space = getattr(first, "observation_space", None)
     cap = limit if max_steps is None else max_steps
     if not (0 < discount <= 1 and _is_count(cap)):
         raise UsageError("discount must be above 0 and at most 1, and max_steps be 1, 2, 3, …")
@@ -76,6 +78,10 @@ def from_simulator(
     _check_names(recipes=recipes or {})
     for option in set(recipes or {}) - set(names):
         raise unknown("option in recipes:", option, names)
+    learned = {key: x.intent for key, x in options.items() if isinstance(x, Learned)}
+    for key, intent in learned.items():
+        if not (isinstance(intent, str) and intent in intents):
+            raise unknown(f"intent of the option {key!r}:", f"{intent!s:.60}", intents)
     return Simulator(
         name=name,
         make_env=partial(_limited, make, int(cap)),
@@ -88,6 +94,8 @@ def from_simulator(
         discount=discount,
         max_steps=int(cap),
         affordance_sets={key: _fixed_set(key, value, names) for key, value in sets.items()},
+        learned={names.index(key): intent for key, intent in learned.items()},
+        coding=Coding(space, [int(size) for size in sizes.values()]) if learned else None,
         achievements=tuple(achievements),
         recipes={option: str(text) for option, text in (recipes or {}).items()},
     )
@@ -158,9 +166,14 @@ def _limited(make: Callable[[], Any], max_steps: int) -> Any:
 def _behaviour(name: str, given: Any, actions: range, cap: int) -> Behaviour:
     if isinstance(given, Follow):
         return following(name, given, actions, cap)
+    if isinstance(given, Learned):
+        if not _is_count(given.max_steps):
+            raise UsageError(f"max_steps of the option {name!r} must be 1, 2, 3, …")
+        return untrained(name, given, actions)
     if not (isinstance(given, Skill) and callable(given.script)):
         hint = f" Write Skill({given.__name__})." if inspect.isfunction(given) else ""
-        raise UsageError(f"Option {name!r} must be a Skill of a function, or a Follow.{hint}")
+        kinds = "a Skill of a function, a Follow or a Learned"
+        raise UsageError(f"Option {name!r} must be {kinds}.{hint}")
     if given.max_steps is not None and not _is_count(given.max_steps):
         raise UsageError(f"max_steps of the skill {name!r} must be 1, 2, 3, …")
     return scripted(name, given, cap)

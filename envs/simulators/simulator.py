@@ -1,6 +1,6 @@
 """A simulator with its features, options and intents."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,9 +9,11 @@ import numpy as np
 
 from ..intents import Intent
 from .achievements import Achievements
+from .coding import Coding
 from .experience import Features, FeatureTask
 from .faults import SimulatorFault, raised
 from .skills import Behaviour
+from .stretches import StepTask
 
 Named = dict[str, int]  # features, as users' code gets them
 FixedSet = frozenset[str] | Callable[[Named, str], bool]
@@ -38,6 +40,8 @@ class Simulator:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # other settings that suit it
     achievements: tuple[str, ...] = ()  # features, achieved if not zero when an episode ends
     recipes: Mapping[str, str] = field(default_factory=dict)  # by option; only reports read them
+    learned: Mapping[int, str] = field(default_factory=dict)  # the intent of each such option
+    coding: Coding | None = None  # of observations, if there are any
 
     @property
     def num_options(self) -> int:
@@ -51,6 +55,17 @@ class Simulator:
     def task(self) -> FeatureTask:
         counts = self.num_options, len(self.intents)
         return FeatureTask(tuple(self.sizes.values()), *counts, self.discount, self.max_steps)
+
+    @cached_property
+    def step_task(self) -> StepTask:
+        assert self.coding is not None
+        coded = self.coding.bits, self.coding.numbers
+        return StepTask(*coded, len(self.actions), tuple(self.learned))
+
+    def code(self, observation: Any, features: Features) -> bytes:
+        """What learned options see."""
+        assert self.coding is not None
+        return self.coding(observation, features)
 
     def tally(self) -> Achievements:
         """An empty count of the achievements."""
@@ -73,14 +88,24 @@ class Simulator:
         return dict(zip(self.sizes, features, strict=True))
 
     def completed(self, before: Features, option: int, after: Features) -> list[bool]:
-        """For each intent, whether this transition completes it."""
-        transition, done = (self.named(before), self.option_names[option], self.named(after)), []
-        for name, intent in self.intents.items():
-            try:
-                done.append(bool(intent.completed(*transition)))
-            except Exception as error:
-                raise raised(f"The intent {name!r}, after {transition[1]!r},", error) from error
-        return done
+        """For each intent, whether this transition completes it.
+
+        A learned option can complete only its own, or one that flails would seem to work.
+        """
+        first, last, own = self.named(before), self.named(after), self.learned.get(option)
+        return [own in (None, x) and self._holds(x, first, option, last) for x in self.intents]
+
+    def achieved(self, before: Features, options: Iterable[int], after: Features) -> list[bool]:
+        """For each of these learned options, whether one step completes its intent."""
+        first, last = self.named(before), self.named(after)
+        return [self._holds(self.learned[option], first, option, last) for option in options]
+
+    def _holds(self, intent: str, before: Named, option: int, after: Named) -> bool:
+        name = self.option_names[option]
+        try:
+            return bool(self.intents[intent].completed(before, name, after))
+        except Exception as error:
+            raise raised(f"The intent {intent!r}, after {name!r},", error) from error
 
     def succeeded(self, last: Features) -> bool | None:
         """Of an episode that is over. None if the domain does not say what success is."""

@@ -23,6 +23,15 @@ class Skill:
     max_steps: int | None = None
 
 
+@dataclass(frozen=True)
+class Learned:
+    """An option whose policy is learned. It ends on the step that completes the named `intent`,
+    or after `max_steps`."""
+
+    intent: str
+    max_steps: int = 25
+
+
 class Behaviour(NamedTuple):
     """What every kind of option comes down to."""
 
@@ -33,6 +42,15 @@ class Behaviour(NamedTuple):
 
 def scripted(name: str, skill: Skill, cap: int) -> Behaviour:
     return Behaviour(name, lambda seen, info, rng: skill.script(seen, info), skill.max_steps or cap)
+
+
+def untrained(name: str, learned: Learned, actions: range) -> Behaviour:
+    """Stands in for a learned option where there are no weights, as in a domain's trial."""
+
+    def once(observation: Any, info: dict, rng: np.random.Generator) -> Steps:
+        yield actions[rng.integers(len(actions))]
+
+    return Behaviour(name, once, int(learned.max_steps))
 
 
 def primitive(action: int) -> Behaviour:

@@ -55,6 +55,8 @@ def _look_around(world: World, rng: np.random.Generator, acted: set[int]) -> Non
         if execution.next_action(world.observation, world.info) is not None:
             acted.add(option)
     simulator.completed(world.features, 0, world.features)
+    if simulator.learned:
+        simulator.code(world.observation, world.features)
     for name in simulator.affordance_sets:
         simulator.affords(name, np.array([world.features]))
 

@@ -1,6 +1,6 @@
 """One environment of a simulator: executes options in it, and checks all that comes back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from ..transitions import LARGEST_REWARD
 from .experience import Features
 from .faults import SimulatorFault, raised
 from .simulator import Simulator
-from .skills import Execution
+from .skills import Behaviour, Execution
 
 
 class Executed(NamedTuple):
@@ -31,6 +31,7 @@ class World:
     def __init__(self, simulator: Simulator, on_call: Callable[[], None] = lambda: None) -> None:
         """The environment is made on first use. `on_call` runs before each call to it."""
         self.simulator, self._on_call = simulator, on_call
+        self.options: Sequence[Behaviour] = simulator.options  # learned ones get replaced
         self._env: Any = None
         self.observation: Any = None
         self.info: dict = {}
@@ -80,7 +81,7 @@ class World:
     def execute(self, option: int, rng: np.random.Generator) -> Executed:
         """Follows an option until it, or the episode, is over."""
         simulator, before = self.simulator, self.features
-        behaviour = simulator.options[option]
+        behaviour = self.options[option]
         execution = Execution(behaviour, simulator.actions, rng)
         duration, total, discounted, cut = 0, 0.0, 0.0, False
         while not self.terminal:

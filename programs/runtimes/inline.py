@@ -15,6 +15,7 @@ from ...store.logs import Row
 from ...store.rundir import RunDir
 from .. import builder
 from ..settings.resolved import Replaying, Settings
+from .steps import MemorySteps
 
 
 class MemoryReplay:
@@ -66,7 +67,9 @@ def run_inline(
     actors = {f"actor-{n}": builder.make_actor(settings, n) for n in range(settings.actors)}
     learner = builder.make_learner(settings)
     replay = MemoryReplay(settings.replaying, settings.seed, learner.fitter.read)
-    parts = {"learner": learner, "replay": replay, **actors}
+    steps = MemorySteps(settings.replaying, settings.seed)
+    nodes = {"learner": learner, "replay": replay, **actors}
+    parts = nodes | {"steps": steps}
     if checkpoint is not None:
         for name, part in parts.items():
             if saved := unnest(name, checkpoint.arrays):
@@ -74,7 +77,7 @@ def run_inline(
             elif name in actors:  # other runtimes save only the learner
                 actors[name].skip(checkpoint.env_steps)
     here = {"host": socket.gethostname(), "pid": os.getpid()}
-    run.write_nodes([{"name": name, **here} for name in [*parts, "evaluator"]])
+    run.write_nodes([{"name": name, **here} for name in [*nodes, "evaluator"]])
     evaluator = builder.make_evaluator_log(run, settings)
     log = LearnerLog(run, learner.env_steps)
 
@@ -95,10 +98,13 @@ def run_inline(
             evaluator.evaluate(Snapshot.from_arrays(arrays))
         record(learner.start())
         while not (learner.finished or stopping()):
+            while steps.can_sample():
+                learner.practise(steps.sample())
             while replay.wants_block():
                 actor = actors[f"actor-{replay.inserts % len(actors)}"]
                 actor.use(learner.fitter.guidance())
                 replay.insert(actor.collect())
+                steps.insert(actor.stretches())
             record(learner.learn(*replay.sample()))
             checkpointer.save_if_due()
         checkpointer.save()

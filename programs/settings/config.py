@@ -98,8 +98,8 @@ class Config:
     """The settings of a run. `None` stands for a default that depends on the domain or model."""
 
     env: str = _setting(DEFAULT_ENV, _text, "NAME",
-        "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, crafter, MAP.txt, gym:ID or "
-        "FILE.py:FUNCTION")
+        "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, crafter, minigrid:ID, MAP.txt, "
+        "gym:ID or FILE.py:FUNCTION")
     env_args: Mapping[str, Any] | None = _setting(None, parse_env_args, "KEY=VALUE",
         "arguments of the domain, such as rainy_probability=0.7")
     bins: int = _setting(DEFAULT_BINS, _count(2, 1000), "N",
@@ -154,6 +154,10 @@ class Config:
         "how often a uniform replay hands out a block, on average")
     replay_tolerance: float | None = _setting(None, _number("a number", math.isfinite), "X",
         "by how many samples it may stray from that (default: twice the least that works)")
+    step_replays: int = _setting(16, _count(1, 1000), "N",
+        "how often learned options train on a single step, on average")
+    step_capacity: int = _setting(UsualCount(250_000), _count(1, 10**8), "N",
+        "the most single steps kept for that (default: 250k, or what fits 64 MB)")
 
     runtime: str | None = _setting(None, _one_of("launchpad", "slurm", "inline"), "NAME",
         "launchpad, slurm or inline (default: launchpad where it is installed)")

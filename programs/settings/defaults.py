@@ -30,6 +30,7 @@ FOLLOWERS = {  # the settings whose defaults depend on another
     "affordances": ("plan_affordances", "exploration"),
 }
 COUNTABLE = 10**10  # feature tuples; of so many, a run often reaches only thousands
+STEP_BYTES = 64_000_000  # of observations in the replay of single steps
 _MAY_BE_FILES = ("env", "affordances", "model", "classifier", "planner")
 
 
@@ -58,6 +59,9 @@ def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
         own |= (_for_networks(config) if _is_factored(config, domain) else {}) | dict(
             domain.defaults
         )
+        if domain.learned:
+            fitting = STEP_BYTES // (2 * domain.step_task.code_bytes)
+            own["step_capacity"] = min(config.step_capacity, fitting)
     elif config.starts == "episodes":
         own = _for_episodes(config, 2 * _counting_budget(config, domain)[0])
     else:
@@ -66,6 +70,7 @@ def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
     return {
         "option_discount": 1.0,
         "eval_episodes": 30,
+        "step_capacity": int(config.step_capacity),
         "classifier": model if model in BUILT_IN else "tabular",
         "planner": VALUE_ITERATION,
         "replay_tolerance": 2 * max(1.0, config.samples_per_insert),

@@ -27,7 +27,12 @@ def only_counts(settings: Settings) -> bool:
     """Whether the learner trains no network. A model from a user's file might."""
     learning = settings.learning
     counted_sets = learning.classifier == "tabular" or not _classifies(settings)
-    return learning.model == "tabular" and counted_sets
+    return learning.model == "tabular" and counted_sets and not _learns_options(settings)
+
+
+def _learns_options(settings: Settings) -> bool:
+    domain = domain_of(settings.source)
+    return isinstance(domain, Simulator) and bool(domain.learned)
 
 
 def _classifies(settings: Settings) -> bool:
@@ -51,5 +56,7 @@ def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, 
         yield ("eval_episodes",), "on a table, which is judged exactly"
     if isinstance(domain, Domain) and not _classifies(settings):
         yield ("threshold",), "without a learned set"
+    if not _learns_options(settings):
+        yield ("step_replays", "step_capacity"), "without Learned options"
     if settings.replaying.replay == "queue":
         yield ("samples_per_insert",), "without --replay uniform"

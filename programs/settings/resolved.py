@@ -48,6 +48,8 @@ class Replaying:
     replay_capacity: int
     samples_per_insert: float
     replay_tolerance: float
+    step_replays: int
+    step_capacity: int
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
-"""The Reverb server's three tables, and the client side of each.
+"""The Reverb server's four tables, and the client side of each.
 
 No call blocks for good while the server lives. `node.py` sees to a server that has gone.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,9 @@ from reverb import rate_limiters, selectors
 from ....envs.transitions import MalformedBlock
 from ....models.interface import Arrays
 from ...settings.resolved import Replaying
+from ..steps import ROUND, stretch_capacity
 
-BLOCKS, GUIDANCE, SNAPSHOTS = "blocks", "guidance", "snapshots"
+BLOCKS, STEPS, GUIDANCE, SNAPSHOTS = "blocks", "steps", "guidance", "snapshots"
 
 
 class Stopped(BaseException):
@@ -36,8 +37,12 @@ def make_tables(replaying: Replaying) -> list[reverb.Table]:
         ratio = replaying.samples_per_insert, 1, replaying.replay_tolerance
         limiter = rate_limiters.SampleToInsertRatio(*ratio)
         blocks = table(BLOCKS, replaying.replay_capacity, selectors.Uniform(), limiter)
+    # The learner gets no sample on credit, and actors wait once it owes a few rounds.
+    replays = replaying.step_replays
+    pace = rate_limiters.SampleToInsertRatio(replays, 1, (0.0, 4 * (ROUND + replays)))
     return [
         blocks,
+        table(STEPS, stretch_capacity(replaying), selectors.Prioritized(1.0), pace),
         table(GUIDANCE, 1, selectors.Fifo(), rate_limiters.MinSize(1)),
         # A snapshot stays until the evaluator deletes it, so a killed evaluator loses none.
         table(SNAPSHOTS, 2**31 - 1, selectors.Fifo(), rate_limiters.MinSize(1)),
@@ -50,7 +55,7 @@ class Replay:
     def __init__(self, client: reverb.Client, pause: Callable[[float], bool]) -> None:
         self._client, self._pause = client, pause
 
-    def put(self, table: str, arrays: Arrays) -> None:
+    def put(self, table: str, arrays: Arrays, priority: float = 1.0) -> None:
         """Returns once the table's rate limiter has let the item in."""
         if self._pause(0):  # the server may have been killed by the same signal
             raise Stopped
@@ -58,7 +63,7 @@ class Replay:
         with _connection():
             writer: Any = self._client.trajectory_writer(1)
             writer.append([np.array("\n".join(arrays)), *arrays.values()])
-            writer.create_item(table, 1.0, [column[-1] for column in writer.history])
+            writer.create_item(table, priority, [column[-1] for column in writer.history])
             while True:
                 try:
                     return writer.flush(timeout_ms=500)
@@ -68,16 +73,22 @@ class Replay:
                         raise Stopped from None
 
     def get(self, table: str, poll: float) -> tuple[Arrays, Any]:
-        """An item and its `SampleInfo`. `Client.sample` has no time-out, so this asks first."""
-        self.wait(table, _can_sample, poll)
-        with _connection():
-            sample: Any = next(self._client.sample(table, emit_timesteps=False))
-        header, *columns = sample.data
-        is_text = header.dtype == object and not header.ndim
-        names = header.item().decode().split("\n") if is_text else []
-        if len(names) != len(columns) or not names:
-            raise MalformedBlock(f"Malformed item in {table!r}: its columns have no names.")
-        return dict(zip(names, columns, strict=True)), sample.info
+        """An item and its `SampleInfo`."""
+        return self.first({table: 1}, poll)[1][0]
+
+    def first(self, wanted: Mapping[str, int], poll: float) -> tuple[str, list[tuple[Arrays, Any]]]:
+        """The first of the tables that has as many samples to give as are `wanted`, and those.
+
+        `Client.sample` has no time-out, so this asks first.
+        """
+        while True:
+            infos = self._infos()
+            for table, count in wanted.items():
+                if _can_sample(infos[table], count):
+                    with _connection():
+                        samples = list(self._client.sample(table, count, emit_timesteps=False))
+                    return table, [_named(table, sample) for sample in samples]
+            self._pause(poll)
 
     def delete(self, table: str, key: int) -> None:
         with _connection():
@@ -85,16 +96,14 @@ class Replay:
 
     def wait(self, table: str, ready: Callable[[Any], bool], poll: float = 0.01) -> Any:
         """The table's `TableInfo`, once it is `ready`."""
-        delay = 0.0
-        while not self._pause(delay):
-            delay = poll
-            with _connection():
-                try:
-                    info = self._client.server_info(timeout=1)[table]
-                except reverb.DeadlineExceededError:
-                    continue
-            if ready(info):
-                return info
+        while not ready(info := self._infos()[table]):
+            self._pause(poll)
+        return info
+
+    def _infos(self) -> Any:
+        while not self._pause(0):
+            with _connection(), suppress(reverb.DeadlineExceededError):
+                return self._client.server_info(timeout=1)
         raise Stopped
 
 
@@ -102,10 +111,19 @@ def inserts(info: Any) -> int:
     return info.rate_limiter_info.insert_stats.completed
 
 
-def _can_sample(info: Any) -> bool:
+def _can_sample(info: Any, count: int) -> bool:
     limiter = info.rate_limiter_info
-    credit = inserts(info) * limiter.samples_per_insert - limiter.sample_stats.completed - 1
+    credit = inserts(info) * limiter.samples_per_insert - limiter.sample_stats.completed - count
     return info.current_size > 0 and credit >= limiter.min_diff
+
+
+def _named(table: str, sample: Any) -> tuple[Arrays, Any]:
+    header, *columns = sample.data
+    is_text = header.dtype == object and not header.ndim
+    names = header.item().decode().split("\n") if is_text else []
+    if len(names) != len(columns) or not names:
+        raise MalformedBlock(f"Malformed item in {table!r}: its columns have no names.")
+    return dict(zip(names, columns, strict=True)), sample.info
 
 
 @contextmanager

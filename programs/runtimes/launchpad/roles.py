@@ -22,11 +22,13 @@ from ....store.logs import Row
 from ....store.rundir import RunDir
 from ... import builder
 from ...settings.resolved import Settings
+from ..steps import ROUND
 from .exits import SIMULATOR_HUNG
 from .replay import (
     BLOCKS,
     GUIDANCE,
     SNAPSHOTS,
+    STEPS,
     Replay,
     ReplayLost,
     Stopped,
@@ -90,6 +92,8 @@ class ActorRole(Role):
                     seen = published
                     actor.use(self.replay.get(GUIDANCE, poll=0.01)[0])
                 self.replay.put(BLOCKS, actor.collect()._asdict())
+                for stretch in actor.stretches():
+                    self.replay.put(STEPS, *stretch)
 
 
 class EvaluatorRole(Role):
@@ -141,8 +145,13 @@ class LearnerRole(Role):
             self._send(arrays)
         self._record(learner.start())
         while not learner.finished:
-            arrays, info = self.replay.get(BLOCKS, poll=0.002)
-            self._record(learner.learn(learner.fitter.read(arrays), info.times_sampled == 1))
+            # Blocks go first, so that steps are counted before options learn from them.
+            table, samples = self.replay.first({BLOCKS: 1, STEPS: ROUND}, poll=0.002)
+            if table == STEPS:
+                learner.practise([arrays for arrays, _ in samples])
+            else:
+                [(arrays, info)] = samples
+                self._record(learner.learn(learner.fitter.read(arrays), info.times_sampled == 1))
             self._publish()
             self._checkpointer.save_if_due()
         self.replay.wait(SNAPSHOTS, lambda info: info.current_size == 0)

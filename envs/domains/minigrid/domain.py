@@ -1,0 +1,87 @@
+"""One set of intents for all of MiniGrid's tasks. Each has an option, and none is scripted."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import gymnasium
+from minigrid.minigrid_env import MiniGridEnv
+
+from ...inputs import UsageError, unknown
+from ...intents import Intent
+from ...simulators.custom import from_simulator
+from ...simulators.simulator import Named, Simulator
+from ...simulators.skills import Learned
+from ...tables.gym import make_env
+from .senses import KEY, NOTHING, OPENED_BOX, OPENED_DOOR, REWARDED, SIZES, UNLOCKED, Remembering
+from .view import speed_up
+
+DEFAULTS = {"learning_rate": 2e-3}
+
+
+def _finds(before: Named, option: str, after: Named) -> bool:
+    """A kind of thing of which none was known. What the agent puts down is no find."""
+    kinds = "target", "key", "box", "closed_door", "lock"
+    same_hand = after["carrying"] == before["carrying"]
+    return same_hand and any(after[kind] and not before[kind] for kind in kinds)
+
+
+def _takes_key(before: Named, option: str, after: Named) -> bool:
+    return before["carrying"] != KEY == after["carrying"]
+
+
+def _clears_door(before: Named, option: str, after: Named) -> bool:
+    return after["obstacles"] < before["obstacles"]
+
+
+def _puts_away(before: Named, option: str, after: Named) -> bool:
+    dropped = before["carrying"] != NOTHING == after["carrying"]
+    return dropped and after["obstacles"] <= before["obstacles"]
+
+
+def _event(event: int) -> Intent:
+    return Intent(lambda before, option, after: after["event"] == event)
+
+
+INTENTS = {
+    "find": Intent(_finds),
+    "take_key": Intent(_takes_key),
+    "clear_door": Intent(_clears_door),
+    "put_away": Intent(_puts_away),
+    "unlock": _event(UNLOCKED),
+    "open_door": _event(OPENED_DOOR),
+    "open_box": _event(OPENED_BOX),
+    "finish": _event(REWARDED),
+}
+
+
+def minigrid_domain(env_id: str, arguments: Mapping[str, Any]) -> Simulator:
+    specs = gymnasium.registry.items()
+    if ":" not in env_id and env_id not in gymnasium.registry:
+        tasks = [name for name, spec in specs if str(spec.entry_point).startswith("minigrid")]
+        raise unknown("MiniGrid task", env_id, tasks)
+    make = partial(_make, env_id, arguments)
+    with closing(make()) as env:
+        env.reset(seed=0)  # some tasks settle their time limit only then
+        limit = env.get_wrapper_attr("max_steps")
+    simulator = from_simulator(
+        make,
+        name=f"minigrid:{env_id}",
+        features=lambda observation, info: info["features"],
+        sizes=SIZES,
+        options={name: Learned(name) for name in INTENTS},
+        intents=INTENTS,
+        success=lambda features: features["event"] == REWARDED,
+        max_steps=limit,
+    )
+    return replace(simulator, defaults=DEFAULTS)
+
+
+def _make(env_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:
+    env = make_env(env_id, disable_env_checker=True, **arguments)
+    if not isinstance(env.unwrapped, MiniGridEnv):
+        raise UsageError(f"{env_id} is no task of MiniGrid. Write gym:{env_id}.")
+    speed_up(env.unwrapped)
+    return Remembering(env)

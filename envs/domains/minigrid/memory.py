@@ -1,0 +1,127 @@
+"""What the agent has seen in this episode. It is built from views, actions and the mission."""
+
+import re
+from enum import IntEnum
+
+from minigrid.core.actions import Actions
+from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
+
+Cell = list[int]  # its type, colour and state
+SIDES = 1, 1j, -1, -1j  # places are complex numbers; these are MiniGrid's four directions
+
+_UNSEEN, _EMPTY, _DOOR, _KEY, _BALL, _BOX, _GOAL = (
+    OBJECT_TO_IDX[name] for name in ("unseen", "empty", "door", "key", "ball", "box", "goal")
+)
+_NAMED = re.compile(rf"(?:({'|'.join(COLOR_TO_IDX)}) )?(key|ball|box)")
+
+
+class Kind(IntEnum):
+    """What a place is to the agent. Colours count only through what they match."""
+
+    UNSEEN = 0
+    FLOOR = 1
+    WALL = 2
+    LAVA = 3
+    SHUT_AGAIN = 4  # a door that has been open
+    JUNK = 5  # a ball that the mission does not name, or a key whose door has been unlocked
+    OBSTACLE = 6  # junk beside a door
+    TARGET = 7  # a goal square, or what the mission names
+    KEY = 8
+    BOX = 9
+    FITTING_LOCK = 10  # of the colour of the key in hand
+    OTHER_LOCK = 11
+    CLOSED_DOOR = 12
+    OPEN_DOOR = 13
+
+
+_PLAIN = {"empty": Kind.FLOOR, "floor": Kind.FLOOR, "wall": Kind.WALL, "lava": Kind.LAVA}
+_GROUND = {OBJECT_TO_IDX[name]: kind for name, kind in _PLAIN.items()}
+
+
+class Memory:
+    """A map around the place where the episode began, kept in place by counting steps."""
+
+    def __init__(self, observation: dict) -> None:
+        self.place = self.heading = 0j
+        self.kinds: dict[complex, Kind] = {}
+        self.things: dict[complex, Cell] = {}  # all but the ground and walls
+        self.frontier: set[complex] = set()  # unseen places beside one that hides nothing
+        self.carried = Kind.FLOOR  # for nothing
+        self._cells: dict[complex, Cell] = {0j: [_EMPTY, 0, 0]}
+        self._hand: Cell = []
+        self._opened: set[complex] = set()
+        self._locks: set[int] = set()  # the colours of all locked doors that were seen
+        mission = observation["mission"]
+        named = None if "goal" in mission else _NAMED.search(mission)
+        self._wanted = named and (OBJECT_TO_IDX[named[2]], COLOR_TO_IDX.get(named[1]))
+        self._note(0j, self._cells[0j])
+        self._look(observation)
+
+    @property
+    def ahead(self) -> Kind:
+        return self.kinds[self.place + self.heading]
+
+    def update(self, action: int, observation: dict) -> None:
+        """After an action, with what it has led to."""
+        kind, _, state = self._cells[self.place + self.heading]
+        is_open = kind == _DOOR and state == STATE_TO_IDX["open"]
+        is_free = is_open or kind == _GOAL or self.ahead in (Kind.FLOOR, Kind.LAVA)
+        if action == Actions.forward and is_free:
+            self.place += self.heading
+        self._look(observation)
+
+    def _look(self, observation: dict) -> None:
+        self.heading = heading = complex(SIDES[observation["direction"]])
+        columns, cells, hand = observation["image"].tolist(), self._cells, self._hand
+        half, news = len(columns) // 2, False
+        self._hand = columns[half].pop()  # the agent's own cell shows what it carries
+        for right, column in enumerate(columns, -half):
+            place = self.place + heading * complex(len(columns), right)
+            for cell in column:
+                place -= heading
+                if cell[0] != _UNSEEN and cells.get(place) != cell:
+                    self._note(place, cell)
+                    news = True
+        if news or hand != self._hand:
+            self._sort_things()
+
+    def _note(self, place: complex, cell: Cell) -> None:
+        kind, colour, state = self._cells[place] = cell
+        if kind in _GROUND:
+            self.kinds[place] = _GROUND[kind]
+            self.things.pop(place, None)
+        else:
+            self.things[place] = cell
+        if kind == _DOOR and state == STATE_TO_IDX["open"]:
+            self._opened.add(place)
+        if kind == _DOOR and state == STATE_TO_IDX["locked"]:
+            self._locks.add(colour)
+        self.frontier.discard(place)
+        if _GROUND.get(kind) != Kind.WALL and (kind != _DOOR or place in self._opened):
+            self.frontier.update(place + x for x in SIDES if place + x not in self._cells)
+
+    def _sort_things(self) -> None:
+        doors = {place: cell for place, cell in self.things.items() if cell[0] == _DOOR}
+        locked = {colour for _, colour, state in doors.values() if state == STATE_TO_IDX["locked"]}
+        spent = self._locks - locked
+        self.carried = self._portable(self._hand, spent)
+        for place, cell in self.things.items():
+            kind = self._door(place, cell) if place in doors else self._portable(cell, spent)
+            in_the_way = kind == Kind.JUNK and any(place + side in doors for side in SIDES)
+            self.kinds[place] = Kind.OBSTACLE if in_the_way else kind
+
+    def _door(self, place: complex, cell: Cell) -> Kind:
+        _, colour, state = cell
+        if state == STATE_TO_IDX["locked"]:
+            return Kind.FITTING_LOCK if self._hand[:2] == [_KEY, colour] else Kind.OTHER_LOCK
+        if state == STATE_TO_IDX["open"]:
+            return Kind.OPEN_DOOR
+        return Kind.SHUT_AGAIN if place in self._opened else Kind.CLOSED_DOOR
+
+    def _portable(self, cell: Cell, spent: set[int]) -> Kind:
+        kind, colour, _ = cell
+        if kind == _GOAL or self._wanted in ((kind, colour), (kind, None)):
+            return Kind.TARGET
+        if kind == _KEY and colour not in spent:
+            return Kind.KEY
+        return {_BOX: Kind.BOX, _EMPTY: Kind.FLOOR}.get(kind, Kind.JUNK)

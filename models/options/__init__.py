@@ -1,0 +1,1 @@
+"""The policies of learned options: one network, with action values for each option."""

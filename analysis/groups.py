@@ -17,7 +17,7 @@ INCIDENTAL = (
 # Their defaults follow other settings, so a name has them only if it would be ambiguous without.
 DERIVED = (
     *("steps", "plan_affordances", "classifier", "exploration", "sampling", "intra_option"),
-    *("eval_every", "block_size", "replay_capacity", "replay_tolerance"),
+    *("eval_every", "block_size", "replay_capacity", "replay_tolerance", "step_capacity"),
 )
 
 

@@ -40,7 +40,7 @@ class Garden(gymnasium.Env):
 
 def water(observation, info):  # noqa: ANN001, ANN201
     while offset := observation["offsets"][2]:
-        observation, info = yield RIGHT if offset > 0 else LEFT
+        observation, _ = yield RIGHT if offset > 0 else LEFT
     yield USE
 
 

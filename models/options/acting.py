@@ -58,6 +58,6 @@ class Attempt:
             appeal = self._appeal[code] = -np.logaddexp(0, -self._values.logits(code, self._head))
         if self._rng.random() < exploration:
             return int(self._rng.integers(len(appeal)))
-        action = int(self._rng.gumbel(appeal, TEMPERATURE).argmax())
+        action = int((appeal + self._rng.gumbel(0, TEMPERATURE, len(appeal))).argmax())
         appeal[action] -= BOREDOM
         return action

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,8 +16,6 @@ from ...simulators.skills import Learned
 from ...tables.gym import make_env
 from .senses import KEY, NOTHING, OPENED_BOX, OPENED_DOOR, REWARDED, SIZES, UNLOCKED, Remembering
 from .view import speed_up
-
-DEFAULTS = {"learning_rate": 2e-3}
 
 
 def _finds(before: Named, option: str, after: Named) -> bool:
@@ -66,7 +63,7 @@ def minigrid_domain(env_id: str, arguments: Mapping[str, Any]) -> Simulator:
     with closing(make()) as env:
         env.reset(seed=0)  # some tasks settle their time limit only then
         limit = env.get_wrapper_attr("max_steps")
-    simulator = from_simulator(
+    return from_simulator(
         make,
         name=f"minigrid:{env_id}",
         features=lambda observation, info: info["features"],
@@ -76,7 +73,6 @@ def minigrid_domain(env_id: str, arguments: Mapping[str, Any]) -> Simulator:
         success=lambda features: features["event"] == REWARDED,
         max_steps=limit,
     )
-    return replace(simulator, defaults=DEFAULTS)
 
 
 def _make(env_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:

@@ -28,7 +28,7 @@ def parse(content: bytes) -> Sheet:
         raise ValueError(f"line {line} holds a NUL character")
     reader = csv.reader(io.StringIO(text, newline=""), strict=True)
     try:
-        lines = [(reader.line_num, cells) for cells in reader if any(cells)]
+        lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
         raise ValueError(f"line {reader.line_num} is no CSV ({error})") from error
     return Sheet([text_of(cell) for cell in lines[0][1]] if lines else [], lines[1:])

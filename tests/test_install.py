@@ -32,8 +32,14 @@ def assert_optimal(run, runtime):
     assert (run / "report.html").exists()
 
 
-def test_a_fresh_clone_runs_with_one_command(clone):
-    call("python3", "launch.py", cwd=clone)
+def make_python(version, prefix):
+    create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "-c", "conda-forge"]
+    call(*create, f"python={version}", "pip", cwd=prefix.parent)
+    return prefix
+
+
+def test_a_fresh_clone_runs_with_one_command_from_the_oldest_python(clone, tmp_path):
+    call(make_python("3.6", tmp_path / "python") / "bin" / "python3", "launch.py", cwd=clone)
     assert_optimal(*(clone / "runs").iterdir(), "launchpad")
     assert "Setting up" not in call("python3", "launch.py", "--version", cwd=clone)
     assert not call("git", "status", "--porcelain", cwd=clone)
@@ -44,9 +50,7 @@ def test_a_fresh_clone_runs_with_one_command(clone):
     [("3.10", "wheel"), ("3.10", "git"), ("3.11", "git"), ("3.12", "wheel"), ("3.13", "git")],
 )
 def test_the_installed_command_runs_on_conda_forges_python(clone, tmp_path, version, source):
-    uv, prefix = find_uv(), tmp_path / "python"
-    create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "-c", "conda-forge"]
-    call(*create, f"python={version}", cwd=tmp_path)
+    uv, prefix = find_uv(), make_python(version, tmp_path / "python")
     package = f"git+{clone.as_uri()}"
     if source == "wheel":
         call(uv, "build", "--wheel", f"--python={prefix}", "--out-dir", tmp_path, cwd=clone)

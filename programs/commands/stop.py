@@ -13,7 +13,7 @@ import psutil
 from ...analysis.status import status_of
 from ...store.live import LAUNCHER
 from ...store.rundir import RunDir
-from ...store.state import LIVE
+from ...store.state import LIVE, state_of
 from ...store.sweeps import planned_runs
 from ..runtimes.slurm import submission as slurm
 
@@ -28,7 +28,12 @@ def main(args: argparse.Namespace) -> int:
     path = Path(args.directory).expanduser().absolute()
     kind = "run" if planned_runs(path) is None else "sweep"
     target = RunDir.open(args.directory) if kind == "run" else RunDir(path)
-    if (state := status_of(path)["state"]) not in LIVE:
+
+    def current_state() -> str:
+        """A run's does not depend on its logs, which may be damaged."""
+        return state_of(target) if kind == "run" else status_of(path)["state"]
+
+    if (state := current_state()) not in LIVE:
         print(f"Nothing to stop: the {kind} is {state}.")
         return 0
     if kind == "run" and target.summary()["job_id"]:
@@ -47,7 +52,7 @@ def main(args: argparse.Namespace) -> int:
             return 1
         time.sleep(0.1)
     reached = f" at {target.summary()['env_steps']:,} steps" if kind == "run" else ""
-    print(f"The {kind} is {status_of(path)['state']}{reached}.")
+    print(f"The {kind} is {current_state()}{reached}.")
     return 0
 
 

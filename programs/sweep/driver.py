@@ -134,7 +134,8 @@ def _preview(plan: SweepPlan) -> str:
 
 
 def _state(job: SweepRun) -> str:
-    return state_of(job.run) if job.run.exists() and job.run.summary()["launches"] else "not begun"
+    tried = job.run.exists() and (job.run.summary()["launches"] or job.run.summary()["error"])
+    return state_of(job.run) if tried else "not begun"
 
 
 def _header(plan: SweepPlan) -> str:

@@ -78,6 +78,11 @@ def test_a_refusal_names_the_cause_and_changes_nothing(out, resume, damage, caus
     assert contents(out) == before
 
 
+def test_stop_needs_no_log(out, capsys):
+    edit(out / "evaluator.csv", lambda text: text.replace(",", ";"))
+    assert main(["stop", str(out)]) == 0 and "is completed" in capsys.readouterr().out
+
+
 def test_a_refusal_by_slurm_changes_nothing(out, resume, monkeypatch):
     monkeypatch.setenv("PATH", str(out))
     before = contents(out)

@@ -14,7 +14,7 @@ from .domains.crafter import crafter
 from .domains.four_rooms import four_rooms
 from .domains.minigrid import minigrid
 from .inputs import UsageError, is_reference, load_reference, unknown, user_code_error
-from .simulators.no_code import DEFAULT_BINS, gym_simulator
+from .simulators.no_code import gym_simulator
 from .simulators.simulator import Simulator
 from .tables.gym import has_table, make_env
 from .tables.no_code import gym_domain, made
@@ -39,7 +39,7 @@ def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Any:
     return build_domain(env, env_args)
 
 
-def build_domain(env: str, env_args: Mapping[str, Any], bins: int = DEFAULT_BINS) -> AnyDomain:
+def build_domain(env: str, env_args: Mapping[str, Any], bins: int = 0) -> AnyDomain:
     build = _builder(env, bins)
     parameters = inspect.signature(build).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):

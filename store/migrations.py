@@ -6,7 +6,7 @@ FORMAT_VERSION = 2
 
 # The settings that each format lacks, with the values that its runs had in effect.
 _IMPLIED: dict[int, dict[str, Any]] = {
-    1: {"starts": "anywhere", "planner": "value-iteration", "bins": 20, "eval_episodes": 30}
+    1: {"starts": "anywhere", "planner": "value-iteration", "eval_episodes": 30}
     | {"backups": 2000, "depth": 4, "option_discount": 1.0}
     | {"step_replays": 16, "step_capacity": 250_000},
 }

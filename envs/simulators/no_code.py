@@ -9,17 +9,17 @@ from ..intents import Intent
 from .custom import discrete_actions, from_simulator
 from .simulator import Simulator
 from .skills import Skill, Steps
-from .spaces import features_of, readers
+from .spaces import features_of, readers, usual_bins
 
-DEFAULT_BINS = 20
 NO_TIME_LIMIT = 1000  # steps, where the environment states none
 LONGEST_HOLD = 20  # steps
 
 
 def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: Any) -> Simulator:
     """Nothing says what is worth achieving here, so every option is affordable everywhere."""
+    bins = bins or usual_bins(env.observation_space)
     actions, parts = discrete_actions(env), list(readers(env.observation_space, bins))
-    features, binned = features_of(parts), any(part.binned for part in parts)
+    features, binned = features_of(parts), any(part.cut for part in parts)
     holds = {f"hold_{x}": Skill(partial(_hold, x, features), LONGEST_HOLD) for x in actions}
     simulator = from_simulator(
         make,
@@ -35,7 +35,7 @@ def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: An
     notes = [
         f"{x.name!r} of the observation is text, and is left out." for x in parts if not x.sizes
     ]
-    return replace(simulator, notes=tuple(notes), binned=binned)
+    return replace(simulator, notes=tuple(notes), bins=bins * binned)
 
 
 def _hold(action: int, features: Callable[[Any, dict], Any], observation: Any, info: dict) -> Steps:

@@ -9,6 +9,9 @@ import numpy as np
 from ..inputs import UsageError
 from .custom import MAX_FEATURES
 
+MOST_EXACT = 256  # values of a whole number in a Box that are told apart by default
+MOST_BINS, LEAST_BINS, USUAL_CELLS = 50, 4, 2500
+
 
 class Reader(NamedTuple):
     """Reads one part of an observation. Text has no features."""
@@ -17,10 +20,20 @@ class Reader(NamedTuple):
     path: tuple[Any, ...]  # the keys that lead to it
     sizes: dict[str, int]
     read: Callable[[Any], list[int]]
-    binned: bool = False
+    cut: int = 0  # how many of its numbers are cut into cells
+
+
+def usual_bins(space: Any) -> int:
+    """As fine as counts can fill: wide cells hide where the agent is, and plans suffer for it.
+
+    0 if nothing has to be cut.
+    """
+    cut = sum(part.cut for part in readers(space, 0))
+    return cut and min(max(round(USUAL_CELLS ** (1 / cut)), LEAST_BINS), MOST_BINS)
 
 
 def readers(space: Any, bins: int, name: str = "", path: tuple[Any, ...] = ()) -> Iterator[Reader]:
+    """`bins` is 0 where nobody has chosen any."""
     from gymnasium import spaces
 
     if isinstance(space, spaces.Dict | spaces.Tuple):
@@ -81,8 +94,9 @@ def _box(name: str, path: tuple, space: Any, bins: int) -> Reader:
         )
     whole = space.dtype.kind != "f"
     span = high - low + whole
-    if whole and span.max() <= bins:
+    if whole and span.max() <= (bins or MOST_EXACT):
         return _whole_numbers(name, path, low, span)
+    bins = bins or MOST_BINS
     sizes = np.minimum(span, bins) if whole else np.where(span > 0, bins, 1)
     first, scale, last = (x.ravel() for x in (low, sizes / np.where(span > 0, span, 1), sizes - 1))
 
@@ -90,7 +104,7 @@ def _box(name: str, path: tuple, space: Any, bins: int) -> Reader:
         cells = np.minimum(np.maximum((np.ravel(value) - first) * scale, 0), last)
         return np.floor(cells).tolist()  # a NaN stays one, and is refused as a feature
 
-    return Reader(name, path, _named(name, sizes), read, binned=True)
+    return Reader(name, path, _named(name, sizes), read, cut=sizes.size)
 
 
 def _named(name: str, sizes: np.ndarray) -> dict[str, int]:

@@ -14,7 +14,6 @@ import tomli_w
 from ...envs.arguments import from_stored, read_word, to_stored
 from ...envs.inputs import UsageError, read_count, unknown
 from ...envs.registry import DEFAULT_ENV, PAPER_ENV
-from ...envs.simulators.no_code import DEFAULT_BINS
 
 Parser = Callable[[Any], Any]  # raises ValueError with what it expected
 
@@ -102,8 +101,8 @@ class Config:
         "gym:ID or FILE.py:FUNCTION")
     env_args: Mapping[str, Any] | None = _setting(None, parse_env_args, "KEY=VALUE",
         "arguments of the domain, such as rainy_probability=0.7")
-    bins: int = _setting(DEFAULT_BINS, _count(2, 1000), "N",
-        "cells for each number of a Box observation, with gym:ID")
+    bins: int | None = _setting(None, _count(2, 1000), "N",
+        "cells for each number of a Box observation of gym:ID (default: about 2,500 in all)")
     starts: str | None = _setting(None, _one_of("anywhere", "episodes"), "WHERE",
         "anywhere (a table's default), or only where episodes lead")
     model: str | None = _setting(None, _text, "NAME",

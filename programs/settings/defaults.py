@@ -55,7 +55,10 @@ def _with_absolute_paths(config: Config) -> Config:
 
 def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
     if isinstance(domain, Simulator):
-        own = _for_episodes(config, domain.default_steps) | {"threshold": 0.1}
+        own = _for_episodes(config, domain.default_steps) | {
+            "threshold": 0.1,
+            "bins": domain.bins or None,
+        }
         own |= (_for_networks(config) if _is_factored(config, domain) else {}) | dict(
             domain.defaults
         )

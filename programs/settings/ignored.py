@@ -50,7 +50,7 @@ def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, 
         yield ("tolerance", "max_iterations"), "on a network's values: see --backups"
     if learning.model == FACTORED and settings.planning.planner != FITTED:
         yield ("depth",), "on q-learning, which imagines nothing"
-    if not (isinstance(domain, Simulator) and domain.binned):
+    if not (isinstance(domain, Simulator) and domain.bins):
         yield ("bins",), "unless gym:ID has a Box to cut"
     if isinstance(domain, Domain):
         yield ("eval_episodes",), "on a table, which is judged exactly"

@@ -20,7 +20,7 @@ class Source:
 
     env: str
     env_args: Mapping[str, Any]
-    bins: int
+    bins: int  # 0 if no Box is cut
 
 
 @dataclass(frozen=True)
@@ -97,11 +97,12 @@ class Settings:
         values = {}
         for name, value in vars(self).items():
             values |= vars(value) if dataclasses.is_dataclass(value) else {name: value}
-        return Config(**{name: value for name, value in values.items() if value not in _UNSET})
+        return Config(
+            **{name: value for name, value in values.items() if value != _EMPTY.get(name)}
+        )
 
 
-_EMPTY = {"env_args": {}, "partition": "", "account": "", "time": "", "memory": ""}
-_UNSET = ("", {})
+_EMPTY = {"env_args": {}, "bins": 0, "partition": "", "account": "", "time": "", "memory": ""}
 
 
 def part_of(config: Config, kind: type[Part]) -> Part:

@@ -52,3 +52,13 @@ def wait_for(condition, seconds=180):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def episode(env, policy, seed):
+    """The return and the length of one episode in Gymnasium's own loop."""
+    (observation, info), total, steps, ends = env.reset(seed=seed), 0, 0, ()
+    policy.reset()
+    while not any(ends):
+        observation, reward, *ends, info = env.step(policy.act(observation, info))
+        total, steps = total + reward, steps + 1
+    return total, steps

@@ -1,0 +1,64 @@
+"""`gym:ID` with no code, on every kind of observation."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+from helpers import episode
+
+from tapm.agents import load_policy
+from tapm.envs import UsageError, make_domain
+from tapm.envs.simulators.spaces import features_of, readers, usual_bins
+from tapm.programs import Config, run
+
+
+def test_each_kind_of_space_gives_its_features():
+    space = spaces.Dict(
+        a=spaces.Discrete(3, start=-1),
+        b=spaces.Tuple([spaces.MultiBinary(2), spaces.MultiDiscrete([4, 5], start=[1, 0])]),
+        c=spaces.Box(np.float32([-1, 0]), np.float32([1, 8])),
+        d=spaces.Box(2, 4, (1, 1), int),
+        e=spaces.Text(5),
+    )
+    parts = list(readers(space, 4))
+    seen = {"a": -1, "b": ([0, 1], [4, 2]), "c": np.float32([-0.4, 8]), "d": [[3]], "e": "hi"}
+    assert features_of(parts)(seen, {}) == {
+        **{"a": 0, "b[0][0]": 0, "b[0][1]": 1, "b[1][0]": 3, "b[1][1]": 2},
+        **{"c[0]": 1, "c[1]": 3, "d[0, 0]": 1},
+    }
+    assert [size for part in parts for size in part.sizes.values()] == [3, 2, 2, 4, 5, 4, 4, 3]
+
+
+def test_the_more_numbers_a_box_has_the_fewer_bins_each_gets():
+    assert [usual_bins(spaces.Box(0, 1, (n,))) for n in (1, 2, 4, 30)] == [50, 50, 7, 4]
+    assert usual_bins(spaces.Box(0, 255, (9,), np.uint8)) == 0
+
+
+@pytest.mark.parametrize(
+    ("env", "cause"), [("CartPole-v1", "unbounded Box"), ("Pendulum-v1", "actions are continuous")]
+)
+def test_what_cannot_be_counted_is_refused(env, cause):
+    with pytest.raises(UsageError, match=cause):
+        make_domain(f"gym:{env}")
+
+
+class Guess(gymnasium.Env):
+    """The right action is the observation's sign, and actions count from -1."""
+
+    observation_space, action_space = spaces.Box(-1, 1, (1,)), spaces.Discrete(3, start=-1)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x = self.np_random.uniform(-1, 1, 1).astype("f4")
+        return self.x, {}
+
+    def step(self, action):
+        return self.x, float(action == np.sign(self.x[0])), True, False, {}
+
+
+def test_a_box_and_actions_from_any_start_are_learned_with_the_given_bins(tmp_path):
+    gymnasium.register("Guess-v0", Guess)
+    config = Config(env="gym:Guess-v0", bins=2, steps=100, runtime="inline", out=tmp_path / "run")
+    policy, env = load_policy(run(config)), gymnasium.make("Guess-v0")
+    assert all(episode(env, policy, seed)[0] == 1 for seed in range(50))
+    assert policy.option in ("hold_-1", "hold_1")

@@ -1,5 +1,7 @@
 """From the arrays of a plan, as actors get them and a run stores them, to advice in any state."""
 
+from functools import partial
+
 import numpy as np
 
 from ..envs.simulators.experience import FeatureTask
@@ -17,7 +19,7 @@ def adviser_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Advise
     if learned := unnest("classifier", plan):
         classifier = Preconditions(task, 0)
         classifier.restore(learned)
-        return TabledAdvice(plan, classifier.assess)
+        return TabledAdvice(plan, partial(classifier.assess, exploring="novelty" in plan))
     if packed := unnest("set", plan):  # of a table, whose one feature is the state's id
         affordances, options = unpack(packed), np.arange(task.num_options)
         return TabledAdvice(plan, lambda x: Outlook.of_set(affordances.contains(x, options)))

@@ -21,10 +21,13 @@ JOBS = {
     "build_lathe": ("lathe", ["bench"], {"metal": 1, "stone": 1}, 1.0),
     "wind_coil": ("coil", ["lathe"], {"metal": 1}, 0.6),
     "build_radio": ("radio", ["lathe"], {"coil": 1, "wood": 1}, 1.0),
-    # These lead nowhere. Nothing tells the learner so.
+    # These lead nowhere, or back. Nothing tells the learner so.
     "pick_flowers": ("flowers", [], {}, 1.0),
+    "scrap_bench": ("wood", [], {"bench": 1}, 1.0),
+    "scrap_furnace": ("stone", [], {"furnace": 1}, 1.0),
+    "scrap_lathe": ("metal", [], {"lathe": 1}, 1.0),
     "carve_toy": ("toy", ["bench"], {"wood": 1}, 1.0),
-    **{f"potter_{n}": ("wood", [], {}, 0.0) for n in range(18)},
+    **{f"potter_{n}": ("wood", [], {}, 0.0) for n in range(15)},
 }
 MATERIALS = ("wood", "stone", "ore", "metal", "flowers")
 SIZES = {item: 4 if item in MATERIALS else 2 for item, *_ in JOBS.values()}

@@ -54,7 +54,7 @@ class CountsFitter:
         loss = classifier.regression.fit(states, tries, completions)
         classifier.contexts.count(states, tries)
         learned = nest("classifier", classifier.save()) if self._fixed is None else {}
-        outlook = counts.outlook(self._fixed)
+        outlook = counts.outlook(self._fixed, exploring=True)
         prediction = counts.predict(outlook.affordable)
         tables = AdviceTables(prediction, np.arange(len(states)), outlook)
         advice = tables.greedy(self._plan(prediction.model)) | tables.curious(begun)

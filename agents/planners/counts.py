@@ -32,7 +32,7 @@ class CountsPlanner:
         for name, fixed in self._sets.items():
             start, solution = time.perf_counter(), {"set_name": np.array(name), "states": states}
             solution |= nest("classifier", classifier.save()) if fixed is None else {}
-            affordable = (outlook := counts.outlook(fixed)).affordable
+            affordable = (outlook := counts.outlook(fixed, exploring=False)).affordable
             prediction = counts.predict(affordable)
             plan = self._plan(prediction.model)
             costs = planning_costs(plan, int(np.count_nonzero(affordable)), start)

@@ -50,10 +50,11 @@ class FeatureCounts:
         table[:, self._record.keys] = self._record.sums.T
         return table.reshape(3, len(self._ids), self.task.num_options)
 
-    def outlook(self, fixed: Affords | None) -> Outlook:
+    def outlook(self, fixed: Affords | None, exploring: bool) -> Outlook:
         """Of a fixed set, or else the learned one, in all states seen."""
         if fixed is None:
-            return self.preconditions.assess(self.states, *self.record()[1:])
+            _, tries, completions = self.record()
+            return self.preconditions.assess(self.states, tries, completions, exploring)
         return Outlook.of_set(fixed(self.states))
 
     def predict(self, affordable: np.ndarray) -> Prediction:

@@ -15,6 +15,7 @@ MOST_TRIES = 5  # a state counts as no more than this, or the busiest ones would
 MOST_PAIRED = 32  # with more features, only single ones make contexts
 SHARPNESS = 4  # of the soft minimum over contexts
 OWED_TRIES = 1.5  # of each option in each context
+NEW_TRIES = 20  # an option is new until it has had so many
 LONG_SHOT = 0.15  # the share of its novelty that is left to a pair which is not expected to work
 REGRESSION_WEIGHT = 8  # the regression counts as this many of a pair's own tries
 
@@ -118,6 +119,10 @@ class Contexts:
         unknown = len(self._pairs[0]) - known @ np.ones((len(self._keys), 1))
         return np.maximum((known @ self._rarity + unknown) ** (-1 / SHARPNESS) - 1, 0)
 
+    def all_tries(self) -> np.ndarray:
+        """[O]"""
+        return self._tries.sum(axis=0) / len(self._pairs[0])
+
     def _keys_of(self, states: np.ndarray) -> np.ndarray:
         values = states + self._first
         return values[:, self._pairs[0]] * self._total + values[:, self._pairs[1]]
@@ -154,12 +159,18 @@ class Preconditions:
         states: np.ndarray,
         tries: np.ndarray | int = 0,
         completions: np.ndarray | int = 0,
+        exploring: bool = True,
     ) -> Outlook:
-        """A pair is the more novel, the less its option was tried in the state's contexts."""
+        """A pair is the more novel, the less its option was tried in the state's contexts.
+
+        The tries that are owed matter only for `exploring`. To plan, an option needs to have
+        worked, or to be new.
+        """
         chance, least = self.likely(states, tries, completions), self.contexts.least_tries(states)
         works = (chance > self.k) | (self.k == 0)
         novelty = np.where(works, 1, LONG_SHOT) / np.sqrt(1 + least)
-        affordable = works | threshold(chance, self.k) | (least < OWED_TRIES)
+        owed = least < OWED_TRIES if exploring else self.contexts.all_tries() < NEW_TRIES
+        affordable = works | threshold(chance, self.k) | owed
         return Outlook(affordable, np.where(works, chance + LONG_SHOT, LONG_SHOT**2), novelty)
 
     def save(self) -> Arrays:

@@ -85,5 +85,5 @@ def workshop() -> Simulator:
         options={name: do(job) for job, name in enumerate(JOBS)},
         intents={f"get_{item}": gains(item) for item in SIZES if item not in ("flowers", "toy")},
         success=lambda features: features["radio"] == 1,
-        max_steps=200,
+        max_steps=80,
     )

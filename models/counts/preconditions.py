@@ -15,7 +15,7 @@ MOST_TRIES = 5  # a state counts as no more than this, or the busiest ones would
 MOST_PAIRED = 32  # with more features, only single ones make contexts
 SHARPNESS = 4  # of the soft minimum over contexts
 OWED_TRIES = 1.5  # of each option in each context
-NEW_TRIES = 20  # an option is new until it has had so many
+NEW_TRIES = 5  # an option is new until it has had so many
 LONG_SHOT = 0.15  # the share of its novelty that is left to a pair which is not expected to work
 REGRESSION_WEIGHT = 8  # the regression counts as this many of a pair's own tries
 

@@ -1,0 +1,83 @@
+"""What is learned on simulators with default settings, on seeds 0 to 4, as Gymnasium scores it.
+
+Name the parts to run, or none for all: car, blackjack, crafting.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from measuring import show
+
+from tapm.agents import load_policy
+from tapm.analysis import load_run
+from tapm.analysis.statistics import first_success
+from tapm.programs import make_config, run
+
+ROOT, SEEDS = Path(__file__).absolute().parent.parent, range(5)
+DRAWN = f"{ROOT}/tests/crafting_worlds.py:world"
+WORLDS = {
+    "The tutorial": {"env": f"{ROOT}/examples/workshop.py:workshop"},
+    "14 skills, 25 useless": {
+        "env_args": {"seed": 0, "chain": 14, "useless": 25, "max_steps": 500}
+    },
+    "10 skills, 20 useless, 3 of them with effects": {"env_args": {"seed": 1, "junk": 3}},
+    "12 skills, 14 useless, steps that cost": {
+        "env_args": {"seed": 3, "chain": 12, "useless": 14, "step_cost": 0.01, "max_steps": 500}
+    },
+}
+ARMS = {
+    "learned": {"steps": 12_000, "eval_every": 1000},
+    "--threshold 0": {"steps": 24_000, "eval_every": 2000, "threshold": 0},
+    "everything": {"steps": 72_000, "eval_every": 4000, "affordances": "everything"},
+}
+
+
+def learn(scratch: str, *settings: dict[str, Any]) -> Path:
+    out = Path(tempfile.mkdtemp(dir=scratch), "run")
+    return run(make_config({"runtime": "inline", "out": out}, *settings))
+
+
+def scored(scratch: str, name: str, steps: int, episodes: int) -> None:
+    env, returns = gymnasium.make(name), []
+    for seed in SEEDS:
+        settings = {"env": f"gym:{name}", "steps": steps, "eval_every": steps, "seed": seed}
+        policy, total = load_policy(learn(scratch, settings), seed), 0.0
+        env.reset(seed=seed)
+        for _ in range(episodes):
+            (observation, _), ends = env.reset(), ()
+            policy.reset()
+            while not any(ends):
+                observation, reward, *ends, _ = env.step(policy.act(observation))
+                total += float(reward)
+        returns.append(f"{total / episodes:.4g}")
+        print(name, seed, returns[-1], flush=True)
+    show(["Environment", "Steps", "Mean return, by seed"], [[name, steps, ", ".join(returns)]])
+
+
+def crafting(scratch: str) -> None:
+    def steps(world: dict[str, Any], arm: dict[str, Any], seed: int) -> str:
+        fixed = {"env": DRAWN, "seed": seed, "eval_episodes": 10, "block_size": 200}
+        log = load_run(learn(scratch, fixed, world, arm)).evaluator
+        first = first_success(log["env_steps"], log["success_rate"], 0.9)
+        return f"{first / 1000:g}" if np.isfinite(first) else f">{arm['steps'] // 1000}"
+
+    rows = []
+    for name, world in WORLDS.items():
+        rows.append([name, *(" ".join(steps(world, x, s) for s in SEEDS) for x in ARMS.values())])
+        print(rows[-1], flush=True)
+    show(["Thousand steps to 90% success, by seed", *ARMS], rows)
+
+
+if __name__ == "__main__":
+    wanted = sys.argv[1:] or ["car", "blackjack", "crafting"]
+    with tempfile.TemporaryDirectory() as folder:
+        if "car" in wanted:
+            scored(folder, "MountainCar-v0", 200_000, 200)
+        if "blackjack" in wanted:
+            scored(folder, "Blackjack-v1", 500_000, 100_000)
+        if "crafting" in wanted:
+            crafting(folder)

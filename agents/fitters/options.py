@@ -63,8 +63,8 @@ class OptionsFitter:
         rows = favouring_completions(steps, max(round(steps.size / batch), 1) * batch, rng)
         losses = self._trainer.fit(rows, np.ones(rows.size, np.float32))
         self._rounds += 1
-        share, old = max(AVERAGING, 1 / self._rounds), self._weights
-        self._weights = {k: old[k] + share * (x - old[k]) for k, x in self._newest().items()}
+        share, new = max(AVERAGING, 1 / self._rounds), weights_of(self._trainer)
+        self._weights = {name: x + share * (new[name] - x) for name, x in self._weights.items()}
         return losses
 
     def guidance(self) -> Arrays:
@@ -75,9 +75,6 @@ class OptionsFitter:
 
     def knowledge(self) -> Arrays:
         return self._fitter.knowledge() | nest(OPTIONS, self._weights)
-
-    def _newest(self) -> Arrays:
-        return weights_of(self._trainer)
 
     def save(self) -> Arrays:
         own = nest("trainer", self._trainer.save()) | self._weights

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
+from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
 import gymnasium
 from minigrid.minigrid_env import MiniGridEnv
 
-from ...inputs import UsageError, unknown
+from ...inputs import UsageError
 from ...intents import Intent
 from ...simulators.custom import from_simulator
 from ...simulators.simulator import Named, Simulator
@@ -18,11 +20,14 @@ from .senses import KEY, NOTHING, OPENED_BOX, OPENED_DOOR, REWARDED, SIZES, UNLO
 from .view import speed_up
 
 
+def _drops(before: Named, after: Named) -> bool:
+    return before["carrying"] != NOTHING == after["carrying"]
+
+
 def _finds(before: Named, option: str, after: Named) -> bool:
     """A kind of thing of which none was known. What the agent puts down is no find."""
     kinds = "target", "key", "box", "closed_door", "lock"
-    same_hand = after["carrying"] == before["carrying"]
-    return same_hand and any(after[kind] and not before[kind] for kind in kinds)
+    return not _drops(before, after) and any(after[kind] and not before[kind] for kind in kinds)
 
 
 def _takes_key(before: Named, option: str, after: Named) -> bool:
@@ -34,8 +39,7 @@ def _clears_door(before: Named, option: str, after: Named) -> bool:
 
 
 def _puts_away(before: Named, option: str, after: Named) -> bool:
-    dropped = before["carrying"] != NOTHING == after["carrying"]
-    return dropped and after["obstacles"] <= before["obstacles"]
+    return _drops(before, after) and after["obstacles"] <= before["obstacles"]
 
 
 def _event(event: int) -> Intent:
@@ -58,12 +62,13 @@ def minigrid_domain(env_id: str, arguments: Mapping[str, Any]) -> Simulator:
     specs = gymnasium.registry.items()
     if ":" not in env_id and env_id not in gymnasium.registry:
         tasks = [name for name, spec in specs if str(spec.entry_point).startswith("minigrid")]
-        raise unknown("MiniGrid task", env_id, tasks)
+        close = get_close_matches(env_id, tasks, n=1) or ["MiniGrid-DoorKey-8x8-v0"]
+        raise UsageError(f"MiniGrid has no task {env_id!r}. Did you mean {close[0]!r}?")
     make = partial(_make, env_id, arguments)
     with closing(make()) as env:
         env.reset(seed=0)  # some tasks settle their time limit only then
         limit = env.get_wrapper_attr("max_steps")
-    return from_simulator(
+    simulator = from_simulator(
         make,
         name=f"minigrid:{env_id}",
         features=lambda observation, info: info["features"],
@@ -73,6 +78,7 @@ def minigrid_domain(env_id: str, arguments: Mapping[str, Any]) -> Simulator:
         success=lambda features: features["event"] == REWARDED,
         max_steps=limit,
     )
+    return replace(simulator, default_steps=100_000, defaults={"block_size": 120})
 
 
 def _make(env_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:

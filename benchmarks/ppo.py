@@ -1,0 +1,93 @@
+"""Steps and seconds to 0.9 success on MiniGrid: learned options beside Stable-Baselines3's PPO.
+
+PPO gets an environment of its own, in `.tools/ppo`. In full this takes some hours.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from statistics import median
+
+import pandas as pd
+from measuring import TAPM, show, watch
+
+from tapm.programs.bootstrap import ROOT, TOOLS, find_uv
+
+TASKS = ["MiniGrid-DoorKey-8x8-v0", "MiniGrid-UnlockPickup-v0"]
+PINS = ["torch==2.13.0", "stable-baselines3==2.9.2", "minigrid==3.1.0", "scipy"]
+SUCCESS, EPISODES, EVERY, OUR_STEPS = 0.9, 30, 10_000, 60_000
+VARIANTS = {
+    "PPO": [],
+    "PPO, bonus": ["--with-bonus"],
+    "PPO, bonus, memory": ["--with-bonus", "--with-memory"],
+}
+NEVER = float("inf"), float("inf")
+
+
+def their_python() -> Path:
+    python = TOOLS / "ppo" / "bin" / "python"
+    if not python.exists():
+        make = [find_uv(), "venv", "--quiet", "--seed", "--python=3.11"]
+        subprocess.check_call([*make, python.parents[1]])
+    subprocess.check_call([python, "-m", "pip", "install", "--quiet", "--no-compile", *PINS])
+    return python
+
+
+def ours(task: str, seed: int, steps: int, out: Path) -> tuple[float, float]:
+    """The seconds include starting, and all evaluation."""
+
+    def reached() -> list[int]:
+        file = out / "evaluator.csv"
+        if not (file.exists() and file.stat().st_size):
+            return []
+        return pd.read_csv(file).query(f"success_rate >= {SUCCESS}")["env_steps"].tolist()
+
+    flags = ["--steps", min(steps, OUR_STEPS), "--eval-every", EVERY, "--eval-episodes", EPISODES]
+    command = [*TAPM, "run", "--env", f"minigrid:{task}", "--seed", seed, "--out", out, *flags]
+    usage = watch([*command, "--no-report"], lambda: bool(reached()))
+    return (reached()[0], usage.seconds) if reached() else NEVER
+
+
+def theirs(python: Path, folder: Path, task: str, *flags: object) -> tuple[float, float]:
+    """The seconds leave out both. It finds the intents through `folder`."""
+    script = Path(__file__).with_name("ppo_theirs.py")
+    words = [python, script, task, *flags, "--every", EVERY, "--episodes", EPISODES]
+    words += ["--success", SUCCESS]
+    printed = subprocess.check_output(map(str, words), env=os.environ | {"PYTHONPATH": str(folder)})
+    last = json.loads(printed.splitlines()[-1])
+    return (last["steps"], last["seconds"]) if last["success"] >= SUCCESS else NEVER
+
+
+def compare(task: str, arguments: argparse.Namespace, python: Path, folder: Path) -> list[list]:
+    seeds, steps = range(arguments.seeds), arguments.steps
+    found = {"tapm": [ours(task, seed, steps, folder / f"{task}-{seed}") for seed in seeds]}
+    for name, flags in VARIANTS.items():
+        flags = [*flags, "--steps", steps, "--bonus", arguments.bonus]
+        found[name] = [theirs(python, folder, task, *flags, "--seed", seed) for seed in seeds]
+    medians = {name: [median(x) for x in zip(*runs, strict=True)] for name, runs in found.items()}
+
+    def cell(value: float, own: float) -> str:
+        return "not reached" if value in NEVER else f"{value:,.0f} ({value / own:.1f}×)"
+
+    return [
+        [task, name, sum(x != NEVER for x in found[name]), *map(cell, pair, medians["tapm"])]
+        for name, pair in medians.items()
+    ]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", default=TASKS)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=1_000_000, help="after which PPO gives up")
+    parser.add_argument("--bonus", type=float, default=0.1, help="for an intent, once an episode")
+    arguments, python = parser.parse_args(), their_python()
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "tapm").symlink_to(ROOT)
+        rows = [
+            x for task in arguments.tasks for x in compare(task, arguments, python, Path(scratch))
+        ]
+    show(["Task", "Learner", "Seeds that got there", "Median steps", "Median seconds"], rows)

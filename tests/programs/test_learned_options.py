@@ -1,0 +1,73 @@
+"""Learned options beside a scripted one, through the whole pipeline on a tiny world."""
+
+import numpy as np
+import pytest
+from helpers import ROOT, metrics, tapm
+
+from tapm.agents import load_policy
+from tapm.envs import make_domain
+from tapm.programs import Config, builder, resume, run
+from tapm.programs.settings.defaults import resolve
+
+GARDEN = f"{ROOT / 'examples' / 'garden.py'}:garden"
+QUICK = {"env": GARDEN, "runtime": "inline", "eval_every": 1500, "eval_episodes": 20}
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    return run(Config(**QUICK, steps=3000, out=tmp_path_factory.mktemp("whole") / "run"))
+
+
+def assert_learned(out):
+    first, *_, last = metrics(out).itertuples()
+    assert last.success_rate >= 0.9 and last.episode_length < first.episode_length / 2
+    assert metrics(out, "learner").option_loss.iloc[-1] > 0
+
+
+def test_options_model_and_plan_are_learned_together(whole):
+    assert_learned(whole)
+    assert metrics(whole).episode_length.iloc[-1] < 16  # the shortest way averages 13 steps
+    options = metrics(whole, "options")
+    first, _, last = options.query("option == 'fetch'").itertuples()
+    assert first.successful < last.successful == 1 and last.duration < first.duration / 2
+    assert options.affordable.iloc[-3:].max() < 0.7  # none suits every stage
+
+
+def test_the_stored_policy_holds_the_options(whole):
+    env, policy, used = make_domain(GARDEN).make_env(), load_policy(whole, seed=0), []
+    (observation, info), won, late = env.reset(seed=0), False, False
+    while not (won or late):
+        observation, _, won, late, info = env.step(policy.act(observation, info))
+        used.append(policy.option)
+    assert won and list(dict.fromkeys(used)) == ["fetch", "fill", "water"]
+
+
+def test_a_resumed_run_is_the_run_that_was_never_stopped(whole, tmp_path):
+    halves = resume(run(Config(**QUICK, steps=1500, out=tmp_path / "run")), 3000)
+    for log in ("learner", "evaluator", "options"):
+        assert metrics(halves, log).equals(metrics(whole, log))
+    with np.load(halves / "policy.npz") as one, np.load(whole / "policy.npz") as other:
+        np.testing.assert_equal(dict(one), dict(other))
+
+
+def test_only_the_tries_of_learned_options_fade():
+    settings = resolve(Config(**QUICK))
+    actor, fitter = builder.make_actor(settings, 0), builder.make_learner(settings).fitter
+    actor.use(fitter.guidance())
+    block = actor.collect()
+    for _ in range(2):
+        fitter.update(block)
+    saved = fitter.save()
+    kept = np.bincount(saved["record/keys"] % 3, saved["record/sums"][:, 0])
+    assert kept / np.bincount(block.option) == pytest.approx([1 + 1 / 4, 1 + 1 / 4, 2])
+
+
+def test_they_are_learned_beside_a_factored_model_too(tmp_path):
+    assert_learned(run(Config(**QUICK, model="factored", backups=200, steps=3000, out=tmp_path)))
+
+
+def test_they_are_learned_through_reverb_too(tmp_path):
+    flags = "--runtime launchpad --steps 6000 --eval-every 6000 --eval-episodes 20 --no-report"
+    done = tapm("run", "--env", GARDEN, *flags.split(), "--out", tmp_path / "run")
+    assert done.returncode == 0, done.stderr
+    assert_learned(tmp_path / "run")

@@ -57,9 +57,6 @@ class NetworksFitter:
 
     def knowledge(self) -> Arrays:
         """The plan itself, with the model, what planning has cost, and what a report shows."""
-        states = self._history.spread(SHOWN).features
-        works = self._advice.chance(states) > self._k
-        found = {"states": states, "tried": np.ones_like(works), "works": works}
         sweeps = self._rounds * bool(self._networks.backups)
         costs = {
             "affordance_set_size": self.set_size,
@@ -71,8 +68,17 @@ class NetworksFitter:
             | self._guidance
             | {"units": np.array(self._history.units())}
             | nest("costs", {name: np.array(cost) for name, cost in costs.items()})
-            | nest("learned", found | self._history.effects())
+            | nest("learned", self._clear_cases() | self._history.effects())
         )
+
+    def _clear_cases(self) -> Arrays:
+        """The classifier's verdicts on real tries. Close calls would blur a summary of them."""
+        rows = self._history.of_each_case(SHOWN // self._task.num_options + 1)
+        chance = self._advice.chance(rows.features)
+        tried = rows.option[:, None] == np.arange(self._task.num_options)
+        works = chance > self._k
+        clear = ~works | (chance > np.max(chance, axis=0, where=tried, initial=0) / 2)
+        return {"states": rows.features, "tried": tried & clear, "works": works}
 
     def _next_round(self) -> int:
         return self._trained_on + max(LEAST_NEWS, int(GROWTH * self._trained_on))

@@ -13,8 +13,8 @@ SCORE = curves.Quantity("score", "Score", "over the evaluator's episodes", (0, 1
 TRAINING = SCORE._replace(title="Score over all training episodes", unit="from the first step on")
 NOTE = (
     "Percent of episodes with each achievement at the last evaluation, as a mean over seeds. The "
-    "score is exp(mean of log(1 + percent)) − 1. Few episodes miss rare achievements, and so "
-    "understate it."
+    "score is exp(mean of log(1 + percent)) − 1. A small number of episodes may miss rare "
+    "achievements, and so understate it."
 )
 
 

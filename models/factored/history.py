@@ -62,17 +62,22 @@ class History:
         The weights undo half of that within an option, which leaves a rare success a little
         overrated: better tried once too often than pruned.
         """
-        rows, kept = self.rows, self._weights[: self.added]
-        case = 2 * rows.option + rows.completed[:, 0]
+        case, kept = self._cases(), self._weights[: self.added]
         roots = np.sqrt(np.bincount(case, kept, 2 * self._options)).reshape(-1, 2)
         chances = kept / roots.take(case)
-        index = rng.choice(rows.size, size, p=chances / chances.sum())
+        index = rng.choice(len(case), size, p=chances / chances.sum())
         weights = np.sqrt(roots / np.maximum(roots.max(axis=1, keepdims=True), 1))
         return self.take(index), weights.take(case[index]).astype(np.float32)
 
     def spread(self, size: int) -> Experience:
         """At most `size` rows, evenly spaced."""
         return self.take(np.arange(0, self.rows.size, self.rows.size // size + 1))
+
+    def of_each_case(self, most: int) -> Experience:
+        """Each option's last successes, and its last failures."""
+        case = self._cases()
+        kept = [np.flatnonzero(case == each)[-most:] for each in range(2 * self._options)]
+        return self.take(np.concatenate(kept))
 
     def newest(self, size: int) -> Experience:
         return self.take(np.arange(max(self.added - size, 0), self.added) % self._capacity)
@@ -92,6 +97,9 @@ class History:
         for option in np.unique(rows.option):
             means[option] = table[rows.option == option].mean(axis=0)
         return {"duration": means[:, 0], "reward": means[:, 1], "change": means[:, 2:]}
+
+    def _cases(self) -> np.ndarray:
+        return 2 * self.rows.option + self.rows.completed[:, 0]
 
     def _packed(self, batch: Experience) -> Experience:
         completed = batch.completed.any(axis=1, keepdims=True)

@@ -79,11 +79,11 @@ def _in_use(row: Mapping) -> dict[str, str]:
 
 
 def _charts(log: pd.DataFrame, number: int) -> list[Chart]:
-    """Of the options that were chosen most in the end."""
+    """Of the options that were chosen most in the end, and then of those that were before."""
     if log.empty:
         return []
-    last = log[log["env_steps"] == log["env_steps"].max()]
-    names = tuple(last[last["chosen"] > 0].nlargest(MOST_LINES, "chosen")["option"])
+    chosen = log[log["chosen"] > 0].sort_values(["env_steps", "chosen"], ascending=False)
+    names = tuple(chosen["option"].unique()[:MOST_LINES])
     shown = log[log["option"].isin(names)].rename(columns={"option": "series", "env_steps": "x"})
     charts = []
     for column, title, unit in (

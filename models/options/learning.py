@@ -43,7 +43,7 @@ def network(task: StepTask, rng: np.random.Generator, codes: jax.Array) -> jax.A
 def targets(steps: Stretch, next_logits: jax.Array) -> jax.Array:
     """[N, H]: 1 on a completion, 0 if the episode has ended without, else γ max Q(s′, ·)."""
     onward = DISCOUNT * jax.nn.sigmoid(next_logits.max(axis=-1)) * ~steps.terminal[:, None]
-    return jnp.where(steps.completed, 1.0, onward)
+    return jnp.maximum(onward, steps.completed)
 
 
 def option_trainer(task: StepTask, training: Training) -> Trainer:

@@ -52,6 +52,7 @@ def _image(env: Any) -> np.ndarray:
 def _spread(lit: int, clear: int, size: int) -> tuple[list[int], int]:
     """Light passes from a clear cell to its neighbours. From a row's cells as bits, this gives
     its visible columns, and the cells of the next row that are lit."""
+    onward = 0
     for _ in range(size):
         onward = (lit & clear) << 1 | (lit & clear) | (lit & clear) >> 1
         lit |= onward

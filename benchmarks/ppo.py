@@ -70,7 +70,8 @@ def compare(task: str, arguments: argparse.Namespace, python: Path, folder: Path
     medians = {name: [median(x) for x in zip(*runs, strict=True)] for name, runs in found.items()}
 
     def cell(value: float, own: float) -> str:
-        return "not reached" if value in NEVER else f"{value:,.0f} ({value / own:.1f}×)"
+        ratio = "" if own in NEVER else f" ({value / own:.1f}×)"
+        return "not reached" if value in NEVER else f"{value:,.0f}{ratio}"
 
     return [
         [task, name, sum(x != NEVER for x in found[name]), *map(cell, pair, medians["tapm"])]

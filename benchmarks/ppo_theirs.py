@@ -12,6 +12,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.wrappers import FlattenObservation, TransformObservation
 from minigrid.wrappers import FlatObsWrapper
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
@@ -59,10 +60,10 @@ def make(arguments: argparse.Namespace, training: bool) -> gymnasium.Env:
     speed_up(env.unwrapped)
     flat, pays = FlatObsWrapper(env), training and arguments.with_bonus
     if arguments.with_memory:
-        return Bonus(Remembering(env), arguments.bonus * pays)
+        return FlattenObservation(Bonus(Remembering(env), arguments.bonus * pays))
     if not pays:
         return flat
-    return gymnasium.wrappers.TransformObservation(
+    return TransformObservation(
         Bonus(Remembering(env), arguments.bonus),
         lambda _: flat.observation(env.unwrapped.gen_obs()),
         flat.observation_space,

@@ -24,10 +24,13 @@ JOBS = {
     # These lead nowhere, or back. Nothing tells the learner so.
     "pick_flowers": ("flowers", [], {}, 1.0),
     "scrap_bench": ("wood", [], {"bench": 1}, 1.0),
+    "scrap_pick": ("wood", [], {"pick": 1}, 1.0),
+    "scrap_drill": ("stone", [], {"drill": 1}, 1.0),
+    "scrap_coil": ("metal", [], {"coil": 1}, 1.0),
     "scrap_furnace": ("stone", [], {"furnace": 1}, 1.0),
     "scrap_lathe": ("metal", [], {"lathe": 1}, 1.0),
     "carve_toy": ("toy", ["bench"], {"wood": 1}, 1.0),
-    **{f"potter_{n}": ("wood", [], {}, 0.0) for n in range(15)},
+    **{f"potter_{n}": ("wood", [], {}, 0.0) for n in range(12)},
 }
 MATERIALS = ("wood", "stone", "ore", "metal", "flowers")
 SIZES = {item: 4 if item in MATERIALS else 2 for item, *_ in JOBS.values()}
@@ -85,5 +88,5 @@ def workshop() -> Simulator:
         options={name: do(job) for job, name in enumerate(JOBS)},
         intents={f"get_{item}": gains(item) for item in SIZES if item not in ("flowers", "toy")},
         success=lambda features: features["radio"] == 1,
-        max_steps=80,
+        max_steps=300,
     )

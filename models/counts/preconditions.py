@@ -16,7 +16,8 @@ MOST_PAIRED = 32  # with more features, only single ones make contexts
 SHARPNESS = 4  # of the soft minimum over contexts
 OWED_TRIES = 1.5  # of each option in each context
 NEW_TRIES = 5  # an option is new until it has had so many
-LONG_SHOT = 0.15  # the share of its novelty that is left to a pair which is not expected to work
+LONG_SHOT = 0.15  # the novelty of a pair that is not expected to work, with one untried context
+KNOWN_SHARE = 0.2  # ... and the share of that for an option which has shown where it works
 REGRESSION_WEIGHT = 8  # the regression counts as this many of a pair's own tries
 
 
@@ -85,7 +86,8 @@ class Regression:
 
     def _summarise(self) -> None:
         equal, at_least = self._weights
-        self._logits = np.where(equal.any(axis=0), equal + self._sum_up_to(at_least), -1e3)
+        self.has_worked = equal.any(axis=0)
+        self._logits = np.where(self.has_worked, equal + self._sum_up_to(at_least), -1e3)
 
     def save(self) -> Arrays:
         return {"values": self._values, "weights": self._weights.copy()}
@@ -113,11 +115,13 @@ class Contexts:
         self._keys = np.union1d(self._keys, keys[self._find(keys).data.reshape(keys.shape) == 0])
         self.restore({"keys": self._keys, "tries": (self._find(keys).T @ tries).astype("f4")})
 
-    def least_tries(self, states: np.ndarray) -> np.ndarray:
-        """[N, O]: about the tries in the least tried context of each state."""
+    def rarity(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Both [N, O]: about the tries in a state's least tried context, and about the number of
+        its contexts that are untried."""
         known = self._find(self._keys_of(states))
         unknown = len(self._pairs[0]) - known @ np.ones((len(self._keys), 1))
-        return np.maximum((known @ self._rarity + unknown) ** (-1 / SHARPNESS) - 1, 0)
+        sharp, soft = np.hsplit(known @ self._rarity + unknown, 2)
+        return np.maximum(sharp ** (-1 / SHARPNESS) - 1, 0), soft
 
     def all_tries(self) -> np.ndarray:
         """[O]"""
@@ -136,7 +140,7 @@ class Contexts:
 
     def restore(self, arrays: Arrays) -> None:
         self._keys, self._tries = arrays["keys"], arrays["tries"]
-        self._rarity = (1 + self._tries.astype(float)) ** -SHARPNESS
+        self._rarity = np.hstack([(1.0 + self._tries) ** -power for power in (SHARPNESS, 2)])
 
 
 class Preconditions:
@@ -166,9 +170,11 @@ class Preconditions:
         The tries that are owed matter only for `exploring`. To plan, an option needs to have
         worked, or to be new.
         """
-        chance, least = self.likely(states, tries, completions), self.contexts.least_tries(states)
+        chance = self.likely(states, tries, completions)
+        least, untried = self.contexts.rarity(states)
         works = (chance > self.k) | (self.k == 0)
-        novelty = np.where(works, 1, LONG_SHOT) / np.sqrt(1 + least)
+        hope = LONG_SHOT * np.where(self.regression.has_worked, KNOWN_SHARE, 1)
+        novelty = np.where(works, 1 / np.sqrt(1 + least), hope * np.sqrt(untried))
         owed = least < OWED_TRIES if exploring else self.contexts.all_tries() < NEW_TRIES
         affordable = works | threshold(chance, self.k) | owed
         return Outlook(affordable, np.where(works, chance + LONG_SHOT, LONG_SHOT**2), novelty)

@@ -36,7 +36,7 @@ class Advice(NamedTuple):
     affordable: np.ndarray
     value: np.ndarray  # Q; -inf where the model knows nothing
     patience: np.ndarray  # how often to repeat an option that changes nothing
-    novelty: np.ndarray  # at most 1, and falling as 1 / √tries
+    novelty: np.ndarray  # about 1 for what is wholly untried, and falling with the tries
     onward: np.ndarray  # the discounted novelty that an option leads to
     promise: np.ndarray | None = None  # as in `Outlook`; None for all alike
 

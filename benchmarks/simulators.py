@@ -30,8 +30,8 @@ WORLDS = {
     },
 }
 ARMS = {
-    "learned": {"steps": 12_000, "eval_every": 1000},
-    "--threshold 0": {"steps": 24_000, "eval_every": 2000, "threshold": 0},
+    "learned": {"steps": 20_000, "eval_every": 1000},
+    "--threshold 0": {"steps": 32_000, "eval_every": 2000, "threshold": 0},
     "everything": {"steps": 72_000, "eval_every": 4000, "affordances": "everything"},
 }
 

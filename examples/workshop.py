@@ -21,19 +21,14 @@ JOBS = {
     "build_lathe": ("lathe", ["bench"], {"metal": 1, "stone": 1}, 1.0),
     "wind_coil": ("coil", ["lathe"], {"metal": 1}, 0.6),
     "build_radio": ("radio", ["lathe"], {"coil": 1, "wood": 1}, 1.0),
-    # These lead nowhere, or back. Nothing tells the learner so.
+    # These lead nowhere. Nothing tells the learner so.
     "pick_flowers": ("flowers", [], {}, 1.0),
-    "scrap_bench": ("wood", [], {"bench": 1}, 1.0),
-    "scrap_pick": ("wood", [], {"pick": 1}, 1.0),
-    "scrap_drill": ("stone", [], {"drill": 1}, 1.0),
-    "scrap_coil": ("metal", [], {"coil": 1}, 1.0),
-    "scrap_furnace": ("stone", [], {"furnace": 1}, 1.0),
-    "scrap_lathe": ("metal", [], {"lathe": 1}, 1.0),
+    "sell_metal": ("", [], {"metal": 1}, 1.0),  # for a reward of 0.01
     "carve_toy": ("toy", ["bench"], {"wood": 1}, 1.0),
-    **{f"potter_{n}": ("wood", [], {}, 0.0) for n in range(12)},
+    **{f"potter_{n}": ("wood", [], {}, 0.0) for n in range(21)},
 }
 MATERIALS = ("wood", "stone", "ore", "metal", "flowers")
-SIZES = {item: 4 if item in MATERIALS else 2 for item, *_ in JOBS.values()}
+SIZES = {item: 6 if item in MATERIALS else 2 for item, *_ in JOBS.values() if item}
 NEXT, WORK = 0, 1
 PLACES = 4
 
@@ -51,15 +46,18 @@ class Workshop(gymnasium.Env):
         return dict(self.state), {}
 
     def step(self, action: int) -> tuple[dict, float, bool, bool, dict]:
-        state, job = self.state, action - WORK
+        state, job, pay = self.state, action - WORK, 0.0
         if action == NEXT:
             state["place"] = (state["place"] + 1) % PLACES
         elif state["place"] == job % PLACES:
             item, tools, costs, chance = list(JOBS.values())[job]
             able = all(state[x] for x in tools) and all(state[x] >= n for x, n in costs.items())
-            if able and state[item] < SIZES[item] - 1 and self.np_random.random() < chance:
-                state |= {x: state[x] - n for x, n in costs.items()} | {item: state[item] + 1}
-        return dict(state), float(state["radio"]), bool(state["radio"]), False, {}
+            full = item and state[item] == SIZES[item] - 1
+            if able and not full and self.np_random.random() < chance:
+                state |= {x: state[x] - n for x, n in costs.items()}
+                state |= {item: state[item] + 1} if item else {}
+                pay = {"radio": 1.0, "": 0.01}.get(item, 0.0)
+        return dict(state), pay, bool(state["radio"]), False, {}
 
     def render(self) -> str:
         ring = " ".join("@" if at == self.state["place"] else "." for at in range(PLACES))
@@ -86,7 +84,10 @@ def workshop() -> Simulator:
         features=lambda observation, info: {item: observation[item] for item in SIZES},
         sizes=SIZES,
         options={name: do(job) for job, name in enumerate(JOBS)},
-        intents={f"get_{item}": gains(item) for item in SIZES if item not in ("flowers", "toy")},
+        intents={
+            **{f"get_{item}": gains(item) for item in SIZES if item not in ("flowers", "toy")},
+            "use_metal": Intent(lambda before, option, after: after["metal"] < before["metal"]),
+        },
         success=lambda features: features["radio"] == 1,
-        max_steps=300,
+        max_steps=200,
     )

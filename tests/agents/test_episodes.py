@@ -25,15 +25,15 @@ def learn(out, env, steps, **settings):
 
 @pytest.fixture(scope="module")
 def workshop(tmp_path_factory):
-    return learn(tmp_path_factory.mktemp("workshop") / "run", WORKSHOP, 10_000)
+    return learn(tmp_path_factory.mktemp("workshop") / "run", WORKSHOP, 14_000)
 
 
 def test_the_tutorial_is_solved_where_the_full_model_and_one_sweep_fail(workshop, tmp_path):
     env, policy = make_domain(WORKSHOP).make_env(), load_policy(workshop, seed=0)
-    assert np.mean([episode(env, policy, seed)[0] for seed in range(40)]) >= 0.9
-    full = learn(tmp_path / "full", WORKSHOP, 10_000, affordances="everything")
+    assert np.mean([episode(env, policy, seed)[0] >= 1 for seed in range(40)]) >= 0.9
+    full = learn(tmp_path / "full", WORKSHOP, 14_000, affordances="everything")
     assert summary(full)["evaluation"]["success_rate"] <= 0.2
-    hasty = learn(tmp_path / "hasty", WORKSHOP, 10_000, max_iterations=1)
+    hasty = learn(tmp_path / "hasty", WORKSHOP, 14_000, max_iterations=1)
     assert summary(hasty)["evaluation"]["success_rate"] <= 0.5
 
 
@@ -44,7 +44,7 @@ def test_the_manual_shows_the_example_as_it_is():
 
 def test_the_logs_and_the_report_tell_of_each_option(workshop):
     stored = load_run(workshop)
-    last, options = stored.evaluator.iloc[-1], stored.options.query("env_steps == 10000")
+    last, options = stored.evaluator.iloc[-1], stored.options.query("env_steps == 14000")
     assert last.success_rate_low < last.success_rate <= last.success_rate_high
     assert np.isnan(last.value_loss) and options.chosen.sum() == pytest.approx(1, abs=1e-4)
     options = options.set_index("option")
@@ -57,7 +57,7 @@ def test_the_logs_and_the_report_tell_of_each_option(workshop):
 def test_play_uses_the_environments_own_rendering(workshop, tmp_path, capsys):
     assert main(["play", str(workshop), "--seed=0"]) == 0
     shown = capsys.readouterr().out
-    assert "[@ . . .] wood 1" in shown and "return 1: success" in shown
+    assert "[@ . . .] wood 1" in shown and ": success" in shown
     car = learn(tmp_path / "car", "gym:MountainCar-v0", 50, eval_episodes=1)
     assert tapm("play", car, "--gif", tmp_path / "car.gif").returncode == 0
     assert Image.open(tmp_path / "car.gif").n_frames == 201

@@ -17,7 +17,7 @@ lint: setup
 	$(BIN)/pyright
 
 benchmark: setup
-	for name in speed capacity scale solvers; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in speed capacity scale solvers actors; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 setup:
 	@python3 programs/bootstrap.py

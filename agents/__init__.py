@@ -1,6 +1,6 @@
 """The actor, the learner and the evaluator, and the policy that they arrive at."""
 
 from .policies.interface import Policy
-from .policies.stored import load_policy
+from .policies.stored import load_policy, plan
 
-__all__ = ["Policy", "load_policy"]
+__all__ = ["Policy", "load_policy", "plan"]

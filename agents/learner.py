@@ -46,6 +46,10 @@ class Fitter(Learnable, Protocol):
         """What the evaluator plans with."""
         ...
 
+    def inherit(self, arrays: Arrays) -> None:
+        """Begins with what another run has saved, but loosely: the world may have changed."""
+        ...
+
 
 @runtime_checkable
 class Practising(Protocol):

@@ -1,6 +1,6 @@
 """What is learned on simulators with default settings, on seeds 0 to 4, as Gymnasium scores it.
 
-Name the parts to run, or none for all: car, blackjack, crafting.
+Name the parts to run, or none for all: car, blackjack, crafting, reuse.
 """
 
 import sys
@@ -58,22 +58,43 @@ def scored(scratch: str, name: str, steps: int, episodes: int) -> None:
     show(["Environment", "Steps", "Mean return, by seed"], [[name, steps, ", ".join(returns)]])
 
 
-def crafting(scratch: str) -> None:
-    def steps(world: dict[str, Any], arm: dict[str, Any], seed: int) -> str:
-        fixed = {"env": DRAWN, "seed": seed, "eval_episodes": 10, "block_size": 200}
-        log = load_run(learn(scratch, fixed, world, arm)).evaluator
-        first = first_success(log["env_steps"], log["success_rate"], 0.9)
-        return f"{first / 1000:g}" if np.isfinite(first) else f">{arm['steps'] // 1000}"
+def steps_to_learn(scratch: str, seed: int, *settings: dict[str, Any]) -> str:
+    """In thousands, to the first evaluation with 90% success."""
+    fixed = {"env": DRAWN, "seed": seed, "eval_episodes": 10, "block_size": 200}
+    log = load_run(learn(scratch, fixed, *settings)).evaluator
+    first = first_success(log["env_steps"], log["success_rate"], 0.9)
+    return f"{first / 1000:g}" if np.isfinite(first) else f">{log['env_steps'].max() // 1000}"
 
+
+def reuse(scratch: str) -> None:
+    """A run learns to make item 7 of a chain. Others then go on from it, or start afresh."""
+    world, budget = {"seed": 0, "chain": 12, "max_steps": 500}, {"steps": 8000, "eval_every": 500}
+    first = {"env": DRAWN, "env_args": world | {"goal": 7}, "steps": 8000, "eval_every": 8000}
+    sources = [learn(scratch, first, {"seed": seed, "block_size": 200}) for seed in SEEDS]
+    tasks = {
+        "Item 9 instead": {"goal": 9},
+        "Item 7, with item 4 by another skill": {"goal": 7, "moved": 4},
+    }
+    rows = []
+    for name, change in tasks.items():
+        task = budget | {"env_args": world | change}
+        afresh = [steps_to_learn(scratch, seed, task) for seed in SEEDS]
+        going_on = [steps_to_learn(scratch, x, task, {"start_from": sources[x]}) for x in SEEDS]
+        rows.append([name, " ".join(afresh), " ".join(going_on)])
+    show(["Thousand steps to 90% success, by seed", "Afresh", "--start-from"], rows)
+
+
+def crafting(scratch: str) -> None:
     rows = []
     for name, world in WORLDS.items():
-        rows.append([name, *(" ".join(steps(world, x, s) for s in SEEDS) for x in ARMS.values())])
+        cells = [[steps_to_learn(scratch, x, world, arm) for x in SEEDS] for arm in ARMS.values()]
+        rows.append([name, *map(" ".join, cells)])
         print(rows[-1], flush=True)
     show(["Thousand steps to 90% success, by seed", *ARMS], rows)
 
 
 if __name__ == "__main__":
-    wanted = sys.argv[1:] or ["car", "blackjack", "crafting"]
+    wanted = sys.argv[1:] or ["car", "blackjack", "crafting", "reuse"]
     with tempfile.TemporaryDirectory() as folder:
         if "car" in wanted:
             scored(folder, "MountainCar-v0", 200_000, 200)
@@ -81,3 +102,5 @@ if __name__ == "__main__":
             scored(folder, "Blackjack-v1", 500_000, 100_000)
         if "crafting" in wanted:
             crafting(folder)
+        if "reuse" in wanted:
+            reuse(folder)

@@ -1,13 +1,10 @@
 """Taking input from users: names, text files and Python files, with errors that name the cause."""
 
 import difflib
-import importlib.util
 import re
-import sys
 from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 MAX_TEXT_BYTES = 1_000_000
 
@@ -47,48 +44,3 @@ def read_text(path: Path) -> str:
     if len(text) > MAX_TEXT_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_TEXT_BYTES:,} characters.")
     return text
-
-
-def is_reference(name: str) -> bool:
-    """Whether `name` has the form `path/to/file.py:attribute`."""
-    return ".py:" in name or name.endswith(".py")
-
-
-def absolute_reference(name: str) -> str:
-    """`name` with the file in it, if any, made absolute, so that it holds in every process."""
-    if is_reference(name) or name.lower().endswith((".txt", ".npz")):
-        return str(Path(name).expanduser().absolute())
-    return name
-
-
-def load_reference(reference: str) -> Any:
-    """Imports `path/to/file.py:attribute`. The file may import the modules beside it."""
-    file, _, attribute = reference.rpartition(":")
-    if not file.endswith(".py"):
-        raise UsageError(f"{reference} names nothing in the file. Write {reference}:NAME.")
-    path = Path(file).absolute()
-    spec = importlib.util.spec_from_file_location(f"_tapm_user_{path.stem}", path)
-    if spec is None or spec.loader is None or not path.is_file():
-        raise UsageError(f"Cannot read {path}: no such file.")
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise user_code_error(path, error) from error
-    if not hasattr(module, attribute):
-        names = [name for name, value in vars(module).items() if callable(value)]
-        raise unknown(f"name in {path.name}:", attribute, names)
-    return getattr(module, attribute)
-
-
-def user_code_error(path: Path, error: Exception) -> UsageError:
-    """Points at the last line of the user's file that `error` passed through."""
-    where, frame = str(path), error.__traceback__
-    while frame is not None:
-        if frame.tb_frame.f_code.co_filename == str(path):
-            where = f"{path}, line {frame.tb_lineno}"
-        frame = frame.tb_next
-    kind = "" if isinstance(error, UsageError) else f"{type(error).__name__}: "
-    return UsageError(f"{where}: {kind}{error}")

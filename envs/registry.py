@@ -13,7 +13,8 @@ from .domains import taxi
 from .domains.crafter import crafter
 from .domains.four_rooms import four_rooms
 from .domains.minigrid import minigrid
-from .inputs import UsageError, is_reference, load_reference, unknown, user_code_error
+from .inputs import UsageError, unknown
+from .references import is_object, is_reference, load_reference, user_code_error
 from .simulators.no_code import gym_simulator
 from .simulators.simulator import Simulator
 from .tables.gym import has_table, make_env
@@ -48,7 +49,7 @@ def build_domain(env: str, env_args: Mapping[str, Any], bins: int = 0) -> AnyDom
     try:
         domain = build(**env_args)
     except Exception as error:
-        if is_reference(env):
+        if is_reference(env) and not is_object(env):
             raise user_code_error(Path(env.rpartition(":")[0]).absolute(), error) from error
         if isinstance(error, TypeError) and env_args:
             raise UsageError(f"{env} cannot use the arguments {env_args}: {error}") from error
@@ -76,6 +77,8 @@ def _builder(env: str, bins: int) -> Callable[..., object]:
         return partial(minigrid, env.removeprefix("minigrid:"))
     if is_reference(env):
         function = load_reference(env)
+        if isinstance(function, AnyDomain):
+            return lambda: function
         if not callable(function):
             raise UsageError(f"{env} must be a function that returns a Domain.")
         return function

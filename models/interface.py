@@ -7,9 +7,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ..envs import Affordances, Transitions
+from ..store.arrays import Arrays as Arrays
+from ..store.arrays import nest as nest
+from ..store.arrays import unnest as unnest
 from .planning.iteration import PartialModel
-
-Arrays = dict[str, np.ndarray]
 
 OPTIMIZER = "optimizer/"  # arrays named so go into checkpoints, but not to the evaluator
 
@@ -75,12 +76,3 @@ class Classifier(Learnable, Protocol):
 def weights_of(learnable: Learnable) -> Arrays:
     """What it has saved, without the state of its optimiser."""
     return {name: x for name, x in learnable.save().items() if not name.startswith(OPTIMIZER)}
-
-
-def nest(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}/{name}": array for name, array in arrays.items()}
-
-
-def unnest(prefix: str, arrays: Arrays) -> Arrays:
-    start = f"{prefix}/"
-    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}

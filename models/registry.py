@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..envs import Task
-from ..envs.inputs import UsageError, is_reference, load_reference, unknown
+from ..envs.inputs import UsageError, unknown
+from ..envs.references import is_reference, load_reference
 from .interface import Classifier, OptionModel, Training
 from .planning.iteration import Planner, ValueIteration
 

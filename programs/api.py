@@ -7,6 +7,7 @@ from typing import Any
 from ..envs import UsageError
 from ..envs.registration import registration_obstacle
 from ..store import recovery
+from ..store.domain import open_with
 from ..store.rundir import RunDir
 from ..store.state import LIVE, state_of
 from . import session
@@ -40,9 +41,13 @@ def run(config: Config | None = None) -> Path:
     return _finish(prepare(settings, config.out))
 
 
-def resume(directory: str | Path, steps: int | None = None) -> Path:
-    """Continues a run from its last checkpoint, up to a new total of `steps` if given."""
+def resume(directory: str | Path, steps: int | None = None, **objects: Any) -> Path:
+    """Continues a run from its last checkpoint, up to a new total of `steps` if given.
+
+    `objects` are the `env`, `model`, `classifier` or `planner` that were passed to `run`.
+    """
     forget_domains()
+    open_with(directory, objects)
     opened = reopen(directory, {} if steps is None else {"steps": steps})
     return opened.path if state_of(opened) == "completed" else _finish(opened)
 

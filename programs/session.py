@@ -14,6 +14,7 @@ from ..store.files import explain, is_disk_full
 from ..store.rundir import RunDir
 from ..store.summary import Outcome, failure, note, start_summary
 from .conclusion import conclude
+from .inheritance import inheritance
 from .machine import tune
 from .settings.defaults import resolve
 from .settings.domains import check_domain, domain_of, fingerprint_of
@@ -24,6 +25,7 @@ from .stopping import StopRequests
 def create(settings: Settings, out: str | None) -> RunDir:
     """Makes the directory of a new run."""
     fingerprint = fingerprint_of(settings.source)
+    inherited = inheritance(settings) if settings.learning.start_from else None
     run = None
     try:
         run = RunDir.unused(out)
@@ -31,6 +33,8 @@ def create(settings: Settings, out: str | None) -> RunDir:
         domain = domain_of(settings.source)
         if isinstance(domain, Domain) and domain.layout:
             run.write_layout(asdict(domain.layout))
+        if inherited:
+            run.write_start(inherited)
         run.write_settings(settings.config.to_toml())
         possible = limits(domain) if isinstance(domain, Domain) else {}
         start_summary(run, settings.runtime, settings.schedule.steps, fingerprint, possible)

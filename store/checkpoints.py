@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs import UsageError
-from ..models.interface import Arrays, unnest
+from .arrays import Arrays, unnest
 from .files import read_arrays, write_arrays
 from .rundir import RunDir
 
@@ -57,6 +57,14 @@ def latest(run: RunDir) -> Checkpoint | None:
         print(f"Warning: checkpoint {bad.name} is damaged; using an older one.", file=sys.stderr)
         bad.replace(bad.with_suffix(".damaged"))
     return checkpoint
+
+
+def learned_by(run: RunDir) -> Arrays:
+    """The learner's part of the newest whole checkpoint. Changes nothing."""
+    checkpoint, _ = find(run)
+    if checkpoint is None:
+        raise UsageError(f"{run.path} has no checkpoint, and so no model. `tapm stop` makes one.")
+    return unnest("learner", checkpoint.arrays)
 
 
 def find(run: RunDir) -> tuple[Checkpoint | None, list[Path]]:

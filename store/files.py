@@ -14,7 +14,7 @@ import numpy as np
 import tomli
 
 from ..envs.inputs import UsageError, read_text
-from ..models.interface import Arrays
+from .arrays import Arrays
 
 MAX_TOML_DEPTH = 20
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..envs.inputs import UsageError
-from ..models.interface import Arrays
+from .arrays import Arrays
 from .files import (
     explain,
     read_arrays,
@@ -27,7 +27,7 @@ SWEEP_FILE = "sweep.json"
 
 _OURS = (
     "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv options.csv "
-    f"policy.npz report.html {SWEEP_FILE} logs checkpoints tensorboard"
+    f"policy.npz start.npz report.html {SWEEP_FILE} logs checkpoints tensorboard"
 )
 _SUMMARY_KEYS = (
     "status runtime env_steps steps started finished seconds launches restarts error signal "
@@ -196,6 +196,14 @@ class RunDir:
 
     def write_policy(self, arrays: Arrays) -> None:
         write_arrays(self.policy_file, arrays)
+
+    def start(self) -> Arrays | None:
+        """What it took over from the run that it started from, if any."""
+        path = self.path / "start.npz"
+        return read_arrays(path) if "start_from" in self.settings() else None
+
+    def write_start(self, arrays: Arrays) -> None:
+        write_arrays(self.path / "start.npz", arrays)
 
     def lock(self) -> IO:
         """The right to write, for as long as the returned file is open."""

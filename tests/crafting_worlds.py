@@ -46,8 +46,24 @@ class Crafting(gymnasium.Env):
         return np.array(self.has), float(won) - self.step_cost, won, False, {}
 
 
-def world(seed=0, chain=10, useless=20, luck=0.4, junk=0, step_cost=0.0, max_steps=200):
+def world(
+    seed=0,
+    chain=10,
+    useless=20,
+    luck=0.4,
+    junk=0,
+    step_cost=0.0,
+    max_steps=200,
+    goal=None,
+    moved=None,
+):
+    """`moved` names an item whose job has changed places with a useless one."""
     sizes, jobs = recipes(np.random.default_rng(seed), chain, useless, luck, junk)
+    goal = chain - 1 if goal is None else goal
+    if moved is not None:
+        old = next(n for n, job in enumerate(jobs) if job[0] == moved and job[3])
+        new = next(n for n, job in enumerate(jobs) if not job[3])
+        jobs[old], jobs[new] = jobs[new], jobs[old]
     names = [f"item_{item}" for item in range(len(sizes))]
 
     def skill(job):
@@ -62,11 +78,11 @@ def world(seed=0, chain=10, useless=20, luck=0.4, junk=0, step_cost=0.0, max_ste
         return Intent(lambda before, option, after: after[name] > before[name])
 
     return from_simulator(
-        lambda: Crafting(sizes, jobs, chain - 1, step_cost),
+        lambda: Crafting(sizes, jobs, goal, step_cost),
         features=lambda observation, info: dict(zip(names, observation.tolist())),
         sizes=dict(zip(names, sizes)),
         options={f"job_{job}": skill(job) for job in range(len(jobs))},
         intents={name: gains(name) for name in names[:chain]},
-        success=lambda features: features[names[chain - 1]] == 1,
+        success=lambda features: features[names[goal]] == 1,
         max_steps=max_steps,
     )

@@ -9,7 +9,7 @@ import re
 import pytest
 from helpers import ROOT
 
-ORDER = ["envs", "models", "store", "agents", "analysis", "programs"]
+ORDER = ["envs", "store", "models", "agents", "analysis", "programs"]
 FILES = {
     ".".join(["tapm", *path.relative_to(ROOT).with_suffix("").parts]): path
     for folder in ORDER

@@ -12,6 +12,8 @@ from ...models.planning.iteration import PartialModel, Plan
 from ..advisers import adviser_of
 from .guide import Guide
 
+FIRST_FITS = 5  # of the classifier to inherited counts
+
 
 class CountsFitter:
     def __init__(
@@ -47,6 +49,12 @@ class CountsFitter:
 
     def knowledge(self) -> Arrays:
         return self._counts.save()
+
+    def inherit(self, arrays: Arrays) -> None:
+        counts = self._counts
+        counts.inherit(arrays)
+        for _ in range(FIRST_FITS):
+            counts.preconditions.regression.fit(counts.states, *counts.record()[1:])
 
     def _advise(self) -> Arrays:
         counts, classifier = self._counts, self._counts.preconditions

@@ -14,6 +14,7 @@ AVERAGING = 0.1  # the newest weights' share in the published ones, which are fa
 # The share of states in which a curious actor prefers another affordable option to the plan's.
 # With a learned set it also goes outside, so that both explore about as much.
 DETOURS, FIXED_DETOURS = 0.2, 0.45
+INHERITED_WEIGHT = 0.1  # of another run's rows beside this one's
 SHOWN = 2000  # states that stand for all
 
 
@@ -51,6 +52,10 @@ class NetworksFitter:
     def forget(self, keep: np.ndarray) -> None:
         self._history.forget(keep)
         self._tries.forget(keep)
+
+    def inherit(self, arrays: Arrays) -> None:
+        self.restore(arrays)
+        self.forget(np.full(self._task.num_options, INHERITED_WEIGHT))
 
     def guidance(self) -> Arrays:
         return self._guidance

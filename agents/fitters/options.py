@@ -82,13 +82,20 @@ class OptionsFitter:
         return self._fitter.save() | nest(OPTIONS, own)
 
     def restore(self, arrays: Arrays) -> None:
+        self._restore_options(arrays)
+        self._fitter.restore(arrays)
+
+    def inherit(self, arrays: Arrays) -> None:
+        self._restore_options(self.save() | arrays)
+        self._fitter.inherit(arrays)
+
+    def _restore_options(self, arrays: Arrays) -> None:
         own = unnest(OPTIONS, arrays)
         if any(name not in own or own[name].shape != x.shape for name, x in self._weights.items()):
             raise UsageError(
                 "The checkpoint's learned options do not fit this domain: its observations, "
                 "actions or Learned options differ."
             )
-        self._fitter.restore(arrays)
         self._trainer.restore(unnest("trainer", own))
         self._weights = {name: own[name] for name in self._weights}
         self._steps, self._rounds = own["counters"].tolist()

@@ -1,6 +1,7 @@
 """Fitting a model and a classifier over the state ids of a table."""
 
 from ...envs import Affordances, Task, Transitions
+from ...models.counts.tabular import Tally
 from ...models.interface import Arrays, Classifier, OptionModel, nest, unnest, weights_of
 from ...models.sets import learned_set
 from ..messages import pack
@@ -51,6 +52,13 @@ class TableFitter:
     def knowledge(self) -> Arrays:
         affordances = self.affordances if self._classifier is None else self._newest()
         return nest("model", weights_of(self._model)) | nest("affordances", pack(affordances))
+
+    def inherit(self, arrays: Arrays) -> None:
+        """The other run may have had no classifier, or no record beside it."""
+        self.restore(self.save() | arrays)
+        for part in (self._model, self._classifier):
+            if isinstance(part, Tally):
+                part.loosen()
 
     def _newest(self) -> Affordances:
         assert self._classifier is not None

@@ -48,6 +48,9 @@ class TableEpisodesFitter:
     def knowledge(self) -> Arrays:
         return self._fitter.knowledge()
 
+    def inherit(self, arrays: Arrays) -> None:
+        self._fitter.inherit(arrays)
+
     def _advise(self) -> Arrays:
         """Only for the states in which options were started; in others, the set says enough."""
         state, option = np.divmod(self._tries.keys, self._task.num_options)

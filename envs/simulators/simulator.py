@@ -82,6 +82,9 @@ class Simulator:
                 f"`features` gave {given!r:.300}. It must give a dictionary with the keys of "
                 f"`sizes`: {', '.join(self.sizes)}."
             )
+        return self.in_order(given)
+
+    def in_order(self, given: Mapping[str, Any]) -> Features:
         return tuple([_whole(name, given[name], size) for name, size in self.sizes.items()])
 
     def named(self, features: Features) -> Named:

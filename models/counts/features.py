@@ -6,6 +6,7 @@ from ...envs import Affordances, Task, Transitions
 from ...envs.simulators.experience import Experience, Features, FeatureTask
 from ..interface import Arrays, Prediction, nest, unnest
 from ..planning.advice import Affords, Outlook
+from ..planning.iteration import PartialModel
 from .preconditions import Preconditions
 from .tabular import TabularModel, Tally
 from .values import QTable
@@ -44,6 +45,12 @@ class FeatureCounts:
         self._record.sums *= keep[self._record.keys % options, None]
         self._model.sums *= keep[self._model.outcomes()[0] % options, None]
 
+    def inherit(self, arrays: Arrays) -> None:
+        """Takes over another run's counts, loosely. The classifier is for the next fit to find."""
+        FeatureCounts.restore(self, arrays | nest("classifier", self.preconditions.save()))
+        self._model.loosen()
+        self._record.loosen()
+
     def record(self) -> np.ndarray:
         """[3, S, O]: how often each pair was begun, ran to its end, and completed an intent."""
         table = np.zeros((3, len(self._ids) * self.task.num_options), np.float32)
@@ -60,6 +67,9 @@ class FeatureCounts:
     def predict(self, affordable: np.ndarray) -> Prediction:
         """Of the tried pairs of a mask [S, O]."""
         return self._model.predict(Affordances(np.arange(self.task.num_options), affordable))
+
+    def arrival(self, model: PartialModel, goal: np.ndarray) -> np.ndarray:
+        return self._model.arrival(model, goal)
 
     def effects(self, where: np.ndarray) -> Arrays:
         """Each option's mean `change` [O, F], `duration` and `reward`, over the pairs of a mask."""
@@ -116,6 +126,11 @@ class FeatureValues(FeatureCounts):
     def _learn(self, rows: Transitions, affordable: np.ndarray) -> None:
         super()._learn(rows, affordable)
         self._values.update(rows, affordable)
+
+    def inherit(self, arrays: Arrays) -> None:
+        super().inherit(arrays)
+        self._values.restore(unnest("values", arrays))
+        self._values.loosen()
 
     def _is_affordable(self, state: np.ndarray, option: np.ndarray) -> np.ndarray:
         """A state that is newer than the plan has values only for what was affordable."""

@@ -10,6 +10,7 @@ from ..planning.iteration import PartialModel, below_one
 UNTRIED = 0.88  # A(s, o, I) before any data: the σ(2) that the networks start from
 UNTRIED_WEIGHT = 2.0  # ... counts as this many pairs in an option's rate
 OPTION_WEIGHT = 0.5  # and an option's rate as this many tries in a pair's
+INHERITED_TRIES = 0.5  # what a pair's tries in another run count for
 
 
 class Tally:
@@ -30,6 +31,16 @@ class Tally:
             self.sums = np.insert(self.sums, place[new], 0, axis=0)
         sums = np.column_stack([np.bincount(group, column, len(keys)) for column in columns])
         self.sums[place + np.cumsum(new) - new] += sums
+
+    def pair_keys(self) -> np.ndarray:
+        """Of each row of `sums`, whose first column counts tries."""
+        return self.keys
+
+    def loosen(self) -> None:
+        """Keeps all means, but lets one new try outweigh all of a pair's earlier ones."""
+        _, row = np.unique(self.pair_keys(), return_inverse=True)
+        tries = np.bincount(row, self.sums[:, 0])[row]
+        self.sums *= (INHERITED_TRIES / np.maximum(tries, INHERITED_TRIES))[:, None]
 
     def save(self) -> Arrays:
         return {"keys": self.keys, "sums": self.sums.copy()}
@@ -55,6 +66,16 @@ class TabularModel(Tally):
     def outcomes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each row of `sums`: the pair's key, the final state, and whether all ended."""
         return *np.divmod(self.keys // 2, self.task.num_states), self.keys % 2 == 1
+
+    def pair_keys(self) -> np.ndarray:
+        return self.outcomes()[0]
+
+    def arrival(self, model: PartialModel, goal: np.ndarray) -> np.ndarray:
+        """[N]: E[γ^T; s′ is in `goal`] for the pairs of one of its predictions."""
+        pair, final, _ = self.outcomes()
+        pairs, row = np.unique(pair, return_inverse=True)
+        means = np.bincount(row, self.sums[:, 1] * goal[final]) / np.bincount(row, self.sums[:, 0])
+        return means[pairs.searchsorted(model.state * self.task.num_options + model.option)]
 
     def predict(self, affordances: Affordances) -> Prediction:
         """Only tried pairs. A state without one is worth as little as the worst pair forever."""

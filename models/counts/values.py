@@ -50,6 +50,10 @@ class QTable(Tally):
             )
         return {}
 
+    def loosen(self) -> None:
+        """The values stay, and their step sizes grow again."""
+        self.sums[:, 0] = np.minimum(self.sums[:, 0], 1)
+
     def predict(self, affordances: Affordances) -> Prediction:
         """A model in which each pair pays its value and ends. It says nothing of what happens."""
         state, option = np.divmod(self.keys, self.task.num_options)

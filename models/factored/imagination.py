@@ -1,5 +1,6 @@
 """Bellman backups from the model's samples, along imagined runs of affordable options."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -19,8 +20,15 @@ class Imagination:
     """A state's options are sampled with the same random numbers, so that luck cancels out of the
     gaps between their values. Real transitions cannot offer that."""
 
-    def __init__(self, model: FactoredModel, values: OptionValues, depth: int) -> None:
-        self._model, self._values, self._depth = model, values, depth
+    def __init__(
+        self,
+        model: FactoredModel,
+        values: OptionValues,
+        depth: int,
+        goal: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> None:
+        """With a `goal`, which tells the states [N, F] that meet it, only arriving there pays."""
+        self._model, self._values, self._depth, self._goal = model, values, depth, goal
         self._compiled = jax.jit(self._runs)
 
     def backups(self, starts: np.ndarray, units: Units, rng: np.random.Generator) -> Backups:
@@ -67,8 +75,12 @@ class Imagination:
         after = model.changes.sample(outlook.logits, before, luck)
         chance, q = values.survey(weights[0], after)
         discount = values.horizon.after(jnp.maximum(outlook.duration * duration_unit, 0))
-        onward = model.reward(outlook, before, after) + discount * q.max(axis=1)
         goes_on = jax.nn.sigmoid(-outlook.ending)
+        if self._goal is not None:
+            met = jax.pure_callback(self._goal, jax.ShapeDtypeStruct(goes_on.shape, bool), after)
+            target = discount * jnp.where(met, 1, goes_on * jnp.clip(q.max(axis=1), 0, 1))
+            return target, goes_on * ~met, (after, chance, q)
+        onward = model.reward(outlook, before, after) + discount * q.max(axis=1)
         return goes_on * onward + (1 - goes_on) * outlook.last_reward, goes_on, (after, chance, q)
 
 

@@ -27,6 +27,8 @@ class PartialModel:
 
 
 class Plan(NamedTuple):
+    """What a planner finds, and what that cost."""
+
     values: np.ndarray  # [S]
     policy: np.ndarray  # [S]: the greedy option, or -1 in a state that has no pair
     iterations: int

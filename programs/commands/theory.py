@@ -8,7 +8,7 @@ from pathlib import Path
 from ...analysis.theory.report import write_report
 from ...analysis.theory.study import Study
 from ...envs import Domain, UsageError, make_domain
-from ...envs.inputs import absolute_reference
+from ...envs.references import absolute_reference
 from ..settings.config import FIELDS, add_flags, parse_env_args
 
 SETTINGS = "study.json"

@@ -76,6 +76,8 @@ def run_inline(
                 part.restore(saved)
             elif name in actors:  # other runtimes save only the learner
                 actors[name].skip(checkpoint.env_steps)
+    elif inherited := run.start():
+        learner.fitter.inherit(inherited)
     here = {"host": socket.gethostname(), "pid": os.getpid()}
     run.write_nodes([{"name": name, **here} for name in [*nodes, "evaluator"]])
     evaluator = builder.make_evaluator_log(run, settings)

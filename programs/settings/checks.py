@@ -4,6 +4,7 @@ import numpy as np
 
 from ...envs import Affordances, Domain, Simulator, UsageError
 from ...envs.inputs import unknown
+from ...envs.references import is_object
 from ...models.registry import (
     BUILT_IN,
     FACTORED,
@@ -17,6 +18,7 @@ from ...models.registry import (
 )
 from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
 from ...models.truth.named_sets import named_set
+from ...store.domain import CODE
 from ..machine import launchpad_obstacle
 from .config import CLUSTER_FIELDS, FIELDS, Config
 from .domains import domain_of, trial
@@ -117,7 +119,18 @@ def _check_table(settings: Settings, domain: Domain) -> None:
     _check_plannable(settings, domain, sets)
 
 
+def objects_in(config: Config) -> list[str]:
+    """The settings that hold something which only this process has."""
+    return [name for name in CODE if is_object(getattr(config, name) or "")]
+
+
 def _check_runtime(settings: Settings) -> None:
+    if settings.runtime != "inline" and (names := objects_in(settings.config)):
+        raise UsageError(
+            f"The {names[0]} was defined in a notebook or script, and the {settings.runtime} "
+            'runtime starts new processes, which do not have it. Write runtime="inline", or define '
+            f'it in a file and write {names[0]}="FILE.py:NAME".'
+        )
     if settings.runtime != "inline" and (obstacle := launchpad_obstacle()):
         raise UsageError(
             f"The {settings.runtime} runtime is not available: {obstacle}. Use --runtime inline, "

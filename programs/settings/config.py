@@ -13,7 +13,8 @@ import tomli_w
 
 from ...envs.arguments import from_stored, read_word, to_stored
 from ...envs.inputs import UsageError, read_count, unknown
-from ...envs.registry import DEFAULT_ENV, PAPER_ENV
+from ...envs.references import name_of
+from ...envs.registry import DEFAULT_ENV, PAPER_ENV, AnyDomain
 
 Parser = Callable[[Any], Any]  # raises ValueError with what it expected
 
@@ -45,6 +46,11 @@ def _text(value: Any) -> str:
     if not isinstance(value, str | Path | int) or not str(value).strip() or value is True:
         raise ValueError("text in quotes")
     return str(value).strip()
+
+
+def _code(value: Any) -> str:
+    """A name, or a domain, function or class itself."""
+    return name_of(value) if callable(value) or isinstance(value, AnyDomain) else _text(value)
 
 
 def _texts(value: Any) -> tuple[str, ...]:
@@ -96,7 +102,7 @@ def _setting(default: Any, parse: Parser, metavar: str, text: str) -> Any:
 class Config:
     """The settings of a run. `None` stands for a default that depends on the domain or model."""
 
-    env: str = _setting(DEFAULT_ENV, _text, "NAME",
+    env: str = _setting(DEFAULT_ENV, _code, "NAME",
         "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, crafter, minigrid:ID, MAP.txt, "
         "gym:ID or FILE.py:FUNCTION")
     env_args: Mapping[str, Any] | None = _setting(None, parse_env_args, "KEY=VALUE",
@@ -105,16 +111,16 @@ class Config:
         "cells for each number of a Box observation of gym:ID (default: about 2,500 in all)")
     starts: str | None = _setting(None, _one_of("anywhere", "episodes"), "WHERE",
         "anywhere (a table's default), or only where episodes lead")
-    model: str | None = _setting(None, _text, "NAME",
+    model: str | None = _setting(None, _code, "NAME",
         "linear, mlp, tabular, factored or FILE.py:CLASS (default: the domain's choice)")
-    classifier: str | None = _setting(None, _text, "NAME",
+    classifier: str | None = _setting(None, _code, "NAME",
         "linear, mlp, tabular, factored or FILE.py:CLASS (default: like the model)")
     affordances: str = _setting("learned", _text, "SET",
         "the set to collect and learn with: learned, everything, one of the domain's, random, "
         "random:N, random:SET, zeta:X or FILE.npz")
     plan_affordances: tuple[str, ...] | None = _setting(None, _texts, "SET",
         "the sets to plan with (default: the same)")
-    planner: str | None = _setting(None, _text, "NAME",
+    planner: str | None = _setting(None, _code, "NAME",
         "value-iteration, fitted, q-learning or FILE.py:CLASS (default: fitted if factored)")
     backups: int = _setting(2000, _count(0, 1_000_000), "N",
         "Bellman backups in each sweep over a network's values; with 0, options are random")
@@ -132,6 +138,8 @@ class Config:
         "uniform or least-tried (default: least-tried if tabular)")
     intra_option: bool | None = _setting(None, _switch, "",
         "learn from every state that an option passes through (default: if tabular)")
+    start_from: str | None = _setting(None, _text, "DIR",
+        "begin with that run's model, affordances and learned options")
     steps: int | None = _setting(None, _count(1), "N",
         "the budget of environment steps (default: follows domain and model)")
     eval_every: int | None = _setting(None, _count(1), "N",

@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ...envs import Domain, Simulator
-from ...envs.inputs import absolute_reference
+from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain
 from ...models.registry import BUILT_IN, FACTORED, FITTED, Q_LEARNING, VALUE_ITERATION, is_network
 from ...models.sets import LEARNED
+from ...store.domain import CODE
+from ...store.rundir import RunDir
 from ..machine import launchpad_obstacle
-from .checks import MOST_VALUES, check, check_no_cluster_settings
+from .checks import MOST_VALUES, check, check_no_cluster_settings, objects_in
 from .config import Config, is_unset
 from .domains import domain_of
 from .resolved import Settings, Source, part_of
@@ -31,14 +34,14 @@ FOLLOWERS = {  # the settings whose defaults depend on another
 }
 COUNTABLE = 10**10  # feature tuples; of so many, a run often reaches only thousands
 STEP_BYTES = 64_000_000  # of observations in the replay of single steps
-_MAY_BE_FILES = ("env", "affordances", "model", "classifier", "planner")
+_MAY_BE_FILES = (*CODE, "affordances")
 
 
 def resolve(config: Config) -> Settings:
     """Fills in the defaults, makes every file's path absolute, and checks the result."""
     if config.runtime is None:
         check_no_cluster_settings(config)
-    config = _with_absolute_paths(config)
+    config = _like_its_start(_with_absolute_paths(config))
     defaults = _defaults(config, domain_of(part_of(config, Source)))
     unset = {name: value for name, value in defaults.items() if is_unset(getattr(config, name))}
     settings = part_of(replace(config, **unset), Settings)
@@ -50,7 +53,18 @@ def _with_absolute_paths(config: Config) -> Config:
     named = {name: getattr(config, name) for name in _MAY_BE_FILES}
     absolute = {name: absolute_reference(value) for name, value in named.items() if value}
     planning = map(absolute_reference, config.plan_affordances or [config.affordances])
+    if config.start_from:
+        absolute["start_from"] = str(Path(config.start_from).expanduser().absolute())
     return replace(config, plan_affordances=tuple(dict.fromkeys(planning)), **absolute)
+
+
+def _like_its_start(config: Config) -> Config:
+    """A stored run has all its settings, and needs nothing more of the run that it started from."""
+    if not config.start_from or (config.model and config.classifier):
+        return config
+    stored = RunDir.open(config.start_from).settings()
+    names = [x for x in ("model", "classifier", "bins") if getattr(config, x) is None]
+    return replace(config, **{name: stored.get(name) for name in names})
 
 
 def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
@@ -77,7 +91,7 @@ def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
         "classifier": model if model in BUILT_IN else "tabular",
         "planner": VALUE_ITERATION,
         "replay_tolerance": 2 * max(1.0, config.samples_per_insert),
-        "runtime": "inline" if launchpad_obstacle() else "launchpad",
+        "runtime": "inline" if launchpad_obstacle() or objects_in(config) else "launchpad",
         **own,
         **({"replay_capacity": 64} if config.replay == "uniform" else {}),
     }

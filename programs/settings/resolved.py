@@ -29,6 +29,7 @@ class Learning:
     classifier: str
     affordances: str
     threshold: float
+    start_from: str  # or empty
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,8 @@ class Settings:
         )
 
 
-_EMPTY = {"env_args": {}, "bins": 0, "partition": "", "account": "", "time": "", "memory": ""}
+_EMPTY: dict[str, Any] = {"env_args": {}, "bins": 0}
+_EMPTY |= dict.fromkeys(("start_from", "partition", "account", "time", "memory"), "")
 
 
 def part_of(config: Config, kind: type[Part]) -> Part:

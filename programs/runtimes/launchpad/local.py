@@ -15,7 +15,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from ....envs.inputs import is_reference
+from ....envs.references import is_reference
 from ....store.recovery import return_to_checkpoint
 from ....store.rundir import RunDir
 from ....store.summary import failure

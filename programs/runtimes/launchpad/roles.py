@@ -119,6 +119,8 @@ class LearnerRole(Role):
         if checkpoint := checkpoints.latest(run):
             self._learner.restore(unnest("learner", checkpoint.arrays))
             self._unevaluated = checkpoint.unevaluated()
+        elif inherited := run.start():
+            self._learner.fitter.inherit(inherited)
         self._log = LearnerLog(run, self._learner.env_steps)
         seconds = settings.supervision.checkpoint_seconds
         self._checkpointer = checkpoints.Checkpointer(run, seconds, self._state)

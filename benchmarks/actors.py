@@ -1,0 +1,131 @@
+"""The simulator path's speed and memory, beside a bare loop, one actor, and a shorter run.
+
+Name the parts to run, or none for all: overhead, scaling, memory. Further words are flags for the
+runs of `scaling`, such as --runtime=slurm --hosts=2; then TMPDIR must be shared by the hosts.
+"""
+
+import json
+import runpy
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from measuring import TAPM, show, watch
+
+from tapm.analysis import load_run
+from tapm.envs import Simulator, from_simulator
+
+HERE = Path(__file__).absolute()
+ENV = f"--env={HERE}:slowed"
+
+
+class Slow(gymnasium.Wrapper):
+    """A step computes for `busy` seconds more, and waits for `wait`."""
+
+    def __init__(self, env: gymnasium.Env, busy: float, wait: float) -> None:
+        super().__init__(env)
+        self.busy, self.wait = busy, wait
+
+    def step(self, action: int) -> tuple:
+        end = time.perf_counter() + self.busy
+        while time.perf_counter() < end:
+            pass
+        if self.wait:
+            time.sleep(self.wait)
+        return self.env.step(action)
+
+
+def slowed(busy: float = 0, wait: float = 0, items: int = 6) -> Simulator:
+    """The tutorial, with room for `items` - 1 of each material."""
+    shop = runpy.run_path(str(HERE.parent.parent / "examples" / "workshop.py"))
+    shop["SIZES"].update(dict.fromkeys(shop["MATERIALS"], items))
+    plain = shop["workshop"]()
+    return from_simulator(
+        lambda: Slow(shop["Workshop"](), busy, wait),
+        features=plain.features,
+        sizes=plain.sizes,
+        options={name: shop["do"](job) for job, name in enumerate(shop["JOBS"])},
+        intents=plain.intents,
+        max_steps=plain.max_steps,
+    )
+
+
+def bare_rate(simulator: Simulator, steps: int = 20_000) -> float:
+    """Random skills in a plain loop, with no features, intents or plan."""
+    env, rng, done = simulator.make_env(), np.random.default_rng(0), 0
+    (observation, info), start = env.reset(seed=0), time.perf_counter()
+    while done < steps:
+        script = simulator.options[rng.integers(simulator.num_options)].begin(
+            observation, info, rng
+        )
+        try:
+            action = next(script)
+            while True:
+                observation, _, *ends, info = env.step(action)
+                done += 1
+                if any(ends):
+                    observation, info = env.reset()
+                    break
+                action = script.send((observation, info))
+        except StopIteration:
+            pass
+    return done / (time.perf_counter() - start)
+
+
+def run_rate(scratch: Path, steps: int, *flags: Any) -> tuple[float, Counter[str]]:
+    """Steps a second over the last three quarters of a run, and each node's CPU seconds."""
+    out = Path(tempfile.mkdtemp(dir=scratch), "run")
+    budget = [f"--steps={steps}", f"--eval-every={steps // 4}", "--eval-episodes=1"]
+    usage = watch([*TAPM, ENV, *budget, "--block-size=200", "--no-report", "--out", out, *flags])
+    log = load_run(out).learner.iloc[[1, -1]].diff().iloc[-1]
+    cpu: Counter[str] = Counter()
+    for node in json.loads((out / "nodes.json").read_text()):
+        cpu[node["name"].partition("-")[0]] += usage.cpu.get(node["pid"], 0)
+    return log["env_steps"] / log["seconds"], cpu
+
+
+def overhead(scratch: Path) -> None:
+    bare = bare_rate(slowed(busy=2e-4))
+    rate, cpu = run_rate(scratch, 100_000, "--actors=1", "--env-args", "busy=2e-4")
+    row = f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}"
+    show(["One actor on Launchpad, steps/s", "A bare loop", "Ratio"], [row])
+    show(["Node", "CPU seconds"], [(name, f"{x:.1f}") for name, x in cpu.most_common()])
+
+
+def scaling(scratch: Path, flags: list[str]) -> None:
+    waiting = [*flags, "--env-args", "wait=5e-3"]
+    one, _ = run_rate(scratch, 3200, "--actors=1", *waiting)
+    many, _ = run_rate(scratch, 64_000, "--actors=16", *waiting)
+    row = f"{one:,.0f}", f"{many:,.0f}", f"{many / one:.1f}×"
+    show(["One actor, steps/s", "16 actors", "Ratio"], [row])
+
+
+def memory(scratch: Path) -> None:
+    rows = []
+    for steps in (50_000, 500_000):
+        out, budget = scratch / f"memory-{steps}", [f"--steps={steps}", "--eval-episodes=2"]
+        usage = watch([*TAPM, ENV, "--env-args=items=3", *budget, "--no-report", "--out", out])
+        states = len(np.load(out / "policy.npz")["states"])
+        rows.append((f"{steps:,}", f"{states:,}", f"{usage.peak_rss / 1e9:.2f} GB"))
+    show(["Steps", "States seen", "Peak memory"], rows)
+
+
+if __name__ == "__main__":
+    extra = [word for word in sys.argv[1:] if word.startswith("-")]
+    wanted = [word for word in sys.argv[1:] if word not in extra] or [
+        "overhead",
+        "scaling",
+        "memory",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        if "overhead" in wanted:
+            overhead(Path(folder))
+        if "scaling" in wanted:
+            scaling(Path(folder), extra)
+        if "memory" in wanted:
+            memory(Path(folder))

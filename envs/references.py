@@ -1,0 +1,89 @@
+"""Users' code in the settings: FILE.py:NAME, or an object that only one process knows."""
+
+import importlib.util
+import sys
+import uuid
+from pathlib import Path
+from typing import Any
+
+from .inputs import UsageError, unknown
+
+PREFIX = "object:"
+
+_known: dict[str, Any] = {}
+
+
+def is_object(name: str) -> bool:
+    return name.startswith(PREFIX)
+
+
+def name_of(given: Any) -> str:
+    """What stands for it in the settings. Another object of the same name gets another."""
+    for name, known in _known.items():
+        if known is given:
+            return name
+    label = getattr(given, "__name__", None) or getattr(given, "name", type(given).__name__)
+    _known[name := f"{PREFIX}{label}-{uuid.uuid4().hex[:6]}"] = given
+    return name
+
+
+def bind(name: str, given: Any) -> None:
+    _known[name] = given
+
+
+def _find(name: str) -> Any:
+    if name not in _known:
+        raise UsageError(
+            f"{name} was defined in a notebook or script, so this process does not have it. From "
+            "Python, pass it again, as in resume(directory, env=..., model=...) or "
+            "load_policy(directory, env=...). For commands, define it in a file, and start a new "
+            "run with FILE.py:NAME."
+        )
+    return _known[name]
+
+
+def is_reference(name: str) -> bool:
+    """Whether `name` is an object's, or has the form `path/to/file.py:attribute`."""
+    return is_object(name) or ".py:" in name or name.endswith(".py")
+
+
+def absolute_reference(name: str) -> str:
+    """`name` with the file in it, if any, made absolute, so that it holds in every process."""
+    if not is_object(name) and (is_reference(name) or name.lower().endswith((".txt", ".npz"))):
+        return str(Path(name).expanduser().absolute())
+    return name
+
+
+def load_reference(reference: str) -> Any:
+    """Imports `path/to/file.py:attribute`. The file may import the modules beside it."""
+    if is_object(reference):
+        return _find(reference)
+    file, _, attribute = reference.rpartition(":")
+    if not file.endswith(".py"):
+        raise UsageError(f"{reference} names nothing in the file. Write {reference}:NAME.")
+    path = Path(file).absolute()
+    spec = importlib.util.spec_from_file_location(f"_tapm_user_{path.stem}", path)
+    if spec is None or spec.loader is None or not path.is_file():
+        raise UsageError(f"Cannot read {path}: no such file.")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise user_code_error(path, error) from error
+    if not hasattr(module, attribute):
+        names = [name for name, value in vars(module).items() if callable(value)]
+        raise unknown(f"name in {path.name}:", attribute, names)
+    return getattr(module, attribute)
+
+
+def user_code_error(path: Path, error: Exception) -> UsageError:
+    """Points at the last line of the user's file that `error` passed through."""
+    where, frame = str(path), error.__traceback__
+    while frame is not None:
+        if frame.tb_frame.f_code.co_filename == str(path):
+            where = f"{path}, line {frame.tb_lineno}"
+        frame = frame.tb_next
+    kind = "" if isinstance(error, UsageError) else f"{type(error).__name__}: "
+    return UsageError(f"{where}: {kind}{error}")

@@ -1,0 +1,73 @@
+"""What users may ask of a stored model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...envs import Simulator, UsageError
+from ...envs.inputs import unknown
+from ...envs.simulators.experience import Features
+from ..interface import Arrays
+
+LEAST_CHANCE = 1e-3  # of an outcome that a forecast lists
+
+
+class Forecast(NamedTuple):
+    """What a model expects of an option in a state."""
+
+    outcomes: list[tuple[Any, float]]  # final states and their chances, the likeliest first
+    duration: float
+    reward: float
+
+
+class LearnedModel(ABC):
+    """A run's model and affordances. A state is an id, or a dictionary of features."""
+
+    def __init__(self, options: list[str]) -> None:
+        self.options = options
+
+    def affordable(self, state: Any) -> list[str]:
+        """The names of the options that are affordable there."""
+        return [self.options[option] for option in np.flatnonzero(self._affordable(state))]
+
+    def predict(self, state: Any, option: str) -> Forecast | None:
+        """None where the model has learned nothing: a partial model need not know."""
+        if option not in self.options:
+            raise unknown("option", option, self.options)
+        forecast = self._predict(state, self.options.index(option))
+        return forecast and forecast._replace(
+            outcomes=sorted(forecast.outcomes, key=lambda x: -x[1])
+        )
+
+    @abstractmethod
+    def _affordable(self, state: Any) -> np.ndarray: ...
+
+    @abstractmethod
+    def _predict(self, state: Any, option: int) -> Forecast | None: ...
+
+
+class FeatureModel(LearnedModel):
+    def __init__(self, domain: Simulator, policy: Arrays) -> None:
+        super().__init__(domain.option_names)
+        self.domain, self._policy = domain, policy
+
+    @abstractmethod
+    def toward(self, goal: Callable[[Any], bool]) -> Arrays:
+        """The run's policy, with the values for this goal in place of its own."""
+
+    def _features(self, state: Any) -> Features:
+        if not isinstance(state, Mapping) or state.keys() != self.domain.sizes.keys():
+            raise UsageError(f"A state is a dictionary of: {', '.join(self.domain.sizes)}.")
+        return self.domain.in_order(state)
+
+    def _meets(self, goal: Callable[[Any], bool], states: np.ndarray) -> np.ndarray:
+        return np.array([bool(goal(self.domain.named(x))) for x in states.tolist()], bool)
+
+
+def no_way(seen: bool) -> UsageError:
+    why = "no option that it has learned leads there" if seen else "it knows no state that meets it"
+    return UsageError(
+        f"The model knows no way to the goal: {why}. Learn for longer, or with an intent for it."
+    )

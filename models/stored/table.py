@@ -1,0 +1,73 @@
+"""The stored model of a table."""
+
+import warnings
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ...envs import Affordances, Domain, UsageError
+from ..counts.tabular import TabularModel
+from ..interface import OptionModel, Prediction
+from ..planning.goals import toward
+from ..planning.iteration import PartialModel, Plan, below_one
+from .interface import LEAST_CHANCE, Forecast, LearnedModel, no_way
+
+LEAST_ARRIVAL = 0.05  # a network gives every state some chance, and less than this is no way there
+
+
+class TableModel(LearnedModel):
+    def __init__(self, domain: Domain, model: OptionModel, affordances: Affordances) -> None:
+        super().__init__(domain.option_names)
+        self.domain, self._model, self._affordances = domain, model, affordances
+        # Counts also know the pairs that were tried before they were pruned.
+        everything = Affordances.everywhere(domain.num_states, range(domain.num_options))
+        self._known = everything if isinstance(model, TabularModel) else affordances
+
+    def toward(self, goal: Callable[[Any], bool]) -> tuple[Affordances, PartialModel, Plan]:
+        """With the set to fall back on where the model has no pair."""
+        reached = np.array([bool(goal(state)) for state in range(self.domain.num_states)])
+        prediction = self._model.predict(self._known)
+        model, plan = toward(prediction.model, reached, self._arrival(prediction, reached))
+        starts = self.domain.episode_starts * ~reached
+        lost = starts[plan.values <= 0].sum()
+        if not reached.any() or (lost and lost == starts.sum()):
+            raise no_way(bool(reached.any()))
+        if lost:
+            warnings.warn(f"From {lost:.1%} of the starts, the model knows no way.", stacklevel=3)
+        return self._affordances, model, plan
+
+    def _arrival(self, prediction: Prediction, goal: np.ndarray) -> np.ndarray:
+        if isinstance(self._model, TabularModel):
+            return self._model.arrival(prediction.model, goal)
+        pairs, chance = np.arange(len(prediction.duration)), np.zeros(len(prediction.duration))
+        for state in np.flatnonzero(goal):
+            chance += prediction.probability(pairs, np.full_like(pairs, state))
+        discount = below_one(self.domain.discount) ** prediction.duration
+        return discount * chance * (chance >= LEAST_ARRIVAL)
+
+    def _affordable(self, state: Any) -> np.ndarray:
+        return self._affordances.contains(self._checked(state), np.arange(len(self.options)))
+
+    def _predict(self, state: Any, option: int) -> Forecast | None:
+        if not self._known.contains(self._checked(state), np.array([option])):
+            return None
+        states = np.arange(self.domain.num_states)
+        pair = Affordances(np.array([option]), (states == state)[:, None])
+        return forecast_of(self._model.predict(pair), int)
+
+    def _checked(self, state: Any) -> np.ndarray:
+        if not (isinstance(state, Integral) and 0 <= int(state) < self.domain.num_states):
+            raise UsageError(f"States are 0 to {self.domain.num_states - 1}, not {state!r}.")
+        return np.array([state])
+
+
+def forecast_of(prediction: Prediction, shown: Callable[[Any], Any]) -> Forecast | None:
+    """Of a prediction for one pair. `shown` gives a state as users know it, from its id."""
+    if not len(prediction.duration):
+        return None
+    states = np.arange(prediction.model.num_states)
+    chances = prediction.probability(np.zeros_like(states), states)
+    outcomes = [(shown(x), float(chances[x])) for x in states[chances >= LEAST_CHANCE]]
+    return Forecast(outcomes, float(prediction.duration[0]), float(prediction.reward[0]))

@@ -1,0 +1,53 @@
+"""`--start-from`: what a new run takes over from another, if that fits."""
+
+import numpy as np
+
+from ..envs import Domain, UsageError
+from ..models.interface import Arrays
+from ..models.registry import Q_LEARNING
+from ..store.checkpoints import learned_by
+from ..store.rundir import RunDir
+from . import builder
+from .settings.domains import domain_of
+from .settings.resolved import Settings
+
+
+def inheritance(settings: Settings) -> Arrays:
+    """Dynamics and rewards may differ, but not the names, or the shapes of what is learned."""
+    source = RunDir.open(settings.learning.start_from)
+    learned, policy, stored = learned_by(source), source.policy(), source.settings()
+    domain, own = domain_of(settings.source), settings.config
+    states = domain.num_states if isinstance(domain, Domain) else list(domain.sizes)
+    their_states = len(policy["choice"]) if "choice" in policy else policy["feature_names"].tolist()
+    fresh = builder.make_learner(settings).save()
+    differences = {
+        "options": policy["option_names"].tolist() != domain.option_names,
+        "states or features": their_states != states,
+        "model or classifier": not all(_alike(stored[x], getattr(own, x)) for x in _CLASSES),
+        "bins": stored.get("bins") != own.bins,
+        "kind of planner": (stored["planner"] == Q_LEARNING) != (own.planner == Q_LEARNING),
+        "intents, or sizes of features": any(
+            _shape(name, learned[name]) != _shape(name, array)
+            for name, array in fresh.items()
+            if name in learned and ("weights/" in name or name.endswith("sums"))
+        ),
+    }
+    for what in (what for what, differs in differences.items() if differs):
+        raise UsageError(f"This run cannot start from {source.path}: they differ in their {what}.")
+    if not isinstance(domain, Domain) and np.any(
+        learned.get("states", 0) >= np.array(domain.task.sizes)
+    ):
+        raise UsageError(f"{source.path} has seen features that are outside this domain's sizes.")
+    return learned
+
+
+_CLASSES = ("model", "classifier")
+
+
+def _alike(one: str, other: str) -> bool:
+    """Users' classes may have moved, so only their arrays can tell."""
+    return one == other or (":" in one and ":" in other)
+
+
+def _shape(name: str, array: np.ndarray) -> tuple[int, ...]:
+    return array.shape[1:] if name.endswith("sums") else array.shape

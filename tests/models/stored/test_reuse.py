@@ -1,0 +1,111 @@
+"""Asking a stored model, planning with it for new goals, and starting new runs from it."""
+
+import shutil
+
+import gymnasium
+import numpy as np
+import pytest
+from helpers import ROOT, metrics, summary
+from small_simulators import FILE, corridor
+
+from tapm.agents import plan
+from tapm.envs import Intent, UsageError, from_gymnasium, make_domain
+from tapm.models import load_model
+from tapm.programs import Config, resume, run
+
+WORKSHOP = f"{ROOT}/examples/workshop.py:workshop"
+STORED = ROOT / "tests" / "fixtures" / "format-1"
+
+
+def learn(out, env, steps, **settings):
+    settings = {"runtime": "inline", "eval_every": steps} | settings
+    return run(Config(env=env, steps=steps, out=out, **settings))
+
+
+def steps_to(goal, env, policy, seed):
+    (observation, info), steps, ends = env.reset(seed=seed), 0, ()
+    policy.reset()
+    while not goal(observation):
+        if any(ends):
+            return np.inf
+        observation, _, *ends, info = env.step(policy.act(observation, info))
+        steps += 1
+    return steps
+
+
+def lake(desc):
+    env = gymnasium.make("FrozenLake-v1", desc=desc, is_slippery=False)
+    moves = {"move": Intent(lambda before, option, after: True)}
+    goal = "".join(desc).index("G")
+    return from_gymnasium(env, options={}, primitives=True, intents=moves, success=goal)
+
+
+def test_a_stored_taxi_model_says_what_gymnasium_does():
+    model, taxi = load_model(STORED / "taxi"), gymnasium.make("Taxi-v4").unwrapped
+    state = int(taxi.encode(0, 1, 4, 0))  # aboard, one cell from R, which is the destination
+    assert "drop_0" in model.affordable(state) and "goto_12" not in model.affordable(state)
+    assert model.predict(state, "drop_0") == ([(taxi.encode(0, 0, 0, 0), 1)], 2, -1 + 20)
+    with pytest.raises(UsageError, match="Did you mean 'drop_0'"):
+        model.predict(state, "drop0")
+
+
+@pytest.mark.parametrize("name", ["linear", "mlp"])
+def test_stored_networks_plan_for_a_goal_that_ends_the_episode(name):
+    env = gymnasium.make("FrozenLake-v1", is_slippery=False)
+    assert steps_to(lambda s: s == 15, env, plan(STORED / name, lambda s: s == 15), 0) == 6
+
+
+def test_a_table_gives_the_shortest_way_to_any_state_or_says_that_there_is_none(tmp_path):
+    desc = ["SFFG", "FHFH", "FFFH", "HHHF"]
+    out, env = learn(tmp_path / "run", lake(desc), 2000), lake(desc).make_env()
+    for goal, shortest in ((9, 3), (10, 4), (3, 3), (13, 4)):
+        assert steps_to(goal.__eq__, env, plan(out, goal.__eq__), 0) == shortest
+    with pytest.raises(UsageError, match="knows no way"):
+        plan(out, lambda state: state == 15)
+
+
+def test_a_simulators_counts_are_asked_by_names_and_reach_a_new_goal(tmp_path):
+    out, domain = learn(tmp_path / "run", WORKSHOP, 4000, eval_episodes=1), make_domain(WORKSHOP)
+    model, state = load_model(out), dict.fromkeys(domain.sizes, 0) | {"wood": 2}
+    assert {"chop", "build_bench"} <= set(model.affordable(state))
+    assert "quarry" not in model.affordable(state)
+    assert model.predict(state, "build_bench").outcomes == [(state | {"wood": 0, "bench": 1}, 1)]
+    assert model.predict(state | {"radio": 1, "toy": 1}, "chop") is None
+
+    def stones(features):
+        return features["stone"] >= 2
+
+    policy = plan(out, stones, seed=0)
+    assert np.median([steps_to(stones, domain.make_env(), policy, x) for x in range(9)]) <= 20
+    with pytest.raises(UsageError, match="knows no way"):
+        plan(out, lambda features: features["radio"] and not features["bench"])
+
+
+def test_networks_forecast_and_plan_too(tmp_path):
+    out = learn(tmp_path / "run", f"{FILE}:corridor", 1500, model="factored", eval_episodes=1)
+    (after, chance), *_ = load_model(out).predict({"at": 1}, "go").outcomes
+    assert after == {"at": 2} and chance == pytest.approx(0.8, abs=0.12)
+    policy = plan(out, lambda features: features["at"] == 3)
+    assert steps_to(lambda at: at == 3, corridor().make_env(), policy, 0) <= 6
+
+
+@pytest.mark.parametrize("starts", ["anywhere", "episodes"])
+def test_a_run_starts_from_another_and_recovers_where_the_world_has_changed(tmp_path, starts):
+    old = learn(tmp_path / "old", lake(["SFG", "FHF", "FFF"]), 3000, starts=starts)
+    changed = lake(["SHG", "FHF", "FFF"])
+    same = learn(tmp_path / "same", lake(["SFG", "FHF", "FFF"]), 1, start_from=old, starts=starts)
+    assert metrics(same).episode_length[0] == 2
+    new = learn(tmp_path / "new", changed, 300, start_from=old, starts=starts)
+    shutil.rmtree(old)
+    resume(new, steps=1500)
+    assert metrics(new).success_rate.iloc[[0, -1]].tolist() == [0, 1]
+    assert summary(new)["evaluation"]["episode_length"] == 6
+
+
+def test_a_simulator_starts_with_what_was_learned_and_a_misfit_is_refused(tmp_path):
+    old = learn(tmp_path / "old", f"{FILE}:corridor", 500)
+    new = learn(tmp_path / "new", f"{FILE}:corridor", 10, start_from=old)
+    assert metrics(new).episode_length[0] == metrics(old).episode_length.iloc[-1] < 8
+    with pytest.raises(UsageError, match="differ in their options"):
+        learn(tmp_path / "other", f"{FILE}:door", 10, start_from=old)
+    assert not (tmp_path / "other").exists()

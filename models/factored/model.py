@@ -16,7 +16,7 @@ from ..losses import masked_mean
 from ..networks.optimizers import Terms
 from .changes import Changes
 from .history import Units
-from .networks import Network, direct, head, torso
+from .networks import Network, direct, direct_by_case, head, torso
 from .perceptron import GAIN, HIDDEN, Thermometer
 
 _RARELY = -4.0  # the first log-odds of an ending
@@ -97,7 +97,8 @@ class FactoredModel(Network):
         embed = hk.Embed(2 * self._options, HIDDEN[0], w_init=hk.initializers.RandomNormal(0.5))
         hidden, own = torso(code, embed(case)), jax.nn.one_hot(case, 2 * self._options)
         first = self.changes.first_logits
-        logits = head("changes", len(first), hidden, first) + direct(len(first), own)
+        logits = head("changes", len(first), hidden, first)
+        logits += direct_by_case(len(first), case, 2 * self._options)
         scalars = head("scalars", 4, hidden, np.array([0, _RARELY, 0, 0]))
         scalars += direct(4, jnp.concatenate([own, code], axis=1), "direct_scalars")
         worth = GAIN * hk.get_parameter("worth", code.shape[1:], init=jnp.zeros)

@@ -6,6 +6,7 @@ from typing import Any
 
 import haiku as hk
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 
@@ -42,6 +43,13 @@ def direct(width: int, inputs: jax.Array, name: str = "direct") -> jax.Array:
     return GAIN * head(name, width, inputs)
 
 
+def direct_by_case(width: int, case: jax.Array, cases: int) -> jax.Array:
+    """`direct` on a one-hot `case`, as a look-up: with hundreds of cases the product is slow."""
+    with hk.name_scope("direct"):
+        rows = hk.get_parameter("w", (cases, width), init=jnp.zeros)
+        return GAIN * (rows[case] + hk.get_parameter("b", (width,), init=jnp.zeros))
+
+
 def sparsity(params: hk.Params) -> Any:
     """An L1 prior: most options depend on few features."""
     weights = {name: abs(layer["w"]).sum() for name, layer in params.items() if "w" in layer}
@@ -50,7 +58,7 @@ def sparsity(params: hk.Params) -> Any:
 
 def of_option(outputs: jax.Array, option: jax.Array) -> jax.Array:
     """From [B, O] to the K options that each row names [B, K]."""
-    return jax.numpy.take_along_axis(outputs, option, axis=1)
+    return jnp.take_along_axis(outputs, option, axis=1)
 
 
 class Network:

@@ -94,6 +94,8 @@ class Team:
         for process in processes:
             process.join(1)
             process.kill()
+        self._pool.shutdown()
+        del self._pool  # which gives back its semaphores, as the node's abrupt exit would not
 
 
 _player: Callable[[], Player]

@@ -12,7 +12,7 @@ CORRIDOR = ["--env", f"{FILE}:corridor", "--no-report", "--block-size=100"]
 def test_a_simulator_that_crashes_or_hangs_is_restarted_and_a_slow_one_is_not(start, tmp_path):
     faults = ["slow", "segfault", "exit", "hang", "judge-segfault", "judge-hang"]
     arguments = ["--env-args", f"fault={' '.join(faults)}", f"folder={tmp_path}"]
-    out, settings = tmp_path / "run", "--steps=500M --eval-every=10k --heartbeat-seconds=4"
+    out, settings = tmp_path / "run", "--steps=50M --eval-every=1k --heartbeat-seconds=4"
     launcher = start(*CORRIDOR, *arguments, *settings.split(), "--out", out)
     wait_for(
         lambda: launcher.poll() is not None or (rows(out) and len(summary(out)["restarts"]) >= 5)
@@ -38,7 +38,7 @@ def test_a_simulator_that_crashes_or_hangs_is_restarted_and_a_slow_one_is_not(st
     assert len(in_use) >= 3 and not any(token.exists() for token in in_use)
     steps = metrics(out).env_steps.tolist()
     assert (
-        steps == list(range(0, steps[-1] + 1, 10_000)) and metrics(out).success_rate.iloc[-1] == 1
+        steps == list(range(0, steps[-1] + 1, 1000)) and metrics(out).success_rate.iloc[-1] == 1
     )
     assert metrics(out, "options").env_steps.tolist()[: 2 * len(steps)] == sorted(2 * steps)
 

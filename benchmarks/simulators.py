@@ -24,10 +24,6 @@ WORLDS = {
     "14 skills, 25 useless": {
         "env_args": {"seed": 0, "chain": 14, "useless": 25, "max_steps": 500}
     },
-    "10 skills, 20 useless, 3 of them with effects": {"env_args": {"seed": 1, "junk": 3}},
-    "12 skills, 14 useless, steps that cost": {
-        "env_args": {"seed": 3, "chain": 12, "useless": 14, "step_cost": 0.01, "max_steps": 500}
-    },
 }
 ARMS = {
     "learned": {"steps": 20_000, "eval_every": 1000},
@@ -68,8 +64,8 @@ def steps_to_learn(scratch: str, seed: int, *settings: dict[str, Any]) -> str:
 
 def reuse(scratch: str) -> None:
     """A run learns to make item 7 of a chain. Others then go on from it, or start afresh."""
-    world, budget = {"seed": 0, "chain": 12, "max_steps": 500}, {"steps": 8000, "eval_every": 500}
-    first = {"env": DRAWN, "env_args": world | {"goal": 7}, "steps": 8000, "eval_every": 8000}
+    world, budget = {"seed": 2, "max_steps": 250}, {"steps": 10_000, "eval_every": 1000}
+    first = {"env": DRAWN, "env_args": world | {"goal": 7}, "steps": 10_000, "eval_every": 10_000}
     sources = [learn(scratch, first, {"seed": seed, "block_size": 200}) for seed in SEEDS]
     tasks = {
         "Item 9 instead": {"goal": 9},

@@ -10,6 +10,8 @@ from tapm.programs.bootstrap import find_uv
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
 
+WITH_EXTRAS = (("3.10", "wheel"), ("3.13", "git"))
+
 
 def call(*command, cwd):
     # What this process has tuned for its own JAX must not reach another version.
@@ -54,10 +56,24 @@ def test_the_installed_command_runs_on_conda_forges_python(clone, tmp_path, vers
     package = f"git+{clone.as_uri()}"
     if source == "wheel":
         call(uv, "build", "--wheel", f"--python={prefix}", "--out-dir", tmp_path, cwd=clone)
-        (package,) = tmp_path.glob("*.whl")
-    call(uv, "pip", "install", "--compile-bytecode", f"--python={prefix}", package, cwd=tmp_path)
+        (package,) = (wheel.as_uri() for wheel in tmp_path.glob("*.whl"))
+    extras = "[crafter,minigrid]" if (version, source) in WITH_EXTRAS else ""
+    install = [uv, "pip", "install", "--compile-bytecode", f"--python={prefix}"]
+    call(*install, f"tapm{extras} @ {package}", cwd=tmp_path)
 
     output = call(prefix / "bin" / "tapm", "--out", "run", cwd=tmp_path)
     assert_optimal(tmp_path / "run", "launchpad" if version == "3.10" else "inline")
     assert ("only for Python 3.10" in output) == (version != "3.10")
     assert "Warning" not in output
+
+    if not extras:
+        refused = subprocess.run([prefix / "bin" / "tapm", "--env=crafter"], capture_output=True)
+        assert refused.returncode == 2 and b"[crafter]" in refused.stderr
+        return
+    own = f"{clone}/examples/workshop.py:workshop"
+    for number, env in enumerate(
+        [own, "gym:Blackjack-v1", "crafter", "minigrid:MiniGrid-Unlock-v0"]
+    ):
+        brief = ["--steps=600", "--eval-every=600", "--eval-episodes=1", "--runtime=inline"]
+        call(prefix / "bin" / "tapm", "--env", env, *brief, "--out", str(number), cwd=tmp_path)
+        assert (tmp_path / str(number) / "report.html").exists()

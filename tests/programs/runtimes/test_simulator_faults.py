@@ -37,9 +37,7 @@ def test_a_simulator_that_crashes_or_hangs_is_restarted_and_a_slow_one_is_not(st
     ]
     assert len(in_use) >= 3 and not any(token.exists() for token in in_use)
     steps = metrics(out).env_steps.tolist()
-    assert (
-        steps == list(range(0, steps[-1] + 1, 1000)) and metrics(out).success_rate.iloc[-1] == 1
-    )
+    assert steps == list(range(0, steps[-1] + 1, 1000)) and metrics(out).success_rate.iloc[-1] == 1
     assert metrics(out, "options").env_steps.tolist()[: 2 * len(steps)] == sorted(2 * steps)
 
 

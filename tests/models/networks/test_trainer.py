@@ -14,7 +14,7 @@ from tapm.models.networks.trainer import Trainer
 from tapm.models.networks.weights import first_weights
 from tapm.models.registry import model_class
 from tapm.programs import Config
-from tapm.programs.settings.validation import resolve
+from tapm.programs.settings.defaults import resolve
 
 NETWORK = hk.without_apply_rng(hk.transform(lambda x: hk.nets.MLP([4, 1])(x)[:, 0]))
 X = np.random.default_rng(0).normal(size=(47, 3)).astype(np.float32)

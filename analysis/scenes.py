@@ -1,5 +1,6 @@
 """Episodes of a simulator's policy, as the environment itself renders them."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -26,6 +27,7 @@ def scenes(
     seeds = np.random.default_rng(None if seed is None else [seed, 1]).integers(
         2**29, size=episodes
     )
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame needs no window for this
     with closing(World(simulator)) as world:
         mode = next((x for x in modes if x in world.env.metadata.get("render_modes", ())), None)
         if mode:  # a function that makes an environment need not take a mode

@@ -23,7 +23,7 @@ JOBS = {
     "build_radio": ("radio", ["lathe"], {"coil": 1, "wood": 1}, 1.0),
     # These lead nowhere. Nothing tells the learner so.
     "pick_flowers": ("flowers", [], {}, 1.0),
-    "sell_metal": ("", [], {"metal": 1}, 1.0),  # for a reward of 0.01
+    "sell_stone": ("", [], {"stone": 1}, 1.0),  # for a reward of 0.01
     "carve_toy": ("toy", ["bench"], {"wood": 1}, 1.0),
     **{f"potter_{n}": ("wood", [], {}, 0.0) for n in range(21)},
 }
@@ -86,7 +86,7 @@ def workshop() -> Simulator:
         options={name: do(job) for job, name in enumerate(JOBS)},
         intents={
             **{f"get_{item}": gains(item) for item in SIZES if item not in ("flowers", "toy")},
-            "use_metal": Intent(lambda before, option, after: after["metal"] < before["metal"]),
+            "use_stone": Intent(lambda before, option, after: after["stone"] < before["stone"]),
         },
         success=lambda features: features["radio"] == 1,
         max_steps=200,

@@ -24,6 +24,7 @@ def inheritance(settings: Settings) -> Arrays:
         "options": policy["option_names"].tolist() != domain.option_names,
         "states or features": their_states != states,
         "model or classifier": not all(_alike(stored[x], getattr(own, x)) for x in _CLASSES),
+        "discount": float(policy.get("discount", domain.discount)) != domain.discount,
         "bins": stored.get("bins") != own.bins,
         "kind of planner": (stored["planner"] == Q_LEARNING) != (own.planner == Q_LEARNING),
         "intents, or sizes of features": any(

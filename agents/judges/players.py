@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -14,7 +15,7 @@ import numpy as np
 
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.faults import SimulatorLost
-from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.pulse import CLOSING_SECONDS, Pulse
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World
 from ...models.interface import Arrays
@@ -91,8 +92,9 @@ class Team:
         processes = multiprocessing.active_children()
         for process in processes:
             process.terminate()
+        deadline = time.monotonic() + CLOSING_SECONDS
         for process in processes:
-            process.join(1)
+            process.join(max(deadline - time.monotonic(), 0))
             process.kill()
         self._pool.shutdown()
         del self._pool  # which gives back its semaphores, as the node's abrupt exit would not
@@ -110,6 +112,7 @@ def _join(build: Callable[[], Simulator], pulse: Pulse, joined: Any) -> None:
     def player() -> Player:
         """Made on first use, as only an error in a task reaches the evaluator."""
         if not made:
+            pulse.beat(index)  # building the domain makes an environment
             made.append(Player(build(), pulse, index))
         return made[0]
 

@@ -39,6 +39,7 @@ class RolloutJudge:
     def policy(self, solution: Arrays) -> Arrays:
         simulator = self._simulator
         names = {"option_names": simulator.option_names, "feature_names": list(simulator.sizes)}
+        names |= {"discount": simulator.discount}
         if simulator.recipes:
             names["recipes"] = [simulator.recipes.get(x, "–") for x in simulator.option_names]
         return solution | {key: np.array(value) for key, value in names.items()}

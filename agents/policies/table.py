@@ -65,6 +65,7 @@ def policy_arrays(
         "affordable_options": affordances.options,
         "affordable_mask": affordances.mask,
         "max_steps": np.array(domain.max_steps),
+        "discount": np.array(domain.discount),
         "options": options,
         "action": chains.outcome // dynamics.probability.shape[2] % dynamics.num_actions,
         "next_state": dynamics.next_state.take(chains.outcome),

@@ -1,12 +1,15 @@
 """Telling a simulator that hangs from one that is slow."""
 
 import ctypes
+import threading
 import time
+from collections.abc import Callable
 from multiprocessing.sharedctypes import RawArray
 
 POLL_SECONDS = 0.25
-STARTING_CALLS = 3  # making the environment, its first reset and its first step
+STARTING_CALLS = 4  # building the domain, making an environment, a reset and a step
 SLACK = 10
+CLOSING_SECONDS = 2.0  # for an environment's `close`
 
 
 class Pulse:
@@ -21,8 +24,12 @@ class Pulse:
     def rest(self, process: int) -> None:
         self._calls[process] = -abs(self._calls[process])
 
-    def wait_for_hang(self, seconds: float) -> None:
-        """Returns once a call has lasted `seconds`, and `SLACK` times as long as any that ended.
+    def watch(self, seconds: float, on_hang: Callable[[], object]) -> None:
+        """In a thread of its own."""
+        threading.Thread(target=self._watch, args=(seconds, on_hang), daemon=True).start()
+
+    def _watch(self, seconds: float, on_hang: Callable[[], object]) -> None:
+        """A hang is a call that lasts `seconds`, and `SLACK` times as long as any that ended.
 
         The first calls have no precedent, and get `SLACK` times `seconds`. Time is counted in
         polls, so that being suspended is no hang.
@@ -38,4 +45,5 @@ class Pulse:
                 waited[process] += POLL_SECONDS
                 limit = seconds * (SLACK if calls <= STARTING_CALLS else 1)
                 if waited[process] > max(limit, SLACK * longest):
+                    on_hang()
                     return

@@ -9,7 +9,7 @@ import numpy as np
 from ..inputs import UsageError
 from .custom import MAX_FEATURES
 
-MOST_EXACT = 256  # values of a whole number in a Box that are told apart by default
+MOST_EXACT = 256  # values of a whole number in a Box that are always told apart
 MOST_BINS, LEAST_BINS, USUAL_CELLS = 50, 4, 2500
 
 
@@ -94,7 +94,7 @@ def _box(name: str, path: tuple, space: Any, bins: int) -> Reader:
         )
     whole = space.dtype.kind != "f"
     span = high - low + whole
-    if whole and span.max() <= (bins or MOST_EXACT):
+    if whole and span.max() <= max(bins, MOST_EXACT):
         return _whole_numbers(name, path, low, span)
     bins = bins or MOST_BINS
     sizes = np.minimum(span, bins) if whole else np.where(span > 0, bins, 1)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -15,6 +16,15 @@ STEPS, ROUNDS, SECONDS = 500, 50, 2.0
 
 class _Enough(BaseException):
     pass
+
+
+class _Untouchable:
+    """Any use of it raises."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise LookupError
+
+    __eq__ = __hash__ = __bool__ = __getattr__ = __repr__ = _refuse
 
 
 def try_out(simulator: Simulator) -> list[str]:
@@ -64,9 +74,10 @@ def _look_around(world: World, rng: np.random.Generator, acted: set[int]) -> Non
 def _notes_on_idle(simulator: Simulator, acted: set[int], rng: np.random.Generator) -> list[str]:
     """A skill may wait for a state that the trial has not reached, but then it has to look."""
     idle = [x for option, x in enumerate(simulator.options) if option not in acted]
+    unseen: Any = _Untouchable()
     for behaviour in idle:
         try:
-            Execution(behaviour, simulator.actions, rng).next_action(None, None)  # pyright: ignore[reportArgumentType]
+            Execution(behaviour, simulator.actions, rng).next_action(unseen, unseen)
         except SimulatorFault:
             if acted:
                 continue

@@ -92,9 +92,11 @@ class World:
             total, discounted = total + reward, discounted + simulator.discount**duration * reward
             duration += 1
         after = self.look() if duration else before
-        completed = simulator.completed(before, option, after)
+        completed = [False] * len(simulator.intents)
+        if duration:
+            completed = simulator.completed(before, option, after)
         # An option that stalls is always cut off, and has to count as a failure some time.
-        ending = self.terminal, self.truncated, cut and 2 * duration < simulator.max_steps
+        ending = self.terminal, self.truncated, cut and 2 * duration < len(self.actions)
         return Executed(before, option, duration, total, discounted, after, *ending, completed)
 
     def close(self) -> None:

@@ -114,7 +114,9 @@ class FeatureValues(FeatureCounts):
 
     def predict(self, affordable: np.ndarray) -> Prediction:
         self._mask = affordable
-        return self._values.predict(Affordances(np.arange(self.task.num_options), affordable))
+        values = self._values.predict(Affordances(np.arange(self.task.num_options), affordable))
+        # The same pairs. The policy's patience goes by how often an option changes nothing.
+        return values._replace(probability=super().predict(affordable).probability)
 
     def forget(self, keep: np.ndarray) -> None:
         """The values stay, and their step sizes grow again."""

@@ -99,7 +99,9 @@ class AdviceTables:
         overruled = value[rows, chosen] < value[rows].max(axis=1)  # the planner has the last word
         value[rows[overruled], chosen[overruled]] = np.inf
         patience = patience_for(self._stays)
-        meant = (self._stays > 1 - 1e-9) & (model.reward[self._pairs] >= 0)  # staying is the plan
+        # To stay is the plan if that pays, or costs nothing and all else is known to be no better.
+        reward, known = model.reward[self._pairs], ~(self._affordable & (value == -np.inf)).any(1)
+        meant = (self._stays > 1 - 1e-9) & ((reward > 0) | (reward == 0) & known[self._cells[0]])
         patience = self._table(np.where(meant, np.inf, patience).astype("f4"), MOST_PATIENCE)
         promise = self._outlook.promise.astype("f4")
         advice = {"value": value, "patience": patience, "promise": promise}

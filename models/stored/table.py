@@ -32,7 +32,7 @@ class TableModel(LearnedModel):
         model, plan = toward(prediction.model, reached, self._arrival(prediction, reached))
         starts = self.domain.episode_starts * ~reached
         lost = starts[plan.values <= 0].sum()
-        if not reached.any() or (lost and lost == starts.sum()):
+        if not reached.any() or (lost and not starts[plan.values > 0].any()):
             raise no_way(bool(reached.any()))
         if lost:
             warnings.warn(f"From {lost:.1%} of the starts, the model knows no way.", stacklevel=3)

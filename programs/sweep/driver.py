@@ -13,6 +13,7 @@ from ...store.files import explain, is_disk_full
 from ...store.rundir import RunDir
 from ...store.state import state_of
 from ...store.sweeps import record_runs
+from ..inheritance import inheritance
 from ..runtimes.slurm import submission as slurm
 from ..settings.pace import warn_of_slow_planning
 from ..settings.resolved import Cluster, part_of
@@ -42,6 +43,9 @@ def sweep(
     plan = make_plan(grid.points, directory)
     any(warn_of_slow_planning(job.settings) for job in _left(plan))  # once is enough
     size = options.jobs or array.DEFAULT_ELEMENTS
+    for job in plan.jobs:
+        if job.settings.learning.start_from and not job.run.exists():
+            inheritance(job.settings)  # refuses a misfit now, and not halfway
     if options.dry_run:
         submits = on_slurm and _left(plan)
         texts = (

@@ -9,12 +9,13 @@ import traceback
 from typing import Any, NoReturn
 
 from ....envs.simulators.faults import SimulatorLost
+from ....envs.simulators.pulse import Pulse
 from ....store.files import is_disk_full
 from ....store.rundir import RunDir
 from ...machine import load_launchpad, tune
 from ...settings.domains import check_domain
 from ...settings.resolved import Settings
-from .exits import CRASHED, DISK_FULL, REPLAY_LOST, SIMULATOR_DIED, TERMINATED
+from .exits import CRASHED, DISK_FULL, REPLAY_LOST, SIMULATOR_DIED, TERMINATED, exit_on_hang
 from .silence import Silence
 
 BEAT_SECONDS = 0.5
@@ -63,7 +64,7 @@ def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
     # Without this flag, an alarm kills the process ten seconds after any request to stop.
     flags.FLAGS([name, "--lp_termination_notice_secs=-1"])
     if name != "replay":
-        check_domain(run, settings.source)
+        _build_domain(run, settings)
     stop = WorkerManager(register_in_thread=True).stop_event()
     group, _, index = name.partition("-")
     nodes: Any = build(run, settings).groups
@@ -87,6 +88,16 @@ def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
         # that has gone, and never checkpoint.
         time.sleep(CHECKPOINT_GRACE)
     return TERMINATED if stop.is_set() else 0
+
+
+def _build_domain(run: RunDir, settings: Settings) -> None:
+    """That makes an environment, which may hang."""
+    pulse = Pulse()
+    if settings.acting.in_episodes:
+        pulse.watch(settings.supervision.heartbeat_seconds, exit_on_hang)
+    pulse.beat(0)
+    check_domain(run, settings.source)
+    pulse.rest(0)
 
 
 class _Address:

@@ -1,8 +1,5 @@
 """The loops of the three kinds of node: an agent on one side, Reverb on the other."""
 
-import faulthandler
-import multiprocessing
-import os
 import signal
 import threading
 from collections.abc import Iterable
@@ -23,7 +20,7 @@ from ....store.rundir import RunDir
 from ... import builder
 from ...settings.resolved import Settings
 from ..steps import ROUND
-from .exits import SIMULATOR_HUNG
+from .exits import exit_on_hang
 from .replay import (
     BLOCKS,
     GUIDANCE,
@@ -53,21 +50,13 @@ class Role:
     def look_after_simulators(self, pulse: Pulse) -> None:
         """Ends the node if one hangs, and lets a stop break into their episodes."""
 
-        def watch() -> None:
-            pulse.wait_for_hang(self.settings.supervision.heartbeat_seconds)
-            print("A simulator hangs. If it is only slow, raise --heartbeat-seconds.", flush=True)
-            faulthandler.dump_traceback()
-            for player in multiprocessing.active_children():
-                player.kill()
-            os._exit(SIMULATOR_HUNG)
-
         def stop(number: int, frame: Any) -> None:
             signal.signal(number, signal.SIG_IGN)
             if callable(launchpads):
                 launchpads(number, frame)
             raise Stopped
 
-        threading.Thread(target=watch, daemon=True).start()
+        pulse.watch(self.settings.supervision.heartbeat_seconds, exit_on_hang)
         if (
             self.settings.acting.in_episodes
             and threading.current_thread() is threading.main_thread()

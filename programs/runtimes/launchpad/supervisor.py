@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
+from ....envs.simulators.pulse import CLOSING_SECONDS
 from ....store.live import SUPERVISOR
 from ....store.recovery import return_to_checkpoint
 from ....store.rundir import RunDir
@@ -13,8 +14,6 @@ from ....store.summary import DISK_FULL, Outcome, record_restart
 from ...settings.resolved import Settings
 from . import exits, node
 from .silence import Silence
-
-CLOSING_GRACE = 2.0  # seconds
 
 
 class Process(NamedTuple):
@@ -71,7 +70,7 @@ class Supervisor:
             for name in self._closing:
                 self._workers.terminate(name)
             waited = Silence()
-            while any(map(self._alive, self._closing)) and waited.seconds() < CLOSING_GRACE:
+            while any(map(self._alive, self._closing)) and waited.seconds() < CLOSING_SECONDS:
                 self._pause(0.02)
         except OSError:  # on a full disk, an order cannot be written
             pass

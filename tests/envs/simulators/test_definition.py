@@ -1,5 +1,7 @@
 """What `from_simulator` takes, how options run, and the mistakes that a trial names."""
 
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
@@ -42,7 +44,13 @@ def test_a_time_limit_is_no_ending_and_cuts_only_what_had_more_to_do():
     first, second = execute(corridor(options={"wait": Skill(forever, 20)}), 2)
     assert (first.truncated, second.truncated, second.cut, second.terminal) == (0, 1, 1, 0)
     assert not execute(corridor(options={"wait": Skill(forever, 15)}), 2)[1].cut
-    assert not execute(corridor(options={"stall": Skill(forever)}))[0].cut
+    brief = partial(gymnasium.wrappers.TimeLimit, Corridor(), 5)
+    assert not execute(corridor(make=brief, options={"stall": Skill(forever)}))[0].cut
+
+
+def test_a_skill_that_gives_no_action_completes_nothing():
+    (row,) = execute(corridor(options={"x": Skill(silent)}, intents={"any": lambda features: True}))
+    assert (row.duration, row.completed) == (0, [False])
 
 
 def test_a_followed_policy_ends_by_its_chance():
@@ -80,7 +88,7 @@ def test_a_mistake_is_named_with_whose_it_is(changes, cause):
 
 def test_a_skill_may_wait_for_a_state_that_the_trial_does_not_reach():
     def rare(at, info):
-        if at > 99:
+        if at == 99:
             yield 0
 
     (note,) = try_out(corridor(options={"rare": Skill(rare), "go": press(1)}))

@@ -5,12 +5,15 @@ import shutil
 
 import gymnasium
 import pytest
-from helpers import ROOT, metrics, summary, tapm
+from helpers import ROOT, episode, metrics, summary, tapm
 
 from tapm.agents import load_policy
 from tapm.analysis import load_run
+from tapm.envs import make_domain
+from tapm.programs import resume
 
-STORED = sorted((ROOT / "tests" / "fixtures").glob("format-*/*"))
+FIXTURES = ROOT / "tests" / "fixtures"
+STORED = sorted(FIXTURES.glob("format-1/*"))
 
 
 @pytest.fixture(params=STORED, ids=lambda path: f"{path.parent.name}/{path.name}")
@@ -38,8 +41,19 @@ def test_a_stored_run_can_be_resumed(run, runtime):
     assert before.success_rate.iloc[0] == 0
     done = tapm("resume", run, "--steps", steps + 1, "--runtime", runtime, "--no-report")
     assert done.returncode == 0, done.stderr
-    assert summary(run)["runtime"] == runtime
+    assert (summary(run)["runtime"], summary(run)["format_version"]) == (runtime, 2)
     after = metrics(run)
     assert after.iloc[:-1].equals(before)
     # One step teaches nothing, so all that is known comes from the checkpoint.
     assert (after.env_steps.iloc[-1], after.success_rate.iloc[-1]) == (steps + 1, 1)
+
+
+@pytest.mark.parametrize("stored", sorted(FIXTURES.glob("format-2/*")), ids=lambda path: path.name)
+def test_a_run_of_format_2_plays_and_resumes(stored, tmp_path):
+    run, config = shutil.copytree(stored, tmp_path / "run"), load_run(stored).config
+    env = make_domain(config["env"], **config.get("env_args", {})).make_env()
+    assert episode(env, load_policy(run, seed=0), seed=0)[1] >= 1
+    before, after = metrics(run), metrics(resume(run, config["steps"] + 1))
+    assert after.iloc[:-1].equals(before)
+    # One step teaches nothing, so the same episodes go as they did.
+    assert after.mean_return.iloc[-1] == pytest.approx(before.mean_return.iloc[-1], abs=0.05)

@@ -6,8 +6,7 @@ import pytest
 from scipy.optimize import linprog
 from scipy.sparse import csr_matrix
 
-from tapm.agents import Policy
-from tapm.agents.policies.table import policy_arrays
+from tapm.agents.policies.table import TablePolicy, policy_arrays
 from tapm.envs import Affordances, make_domain
 from tapm.models import PartialModel, exact_model, measure_policy, value_iteration
 
@@ -64,7 +63,7 @@ def test_the_true_model_of_the_smallest_set_gives_the_best_return(env, best):
 def test_measuring_a_poor_policy_agrees_with_episodes_in_the_rain():
     domain = make_domain("taxi-rainy")
     choice = np.random.default_rng(0).choice([3, 12, 30, 50, 54, 61, 70, 73], 500)
-    policy = Policy(policy_arrays(domain, choice, Affordances.everywhere(500, range(75))), seed=0)
+    policy = TablePolicy(policy_arrays(domain, choice, Affordances.everywhere(500, range(75))), 0)
     env, episodes = gymnasium.make("Taxi-v4", is_rainy=True, max_episode_steps=100), []
     for seed in range(150):
         (state, _), rewards, ended, cut = env.reset(seed=seed), [], False, False

@@ -12,6 +12,7 @@ from .skills import Execution
 from .world import World
 
 STEPS, ROUNDS, SECONDS = 500, 50, 2.0
+MOST_NAMED = 5  # skills, in a note
 
 
 class _Enough(BaseException):
@@ -82,5 +83,6 @@ def _notes_on_idle(simulator: Simulator, acted: set[int], rng: np.random.Generat
             if acted:
                 continue
         raise SimulatorFault(f"The skill {behaviour.name!r} yields no action before it returns.")
-    names = ", ".join(repr(behaviour.name) for behaviour in idle)
+    names = ", ".join(repr(behaviour.name) for behaviour in idle[:MOST_NAMED])
+    names += f" and {len(idle) - MOST_NAMED} more" * (len(idle) > MOST_NAMED)
     return [f"In a short trial, these skills yielded no action: {names}."] if idle else []

@@ -1,6 +1,6 @@
 """Choosing options by a plan's advice, with a short memory of what has not worked."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Chooser:
         self._failures: Counter[int] = Counter()  # of each option, since the features last changed
         self._idle: list[int] = []  # the options that gave no action, since the last step
         self._last = -1
-        self._chosen: defaultdict[Features, Counter[int]] = defaultdict(Counter)
+        self._chosen: dict[Features, dict[int, int]] = {}
 
     def best(self, features: Features, or_curious: bool = False) -> int:
         """The option of the highest value. Where none has one, a drawn affordable option.
@@ -31,13 +31,13 @@ class Chooser:
         """
         advice, usable = self._advise(features)
         value = np.where(usable, advice.value, -np.inf)
-        top = value.max()
+        top = value[value.argmax()]  # on so few numbers, `max` and `any` are slower
         if or_curious and top == -np.inf:
             return self.curious(features)
         if top == -np.inf and advice.promise is not None:
             weights = np.cumsum(advice.promise * usable)
             return int(weights.searchsorted(self._rng.random() * weights[-1], side="right"))
-        option = self._any((value == top) & usable)
+        option = self._any(value == top if top > -np.inf else usable)
         if option == self._last and self._failures[option] >= advice.patience[option]:
             return self._instead_of(option, advice)
         return option
@@ -45,15 +45,16 @@ class Chooser:
     def curious(self, features: Features, outside: bool = False) -> int:
         """The option that is, or leads to, what is least tried; `outside` the set, if it can be."""
         advice, usable = self._advise(features)
-        if outside and (others := self._not_idle(~advice.affordable)).any():
+        if outside and np.count_nonzero(others := self._not_idle(~advice.affordable)):
             usable = others
         appeal = np.maximum(advice.novelty, advice.onward)
-        for option, times in self._chosen[features].items():
+        chosen = self._chosen.setdefault(features, {})
+        for option, times in chosen.items():
             novelty = advice.novelty[option] / (1 + times) ** 0.5
             appeal[option] = max(novelty, advice.onward[option] * FADING**times)
         appeal = np.where(usable, appeal, -1)
-        option = self._any(appeal == appeal.max())
-        self._chosen[features][option] += 1
+        option = self._any(appeal == appeal[appeal.argmax()])
+        chosen[option] = chosen.get(option, 0) + 1
         return option
 
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:
@@ -67,9 +68,9 @@ class Chooser:
     def _advise(self, features: Features) -> tuple[Advice, np.ndarray]:
         """With the options to choose from: the affordable ones, unless none of them will act."""
         self.advice = advice = self._adviser.advise(features)
-        if (usable := self._not_idle(advice.affordable)).any():
+        if np.count_nonzero(usable := self._not_idle(advice.affordable)):
             return advice, usable
-        if (usable := self._not_idle(~advice.affordable)).any():
+        if np.count_nonzero(usable := self._not_idle(~advice.affordable)):
             return advice, usable
         raise SimulatorFault(
             f"No skill yields an action where the features are {features}, so the episode cannot "

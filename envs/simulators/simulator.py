@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from .experience import Features, FeatureTask
 from .faults import SimulatorFault, raised
 from .skills import Behaviour
 from .stretches import StepTask
+
+KEPT = 4096  # states or transitions whose checks are remembered, to spare fast simulators
 
 Named = dict[str, int]  # features, as users' code gets them
 FixedSet = frozenset[str] | Callable[[Named, str], bool]
@@ -85,7 +87,16 @@ class Simulator:
         return self.in_order(given)
 
     def in_order(self, given: Mapping[str, Any]) -> Features:
-        return tuple([_whole(name, given[name], size) for name, size in self.sizes.items()])
+        values = tuple(map(given.__getitem__, self.sizes))
+        try:
+            return self._checked(values)
+        except TypeError:  # a value that cannot be remembered, such as an array
+            return self._checked.__wrapped__(values)
+
+    @cached_property
+    def _checked(self) -> Any:
+        sizes = self.sizes
+        return lru_cache(KEPT)(lambda values: tuple(map(_whole, sizes, values, sizes.values())))
 
     def named(self, features: Features) -> Named:
         return dict(zip(self.sizes, features, strict=True))

@@ -1,6 +1,7 @@
 """One environment of a simulator: executes options in it, and checks all that comes back."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..transitions import LARGEST_REWARD
 from .experience import Features
 from .faults import SimulatorFault, raised
-from .simulator import Simulator
+from .simulator import KEPT, Simulator
 from .skills import Behaviour, Execution
 
 
@@ -33,6 +34,7 @@ class World:
         self.simulator, self._on_call = simulator, on_call
         self.options: Sequence[Behaviour] = simulator.options  # learned ones get replaced
         self._env: Any = None
+        self._completed = lru_cache(KEPT)(simulator.completed)
         self.observation: Any = None
         self.info: dict = {}
         self.features: Features = ()
@@ -94,7 +96,7 @@ class World:
         after = self.look() if duration else before
         completed = [False] * len(simulator.intents)
         if duration:
-            completed = simulator.completed(before, option, after)
+            completed = self._completed(before, option, after)
         # An option that stalls is always cut off, and has to count as a failure some time.
         ending = self.terminal, self.truncated, cut and 2 * duration < len(self.actions)
         return Executed(before, option, duration, total, discounted, after, *ending, completed)

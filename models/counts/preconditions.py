@@ -35,7 +35,8 @@ class Regression:
 
     def chance(self, states: np.ndarray) -> np.ndarray:
         """[N, O]. A value that was never seen counts as the next one below it."""
-        return expit(self._inputs(states) @ self._logits)
+        place = self._places(states)
+        return expit(_summed(self._logits, place, np.ones(place.shape)))
 
     def fit(self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray) -> float:
         """From states [S, F] and their counts [S, O]. Returns the mean cross-entropy."""
@@ -65,8 +66,11 @@ class Regression:
         self._summarise()
         return float(found.fun / weight.sum())
 
+    def _places(self, states: np.ndarray) -> np.ndarray:
+        return self._values.searchsorted(states + self._first, side="right") - 1
+
     def _inputs(self, states: np.ndarray) -> csr_matrix:
-        place = self._values.searchsorted(states + self._first, side="right") - 1
+        place = self._places(states)
         return _ones_at(place, np.ones(place.shape), len(self._values))
 
     def _include(self, values: np.ndarray) -> None:
@@ -112,15 +116,16 @@ class Contexts:
     def count(self, states: np.ndarray, tries: np.ndarray) -> None:
         """From all states [S, F] and their tries [S, O]."""
         keys = self._keys_of(states)
-        self._keys = np.union1d(self._keys, keys[self._find(keys).data.reshape(keys.shape) == 0])
-        self.restore({"keys": self._keys, "tries": (self._find(keys).T @ tries).astype("f4")})
+        self._keys = np.union1d(self._keys, keys[~self._find(keys)[1]])
+        counted = _ones_at(*self._find(keys), len(self._keys)).T @ tries
+        self.restore({"keys": self._keys, "tries": counted.astype("f4")})
 
     def rarity(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Both [N, O]: about the tries in a state's least tried context, and about the number of
         its contexts that are untried."""
-        known = self._find(self._keys_of(states))
-        unknown = len(self._pairs[0]) - known @ np.ones((len(self._keys), 1))
-        sharp, soft = np.hsplit(known @ self._rarity + unknown, 2)
+        place, known = self._find(self._keys_of(states))
+        rarity = _summed(self._rarity, place, known) + np.sum(~known, axis=1, keepdims=True)
+        sharp, soft = rarity[:, : self._tries.shape[1]], rarity[:, self._tries.shape[1] :]
         return np.maximum(sharp ** (-1 / SHARPNESS) - 1, 0), soft
 
     def all_tries(self) -> np.ndarray:
@@ -131,9 +136,9 @@ class Contexts:
         values = states + self._first
         return values[:, self._pairs[0]] * self._total + values[:, self._pairs[1]]
 
-    def _find(self, keys: np.ndarray) -> csr_matrix:
+    def _find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         place = self._keys.searchsorted(keys, side="right") - 1
-        return _ones_at(place, self._keys[place] == keys, len(self._keys))
+        return place, self._keys[place] == keys
 
     def save(self) -> Arrays:
         return {"keys": self._keys, "tries": self._tries}
@@ -187,6 +192,13 @@ class Preconditions:
         self.k = float(arrays["threshold"])
         self.regression.restore(unnest("regression", arrays))
         self.contexts.restore(unnest("contexts", arrays))
+
+
+def _summed(table: np.ndarray, rows: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """[N, O]: the sum of those of the table's `rows` [N, K] that `where` says."""
+    if len(rows) == 1:  # as for an actor in a new state, where a sparse matrix costs the most
+        return table[rows[where > 0]].sum(axis=0, dtype=float, keepdims=True)
+    return _ones_at(rows, where, len(table)) @ table
 
 
 def _ones_at(columns: np.ndarray, where: np.ndarray, width: int) -> csr_matrix:

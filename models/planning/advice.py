@@ -1,7 +1,6 @@
 """A plan in the form in which episodes are played by it: a few numbers for each option."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,7 +10,7 @@ from ..interface import Arrays, Prediction
 from .iteration import PartialModel, Plan, backup
 
 MOST_PATIENCE = 10
-UNKNOWN_KEPT = 1024  # states outside a plan whose advice is remembered
+ADVICE_KEPT = 4096  # states
 CURIOSITY_SWEEPS, CURIOSITY_TOLERANCE = 200, 1e-3
 
 Affords = Callable[[np.ndarray], np.ndarray]
@@ -59,13 +58,21 @@ class TabledAdvice:
 
     def __init__(self, arrays: Arrays, outlook: Callable[[np.ndarray], Outlook]) -> None:
         self._row = {state: row for row, state in enumerate(map(tuple, arrays["states"].tolist()))}
-        value, self._outlook = arrays["value"], lru_cache(UNKNOWN_KEPT)(partial(_unknown, outlook))
+        value, self._outlook = arrays["value"], outlook
+        self._advised: dict[Features, Advice] = {}
         self._tables = [arrays.get(name, np.ones(value.shape, "f4")) for name in Advice._fields]
         self.knows_rewards = bool(np.any(value, where=np.isfinite(value)))
 
     def advise(self, features: Features) -> Advice:
+        if (advice := self._advised.get(features)) is None:
+            if len(self._advised) >= ADVICE_KEPT:
+                self._advised.clear()
+            advice = self._advised[features] = self._look_up(features)
+        return advice
+
+    def _look_up(self, features: Features) -> Advice:
         if (row := self._row.get(features)) is None:
-            return self._outlook(features)
+            return _unknown(self._outlook, features)
         return Advice(*[table[row] for table in self._tables])
 
     def affordable(self, states: np.ndarray) -> np.ndarray:

@@ -55,7 +55,7 @@ def slowed(busy: float = 0, wait: float = 0, items: int = 6) -> Simulator:
     )
 
 
-def bare_rate(simulator: Simulator, steps: int = 20_000) -> float:
+def bare_rate(simulator: Simulator, steps: int) -> float:
     """Random skills in a plain loop, with no features, intents or plan."""
     env, rng, done = simulator.make_env(), np.random.default_rng(0), 0
     (observation, info), start = env.reset(seed=0), time.perf_counter()
@@ -90,11 +90,15 @@ def run_rate(scratch: Path, steps: int, *flags: Any) -> tuple[float, Counter[str
 
 
 def overhead(scratch: Path) -> None:
-    bare = bare_rate(slowed(busy=2e-4))
-    rate, cpu = run_rate(scratch, 100_000, "--actors=1", "--env-args", "busy=2e-4")
-    row = f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}"
-    show(["One actor on Launchpad, steps/s", "A bare loop", "Ratio"], [row])
-    show(["Node", "CPU seconds"], [(name, f"{x:.1f}") for name, x in cpu.most_common()])
+    rows = []
+    for busy, steps in ((2e-4, 100_000), (5e-4, 40_000)):
+        bare = bare_rate(slowed(busy), steps // 10)
+        rate, cpu = run_rate(scratch, steps, "--actors=1", "--env-args", f"busy={busy}")
+        shares = ", ".join(f"{name} {x / cpu.total():.0%}" for name, x in cpu.most_common())
+        rows.append(
+            (f"{busy * 1e3:g} ms", f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}", shares)
+        )
+    show(["A step", "One actor on Launchpad, steps/s", "A bare loop", "Ratio", "CPU time"], rows)
 
 
 def scaling(scratch: Path, flags: list[str]) -> None:

@@ -1,6 +1,7 @@
 """What a run on a simulator has learned of each option. It stands in place of a table's map."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def learned_sections(runs: Mapping[str, Run]) -> list[Section]:
 
 
 def _section(title: str, run: Run, policy: Arrays, number: int) -> Section:
-    log = run.options
+    log: Any = run.options
     if len(log):
         log = log[log["plan_affordances"] == str(policy["set_name"])]
     last = {row["option"]: row for row in log.to_dict("records")}
@@ -78,7 +79,7 @@ def _in_use(row: Mapping) -> dict[str, str]:
     return {name.title(): "–" if np.isnan(x) else percent(x, 0) for name, x in shares.items()}
 
 
-def _charts(log: pd.DataFrame, number: int) -> list[Chart]:
+def _charts(log: Any, number: int) -> list[Chart]:
     """Of the options that were chosen most in the end, and then of those that were before."""
     if log.empty:
         return []

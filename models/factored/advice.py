@@ -1,7 +1,5 @@
 """Advice from the published networks, and what is novel where no state comes twice. No JAX."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy.special import expit
 
@@ -53,7 +51,7 @@ class NetworkAdvice:
         self._first = np.cumsum(task.sizes) - task.sizes
         self._classifier, self._values = unnest("chances", plan), unnest("values", plan)
 
-    @cached_property
+    @property
     def knows_rewards(self) -> bool:
         return bool(self._plan["knows_rewards"])
 

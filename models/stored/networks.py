@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from ...envs import Simulator
@@ -60,12 +61,11 @@ class NetworksModel(FeatureModel):
         model, rng, units = self._model, np.random.default_rng(0), self._history.units()
         if model is None or not self._affordable(state)[option]:
             return None
-        before = np.tile(np.array(self._features(state), np.int32), (SAMPLES, 1))
-        completed = rng.random(SAMPLES) < self._advice.chance(before[:1])[0, option]
+        here = np.array([self._features(state)], np.int32)
+        before, luck = jnp.tile(here, (SAMPLES, 1)), jnp.array(rng.random((SAMPLES, here.size)))
+        completed = rng.random(SAMPLES) < self._advice.chance(here)[0, option]
         outlook = model.apply(model.params, before, np.full(SAMPLES, option), completed)
-        after = model.changes.sample(
-            outlook.logits, jax.numpy.array(before), rng.random(before.shape)
-        )
+        after = model.changes.sample(outlook.logits, before, luck)
         ends = np.asarray(jax.nn.sigmoid(outlook.ending))
         reward = ends * outlook.last_reward + (1 - ends) * model.reward(outlook, before, after)
         counts = Counter(map(tuple, np.asarray(after).tolist()))

@@ -109,5 +109,5 @@ def test_a_users_network_gets_the_defaults_of_a_network_not_of_counts():
     own, linear = (
         resolve(Config(model=x)) for x in (f"{ROOT}/examples/own_network.py:Mlp", "linear")
     )
-    for name in ("sampling", "intra_option", "steps", "block_size"):
-        assert getattr(own, name) == getattr(linear, name)
+    assert (own.acting.sampling, own.acting.intra_option) == ("uniform", False)
+    assert (own.schedule, own.acting.block_size) == (linear.schedule, linear.acting.block_size)

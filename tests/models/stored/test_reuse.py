@@ -76,7 +76,8 @@ def test_a_simulators_counts_are_asked_by_names_and_reach_a_new_goal(tmp_path):
         return features["stone"] >= 2
 
     policy = plan(out, stones, seed=0)
-    assert np.median([steps_to(stones, domain.make_env(), policy, x) for x in range(9)]) <= 20
+    # The best way takes 12.7 steps. Counts know only ways that were walked, and no walking times.
+    assert np.mean([steps_to(stones, domain.make_env(), policy, x) for x in range(9)]) < 2 * 12.7
     with pytest.raises(UsageError, match="knows no way"):
         plan(out, lambda features: features["radio"] and not features["bench"])
 

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from pathlib import Path
 
@@ -19,6 +19,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
     close = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
     return UsageError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def check_names(**mappings: object) -> None:
+    for what, given in mappings.items():
+        if not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
+            raise UsageError(f"{what} must be a dictionary whose keys are names, as strings.")
 
 
 def read_count(text: str) -> int | None:

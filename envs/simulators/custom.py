@@ -7,7 +7,7 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-from ..inputs import UsageError, unknown
+from ..inputs import UsageError, check_names, unknown
 from ..intents import Intent
 from ..tables.custom import Follow
 from ..tables.gym import check_is_gymnasiums, make_env, time_limit
@@ -52,7 +52,7 @@ def from_simulator(
         recipes: What each option truly needs, in words. The report shows it; no agent sees it.
     """
     sets = affordance_sets or {}
-    _check_names(sizes=sizes, options=options, intents=intents, affordance_sets=sets)
+    check_names(sizes=sizes, options=options, intents=intents, affordance_sets=sets)
     if not intents or not (options or primitives):
         raise UsageError("A domain needs at least one option and one intent.")
     for what, function in (("features", features), ("success", success or bool)):
@@ -75,7 +75,7 @@ def from_simulator(
         raise UsageError(f"There are {len(names):,} options, and the limit is {MAX_OPTIONS:,}.")
     for feature in set(achievements) - set(sizes):
         raise unknown("feature in achievements:", str(feature), sizes)
-    _check_names(recipes=recipes or {})
+    check_names(recipes=recipes or {})
     for option in set(recipes or {}) - set(names):
         raise unknown("option in recipes:", option, names)
     learned = {key: x.intent for key, x in options.items() if isinstance(x, Learned)}
@@ -127,12 +127,6 @@ def check_sizes(sizes: Mapping[str, Any]) -> None:
 
 def _is_count(value: Any) -> bool:
     return isinstance(value, Real) and float(value).is_integer() and float(value) >= 1
-
-
-def _check_names(**mappings: Any) -> None:
-    for what, given in mappings.items():
-        if not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
-            raise UsageError(f"{what} must be a dictionary whose keys are names, as strings.")
 
 
 def _maker(env: Any) -> Callable[[], Any]:

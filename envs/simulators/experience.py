@@ -21,6 +21,11 @@ class FeatureTask:
     discount: float
     max_steps: int
 
+    @property
+    def offsets(self) -> np.ndarray:
+        """[F]: added to a state, they number the values of all features in one row."""
+        return np.cumsum(self.sizes) - self.sizes
+
 
 class Experience(NamedTuple):
     """N options in the order of their execution."""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..affordances import Affordances
 from ..domain import Domain, Judge
-from ..inputs import UsageError, unknown
+from ..inputs import UsageError, check_names, unknown
 from ..intents import Intent
 from ..layout import Layout, Mark
 from .dynamics import Dynamics
@@ -102,10 +102,7 @@ def build_domain(
     name: str = "custom",
 ) -> Domain:
     """What `from_gymnasium` makes of a table and a start distribution, wherever they are from."""
-    named = {"options": options, "intents": intents, "affordance_sets": affordance_sets or {}}
-    for what, given in named.items():
-        if not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
-            raise UsageError(f"{what} must be a dictionary whose keys are names, as strings.")
+    check_names(options=options, intents=intents, affordance_sets=affordance_sets or {})
     if not (0 < discount <= 1 and max_steps >= 1 and max_steps % 1 == 0):
         raise UsageError("discount must be above 0 and at most 1, and max_steps be 1, 2, 3, …")
     if not intents or not (options or primitives):

@@ -29,7 +29,7 @@ class Regression:
     """
 
     def __init__(self, task: FeatureTask) -> None:
-        self._first = np.cumsum(task.sizes) - task.sizes  # numbers the values of all features
+        self._first = task.offsets
         weights = np.zeros((2, len(task.sizes), task.num_options))
         self.restore({"values": self._first, "weights": weights})
 
@@ -109,7 +109,7 @@ class Contexts:
 
     def __init__(self, task: FeatureTask) -> None:
         count, self._total = len(task.sizes), sum(task.sizes)
-        self._first = np.cumsum(task.sizes) - task.sizes
+        self._first = task.offsets
         self._pairs = np.triu_indices(count) if count <= MOST_PAIRED else np.diag_indices(count)
         self.restore({"keys": np.array([-1]), "tries": np.zeros((1, task.num_options), "f4")})
 

@@ -16,7 +16,7 @@ class Tries:
     """How often each option was tried with each value of each feature, and how it has fared."""
 
     def __init__(self, task: FeatureTask) -> None:
-        self._first = np.cumsum(task.sizes) - task.sizes
+        self._first = task.offsets
         self._by_value = np.zeros((sum(task.sizes), task.num_options), np.float32)
         self._totals = np.zeros((3, task.num_options))  # tries, successes and steps
 
@@ -48,7 +48,7 @@ class NetworkAdvice:
     def __init__(self, plan: Arrays, task: FeatureTask, fixed: Affords | None) -> None:
         """The set is `fixed`, or the classifier's if that is None."""
         self._plan, self._fixed, self._code = plan, fixed, Thermometer(task.sizes)
-        self._first = np.cumsum(task.sizes) - task.sizes
+        self._first = task.offsets
         self._classifier, self._values = unnest("chances", plan), unnest("values", plan)
 
     @property
@@ -60,7 +60,7 @@ class NetworkAdvice:
         return expit(forward(self._classifier, self._code(states)))
 
     def affordable(self, states: np.ndarray) -> np.ndarray:
-        return self._set(states, self.chance(states))
+        return self._fixed(states) if self._fixed else self._set(states, self.chance(states))
 
     def novelty(self, states: np.ndarray, chance: np.ndarray) -> np.ndarray:
         """[N, O]: 1 for what is wholly untried. Outside a learned set, a near miss comes first."""

@@ -47,9 +47,10 @@ class NetworksModel(FeatureModel):
         imagination = Imagination(
             networks.model, networks.values, DEPTH, partial(self._meets, goal)
         )
+        units = self._history.units()
         for _ in range(SWEEPS):
             starts = self._history.uniform(networks.backups // (BRANCHES * DEPTH) + 1, rng)
-            backups = imagination.backups(starts.features, self._history.units(), rng)
+            backups = imagination.backups(starts.features, units, rng)
             networks.values.fit(backups, np.ones(len(backups.option), bool), 0.0)
         return self._policy | nest("values", weights_of(networks.values))
 

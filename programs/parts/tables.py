@@ -75,9 +75,9 @@ def _model(settings: Settings, domain: Domain, affordable: Affordable | None = N
 
 def _classifier(settings: Settings, domain: Domain) -> Classifier | None:
     """None if no set needs one."""
-    name, sets = settings.learning.classifier, settings.planning.plan_affordances
-    if not {LEARNED, RANDOM_LIKE_LEARNED} & {settings.learning.affordances, *sets}:
+    if not settings.classifies:
         return None
+    name = settings.learning.classifier
     classifier = classifier_class(name)(domain.task, settings.training)
     if settings.acting.exploration and is_network(name):
         return WithOwnTries(classifier, domain.task, settings.training)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from ...envs import Domain, Simulator
 from ...envs.registry import AnyDomain
 from ...models.registry import FACTORED, FITTED
-from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
 from .config import FIELDS
 from .domains import domain_of, trial
 from .resolved import Settings
@@ -26,18 +25,13 @@ def tell_of_ignored(settings: Settings) -> None:
 def only_counts(settings: Settings) -> bool:
     """Whether the learner trains no network. A model from a user's file might."""
     learning = settings.learning
-    counted_sets = learning.classifier == "tabular" or not _classifies(settings)
+    counted_sets = learning.classifier == "tabular" or not settings.classifies
     return learning.model == "tabular" and counted_sets and not _learns_options(settings)
 
 
 def _learns_options(settings: Settings) -> bool:
     domain = domain_of(settings.source)
     return isinstance(domain, Simulator) and bool(domain.learned)
-
-
-def _classifies(settings: Settings) -> bool:
-    sets = {settings.learning.affordances, *settings.planning.plan_affordances}
-    return bool(sets & {LEARNED, RANDOM_LIKE_LEARNED})
 
 
 def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, ...], str]]:
@@ -54,7 +48,7 @@ def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, 
         yield ("bins",), "unless gym:ID has a Box to cut"
     if isinstance(domain, Domain):
         yield ("eval_episodes",), "on a table, which is judged exactly"
-    if isinstance(domain, Domain) and not _classifies(settings):
+    if isinstance(domain, Domain) and not settings.classifies:
         yield ("threshold",), "without a learned set"
     if not _learns_options(settings):
         yield ("step_replays", "step_capacity"), "without Learned options"

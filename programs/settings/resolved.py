@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from ...agents.actor import Acting
 from ...agents.learner import Schedule
 from ...models.interface import Training
+from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
 from ...store.rundir import RunDir
 from .config import Config, make_config
 
@@ -91,6 +92,12 @@ class Settings:
     actors: int
     eval_episodes: int
     runtime: str
+
+    @property
+    def classifies(self) -> bool:
+        """Whether any of its sets needs a classifier."""
+        sets = {self.learning.affordances, *self.planning.plan_affordances}
+        return bool(sets & {LEARNED, RANDOM_LIKE_LEARNED})
 
     @property
     def config(self) -> Config:

@@ -44,6 +44,11 @@ class Corridor(gymnasium.Env):
             mark = pathlib.Path(self.folder, fault)
             if mark.exists() or self.judged != fault.startswith("judge-"):
                 continue
+            if self.judged:  # one fault for each evaluator, or one restart would cure two
+                try:
+                    pathlib.Path(self.folder, f"struck-{os.getppid()}").touch(exist_ok=False)
+                except FileExistsError:
+                    break
             mark.touch()
             kind = fault.removeprefix("judge-")
             if kind == "slow":  # longer than any heartbeat in all, but step by step

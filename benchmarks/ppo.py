@@ -58,7 +58,7 @@ def theirs(python: Path, folder: Path, task: str, *flags: object) -> tuple[float
     words += ["--success", SUCCESS]
     printed = subprocess.check_output(map(str, words), env=os.environ | {"PYTHONPATH": str(folder)})
     last = json.loads(printed.splitlines()[-1])
-    return (last["steps"], last["seconds"]) if last["success"] >= SUCCESS else NEVER
+    return (last["steps"], last["seconds"]) if last["reached"] else NEVER
 
 
 def compare(task: str, arguments: argparse.Namespace, python: Path, folder: Path) -> list[list]:

@@ -6,6 +6,7 @@ there, episodes are judged with actions drawn from the policy. It gets the same 
 
 import argparse
 import json
+import math
 import time
 from functools import partial
 from typing import Any
@@ -70,29 +71,37 @@ def make(arguments: argparse.Namespace, training: bool) -> gymnasium.Env:
     )
 
 
-def success(model: PPO, training: VecNormalize, arguments: argparse.Namespace) -> float:
-    """All episodes side by side, on layouts of their own."""
-    envs = make_vec_env(partial(make, arguments, False), arguments.episodes, FIRST_SEED)
-    observations, (over, won) = envs.reset(), np.zeros((2, arguments.episodes), bool)
+def wins(model: PPO, training: VecNormalize, arguments: argparse.Namespace, count: int) -> int:
+    """Of episodes that are played side by side, on layouts of their own."""
+    envs = make_vec_env(partial(make, arguments, False), count, FIRST_SEED)
+    observations, (over, won) = envs.reset(), np.zeros((2, count), bool)
     while not over.all():
         actions, _ = model.predict(training.normalize_obs(observations))
         observations, rewards, ended, _ = envs.step(actions)
         won |= (rewards > 0) & ~over
         over |= ended
-    return float(won.mean())
+    return int(won.sum())
+
+
+def succeeds(model: PPO, training: VecNormalize, arguments: argparse.Namespace) -> bool:
+    """A lost episode runs to the time limit, so a few are tried before all."""
+    needed = math.ceil(round(arguments.success * arguments.episodes, 6))
+    too_many_losses = arguments.episodes - needed + 1
+    play = partial(wins, model, training, arguments)
+    return play(too_many_losses) > 0 and play(arguments.episodes) >= needed
 
 
 def train(arguments: argparse.Namespace) -> None:
     envs = make_vec_env(partial(make, arguments, True), ENVIRONMENTS, arguments.seed * ENVIRONMENTS)
     envs = VecNormalize(envs, gamma=ZOO["gamma"])
     model = PPO("MlpPolicy", envs, seed=arguments.seed * ENVIRONMENTS, device="cpu", **ZOO)
-    seconds = rate = 0.0
-    while rate < arguments.success and model.num_timesteps < arguments.steps:
+    seconds, reached = 0.0, False
+    while not reached and model.num_timesteps < arguments.steps:
         start, left = time.perf_counter(), arguments.steps - model.num_timesteps
         model.learn(min(arguments.every, left), reset_num_timesteps=False)
         seconds += time.perf_counter() - start
-        rate = success(model, envs, arguments)
-        print(json.dumps({"steps": model.num_timesteps, "seconds": seconds, "success": rate}))
+        reached = succeeds(model, envs, arguments)
+        print(json.dumps({"steps": model.num_timesteps, "seconds": seconds, "reached": reached}))
 
 
 if __name__ == "__main__":

@@ -54,13 +54,23 @@ class Replay:
 
     def __init__(self, client: reverb.Client, pause: Callable[[float], bool]) -> None:
         self._client, self._pause = client, pause
+        self._calling = self._broken_off = False
+
+    def break_off(self) -> None:
+        """For a signal's handler. Raises `Stopped`, at once or when the present call has returned.
+
+        Reverb runs handlers while it words an error, and segfaults there if one raises.
+        """
+        self._broken_off = True
+        if not self._calling:
+            raise Stopped
 
     def put(self, table: str, arrays: Arrays, priority: float = 1.0) -> None:
         """Returns once the table's rate limiter has let the item in."""
         if self._pause(0):  # the server may have been killed by the same signal
             raise Stopped
         # A writer fixes its columns' shapes, and ours vary, so each item has its own.
-        with _connection():
+        with self._connection():
             writer: Any = self._client.trajectory_writer(1)
             writer.append([np.array("\n".join(arrays)), *arrays.values()])
             writer.create_item(table, priority, [column[-1] for column in writer.history])
@@ -85,13 +95,13 @@ class Replay:
             infos = self._infos()
             for table, count in wanted.items():
                 if _can_sample(infos[table], count):
-                    with _connection():
+                    with self._connection():
                         samples = list(self._client.sample(table, count, emit_timesteps=False))
                     return table, [_named(table, sample) for sample in samples]
             self._pause(poll)
 
     def delete(self, table: str, key: int) -> None:
-        with _connection():
+        with self._connection():
             self._client.mutate_priorities(table, deletes=[key])
 
     def wait(self, table: str, ready: Callable[[Any], bool], poll: float = 0.01) -> Any:
@@ -102,9 +112,21 @@ class Replay:
 
     def _infos(self) -> Any:
         while not self._pause(0):
-            with _connection(), suppress(reverb.DeadlineExceededError):
+            with self._connection(), suppress(reverb.DeadlineExceededError):
                 return self._client.server_info(timeout=1)
         raise Stopped
+
+    @contextmanager
+    def _connection(self) -> Iterator[None]:
+        self._calling = True
+        try:
+            yield
+        except RuntimeError as error:  # how Reverb reports gRPC's failures
+            raise ReplayLost(str(error)) from error
+        finally:
+            self._calling = False
+        if self._broken_off:
+            raise Stopped
 
 
 def inserts(info: Any) -> int:
@@ -124,11 +146,3 @@ def _named(table: str, sample: Any) -> tuple[Arrays, Any]:
     if len(names) != len(columns) or not names:
         raise MalformedBlock(f"Malformed item in {table!r}: its columns have no names.")
     return dict(zip(names, columns, strict=True)), sample.info
-
-
-@contextmanager
-def _connection() -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:  # how Reverb reports gRPC's failures
-        raise ReplayLost(str(error)) from error

@@ -54,7 +54,7 @@ class Role:
             signal.signal(number, signal.SIG_IGN)
             if callable(launchpads):
                 launchpads(number, frame)
-            raise Stopped
+            self.replay.break_off()
 
         pulse.watch(self.settings.supervision.heartbeat_seconds, exit_on_hang)
         if (

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...store.sheets import cell_of
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then some of Paul Tol's.
 PALETTE = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
@@ -112,12 +114,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def csv_text(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(cell: Any) -> Any:
-        formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{cell}" if formula else cell
-
-    return table.map(inert).rename(columns=inert).to_csv(index=False)
+    return table.map(cell_of).rename(columns=cell_of).to_csv(index=False)
 
 
 def _numbers(chart: Chart) -> np.ndarray:

@@ -139,9 +139,9 @@ def test_a_log_axis_has_labels_to_read_it_by(ends):
 
 
 def test_names_are_no_formulas_in_exported_files(tmp_path):
-    data = pd.DataFrame({"series": ["=1+1", "_$x^$"], "x": [1, 2], "y": [-1, 2]})
+    data = pd.DataFrame({"series": ["=1+1", "_$x^$", " @a"], "x": [1, 2, 3], "y": [-1, 2, 3]})
     export_charts([Chart("c", "$x^$", "x", "y", data)], tmp_path)
-    assert (tmp_path / "c.csv").read_text() == "series,x,y\n'=1+1,1,-1\n_$x^$,2,2\n"
+    assert (tmp_path / "c.csv").read_text() == "series,x,y\n'=1+1,1,-1\n_$x^$,2,2\n' @a,3,3\n"
 
 
 def test_a_band_that_reaches_zero_runs_to_the_bottom_of_a_log_axis():

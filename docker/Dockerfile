@@ -10,7 +10,7 @@ ENV PATH=/opt/tapm/venv/bin:$PATH
 RUN python3.10 -m venv $VIRTUAL_ENV \
     && pip install --quiet --no-cache-dir uv \
     && cd /opt/tapm/source \
-    && uv pip install --quiet -c constraints.txt -r pyproject.toml
+    && uv pip install --quiet -c constraints.txt -r pyproject.toml --extra crafter --extra minigrid
 
 COPY . /opt/tapm/source/
 RUN uv pip install --quiet --no-deps /opt/tapm/source \

@@ -85,6 +85,15 @@ def test_the_image_runs_the_main_job_without_root(buildah):
     assert (run / "report.html").stat().st_uid == 1000
 
 
+@pytest.mark.parametrize("env", ["crafter", "minigrid:MiniGrid-DoorKey-5x5-v0"])
+def test_the_image_has_the_extras(buildah, env):
+    container = buildah("from", "localhost/tapm")
+    settings = ["--env", env, "--steps=500", "--eval-episodes=2", "--runtime=inline", "--no-report"]
+    buildah("run", container, *buildah.entry(), *settings, "--out", "extra")
+    run = Path(buildah("mount", container)) / "runs/extra"
+    assert metrics(run).env_steps.max() >= 500
+
+
 def test_compose_scales_the_actors_and_opens_no_port():
     project = compose(ACTORS="5")
     services = project["services"]

@@ -13,10 +13,11 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.wrappers import FlattenObservation, TransformObservation
+from gymnasium.wrappers import DtypeObservation, FlattenObservation, TransformObservation
 from minigrid.wrappers import FlatObsWrapper
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.utils import safe_mean
 from stable_baselines3.common.vec_env import VecNormalize
 
 from tapm.envs.domains.minigrid.domain import INTENTS
@@ -57,6 +58,11 @@ class Bonus(gymnasium.Wrapper):
 
 
 def make(arguments: argparse.Namespace, training: bool) -> gymnasium.Env:
+    """PPO stores normalised observations in the space's own type. In bytes it learns nothing."""
+    return DtypeObservation(_observed(arguments, training), np.float32)
+
+
+def _observed(arguments: argparse.Namespace, training: bool) -> gymnasium.Env:
     env = gymnasium.make(arguments.task)
     speed_up(env.unwrapped)
     flat, pays = FlatObsWrapper(env), training and arguments.with_bonus
@@ -101,7 +107,10 @@ def train(arguments: argparse.Namespace) -> None:
         model.learn(min(arguments.every, left), reset_num_timesteps=False)
         seconds += time.perf_counter() - start
         reached = succeeds(model, envs, arguments)
-        print(json.dumps({"steps": model.num_timesteps, "seconds": seconds, "reached": reached}))
+        row = {"steps": model.num_timesteps, "seconds": seconds, "reached": reached}
+        for name, key in (("training_return", "r"), ("training_length", "l")):
+            row[name] = float(safe_mean([episode[key] for episode in model.ep_info_buffer or ()]))
+        print(json.dumps(row))
 
 
 if __name__ == "__main__":

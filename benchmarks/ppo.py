@@ -1,6 +1,6 @@
 """Steps and seconds to 0.9 success on MiniGrid: learned options beside Stable-Baselines3's PPO.
 
-PPO gets an environment of its own, in `.tools/ppo`. In full this takes some hours.
+PPO gets an environment of its own, in `.tools/ppo`. In full this takes about an hour.
 """
 
 import argparse
@@ -16,13 +16,13 @@ from measuring import TAPM, show, watch
 
 from tapm.programs.bootstrap import ROOT, TOOLS, find_uv
 
-TASKS = ["MiniGrid-DoorKey-8x8-v0", "MiniGrid-UnlockPickup-v0"]
+BONUSES = {"MiniGrid-DoorKey-8x8-v0": 0.03, "MiniGrid-UnlockPickup-v0": 0.5}  # best on seed 100
 PINS = ["torch==2.13.0", "stable-baselines3==2.9.2", "minigrid==3.1.0", "scipy"]
-SUCCESS, EPISODES, EVERY, OUR_STEPS = 0.9, 30, 10_000, 60_000
+SUCCESS, EPISODES, EVERY, OUR_STEPS = 0.9, 30, 5_000, 60_000
 VARIANTS = {
-    "PPO": [],
-    "PPO, bonus": ["--with-bonus"],
-    "PPO, bonus, memory": ["--with-bonus", "--with-memory"],
+    "plain": [],
+    "bonus": ["--with-bonus"],
+    "memory": ["--with-bonus", "--with-memory"],
 }
 NEVER = float("inf"), float("inf")
 
@@ -64,31 +64,34 @@ def theirs(python: Path, folder: Path, task: str, *flags: object) -> tuple[float
 def compare(task: str, arguments: argparse.Namespace, python: Path, folder: Path) -> list[list]:
     seeds, steps = range(arguments.seeds), arguments.steps
     found = {"tapm": [ours(task, seed, steps, folder / f"{task}-{seed}") for seed in seeds]}
-    for name, flags in VARIANTS.items():
-        flags = [*flags, "--steps", steps, "--bonus", arguments.bonus]
-        found[name] = [theirs(python, folder, task, *flags, "--seed", seed) for seed in seeds]
+    for name in arguments.peers:
+        flags = [*VARIANTS[name], "--steps", steps, "--bonus", BONUSES[task]]
+        found[f"PPO, {name}"] = [theirs(python, folder, task, *flags, "--seed", n) for n in seeds]
     medians = {name: [median(x) for x in zip(*runs, strict=True)] for name, runs in found.items()}
 
     def cell(value: float, own: float) -> str:
         ratio = "" if own in NEVER else f" ({value / own:.1f}×)"
         return "not reached" if value in NEVER else f"{value:,.0f}{ratio}"
 
+    def by_seed(name: str) -> str:
+        return ", ".join("-" if run == NEVER else f"{run[0]:,}" for run in found[name])
+
     return [
-        [task, name, sum(x != NEVER for x in found[name]), *map(cell, pair, medians["tapm"])]
+        [task, name, by_seed(name), *map(cell, pair, medians["tapm"])]
         for name, pair in medians.items()
     ]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", nargs="+", default=TASKS)
+    parser.add_argument("--tasks", nargs="+", choices=BONUSES, default=list(BONUSES))
+    parser.add_argument("--peers", nargs="*", choices=VARIANTS, default=list(VARIANTS))
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--steps", type=int, default=1_000_000, help="after which PPO gives up")
-    parser.add_argument("--bonus", type=float, default=0.1, help="for an intent, once an episode")
+    parser.add_argument("--steps", type=int, default=200_000, help="after which PPO gives up")
     arguments, python = parser.parse_args(), their_python()
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "tapm").symlink_to(ROOT)
         rows = [
             x for task in arguments.tasks for x in compare(task, arguments, python, Path(scratch))
         ]
-    show(["Task", "Learner", "Seeds that got there", "Median steps", "Median seconds"], rows)
+    show(["Task", "Learner", "Steps by seed", "Median steps", "Median seconds"], rows)

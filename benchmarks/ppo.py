@@ -16,7 +16,10 @@ from measuring import TAPM, show, watch
 
 from tapm.programs.bootstrap import ROOT, TOOLS, find_uv
 
-BONUSES = {"MiniGrid-DoorKey-8x8-v0": 0.03, "MiniGrid-UnlockPickup-v0": 0.5}  # best on seed 100
+BONUSES = {  # the best for each peer, on seed 100
+    "MiniGrid-DoorKey-8x8-v0": {"plain": 0, "bonus": 0.03, "memory": 0.5},
+    "MiniGrid-UnlockPickup-v0": {"plain": 0, "bonus": 0.5, "memory": 0.5},
+}
 PINS = ["torch==2.13.0", "stable-baselines3==2.9.2", "minigrid==3.1.0", "scipy"]
 SUCCESS, EPISODES, EVERY, OUR_STEPS = 0.9, 30, 5_000, 60_000
 VARIANTS = {
@@ -65,7 +68,7 @@ def compare(task: str, arguments: argparse.Namespace, python: Path, folder: Path
     seeds, steps = range(arguments.seeds), arguments.steps
     found = {"tapm": [ours(task, seed, steps, folder / f"{task}-{seed}") for seed in seeds]}
     for name in arguments.peers:
-        flags = [*VARIANTS[name], "--steps", steps, "--bonus", BONUSES[task]]
+        flags = [*VARIANTS[name], "--steps", steps, "--bonus", BONUSES[task][name]]
         found[f"PPO, {name}"] = [theirs(python, folder, task, *flags, "--seed", n) for n in seeds]
     medians = {name: [median(x) for x in zip(*runs, strict=True)] for name, runs in found.items()}
 

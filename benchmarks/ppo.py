@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from statistics import median
@@ -66,10 +67,19 @@ def theirs(python: Path, folder: Path, task: str, *flags: object) -> tuple[float
 
 def compare(task: str, arguments: argparse.Namespace, python: Path, folder: Path) -> list[list]:
     seeds, steps = range(arguments.seeds), arguments.steps
-    found = {"tapm": [ours(task, seed, steps, folder / f"{task}-{seed}") for seed in seeds]}
-    for name in arguments.peers:
-        flags = [*VARIANTS[name], "--steps", steps, "--bonus", BONUSES[task][name]]
-        found[f"PPO, {name}"] = [theirs(python, folder, task, *flags, "--seed", n) for n in seeds]
+
+    def run(name: str, seed: int) -> tuple[float, float]:
+        if name == "tapm":
+            result = ours(task, seed, steps, folder / f"{task}-{seed}")
+        else:
+            flags = [*VARIANTS[name], "--steps", steps, "--bonus", BONUSES[task][name]]
+            result = theirs(python, folder, task, *flags, "--seed", seed)
+        outcome = "not reached" if result == NEVER else "{:,} steps, {:.0f} s".format(*result)
+        print(f"{task}, {name}, seed {seed}: {outcome}", file=sys.stderr, flush=True)
+        return result
+
+    found = {"tapm": [run("tapm", seed) for seed in seeds]}
+    found |= {f"PPO, {name}": [run(name, seed) for seed in seeds] for name in arguments.peers}
     medians = {name: [median(x) for x in zip(*runs, strict=True)] for name, runs in found.items()}
 
     def cell(value: float, own: float) -> str:

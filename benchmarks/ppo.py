@@ -1,6 +1,6 @@
 """Steps and seconds to 0.9 success on MiniGrid: learned options beside Stable-Baselines3's PPO.
 
-PPO gets an environment of its own, in `.tools/ppo`. In full this takes about an hour.
+PPO gets an environment of its own, in `.tools/ppo`. In full this takes one to two hours.
 """
 
 import argparse
@@ -87,7 +87,7 @@ def compare(task: str, arguments: argparse.Namespace, python: Path, folder: Path
         return "not reached" if value in NEVER else f"{value:,.0f}{ratio}"
 
     def by_seed(name: str) -> str:
-        return ", ".join("-" if run == NEVER else f"{run[0]:,}" for run in found[name])
+        return " / ".join("-" if run == NEVER else f"{run[0]:,}" for run in found[name])
 
     return [
         [task, name, by_seed(name), *map(cell, pair, medians["tapm"])]

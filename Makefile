@@ -1,9 +1,12 @@
 BIN := .venv/bin
 
-.PHONY: test test-cluster test-install lint benchmark setup gpu
+.PHONY: test test-slow test-cluster test-install lint benchmark setup gpu
 
 test: setup
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal
+
+test-slow: setup
+	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m slow
 
 test-cluster: setup
 	$(BIN)/python -m pytest -q -m cluster

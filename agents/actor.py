@@ -6,16 +6,27 @@ from typing import Protocol
 import numpy as np
 
 from ..models.interface import Arrays, Learnable
+from ..store.settings import FRACTION, count, one_of, setting, switch
 from .messages import Block, Prioritised
 
 
 @dataclass(frozen=True)
 class Acting:
-    starts: str
-    block_size: int  # options executed for each block; in episodes, steps
-    exploration: float  # the share of options that lies outside the affordance set
-    sampling: str
-    intra_option: bool
+    """Acting"""
+
+    # fmt: off
+    starts: str = setting(None, one_of("anywhere", "episodes"), "WHERE",
+        "anywhere (a table's default), or only where episodes lead")
+    block_size: int = setting(None, count(1, 1_000_000), "N",
+        "options, or in episodes steps, in each of an actor's blocks (default: follows the budget)")
+    exploration: float = setting(None, FRACTION, "X",
+        "the share of options tried outside a learned set (default: 0.2; 0 if linear; in "
+        "episodes 0.1, or 0.3 if factored)")
+    sampling: str = setting(None, one_of("uniform", "least-tried"), "HOW",
+        "uniform or least-tried (default: least-tried if tabular)")
+    intra_option: bool = setting(None, switch, "",
+        "learn from every state that an option passes through (default: if tabular)")
+    # fmt: on
 
     @property
     def in_episodes(self) -> bool:

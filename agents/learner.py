@@ -9,14 +9,21 @@ import numpy as np
 from ..envs.simulators.achievements import Achievements
 from ..models.interface import Arrays, Learnable, nest, unnest
 from ..store.logs import Row
+from ..store.settings import count, setting
 from .messages import Block, Snapshot
 from .metrics import Means
 
 
 @dataclass(frozen=True)
 class Schedule:
-    steps: int
-    eval_every: int
+    """The budget"""
+
+    # fmt: off
+    steps: int = setting(None, count(1), "N",
+        "the budget of environment steps (default: follows domain and model)")
+    eval_every: int = setting(None, count(1), "N",
+        "environment steps between snapshots (default: a fiftieth of the budget)")
+    # fmt: on
 
     def next_snapshot(self, last: int) -> int:
         return min((last // self.eval_every + 1) * self.eval_every, self.steps)

@@ -10,6 +10,7 @@ from ..envs import Affordances, Transitions
 from ..store.arrays import Arrays as Arrays
 from ..store.arrays import nest as nest
 from ..store.arrays import unnest as unnest
+from ..store.settings import POSITIVE, count, setting
 from .planning.iteration import PartialModel
 
 OPTIMIZER = "optimizer/"  # arrays named so go into checkpoints, but not to the evaluator
@@ -17,11 +18,13 @@ OPTIMIZER = "optimizer/"  # arrays named so go into checkpoints, but not to the 
 
 @dataclass(frozen=True)
 class Training:
-    """The settings that a model or a classifier is built with."""
+    """What models and classifiers are trained with"""
 
-    learning_rate: float
-    batch_size: int
-    seed: int
+    # fmt: off
+    learning_rate: float = setting(3e-3, POSITIVE, "X", "Adam's step size")
+    batch_size: int = setting(100, count(1, 100_000), "N", "transitions in an Adam update")
+    seed: int = setting(0, count(0, 2**32 - 1), "N", "drives weights, actors and random sets")
+    # fmt: on
 
 
 class Prediction(NamedTuple):

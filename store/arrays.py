@@ -1,5 +1,8 @@
 """Named arrays: the one form in which anything learned is stored or sent."""
 
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
 import numpy as np
 
 Arrays = dict[str, np.ndarray]
@@ -12,3 +15,53 @@ def nest(prefix: str, arrays: Arrays) -> Arrays:
 def unnest(prefix: str, arrays: Arrays) -> Arrays:
     start = f"{prefix}/"
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+class Stateful:
+    """Saves and restores the attributes that `STATE` names, under those names less any `_`.
+
+    Each is a number, an array, a dictionary of arrays, a named tuple of any of these, `None` for a
+    part that is absent, or an object that has `save` and `restore` itself.
+    """
+
+    STATE: ClassVar[tuple[str, ...]] = ()
+
+    def save(self) -> Arrays:
+        """Copies, which later updates do not change."""
+        return flatten({name.lstrip("_"): getattr(self, name) for name in self.STATE})
+
+    def restore(self, arrays: Arrays) -> None:
+        for name in self.STATE:
+            setattr(self, name, _restored(getattr(self, name), name.lstrip("_"), arrays))
+        self.restored()
+
+    def restored(self) -> None:
+        """Works out again whatever follows from the state."""
+
+
+def flatten(tree: Mapping[str, Any]) -> Arrays:
+    """The leaves of a tree, each named by its path."""
+    arrays: Arrays = {}
+    for name, value in tree.items():
+        if hasattr(value, "save"):
+            arrays |= nest(name, value.save())
+        elif hasattr(value, "_asdict") or isinstance(value, Mapping):
+            arrays |= nest(name, flatten(value if isinstance(value, Mapping) else value._asdict()))
+        elif value is not None:
+            arrays[name] = np.array(value)
+    return arrays
+
+
+def _restored(like: Any, name: str, arrays: Arrays) -> Any:
+    """The value that was saved under `name`, in the form of `like`."""
+    if like is None:
+        return None
+    if hasattr(like, "restore"):
+        like.restore(unnest(name, arrays))
+        return like
+    if hasattr(like, "_asdict"):
+        parts = like._asdict().items()
+        return type(like)(*(_restored(part, f"{name}/{key}", arrays) for key, part in parts))
+    if isinstance(like, Mapping):
+        return {key: array.copy() for key, array in unnest(name, arrays).items()}
+    return arrays[name].copy() if isinstance(like, np.ndarray) else arrays[name].item()

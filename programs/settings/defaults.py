@@ -12,9 +12,10 @@ from ...models.registry import BUILT_IN, FACTORED, FITTED, Q_LEARNING, VALUE_ITE
 from ...models.sets import LEARNED
 from ...store.domain import CODE
 from ...store.rundir import RunDir
+from ...store.settings import is_unset
 from ..machine import launchpad_obstacle
 from .checks import MOST_VALUES, check, check_no_cluster_settings, objects_in
-from .config import Config, is_unset
+from .config import Config
 from .domains import domain_of
 from .resolved import Settings, Source, part_of
 

@@ -1,80 +1,23 @@
 """The settings of a run once every default is filled in, sorted by the part that uses them."""
 
 import dataclasses
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ...agents.actor import Acting
 from ...agents.learner import Schedule
 from ...models.interface import Training
+from ...models.options.settings import OptionLearning
 from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
+from ...models.settings import Learning, Planning
 from ...store.rundir import RunDir
 from .config import Config, make_config
+from .parts import Cluster as Cluster
+from .parts import Replaying as Replaying
+from .parts import Source as Source
+from .parts import Supervision as Supervision
 
 Part = TypeVar("Part")
-
-
-@dataclass(frozen=True)
-class Source:
-    """What the domain is built from."""
-
-    env: str
-    env_args: Mapping[str, Any]
-    bins: int  # 0 if no Box is cut
-
-
-@dataclass(frozen=True)
-class Learning:
-    model: str
-    classifier: str
-    affordances: str
-    threshold: float
-    start_from: str  # or empty
-
-
-@dataclass(frozen=True)
-class Planning:
-    planner: str
-    backups: int
-    depth: int
-    option_discount: float
-    plan_affordances: tuple[str, ...]
-    tolerance: float
-    max_iterations: int
-
-
-@dataclass(frozen=True)
-class Replaying:
-    replay: str
-    replay_capacity: int
-    samples_per_insert: float
-    replay_tolerance: float
-    step_replays: int
-    step_capacity: int
-
-
-@dataclass(frozen=True)
-class Supervision:
-    checkpoint_seconds: float
-    max_restarts: int
-    heartbeat_seconds: float
-    isolate: bool
-    external_nodes: bool
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """What to ask of Slurm. Empty text leaves the choice to it."""
-
-    partition: str
-    account: str
-    time: str
-    hosts: int
-    cpus: int
-    memory: str
-    gpus: int
-    sbatch: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -85,6 +28,7 @@ class Settings:
     training: Training
     schedule: Schedule
     planning: Planning
+    options: OptionLearning
     replaying: Replaying
     supervision: Supervision
     cluster: Cluster

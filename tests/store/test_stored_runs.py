@@ -41,7 +41,7 @@ def test_a_stored_run_can_be_resumed(run, runtime):
     assert before.success_rate.iloc[0] == 0
     done = tapm("resume", run, "--steps", steps + 1, "--runtime", runtime, "--no-report")
     assert done.returncode == 0, done.stderr
-    assert (summary(run)["runtime"], summary(run)["format_version"]) == (runtime, 2)
+    assert (summary(run)["runtime"], summary(run)["format_version"]) == (runtime, 3)
     after = metrics(run)
     assert after.iloc[:-1].equals(before)
     # One step teaches nothing, so all that is known comes from the checkpoint.

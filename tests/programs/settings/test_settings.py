@@ -118,5 +118,5 @@ def test_nothing_is_overwritten(capsys, finished_run, tmp_path):
 
 
 def test_every_setting_is_documented():
-    manual = (ROOT / "docs" / "commands.md").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     assert not [name for name in FIELDS if f"`{name}`" not in manual]

@@ -59,7 +59,8 @@ class Config(
 
 PARTS: tuple[Any, ...] = Config.__bases__
 FIELDS = {field.name: field for part in PARTS for field in dataclasses.fields(part)}
-CLUSTER_FIELDS = tuple(field.name for field in dataclasses.fields(Cluster))COMMON = ("env", "env_args", "steps", "seed", "out", "runtime", "actors", "eval_every")
+CLUSTER_FIELDS = tuple(field.name for field in dataclasses.fields(Cluster))
+COMMON = ("env", "env_args", "steps", "seed", "out", "runtime", "actors", "eval_every")
 COMMON += ("model", "affordances", "planner", "start_from")
 
 PRESETS: dict[str, dict[str, Any]] = {

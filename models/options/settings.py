@@ -1,0 +1,8 @@
+"""The settings of learned options."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class OptionLearning:
+    """Learned options"""

@@ -1,0 +1,107 @@
+"""The settings of the parts that `programs` itself has: the domain's source, and the runtime."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...envs.arguments import from_stored, read_word
+from ...envs.registry import DEFAULT_ENV
+from ...store.settings import (
+    POSITIVE,
+    UsualCount,
+    code,
+    count,
+    number,
+    one_of,
+    setting,
+    switch,
+    text,
+    texts,
+)
+
+
+def parse_env_args(value: Any) -> dict[str, Any]:
+    """A table, or `KEY=VALUE` words."""
+    return from_stored(value) if isinstance(value, Mapping) else dict(map(read_word, texts(value)))
+
+
+@dataclass(frozen=True)
+class Source:
+    """The domain"""
+
+    # fmt: off
+    env: str = setting(DEFAULT_ENV, code, "NAME",
+        "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, crafter, minigrid:ID, MAP.txt, "
+        "gym:ID or FILE.py:FUNCTION")
+    env_args: Mapping[str, Any] = setting(None, parse_env_args, "KEY=VALUE",
+        "arguments of the domain, such as rainy_probability=0.7")
+    bins: int = setting(None, count(2, 1000), "N",
+        "cells for each number of a Box observation of gym:ID (default: about 2,500 in all)")
+    # fmt: on
+
+
+@dataclass(frozen=True)
+class Launching:
+    """The run"""
+
+    # fmt: off
+    runtime: str = setting(None, one_of("launchpad", "slurm", "inline"), "NAME",
+        "launchpad, slurm or inline (default: launchpad where it is installed)")
+    actors: int = setting(2, count(1, 256), "N", "the number of actors")
+    eval_episodes: int = setting(UsualCount(30), count(1, 1_000_000), "N",
+        "episodes that judge each snapshot of a simulator (default: 30, or the domain's)")
+    out: str = setting(None, text, "DIR", "the run's directory (default: under runs/)")
+    # fmt: on
+
+
+@dataclass(frozen=True)
+class Replaying:
+    """Replay"""
+
+    # fmt: off
+    replay: str = setting("queue", one_of("queue", "uniform"), "KIND",
+        "queue (each transition used once) or uniform")
+    replay_capacity: int = setting(None, count(1, 100_000), "N",
+        "blocks that the replay holds (default: 2 in a queue, 64 if uniform)")
+    samples_per_insert: float = setting(4.0, number("a number", math.isfinite), "X",
+        "how often a uniform replay hands out a block, on average")
+    replay_tolerance: float = setting(None, number("a number", math.isfinite), "X",
+        "by how many samples it may stray from that (default: twice the least that works)")
+    step_replays: int = setting(16, count(1, 1000), "N",
+        "how often learned options train on a single step, on average")
+    step_capacity: int = setting(UsualCount(250_000), count(1, 10**8), "N",
+        "the most single steps kept for that (default: 250k, or what fits 64 MB)")
+    # fmt: on
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """Checkpoints and faults"""
+
+    # fmt: off
+    checkpoint_seconds: float = setting(30.0, POSITIVE, "X", "time between checkpoints")
+    max_restarts: int = setting(3, count(0, 1000), "N", "how often each node may be restarted")
+    heartbeat_seconds: float = setting(30.0, number("2 or more", lambda x: x >= 2), "X",
+        "a node that is silent or cut off for this long is restarted")
+    isolate: bool = setting(True, switch, "", "give a local run a network of its own")
+    external_nodes: bool = setting(False, switch, "",
+        "start no nodes; wait for `tapm node` commands, as in containers")
+    # fmt: on
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Slurm, with --runtime slurm"""
+
+    # fmt: off
+    partition: str = setting(None, text, "NAME", "Slurm partition")
+    account: str = setting(None, text, "NAME", "Slurm account")
+    time: str = setting(None, text, "LIMIT", "Slurm time limit, such as 1:00:00")
+    hosts: int = setting(1, count(1, 259), "N", "hosts to spread the nodes over")
+    cpus: int = setting(1, count(1, 1024), "N", "CPUs for each node")
+    memory: str = setting(None, text, "SIZE", "memory for each host, such as 8G")
+    gpus: int = setting(0, count(0, 64), "N", "GPUs for the learner")
+    sbatch: tuple[str, ...] = setting((), texts, "OPTION",
+        "more sbatch options, as in --sbatch=--qos=high")
+    # fmt: on

@@ -1,0 +1,99 @@
+"""How a part declares its settings.
+
+A setting is one field of the frozen dataclass of the part that reads it. Its flag, its help, its
+check and its line in a run's config.toml all follow from that field. The first line of the class's
+docstring heads its group in `--help`.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..envs.inputs import read_count
+from ..envs.references import name_of
+from ..envs.registry import AnyDomain
+
+Parser = Callable[[Any], Any]  # raises ValueError with what it expected
+
+
+def count(low: int, high: int = 10**15) -> Parser:
+    def parse(value: Any) -> int:
+        if (whole := read_count(str(value))) is not None and low <= whole <= high:
+            return whole
+        most = f"to {high:,}" if high < 10**15 else "up, such as 5000, 5k or 5e3"
+        raise ValueError(f"a whole number from {low} {most}")
+
+    return parse
+
+
+def number(expected: str, holds: Callable[[float], bool]) -> Parser:
+    def parse(value: Any) -> float:
+        try:
+            given = float(str(value))
+        except ValueError:
+            given = math.nan
+        if not (math.isfinite(given) and holds(given)):
+            raise ValueError(expected)
+        return given
+
+    return parse
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str | Path | int) or not str(value).strip() or value is True:
+        raise ValueError("text in quotes")
+    return str(value).strip()
+
+
+def code(value: Any) -> str:
+    """A name, or a domain, function or class itself."""
+    return name_of(value) if callable(value) or isinstance(value, AnyDomain) else text(value)
+
+
+def texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(text, value if isinstance(value, list | tuple) else [value]))
+
+
+def one_of(*choices: str) -> Parser:
+    def parse(value: Any) -> str:
+        if (choice := str(value).strip().lower()) not in choices:
+            raise ValueError(f"{', '.join(choices[:-1])} or {choices[-1]}")
+        return choice
+
+    return parse
+
+
+def switch(value: Any) -> bool:
+    return one_of("true", "false")(value) == "true"
+
+
+FRACTION = number("a number in [0, 1], such as 0.5", lambda x: 0 <= x <= 1)
+DISCOUNT = number("a number in (0, 1], such as 0.9", lambda x: 0 < x <= 1)
+POSITIVE = number("a number above 0, such as 0.01", lambda x: x > 0)
+
+
+class Usual(float):
+    """A default that some domains replace, as they do `None`."""
+
+
+class UsualCount(int):
+    """The same, for a whole number."""
+
+
+def is_unset(value: Any) -> bool:
+    return value is None or isinstance(value, Usual | UsualCount)
+
+
+def setting(default: Any, parse: Parser, metavar: str, meaning: str) -> Any:
+    """A dataclass field that is a setting.
+
+    Args:
+        default: Its value if none is given. `None` or a `Usual` is filled in for each run.
+        parse: Reads a value as it was typed, or raises `ValueError` with what it expected.
+        metavar: What stands for the value in `--help`.
+        meaning: Its line of `--help`.
+    """
+    metadata = {"parse": parse, "metavar": metavar, "help": meaning}
+    return dataclasses.field(default=default, metadata=metadata)

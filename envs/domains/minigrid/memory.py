@@ -1,18 +1,22 @@
 """What the agent has seen in this episode. It is built from views, actions and the mission."""
 
-import re
+from collections.abc import Iterator
 from enum import IntEnum
 
+import numpy as np
 from minigrid.core.actions import Actions
-from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
+from minigrid.core.constants import OBJECT_TO_IDX, STATE_TO_IDX
+
+from .missions import wanted
 
 Cell = list[int]  # its type, colour and state
 SIDES = 1, 1j, -1, -1j  # places are complex numbers; these are MiniGrid's four directions
+MOST_DOUBTS = 16  # places where the agent may be, if moving balls leave that open
 
 _UNSEEN, _EMPTY, _DOOR, _KEY, _BALL, _BOX, _GOAL = (
     OBJECT_TO_IDX[name] for name in ("unseen", "empty", "door", "key", "ball", "box", "goal")
 )
-_NAMED = re.compile(rf"(?:({'|'.join(COLOR_TO_IDX)}) )?(key|ball|box)")
+_PORTABLE = _EMPTY, _KEY, _BALL, _BOX  # what a place may hold at one time and not at another
 
 
 class Kind(IntEnum):
@@ -38,6 +42,12 @@ _PLAIN = {"empty": Kind.FLOOR, "floor": Kind.FLOOR, "wall": Kind.WALL, "lava": K
 _GROUND = {OBJECT_TO_IDX[name]: kind for name, kind in _PLAIN.items()}
 
 
+def _is_free(cell: Cell) -> bool:
+    kind, _, state = cell
+    is_open = kind == _DOOR and state == STATE_TO_IDX["open"]
+    return is_open or kind == _GOAL or _GROUND.get(kind) in (Kind.FLOOR, Kind.LAVA)
+
+
 class Memory:
     """A map around the place where the episode began, kept in place by counting steps."""
 
@@ -51,9 +61,8 @@ class Memory:
         self._hand: Cell = []
         self._opened: set[complex] = set()
         self._locks: set[int] = set()  # the colours of all locked doors that were seen
-        mission = observation["mission"]
-        named = None if "goal" in mission else _NAMED.search(mission)
-        self._wanted = named and (OBJECT_TO_IDX[named[2]], COLOR_TO_IDX.get(named[1]))
+        self._wanted = wanted(observation["mission"])
+        self._errors = [0j]  # by which `place` may be off, the likeliest first
         self._note(0j, self._cells[0j])
         self._look(observation)
 
@@ -63,18 +72,40 @@ class Memory:
 
     def update(self, action: int, observation: dict) -> None:
         """After an action, with what it has led to."""
-        kind, _, state = self._cells[self.place + self.heading]
-        is_open = kind == _DOOR and state == STATE_TO_IDX["open"]
-        is_free = is_open or kind == _GOAL or self.ahead in (Kind.FLOOR, Kind.LAVA)
-        if action == Actions.forward and is_free:
-            self.place += self.heading
+        if action == Actions.forward:
+            self._advance(observation["image"])
         self._look(observation)
+
+    def _advance(self, image: np.ndarray) -> None:
+        """Balls may roll into the way, or out of it, just before the step is taken."""
+        before, after = self._cells[self.place + self.heading], image[len(image) // 2, -2].tolist()
+        moved = _is_free(before) or (before[0] == _BALL and after[0] != _BALL)
+        self.place += moved * self.heading
+        if after[0] == _BALL and (moved or before[0] == _BALL):
+            doubt = -self.heading if moved else self.heading
+            self._errors = list(dict.fromkeys([*self._errors, *(x + doubt for x in self._errors)]))
+
+    def _locate(self, columns: list[list[Cell]]) -> None:
+        """Of the places where it may be, keeps those from which the walls look as remembered."""
+        clashes = [sum(self._clashes(self.place + error, columns)) for error in self._errors]
+        errors = [x for x, n in zip(self._errors, clashes, strict=True) if n == min(clashes)]
+        self.place += errors[0]
+        self._errors = [error - errors[0] for error in errors[:MOST_DOUBTS]]
+
+    def _clashes(self, here: complex, columns: list[list[Cell]]) -> Iterator[bool]:
+        for right, column in enumerate(columns, -(len(columns) // 2)):
+            for row, (kind, _, _) in enumerate(column, 1):
+                known = self._cells.get(here + self.heading * complex(len(columns) - row, right))
+                if known and kind not in (_UNSEEN, known[0]):
+                    yield not (kind in _PORTABLE and known[0] in _PORTABLE)
 
     def _look(self, observation: dict) -> None:
         self.heading = heading = complex(SIDES[observation["direction"]])
         columns, cells, hand = observation["image"].tolist(), self._cells, self._hand
         half, news = len(columns) // 2, False
         self._hand = columns[half].pop()  # the agent's own cell shows what it carries
+        if len(self._errors) > 1:
+            self._locate(columns)
         for right, column in enumerate(columns, -half):
             place = self.place + heading * complex(len(columns), right)
             for cell in column:
@@ -120,7 +151,7 @@ class Memory:
 
     def _portable(self, cell: Cell, spent: set[int]) -> Kind:
         kind, colour, _ = cell
-        if kind == _GOAL or self._wanted in ((kind, colour), (kind, None)):
+        if kind == _GOAL or (kind, colour) in self._wanted:
             return Kind.TARGET
         if kind == _KEY and colour not in spent:
             return Kind.KEY

@@ -1,17 +1,25 @@
 """Episodes of a simulator's policy, as the environment itself renders them."""
 
+import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..agents import Policy
 from ..envs import Simulator, UsageError
-from ..envs.simulators.faults import raised
+from ..envs.simulators.faults import ERRORS, env_raised
 from ..envs.simulators.world import World
 from .episode import Moment
+
+RENDER_MODE = (
+    "If it has to know its render_mode when it is made, give from_simulator an id, or a class or "
+    "function that has that argument."
+)
 
 
 class Scene(NamedTuple):
@@ -28,14 +36,15 @@ def scenes(
         2**29, size=episodes
     )
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame needs no window for this
+    with closing(World(simulator)) as plain:
+        mode = next((x for x in modes if x in plain.env.metadata.get("render_modes", ())), None)
+    if mode:
+        simulator = replace(simulator, make_env=partial(simulator.make_env, render_mode=mode))
     with closing(World(simulator)) as world:
-        mode = next((x for x in modes if x in world.env.metadata.get("render_modes", ())), None)
-        if mode:  # a function that makes an environment need not take a mode
-            world.env.unwrapped.render_mode = mode
 
         def scene(moment: Moment) -> Scene:
             named = simulator.named(world.features).items()
-            features = ", ".join(f"{name} {value}" for name, value in named if value)
+            features = ", ".join(_feature(simulator, name, x) for name, x in named if x)
             return Scene(moment, features or "all features 0", lambda: mode and _render(world.env))
 
         for episode, episode_seed in enumerate(seeds.tolist(), start=1):
@@ -44,6 +53,11 @@ def scenes(
             yield scene(moment := Moment(episode, 0))
             while not world.over:
                 yield scene(moment := _step(world, policy, moment))
+
+
+def _feature(simulator: Simulator, name: str, value: int) -> str:
+    names = simulator.value_names.get(name)
+    return f"{name} {names[value] if names else value}"
 
 
 def _step(world: World, policy: Policy, last: Moment) -> Moment:
@@ -61,8 +75,9 @@ def _render(env: Any) -> np.ndarray | str:
     from gymnasium.error import DependencyNotInstalled
 
     try:
-        return env.render()
+        picture = env.render()
     except DependencyNotInstalled as error:
         raise UsageError(f"The environment cannot draw itself: {error}") from error
-    except Exception as error:
-        raise raised("The environment's render()", error) from error
+    except ERRORS as error:
+        raise UsageError(f"{env_raised('render', error)}\n{RENDER_MODE}") from error
+    return picture.getvalue() if isinstance(picture, io.StringIO) else picture

@@ -70,7 +70,7 @@ def load_reference(reference: str) -> Any:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise user_code_error(path, error) from error
     if not hasattr(module, attribute):
         names = [name for name, value in vars(module).items() if callable(value)]
@@ -78,7 +78,7 @@ def load_reference(reference: str) -> Any:
     return getattr(module, attribute)
 
 
-def user_code_error(path: Path, error: Exception) -> UsageError:
+def user_code_error(path: Path, error: BaseException) -> UsageError:
     """Points at the last line of the user's file that `error` passed through."""
     where, frame = str(path), error.__traceback__
     while frame is not None:

@@ -15,9 +15,11 @@ from .domains.four_rooms import four_rooms
 from .domains.minigrid import minigrid
 from .inputs import UsageError, unknown
 from .references import is_object, is_reference, load_reference, user_code_error
+from .simulators.faults import ERRORS, make_instance
+from .simulators.lengths import capped
 from .simulators.no_code import gym_simulator
 from .simulators.simulator import Simulator
-from .tables.gym import has_table, make_env
+from .tables.gym import for_minigrid, has_table, make_env
 from .tables.no_code import gym_domain, made
 
 AnyDomain = Domain | Simulator
@@ -40,7 +42,10 @@ def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Any:
     return build_domain(env, env_args)
 
 
-def build_domain(env: str, env_args: Mapping[str, Any], bins: int = 0) -> AnyDomain:
+def build_domain(
+    env: str, env_args: Mapping[str, Any], bins: int = 0, episode_cap: int | None = None
+) -> AnyDomain:
+    """As `make_domain`, with the settings of a run that shape a domain."""
     build = _builder(env, bins)
     parameters = inspect.signature(build).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
@@ -48,7 +53,7 @@ def build_domain(env: str, env_args: Mapping[str, Any], bins: int = 0) -> AnyDom
             raise unknown(f"argument of {env}:", key, parameters or ["(it takes none)"])
     try:
         domain = build(**env_args)
-    except Exception as error:
+    except ERRORS as error:
         if is_reference(env) and not is_object(env):
             raise user_code_error(Path(env.rpartition(":")[0]).absolute(), error) from error
         if isinstance(error, TypeError) and env_args:
@@ -59,11 +64,30 @@ def build_domain(env: str, env_args: Mapping[str, Any], bins: int = 0) -> AnyDom
             f"{env} returned a {type(domain).__name__}. It must return a Domain or a Simulator, as "
             "from_gymnasium and from_simulator of tapm.envs build them."
         )
-    return domain
+    return with_cap(domain, episode_cap)
+
+
+def with_cap(domain: AnyDomain, episode_cap: int | None) -> AnyDomain:
+    """Only a simulator that states no time limit takes a cap."""
+    if episode_cap is None or not isinstance(domain, Simulator):
+        return domain
+    return capped(domain, episode_cap)
 
 
 def is_built_in(env: str) -> bool:
     return env in _NAMED or bool(_SIZED.fullmatch(env))
+
+
+def runs_no_foreign_code(env: str) -> bool:
+    """Whether building it runs only our code, that of our extras, or Gymnasium's toy text."""
+    if env.startswith("gym:"):
+        import gymnasium
+
+        spec = gymnasium.registry.get(env.removeprefix("gym:"))
+        return spec is not None and str(spec.entry_point).startswith("gymnasium.envs.toy_text")
+    if env.startswith("minigrid:"):
+        return env.count(":") == 1
+    return not is_reference(env)
 
 
 def _builder(env: str, bins: int) -> Callable[..., object]:
@@ -86,16 +110,17 @@ def _builder(env: str, bins: int) -> Callable[..., object]:
         return partial(taxi.taxi_from_file, Path(env))
     if re.fullmatch(r"\S+-v\d+", env):
         own = ", or taxi for the paper's options" if env.startswith("Taxi") else ""
-        own = f", or minigrid:{env} to learn options" if env.startswith("MiniGrid") else own
-        raise UsageError(f"Unknown env {env!r}. Write gym:{env} for Gymnasium's{own}.")
+        forms = for_minigrid(env) or f"gym:{env} for Gymnasium's{own}"
+        raise UsageError(f"Unknown env {env!r}. Write {forms}.")
     forms = "taxi-N", "MAP.txt", "gym:ID", "minigrid:ID", "FILE.py:FUNCTION"
     raise unknown("env", env, [*_NAMED, *forms])
 
 
 def _gym(env_id: str, bins: int, /, **kwargs: Any) -> AnyDomain:
     arguments = dict(kwargs)
-    env, definition = made(env_id, arguments)
-    with closing(env):
-        if not has_table(env):
-            return gym_simulator(env, partial(make_env, env_id, **arguments), bins, **definition)
-    return gym_domain(env_id, **kwargs)
+    env, definition = make_instance(partial(made, env_id, arguments))
+    with closing(env):  # before the next is made, as some allow only one at a time
+        is_table = has_table(env)
+    if is_table:
+        return gym_domain(env_id, **kwargs)
+    return gym_simulator(env, partial(make_env, env_id, **arguments), bins, **definition)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..store.live import LAUNCHER
 from ..store.rundir import RunDir
+from .forking import for_helpers
 
 OVERDUE_SECONDS = 7.5
 
@@ -29,6 +30,7 @@ class StopRequests:
             under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
             for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)):
                 self._previous[number] = signal.signal(number, self._handle)
+            for_helpers.update(self._previous)
         with suppress(OSError):  # a full disk is for the run to report
             self._run.live.introduce(LAUNCHER)
         self._watcher.start()
@@ -38,6 +40,7 @@ class StopRequests:
         self.heeded()
         for number, handler in self._previous.items():
             signal.signal(number, handler)
+            for_helpers.pop(number, None)
 
     def heeded(self) -> None:
         self._left.set()

@@ -30,6 +30,7 @@ def stored_domain(run: RunDir) -> AnyDomain:
     """Built again from the run's settings, and refused if it has changed since."""
     settings = run.settings()
     arguments = from_stored(settings.get("env_args", {}))
-    domain = build_domain(settings["env"], arguments, settings.get("bins", 0))
+    shaping = settings.get("bins", 0), settings.get("episode_cap")
+    domain = build_domain(settings["env"], arguments, *shaping)
     check_unchanged(domain, settings["env"], run.summary()["domain_fingerprint"])
     return domain

@@ -1,6 +1,8 @@
 """Locks on files, which go when their holder does."""
 
+import os
 import sys
+import weakref
 from pathlib import Path
 from typing import IO
 
@@ -8,6 +10,8 @@ if sys.platform == "win32":
     raise ImportError("tapm's runs need the file locks of Unix. On Windows, use WSL 2.")
 
 import fcntl
+
+_held = weakref.WeakSet[IO]()
 
 
 def try_lock(path: Path) -> IO | None:
@@ -18,7 +22,21 @@ def try_lock(path: Path) -> IO | None:
     except BlockingIOError:
         file.close()
         return None
-    return file
+    return keep_from_forks(file)
+
+
+def keep_from_forks(lock: IO) -> IO:
+    """A forked child, such as an environment's helper, must not hold the lock once we are gone."""
+    _held.add(lock)
+    return lock
+
+
+def _close_in_child() -> None:
+    for lock in list(_held):
+        lock.close()
+
+
+os.register_at_fork(after_in_child=_close_in_child)
 
 
 def is_locked(path: Path) -> bool:

@@ -9,7 +9,7 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     1: {"starts": "anywhere", "planner": "value-iteration", "eval_episodes": 30}
     | {"backups": 2000, "depth": 4, "option_discount": 1.0}
     | {"step_replays": 16, "step_capacity": 250_000},
-    2: {},
+    2: {"episode_cap": 0},  # which stands for the cap that release 1.0 gave the domain
 }
 READABLE = (*_IMPLIED, FORMAT_VERSION)
 

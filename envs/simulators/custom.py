@@ -10,19 +10,23 @@ from typing import Any
 from ..inputs import UsageError, check_names, unknown
 from ..intents import Intent
 from ..tables.custom import Follow
-from ..tables.gym import check_is_gymnasiums, make_env, time_limit
+from ..tables.gym import check_is_gymnasiums, make_env, stated_limit
 from .coding import Coding
+from .faults import make_instance
+from .instances import limited
+from .lengths import GENEROUS_CAP
 from .simulator import FixedSet, Named, Simulator
 from .skills import Behaviour, Learned, Skill, following, primitive, scripted, untrained
 
 MAX_FEATURES, MAX_VALUES, MAX_OPTIONS = 1024, 1_000_000, 4096
+FORMER_CAP = 100  # of release 1.0, where no time limit was stated
 
 
 def from_simulator(
     env: Callable[[], Any] | str,
     *,
     features: Callable[[Any, dict], Mapping[str, Any]],
-    sizes: Mapping[str, int],
+    sizes: Mapping[str, int | Sequence[str]],
     options: Mapping[str, Skill | Follow | Learned],
     intents: Mapping[str, Intent | Callable[[Named], bool]],
     success: Callable[[Named], bool] | None = None,
@@ -37,16 +41,18 @@ def from_simulator(
     """A domain from a Gymnasium environment with discrete actions. It needs no table.
 
     Args:
-        env: A function that makes a new environment, or an id.
+        env: A function that makes a new environment, or an id. If the function has an argument
+            `render_mode`, `tapm play` passes it.
         features: From (observation, info) to a dictionary of small whole numbers.
-        sizes: For each feature, the number of its values.
+        sizes: For each feature, the number of its values, or their names from 0 up.
         options: The options by name.
         intents: By name, an `Intent`, or a predicate of the final features.
         success: A predicate of the features with which an episode ends.
         primitives: Whether to add each action as a one-step option, `action_N`.
         affordance_sets: Named sets, each a list of options or a predicate of (features, option).
         discount: γ.
-        max_steps: The cap on options and episodes. Default: the environment's time limit, or 100.
+        max_steps: The cap on options and episodes. Default: the environment's time limit, or
+            else the run's `episode_cap`.
         name: Shown in progress lines and reports.
         achievements: Features that count as achieved if they are not zero when an episode ends.
         recipes: What each option truly needs, in words. The report shows it; no agent sees it.
@@ -58,12 +64,15 @@ def from_simulator(
     for what, function in (("features", features), ("success", success or bool)):
         if not callable(function):
             raise UsageError(f"{what} must be a function, not {function!r:.60}.")
-    check_sizes(sizes)
+    value_names = {key: _value_names(key, x) for key, x in sizes.items() if _lists_names(x)}
+    counts: dict[str, Any] = {**sizes, **{key: len(x) for key, x in value_names.items()}}
+    check_sizes(counts)
     make = _maker(env)
-    with closing(_checked(make())) as first:
-        actions, limit = discrete_actions(first), time_limit(first)
+    with closing(_checked(make_instance(make))) as first:
+        actions, limit = discrete_actions(first), stated_limit(first)
         space = getattr(first, "observation_space", None)
-    cap = limit if max_steps is None else max_steps
+    limit = limit if max_steps is None else max_steps
+    cap = GENEROUS_CAP if limit is None else limit
     if not (0 < discount <= 1 and _is_count(cap)):
         raise UsageError("discount must be above 0 and at most 1, and max_steps be 1, 2, 3, …")
     built = [primitive(action) for action in actions] if primitives else []
@@ -84,10 +93,10 @@ def from_simulator(
             raise unknown(f"intent of the option {key!r}:", f"{intent!s:.60}", intents)
     return Simulator(
         name=name,
-        make_env=partial(_limited, make, int(cap)),
+        make_env=partial(limited, make, int(cap)),
         actions=actions,
         features=features,
-        sizes={key: int(size) for key, size in sizes.items()},
+        sizes={key: int(size) for key, size in counts.items()},
         options=tuple(built),
         intents={key: _intent(key, value) for key, value in intents.items()},
         success=success,
@@ -95,9 +104,12 @@ def from_simulator(
         max_steps=int(cap),
         affordance_sets={key: _fixed_set(key, value, names) for key, value in sets.items()},
         learned={names.index(key): intent for key, intent in learned.items()},
-        coding=Coding(space, [int(size) for size in sizes.values()]) if learned else None,
+        coding=Coding(space, [int(size) for size in counts.values()]) if learned else None,
         achievements=tuple(achievements),
         recipes={option: str(text) for option, text in (recipes or {}).items()},
+        value_names=value_names,
+        make_uncapped=make if limit is None else None,
+        former_cap=FORMER_CAP,
     )
 
 
@@ -123,6 +135,18 @@ def check_sizes(sizes: Mapping[str, Any]) -> None:
             raise UsageError(f"The size of {name!r} must be 1, 2, 3, …, not {size!r:.60}.")
     if (total := sum(sizes.values())) > MAX_VALUES:
         raise UsageError(f"The features' sizes sum to {total:,}, and the limit is {MAX_VALUES:,}.")
+
+
+def _lists_names(size: Any) -> bool:
+    return isinstance(size, Sequence) and not isinstance(size, str)
+
+
+def _value_names(feature: str, names: Any) -> tuple[str, ...]:
+    if not (names and all(isinstance(x, str) for x in names) and len(set(names)) == len(names)):
+        raise UsageError(
+            f"The values of {feature!r} must be named by different strings, not {names!r:.60}."
+        )
+    return tuple(names)
 
 
 def _is_count(value: Any) -> bool:
@@ -151,14 +175,9 @@ def _checked(env: Any) -> Any:
     return env
 
 
-def _limited(make: Callable[[], Any], max_steps: int) -> Any:
-    from gymnasium.wrappers import TimeLimit
-
-    return TimeLimit(make(), max_steps)
-
-
 def _behaviour(name: str, given: Any, actions: range, cap: int) -> Behaviour:
     if isinstance(given, Follow):
+        given.check(name)
         return following(name, given, actions, cap)
     if isinstance(given, Learned):
         if not _is_count(given.max_steps):

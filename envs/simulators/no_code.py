@@ -11,7 +11,7 @@ from .simulator import Simulator
 from .skills import Skill, Steps
 from .spaces import features_of, readers, usual_bins
 
-NO_TIME_LIMIT = 1000  # steps, where the environment states none
+FORMER_CAP = 1000  # of release 1.0, where the environment states no time limit
 LONGEST_HOLD = 20  # steps
 
 
@@ -28,14 +28,20 @@ def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: An
         options=holds if binned else {},
         intents={"anything": Intent(lambda before, option, after: True)},
         primitives=not binned,
-        max_steps=env.spec.max_episode_steps or NO_TIME_LIMIT,
+        max_steps=env.spec.max_episode_steps,
         name=f"gym:{env.spec.id}",
         **definition,
     )
     notes = [
         f"{x.name!r} of the observation is text, and is left out." for x in parts if not x.sizes
     ]
-    return replace(simulator, notes=tuple(notes), bins=bins * binned)
+    return replace(
+        simulator,
+        notes=tuple(notes),
+        bins=bins * binned,
+        feature_space=env.observation_space,
+        former_cap=FORMER_CAP,
+    )
 
 
 def _hold(action: int, features: Callable[[Any, dict], Any], observation: Any, info: dict) -> Steps:

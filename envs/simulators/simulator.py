@@ -11,7 +11,8 @@ from ..intents import Intent
 from .achievements import Achievements
 from .coding import Coding
 from .experience import Features, FeatureTask
-from .faults import SimulatorFault, raised
+from .faults import ERRORS, SimulatorFault, raised
+from .observations import misfit
 from .skills import Behaviour
 from .stretches import StepTask
 
@@ -26,7 +27,7 @@ class Simulator:
     """A domain that is known only by `reset` and `step`. `from_simulator` builds one."""
 
     name: str
-    make_env: Callable[[], Any]  # a new Gymnasium environment, with the time limit
+    make_env: Callable[..., Any]  # a new environment with the time limit; may take a render_mode
     actions: range
     features: Callable[[Any, dict], Mapping[str, Any]]
     sizes: Mapping[str, int]
@@ -34,7 +35,7 @@ class Simulator:
     intents: Mapping[str, Intent]
     success: Callable[[Named], bool] | None
     discount: float
-    max_steps: int
+    max_steps: int  # no episode lasts longer
     affordance_sets: Mapping[str, FixedSet] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what a user should know of how it was built
     bins: int = 0  # into which a Box was cut, if any was
@@ -44,6 +45,10 @@ class Simulator:
     recipes: Mapping[str, str] = field(default_factory=dict)  # by option; only reports read them
     learned: Mapping[int, str] = field(default_factory=dict)  # the intent of each such option
     coding: Coding | None = None  # of observations, if there are any
+    value_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of some features
+    feature_space: Any = None  # the observation space, if we made the features from it
+    make_uncapped: Callable[..., Any] | None = None  # only if nobody stated a time limit
+    former_cap: int = 0  # the cap that release 1.0 put on it then, which its runs keep
 
     @property
     def num_options(self) -> int:
@@ -76,8 +81,16 @@ class Simulator:
     def read(self, observation: Any, info: dict) -> Features:
         """The features, in the order of `sizes`."""
         try:
+            return self._read(observation, info)
+        except SimulatorFault as fault:
+            if self.feature_space is None:
+                raise
+            raise misfit(self.feature_space, observation) from fault
+
+    def _read(self, observation: Any, info: dict) -> Features:
+        try:
             given = self.features(observation, info)
-        except Exception as error:
+        except ERRORS as error:
             raise raised("The function `features`", error) from error
         if not isinstance(given, Mapping) or given.keys() != self.sizes.keys():
             raise SimulatorFault(
@@ -118,14 +131,14 @@ class Simulator:
         name = self.option_names[option]
         try:
             return bool(self.intents[intent].completed(before, name, after))
-        except Exception as error:
+        except ERRORS as error:
             raise raised(f"The intent {intent!r}, after {name!r},", error) from error
 
     def succeeded(self, last: Features) -> bool | None:
         """Of an episode that is over. None if the domain does not say what success is."""
         try:
             return None if self.success is None else bool(self.success(self.named(last)))
-        except Exception as error:
+        except ERRORS as error:
             raise raised("The function `success`", error) from error
 
     def affords(self, name: str, features: np.ndarray) -> np.ndarray:
@@ -136,7 +149,7 @@ class Simulator:
         states = [self.named(state) for state in features.tolist()]
         try:
             rows = [[given(state, option) for option in self.option_names] for state in states]
-        except Exception as error:
+        except ERRORS as error:
             raise raised(f"The affordance set {name!r}", error) from error
         return np.array(rows, bool).reshape(len(states), self.num_options)
 

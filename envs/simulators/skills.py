@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..tables.custom import Follow
-from .faults import SimulatorFault, raised
+from .faults import ERRORS, SimulatorFault, raised
 
 Steps = Generator[Any, tuple[Any, dict], Any]
 """Yields an action, is sent the (observation, info) that follows, and returns to end."""
@@ -79,7 +79,7 @@ def following(name: str, follow: Follow, actions: range, cap: int) -> Behaviour:
             if rng.random() < ending:
                 return
 
-    return Behaviour(name, steps, cap)
+    return Behaviour(name, steps, int(follow.max_steps or cap))
 
 
 def _draw(name: str, chances: np.ndarray, rng: np.random.Generator) -> int:
@@ -109,7 +109,7 @@ class Execution:
                 given = self._steps.send((observation, info))
         except StopIteration:
             return None
-        except Exception as error:
+        except ERRORS as error:
             raise raised(f"The option {name!r}", error) from error
         self.duration += 1
         return self._legal(given)

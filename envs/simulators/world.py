@@ -8,7 +8,9 @@ import numpy as np
 
 from ..transitions import LARGEST_REWARD
 from .experience import Features
-from .faults import SimulatorFault, raised
+from .faults import ERRORS, OLD_GYM, SimulatorFault, env_raised
+from .observations import check_shape
+from .sharing import open_env
 from .simulator import KEPT, Simulator
 from .skills import Behaviour, Execution
 
@@ -44,7 +46,8 @@ class World:
     @property
     def env(self) -> Any:
         if self._env is None:
-            self._env = self._call("Making the environment", self.simulator.make_env)
+            self._on_call()
+            self._env = open_env(self.simulator)
         return self._env
 
     @property
@@ -52,10 +55,14 @@ class World:
         return self.terminal or self.truncated
 
     def reset(self, seed: int) -> None:
-        answer = self._call("The environment's reset()", self.env.reset, seed=seed)
+        answer = self._call("reset", self.env.reset, seed=seed)
         if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], dict)):
-            raise SimulatorFault("The environment's reset() must return (observation, info).")
+            raise SimulatorFault(
+                f"The environment's reset() must return (observation, info). {OLD_GYM}"
+            )
         self.observation, self.info = answer
+        if self.simulator.feature_space is not None:
+            check_shape(self.simulator.feature_space, self.observation)
         self.seed, self.actions, self.terminal, self.truncated = seed, [], False, False
         self.look()
 
@@ -68,9 +75,15 @@ class World:
         self._on_call()
         try:
             self.observation, reward, terminal, truncated, self.info = self._env.step(action)
+        except ERRORS as error:
+            raise env_raised("step", error, f", in the option {option!r},") from error
+        try:
             reward = float(reward)
-        except Exception as error:
-            raise raised(f"The environment's step(), in the option {option!r},", error) from error
+        except (TypeError, ValueError) as error:
+            raise SimulatorFault(
+                f"The environment gave the reward {reward!r:.80}, which is not one number. To "
+                "combine several, use gymnasium.wrappers.TransformReward."
+            ) from error
         if not abs(reward) <= LARGEST_REWARD / self.simulator.max_steps:
             raise SimulatorFault(
                 f"The environment gave the reward {reward}, which is not finite or too large to "
@@ -104,11 +117,11 @@ class World:
     def close(self) -> None:
         env, self._env = self._env, None
         if env is not None:
-            self._call("The environment's close()", env.close)
+            self._call("close", env.close)
 
-    def _call(self, who: str, function: Callable[..., Any], **arguments: Any) -> Any:
+    def _call(self, method: str, function: Callable[..., Any], **arguments: Any) -> Any:
         self._on_call()
         try:
             return function(**arguments)
-        except Exception as error:
-            raise raised(who, error) from error
+        except ERRORS as error:
+            raise env_raised(method, error) from error

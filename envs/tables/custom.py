@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -35,11 +36,19 @@ class Follow:
     """An option with a given policy. Each part is a function of the state or a table over states.
 
     `policy` gives an action or a probability per action; `termination` gives the probability of
-    ending on arrival in a state.
+    ending on arrival in a state. In a simulator, both are given the observation, and the option is
+    cut off after `max_steps`.
     """
 
     policy: Callable[[int], Any] | ArrayLike
     termination: Callable[[int], Any] | ArrayLike
+    max_steps: int | None = None
+
+    def check(self, name: str) -> None:
+        """Refuses a `max_steps` that is no count. `name` is the option's."""
+        steps = self.max_steps
+        if not (steps is None or (isinstance(steps, Real) and steps >= 1 and steps % 1 == 0)):
+            raise UsageError(f"max_steps of the option {name!r} must be 1, 2, 3, …")
 
 
 def from_gymnasium(
@@ -212,6 +221,12 @@ def _option(
         return replace(option, definition=(goal,))
     if not isinstance(given, Follow):
         raise UsageError(f"Option {name!r} must be a Subgoal or a Follow.")
+    given.check(name)
+    if (given.max_steps or cap) < cap:
+        raise UsageError(
+            f"The option {name!r} has max_steps, but in a table an option ends by its state alone. "
+            "Give it a termination above 0, or use from_simulator."
+        )
     policy, beta = _table(given.policy, count), _table(given.termination, count).astype(float)
     if policy.shape == (count, actions):
         valid = policy.min() >= 0 and np.allclose(policy.sum(axis=1), 1)

@@ -17,7 +17,16 @@ def make_env(env_id: str, **kwargs: Any) -> Any:
     try:
         return gymnasium.make(env_id, **kwargs)
     except (gymnasium.error.Error, ImportError, LookupError, TypeError, ValueError) as error:
-        raise UsageError(f"Gymnasium cannot make {env_id!r}: {error}") from error
+        hint = f" Write {for_minigrid(env_id)}." if for_minigrid(env_id) else ""
+        hint *= isinstance(error, gymnasium.error.NameNotFound)
+        raise UsageError(f"Gymnasium cannot make {env_id!r}: {error}{hint}") from error
+
+
+def for_minigrid(env_id: str) -> str:
+    """How to name a task of MiniGrid, which Gymnasium knows only once that is imported."""
+    if not env_id.startswith(("MiniGrid-", "BabyAI-")):
+        return ""
+    return f"minigrid:{env_id}, or gym:minigrid:{env_id} for its stock observation"
 
 
 def layers(env: Any) -> list[Any]:
@@ -77,9 +86,14 @@ def read_dynamics(env: Any) -> Dynamics:
     return Dynamics.from_table(table, int(env.observation_space.n), int(env.action_space.n))
 
 
+def stated_limit(env: Any) -> int | None:
+    """That of the environment's `TimeLimit` wrapper, if it has one."""
+    return stated(env, "_max_episode_steps")
+
+
 def time_limit(env: Any) -> int:
-    """That of the environment's `TimeLimit` wrapper, or else 100."""
-    return stated(env, "_max_episode_steps") or 100
+    """For a table: the stated limit, or else 100."""
+    return stated_limit(env) or 100
 
 
 def start_distribution(env: Any, num_states: int) -> tuple[np.ndarray, bool]:

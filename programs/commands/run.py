@@ -16,7 +16,7 @@ from ..conclusion import exit_status
 from ..progress import Progress, closing_summary, header
 from ..runtimes.slurm import submission as slurm
 from ..runtimes.slurm.script import job_script, request_of
-from ..settings.config import CLUSTER_FIELDS, FIELDS, PRESETS, add_flags, given_flags, make_config
+from ..settings.config import PRESETS, add_all_flags, given_flags, make_config
 from ..settings.defaults import FOLLOWERS, resolve
 from ..settings.ignored import tell_of_ignored
 from ..settings.pace import warn_of_slow_planning
@@ -33,8 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--dry-run", action="store_true", help="print the settings, or the Slurm script, and stop"
     )
     add_following(parser)
-    add_flags(parser.add_argument_group("settings"), [x for x in FIELDS if x not in CLUSTER_FIELDS])
-    add_flags(parser.add_argument_group("settings for --runtime slurm"), CLUSTER_FIELDS)
+    add_all_flags(parser)
 
 
 def add_following(parser: argparse.ArgumentParser) -> None:

@@ -9,11 +9,13 @@ import numpy as np
 
 from ...agents.messages import Block, Snapshot
 from ...agents.records import LearnerLog
+from ...envs.simulators.interference import sharing_if_needed
 from ...models.interface import Arrays, nest, unnest
 from ...store.checkpoints import Checkpoint, Checkpointer
 from ...store.logs import Row
 from ...store.rundir import RunDir
 from .. import builder
+from ..settings.domains import domain_of
 from ..settings.resolved import Replaying, Settings
 from .steps import MemorySteps
 
@@ -94,6 +96,7 @@ def run_inline(
 
     checkpointer = Checkpointer(run, settings.supervision.checkpoint_seconds, state)
     with ExitStack() as stack:
+        stack.enter_context(sharing_if_needed(domain_of(settings.source)))
         for agent in (*actors.values(), evaluator):
             stack.callback(agent.close)
         for arrays in checkpoint.unevaluated() if checkpoint else ():

@@ -16,11 +16,11 @@ from ...store.settings import is_unset
 from ..machine import launchpad_obstacle
 from .checks import MOST_VALUES, check, check_no_cluster_settings, objects_in
 from .config import Config
-from .domains import domain_of
+from .domains import domain_of, episode_cap_of
 from .resolved import Settings, Source, part_of
 
 FOLLOWERS = {  # the settings whose defaults depend on another
-    "env": ("model", "planner", "starts", "steps", "block_size"),
+    "env": ("model", "planner", "starts", "steps", "block_size", "episode_cap"),
     "starts": ("model", "exploration", "intra_option", "steps", "block_size"),
     "model": (
         "classifier",
@@ -43,6 +43,7 @@ def resolve(config: Config) -> Settings:
     if config.runtime is None:
         check_no_cluster_settings(config)
     config = _like_its_start(_with_absolute_paths(config))
+    config = replace(config, episode_cap=episode_cap_of(part_of(config, Source)))
     defaults = _defaults(config, domain_of(part_of(config, Source)))
     unset = {name: value for name, value in defaults.items() if is_unset(getattr(config, name))}
     settings = part_of(replace(config, **unset), Settings)

@@ -6,7 +6,8 @@ import json
 from ...envs import UsageError
 from ...envs.arguments import from_stored, to_stored
 from ...envs.fingerprint import check_unchanged, fingerprint
-from ...envs.registry import AnyDomain, build_domain, is_built_in
+from ...envs.registry import AnyDomain, build_domain, is_built_in, with_cap
+from ...envs.simulators.lengths import find_cap
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.trial import try_out
 from ...store.rundir import RunDir
@@ -14,7 +15,17 @@ from .resolved import Source
 
 
 def domain_of(source: Source) -> AnyDomain:
-    return _domain(*_key(source))
+    return _capped(*_key(source))
+
+
+def episode_cap_of(source: Source) -> int | None:
+    """The cap to store with a run: the one given, that of release 1.0 for 0, or one found now."""
+    if source.episode_cap:
+        return source.episode_cap
+    domain = domain_of(source)
+    if not (isinstance(domain, Simulator) and domain.make_uncapped):
+        return None
+    return domain.max_steps if source.episode_cap == 0 else _found_cap(domain)
 
 
 @functools.lru_cache(maxsize=4)
@@ -25,9 +36,8 @@ def trial(simulator: Simulator) -> list[str]:
 
 def forget_domains() -> None:
     """For a process that lives on while the user edits a domain's file."""
-    _domain.cache_clear()
-    trial.cache_clear()
-    _repeatable_fingerprint.cache_clear()
+    for cached in (_domain, _capped, _found_cap, trial, _repeatable_fingerprint):
+        cached.cache_clear()
 
 
 def fingerprint_of(source: Source) -> str | None:
@@ -39,12 +49,9 @@ def check_domain(run: RunDir, source: Source) -> None:
     check_unchanged(domain_of(source), source.env, run.summary()["domain_fingerprint"])
 
 
-def _key(source: Source) -> tuple[str, str, int]:
-    return (
-        source.env,
-        json.dumps(to_stored(source.env_args), sort_keys=True, default=str),
-        source.bins,
-    )
+def _key(source: Source) -> tuple[str, str, int, int | None]:
+    env_args = json.dumps(to_stored(source.env_args), sort_keys=True, default=str)
+    return source.env, env_args, source.bins, source.episode_cap
 
 
 @functools.lru_cache(maxsize=4)
@@ -52,9 +59,17 @@ def _domain(env: str, env_args: str, bins: int) -> AnyDomain:
     return build_domain(env, from_stored(json.loads(env_args)), bins)
 
 
+@functools.lru_cache(maxsize=4)
+def _capped(env: str, env_args: str, bins: int, cap: int | None) -> AnyDomain:
+    return with_cap(_domain(env, env_args, bins), cap)
+
+
+_found_cap = functools.lru_cache(maxsize=4)(find_cap)
+
+
 @functools.cache
-def _repeatable_fingerprint(env: str, env_args: str, bins: int) -> str:
-    first = fingerprint(_domain(env, env_args, bins))
-    if first != fingerprint(_domain.__wrapped__(env, env_args, bins)):
+def _repeatable_fingerprint(env: str, env_args: str, bins: int, cap: int | None) -> str:
+    first = fingerprint(_capped(env, env_args, bins, cap))
+    if first != fingerprint(with_cap(_domain.__wrapped__(env, env_args, bins), cap)):
         raise UsageError(f"{env} builds another domain each time. Seed whatever is random in it.")
     return first

@@ -46,6 +46,8 @@ def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, 
         yield ("depth",), "on q-learning, which imagines nothing"
     if not (isinstance(domain, Simulator) and domain.bins):
         yield ("bins",), "unless gym:ID has a Box to cut"
+    if not (isinstance(domain, Simulator) and domain.make_uncapped):
+        yield ("episode_cap",), "on a table, or where a time limit is stated"
     if isinstance(domain, Domain):
         yield ("eval_episodes",), "on a table, which is judged exactly"
     if isinstance(domain, Domain) and not settings.classifies:

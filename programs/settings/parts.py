@@ -38,6 +38,9 @@ class Source:
         "arguments of the domain, such as rainy_probability=0.7")
     bins: int = setting(None, count(2, 1000), "N",
         "cells for each number of a Box observation of gym:ID (default: about 2,500 in all)")
+    episode_cap: int = setting(None, count(0, 10**9), "N",
+        "steps after which an episode is cut, in a simulator that states no time limit "
+        "(default: well above those that end in a short probe)")
     # fmt: on
 
 

@@ -54,7 +54,7 @@ class Settings:
         )
 
 
-_EMPTY: dict[str, Any] = {"env_args": {}, "bins": 0}
+_EMPTY: dict[str, Any] = {"env_args": {}, "bins": 0, "episode_cap": None}
 _EMPTY |= dict.fromkeys(("start_from", "partition", "account", "time", "memory"), "")
 
 

@@ -16,8 +16,11 @@ from ...simulators.custom import from_simulator
 from ...simulators.simulator import Named, Simulator
 from ...simulators.skills import Learned
 from ...tables.gym import make_env
+from .missions import is_understood
 from .senses import KEY, NOTHING, OPENED_BOX, OPENED_DOOR, REWARDED, SIZES, UNLOCKED, Remembering
 from .view import speed_up
+
+SAMPLED_MISSIONS = 10
 
 
 def _drops(before: Named, after: Named) -> bool:
@@ -68,6 +71,8 @@ def minigrid_domain(env_id: str, arguments: Mapping[str, Any]) -> Simulator:
     with closing(make()) as env:
         env.reset(seed=0)  # some tasks settle their time limit only then
         limit = env.get_wrapper_attr("max_steps")
+        notes = _notes_on_missions(env)
+        by_mission = not getattr(env.unwrapped, "fixed_max_steps", True)  # as in BabyAI
     simulator = from_simulator(
         make,
         name=f"minigrid:{env_id}",
@@ -76,9 +81,22 @@ def minigrid_domain(env_id: str, arguments: Mapping[str, Any]) -> Simulator:
         options={name: Learned(name) for name in INTENTS},
         intents=INTENTS,
         success=lambda features: features["event"] == REWARDED,
-        max_steps=limit,
+        max_steps=None if by_mission else limit,
     )
-    return replace(simulator, default_steps=100_000, defaults={"block_size": 120})
+    usual = {"default_steps": 100_000, "defaults": {"block_size": 120}}
+    return replace(simulator, **usual, former_cap=limit, notes=notes)
+
+
+def _notes_on_missions(env: gymnasium.Env) -> tuple[str, ...]:
+    for seed in range(SAMPLED_MISSIONS):
+        env.reset(seed=seed)
+        if not is_understood(mission := env.get_wrapper_attr("mission")):
+            return (
+                f"The mission {mission!r} is not understood. The features know one target, a goal "
+                "square or a thing named by kind and colour, so the agent cannot see all that is "
+                "asked. For such tasks, write features of your own with from_simulator.",
+            )
+    return ()
 
 
 def _make(env_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:

@@ -10,15 +10,16 @@ from minigrid.core.actions import Actions
 
 from .memory import SIDES, Kind, Memory
 
+MOST_OBSTACLES = 2  # that are told apart
 SIZES = {
-    "carrying": 4,  # nothing, a key that may yet be of use, a box, or something else
+    "carrying": ("nothing", "key", "box", "other"),  # a key whose door is unlocked is "other"
     "target": 2,  # whether one is known; the same for the next three
     "key": 2,
     "box": 2,
     "closed_door": 2,
-    "lock": 3,  # none is known, one is, or one fits the key in hand
-    "obstacles": 3,
-    "event": 5,  # what the last step did
+    "lock": ("none", "known", "fitting"),  # the last fits the key in hand
+    "obstacles": MOST_OBSTACLES + 1,
+    "event": ("none", "unlocked", "opened door", "opened box", "rewarded"),  # of the last step
 }
 NOTHING, KEY, BOX, OTHER = range(4)
 UNLOCKED, OPENED_DOOR, OPENED_BOX, REWARDED = range(1, 5)
@@ -72,7 +73,7 @@ class Remembering(gymnasium.Wrapper):
             "box": int(bool(places[Kind.BOX])),
             "closed_door": int(bool(places[Kind.CLOSED_DOOR])),
             "lock": 2 if places[Kind.FITTING_LOCK] else int(bool(places[Kind.OTHER_LOCK])),
-            "obstacles": min(len(places[Kind.OBSTACLE]), SIZES["obstacles"] - 1),
+            "obstacles": min(len(places[Kind.OBSTACLE]), MOST_OBSTACLES),
             "event": event,
         }
         here, heading, kind_at = memory.place, memory.heading, memory.kinds.get

@@ -18,6 +18,7 @@ from ....store.live import SUPERVISOR
 from ....store.rundir import RunDir
 from ....store.summary import Outcome, record_restart
 from ...settings.resolved import Supervision
+from .leftovers import end_leftovers
 from .node import CHECKPOINT_GRACE
 from .silence import Silence
 from .supervisor import how_it_ended
@@ -64,7 +65,8 @@ class _SupervisorProcess:
     def __init__(self, run: RunDir, isolate: bool, lock: IO, restarts: int) -> None:
         self.outcome: Outcome | None = None  # its last line
         self._run, self._old_beat = run, run.live.last_beat(SUPERVISOR)
-        arguments = [Path(__file__).with_name("linux.py"), isolate, run.path, os.getpid(), restarts]
+        arguments = [Path(__file__).with_name("linux.py"), isolate, run.path]
+        arguments += [os.getpid(), restarts, lock.fileno()]
         with run.output(SUPERVISOR).open("a") as log:
             self._process = psutil.Popen(
                 [sys.executable, "-c", _ENTRY, *map(str, arguments)],
@@ -98,6 +100,7 @@ class _SupervisorProcess:
         with suppress(psutil.NoSuchProcess):
             self._process.kill()
         self._process.wait()
+        end_leftovers(self._process.pid, os.getsid)
         self._run.live.process(SUPERVISOR).withdraw()
 
     def _listen(self) -> None:

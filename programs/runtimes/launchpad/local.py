@@ -15,32 +15,40 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-from ....envs.references import is_reference
+from ....envs.registry import runs_no_foreign_code
+from ....store.locks import keep_from_forks
 from ....store.recovery import return_to_checkpoint
 from ....store.rundir import RunDir
 from ....store.summary import failure
 from ... import builder
 from ...machine import load_launchpad
 from ...settings.resolved import Settings, stored_settings
+from .leftovers import end_leftovers, own_helpers
 from .linux import die_with
 from .node import run_node
 from .supervisor import Process, Supervisor
 
 
-def supervise(path: str, launcher: int, restarts: int) -> None:
+def supervise(path: str, launcher: int, restarts: int, lock: int) -> None:
+    """`lock` is the descriptor of the run's lock."""
     die_with(launcher)
+    held = os.fdopen(lock)
     to_launcher = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # what a user's code prints belongs in the log
     run = RunDir(Path(path))
     settings = stored_settings(run)
     stop = []
+
+    def enter(name: str) -> None:
+        keep_from_forks(held)
+        run_node(run, settings, name, "127.0.0.1")
+
     try:
         _preload(settings)
         signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
         if restarts:
             return_to_checkpoint(run)
-        workers = Forks(lambda name: run_node(run, settings, name, "127.0.0.1"))
-        supervisor = Supervisor(run, settings, workers)
+        supervisor = Supervisor(run, settings, Forks(enter))
         outcome = supervisor.run(lambda: bool(stop))
     except Exception as error:
         outcome = failure(error, run)
@@ -63,7 +71,7 @@ def _preload(settings: Settings) -> None:
         "tensorboardX",
     ):
         import_module(module)
-    if not is_reference(settings.source.env):  # a user's file might compute with JAX
+    if runs_no_foreign_code(settings.source.env):  # which might compute with JAX
         builder.parts(settings).prepare()
     gc.freeze()
     gc.enable()
@@ -81,6 +89,7 @@ class Forks:
         if (pid := os.fork()) == 0:
             die_with(parent)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            own_helpers()
             self._entry(name)
         self._processes[name] = Process(socket.gethostname(), pid)
 
@@ -89,6 +98,7 @@ class Forks:
         if process and process.status is None:
             pid, status = os.waitpid(process.pid, 0 if wait else os.WNOHANG)
             if pid:
+                end_leftovers(pid)
                 self._processes[name] = process._replace(status=os.waitstatus_to_exitcode(status))
         return self._processes.get(name)
 

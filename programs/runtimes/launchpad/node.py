@@ -8,7 +8,7 @@ import time
 import traceback
 from typing import Any, NoReturn
 
-from ....envs.simulators.faults import SimulatorLost
+from ....envs.simulators.faults import CannotMake, SimulatorLost
 from ....envs.simulators.pulse import Pulse
 from ....store.files import is_disk_full
 from ....store.rundir import RunDir
@@ -20,6 +20,10 @@ from .silence import Silence
 
 BEAT_SECONDS = 0.5
 CHECKPOINT_GRACE = 5.0  # seconds that the learner has for its checkpoint on a stop
+ONE_OF_SEVERAL = (
+    "\nThe launcher could make this environment, but every node makes one of its own. If only one "
+    "can be open on a machine, use --runtime inline, where the agents take turns on it."
+)
 
 
 def node_names(actors: int) -> list[str]:
@@ -41,7 +45,8 @@ def run_node(run: RunDir, settings: Settings, name: str, host: str) -> NoReturn:
         if is_disk_full(error):
             status = DISK_FULL
         traceback.print_exc()
-        run.live.error(name).write(f"{type(error).__name__}: {error}")
+        unmade = any(isinstance(x, CannotMake) for x in (error, error.__cause__))
+        run.live.error(name).write(f"{type(error).__name__}: {error}{ONE_OF_SEVERAL * unmade}")
         sys.stdout.flush()
     finally:
         os._exit(status)  # a normal exit would wait for Reverb's threads

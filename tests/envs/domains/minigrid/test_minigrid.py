@@ -1,5 +1,6 @@
 """The view against MiniGrid's own, and the memory against the hidden grid."""
 
+import itertools
 import sys
 
 import gymnasium
@@ -9,7 +10,7 @@ from minigrid.core.actions import Actions
 from minigrid.core.world_object import Ball, Box, Door, Goal, Key
 
 from tapm.envs import UsageError, make_domain
-from tapm.envs.domains.minigrid.memory import Memory
+from tapm.envs.domains.minigrid.memory import Kind, Memory
 from tapm.envs.domains.minigrid.senses import OTHER
 from tapm.envs.domains.minigrid.view import speed_up
 
@@ -54,6 +55,42 @@ def test_a_memory_of_views_alone_agrees_with_the_hidden_grid(task):
             assert list(env.grid.get(int(at.real), int(at.imag)).encode()) == cell
 
 
+@pytest.mark.parametrize("task", ["5x5", "Random-6x6", "8x8"])
+def test_the_remembered_place_holds_among_moving_balls(task):
+    env = gymnasium.make(f"MiniGrid-Dynamic-Obstacles-{task}-v0").unwrapped
+    for action, (observation,) in wander([env], 600):
+        if action is None:
+            memory, origin = Memory(observation), complex(*env.agent_pos)
+        else:
+            memory.update(action, observation)
+        assert origin + memory.place == complex(*env.agent_pos)
+
+
+def test_any_thing_of_the_named_colour_is_a_target():
+    env = gymnasium.make("MiniGrid-Empty-8x8-v0").unwrapped
+    env.reset(seed=0)
+    for x, thing in enumerate([Box("green"), Ball("red"), Key("green"), Door("green")], 2):
+        env.grid.set(x, 1, thing)
+    memory = Memory(env.gen_obs() | {"mission": "pick up the green object"})
+    assert {at for at, kind in memory.kinds.items() if kind == Kind.TARGET} == {1, 3}
+
+
+def test_only_a_mission_that_is_not_understood_gets_a_note():
+    assert not any(make_domain(f"minigrid:MiniGrid-{x}-v0").notes for x in [*TASKS, "Unlock"])
+    (note,) = make_domain("minigrid:MiniGrid-RedBlueDoors-6x6-v0").notes
+    assert "'open the red door then the blue door' is not understood" in note
+
+
+def test_each_mission_of_babyai_has_its_own_time_limit():
+    env, limits = make_domain("minigrid:BabyAI-MiniBossLevel-v0").make_env(), set()
+    for seed in range(4):
+        env.reset(seed=seed)
+        steps = next(n for n in itertools.count(1) if env.step(Actions.done)[3])
+        assert steps == env.unwrapped.max_steps
+        limits.add(steps)
+    assert len(limits) > 1
+
+
 def test_each_intent_is_completed_by_the_step_that_it_names():
     domain = make_domain("minigrid:MiniGrid-Empty-8x8-v0")
     env = domain.make_env()
@@ -96,7 +133,8 @@ def test_all_tasks_share_one_definition():
     [
         ("minigrid:DoorKey-8x8", "Did you mean 'MiniGrid-DoorKey-8x8-v0'"),
         ("minigrid:CartPole-v1", "no task of MiniGrid"),
-        ("MiniGrid-Unlock-v0", "minigrid:MiniGrid-Unlock-v0"),
+        ("MiniGrid-Unlock-v0", "Write minigrid:MiniGrid-Unlock-v0"),
+        ("gym:MiniGrid-Unlok-v0", "gym:minigrid:MiniGrid-Unlok-v0"),
     ],
 )
 def test_a_wrong_name_gets_the_right_one(env, message):

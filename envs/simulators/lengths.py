@@ -1,0 +1,96 @@
+"""The cap on episodes in an environment that states no time limit.
+
+Many such environments count their own steps, and must be left to end. Others never end, or only
+if the agent does well, and a run needs a cap to get anywhere. Only playing can tell them apart.
+"""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .instances import limited
+from .simulator import Simulator
+from .world import World
+
+GENEROUS_CAP = 10_000  # the least, where episodes end by themselves
+ENDLESS_CAP = 1000  # the least, where some do not
+HORIZON = 50_000  # steps after which an episode counts as endless
+PROBE_SECONDS = 10.0
+RANDOM_PROBES, STUBBORN_PROBES = 3, 4  # episodes of random options, and of one option repeated
+
+
+def capped(simulator: Simulator, cap: int) -> Simulator:
+    """With this cap, unless a time limit is stated. 0 stands for the cap of release 1.0."""
+    if simulator.make_uncapped is None:
+        return simulator
+    old, cap = simulator.max_steps, cap or simulator.former_cap
+    options = (x._replace(max_steps=cap) if x.max_steps == old else x for x in simulator.options)
+    make_env = partial(limited, simulator.make_uncapped, cap)
+    return replace(simulator, make_env=make_env, max_steps=cap, options=tuple(options))
+
+
+def find_cap(simulator: Simulator) -> int | None:
+    """A cap well above all episodes that end in a short probe. None if a time limit is stated."""
+    if simulator.make_uncapped is None:
+        return None
+    ended, unfinished = _probe(capped(simulator, HORIZON + 1))
+    longest = max(ended, default=0)
+    if ended and max(unfinished, default=0) <= longest:
+        return max(10 * longest, GENEROUS_CAP)
+    return min(max(2 * longest, ENDLESS_CAP), GENEROUS_CAP)
+
+
+def cap_notes(simulator: Simulator, lengths: Sequence[int]) -> list[str]:
+    """What to tell of an evaluation with episodes of these lengths, if our cap has cut any."""
+    cut = sum(length >= simulator.max_steps for length in lengths)
+    if simulator.make_uncapped is None or not cut:
+        return []
+    return [
+        f"{cut} of {len(lengths)} episodes were cut at {simulator.max_steps:,} steps by tapm's "
+        "cap, as the environment states no time limit, so returns count only those steps. For "
+        "longer episodes, raise --episode-cap, or state a limit with gymnasium's TimeLimit."
+    ]
+
+
+class _Enough(BaseException):
+    pass
+
+
+def _probe(simulator: Simulator) -> tuple[list[int], list[int]]:
+    """The lengths of the episodes that ended, and of those that were given up."""
+    rng, ended, unfinished = np.random.default_rng(0), list[int](), list[int]()
+    stubborn = rng.permutation(simulator.num_options)[:STUBBORN_PROBES].tolist()
+    deadline, horizon, playing = np.inf, HORIZON, False
+
+    def watch() -> None:
+        if playing and (len(world.actions) >= horizon or time.monotonic() > deadline):
+            raise _Enough
+
+    with closing(world := World(simulator, watch)):
+        for seed, option in enumerate([None] * RANDOM_PROBES + stubborn):
+            world.reset(seed)
+            deadline = min(deadline, time.monotonic() + PROBE_SECONDS)
+            try:
+                playing = True
+                _play(world, option, rng)
+            except _Enough:
+                horizon = GENEROUS_CAP // 2  # all that can still matter
+            finally:
+                playing = False
+            (ended if world.over else unfinished).append(len(world.actions))
+            if time.monotonic() > deadline:
+                break
+    return ended, unfinished
+
+
+def _play(world: World, favourite: int | None, rng: np.random.Generator) -> None:
+    """Until the episode is over, or no option takes an action."""
+    count = world.simulator.num_options
+    while not world.over:
+        first = int(rng.integers(count)) if favourite is None else favourite
+        if not any(world.execute((first + n) % count, rng).duration for n in range(count)):
+            return

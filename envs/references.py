@@ -47,11 +47,18 @@ def is_reference(name: str) -> bool:
     return is_object(name) or ".py:" in name or name.endswith(".py")
 
 
+def file_of(name: str) -> Path | None:
+    """The file that a setting names, if any: of code, a map or an affordance set."""
+    if is_object(name):
+        return None
+    if ".py:" in name:
+        return Path(name.rpartition(":")[0])
+    return Path(name) if name.lower().endswith((".py", ".txt", ".npz")) else None
+
+
 def absolute_reference(name: str) -> str:
     """`name` with the file in it, if any, made absolute, so that it holds in every process."""
-    if not is_object(name) and (is_reference(name) or name.lower().endswith((".txt", ".npz"))):
-        return str(Path(name).expanduser().absolute())
-    return name
+    return str(Path(name).expanduser().absolute()) if file_of(name) else name
 
 
 def load_reference(reference: str) -> Any:

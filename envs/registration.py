@@ -1,7 +1,9 @@
 """Whether a Gymnasium id that this process knows is known to a new one."""
 
+import importlib
 import subprocess
 import sys
+from contextlib import suppress
 
 # Like a node, it finds no module in the working directory or beside the calling script.
 _LOOK_UP = """
@@ -21,9 +23,12 @@ def registration_obstacle(env: str) -> str | None:
 
     env_id = env.removeprefix("gym:")
     module, _, name = env_id.rpartition(":")
-    if not module and name not in gymnasium.registry:  # making it will say what is wrong
+    with suppress(Exception):  # making it will say what is wrong
+        importlib.import_module(module or "gymnasium")
+    versions = [x for x in gymnasium.registry if name in (x, x.rpartition("-v")[0])]
+    if not versions:
         return None
-    look_up = [sys.executable, "-c", _LOOK_UP, module, name]
+    look_up = [sys.executable, "-c", _LOOK_UP, module, versions[-1]]
     if subprocess.run(look_up, capture_output=True).returncode == 0:
         return None
     return (

@@ -7,7 +7,8 @@ from typing import Any
 from ..envs import UsageError
 from ..envs.registration import registration_obstacle
 from ..store import recovery
-from ..store.domain import open_with
+from ..store.code import told
+from ..store.domain import check_in_place, open_with
 from ..store.rundir import RunDir
 from ..store.state import LIVE, state_of
 from . import session
@@ -44,11 +45,11 @@ def run(config: Config | None = None) -> Path:
 def resume(directory: str | Path, steps: int | None = None, **objects: Any) -> Path:
     """Continues a run from its last checkpoint, up to a new total of `steps` if given.
 
-    `objects` are the `env`, `model`, `classifier` or `planner` that were passed to `run`.
+    `objects` are the `env`, `model`, `classifier` or `planner` that were passed to `run`, or the
+    new places of their files.
     """
     forget_domains()
-    open_with(directory, objects)
-    opened = reopen(directory, {} if steps is None else {"steps": steps})
+    opened = reopen(directory, {} if steps is None else {"steps": steps}, objects)
     return opened.path if state_of(opened) == "completed" else _finish(opened)
 
 
@@ -76,13 +77,17 @@ def prepare(settings: Settings, out: str | None) -> RunDir:
     return session.create(settings, out)
 
 
-def reopen(directory: str | Path, changes: dict[str, Any]) -> RunDir:
+def reopen(
+    directory: str | Path, changes: dict[str, Any], objects: dict[str, Any] | None = None
+) -> RunDir:
     """A run that can go on, with its settings changed. A refusal changes nothing."""
-    opened = RunDir.open(directory)
+    opened = open_with(directory, objects or {})
+    moved = told[opened.path]
     if (state := state_of(opened)) in LIVE:
         raise UsageError(f"{opened.path} is still {state}. `tapm stop` ends it.")
-    if state == "completed" and not changes:
+    if state == "completed" and not (changes or moved):
         return opened
+    check_in_place(opened)
     old = stored_settings(opened)
     check_domain(opened, old.source)
     new = resolve(replace(old.config, **changes))
@@ -91,12 +96,14 @@ def reopen(directory: str | Path, changes: dict[str, Any]) -> RunDir:
             f"--steps is the new total, and cannot be less than {old.schedule.steps:,}."
         )
     if state == "completed" and new.schedule.steps <= opened.summary()["steps"]:
+        if moved:
+            session.amend(opened, resolve(old.config))
         return opened
     warnings = recovery.inspect(opened)
     if new.runtime == "slurm":
         slurm.check(opened, new)
         session.warn(warnings)  # the job tells only its log
-    if changes:
+    if changes or moved:
         session.amend(opened, new)
     return opened
 

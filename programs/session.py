@@ -10,6 +10,7 @@ from ..envs import Domain, UsageError
 from ..models.truth.limits import limits
 from ..store import recovery
 from ..store.checkpoints import Checkpoint
+from ..store.code import changed_code, digests
 from ..store.files import explain, is_disk_full
 from ..store.rundir import RunDir
 from ..store.summary import Outcome, failure, note, start_summary
@@ -38,6 +39,8 @@ def create(settings: Settings, out: str | None) -> RunDir:
         run.write_settings(settings.config.to_toml())
         possible = limits(domain) if isinstance(domain, Domain) else {}
         start_summary(run, settings.runtime, settings.schedule.steps, fingerprint, possible)
+        if code := digests(run.settings()):
+            run.update_summary(code=code)
     except OSError as error:
         advice = " Choose another --out."
         if run and is_disk_full(error):
@@ -48,7 +51,7 @@ def create(settings: Settings, out: str | None) -> RunDir:
 
 
 def amend(run: RunDir, settings: Settings) -> None:
-    """Changes the budget, the snapshots' spacing or the runtime of a run that nobody is writing."""
+    """Changes the budget, the snapshots' spacing, the runtime or the files of a run at rest."""
     with run.lock():
         summary, steps = run.summary(), settings.schedule.steps
         changes = {"steps": steps, "status": "interrupted"} if steps > summary["steps"] else {}
@@ -67,7 +70,7 @@ def execute(
     check_domain(run, settings.source)
     tune(settings.cluster.cpus)
     with run.lock() as held:
-        warnings, started = recovery.inspect(run), time.monotonic()
+        warnings, started = recovery.inspect(run) + changed_code(run), time.monotonic()
         run.make_folders()
         run.live.reserve_room()
         run.live.clear()

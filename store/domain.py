@@ -1,5 +1,7 @@
 """The domain of a stored run, and its other code."""
 
+import functools
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,30 +9,56 @@ from typing import Any
 from ..envs.arguments import from_stored
 from ..envs.fingerprint import check_unchanged
 from ..envs.inputs import UsageError, unknown
-from ..envs.references import bind, is_object
+from ..envs.references import bind, file_of, is_object
 from ..envs.registry import AnyDomain, build_domain
+from .code import CODE as CODE
+from .code import changed_code, new_place, told
 from .rundir import RunDir
-
-CODE = ("env", "model", "classifier", "planner")  # the settings that may name users' code
 
 
 def open_with(directory: str | Path, objects: Mapping[str, Any]) -> RunDir:
-    """A run, and for each setting that was an object of a notebook, that object again."""
+    """A run, with the code that a user passes again.
+
+    That is the object for a setting that was an object of a notebook, or a file's new place.
+    """
     run = RunDir.open(directory)
+    places = told[run.path] = {}
     for name, given in objects.items():
         if name not in CODE:
             raise unknown("argument", name, CODE)
-        if not is_object(stored := run.settings()[name]):
+        stored = run.settings()[name]
+        if isinstance(given, str | Path) and (is_object(stored) or file_of(stored)):
+            places[name] = new_place(stored, given)
+        elif is_object(stored):
+            bind(stored, given)
+        elif given != stored:
             raise UsageError(f"This run's {name} is {stored}, and stays so. Leave out {name}=.")
-        bind(stored, given)
     return run
+
+
+def check_in_place(run: RunDir) -> None:
+    """Refuses a run whose domain's file is gone, with the remedy."""
+    if (file := file_of(run.settings()["env"])) and not file.is_file():
+        raise UsageError(
+            f"Cannot read {file}: no such file. If it has moved, name its new place with --env, "
+            "or from Python with env=."
+        )
 
 
 def stored_domain(run: RunDir) -> AnyDomain:
     """Built again from the run's settings, and refused if it has changed since."""
+    check_in_place(run)
     settings = run.settings()
     arguments = from_stored(settings.get("env_args", {}))
     shaping = settings.get("bins", 0), settings.get("episode_cap")
     domain = build_domain(settings["env"], arguments, *shaping)
     check_unchanged(domain, settings["env"], run.summary()["domain_fingerprint"])
+    for note in changed_code(run):
+        _tell(note)
     return domain
+
+
+@functools.cache
+def _tell(note: str) -> None:
+    """Once in a process."""
+    print(f"Note: {note}", file=sys.stderr)

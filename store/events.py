@@ -12,11 +12,19 @@ class Mirror:
     """Replaces the events in `folder`. Tags are COLUMN/GROUP."""
 
     def __init__(self, folder: Path) -> None:
+        from tensorboardX.proto import event_pb2
         from tensorboardX.record_writer import RecordWriter
 
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        self._file = RecordWriter(str(folder / f"events.out.tfevents.{int(time.time())}.tapm"))
+        self._file = RecordWriter(str(folder / f"events.out.tfevents.{time.time():.6f}.tapm"))
+        # These make a TensorBoard that is running forget the points that it has from before.
+        # It takes the first start that it reads for no restart.
+        protocol: Any = event_pb2
+        start = protocol.SessionLog(status=protocol.SessionLog.START)
+        for field in ({"file_version": "brain.Event:2"}, *2 * [{"session_log": start}]):
+            self._file.write(protocol.Event(wall_time=time.time(), **field).SerializeToString())
+        self._file.flush()
 
     def write(self, rows: Sequence[Mapping[str, Any]], groups: Sequence[str]) -> None:
         from tensorboardX.proto import event_pb2

@@ -75,9 +75,11 @@ def read_json(path: Path) -> Any:
 def write_atomically(path: Path, content: str | bytes, durable: bool = False) -> None:
     """Readers see the old file or the new, never a part. `durable` also outlasts a power cut."""
     partial = path.with_name(f".{path.name}.partial")
+    if isinstance(content, str):  # in an ASCII locale, the accents of arguments are surrogates
+        content = content.encode(errors="surrogateescape")
     try:
         with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            file.write(content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

@@ -18,8 +18,7 @@ from ...analysis.scenes import scenes
 from ...analysis.screens.episode import moment_line, moment_screen
 from ...analysis.wording import printable
 from ...envs import Domain, Simulator, UsageError
-from ...store.domain import stored_domain
-from ...store.rundir import RunDir
+from ...store.domain import open_with, stored_domain
 
 Frame = TypeVar("Frame")
 
@@ -34,13 +33,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--episodes", type=int, default=1, metavar="N", help="how many (default: 1)")
     add("--start", type=int, metavar="STATE", help="where each starts (default: as in evaluation)")
     add("--seed", type=int, metavar="N", help="for the same episodes each time")
+    add("--env", metavar="FILE", help="the new place of the domain's file")
     add("--fps", type=float, metavar="X", help="steps a second (default: 10, or by the map's size)")
 
 
 def main(args: argparse.Namespace) -> int:
     _check(args)
-    run = RunDir.open(args.directory)
-    policy, domain = load_policy(run.path, args.seed), stored_domain(run)
+    moved = {"env": args.env} if args.env else {}
+    run = open_with(args.directory, moved)
+    policy, domain = load_policy(run.path, args.seed, **moved), stored_domain(run)
     if isinstance(domain, Simulator):
         _play_simulator(domain, policy, args)
     else:

@@ -13,12 +13,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--steps", metavar="N", help="a new, larger total budget")
     parser.add_argument("--eval-every", metavar="N", help="a new spacing for the snapshots to come")
     parser.add_argument("--runtime", metavar="NAME", help="go on with launchpad, slurm or inline")
+    parser.add_argument("--env", metavar="FILE", help="the new place of the domain's file")
     add_following(parser)
 
 
 def main(args: argparse.Namespace) -> int:
     check_following(args, args.runtime or RunDir.open(args.directory).summary()["runtime"])
-    run = api.reopen(args.directory, given_flags(args))
+    changes = given_flags(args)
+    moved = {"env": changes.pop("env")} if "env" in changes else {}
+    run = api.reopen(args.directory, changes, moved)
     if run.summary()["status"] != "completed":
         return carry_out(run, args)
     if not args.quiet:

@@ -56,9 +56,11 @@ def main(args: argparse.Namespace) -> int:
     if not args.dry_run:
         return carry_out(api.prepare(settings, config.out), args)
     if settings.runtime == "slurm":
-        print(job_script(RunDir.unused(config.out), request_of(settings), settings.actors))
+        text = job_script(RunDir.unused(config.out), request_of(settings), settings.actors)
     else:
-        print(settings.config.to_toml())
+        text = settings.config.to_toml()
+    # As in the file that it stands for, whatever the locale.
+    sys.stdout.buffer.write(f"{text}\n".encode(errors="surrogateescape"))
     return 0
 
 

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 from ...inputs import UsageError
 from ...simulators.simulator import Simulator
+from .compiling import import_compiled
 
 
 def crafter(options: int = 22, length: int = 10_000) -> Simulator:
@@ -13,6 +14,7 @@ def crafter(options: int = 22, length: int = 10_000) -> Simulator:
             f"The env crafter needs the extra of that name, and {missing[0]} is not installed. "
             "In tapm's folder, run `pip install '.[crafter]'`, or use `python3 launch.py`."
         )
+    import_compiled()
     from .domain import crafter_domain
 
     return crafter_domain(options, length)

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import gymnasium
 import numpy as np
 import pytest
 
@@ -7,9 +10,24 @@ from tapm.envs.simulators.world import World
 pytest.importorskip("crafter")
 
 
+class Blinkered(gymnasium.Wrapper):
+    """Takes the whole map, and all else but the achievements, out of `info`."""
+
+    def reset(self, **arguments):
+        return self._less(*self.env.reset(**arguments))
+
+    def step(self, action):
+        return self._less(*self.env.step(action))
+
+    def _less(self, *answer):
+        self.hidden = answer[-1]
+        return *answer[:-1], {"achievements": self.hidden["achievements"]}
+
+
 @pytest.fixture(scope="module")
 def domain():
-    return make_domain("crafter", options=200)
+    whole = make_domain("crafter", options=200)
+    return replace(whole, make_env=lambda: Blinkered(whole.make_env()))
 
 
 @pytest.fixture
@@ -28,7 +46,7 @@ def do(world, name):
 def test_a_skill_fetches_none_of_its_inputs(world):
     for name in ("place_table", "make_wood_pickaxe", "place_plant", "collect_stone"):
         assert do(world, name) == []
-    assert not any(world.info["inventory"][x] for x in ("wood", "stone", "sapling"))
+    assert not any(world.env.hidden["inventory"][x] for x in ("wood", "stone", "sapling"))
 
 
 def test_in_the_right_order_the_skills_reach_iron_and_sleep_walled_in(world):
@@ -41,13 +59,18 @@ def test_in_the_right_order_the_skills_reach_iron_and_sleep_walled_in(world):
 
 
 def test_options_and_features_need_nothing_of_info_but_the_achievements(domain, world):
-    rng = np.random.default_rng(0)
-    info = {"achievements": world.info["achievements"]}
-    assert domain.read(world.observation, info) == world.features
+    rng, info = np.random.default_rng(0), world.info
+    assert list(info) == ["achievements"] and "semantic" in world.env.hidden
     first = [next(x.begin(world.observation, info, rng), None) for x in domain.options]
     assert len(set(domain.option_names)) == 200
     assert all(action in domain.actions for action in first[:22])
     assert None in first[22:]  # a skill whose range holds no target
+    done = []
+    for name in domain.option_names[:22]:  # each to its end
+        done += do(world, name)
+        if world.over:
+            world.reset(world.seed + 1)
+    assert {"collect_wood", "collect_drink"} <= set(done)
 
 
 def test_an_option_with_no_aim_is_judged_like_any_other(domain, world):

@@ -6,6 +6,7 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+from helpers import metrics
 from minigrid.core.actions import Actions
 from minigrid.core.world_object import Ball, Box, Door, Goal, Key
 
@@ -13,6 +14,7 @@ from tapm.envs import UsageError, make_domain
 from tapm.envs.domains.minigrid.memory import Kind, Memory
 from tapm.envs.domains.minigrid.senses import OTHER
 from tapm.envs.domains.minigrid.view import speed_up
+from tapm.programs import Config, run
 
 TASKS = ["DoorKey-5x5", "KeyCorridorS3R3", "ObstructedMaze-1Dlhb", "LavaGapS5", "Fetch-5x5-N2"]
 
@@ -146,3 +148,10 @@ def test_a_missing_extra_gets_its_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "minigrid", None)
     with pytest.raises(UsageError, match=r"pip install '.\[minigrid\]'"):
         make_domain("minigrid:MiniGrid-Unlock-v0")
+
+
+def test_a_key_and_a_door_are_learned_from_nothing(tmp_path):
+    settings = {"steps": 8000, "eval_every": 8000, "eval_episodes": 20, "runtime": "inline"}
+    out = run(Config(env="minigrid:MiniGrid-DoorKey-5x5-v0", out=tmp_path / "run", **settings))
+    first, last = metrics(out).itertuples()
+    assert first.mean_return < 0.3 and last.mean_return > 0.8

@@ -1,0 +1,113 @@
+"""The files of users' code that a run names: where they are now, and whether they have changed."""
+
+import ast
+import hashlib
+import itertools
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Protocol
+
+from ..envs.references import absolute_reference, file_of
+
+CODE = ("env", "model", "classifier", "planner")  # the settings that may name users' code
+
+told: dict[Path, dict[str, str]] = {}
+"""By run and setting, the new places that a user has named in this process."""
+
+
+class _Run(Protocol):
+    """A `RunDir`, which itself needs this module."""
+
+    def settings(self) -> dict[str, Any]: ...
+
+    def summary(self) -> dict[str, Any]: ...
+
+
+def relocated(settings: dict[str, Any], directory: Path) -> dict[str, Any]:
+    """The settings of the run in `directory`, with each file where it lies today."""
+    moved = {}
+    for name in (*CODE, "affordances", "plan_affordances"):
+        if isinstance(value := settings.get(name), str):
+            moved[name] = _followed(value, directory)
+        elif isinstance(value, list):
+            moved[name] = [_followed(x, directory) if isinstance(x, str) else x for x in value]
+    return settings | moved | told.get(directory.absolute(), {})
+
+
+def new_place(stored: str, given: str | Path) -> str:
+    """A reference like `stored`, to the file `given`. That may leave out the `:NAME`."""
+    name = stored.rpartition(":")[2] if ".py:" in stored else ""
+    return absolute_reference(
+        f"{given}:{name}" if name and str(given).endswith(".py") else f"{given}"
+    )
+
+
+def _followed(reference: str, directory: Path) -> str:
+    """A file that is gone may have moved with the run: then the end of its path leads to it from
+    one of the run's parents. It will be imported, so it must belong to the run's owner."""
+    old = file_of(reference)
+    if old is None or not old.is_absolute() or os.path.exists(old):
+        return reference
+    directory = directory.absolute()
+    for start, parent in itertools.product(
+        range(1, len(old.parts)), (directory, *directory.parents)
+    ):
+        new = parent.joinpath(*old.parts[start:])
+        with suppress(OSError):
+            if new.is_file() and new.stat().st_uid == directory.stat().st_uid:
+                return f"{new}{reference.removeprefix(str(old))}"
+    return reference
+
+
+def digests(settings: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    """By setting and file name, a digest of its code and of the modules beside it that it uses."""
+    files = {name: _source(settings.get(name) or "") for name in CODE}
+    return {name: _with_imports(file) for name, file in files.items() if file}
+
+
+def changed_code(run: _Run) -> list[str]:
+    """A note if the run's code is not what it began with."""
+    before, settings, changed = run.summary().get("code", {}), run.settings(), {}
+    for name, files in before.items():
+        if main := _source(settings[name]):
+            now = _with_imports(main)
+            for file in (x for x in files if x in now and now[x] != files[x]):
+                changed[str(main.parent / file if file else main)] = None
+    if not changed:
+        return []
+    files = ", ".join(changed)
+    return [f"{files} changed after this run began. What it learned may no longer fit."]
+
+
+def _source(reference: str) -> Path | None:
+    """The file of FILE.py:NAME, or of the module in gym:MODULE:ID."""
+    file = file_of(reference)
+    if reference.startswith("gym:") and reference.count(":") == 2:
+        with suppress(ImportError, ValueError):
+            spec = find_spec(reference.split(":")[1])
+            file = Path(spec.origin) if spec and spec.origin else None
+    return file if file and file.suffix == ".py" else None
+
+
+def _with_imports(main: Path) -> dict[str, str]:
+    """The file itself goes by no name, as it may be given another."""
+    found, waiting = {}, [""]
+    while waiting:
+        if (name := waiting.pop()) not in found:
+            with suppress(OSError, SyntaxError, ValueError):  # most modules are not beside it
+                source = (main.parent / name if name else main).read_bytes()
+                found[name] = hashlib.sha256(source).hexdigest()[:16]
+                paths = (module.replace(".", "/") for module in _imports(source))
+                waiting += [x for path in paths for x in (f"{path}.py", f"{path}/__init__.py")]
+    return found
+
+
+def _imports(source: bytes) -> Iterator[str]:
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))

@@ -55,19 +55,19 @@ class Progress(Bar):
         first, since = self._first = self._first or (steps, now)
         if steps > first:
             left = f"  {clock((self._budget - steps) * (now - since) / (steps - first))} left"
-        line = (
-            f"{short(steps)}/{short(self._budget)} steps"
-            f"  {_score(evaluated)}"
-            f"  set {evaluated['affordance_set_size']:,}"
-        )
+        line = f"{short(steps)}/{short(self._budget)} steps  {_evaluation(evaluated, steps)}"
         self.show(steps, line + left, is_news=steps != self._shown)
         self._shown = steps
 
 
-def _score(row: Row) -> str:
+def _evaluation(row: Row, steps: int) -> str:
+    """The evaluator lags behind the learner, so an older row says which step it is of."""
     if row["success_rate"] is None:
-        return f"return {row['mean_return']:.2f}"
-    return f"success {percent(row['success_rate'], 0)}"
+        score = f"return {row['mean_return']:.2f}"
+    else:
+        score = f"success {percent(row['success_rate'], 0)}"
+    when = f"at {short(row['env_steps'])}: " * (row["env_steps"] != steps)
+    return f"{when}{score}  set {row['affordance_set_size']:,}"
 
 
 def closing_summary(run: RunDir) -> str:

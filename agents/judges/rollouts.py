@@ -23,9 +23,10 @@ class RolloutJudge:
 
     def measure(self, solution: Arrays) -> tuple[Row, list[Row]]:
         episodes = self._players.play(solution, self._seeds)
-        returns = [episode.experience.reward.sum(dtype=float) for episode in episodes]
+        returns = [float(episode.experience.reward.sum(dtype=float)) for episode in episodes]
         lengths = [episode.experience.duration.sum() for episode in episodes]
         row = _figure("mean_return", *mean_interval(returns))
+        row |= {"min_return": round(min(returns), 6), "max_return": round(max(returns), 6)}
         row |= _figure("episode_length", *mean_interval(lengths, (1, self._simulator.max_steps)))
         if self._simulator.success is not None:
             successes = sum(bool(episode.succeeded) for episode in episodes)

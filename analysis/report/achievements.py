@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from . import curves
+from .curves import SCORE
 from .page import Section
 
 PREFIX = "achieved_"
-SCORE = curves.Quantity("score", "Score", "over the evaluator's episodes", (0, 100))
 TRAINING = SCORE._replace(title="Score over all training episodes", unit="from the first step on")
 NOTE = (
     "Percent of episodes with each achievement at the last evaluation, as a mean over seeds. The "

@@ -29,31 +29,43 @@ function logTicks([from, to], most) {
   return tickvals.length < 2 ? {} : { tickvals, ticktext: tickvals.map(tickLabel) };
 }
 
-// `zoom` is a range in the axis's own units, which on a log axis are powers of ten.
-function axisOf({ label, log, floor }, values, zoom, most, colours) {
-  const axis = {
-    title: { text: escaped(label), standoff: 8 }, type: log ? "log" : "linear", range: zoom && [...zoom],
-    gridcolor: colours.rule, zeroline: false, automargin: true, tickangle: 0, nticks: most + 1,
-    tickformat: !log && values.some((value) => Math.abs(value) >= 1000) ? "" : "~g",
-  };
-  const positive = values.filter((value) => value > 0).map(Math.log10);
-  if (!log && values.every((value) => !value)) axis.range ??= [-0.05, 1];
-  if (!log || !positive.length) return axis;
-  const [from, to] = [Math.min, Math.max].map((pick) => positive.reduce((a, b) => pick(a, b)));
+// The range that shows all `values`, in the axis's own units, which on a log axis are powers of ten.
+// A single value is shown against zero, as there is no other scale to read it by.
+function rangeOf({ log, floor }, values) {
+  const places = values.filter((value) => value !== null && (!log || value > 0)).map((value) => (log ? Math.log10(value) : value));
+  let [from, to] = [Math.min, Math.max].map((pick) => places.reduce((a, b) => pick(a, b), places[0] ?? 0));
+  if (!log && to - from <= 1e-9 * Math.abs(to)) [from, to] = to ? [Math.min(from, 0), Math.max(to, 0)] : [0, 1];
   const margin = 0.05 * (to - from) || 0.5;
-  axis.range ??= [floor && from < Math.log10(floor) + 1e-6 ? from : from - margin, to + margin];
-  return { ...axis, ...logTicks(axis.range, most) };
+  return [floor && from < Math.log10(floor) + 1e-6 ? from : from - margin, to + margin];
+}
+
+// 20k where that tells the ticks apart, and else 20,001.
+function tickFormat([from, to]) {
+  const size = Math.max(Math.abs(from), Math.abs(to));
+  if (size < 1000) return "~g";
+  return to - from < size / 20 ? ",~f" : "";
+}
+
+// The range is always ours: Plotly forgets one of its own when a redraw changes nothing else.
+function axisOf(axis, values, zoom, most, colours) {
+  const range = zoom ? [...zoom] : rangeOf(axis, values);
+  return {
+    title: { text: escaped(axis.label), standoff: 8 }, type: axis.log ? "log" : "linear", range,
+    gridcolor: colours.rule, zeroline: false, automargin: true, tickangle: 0, nticks: most + 1,
+    ...(axis.log ? { tickformat: "~g", ...logTicks(range, most) } : { tickformat: tickFormat(range) }),
+  };
 }
 
 function plotOf(chart, lines, zoom, colours, width) {
-  const bands = lines.filter(({ band }) => band[0].length).map(({ band: [x, low, high], colours: own }) => ({
-    x: [...x, ...[...x].reverse()], y: [...high, ...[...low].reverse()], mode: "none", fill: "toself",
+  const bands = lines.filter(({ band }) => band[0].length).map(({ band: [x, y], colours: own }) => ({
+    x, y, mode: "none", fill: "toself",
     fillcolor: own[colours.scheme], opacity: chart.opacity * (colours.scheme === "dark" ? 1.4 : 1),
     hoverinfo: "skip", showlegend: false,
   }));
   const curves = lines.map(({ name, x, y, marked, dash, colours: own }) => ({
-    name: escaped(name), x, y, mode: marked ? "lines+markers" : "lines", hoverinfo: "none",
+    name: escaped(name), x, y, mode: marked.includes(1) ? "lines+markers" : "lines", hoverinfo: "none",
     line: { color: own[colours.scheme], width: 2, dash },
+    marker: { size: marked.map((mark) => 6 * mark), opacity: 1, line: { width: 0 } },
   }));
   const data = [...bands, ...curves];
   const spike = { showspikes: true, spikemode: "across", spikethickness: -1, spikedash: "dot", spikecolor: colours.faint };
@@ -66,17 +78,19 @@ function plotOf(chart, lines, zoom, colours, width) {
   return { data, layout };
 }
 
-// The chart as it is zoomed and filtered, on white, with its title and a legend of any length.
+// The chart as it is zoomed and filtered, on white, with its title, the page's, and a legend of any length.
 function saveImage(chart, lines, zoom, format) {
   const names = chart.legend ? lines.map(({ name }) => name) : [];
-  const width = Math.max(720, 10 * chart.title.length + 40, ...names.map((name) => 8 * name.length + 140));
-  const [top, tall, below] = [50, 330, 70 + 20 * names.length];
+  const width = Math.max(720, 10 * chart.title.length + 40, 8 * document.title.length + 40, ...names.map((name) => 8 * name.length + 140));
+  const [top, tall, below] = [70, 330, 70 + 20 * names.length];
   const { data, layout } = plotOf(chart, lines, zoom, PAPER, width);
   Object.assign(layout, {
-    title: { text: escaped(chart.title) }, showlegend: chart.legend, margin: { l: 70, r: 20, t: top, b: below },
+    title: { text: escaped(chart.title), subtitle: { text: escaped(document.title) }, y: 1, yanchor: "top", pad: { t: 24 } },
+    showlegend: chart.legend, margin: { l: 70, r: 20, t: top, b: below },
     legend: { x: 0, y: -56 / tall, yanchor: "top", maxheight: below },
   });
-  return Plotly.downloadImage({ data, layout }, { format, filename: chart.name, width, height: top + tall + below, scale: 2 });
+  const filename = `${document.title.replace(/[^\p{L}\p{N}=.-]+/gu, "_").slice(0, 100)}_${chart.name}`;
+  return Plotly.downloadImage({ data, layout }, { format, filename, width, height: top + tall + below, scale: 2 });
 }
 
 function sampleOf(line) {
@@ -132,7 +146,7 @@ function offerLegend(element, chart, hidden, draw) {
 async function drawChart(element) {
   const chart = dataOf(element);
   const [plot, readout, reset] = [".plot", ".readout", ".reset"].map((name) => element.querySelector(name));
-  const hidden = new Set();
+  const hidden = new Set(chart.hidden);
   const shown = () => chart.lines.filter(({ name }) => !hidden.has(name));
   const scaled = (x) => (chart.x.log ? Math.log10(x) : x);
   let [zoom, cursor] = [{}, null];
@@ -162,7 +176,6 @@ async function drawChart(element) {
     const at = xs.indexOf(cursor);
     const steps = { ArrowRight: xs[at + 1] ?? cursor, ArrowLeft: xs[at < 0 ? xs.length - 1 : at - 1] ?? cursor, Home: xs[0], End: xs.at(-1) };
     const centre = at < 0 ? (from + to) / 2 : scaled(cursor);
-    if (hasModifier(event)) return;
     if (event.key in steps) {
       read(steps[event.key] ?? null, shown());
       Plotly.Fx.hover(plot, { xval: cursor, hovermode: "x" });
@@ -184,7 +197,7 @@ async function drawChart(element) {
     if (dragged.length) zoomTo({ ...zoom, ...Object.fromEntries(dragged.map((axis) => [axis, plot.layout[`${axis}axis`].range])) });
   });
   plot.on("plotly_doubleclick", () => zoomTo({}));
-  plot.addEventListener("keydown", press);
+  takeKeys(plot, press);
   for (const leaving of ["mouseleave", "blur"]) {
     plot.addEventListener(leaving, () => (read(null), Plotly.Fx.unhover(plot)));
   }

@@ -32,7 +32,10 @@ DPI = 150
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """`data` has the columns series, x and y, and may have low and high for a band."""
+    """`data` has the columns series, x and y, and may have low and high for a band.
+
+    A row without a y is a gap in its line.
+    """
 
     name: str
     title: str
@@ -43,6 +46,7 @@ class Chart:
     log_y: bool = False
     dashed: tuple[str, ...] = ()
     order: tuple[str, ...] = ()  # charts that list the same series here give them the same look
+    hidden: tuple[str, ...] = ()  # series that are not drawn, until a reader asks for them
 
 
 class _Line(NamedTuple):
@@ -52,13 +56,26 @@ class _Line(NamedTuple):
     points: np.ndarray  # [N, 4]: x, y, low and high
 
     def band(self, floor: float | None) -> np.ndarray:
-        """The x, low and high of the points that have an interval, cut off at `floor`."""
-        x, _, low, high = self.points[~np.isnan(self.points).any(axis=1)].T
+        """[3, N]: x, low and high, cut off at `floor`. NaN where there is no interval."""
+        x, _, low, high = np.where(np.isnan(self.points).any(axis=1), np.nan, self.points.T)
         return np.array([x, *np.clip([low, high], floor, np.inf)])
 
+    def outline(self, floor: float | None) -> np.ndarray:
+        """[2, M]: the x and y of a way round each stretch of the band, with NaN after each."""
+        x, low, high = self.band(floor)
+        stretches = np.ma.clump_unmasked(np.ma.masked_invalid(x))
+        ways = [
+            [np.r_[x[at], x[at][::-1], np.nan], np.r_[high[at], low[at][::-1], np.nan]]
+            for at in stretches
+        ]
+        return np.hstack([np.empty((2, 0)), *ways])
+
     @property
-    def marked(self) -> bool:
-        return len(self.points) <= (1 if self.dash == "dash" else MAX_MARKED_POINTS)
+    def marked(self) -> np.ndarray:
+        """[N]: all points of a short line, and those between gaps, which no line would show."""
+        there = np.pad(~np.isnan(self.points[:, 1]), 1)
+        is_short = len(self.points) <= (1 if self.dash == "dash" else MAX_MARKED_POINTS)
+        return there[1:-1] & (is_short | ~(there[:-2] | there[2:]))
 
 
 def thinned(chart: Chart) -> Chart:
@@ -77,9 +94,9 @@ def page_data(chart: Chart) -> dict[str, Any]:
             "name": line.name,
             "colours": {"light": PALETTE[line.colour], "dark": DARK_PALETTE[line.colour]},
             "dash": line.dash,
-            "marked": line.marked,
+            "marked": line.marked.astype(int).tolist(),
             **dict(zip(("x", "y", "low", "high"), map(_json_numbers, line.points.T), strict=True)),
-            "band": list(map(_json_numbers, line.band(floor))),
+            "band": list(map(_json_numbers, line.outline(floor))),
         }
         for line in _lines(chart)
     ]
@@ -90,7 +107,8 @@ def page_data(chart: Chart) -> dict[str, Any]:
         "y": {"label": chart.y_label, "log": chart.log_y, "floor": floor},
         "lines": lines,
         "legend": len(chart.order) != 1,
-        "opacity": _opacity(len(lines)),
+        "hidden": list(chart.hidden),
+        "opacity": _opacity(len(lines) - len(chart.hidden)),
     }
 
 
@@ -150,16 +168,25 @@ def _json_numbers(values: Iterable[float]) -> list[float | None]:
     return [float(f"{value:.9g}") if math.isfinite(value) else None for value in values]
 
 
+def _against_zero(values: np.ndarray) -> tuple[float, float] | None:
+    """The range of an axis that has a single value, and so no other scale to read it by."""
+    if len(distinct := np.unique(values[~np.isnan(values)])) != 1:
+        return None
+    low, high = sorted([0, distinct[0] or 1])
+    return low - 0.05 * (high - low), high + 0.05 * (high - low)
+
+
 def _matplotlib_figure(chart: Chart) -> Any:
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator
 
     figure = Figure(figsize=(6.4, 4), dpi=DPI)
     axes = figure.subplots()
-    lines, floor = list(_lines(chart)), _floor(chart)
+    lines, floor = [x for x in _lines(chart) if x.name not in chart.hidden], _floor(chart)
     for line in lines:
-        style = ("o" if line.marked else "") + MATPLOTLIB_DASHES[line.dash]
-        axes.plot(*line.points.T[:2], style, color=PALETTE[line.colour], markersize=4)
+        style = "o" * bool(line.marked.any()) + MATPLOTLIB_DASHES[line.dash]
+        marks = {"markersize": 4, "markevery": line.marked.tolist()}
+        axes.plot(*line.points.T[:2], style, color=PALETTE[line.colour], **marks)
         axes.fill_between(
             *line.band(floor), color=PALETTE[line.colour], alpha=_opacity(len(lines)), lw=0
         )
@@ -174,8 +201,11 @@ def _matplotlib_figure(chart: Chart) -> Any:
         low, high = axis.get_view_interval()
         if axis.get_scale() == "log" and high < 300 * low:  # too few powers of ten to read it by
             axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 8 * low else "all"))
-    if not chart.log_y and (chart.data["y"] == 0).all():
-        axes.set_ylim(-0.05, 1)
+    numbers = _numbers(chart)
+    if not chart.log_x:
+        axes.set_xlim(_against_zero(numbers[:, 0]))
+    if not chart.log_y:
+        axes.set_ylim(_against_zero(numbers[:, 1:]))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="#e8e8e8")
     axes.set_axisbelow(True)
@@ -183,5 +213,7 @@ def _matplotlib_figure(chart: Chart) -> Any:
         names = [line.name for line in lines]
         columns = max(1, min(4, 64 // (max(map(len, names)) + 6)))
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.16)}
+        if chart.hidden:
+            place["title"] = f"{len(lines)} of {len(lines) + len(chart.hidden)} curves"
         axes.legend(axes.get_lines(), names, ncols=columns, frameon=False, fontsize=9, **place)
     return figure

@@ -45,7 +45,9 @@ function redrawOnChange(element, draw) {
   DARK.addEventListener("change", draw);
 }
 
-// Such a key is the browser's: Alt+Left goes back, and Ctrl+Plus enlarges the page.
-function hasModifier(event) {
-  return event.altKey || event.ctrlKey || event.metaKey;
+// Gives a plot the keyboard after Tab, and after a click, which Plotly keeps from moving the focus.
+// A key with a modifier stays the browser's: Alt+Left goes back, and Ctrl+Plus enlarges the page.
+function takeKeys(plot, press) {
+  plot.addEventListener("pointerdown", () => plot.focus({ preventScroll: true, focusVisible: false }));
+  plot.addEventListener("keydown", (event) => event.altKey || event.ctrlKey || event.metaKey || press(event));
 }

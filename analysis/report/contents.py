@@ -20,7 +20,7 @@ from .learned import learned_sections
 from .names import check_names, renamed
 from .option_map import option_maps
 from .page import Section, is_page, write_page
-from .results import explanation, results_of, results_table
+from .results import explanation, results_latex, results_of, results_table
 
 KIND = "runs"
 
@@ -61,7 +61,7 @@ def write_report(
     title = folders[0].resolve().name if len(folders) == 1 else f"{len(runs)} runs"
     write_page(page, title, sections, KIND)
     if figures:
-        folder.write(charts, results, overview.table)
+        folder.write(charts, results, overview.latex)
     return page
 
 
@@ -94,7 +94,8 @@ def _overview(
     if planned == 1:
         table = table.drop(columns="Seeds").rename(columns={"Runs": "Policy"})
     note = f"{explanation(results)} To rename curves, use tapm report --rename OLD NEW."
-    return Section("Results", "\n\n".join(paragraphs), table=table, note=note)
+    text, latex = "\n\n".join(paragraphs), results_latex(results)
+    return Section("Results", text, table=table, note=note, latex=latex)
 
 
 def _about_one(run: Run) -> str:

@@ -21,6 +21,7 @@ class Quantity(NamedTuple):
     unit: str
     bounds: Range = (0, np.inf)  # intervals are cut off at these
     log: bool = False
+    joined: bool = False  # it is a mean since the value before, so an empty row is no gap
 
     def is_in(self, log: pd.DataFrame) -> bool:
         """A log leaves empty what can't be known."""
@@ -44,14 +45,15 @@ class Quantity(NamedTuple):
 
 SUCCESS = Quantity("success_rate", "Success", "share of episodes", (0, 1))
 RETURN = Quantity("mean_return", "Return", "mean over episodes", (-np.inf, np.inf))
+SCORE = Quantity("score", "Score", "over the evaluator's episodes", (0, 100))
 SET_SIZE = Quantity("affordance_set_size", "Size of the affordance set", "state-option pairs")
 SWEEPS = Quantity("planning_iterations", "Planning iterations", "sweeps of value iteration")
 PERFORMANCE = (SUCCESS, RETURN, SET_SIZE, SWEEPS)
 LOSSES = (
-    Quantity("transition_loss", "Transition loss", "negative log-likelihood"),
-    Quantity("duration_loss", "Duration loss", "half the squared error", log=True),
-    Quantity("reward_loss", "Reward loss", "half the squared error", log=True),
-    Quantity("affordance_loss", "Affordance loss", "binary cross-entropy", log=True),
+    Quantity("transition_loss", "Transition loss", "negative log-likelihood", joined=True),
+    Quantity("duration_loss", "Duration loss", "half the squared error", log=True, joined=True),
+    Quantity("reward_loss", "Reward loss", "half the squared error", log=True, joined=True),
+    Quantity("affordance_loss", "Affordance loss", "binary cross-entropy", log=True, joined=True),
 )
 ACCURACY = (
     Quantity("value_loss", "Value loss", "largest over start states"),
@@ -99,9 +101,20 @@ def _limited(run: Run, log: pd.DataFrame) -> pd.DataFrame:
         limits[SWEEPS.column] = 0, sweeps
         if SET_SIZE.column in limits:
             limits["planning_backups"] = 0, sweeps * limits[SET_SIZE.column][1]
+    if RETURN.column not in limits and (seen := _returns_seen(log)):
+        limits[RETURN.column] = seen
     log = log.copy(deep=False)
     log.attrs["limits"] = limits
     return log
+
+
+def _returns_seen(log: pd.DataFrame) -> Range | None:
+    """A simulator states no limits, so those of all its evaluations' episodes stand in."""
+    columns = ["min_return", "max_return", RETURN.column, SUCCESS.column]
+    least, most, mean, success = log.reindex(columns=columns).to_numpy(float).T
+    if not np.isnan(least).all():
+        return np.nanmin(least), np.nanmax(most)
+    return (0, 1) if len(mean) and np.allclose(mean, success) else None  # a log without them
 
 
 def charts(series: Series, quantities: Sequence[Quantity]) -> list[Chart]:
@@ -112,7 +125,7 @@ def charts(series: Series, quantities: Sequence[Quantity]) -> list[Chart]:
         if lines := [line for line in lines if len(line)]:
             data = pd.concat(lines, ignore_index=True)
             labels = quantity.title, "environment steps", quantity.unit
-            log = quantity.log and bool((data["y"] > 0).all())
+            log = quantity.log and bool((data["y"].dropna() > 0).all())
             found.append(Chart(quantity.column, *labels, data, log_y=log, order=tuple(series)))
     return found
 
@@ -132,4 +145,7 @@ def _curve(name: str, logs: list[pd.DataFrame], quantity: Quantity) -> pd.DataFr
     seeds = np.count_nonzero(~np.isnan(values[:, 0]), axis=0)
     y, low, high = np.clip(over_seeds(values), *quantity.possible(logs))
     columns = {"x": steps, "y": y, "low": low, "high": high, "seeds": seeds}
-    return pd.DataFrame({"series": name, **{key: x[seeds > 0] for key, x in columns.items()}})
+    kept = seeds > 0
+    if not quantity.joined:  # the gaps between values stay, and break the line
+        kept = np.maximum.accumulate(kept) & np.maximum.accumulate(kept[::-1])[::-1]
+    return pd.DataFrame({"series": name, **{key: x[kept] for key, x in columns.items()}})

@@ -10,7 +10,6 @@ import pandas as pd
 from ...envs.inputs import UsageError
 from ...store.files import read_json, write_json
 from .charts import Chart, export_charts, write_csv
-from .tables import latex
 
 MANIFEST = ".report.json"  # the files that a report has put there
 NAMES = ".names.json"  # the new names that their curves were given
@@ -49,11 +48,9 @@ class Figures:
         write_json(self.path / MANIFEST, sorted(files))
         write_json(self.path / NAMES, dict(names))
 
-    def write(
-        self, charts: Sequence[Chart], results: pd.DataFrame, table: pd.DataFrame | None
-    ) -> None:
-        """`table` is `results` as the page shows them."""
+    def write(self, charts: Sequence[Chart], results: pd.DataFrame, latex: str) -> None:
+        """`latex` is the table of `results`, if there are any."""
         export_charts(charts, self.path)
         write_csv(results, self.path / "results.csv")
-        if table is not None:
-            (self.path / "results.tex").write_text(latex(table), encoding="utf-8")
+        if latex:
+            (self.path / "results.tex").write_text(latex, encoding="utf-8")

@@ -80,18 +80,20 @@ def _in_use(row: Mapping) -> dict[str, str]:
 
 
 def _charts(log: Any, number: int) -> list[Chart]:
-    """Of the options that were chosen most in the end, and then of those that were before."""
+    """Of every option that an evaluation chose. Those chosen most in the end are drawn at first."""
     if log.empty:
         return []
     chosen = log[log["chosen"] > 0].sort_values(["env_steps", "chosen"], ascending=False)
-    names = tuple(chosen["option"].unique()[:MOST_LINES])
+    names = tuple(chosen["option"].unique())
     shown = log[log["option"].isin(names)].rename(columns={"option": "series", "env_steps": "x"})
+    shown = shown.sort_values("series", key=lambda x: x.map(names.index), kind="stable")
+    look = {"order": names, "hidden": names[MOST_LINES:]}
     charts = []
     for column, title, unit in (
         ("successful", "Success of each option", "share of its tries"),
         ("duration", "Duration of each option", "mean steps"),
     ):
-        data = shown.rename(columns={column: "y"}).reindex(columns=["series", "x", "y"]).dropna()
+        data = shown.rename(columns={column: "y"}).reindex(columns=["series", "x", "y"])
         name = f"option_{column}" + f"_{number + 1}" * (number > 0)
-        charts.append(Chart(name, title, "environment steps", unit, data, order=names))
+        charts.append(Chart(name, title, "environment steps", unit, data, **look))
     return charts

@@ -285,8 +285,8 @@ async function drawMap(element) {
   run.addEventListener("change", load);
   for (const select of [situation, view]) select.addEventListener("change", draw);
   redrawOnChange(plot, draw);
-  plot.addEventListener("keydown", (event) => {
-    if (!(event.key in MOVES) || hasModifier(event)) return;
+  takeKeys(plot, (event) => {
+    if (!(event.key in MOVES)) return;
     event.preventDefault();
     chosen = cellBeside(map, states, chosen, MOVES[event.key]);
     draw();

@@ -31,6 +31,10 @@ class Section:
     maps: Sequence[dict[str, Any]] = ()  # from `option_maps`
     facts: Mapping[str, str] | None = None  # short values by name, set in columns
     note: str = ""  # small print at the end
+    latex: str = ""  # the table's download, where a paper wants it otherwise than the page has it
+
+    def as_latex(self) -> str:
+        return self.latex or ("" if self.table is None else latex(self.table))
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section], kind: str = "") -> None:
@@ -40,7 +44,7 @@ def write_page(path: Path, title: str, sections: Sequence[Section], kind: str = 
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters.update(thinned=thinned, page_data=page_data, csv=csv_text, packed=pack)
-    environment.filters.update(cell=cell_text, verdicts=verdicts_in, latex=latex)
+    environment.filters.update(cell=cell_text, verdicts=verdicts_in)
     environment.tests["numeric"] = pd.api.types.is_numeric_dtype
     page = environment.get_template("page.html.jinja")
     path.parent.mkdir(parents=True, exist_ok=True)

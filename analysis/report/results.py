@@ -8,7 +8,8 @@ import pandas as pd
 
 from ..statistics import first_success, steps_to_success
 from ..wording import percent, short
-from .curves import RETURN, SET_SIZE, SUCCESS, Quantity, Series, over_seeds
+from .curves import RETURN, SCORE, SET_SIZE, SUCCESS, Quantity, Series, over_seeds
+from .tables import latex
 
 
 class Last(NamedTuple):
@@ -21,6 +22,7 @@ class Last(NamedTuple):
 
 LEVELS = (90, 100)  # percent of success
 LAST = (
+    Last(SCORE, "Score", "{:.1f}".format),
     Last(SUCCESS, "Success", percent),
     Last(RETURN, "Return", "{:.2f}".format),
     Last(SET_SIZE, "Set size", "{:,.0f}".format),
@@ -45,20 +47,35 @@ def results_of(series: Series) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=pd.Index(COLUMNS))
 
 
-def results_table(results: pd.DataFrame) -> pd.DataFrame:
-    """A row for each series, and a column for each result that some series has."""
+def results_table(results: pd.DataFrame, words: bool = True) -> pd.DataFrame:
+    """A row for each series, and a column for each result that some series has.
+
+    Without `words`, a cell holds only numbers, as a paper's table would.
+    """
     rows = []
     for name, own in results.groupby("series", sort=False):
         found: dict[str, Any] = {row["result"]: row for row in own.to_dict("records")}
         row = {"Runs": name, "Seeds": own["seeds"].iloc[0]}
         for level in LEVELS:
             stays, first = found.get(f"steps_to_{level}"), found.get(f"first_at_{level}")
-            row[f"Steps to {level}% success"] = stays and _steps_cell(stays, first)
+            cell = stays and (_steps_cell(stays, first) if words else _numbers(stays, short))
+            row[f"Steps to {level}% success"] = cell
         for quantity, heading, text in LAST:
             last = found.get(quantity.column)
-            row[heading] = last and _cell(last, text, "undefined")
+            row[heading] = last and (
+                _cell(last, text, "undefined") if words else _numbers(last, text)
+            )
         rows.append(row)
     return pd.DataFrame(rows).dropna(axis="columns", how="all")
+
+
+def results_latex(results: pd.DataFrame) -> str:
+    """The table for a paper. What its caption should say stands above it, as a comment."""
+    caption = (
+        f"{explanation(results)} Intervals are in brackets. A dash marks a result that some seed "
+        "lacks, and (k/n) says how many seeds have it."
+    )
+    return latex(results_table(results, words=False), caption)
 
 
 def explanation(results: pd.DataFrame) -> str:
@@ -70,6 +87,11 @@ def explanation(results: pd.DataFrame) -> str:
         sentences.append("Several seeds give a mean, with a 95% Student t interval if they differ.")
     if (~several & results["low"].notna()).any():
         sentences.append("The 95% interval of a single seed is over an evaluation's episodes.")
+    if results["low"].notna().any():
+        sentences.append(
+            "Intervals are cut to what is possible; for a simulator's return, to what any "
+            "evaluated episode had."
+        )
     return " ".join(sentences)
 
 
@@ -95,6 +117,13 @@ def _cell(result: dict[str, Any], text: Callable[[float], str], missing: str) ->
         )
     low, high = (text(result[end]) for end in ("low", "high"))
     return text(result["mean"]) + f"\n{low}\xa0to\xa0{high}" * (low != high)
+
+
+def _numbers(result: dict[str, Any], text: Callable[[float], str]) -> str:
+    if result["reached"] < result["seeds"]:
+        return "–" + f" ({result['reached']}/{result['seeds']})" * (result["seeds"] > 1)
+    low, high = (text(result[end]) for end in ("low", "high"))
+    return text(result["mean"]) + f" [{low}, {high}]" * (low != high)
 
 
 def _steps_cell(stays: dict[str, Any], first: Any) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 import unicodedata
 from numbers import Real
 from typing import Any
@@ -47,14 +48,15 @@ def verdicts_in(text: str) -> list[tuple[str, str]]:
     return [(word, TONES[word]) for word in words] if set(words) <= set(TONES) else []
 
 
-def latex(table: pd.DataFrame) -> str:
+def latex(table: pd.DataFrame, comment: str = "") -> str:
     """A `tabular` for the booktabs package. A cell's small print goes on a line below it."""
     sides = "".join("r" if pd.api.types.is_numeric_dtype(x) else "l" for x in table.dtypes)
     head, *body = [
         " & ".join(map(_latex_cell, row)) + r" \\"
         for row in [table.columns, *table.itertuples(index=False)]
     ]
-    start = [r"% Needs \usepackage{booktabs}", rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
+    comments = [f"% {line}" for line in [r"Needs \usepackage{booktabs}", *textwrap.wrap(comment)]]
+    start = [*comments, rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
     return "\n".join([*start, head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
 
 

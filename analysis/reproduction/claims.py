@@ -21,6 +21,7 @@ class Measured(NamedTuple):
     values: np.ndarray  # [seeds]
     converged: Sequence[np.ndarray]  # whether each plan that they rest on did
     possible: Range = (0, math.inf)
+    undefined: str = "a seed's figure is zero or infinite"  # why, if a value is no number
 
 
 Measure = Callable[[Results], Measured]
@@ -42,17 +43,18 @@ class Finding(NamedTuple):
     verdict: str
     plans: int  # that the verdict rests on
     unconverged_plans: int
+    undefined: str = ""  # why there is no figure, if there is none
 
 
 def judge(claim: Claim, results: Results) -> Finding:
     """The mean over seeds with its 95% t interval; for a ratio, both are taken of its logarithm."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        values, converged, possible = claim.measure(results)
+        values, converged, possible, undefined = claim.measure(results)
         if claim.ratio:
             values, possible = np.log(values), (np.log(possible[0]), np.log(possible[1]))
     plans = sum(each.size for each in converged), sum(int((each == 0).sum()) for each in converged)
     if not np.isfinite(values).all():  # leaving out such seeds would favour the others
-        return Finding(math.nan, math.nan, math.nan, INCONCLUSIVE, *plans)
+        return Finding(math.nan, math.nan, math.nan, INCONCLUSIVE, *plans, undefined)
     estimate = np.array(mean_interval(values, possible))
     measured, low, high = map(float, np.exp(estimate) if claim.ratio else estimate)
     return Finding(measured, low, high, verdict(low, high, claim.range), *plans)
@@ -75,7 +77,10 @@ def _fewer_sweeps(using: Arm) -> tuple[str, Measure]:
         arms, column = (_PLAIN, using), "planning_iterations"
         sweeps = [results.late(arm, column).mean(axis=1) for arm in arms]
         converged = [results.late(arm, CONVERGED) for arm in arms]
-        return Measured(_least_ratio(sweeps), converged, _ratios_within(results.possible(column)))
+        both_capped = np.all([(each == 0).any(axis=1) for each in converged], axis=0)
+        values = np.where(both_capped, np.nan, _least_ratio(sweeps))  # a ratio of two lower bounds
+        possible = _ratios_within(results.possible(column))
+        return Measured(values, converged, possible, "both sides hit the cap on sweeps")
 
     return f"planning iterations, {_PLAIN} over {using}", measure
 
@@ -86,7 +91,8 @@ def _higher_rate(name: str) -> tuple[str, Measure]:
         no_limit_found = base == max(rates)
         values = np.where(no_limit_found, np.nan, results.highest_rate(name) / base)
         converged = [results.by_rate(each, CONVERGED) for each in (ALL, name)]
-        return Measured(values, converged, _ratios_within((min(rates), max(rates))))
+        why = f"{ALL} works at every rate tried" if no_limit_found.any() else "no rate works"
+        return Measured(values, converged, _ratios_within((min(rates), max(rates))), why)
 
     return f"highest learning rate that works, {name} over {ALL}", measure
 

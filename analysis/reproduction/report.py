@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...envs.registry import PAPER_ENV
+from ...envs.registry import DEFAULT_ENV, PAPER_ENV
 from ..report.charts import Chart, export_charts, write_csv
 from ..report.page import Section, write_page
 from ..statistics import Range, first_success, mean_interval, steps_to_success
@@ -24,14 +24,27 @@ _RULE = (
     f"{MARGIN} of 1 counts as no difference. A → B learns with set A and plans with set B. Steps "
     "to learn are the area above the success curve. Planning iterations are means over the second "
     f"half of a run. A learning rate works if its run ends at {WORKING_SUCCESS:.0%} success or "
-    "more."
+    "more. A figure is undefined, and gives no verdict, if some seed has none."
+)
+_PROTOCOLS = {
+    PAPER_ENV: "the authors' protocol: their map, actors that start in all 500 states, and options "
+    "that may stall until the cap of 100 steps",
+    DEFAULT_ENV: "Gymnasium's Taxi: actors start only where the passenger is still to be "
+    "delivered, and no option stalls",
+}
+_SETS = (
+    f"The sets {', '.join(SETS)} are made by hand, each smaller than the last. A learned set holds "
+    "the pairs whose estimated chance to complete an intent is above the threshold k, so k = 0 "
+    "prunes nothing."
 )
 
 
 def write_reproduction(domains: Sequence[Results], directory: Path) -> Findings:
     """Writes report.html, verdicts.csv and figures/."""
     findings = {each.env: [judge(claim, each) for claim in CLAIMS] for each in domains}
-    about = "\n\n".join([_describe(domains[0].study), *remarks(domains[0].study, findings)])
+    study = domains[0].study
+    protocols = " ".join(f"{env} is {text}." for env, text in _PROTOCOLS.items() if env in findings)
+    about = "\n\n".join([_describe(study), protocols, _SETS, *remarks(study, findings)])
     sections = [Section("Verdicts", about, table=_verdict_table(findings), note=_RULE)]
     for results in domains:
         figures, table = _figures(results), _arm_table(results)
@@ -76,7 +89,9 @@ def measurement(claim: Claim, finding: Finding) -> str:
 
 
 def caveat(finding: Finding) -> str:
-    """Empty, unless the verdict rests on planning that stopped at its limit of sweeps."""
+    """Empty, unless there is no figure, or it rests on planning that hit its cap on sweeps."""
+    if finding.undefined:
+        return f"no verdict: {finding.undefined}"
     if not finding.unconverged_plans:
         return ""
     return (

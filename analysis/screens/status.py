@@ -46,7 +46,10 @@ def headline(status: Status) -> str:
         return f"{status['state']}: {_counts(status)}"
     line = f"{status['state']}: {short(status['env_steps'])}/{short(status['steps'])} steps"
     for row in status["evaluations"][:1]:
-        line += "".join(f", {x} {text}" for x, text in zip(FIGURES, _figures(row), strict=True))
+        line += (
+            ", " if row["env_steps"] == status["env_steps"] else f"; at {short(row['env_steps'])}: "
+        )
+        line += ", ".join(f"{x} {text}" for x, text in zip(FIGURES, _figures(row), strict=True))
     silent = [node["name"] for node in status["nodes"] if node["health"] == "silent"]
     return printable(line + (f"; silent: {', '.join(silent)}" if silent else ""))
 

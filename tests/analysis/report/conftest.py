@@ -6,16 +6,24 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+PROGRAMS = {
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "firefox": ("firefox", "firefox-esr"),
+}
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)]
+)
+def browser(request):
+    names = PROGRAMS[request.param]
     if not (found := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip(f"needs a browser on the PATH: one of {', '.join(names)}")
+    # This channel drives a stock Firefox, by WebDriver BiDi.
+    how = {"args": QUIET} if request.param == "chromium" else {"channel": "moz-firefox"}
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=QUIET)
+        yield getattr(playwright, request.param).launch(executable_path=found, **how)
 
 
 @pytest.fixture

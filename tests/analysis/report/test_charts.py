@@ -113,17 +113,57 @@ def test_the_keyboard_reads_zooms_filters_and_downloads_in_the_dark(show, report
     data = download(page, chart.get_by_role("button", name="CSV"))
     assert data.suggested_filename == "loss.csv"
     assert list(pd.read_csv(data.path())["low"]) == [0, -1, 2, 8, 7, 6]
-    picture = Image.open(download(page, chart.get_by_role("button", name="PNG")).path()).convert(
-        "L"
-    )
+    saved = download(page, chart.get_by_role("button", name="PNG"))
+    assert saved.suggested_filename == "Charts_loss.png"
+    picture = Image.open(saved.path()).convert("L")
     assert np.median(picture) == 255 and np.asarray(picture)[:90].min() < 50  # the title's ink
     drawing = download(page, page.get_by_role("button", name="SVG").nth(2)).path().read_text()
-    assert all(f">{text}<" in drawing for text in ["Many curves", *NAMES])
+    assert all(f">{text}<" in drawing for text in ["Many curves", "Charts", *NAMES])
     assert "& does not hold" in download(page, page.get_by_text("LaTeX")).path().read_text()
     assert page.locator(".verdict.good, .verdict.bad").all_inner_texts() == [
         "holds",
         "does not hold",
     ]
+
+
+def test_readouts_outlive_redraws_that_change_nothing(show, point_at, report):
+    page = show(report)
+    chart = page.locator(".chart").nth(1)
+
+    def narrow():
+        for width in range(1200, 1188, -3):
+            page.set_viewport_size({"width": width, "height": 900})
+
+    def double_click():
+        page.mouse.dblclick(*point_at(chart, 0.3, 0.5), delay=20)
+
+    for act in (narrow, lambda: chart.locator(".plot").press("Escape"), double_click):
+        act()
+        point_at(chart, 0.5, 0.5)
+        expect(chart.get_by_role("status")).to_contain_text("steps: 100a: 4")
+        page.mouse.move(0, 0)
+        chart.locator(".plot").press("End")
+        expect(chart.get_by_role("status")).to_contain_text("steps: 200a: 3")
+
+
+def test_gaps_lone_points_and_curves_that_start_hidden(show, tmp_path):
+    y = [1, 2, None, 3, None, *range(15)]
+    gaps = pd.DataFrame({"series": "a", "x": range(20), "y": y}).eval("low = y - 1\nhigh = y + 1")
+    both = pd.concat([gaps, gaps.assign(series="b")])
+    one = pd.DataFrame({"series": ["a"], "x": [20_000], "y": [2676]})
+    charts = [Chart("g", "G", "x", "y", both, hidden=("b",)), Chart("o", "O", "x", "y", one)]
+    write_page(tmp_path / "r.html", "R", [Section("S", figures=charts)])
+    page = show(tmp_path / "r.html")
+    first, second = page.locator(".chart").all()
+    expect(page.get_by_text("Drag across a chart to zoom")).to_have_count(1)
+    expect(first).to_contain_text("1 of 2 curves start hidden")
+    assert first.locator(".js-fill").get_attribute("d").count("M") == 3
+    assert first.evaluate("x => x.querySelector('.plot').data[1].y") == y
+    assert sum(box["width"] > 1 for box in boxes(first.locator(".point"))) == 1
+    first.get_by_role("button", name="b", exact=True).click()
+    expect(first.locator(".scatterlayer .trace")).to_have_count(4)
+    assert second.locator(".xtick").all_text_contents() == ["0", "5k", "10k", "15k", "20k"]
+    assert second.locator(".ytick").all_text_contents()[:3] == ["0", "500", "1000"]
 
 
 def test_a_sweeps_page_in_a_narrow_window(show, point_at, sweep):

@@ -30,6 +30,11 @@ def test_the_map_shows_the_policy_and_the_set(show, point_at, finished_run):
     taken, affordable = names[policy["choice"][state]], options[policy["affordable_mask"][state]]
     assert page.locator(".state .option").all_inner_texts() == [taken, *names[affordable]]
 
+    page.get_by_label("Situation").focus()
+    page.mouse.click(*point_at(plot, 0.7, 0.3))
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".state h3")).to_have_text(f"State {state + 100}, row 2, column 3")
+
     page.get_by_label("Show").select_option(label="where drop_23 is affordable")
     expect(page.locator(".key")).to_contain_text("not affordable")
     column = policy["affordable_mask"][:, list(names[options]).index("drop_23")]
@@ -90,6 +95,22 @@ def test_markup_stays_text_and_a_domain_needs_no_layout(
     for place in (".state .taken", ".key", ".map .hoverlayer", ".legend", "table"):
         expect(page.locator(place).first).to_contain_text(visible)
     assert page.locator("img, b, i").count() == 0
+
+
+def test_pages_of_a_live_run_and_of_one_that_failed_at_once(show, point_at, copy):
+    live = copy("live", success=[0.5], summary={"status": "running", "finished": None})
+    with RunDir(live).lock():
+        page = show(write_report([live]))
+    expect(page.locator("#section-1")).to_contain_text("Running at")
+    point_at(page.locator(".chart").first, 0.5, 0.5)
+    expect(page.locator(".readout").first).to_have_text("environment steps: 00.5")
+
+    failed = copy("failed", summary={"status": "failed", "error": "step() raised KeyError"})
+    for name in ("policy.npz", "evaluator.csv", "learner.csv"):
+        (failed / name).unlink()
+    results = show(write_report([failed])).locator("#section-1")
+    expect(results).to_contain_text("Failed at 0 of 2,000,000 steps")
+    expect(results).to_contain_text("step() raised KeyError")
 
 
 def test_a_huge_map_and_a_long_log_make_a_small_page(show, point_at, copy):

@@ -1,13 +1,14 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
-from tapm.analysis import load_run
+from tapm.analysis import Run, load_run
 from tapm.analysis.groups import group_runs
 from tapm.analysis.report import curves
 from tapm.analysis.report.charts import Chart, _matplotlib_figure, export_charts
@@ -60,7 +61,8 @@ def test_a_sweep_gives_figures_and_intervals_as_worked_by_hand(sweep):
         "reached": 2,
     }
     page = (sweep / "report.html").read_text()
-    assert "only 2 of 3 seeds" in (figures / "results.tex").read_text()
+    table = (figures / "results.tex").read_text().partition(r"\midrule")[2]
+    assert r"threshold=0.75 & 3 & -- (2/3) & -- (2/3) & 70.0\% {[}0.0\%, 100.0\%] &" in table
     assert "only 2 of 3 seeds" in page and "7 runs: 6 completed, 1 not started" in page
 
 
@@ -181,6 +183,18 @@ def test_what_is_empty_is_left_out_and_one_seed_keeps_its_own_interval():
         "Seeds": 1,
         "Return": "5.00\n4.00\xa0to\xa07.00",
     }
+
+
+@pytest.mark.parametrize("extremes", [{"min_return": 0, "max_return": 1}, {}])
+def test_the_interval_of_a_return_of_0_or_1_stays_between_them(extremes):
+    def run(seed, end):
+        log = {"env_steps": [0, 9], "plan_affordances": "a", **extremes}
+        log |= {"mean_return": [0, end], "success_rate": [0, end], "score": [0, 10 * end]}
+        return Run(Path(), {"seed": seed}, {}, pd.DataFrame(log), pd.DataFrame())
+
+    results = results_of(curves.evaluator_series(group_runs([run(0, 0.5), run(1, 0.8)])))
+    row = results_table(results, words=False).iloc[0]
+    assert (row["Return"], row["Score"]) == ("0.65 [0.00, 1.00]", "6.5 [0.0, 25.6]")
 
 
 def test_a_run_without_success_or_numbered_states_has_neither_on_its_page(copy):

@@ -133,6 +133,16 @@ def test_intervals_stay_inside_what_a_figure_can_be():
     assert found["The learned set has 2,000 pairs"][:3] == (19_750, 500, 37_500)
 
 
+def test_there_is_no_verdict_on_sweeps_if_both_sides_hit_the_cap():
+    results, claim = made_up(), "Affordances in both save iterations"
+    logs(results, affordances=ALL)[0]["planning_converged"] = 0
+    assert findings(results)[claim].verdict == HOLDS
+    logs(results, affordances=GOAL)[0]["planning_converged"] = 0
+    found = findings(results)[claim]
+    assert found.verdict == INCONCLUSIVE and math.isnan(found.measured)
+    assert caveat(found) == "no verdict: both sides hit the cap on sweeps"
+
+
 def test_a_verdict_says_so_if_and_only_if_a_plan_that_it_rests_on_did_not_converge():
     results = made_up()
     (log,) = logs(results, affordances=GOAL)

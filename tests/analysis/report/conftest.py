@@ -20,7 +20,8 @@ def browser(request):
     names = PROGRAMS[request.param]
     if not (found := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip(f"needs a browser on the PATH: one of {', '.join(names)}")
-    # This channel drives a stock Firefox, by WebDriver BiDi.
+    # This channel drives a stock Firefox, by WebDriver BiDi. Firefox ESR 153 needs the pinned
+    # Playwright: 1.66 sends it a command that it lacks.
     how = {"args": QUIET} if request.param == "chromium" else {"channel": "moz-firefox"}
     with sync_playwright() as playwright:
         yield getattr(playwright, request.param).launch(executable_path=found, **how)
@@ -38,7 +39,7 @@ def show(browser):
         page.on(
             "request", lambda x: x.url.startswith((path.as_uri(), "blob:")) or trouble.append(x.url)
         )
-        page.on("pageerror", trouble.append)
+        page.on("pageerror", lambda error: trouble.append(error))
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
         page.goto(path.as_uri())
         page.wait_for_selector("body[data-ready]")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..models.interface import Arrays, Learnable
 from ..store.settings import FRACTION, count, one_of, setting, switch
-from .messages import Block, Prioritised
+from .messages import Block
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ class Actor:
         self._blocks += 1
         return self._collector.collect(rng)
 
-    def stretches(self) -> list[Prioritised]:
+    def trajectory(self) -> Arrays:
         """The single steps of the last block, where options are learned from them."""
-        return getattr(self._collector, "stretches", list)()
+        return getattr(self._collector, "trajectory", dict)()
 
     def close(self) -> None:
         self._collector.close()

@@ -1,6 +1,6 @@
 """The learner: fits what comes in, keeps the budget, and takes snapshots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -59,11 +59,11 @@ class Fitter(Learnable, Protocol):
 
 
 @runtime_checkable
-class Practising(Protocol):
+class LearnsOptions(Protocol):
     """A fitter that learns options too."""
 
-    def practise(self, stretches: Sequence[Arrays]) -> dict[str, float]:
-        """Learns from single steps that came over the network. Raises `MalformedBlock`."""
+    def update_options(self, trajectory: Arrays) -> list[dict[str, float]]:
+        """Learns from single steps, and returns each round's losses. Raises `MalformedBlock`."""
         ...
 
 
@@ -117,10 +117,11 @@ class Learner:
             yield self._snapshot(due)
         self._rest = block
 
-    def practise(self, stretches: Sequence[Arrays]) -> None:
+    def learn_options(self, trajectory: Arrays) -> None:
         """Trains the options. These steps have been counted with their blocks."""
-        assert isinstance(self.fitter, Practising)
-        self._means.add(self.fitter.practise(stretches), len(stretches))
+        assert isinstance(self.fitter, LearnsOptions)
+        for losses in self.fitter.update_options(trajectory):
+            self._means.add(losses, 1)
 
     def _update(self, batch: Any, fresh: bool) -> None:
         if fresh and self._achievements:

@@ -26,13 +26,6 @@ class Block(Protocol):
     def _asdict(self) -> Arrays: ...
 
 
-class Prioritised(NamedTuple):
-    """A stretch of single steps. A replay hands it out in proportion to its priority."""
-
-    arrays: Arrays
-    priority: float
-
-
 class Snapshot(NamedTuple):
     """What the learner knew after `env_steps` environment steps."""
 

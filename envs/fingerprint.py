@@ -3,12 +3,13 @@
 import hashlib
 import json
 import math
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 
 from .domain import Domain
 from .inputs import UsageError
+from .simulators.observation_spec import FEW_VALUES, QUANTITIES
 from .simulators.simulator import Simulator
 
 SAMPLED = 50_000  # transitions of each of two kinds
@@ -21,7 +22,9 @@ def fingerprint(domain: Domain | Simulator) -> str:
         outline = [domain.option_names, list(domain.sizes.items()), list(domain.intents)]
         outline += [list(domain.actions), float(domain.discount), domain.max_steps]
         if domain.learned:
-            outline += [list(domain.learned.items()), astuple(domain.step_task)]
+            outline += [list(domain.learned.items()), _network_outline(domain)]
+        if not domain.action_spec.is_discrete:
+            outline += [domain.action_spec.low.tolist(), domain.action_spec.high.tolist()]
         return hashlib.sha256(json.dumps(outline).encode()).hexdigest()[:16]
     step, digest = domain.dynamics, hashlib.sha256("\n".join(domain.option_names).encode())
     tables = [step.probability, step.next_state, step.reward, step.terminal, domain.success]
@@ -34,6 +37,17 @@ def fingerprint(domain: Domain | Simulator) -> str:
     for table in tables:
         digest.update(np.asarray(table, "<f4").tobytes())
     return digest.hexdigest()[:16]
+
+
+def _network_outline(domain: Simulator) -> list:
+    """How many flags and other numbers learned options see, their actions, and their places."""
+    task, flags, numbers = domain.step_task, 0, 0
+    for part in (*task.observations.parts, task.features):
+        if part.kind != QUANTITIES and part.sizes.max() <= FEW_VALUES:
+            flags += part.inputs
+        else:
+            numbers += part.low.size
+    return [flags, numbers, len(domain.actions), list(domain.learned)]
 
 
 def _sample(domain: Domain) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

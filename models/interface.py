@@ -10,7 +10,7 @@ from ..envs import Affordances, Transitions
 from ..store.arrays import Arrays as Arrays
 from ..store.arrays import nest as nest
 from ..store.arrays import unnest as unnest
-from ..store.settings import POSITIVE, count, setting
+from ..store.settings import POSITIVE, Usual, count, setting
 from .planning.iteration import PartialModel
 
 OPTIMIZER = "optimizer/"  # arrays named so go into checkpoints, but not to the evaluator
@@ -21,7 +21,8 @@ class Training:
     """What models and classifiers are trained with"""
 
     # fmt: off
-    learning_rate: float = setting(3e-3, POSITIVE, "X", "Adam's step size")
+    learning_rate: float = setting(Usual(3e-3), POSITIVE, "X",
+        "Adam's step size (default: 0.003; 0.001 if an option pursues the reward)")
     batch_size: int = setting(100, count(1, 100_000), "N", "transitions in an Adam update")
     seed: int = setting(0, count(0, 2**32 - 1), "N", "drives weights, actors and random sets")
     # fmt: on

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..agents.messages import OPTIONS
 from ..envs import Domain, UsageError
 from ..models.interface import Arrays
 from ..models.registry import Q_LEARNING
@@ -19,7 +20,8 @@ def inheritance(settings: Settings) -> Arrays:
     domain, own = domain_of(settings.source), settings.config
     states = domain.num_states if isinstance(domain, Domain) else list(domain.sizes)
     their_states = len(policy["choice"]) if "choice" in policy else policy["feature_names"].tolist()
-    fresh = builder.make_learner(settings).save()
+    learner = builder.make_learner(settings)
+    fresh = {name: x for name, x in learner.save().items() if not name.startswith(OPTIONS)}
     differences = {
         "options": policy["option_names"].tolist() != domain.option_names,
         "states or features": their_states != states,
@@ -39,6 +41,8 @@ def inheritance(settings: Settings) -> Arrays:
         learned.get("states", 0) >= np.array(domain.task.sizes)
     ):
         raise UsageError(f"{source.path} has seen features that are outside this domain's sizes.")
+    if not isinstance(domain, Domain) and domain.learned:
+        learner.fitter.inherit(learned)  # which refuses options that do not fit
     return learned
 
 

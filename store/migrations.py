@@ -9,7 +9,10 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     1: {"starts": "anywhere", "planner": "value-iteration", "eval_episodes": 30}
     | {"backups": 2000, "depth": 4, "option_discount": 1.0}
     | {"step_replays": 16, "step_capacity": 250_000},
-    2: {"episode_cap": 0},  # which stands for the cap that release 1.0 gave the domain
+    2: {"episode_cap": 0}  # which stands for the cap that release 1.0 gave the domain
+    | {"option_width": 128, "option_depth": 2, "frames": 1, "action_levels": 5}
+    | {"intent_discount": 0.9, "return_steps": 3, "target_rate": 0.25, "completion_share": 0.375}
+    | {"random_actions": 0.05, "exploration_steps": 5000},
 }
 READABLE = (*_IMPLIED, FORMAT_VERSION)
 
@@ -17,4 +20,6 @@ READABLE = (*_IMPLIED, FORMAT_VERSION)
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:
     later = [each for since, each in _IMPLIED.items() if version in _IMPLIED and since >= version]
     implied = {name: value for each in later for name, value in each.items()}
+    if later and settings.get("starts") == "episodes" and settings["env"].startswith("gym:"):
+        implied["bins"] = 2  # these runs always counted. Any number asks for that, and cuts no more
     return settings | {name: value for name, value in implied.items() if name not in settings}

@@ -68,15 +68,11 @@ class EpisodeCollector:
         """A simulator cannot be saved, but its seed and the actions lead back to where it was."""
         episode, self._unfinished, world = self._unfinished, None, self._world
         if episode is not None and len(episode["actions"]):
-            world.reset(int(episode["seed"]))
-            for action in episode["actions"].tolist():
-                if not world.over:
-                    world.step(action, "of the last checkpoint")
-            world.look()
+            world.replay(int(episode["seed"]), episode["actions"])
 
     def save(self) -> Arrays:
         world = self._world
-        actions = np.array([] if world.over else world.actions, np.int64)
+        actions = np.array([] if world.over else world.actions)
         episode = self._unfinished or {"seed": np.array(world.seed), "actions": actions}
         mood = np.array([self._curious, self._choices, self._usual_choices])
         return {"seed": episode["seed"], "actions": episode["actions"], "mood": mood}

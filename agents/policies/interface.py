@@ -17,5 +17,5 @@ class Policy(ABC):
         """Call at the start of each episode."""
 
     @abstractmethod
-    def act(self, observation: Any, info: dict | None = None) -> int:
+    def act(self, observation: Any, info: dict | None = None) -> Any:
         """The action to take, given what `reset` or the last `step` returned."""

@@ -33,8 +33,9 @@ class SimulatorPolicy(Policy):
         self._active = 0
         self._before: Features = ()
 
-    def act(self, observation: Any, info: dict | None = None) -> int:
+    def act(self, observation: Any, info: dict | None = None) -> Any:
         simulator, info = self._simulator, info or {}
+        self._options.see(observation, first=self._execution is None)
         while (
             not self._execution
             or (action := self._execution.next_action(observation, info)) is None
@@ -44,7 +45,7 @@ class SimulatorPolicy(Policy):
                 self._chooser.note(self._before, self._active, features, self._execution.duration)
             self._before, self._active = features, self._chooser.best(features)
             behaviour = self._options[self._active]
-            self._execution = Execution(behaviour, simulator.actions, self._rng)
+            self._execution = Execution(behaviour, simulator.action_spec, self._rng)
         return action
 
 

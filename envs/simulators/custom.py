@@ -7,28 +7,33 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from ..inputs import UsageError, check_names, unknown
 from ..intents import Intent
 from ..tables.custom import Follow
 from ..tables.gym import check_is_gymnasiums, make_env, stated_limit
-from .coding import Coding
+from .action_spec import ActionSpec
 from .faults import make_instance
+from .following import following
 from .instances import limited
 from .lengths import GENEROUS_CAP
-from .simulator import FixedSet, Named, Simulator
-from .skills import Behaviour, Learned, Skill, following, primitive, scripted, untrained
+from .observation_spec import ObservationSpec
+from .simulator import PURSUIT, FixedSet, Named, Simulator
+from .skills import Behaviour, Learned, Skill, primitive, scripted, untrained
 
 MAX_FEATURES, MAX_VALUES, MAX_OPTIONS = 1024, 1_000_000, 4096
+WIDEST_ACTION = 1e9  # a wider range stands for no bounds
 FORMER_CAP = 100  # of release 1.0, where no time limit was stated
 
 
 def from_simulator(
     env: Callable[[], Any] | str,
     *,
-    features: Callable[[Any, dict], Mapping[str, Any]],
-    sizes: Mapping[str, int | Sequence[str]],
-    options: Mapping[str, Skill | Follow | Learned],
-    intents: Mapping[str, Intent | Callable[[Named], bool]],
+    features: Callable[[Any, dict], Mapping[str, Any]] | None = None,
+    sizes: Mapping[str, int | Sequence[str]] | None = None,
+    options: Mapping[str, Skill | Follow | Learned] | None = None,
+    intents: Mapping[str, Intent | Callable[[Named], bool]] | None = None,
     success: Callable[[Named], bool] | None = None,
     primitives: bool = False,
     affordance_sets: Mapping[str, Sequence[str] | Callable[[Named, str], bool]] | None = None,
@@ -37,15 +42,18 @@ def from_simulator(
     name: str = "custom",
     achievements: Sequence[str] = (),
     recipes: Mapping[str, str] | None = None,
+    torso: Callable[[Any], Any] | None = None,
 ) -> Simulator:
-    """A domain from a Gymnasium environment with discrete actions. It needs no table.
+    """A domain from any Gymnasium environment. All but `env` is optional.
 
     Args:
         env: A function that makes a new environment, or an id. If the function has an argument
             `render_mode`, `tapm play` passes it.
-        features: From (observation, info) to a dictionary of small whole numbers.
+        features: From (observation, info) to a dictionary of small whole numbers. Default: one
+            that never changes.
         sizes: For each feature, the number of its values, or their names from 0 up.
-        options: The options by name.
+        options: The options by name. Default: a `Learned` one for each intent or, with no
+            intents, one that pursues the reward.
         intents: By name, an `Intent`, or a predicate of the final features.
         success: A predicate of the features with which an episode ends.
         primitives: Whether to add each action as a one-step option, `action_N`.
@@ -56,27 +64,34 @@ def from_simulator(
         name: Shown in progress lines and reports.
         achievements: Features that count as achieved if they are not zero when an episode ends.
         recipes: What each option truly needs, in words. The report shows it; no agent sees it.
+        torso: For the learned options' network, a Haiku function from a batch of observations,
+            as scaled floats, to an array [batch, K].
     """
     sets = affordance_sets or {}
-    check_names(sizes=sizes, options=options, intents=intents, affordance_sets=sets)
-    if not intents or not (options or primitives):
-        raise UsageError("A domain needs at least one option and one intent.")
-    for what, function in (("features", features), ("success", success or bool)):
-        if not callable(function):
+    if (features is None) != (sizes is None) or (features is None and (intents or success)):
+        raise UsageError("Give both features and sizes. Intents and success are stated over them.")
+    if features is None or sizes is None:
+        features, sizes = (lambda observation, info: {"constant": 0}), {"constant": 1}
+    check_names(sizes=sizes, options=options or {}, intents=intents or {}, affordance_sets=sets)
+    options, intents = _completed(options, intents, primitives)
+    for what, function in {"features": features, "success": success, "torso": torso}.items():
+        if not (function is None or callable(function)):
             raise UsageError(f"{what} must be a function, not {function!r:.60}.")
     value_names = {key: _value_names(key, x) for key, x in sizes.items() if _lists_names(x)}
     counts: dict[str, Any] = {**sizes, **{key: len(x) for key, x in value_names.items()}}
     check_sizes(counts)
     make = _maker(env)
     with closing(_checked(make_instance(make))) as first:
-        actions, limit = discrete_actions(first), stated_limit(first)
+        actions, limit = _actions(first), stated_limit(first)
         space = getattr(first, "observation_space", None)
     limit = limit if max_steps is None else max_steps
     cap = GENEROUS_CAP if limit is None else limit
     if not (0 < discount <= 1 and _is_count(cap)):
         raise UsageError("discount must be above 0 and at most 1, and max_steps be 1, 2, 3, …")
-    built = [primitive(action) for action in actions] if primitives else []
-    built += [_behaviour(key, value, actions, int(cap)) for key, value in options.items()]
+    if primitives and not actions.is_discrete:
+        raise UsageError(f"primitives=True needs Discrete actions, not {actions.space!r:.80}.")
+    built = [primitive(action) for action in actions.numbered] if primitives else []
+    built += [_behaviour(key, value, actions, space, int(cap)) for key, value in options.items()]
     names = [option.name for option in built]
     if len(set(names)) < len(names):
         raise UsageError("With primitives=True the names action_N are taken. Rename your option.")
@@ -88,13 +103,12 @@ def from_simulator(
     for option in set(recipes or {}) - set(names):
         raise unknown("option in recipes:", option, names)
     learned = {key: x.intent for key, x in options.items() if isinstance(x, Learned)}
-    for key, intent in learned.items():
-        if not (isinstance(intent, str) and intent in intents):
-            raise unknown(f"intent of the option {key!r}:", f"{intent!s:.60}", intents)
+    _check_learned(learned, intents, actions, torso)
     return Simulator(
         name=name,
         make_env=partial(limited, make, int(cap)),
-        actions=actions,
+        actions=actions.numbered,
+        action_space=actions.space,
         features=features,
         sizes={key: int(size) for key, size in counts.items()},
         options=tuple(built),
@@ -103,8 +117,9 @@ def from_simulator(
         discount=discount,
         max_steps=int(cap),
         affordance_sets={key: _fixed_set(key, value, names) for key, value in sets.items()},
-        learned={names.index(key): intent for key, intent in learned.items()},
-        coding=Coding(space, [int(size) for size in counts.values()]) if learned else None,
+        learned={names.index(key): intent or PURSUIT for key, intent in learned.items()},
+        observations=ObservationSpec(space) if learned else None,
+        torso=torso,
         achievements=tuple(achievements),
         recipes={option: str(text) for option, text in (recipes or {}).items()},
         value_names=value_names,
@@ -113,18 +128,44 @@ def from_simulator(
     )
 
 
-def discrete_actions(env: Any) -> range:
-    from gymnasium.spaces import Box, Discrete
+def _completed(
+    options: Mapping[str, Any] | None, intents: Mapping[str, Any] | None, primitives: bool
+) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """The options and intents, with the defaults for those that were left out."""
+    if options is None:
+        options = {name: Learned(name) for name in intents or ()}
+        options = options or ({} if primitives else {"reward": Learned()})
+    pursuers = {key for key, x in options.items() if isinstance(x, Learned) and x.intent is None}
+    if PURSUIT in (intents or ()):
+        raise UsageError(f"The name {PURSUIT!r} is taken by Learned(). Rename your intent.")
+    if intents is None and (primitives or len(pursuers) < len(options)):
+        intents = {"anything": Intent(lambda before, option, after: True)}
+    if pursuers:
+        intents = {**(intents or {}), PURSUIT: Intent(lambda _, option, after: option in pursuers)}
+    if not intents or not (options or primitives):
+        raise UsageError("A domain needs at least one option and one intent.")
+    return options, intents
 
-    space = env.action_space
-    check_is_gymnasiums("action", space)
-    if not isinstance(space, Discrete):
-        kind = "continuous" if isinstance(space, Box) else "not discrete"
+
+def _actions(env: Any) -> ActionSpec:
+    check_is_gymnasiums("action", env.action_space)
+    return ActionSpec(env.action_space)
+
+
+def _check_learned(
+    learned: Mapping[str, Any], intents: Mapping[str, Any], actions: ActionSpec, torso: Any
+) -> None:
+    for key, intent in learned.items():
+        if not (intent is None or (isinstance(intent, str) and intent in intents)):
+            raise unknown(f"intent of the option {key!r}:", f"{intent!s:.60}", intents)
+    if torso is not None and not learned:
+        raise UsageError("A torso is for Learned options, and this domain has none.")
+    if learned and not np.all(actions.high - actions.low < WIDEST_ACTION):
         raise UsageError(
-            f"The environment's actions are {kind}: its action space is {space!r:.80}. tapm needs "
-            "a Discrete one; a gymnasium.ActionWrapper can offer a few of them by number."
+            f"Learned options choose among values between an action's bounds, and "
+            f"{actions.space!r:.80} has none. Give it some, as with "
+            "gymnasium.wrappers.TransformAction."
         )
-    return range(int(space.start), int(space.start + space.n))
 
 
 def check_sizes(sizes: Mapping[str, Any]) -> None:
@@ -175,10 +216,10 @@ def _checked(env: Any) -> Any:
     return env
 
 
-def _behaviour(name: str, given: Any, actions: range, cap: int) -> Behaviour:
+def _behaviour(name: str, given: Any, actions: ActionSpec, space: Any, cap: int) -> Behaviour:
     if isinstance(given, Follow):
         given.check(name)
-        return following(name, given, actions, cap)
+        return following(name, given, actions, space, cap)
     if isinstance(given, Learned):
         if not _is_count(given.max_steps):
             raise UsageError(f"max_steps of the option {name!r} must be 1, 2, 3, …")

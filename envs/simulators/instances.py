@@ -12,7 +12,10 @@ def limited(make: Callable[..., Any], max_steps: int, render_mode: str | None = 
     """A new environment whose episodes are truncated after `max_steps`."""
     from gymnasium.wrappers import TimeLimit
 
-    return TimeLimit(_drawing(make, render_mode) if render_mode else make(), max_steps)
+    from .masks import with_masks_in_info
+
+    env = _drawing(make, render_mode) if render_mode else make()
+    return TimeLimit(with_masks_in_info(env), max_steps)
 
 
 def _drawing(make: Callable[..., Any], mode: str) -> Any:

@@ -59,13 +59,13 @@ def _some_actions(world: World) -> list[Any]:
         if world.over or time.monotonic() > deadline:
             break
         _step(world, rng)
-    return world.actions
+    return list(map(world.simulator.action_spec.action, world.actions))
 
 
 def _step(world: World, rng: np.random.Generator) -> None:
     """The first action of a random option, as not every action need be legal."""
     for option in rng.permutation(len(world.options)).tolist():
-        execution = Execution(world.options[option], world.simulator.actions, rng)
+        execution = Execution(world.options[option], world.simulator.action_spec, rng)
         if (action := execution.next_action(world.observation, world.info)) is not None:
             world.step(action, world.options[option].name)
             return

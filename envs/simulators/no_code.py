@@ -1,24 +1,59 @@
 """`gym:ID` for an environment that has no table."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ..intents import Intent
-from .custom import discrete_actions, from_simulator
+import numpy as np
+
+from ..inputs import UsageError
+from ..tables.gym import check_is_gymnasiums
+from .action_spec import ActionSpec
+from .custom import from_simulator
 from .simulator import Simulator
 from .skills import Skill, Steps
-from .spaces import features_of, readers, usual_bins
+from .spaces import can_be_counted, can_be_cut, features_of, name_of, readers
+from .trees import is_text, leaves
+from .world import World
 
 FORMER_CAP = 1000  # of release 1.0, where the environment states no time limit
 LONGEST_HOLD = 20  # steps
+USUAL_BINS = 50
+PROBE_STEPS, LEAST_SPREAD = 500, 0.25  # random steps must spread over this share of a Box's bounds
 
 
 def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: Any) -> Simulator:
+    """The reward's option is learned, unless counts do as well or `bins` asks for them."""
+    from gymnasium.spaces import Discrete
+
+    definition |= {"max_steps": env.spec.max_episode_steps, "name": f"gym:{env.spec.id}"}
+    space, is_discrete = env.observation_space, isinstance(env.action_space, Discrete)
+    for kind in ("action", "observation"):
+        check_is_gymnasiums(kind, getattr(env, f"{kind}_space"))
+    if bins and not is_discrete:
+        raise UsageError(
+            f"Counts over --bins need Discrete actions, not {env.action_space!r:.80}. Leave it out."
+        )
+    simulator = None
+    if bins or (is_discrete and can_be_counted(space)):
+        simulator = _counted(env, make, bins, definition)
+    elif is_discrete and can_be_cut(space):
+        binned = _counted(env, make, USUAL_BINS, definition)
+        simulator = binned if _fills_its_cells(binned, space) else None
+    simulator = simulator or from_simulator(make, **definition)
+    texts = [name_of(path) for path, part in leaves(space) if is_text(part)]
+    notes = [f"{name!r} of the observation is text, and is left out." for name in texts]
+    return replace(simulator, notes=tuple(notes), feature_space=space, former_cap=FORMER_CAP)
+
+
+def _counted(env: Any, make: Callable[[], Any], bins: int, definition: dict[str, Any]) -> Simulator:
     """Nothing says what is worth achieving here, so every option is affordable everywhere."""
-    bins = bins or usual_bins(env.observation_space)
-    actions, parts = discrete_actions(env), list(readers(env.observation_space, bins))
+    actions, parts = (
+        ActionSpec(env.action_space).numbered,
+        readers(env.observation_space, bins),
+    )
     features, binned = features_of(parts), any(part.cut for part in parts)
     holds = {f"hold_{x}": Skill(partial(_hold, x, features), LONGEST_HOLD) for x in actions}
     simulator = from_simulator(
@@ -26,22 +61,28 @@ def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: An
         features=features,
         sizes={name: size for part in parts for name, size in part.sizes.items()},
         options=holds if binned else {},
-        intents={"anything": Intent(lambda before, option, after: True)},
         primitives=not binned,
-        max_steps=env.spec.max_episode_steps,
-        name=f"gym:{env.spec.id}",
         **definition,
     )
-    notes = [
-        f"{x.name!r} of the observation is text, and is left out." for x in parts if not x.sizes
-    ]
-    return replace(
-        simulator,
-        notes=tuple(notes),
-        bins=bins * binned,
-        feature_space=env.observation_space,
-        former_cap=FORMER_CAP,
-    )
+    return replace(simulator, bins=bins)
+
+
+def _fills_its_cells(simulator: Simulator, space: Any) -> bool:
+    """Bounds are often loose, and then all that happens would fall into a few cells."""
+    rng, sizes = np.random.default_rng(0), np.array(simulator.task.sizes)
+    least, most, steps = sizes, np.zeros_like(sizes), 0
+    with closing(World(replace(simulator, feature_space=space))) as world:
+        while steps < PROBE_STEPS:
+            option = int(rng.integers(simulator.num_options))
+            for _ in range(rng.integers(1, LONGEST_HOLD)):
+                if world.over:
+                    world.reset(steps)
+                row = world.execute(option, rng)
+                seen, steps = (row.features, row.next_features), steps + max(row.duration, 1)
+                least, most = np.min([least, *seen], axis=0), np.max([most, *seen], axis=0)
+            if np.all(most - least + 1 >= LEAST_SPREAD * sizes):
+                return True
+    return False
 
 
 def _hold(action: int, features: Callable[[Any, dict], Any], observation: Any, info: dict) -> Steps:

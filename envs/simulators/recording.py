@@ -1,43 +1,56 @@
 """A world that also keeps the single steps that are taken in it."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from .simulator import Simulator
-from .stretches import Stretch
+from .trajectory import Trajectory
 from .world import World
 
 
 class RecordingWorld(World):
-    """It judges every step by the intent of every learned option, whichever option took it."""
+    """It keeps a row for each observation, and fills in the action once that is taken."""
 
     def __init__(self, simulator: Simulator, on_call: Callable[[], None]) -> None:
         super().__init__(simulator, on_call)
-        self._rows: list[tuple] = []
-        self._code = b""
+        self._task = simulator.step_task
+        self._rows: list[tuple] = []  # each has the fields of `Trajectory`
+        self._no_action = False, np.zeros(self._task.actions.dimensions), 0.0, False
+        self._no_mask = np.ones(self._task.actions.mask_size, bool)
 
     def reset(self, seed: int) -> None:
         super().reset(seed)
-        self._code = self.simulator.code(self.observation, self.features)
+        self._record(earlier=0)
 
-    def step(self, action: int, option: str) -> float:
-        simulator, before, seen = self.simulator, self.features, self._code
-        reward = super().step(action, option)
-        self._code = simulator.code(self.observation, self.look())
-        completed = simulator.achieved(before, simulator.learned, self.features)
-        self._rows.append(
-            (seen, action - simulator.actions[0], self._code, self.terminal, completed)
-        )
+    def step(self, action: Any, option: str) -> float:
+        reward, seen = super().step(action, option), self._rows[-1][:4]
+        self._rows[-1] = *seen, True, np.atleast_1d(self.actions[-1]), reward, self.terminal
+        self.look()
+        self._record(earlier=seen[-1] + 1)
         return reward
 
-    def last_steps(self, count: int) -> Stretch:
-        """All steps so far are then dropped."""
-        seen, action, next_seen, terminal, completed = zip(*self._rows[-count:], strict=True)
-        self._rows = []
-        seen, next_seen = (
-            np.frombuffer(b"".join(codes), np.uint8).reshape(count, -1)
-            for codes in (seen, next_seen)
-        )
-        action = np.array(action, np.int32)
-        return Stretch(seen, action, next_seen, np.array(terminal), np.array(completed))
+    def replay(self, seed: int, actions: np.ndarray) -> None:
+        """These steps have been sent before."""
+        super().replay(seed, actions)
+        self._keep(self.options.frames)
+
+    def take_trajectory(self, frames: int) -> Trajectory:
+        """All steps since the last call. The latest `frames` stay, to begin the next one."""
+        seen, *columns = zip(*self._rows, strict=True)
+        self._keep(frames)
+        types = np.int32, bool, np.int32, bool, np.float32, np.float32, bool
+        observation = tuple(map(np.array, zip(*seen, strict=True)))
+        return Trajectory(observation, *map(np.array, columns, types))
+
+    def _record(self, earlier: int) -> None:
+        arrays = self._task.observations.arrays(self.observation)
+        mask = self._task.actions.mask(self.info)
+        seen = arrays, self.features, self._no_mask if mask is None else mask, earlier
+        self._rows.append((*seen, *self._no_action))
+
+    def _keep(self, frames: int) -> None:
+        count = 0 if self.over else min(frames, self._rows[-1][3] + 1)
+        kept = self._rows[len(self._rows) - count :]
+        self._rows = [(*row[:3], n, *self._no_action) for n, row in enumerate(kept)]

@@ -9,14 +9,16 @@ import numpy as np
 
 from ..intents import Intent
 from .achievements import Achievements
-from .coding import Coding
+from .action_spec import ActionSpec
 from .experience import Features, FeatureTask
 from .faults import ERRORS, SimulatorFault, raised
+from .observation_spec import ObservationSpec
 from .observations import misfit
 from .skills import Behaviour
-from .stretches import StepTask
+from .trajectory import StepTask
 
 KEPT = 4096  # states or transitions whose checks are remembered, to spare fast simulators
+PURSUIT = "pursue_reward"  # the intent of `Learned()`, which that option always completes
 
 Named = dict[str, int]  # features, as users' code gets them
 FixedSet = frozenset[str] | Callable[[Named, str], bool]
@@ -28,7 +30,7 @@ class Simulator:
 
     name: str
     make_env: Callable[..., Any]  # a new environment with the time limit; may take a render_mode
-    actions: range
+    actions: range  # empty unless they are `Discrete`
     features: Callable[[Any, dict], Mapping[str, Any]]
     sizes: Mapping[str, int]
     options: tuple[Behaviour, ...]
@@ -44,7 +46,9 @@ class Simulator:
     achievements: tuple[str, ...] = ()  # features, achieved if not zero when an episode ends
     recipes: Mapping[str, str] = field(default_factory=dict)  # by option; only reports read them
     learned: Mapping[int, str] = field(default_factory=dict)  # the intent of each such option
-    coding: Coding | None = None  # of observations, if there are any
+    action_space: Any = None  # the environment's, if `actions` does not say it all
+    observations: ObservationSpec | None = None  # if any option is learned
+    torso: Callable[[Any], Any] | None = None  # the user's own, for the learned options' network
     value_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of some features
     feature_space: Any = None  # the observation space, if we made the features from it
     make_uncapped: Callable[..., Any] | None = None  # only if nobody stated a time limit
@@ -64,15 +68,24 @@ class Simulator:
         return FeatureTask(tuple(self.sizes.values()), *counts, self.discount, self.max_steps)
 
     @cached_property
-    def step_task(self) -> StepTask:
-        assert self.coding is not None
-        coded = self.coding.bits, self.coding.numbers
-        return StepTask(*coded, len(self.actions), tuple(self.learned))
+    def action_spec(self) -> ActionSpec:
+        from gymnasium.spaces import Discrete
 
-    def code(self, observation: Any, features: Features) -> bytes:
-        """What learned options see."""
-        assert self.coding is not None
-        return self.coding(observation, features)
+        if self.action_space is None:
+            return ActionSpec(Discrete(len(self.actions), start=self.actions[0]))
+        return ActionSpec(self.action_space)
+
+    @cached_property
+    def intent_options(self) -> tuple[int, ...]:
+        """The learned options that pursue an intent of the domain, and not the reward."""
+        return tuple(option for option, intent in self.learned.items() if intent != PURSUIT)
+
+    @cached_property
+    def step_task(self) -> StepTask:
+        assert self.observations is not None
+        heads = len(self.intent_options), PURSUIT in self.learned.values()
+        spaces = self.observations, self.action_spec, self.task.sizes
+        return StepTask(*spaces, *heads, self.discount, self.torso)
 
     def tally(self) -> Achievements:
         """An empty count of the achievements."""

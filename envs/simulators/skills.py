@@ -1,13 +1,12 @@
 """Options in a simulator, and their execution one action at a time."""
 
-import operator
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..tables.custom import Follow
+from .action_spec import ActionSpec
 from .faults import ERRORS, SimulatorFault, raised
 
 Steps = Generator[Any, tuple[Any, dict], Any]
@@ -23,12 +22,16 @@ class Skill:
     max_steps: int | None = None
 
 
+class RandomSkill(Skill):
+    """Its script takes a third argument: the generator that it draws its chance from."""
+
+
 @dataclass(frozen=True)
 class Learned:
     """An option whose policy is learned. It ends on the step that completes the named `intent`,
-    or after `max_steps`."""
+    or after `max_steps`. With no intent, it pursues the environment's reward."""
 
-    intent: str
+    intent: str | None = None
     max_steps: int = 25
 
 
@@ -40,15 +43,26 @@ class Behaviour(NamedTuple):
     max_steps: int
 
 
+class OptionSet(list[Behaviour]):
+    """The options that an agent executes. Learned ones may go by earlier observations too."""
+
+    frames = 1  # how many of the latest observations they go by
+
+    def see(self, observation: Any, first: bool) -> None:
+        """Is shown each observation of an episode, whichever option is acting."""
+
+
 def scripted(name: str, skill: Skill, cap: int) -> Behaviour:
-    return Behaviour(name, lambda seen, info, rng: skill.script(seen, info), skill.max_steps or cap)
+    script: Any = skill.script
+    begin = script if isinstance(skill, RandomSkill) else lambda seen, info, _: script(seen, info)
+    return Behaviour(name, begin, skill.max_steps or cap)
 
 
-def untrained(name: str, learned: Learned, actions: range) -> Behaviour:
+def untrained(name: str, learned: Learned, actions: ActionSpec) -> Behaviour:
     """Stands in for a learned option where there are no weights, as in a domain's trial."""
 
     def once(observation: Any, info: dict, rng: np.random.Generator) -> Steps:
-        yield actions[rng.integers(len(actions))]
+        yield actions.sample(info, rng)
 
     return Behaviour(name, once, int(learned.max_steps))
 
@@ -60,70 +74,44 @@ def primitive(action: int) -> Behaviour:
     return Behaviour(f"action_{action}", once, 1)
 
 
-def following(name: str, follow: Follow, actions: range, cap: int) -> Behaviour:
-    def at(part: Any, observation: Any) -> Any:
-        if callable(part):
-            return part(observation)
-        return part[observation] if np.ndim(part) else part
-
-    def steps(observation: Any, info: dict, rng: np.random.Generator) -> Steps:
-        while True:
-            action = at(follow.policy, observation)
-            if np.ndim(action) == 1 and len(action) == len(actions):
-                action = actions[_draw(name, np.asarray(action, float), rng)]
-            observation, _ = yield action
-            if not 0 <= (ending := float(at(follow.termination, observation))) <= 1:
-                raise SimulatorFault(
-                    f"The termination of {name!r} gave {ending:g}: no probability."
-                )
-            if rng.random() < ending:
-                return
-
-    return Behaviour(name, steps, int(follow.max_steps or cap))
-
-
-def _draw(name: str, chances: np.ndarray, rng: np.random.Generator) -> int:
-    if not (chances.min() >= 0 and abs(chances.sum() - 1) < 1e-3):
-        raise SimulatorFault(f"The policy of {name!r} gave {chances}, which do not sum to one.")
-    return int(rng.choice(len(chances), p=chances / chances.sum()))
-
-
 class Execution:
     """One option, from its start to its end."""
 
-    def __init__(self, behaviour: Behaviour, actions: range, rng: np.random.Generator) -> None:
+    def __init__(self, behaviour: Behaviour, actions: ActionSpec, rng: np.random.Generator) -> None:
         self._behaviour, self._actions, self._rng = behaviour, actions, rng
         self._steps: Steps | None = None
         self.duration = 0
 
-    def next_action(self, observation: Any, info: dict) -> int | None:
-        """None once the option has ended, which may be before its first action."""
+    def next_action(self, observation: Any, info: dict) -> Any:
+        """None once the option has ended, which may be before its first action.
+
+        An option ends, too, where its action is one that the environment's mask forbids.
+        """
         name, begin, max_steps = self._behaviour
         if self.duration >= max_steps:
             return None
         try:
             if self._steps is None:
                 self._steps = _generator(name, begin(observation, info, self._rng))
-                given = next(self._steps)
+                action = self._legal(next(self._steps))
             else:
-                given = self._steps.send((observation, info))
+                action = self._legal(self._steps.send((observation, info)))
+            if not self._actions.allows(action, info):
+                return None
         except StopIteration:
             return None
         except ERRORS as error:
             raise raised(f"The option {name!r}", error) from error
         self.duration += 1
-        return self._legal(given)
+        return action
 
-    def _legal(self, given: Any) -> int:
-        try:
-            if (action := operator.index(given)) in self._actions:
-                return action
-        except TypeError:
-            pass
+    def _legal(self, given: Any) -> Any:
+        if (action := self._actions.checked(given)) is not None:
+            return action
         what = "no action" if given is None else f"the illegal action {given!r}"
         raise SimulatorFault(
-            f"The option {self._behaviour.name!r} gave {what}. The environment's actions are the "
-            f"whole numbers from {self._actions[0]} to {self._actions[-1]}."
+            f"The option {self._behaviour.name!r} gave {what}. The environment's actions are "
+            f"{self._actions.describe()}."
         )
 
 

@@ -1,6 +1,7 @@
 """Features from a Gymnasium observation space, with no code of the user's."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -8,9 +9,12 @@ import numpy as np
 
 from ..inputs import UsageError
 from .custom import MAX_FEATURES
+from .observation_spec import part_of
+from .trees import Path, is_array_space, is_text, leaves
 
 MOST_EXACT = 256  # values of a whole number in a Box that are always told apart
-MOST_BINS, LEAST_BINS, USUAL_CELLS = 50, 4, 2500
+MOST_CUT = 2  # numbers that are cut into cells unasked
+MOST_STATES, MOST_VALUES = 10**10, 2048  # that counts take, or else a factored model's features
 
 
 class Reader(NamedTuple):
@@ -23,43 +27,61 @@ class Reader(NamedTuple):
     cut: int = 0  # how many of its numbers are cut into cells
 
 
-def usual_bins(space: Any) -> int:
-    """As fine as counts can fill: wide cells hide where the agent is, and plans suffer for it.
+def can_be_counted(space: Any) -> bool:
+    """Whether it is a few whole numbers, so that counts need no bins and lose nothing."""
+    from gymnasium.spaces import Box
 
-    0 if nothing has to be cut.
-    """
-    cut = sum(part.cut for part in readers(space, 0))
-    return cut and min(max(round(USUAL_CELLS ** (1 / cut)), LEAST_BINS), MOST_BINS)
+    arrays = [x for path, x in leaves(space) if not (path and is_text(x))]
+    if not all(is_array_space(x) and x.dtype.kind != "f" for x in arrays):
+        return False
+    parts = [(part_of(x), isinstance(x, Box)) for x in arrays]
+    if any(x.is_grid or (is_box and x.sizes.max() > MOST_EXACT) for x, is_box in parts):
+        return False
+    sizes = [int(size) for part, _ in parts for size in part.sizes]
+    is_few = math.prod(sizes) <= MOST_STATES or sum(sizes) <= MOST_VALUES
+    return is_few and 0 < len(sizes) <= MAX_FEATURES
 
 
-def readers(space: Any, bins: int, name: str = "", path: tuple[Any, ...] = ()) -> Iterator[Reader]:
-    """`bins` is 0 where nobody has chosen any."""
+def can_be_cut(space: Any) -> bool:
+    """Whether it has so few quantities, and bounds on them, that counts could fill fine cells."""
+    try:
+        parts = readers(space, 2)
+    except UsageError:
+        return False
+    rest = [size for part in parts if not part.cut for size in part.sizes.values()]
+    return 0 < sum(part.cut for part in parts) <= MOST_CUT and math.prod(rest) <= MOST_EXACT
+
+
+def name_of(path: Path) -> str:
+    """Of a part of the observation."""
+    named = path and isinstance(path[0], str)
+    first, rest = (path[0], path[1:]) if named else ("observation", path)
+    return first + "".join(f"[{key}]" for key in rest)
+
+
+def readers(space: Any, bins: int) -> list[Reader]:
+    return [_reader(name_of(path), path, part, bins) for path, part in leaves(space)]
+
+
+def _reader(name: str, path: Path, space: Any, bins: int) -> Reader:
     from gymnasium import spaces
 
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
-        for key, part in parts:
-            inner = f"{name or 'observation'}[{key}]" if name or key != str(key) else str(key)
-            yield from readers(part, bins, inner, (*path, key))
-        return
-    name = name or "observation"
     if isinstance(space, spaces.Discrete):
         start = int(space.start)
-        yield Reader(name, path, {name: int(space.n)}, lambda value: [value - start])
-    elif isinstance(space, spaces.MultiDiscrete):
-        yield _whole_numbers(name, path, space.start, space.nvec)
-    elif isinstance(space, spaces.MultiBinary):
-        yield _whole_numbers(name, path, np.zeros(space.shape, int), np.full(space.shape, 2))
-    elif isinstance(space, spaces.Box):
-        yield _box(name, path, space, bins)
-    elif path and np.dtype(getattr(space, "dtype", None)).kind == "U":
-        yield Reader(name, path, {}, lambda value: [])
-    else:
-        raise UsageError(
-            f"The environment's {_part(name)} is a {type(space).__module__}."
-            f"{type(space).__name__}, of which tapm cannot make features. Use from_simulator, and "
-            "say what they are."
-        )
+        return Reader(name, path, {name: int(space.n)}, lambda value: [value - start])
+    if isinstance(space, spaces.MultiDiscrete):
+        return _whole_numbers(name, path, space.start, space.nvec)
+    if isinstance(space, spaces.MultiBinary):
+        return _whole_numbers(name, path, np.zeros(space.shape, int), np.full(space.shape, 2))
+    if isinstance(space, spaces.Box):
+        return _box(name, path, space, bins)
+    if path and is_text(space):
+        return Reader(name, path, {}, lambda value: [])
+    raise UsageError(
+        f"The environment's {_part(name)} is a {type(space).__module__}."
+        f"{type(space).__name__}, of which tapm cannot make features. Use from_simulator, and "
+        "say what they are."
+    )
 
 
 def features_of(parts: list[Reader]) -> Callable[[Any, dict], dict[str, int]]:
@@ -90,13 +112,12 @@ def _box(name: str, path: tuple, space: Any, bins: int) -> Reader:
     if not space.is_bounded() or max(np.abs(low).max(), np.abs(high).max()) > 1e30:
         raise UsageError(
             f"The environment's {_part(name)} is an unbounded Box, which cannot be cut into "
-            "--bins. Give it bounds with a wrapper, or use from_simulator and your own features."
+            "--bins. Leave that flag out, or give it bounds with a wrapper."
         )
     whole = space.dtype.kind != "f"
     span = high - low + whole
     if whole and span.max() <= max(bins, MOST_EXACT):
         return _whole_numbers(name, path, low, span)
-    bins = bins or MOST_BINS
     sizes = np.minimum(span, bins) if whole else np.where(span > 0, bins, 1)
     first, scale, last = (x.ravel() for x in (low, sizes / np.where(span > 0, span, 1), sizes - 1))
 

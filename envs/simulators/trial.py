@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from .action_spec import MASK
 from .faults import SimulatorFault
 from .simulator import Simulator
 from .skills import Execution
@@ -31,7 +32,7 @@ class _Untouchable:
 def try_out(simulator: Simulator) -> list[str]:
     """Executes the options in random order. Raises `SimulatorFault`, or returns notes."""
     rng, acted = np.random.default_rng(0), set[int]()
-    calls, deadline = 0, float("inf")
+    calls, deadline, notes = 0, float("inf"), []
 
     def count() -> None:
         nonlocal calls
@@ -44,6 +45,7 @@ def try_out(simulator: Simulator) -> list[str]:
             world.reset(0)
             deadline = time.monotonic() + SECONDS
             _look_around(world, rng, acted)
+            notes += _notes_on_mask(world)
             for _ in range(ROUNDS):
                 for option in rng.permutation(simulator.num_options).tolist():
                     if world.execute(option, rng).duration:
@@ -55,21 +57,31 @@ def try_out(simulator: Simulator) -> list[str]:
             pass
         finally:
             calls, deadline = 0, float("inf")
-    return _notes_on_idle(simulator, acted, rng)
+    return notes + _notes_on_idle(simulator, acted, rng)
 
 
 def _look_around(world: World, rng: np.random.Generator, acted: set[int]) -> None:
     """What can be checked with no step, and so also where steps are slow."""
     simulator = world.simulator
     for option, behaviour in enumerate(simulator.options):
-        execution = Execution(behaviour, simulator.actions, rng)
+        execution = Execution(behaviour, simulator.action_spec, rng)
         if execution.next_action(world.observation, world.info) is not None:
             acted.add(option)
     simulator.completed(world.features, 0, world.features)
     if simulator.learned:
-        simulator.code(world.observation, world.features)
+        simulator.step_task.observations.arrays(world.observation)
     for name in simulator.affordance_sets:
         simulator.affords(name, np.array([world.features]))
+
+
+def _notes_on_mask(world: World) -> list[str]:
+    actions = world.simulator.action_spec
+    if world.info.get(MASK) is None or actions.mask(world.info) is not None:
+        return []
+    return [
+        f"The environment's action mask does not fit its action space, {actions.space!r:.80}, "
+        f"which needs {actions.mask_size} flags. It is ignored."
+    ]
 
 
 def _notes_on_idle(simulator: Simulator, acted: set[int], rng: np.random.Generator) -> list[str]:
@@ -78,7 +90,7 @@ def _notes_on_idle(simulator: Simulator, acted: set[int], rng: np.random.Generat
     unseen: Any = _Untouchable()
     for behaviour in idle:
         try:
-            Execution(behaviour, simulator.actions, rng).next_action(unseen, unseen)
+            Execution(behaviour, simulator.action_spec, rng).next_action(unseen, unseen)
         except SimulatorFault:
             if acted:
                 continue

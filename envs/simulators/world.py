@@ -1,6 +1,6 @@
 """One environment of a simulator: executes options in it, and checks all that comes back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from .faults import ERRORS, OLD_GYM, SimulatorFault, env_raised
 from .observations import check_shape
 from .sharing import open_env
 from .simulator import KEPT, Simulator
-from .skills import Behaviour, Execution
+from .skills import Execution, OptionSet
 
 
 class Executed(NamedTuple):
@@ -34,13 +34,13 @@ class World:
     def __init__(self, simulator: Simulator, on_call: Callable[[], None] = lambda: None) -> None:
         """The environment is made on first use. `on_call` runs before each call to it."""
         self.simulator, self._on_call = simulator, on_call
-        self.options: Sequence[Behaviour] = simulator.options  # learned ones get replaced
+        self.options = OptionSet(simulator.options)  # learned ones get replaced
         self._env: Any = None
         self._completed = lru_cache(KEPT)(simulator.completed)
         self.observation: Any = None
         self.info: dict = {}
         self.features: Features = ()
-        self.seed, self.actions = 0, list[int]()  # they give the episode so far
+        self.seed, self.actions = 0, list[Any]()  # the episode so far; actions as rows
         self.terminal, self.truncated = False, True
 
     @property
@@ -64,14 +64,24 @@ class World:
         if self.simulator.feature_space is not None:
             check_shape(self.simulator.feature_space, self.observation)
         self.seed, self.actions, self.terminal, self.truncated = seed, [], False, False
+        self.options.see(self.observation, first=True)
+        self.look()
+
+    def replay(self, seed: int, actions: np.ndarray) -> None:
+        """Goes back to where an episode was, given its `seed` and `actions`."""
+        self.reset(seed)
+        for row in actions:
+            if not self.over:
+                self.step(self.simulator.action_spec.action(row), "of the last checkpoint")
         self.look()
 
     def look(self) -> Features:
         self.features = self.simulator.read(self.observation, self.info)
         return self.features
 
-    def step(self, action: int, option: str) -> float:
+    def step(self, action: Any, option: str) -> float:
         """Returns the reward."""
+        row = self.simulator.action_spec.row(action)  # first, as it may be changed in place
         self._on_call()
         try:
             self.observation, reward, terminal, truncated, self.info = self._env.step(action)
@@ -90,14 +100,15 @@ class World:
                 f"sum, for action {action} of the option {option!r}."
             )
         self.terminal, self.truncated = bool(terminal), bool(truncated and not terminal)
-        self.actions.append(action)
+        self.actions.append(row)
+        self.options.see(self.observation, first=False)
         return reward
 
     def execute(self, option: int, rng: np.random.Generator) -> Executed:
         """Follows an option until it, or the episode, is over."""
         simulator, before = self.simulator, self.features
         behaviour = self.options[option]
-        execution = Execution(behaviour, simulator.actions, rng)
+        execution = Execution(behaviour, simulator.action_spec, rng)
         duration, total, discounted, cut = 0, 0.0, 0.0, False
         while not self.terminal:
             action = execution.next_action(self.observation, self.info)

@@ -37,10 +37,10 @@ class Follow:
 
     `policy` gives an action or a probability per action; `termination` gives the probability of
     ending on arrival in a state. In a simulator, both are given the observation, and the option is
-    cut off after `max_steps`.
+    cut off after `max_steps`. `policy` may also be a model with Stable-Baselines3's `predict`.
     """
 
-    policy: Callable[[int], Any] | ArrayLike
+    policy: Callable[[Any], Any] | ArrayLike | Any
     termination: Callable[[int], Any] | ArrayLike
     max_steps: int | None = None
 
@@ -227,7 +227,10 @@ def _option(
             f"The option {name!r} has max_steps, but in a table an option ends by its state alone. "
             "Give it a termination above 0, or use from_simulator."
         )
-    policy, beta = _table(given.policy, count), _table(given.termination, count).astype(float)
+    policy, beta = given.policy, _table(given.termination, count).astype(float)
+    if predict := getattr(policy, "predict", None):
+        policy = predict(np.arange(count), deterministic=True)[0]
+    policy = _table(policy, count)
     if policy.shape == (count, actions):
         valid = policy.min() >= 0 and np.allclose(policy.sum(axis=1), 1)
     else:

@@ -1,63 +1,79 @@
-"""Acting by the options' network. It is NumPy, which is far faster than JAX on one observation."""
+"""Acting by the options' network: its values for one observation, and choosing among them."""
 
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import jax
 import numpy as np
 
-from ...envs.simulators.coding import decoded
-from ...envs.simulators.stretches import StepTask
-from ..interface import Arrays
+from ...envs.simulators.action_spec import ActionGrid
+from ...envs.simulators.experience import Features
+from ...envs.simulators.trajectory import StepTask
+from ..interface import Arrays, unnest
+from ..networks.weights import read_params
+from .inputs import Moments, Observed
+from .network import Architecture, network
+from .released import upgraded
 
-HIDDEN = (128, 128)
-DISCOUNT = 0.9  # of a completion, for each step until then
-EPSILON = 1e-5  # under the root of a layer's variance
-TEMPERATURE = 0.02  # on log Q, in which a wasted step costs 0.1
-BOREDOM = 0.15  # is taken off log Q each time that an execution repeats itself
+TEMPERATURE = 0.02  # on an intent's log Q, in which a wasted step costs 0.1
+REPEAT_PENALTY = 0.15  # is taken off log Q each time that an execution repeats itself
 
 
-class ActionValues:
-    """Q_h(s, a): the discounted chance that option h completes its intent."""
+class OptionValues:
+    """The network, with the weights that a learner has published."""
 
-    def __init__(self, weights: Arrays, task: StepTask) -> None:
-        def pair(module: str, *names: str) -> list[np.ndarray]:
-            return [weights[f"weights/{module}/{name}"] for name in names]
+    def __init__(self, arrays: Arrays, task: StepTask) -> None:
+        self._arrays = upgraded(arrays)
+        architecture = Architecture.of(self._arrays)
+        self.frames = architecture.frames
+        self.grid = ActionGrid(task.actions, architecture.action_levels)
+        self._apply = network(task, architecture).apply
 
-        self._bits, self._layers = task.bits, []
-        for layer in range(len(HIDDEN)):
-            w, b = pair(f"hidden_{layer}", "w", "b")
-            centred = w - w.mean(axis=1, keepdims=True), b - b.mean()
-            self._layers.append((*centred, *pair(f"norm_{layer}", "scale", "offset")))
-        w, b = (
-            x.T.reshape(len(task.options), 1 + task.num_actions, -1)
-            for x in pair("heads", "w", "b")
-        )
-        self._heads = [x[:, :1] + x[:, 1:] - x[:, 1:].mean(axis=1, keepdims=True) for x in (w, b)]
+    def __call__(self, frames: Sequence[Sequence[np.ndarray]], features: Features) -> np.ndarray:
+        """[heads, D, A], given the arrays of each of the latest observations."""
+        stacked = tuple(np.array([part]) for part in zip(*frames, strict=True))
+        seen = Observed(stacked, np.array([features], np.int32))
+        return np.asarray(self._apply(*self._weights, seen))[0]
 
-    def logits(self, code: bytes, head: int) -> np.ndarray:
-        """[A]: what `learning.network` gives."""
-        hidden = decoded(np.frombuffer(code, np.uint8), self._bits)
-        for w, b, scale, offset in self._layers:
-            hidden = hidden @ w + b
-            deviation = (float(hidden @ hidden) / len(hidden) + EPSILON) ** 0.5
-            hidden = np.maximum(hidden * scale / deviation + offset, 0)
-        w, b = self._heads
-        return w[head] @ hidden + b[head, :, 0]
+    @cached_property
+    def _weights(self) -> Any:
+        """On the CPU, as one observation is not worth the way to an accelerator."""
+        moments = read_params("", unnest("moments", self._arrays))
+        trees = read_params("weights/", self._arrays), {k: Moments(**x) for k, x in moments.items()}
+        return jax.device_put(trees, jax.devices("cpu")[0])
+
+
+def greedy(values: np.ndarray, allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """[D]: the best allowed choice in each dimension. Ties are drawn."""
+    values = np.where(allowed, values, -np.inf)
+    return ((values == values.max(axis=-1, keepdims=True)) + rng.random(values.shape)).argmax(-1)
 
 
 class Attempt:
-    """One execution of a learned option.
+    """The choices of one execution of an intent's option.
 
     A greedy policy with no memory can loop for good. So this one samples from a sharp softmax,
     and tires of an action that it has already taken on seeing the same thing.
     """
 
-    def __init__(self, values: ActionValues, head: int, rng: np.random.Generator) -> None:
-        self._values, self._head, self._rng = values, head, rng
-        self._appeal: dict[bytes, np.ndarray] = {}
+    def __init__(self, values: OptionValues, head: int) -> None:
+        self._values, self._head = values, head
+        self._preferences: dict[tuple, np.ndarray] = {}
 
-    def act(self, code: bytes, exploration: float) -> int:
-        if (appeal := self._appeal.get(code)) is None:
-            appeal = self._appeal[code] = -np.logaddexp(0, -self._values.logits(code, self._head))
-        if self._rng.random() < exploration:
-            return int(self._rng.integers(len(appeal)))
-        action = int((appeal + self._rng.gumbel(0, TEMPERATURE, len(appeal))).argmax())
-        appeal[action] -= BOREDOM
-        return action
+    def choose(
+        self,
+        frames: Sequence[Sequence[np.ndarray]],
+        features: Features,
+        allowed: np.ndarray,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        """[D]"""
+        key = features, *(part.tobytes() for frame in frames for part in frame)
+        if (log_q := self._preferences.get(key)) is None:
+            logits = self._values(frames, features)[self._head]
+            log_q = self._preferences[key] = -np.logaddexp(0, -logits)
+        noisy = log_q + rng.gumbel(0, TEMPERATURE, log_q.shape)
+        choice = np.where(allowed, noisy, -np.inf).argmax(axis=-1)
+        log_q[np.arange(len(choice)), choice] -= REPEAT_PENALTY
+        return choice

@@ -1,73 +1,122 @@
-"""Q-learning for all options at once, off-policy, from the steps of any of them."""
+"""Q-learning for all heads of the options' network at once, from the steps of any option."""
 
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import haiku as hk
 import jax
 import jax.numpy as jnp
-import numpy as np
 import optax
 
-from ...envs.simulators.coding import decoded
-from ...envs.simulators.stretches import StepTask, Stretch
-from ..interface import Training
-from ..networks.optimizers import Terms
-from ..networks.trainer import Trainer
-from ..networks.weights import first_weights
-from .acting import DISCOUNT, EPSILON, HIDDEN
-
-FIRST_LOGIT = -3.0  # until an intent has been completed, its option expects little
-NEAR_SHARE = 3 / 8  # of the rows that are learned from lead up to a completion
-NEAR_STEPS = 4  # ... this far ahead of it, on average
-ROWS_PER_CALL = 2400
+from .inputs import Moments, Observed, merged
+from .network import REWARD_HEAD
 
 
-def network(task: StepTask, rng: np.random.Generator, codes: jax.Array) -> jax.Array:
-    """[N, H, A]: the logits of Q. Normalised layers keep it stable with no target network."""
+class Successor(NamedTuple):
+    """A later state, whose value a target builds on."""
 
-    def draw(shape: Any, dtype: Any) -> Any:
-        return rng.normal(0, shape[0] ** -0.5, shape).astype(dtype)
-
-    hidden = decoded(codes, task.bits, jnp)
-    for layer, width in enumerate(HIDDEN):
-        hidden = hk.Linear(width, w_init=draw, name=f"hidden_{layer}")(hidden)
-        norm = hk.LayerNorm(-1, True, True, EPSILON, name=f"norm_{layer}")
-        hidden = jax.nn.relu(norm(hidden))
-    shape, first = (len(task.options), 1 + task.num_actions), hk.initializers.Constant(FIRST_LOGIT)
-    heads = hk.Linear(shape[0] * shape[1], w_init=jnp.zeros, b_init=first, name="heads")(hidden)
-    value, advantage = jnp.split(heads.reshape(-1, *shape), [1], axis=-1)
-    return value + advantage - advantage.mean(axis=-1, keepdims=True)
+    seen: Observed
+    allowed: Any  # [B, D, A]: by its mask
+    discount: Any  # [B]: 0 if the episode has ended
 
 
-def targets(steps: Stretch, next_logits: jax.Array) -> jax.Array:
-    """[N, H]: 1 on a completion, 0 if the episode has ended without, else γ max Q(s′, ·)."""
-    onward = DISCOUNT * jax.nn.sigmoid(next_logits.max(axis=-1)) * ~steps.terminal[:, None]
-    return jnp.maximum(onward, steps.completed)
+class Batch(NamedTuple):
+    """B steps. What only one kind of head needs is None if the network has no such head."""
+
+    seen: Observed
+    action: Any  # [B, D]: indices
+    completed: Any  # [B, intents]
+    next_step: Successor | None
+    reward: Any  # [B]: discounted and summed until `later`
+    later: Successor | None
+    is_uniform: Any  # [B]: only these rows are a fair sample of rewards
 
 
-def option_trainer(task: StepTask, training: Training) -> Trainer:
-    rng = np.random.default_rng([training.seed, *b"options"])
-    values = hk.without_apply_rng(hk.transform(partial(network, task, rng)))
+class State(NamedTuple):
+    """All that updates change."""
 
-    def loss(params: hk.Params, steps: Stretch, mask: jax.Array) -> Terms:
-        wanted = targets(steps, values.apply(jax.lax.stop_gradient(params), steps.next_seen))
-        taken = jax.nn.one_hot(steps.action, task.num_actions)[:, None]
-        logits = (values.apply(params, steps.seen) * taken).sum(axis=-1)
-        errors = optax.sigmoid_binary_cross_entropy(logits, wanted).mean(axis=1)
-        return {"option_loss": errors @ mask / mask.sum()}
-
-    init = partial(first_weights, values, 0, np.zeros((1, task.code_bytes), np.uint8))
-    optimizer = optax.adam(training.learning_rate)
-    return Trainer(init, loss, optimizer, training.batch_size, ROWS_PER_CALL)
+    params: hk.Params
+    optimizer: optax.OptState
+    average: hk.Params  # of recent `params`: the target network, and what actors follow
+    values: Moments  # of the reward head's targets, by which its outputs are standardised
 
 
-def favouring_completions(steps: Stretch, size: int, rng: np.random.Generator) -> Stretch:
-    """Draws rows. Some lead up to a completion, and as many to a rare intent's as to any."""
-    rows = np.resize(rng.permutation(steps.size), size)
-    step, head = np.nonzero(steps.completed)
-    if len(step):
-        chances, near = 1 / np.bincount(head)[head], rng.random(size) < NEAR_SHARE
-        ends = rng.choice(step, near.sum(), p=chances / chances.sum())
-        rows[near] = np.maximum(ends + 1 - rng.geometric(1 / (1 + NEAR_STEPS), len(ends)), 0)
-    return steps.rows(rows)
+def best(values: jax.Array, allowed: jax.Array, judge: jax.Array | None = None) -> jax.Array:
+    """[B, H] from [B, H, D, A]: the best allowed action's value. With a `judge`, double Q."""
+    values = jnp.where(allowed[:, None], values, -jnp.inf)
+    if judge is None:
+        return values.max(axis=-1).mean(axis=-1)
+    return jnp.take_along_axis(judge, values.argmax(axis=-1)[..., None], -1)[..., 0].mean(axis=-1)
+
+
+def taken(values: jax.Array, action: jax.Array) -> jax.Array:
+    """[B, H] from [B, H, D, A]: the value of the action [B, D]."""
+    return (values * jax.nn.one_hot(action, values.shape[-1])[:, None]).sum(axis=-1).mean(axis=-1)
+
+
+def deviation(values: Moments) -> jax.Array:
+    return jnp.sqrt(values.variance) + 0.01 * jnp.abs(values.mean) + 1e-20
+
+
+def restandardised(params: hk.Params, old: Moments, new: Moments) -> hk.Params:
+    """The reward's head for new moments, with the same Q (PopArt: van Hasselt et al., 2016)."""
+    head, ratio = params[REWARD_HEAD], deviation(old) / deviation(new)
+    shift = (old.mean - new.mean) / deviation(new)
+    return {**params, REWARD_HEAD: {"w": head["w"] * ratio, "b": head["b"] * ratio + shift}}
+
+
+def update(
+    apply: Any,
+    optimizer: optax.GradientTransformation,
+    state: State,
+    moments: Any,
+    batches: Batch,
+    target_rate: jax.Array,
+    value_rate: jax.Array,
+) -> tuple[State, jax.Array]:
+    """One round: a gradient step on each of the `batches` [U, B, ...]. Returns the mean loss.
+
+    Args:
+        apply: The network.
+        moments: Of the observations.
+        target_rate: The weight of this round in `state.average`.
+        value_rate: The same in `state.values`.
+    """
+    intents, returns = batches.completed.shape[-1], None
+
+    def values_of(params: hk.Params, seen: Observed) -> jax.Array:
+        return apply(params, moments, seen)
+
+    def later_value(later: Successor) -> jax.Array:
+        online, target = (values_of(x, later.seen)[:, -1:] for x in (state.params, state.average))
+        return best(online, later.allowed, judge=target)[:, 0]
+
+    if batches.later is not None:
+        old = state.values
+        onward = old.mean + deviation(old) * jax.lax.map(later_value, batches.later)
+        returns = batches.reward + batches.later.discount * onward
+        new = merged(old, Moments(returns.mean(), returns.var()), value_rate)
+        returns = (returns - new.mean) / deviation(new)
+        params, average = (restandardised(x, old, new) for x in (state.params, state.average))
+        state = State(params, state.optimizer, average, new)
+
+    def loss(params: hk.Params, batch: Batch, returns: jax.Array | None) -> jax.Array:
+        values, errors = taken(values_of(params, batch.seen), batch.action), []
+        if (after := batch.next_step) is not None:
+            onward = values_of(jax.lax.stop_gradient(params), after.seen)
+            logits = best(onward[:, :intents], after.allowed)
+            wanted = jnp.maximum(after.discount[:, None] * jax.nn.sigmoid(logits), batch.completed)
+            errors.append(optax.sigmoid_binary_cross_entropy(values[:, :intents], wanted))
+        if returns is not None:
+            errors.append((optax.l2_loss(values[:, -1], returns) * batch.is_uniform)[:, None])
+        return jnp.concatenate(errors, axis=1).mean()
+
+    def step(carry: tuple[Any, Any], rows: tuple[Batch, Any]) -> tuple[tuple[Any, Any], jax.Array]:
+        params, optimizer_state = carry
+        value, gradient = jax.value_and_grad(loss)(params, *rows)
+        changes, optimizer_state = optimizer.update(gradient, optimizer_state)
+        return (optax.apply_updates(params, changes), optimizer_state), value
+
+    start = state.params, state.optimizer
+    (params, optimizer_state), losses = jax.lax.scan(step, start, (batches, returns))
+    average = optax.incremental_update(params, state.average, target_rate)
+    return State(params, optimizer_state, average, state.values), losses.mean()  # pyright: ignore[reportArgumentType]

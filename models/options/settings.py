@@ -2,7 +2,52 @@
 
 from dataclasses import dataclass
 
+from ...envs.simulators.trajectory import StepTask
+from ...store.settings import DISCOUNT, FRACTION, UsualCount, count, setting
+
+BUFFER_BYTES = 2**30  # of observations, unless `step_capacity` is given
+
+NETWORK = "option_width", "option_depth", "frames", "action_levels"  # the settings that shape it
+
 
 @dataclass(frozen=True)
 class OptionLearning:
     """Learned options"""
+
+    # fmt: off
+    option_width: int = setting(UsualCount(128), count(2, 8192), "N",
+        "units in each hidden layer of their network (default: 128)")
+    option_depth: int = setting(UsualCount(2), count(0, 16), "N",
+        "hidden layers after the torso (default: 2)")
+    frames: int = setting(UsualCount(1), count(1, 64), "N",
+        "how many of the latest observations they see (default: 1)")
+    action_levels: int = setting(UsualCount(5), count(2, 255), "N",
+        "evenly spaced values that they choose from in each dimension of a Box (default: 5)")
+    intent_discount: float = setting(0.9, DISCOUNT, "X",
+        "the discount, for each step, on completing an intent")
+    return_steps: int = setting(3, count(1, 100), "N",
+        "the n of n-step returns, for the option that pursues the reward")
+    target_rate: float = setting(0.25, DISCOUNT, "X",
+        "how far the target network moves to the newest weights, every 16 updates")
+    completion_share: float = setting(0.375, FRACTION, "X",
+        "the share of each batch that leads up to the completion of an intent")
+    random_actions: float = setting(0.05, FRACTION, "X",
+        "the least share of their actions that actors take at random")
+    exploration_steps: int = setting(5000, count(0), "N",
+        "steps after which half of the reward's option's actions are still random")
+    step_replays: int = setting(UsualCount(16), count(1, 1000), "N",
+        "how often a single step is trained on, on average (default: 16; 32 for the reward)")
+    step_capacity: int = setting(UsualCount(250_000), count(1, 10**8), "N",
+        "the most single steps kept for that (default: 250k, or what fits 1 GB)")
+    # fmt: on
+
+
+def usual_settings(task: StepTask) -> dict[str, float]:
+    """The defaults that depend on the domain."""
+    fitting = BUFFER_BYTES // max(task.observations.nbytes, 1)
+    has_grids = any(part.is_grid for part in task.observations.parts)
+    usual: dict[str, float] = {"learning_rate": 1e-3} if task.pursues_reward else {}
+    return usual | {
+        "step_capacity": min(OptionLearning.step_capacity, fitting),
+        "step_replays": 32 if task.pursues_reward and not has_grids else 16,
+    }

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
@@ -11,13 +12,13 @@ from ...agents.messages import Block, Snapshot
 from ...agents.records import LearnerLog
 from ...envs.simulators.interference import sharing_if_needed
 from ...models.interface import Arrays, nest, unnest
+from ...store.arrays import flatten
 from ...store.checkpoints import Checkpoint, Checkpointer
 from ...store.logs import Row
 from ...store.rundir import RunDir
 from .. import builder
 from ..settings.domains import domain_of
 from ..settings.resolved import Replaying, Settings
-from .steps import MemorySteps
 
 
 class MemoryReplay:
@@ -62,6 +63,17 @@ class MemoryReplay:
         ]
 
 
+class MemoryQueue(deque[Arrays]):
+    """Trajectories on their way to the learner of options."""
+
+    def save(self) -> Arrays:
+        return flatten({str(index): arrays for index, arrays in enumerate(self)})
+
+    def restore(self, arrays: Arrays) -> None:
+        while trajectory := unnest(str(len(self)), arrays):
+            self.append(trajectory)
+
+
 def run_inline(
     run: RunDir, settings: Settings, checkpoint: Checkpoint | None, stopping: Callable[[], bool]
 ) -> bool:
@@ -69,9 +81,9 @@ def run_inline(
     actors = {f"actor-{n}": builder.make_actor(settings, n) for n in range(settings.actors)}
     learner = builder.make_learner(settings)
     replay = MemoryReplay(settings.replaying, settings.seed, learner.fitter.read)
-    steps = MemorySteps(settings.replaying, settings.seed)
+    steps = MemoryQueue()
     nodes = {"learner": learner, "replay": replay, **actors}
-    parts = nodes | {"steps": steps}
+    parts = nodes | {"trajectories": steps}
     if checkpoint is not None:
         for name, part in parts.items():
             if saved := unnest(name, checkpoint.arrays):
@@ -103,13 +115,14 @@ def run_inline(
             evaluator.evaluate(Snapshot.from_arrays(arrays))
         record(learner.start())
         while not (learner.finished or stopping()):
-            while steps.can_sample():
-                learner.practise(steps.sample())
+            while steps:
+                learner.learn_options(steps.popleft())
             while replay.wants_block():
                 actor = actors[f"actor-{replay.inserts % len(actors)}"]
                 actor.use(learner.fitter.guidance())
                 replay.insert(actor.collect())
-                steps.insert(actor.stretches())
+                if trajectory := actor.trajectory():
+                    steps.append(trajectory)
             record(learner.learn(*replay.sample()))
             checkpointer.save_if_due()
         checkpointer.save()

@@ -8,6 +8,7 @@ from typing import Any
 from ...envs import Domain, Simulator
 from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain
+from ...models.options.settings import NETWORK, usual_settings
 from ...models.registry import BUILT_IN, FACTORED, FITTED, Q_LEARNING, VALUE_ITERATION, is_network
 from ...models.sets import LEARNED
 from ...store.domain import CODE
@@ -15,7 +16,7 @@ from ...store.rundir import RunDir
 from ...store.settings import is_unset
 from ..machine import launchpad_obstacle
 from .checks import MOST_VALUES, check, check_no_cluster_settings, objects_in
-from .config import Config
+from .config import FIELDS, Config
 from .domains import domain_of, episode_cap_of
 from .resolved import Settings, Source, part_of
 
@@ -34,7 +35,6 @@ FOLLOWERS = {  # the settings whose defaults depend on another
     "affordances": ("plan_affordances", "exploration"),
 }
 COUNTABLE = 10**10  # feature tuples; of so many, a run often reaches only thousands
-STEP_BYTES = 64_000_000  # of observations in the replay of single steps
 _MAY_BE_FILES = (*CODE, "affordances")
 
 
@@ -45,10 +45,17 @@ def resolve(config: Config) -> Settings:
     config = _like_its_start(_with_absolute_paths(config))
     config = replace(config, episode_cap=episode_cap_of(part_of(config, Source)))
     defaults = _defaults(config, domain_of(part_of(config, Source)))
+    defaults = {
+        name: x.default.real for name, x in FIELDS.items() if _is_usual(x.default)
+    } | defaults
     unset = {name: value for name, value in defaults.items() if is_unset(getattr(config, name))}
     settings = part_of(replace(config, **unset), Settings)
     check(settings)
     return settings
+
+
+def _is_usual(default: Any) -> bool:
+    return default is not None and is_unset(default)
 
 
 def _with_absolute_paths(config: Config) -> Config:
@@ -65,7 +72,7 @@ def _like_its_start(config: Config) -> Config:
     if not config.start_from or (config.model and config.classifier):
         return config
     stored = RunDir.open(config.start_from).settings()
-    names = [x for x in ("model", "classifier", "bins") if getattr(config, x) is None]
+    names = [x for x in ("model", "classifier", "bins", *NETWORK) if is_unset(getattr(config, x))]
     return replace(config, **{name: stored.get(name) for name in names})
 
 
@@ -79,8 +86,7 @@ def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
             domain.defaults
         )
         if domain.learned:
-            fitting = STEP_BYTES // (2 * domain.step_task.code_bytes)
-            own["step_capacity"] = min(config.step_capacity, fitting)
+            own = usual_settings(domain.step_task) | own
     elif config.starts == "episodes":
         own = _for_episodes(config, 2 * _counting_budget(config, domain)[0])
     else:
@@ -89,7 +95,6 @@ def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
     return {
         "option_discount": 1.0,
         "eval_episodes": 30,
-        "step_capacity": int(config.step_capacity),
         "classifier": model if model in BUILT_IN else "tabular",
         "planner": VALUE_ITERATION,
         "replay_tolerance": 2 * max(1.0, config.samples_per_insert),

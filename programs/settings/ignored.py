@@ -45,7 +45,7 @@ def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, 
     if learning.model == FACTORED and settings.planning.planner != FITTED:
         yield ("depth",), "on q-learning, which imagines nothing"
     if not (isinstance(domain, Simulator) and domain.bins):
-        yield ("bins",), "unless gym:ID has a Box to cut"
+        yield ("bins",), "unless the domain is a gym:ID with no table"
     if not (isinstance(domain, Simulator) and domain.make_uncapped):
         yield ("episode_cap",), "on a table, or where a time limit is stated"
     if isinstance(domain, Domain):
@@ -53,6 +53,6 @@ def _unread(settings: Settings, domain: AnyDomain) -> Iterator[tuple[tuple[str, 
     if isinstance(domain, Domain) and not settings.classifies:
         yield ("threshold",), "without a learned set"
     if not _learns_options(settings):
-        yield ("step_replays", "step_capacity"), "without Learned options"
+        yield tuple(vars(settings.options)), "without Learned options"
     if settings.replaying.replay == "queue":
         yield ("samples_per_insert",), "without --replay uniform"

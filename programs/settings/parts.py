@@ -37,7 +37,7 @@ class Source:
     env_args: Mapping[str, Any] = setting(None, parse_env_args, "KEY=VALUE",
         "arguments of the domain, such as rainy_probability=0.7")
     bins: int = setting(None, count(2, 1000), "N",
-        "cells for each number of a Box observation of gym:ID (default: about 2,500 in all)")
+        "for gym:ID, count over N cells of each number of a Box, and learn no option")
     episode_cap: int = setting(None, count(0, 10**9), "N",
         "steps after which an episode is cut, in a simulator that states no time limit "
         "(default: well above those that end in a short probe)")
@@ -71,10 +71,6 @@ class Replaying:
         "how often a uniform replay hands out a block, on average")
     replay_tolerance: float = setting(None, number("a number", math.isfinite), "X",
         "by how many samples it may stray from that (default: twice the least that works)")
-    step_replays: int = setting(16, count(1, 1000), "N",
-        "how often learned options train on a single step, on average")
-    step_capacity: int = setting(UsualCount(250_000), count(1, 10**8), "N",
-        "the most single steps kept for that (default: 250k, or what fits 64 MB)")
     # fmt: on
 
 

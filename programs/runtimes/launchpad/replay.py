@@ -3,7 +3,7 @@
 No call blocks for good while the server lives. `node.py` sees to a server that has gone.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,7 +14,6 @@ from reverb import rate_limiters, selectors
 from ....envs.transitions import MalformedBlock
 from ....models.interface import Arrays
 from ...settings.resolved import Replaying
-from ..steps import ROUND, stretch_capacity
 
 BLOCKS, STEPS, GUIDANCE, SNAPSHOTS = "blocks", "steps", "guidance", "snapshots"
 
@@ -37,12 +36,10 @@ def make_tables(replaying: Replaying) -> list[reverb.Table]:
         ratio = replaying.samples_per_insert, 1, replaying.replay_tolerance
         limiter = rate_limiters.SampleToInsertRatio(*ratio)
         blocks = table(BLOCKS, replaying.replay_capacity, selectors.Uniform(), limiter)
-    # The learner gets no sample on credit, and actors wait once it owes a few rounds.
-    replays = replaying.step_replays
-    pace = rate_limiters.SampleToInsertRatio(replays, 1, (0.0, 4 * (ROUND + replays)))
     return [
         blocks,
-        table(STEPS, stretch_capacity(replaying), selectors.Prioritized(1.0), pace),
+        # The learner keeps these itself. So actors wait for it, and act on recent weights.
+        reverb.Table.queue(STEPS, 2),
         table(GUIDANCE, 1, selectors.Fifo(), rate_limiters.MinSize(1)),
         # A snapshot stays until the evaluator deletes it, so a killed evaluator loses none.
         table(SNAPSHOTS, 2**31 - 1, selectors.Fifo(), rate_limiters.MinSize(1)),
@@ -65,7 +62,7 @@ class Replay:
         if not self._calling:
             raise Stopped
 
-    def put(self, table: str, arrays: Arrays, priority: float = 1.0) -> None:
+    def put(self, table: str, arrays: Arrays) -> None:
         """Returns once the table's rate limiter has let the item in."""
         if self._pause(0):  # the server may have been killed by the same signal
             raise Stopped
@@ -73,7 +70,7 @@ class Replay:
         with self._connection():
             writer: Any = self._client.trajectory_writer(1)
             writer.append([np.array("\n".join(arrays)), *arrays.values()])
-            writer.create_item(table, priority, [column[-1] for column in writer.history])
+            writer.create_item(table, 1.0, [column[-1] for column in writer.history])
             while True:
                 try:
                     return writer.flush(timeout_ms=500)
@@ -84,20 +81,20 @@ class Replay:
 
     def get(self, table: str, poll: float) -> tuple[Arrays, Any]:
         """An item and its `SampleInfo`."""
-        return self.first({table: 1}, poll)[1][0]
+        return self.first([table], poll)[1:]
 
-    def first(self, wanted: Mapping[str, int], poll: float) -> tuple[str, list[tuple[Arrays, Any]]]:
-        """The first of the tables that has as many samples to give as are `wanted`, and those.
+    def first(self, tables: Sequence[str], poll: float) -> tuple[str, Arrays, Any]:
+        """The first of the tables that has an item to give, that item, and its `SampleInfo`.
 
         `Client.sample` has no time-out, so this asks first.
         """
         while True:
             infos = self._infos()
-            for table, count in wanted.items():
-                if _can_sample(infos[table], count):
+            for table in tables:
+                if _can_sample(infos[table]):
                     with self._connection():
-                        samples = list(self._client.sample(table, count, emit_timesteps=False))
-                    return table, [_named(table, sample) for sample in samples]
+                        [sample] = self._client.sample(table, 1, emit_timesteps=False)
+                    return table, *_named(table, sample)
             self._pause(poll)
 
     def delete(self, table: str, key: int) -> None:
@@ -133,9 +130,9 @@ def inserts(info: Any) -> int:
     return info.rate_limiter_info.insert_stats.completed
 
 
-def _can_sample(info: Any, count: int) -> bool:
+def _can_sample(info: Any) -> bool:
     limiter = info.rate_limiter_info
-    credit = inserts(info) * limiter.samples_per_insert - limiter.sample_stats.completed - count
+    credit = inserts(info) * limiter.samples_per_insert - limiter.sample_stats.completed - 1
     return info.current_size > 0 and credit >= limiter.min_diff
 
 

@@ -19,7 +19,6 @@ from ....store.logs import Row
 from ....store.rundir import RunDir
 from ... import builder
 from ...settings.resolved import Settings
-from ..steps import ROUND
 from .exits import exit_on_hang
 from .replay import (
     BLOCKS,
@@ -81,8 +80,8 @@ class ActorRole(Role):
                     seen = published
                     actor.use(self.replay.get(GUIDANCE, poll=0.01)[0])
                 self.replay.put(BLOCKS, actor.collect()._asdict())
-                for stretch in actor.stretches():
-                    self.replay.put(STEPS, *stretch)
+                if trajectory := actor.trajectory():
+                    self.replay.put(STEPS, trajectory)
 
 
 class EvaluatorRole(Role):
@@ -137,11 +136,10 @@ class LearnerRole(Role):
         self._record(learner.start())
         while not learner.finished:
             # Blocks go first, so that steps are counted before options learn from them.
-            table, samples = self.replay.first({BLOCKS: 1, STEPS: ROUND}, poll=0.002)
+            table, arrays, info = self.replay.first([BLOCKS, STEPS], poll=0.002)
             if table == STEPS:
-                learner.practise([arrays for arrays, _ in samples])
+                learner.learn_options(arrays)
             else:
-                [(arrays, info)] = samples
                 self._record(learner.learn(learner.fitter.read(arrays), info.times_sampled == 1))
             self._publish()
             self._checkpointer.save_if_due()

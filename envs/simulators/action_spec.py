@@ -1,0 +1,175 @@
+"""An environment's actions: checking them, writing them as numbers, and their masks."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..inputs import UsageError
+from .trees import at, bounds, is_array_space, leaves, rebuilt
+
+MASK = "action_mask"  # the key in `info`
+
+
+class ActionSpec:
+    """An action space as D dimensions, each a choice among whole numbers or a quantity.
+
+    `Discrete`, `MultiDiscrete` and `MultiBinary` give choices, and a `Box` quantities. A *row* is
+    an action as D numbers. A *mask* has a flag for each value of each choice, in their order.
+    """
+
+    def __init__(self, space: Any) -> None:
+        from gymnasium import spaces
+
+        self.space, self._leaves = space, dict(leaves(space))
+        if not (self._leaves and all(map(is_array_space, self._leaves.values()))):
+            raise UsageError(
+                f"The environment's action space is {space!r:.80}. tapm takes Discrete, "
+                "MultiDiscrete, MultiBinary and Box, and any Dict or Tuple of these."
+            )
+        self.is_discrete = isinstance(space, spaces.Discrete)
+        columns = zip(*map(_dimensions, self._leaves.values()), strict=True)
+        self.low, self.high, self.is_whole, self.is_choice = map(np.concatenate, columns)
+        self._sizes = (self.high - self.low + 1)[self.is_choice].astype(int)
+        self._offsets = np.cumsum(self._sizes) - self._sizes
+        self.dimensions, self.mask_size = len(self.low), int(self._sizes.sum())
+        self.numbered = range(0)  # the actions themselves, if they are `Discrete`
+        if self.is_discrete:
+            self.numbered = range(int(space.start), int(space.start + space.n))
+
+    def checked(self, given: Any) -> Any:
+        """The action in the space's own types, or None if `given` is no action.
+
+        A quantity may lie outside its bounds, as most environments clip it themselves.
+        """
+        try:
+            if self.is_discrete:
+                return action if (action := operator.index(given)) in self.numbered else None
+            row = self.row(given)
+        except (LookupError, TypeError, ValueError):
+            return None
+        inside = (self.low <= row) & (row <= self.high) & (row == np.round(row))
+        return self.action(row) if np.where(self.is_whole, inside, np.isfinite(row)).all() else None
+
+    def row(self, action: Any) -> Any:
+        """[D], or for `Discrete` the number itself."""
+        if self.is_discrete:
+            return action
+        parts = [
+            np.asarray(at(action, path), float).reshape(int(np.prod(space.shape)))
+            for path, space in self._leaves.items()
+        ]
+        return np.concatenate(parts)
+
+    def action(self, row: Any) -> Any:
+        """The inverse of `row`."""
+        row = np.ravel(row)
+        if self.is_discrete:
+            return int(row[0])
+        parts, start = {}, 0
+        for path, space in self._leaves.items():
+            end = start + int(np.prod(space.shape))
+            parts[path], start = row[start:end].reshape(space.shape).astype(space.dtype)[()], end
+        return rebuilt(self.space, parts)
+
+    def mask(self, info: Mapping[str, Any]) -> np.ndarray | None:
+        """`info["action_mask"]`, in Gymnasium's form or flat as in SB3-Contrib.
+
+        None if there is none, or if it is of another space, as under an `ActionWrapper`.
+        """
+        if (given := info.get(MASK)) is None or not self.mask_size:
+            return None
+        if type(given) is np.ndarray and given.shape == (self.mask_size,):
+            return given != 0
+        mask = np.concatenate([np.zeros(0, bool), *_flags(given, self.space)])
+        return mask if len(mask) == self.mask_size else None
+
+    def allows(self, action: Any, info: Mapping[str, Any]) -> bool:
+        """Whether the mask in `info`, if any, permits the action."""
+        if (mask := self.mask(info)) is None:
+            return True
+        chosen = (self.row(action) - self.low)[self.is_choice].astype(int)
+        return bool(mask[self._offsets + chosen].all())
+
+    def sample(self, info: Mapping[str, Any], rng: np.random.Generator) -> Any:
+        """A random action that the mask permits."""
+        grid = ActionGrid(self, 3)
+        return grid.action(grid.draw(grid.allowed(self.mask(info)), rng))
+
+    def describe(self) -> str:
+        if self.is_discrete:
+            return f"the whole numbers from {self.numbered[0]} to {self.numbered[-1]}"
+        return f"those of {self.space!r:.200}"
+
+
+class ActionGrid:
+    """The actions that learned options choose from: for each dimension, one of A values.
+
+    A quantity has `levels` evenly spaced ones. Dimensions with fewer than A are padded.
+    """
+
+    def __init__(self, spec: ActionSpec, levels: int) -> None:
+        low, high = (np.nan_to_num(x, posinf=1, neginf=-1) for x in (spec.low, spec.high))
+        distinct = np.where(spec.is_whole, high - low + 1, np.where(high > low, levels, 1))
+        sizes = np.where(spec.is_choice, distinct, np.minimum(distinct, levels)).astype(int)
+        index = np.arange(sizes.max())
+        self._spec, self._low, self._last = spec, low, sizes - 1
+        self._spacing = np.where(sizes > 1, (high - low) / np.maximum(sizes - 1, 1), 1)
+        self.exists = index < sizes[:, None]  # [D, A]
+        self._is_choice = self.exists & spec.is_choice[:, None]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.exists.shape
+
+    def action(self, indices: np.ndarray) -> Any:
+        row = self._low + indices * self._spacing
+        return self._spec.action(np.where(self._spec.is_whole, np.round(row), row))
+
+    def indices(self, rows: np.ndarray) -> np.ndarray:
+        """[..., D]: the nearest values to these rows, which a script may have chosen freely."""
+        return np.clip(np.round((rows - self._low) / self._spacing), 0, self._last).astype(np.int32)
+
+    def allowed(self, masks: np.ndarray | None) -> np.ndarray:
+        """[..., D, A] from masks [..., M]. A mask that leaves a dimension nothing is ignored."""
+        if masks is None:
+            return self.exists
+        allowed = np.tile(self.exists, (*masks.shape[:-1], 1, 1))
+        allowed[..., self._is_choice] = masks
+        return np.where(allowed.any(axis=-1, keepdims=True), allowed, self.exists)
+
+    def draw(self, allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """[D]: uniformly among the allowed values."""
+        return (rng.random(allowed.shape) + allowed).argmax(axis=-1)
+
+
+def _dimensions(space: Any) -> tuple[np.ndarray, ...]:
+    """For each: its least and largest value, whether it is whole, and whether it is a choice."""
+    from gymnasium.spaces import Box
+
+    low, high = (np.ravel(x) for x in bounds(space))
+    flags = space.dtype.kind != "f", not isinstance(space, Box)
+    return low, high, *(np.full(len(low), flag) for flag in flags)
+
+
+def _flags(mask: Any, space: Any) -> Iterator[np.ndarray]:
+    """Gymnasium's masks are nested as their space is."""
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Dict) and isinstance(mask, Mapping):
+        for key, part in space.items():
+            yield from _flags(mask.get(key), part)
+    elif isinstance(space, spaces.Tuple) and len(mask) == len(space):
+        for pair in zip(mask, space, strict=True):
+            yield from _flags(*pair)
+    elif mask is None:
+        yield np.ones(ActionSpec(space).mask_size, bool)
+    elif isinstance(space, spaces.MultiBinary) and np.shape(mask) == space.shape:
+        bits = np.ravel(mask)  # 0 and 1 force a bit, and 2 leaves it free
+        yield np.stack([bits != 1, bits != 0], axis=-1).ravel()
+    elif isinstance(mask, tuple | list) and np.ndim(mask[0]):
+        for part in mask:
+            yield from _flags(part, None)
+    else:
+        yield np.ravel(mask) != 0

@@ -1,0 +1,77 @@
+"""`Follow` in a simulator: a given policy, be it a function, a table or a trained model."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..tables.custom import Follow
+from .action_spec import ActionSpec
+from .faults import SimulatorFault
+from .skills import Behaviour, Steps
+
+
+def following(
+    name: str, follow: Follow, actions: ActionSpec, observation_space: Any, cap: int
+) -> Behaviour:
+    policy = _function(follow.policy, observation_space)
+    termination = _function(follow.termination, observation_space)
+
+    def steps(observation: Any, info: dict, rng: np.random.Generator) -> Steps:
+        model = _Model(follow.policy) if hasattr(follow.policy, "predict") else None
+        while True:
+            mask = actions.mask(info)
+            action = model.act(observation, mask) if model else policy(observation)
+            if actions.is_discrete and np.shape(action) == (len(actions.numbered),):
+                if (index := _draw(name, np.asarray(action, float), mask, rng)) is None:
+                    return
+                action = actions.numbered[index]
+            observation, info = yield action
+            if not 0 <= (ending := float(termination(observation))) <= 1:
+                raise SimulatorFault(
+                    f"The termination of {name!r} gave {ending:g}: no probability."
+                )
+            if rng.random() < ending:
+                return
+
+    return Behaviour(name, steps, int(follow.max_steps or cap))
+
+
+class _Model:
+    """One execution of a model with Stable-Baselines3's `predict`. Its memory starts empty."""
+
+    def __init__(self, model: Any) -> None:
+        self._predict, self._state = model.predict, None
+        self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters
+
+    def act(self, observation: Any, mask: np.ndarray | None) -> Any:
+        more = {"action_masks": mask} if self._takes_masks else {}
+        starts = np.array([self._state is None])
+        action, self._state = self._predict(
+            observation, state=self._state, episode_start=starts, deterministic=True, **more
+        )
+        return action
+
+
+def _function(given: Any, space: Any) -> Callable[[Any], Any]:
+    """An array with a row for each value of a `Discrete` begins at that space's `start`."""
+    from gymnasium.spaces import Discrete
+
+    if callable(given) or hasattr(given, "predict"):
+        return given
+    if not np.ndim(given):
+        return lambda observation: given
+    if isinstance(space, Discrete) and len(given) == space.n:
+        return lambda observation: given[observation - space.start]
+    return given.__getitem__
+
+
+def _draw(
+    name: str, chances: np.ndarray, mask: np.ndarray | None, rng: np.random.Generator
+) -> int | None:
+    """Among the actions that the mask allows. None if they have no chance."""
+    if not (chances.min() >= 0 and abs(chances.sum() - 1) < 1e-3):
+        raise SimulatorFault(f"The policy of {name!r} gave {chances}, which do not sum to one.")
+    chances = chances if mask is None else chances * mask
+    return int(rng.choice(len(chances), p=chances / chances.sum())) if chances.any() else None

@@ -1,0 +1,90 @@
+"""Single steps, as actors send them to the learner of options: raw, and each observation once."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..transitions import LARGEST_REWARD, MalformedBlock, check_columns
+from .action_spec import ActionSpec
+from .observation_spec import ObservationSpec, Part, part_of
+
+
+@dataclass(frozen=True, eq=False)
+class StepTask:
+    """What the learner of options may know in advance."""
+
+    observations: ObservationSpec
+    actions: ActionSpec
+    feature_sizes: tuple[int, ...]
+    num_intents: int  # options that pursue an intent; each has a head of the network
+    pursues_reward: bool  # whether there is one more head, the reward's
+    discount: float  # of rewards
+    torso: Callable[[Any], Any] | None = None  # the user's own
+
+    @cached_property
+    def features(self) -> Part:
+        from gymnasium.spaces import MultiDiscrete
+
+        return part_of(MultiDiscrete(self.feature_sizes, np.int32))
+
+
+class Trajectory(NamedTuple):
+    """N moments in their order: what an actor saw, and what came of the action that it took.
+
+    Where a row has `acted`, the next row is what followed. The last row of an episode, or of the
+    trajectory, has not. Nor have the rows that only supply earlier frames to those after them.
+    """
+
+    observation: tuple[np.ndarray, ...]  # [N, ...] for each part, in its own dtype
+    features: np.ndarray  # [N, F]
+    mask: np.ndarray  # [N, M]
+    earlier: np.ndarray  # how many of the rows before it are of the same episode
+    acted: np.ndarray
+    action: np.ndarray  # [N, D]
+    reward: np.ndarray
+    terminal: np.ndarray  # the action ended the episode, by its own rules
+
+    @property
+    def size(self) -> int:
+        return len(self.acted)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """As it travels."""
+        columns = self._asdict()
+        parts = {f"observation/{n}": x for n, x in enumerate(columns.pop("observation"))}
+        return parts | {name: x for name, x in columns.items() if x.size}
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, np.ndarray]) -> "Trajectory":
+        """The inverse of `arrays`."""
+        count = sum(name.startswith("observation/") for name in arrays)
+        observation = tuple(arrays[f"observation/{n}"] for n in range(count))
+        no_mask = np.ones((len(arrays["acted"]), 0), bool)
+        return cls(observation, *(arrays.get(name, no_mask) for name in cls._fields[1:]))
+
+    @classmethod
+    def checked(cls, arrays: Mapping[str, np.ndarray], task: StepTask) -> "Trajectory":
+        """Builds one from arrays that came over the network, or says what is wrong."""
+        flag, finite, actions = (np.bool_, 0, 1), (-LARGEST_REWARD, LARGEST_REWARD), task.actions
+        parts = {
+            f"observation/{n}": (part.dtype.type, *finite, *part.shape)
+            for n, part in enumerate(task.observations.parts)
+        }
+        expected = parts | {
+            "features": (np.int32, 0, max(task.feature_sizes) - 1, len(task.feature_sizes)),
+            "earlier": (np.int32, 0, 2**31),
+            "acted": flag,
+            "action": (np.float32, *finite, actions.dimensions),
+            "reward": (np.float32, *finite),
+            "terminal": flag,
+        }
+        if actions.mask_size:
+            expected["mask"] = (*flag, actions.mask_size)
+        check_columns(arrays, expected)
+        rows = np.arange(len(arrays["acted"]))
+        if arrays["acted"][-1] or np.any(arrays["earlier"] > rows):
+            raise MalformedBlock("Malformed steps: they refer to rows that they do not hold.")
+        return cls.of(arrays)

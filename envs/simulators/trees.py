@@ -1,0 +1,58 @@
+"""Gymnasium's spaces as trees: `Dict` and `Tuple` are the branches, and arrays the leaves."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+Path = tuple[Any, ...]  # the keys that lead to a leaf
+
+
+def leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from leaves(part, (*path, key))
+    else:
+        yield path, space
+
+
+def at(tree: Any, path: Path) -> Any:
+    for key in path:
+        tree = tree[key]
+    return tree
+
+
+def rebuilt(space: Any, values: Mapping[Path, Any], path: Path = ()) -> Any:
+    """The `values` nested as the space is. A leaf that has none becomes None."""
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Dict):
+        return {key: rebuilt(part, values, (*path, key)) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(rebuilt(part, values, (*path, key)) for key, part in enumerate(space))
+    return values.get(path)
+
+
+def is_array_space(space: Any) -> bool:
+    from gymnasium import spaces
+
+    kinds = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+    return isinstance(space, kinds)
+
+
+def is_text(space: Any) -> bool:
+    return np.dtype(getattr(space, "dtype", None)).kind == "U"
+
+
+def bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the largest value of each number of a leaf, as floats in its shape."""
+    from gymnasium import spaces
+
+    if isinstance(space, spaces.Box):
+        return space.low.astype(float), space.high.astype(float)
+    if isinstance(space, spaces.MultiBinary):
+        return np.zeros(space.shape), np.ones(space.shape)
+    low = np.asarray(space.start, float)
+    return low, low + (space.n if isinstance(space, spaces.Discrete) else space.nvec) - 1

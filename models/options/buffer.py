@@ -1,0 +1,105 @@
+"""The replay buffer of single steps. It keeps each observation once, in its own dtype."""
+
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from ...envs.simulators.trajectory import Trajectory
+from .inputs import Observed
+
+NEAR_STEPS = 4  # rows that lead up to a completion are this far ahead of it, on average
+
+
+class Labelled(NamedTuple):
+    """Steps, and for each the intents [N, intents] that it completed."""
+
+    steps: Trajectory
+    completed: np.ndarray
+
+
+class Returns(NamedTuple):
+    """Q(s, a) should be `reward` + `discount` × the value of the row `last`."""
+
+    reward: np.ndarray
+    discount: np.ndarray
+    last: np.ndarray
+
+
+class StepBuffer:
+    """A ring of the newest rows. Rows are numbered from the oldest that is kept."""
+
+    def __init__(self, capacity: int, frames: int) -> None:
+        self._capacity, self._frames = max(capacity, frames + 1), frames
+        self._ring: Any = None
+        self._oldest = self.size = 0
+
+    def add(self, new: Labelled) -> None:
+        new = jax.tree.map(lambda column: column[-self._capacity :], new)
+        if self._ring is None:  # untouched pages take no memory
+            self._ring = jax.tree.map(
+                lambda x: np.zeros((self._capacity, *x.shape[1:]), x.dtype), new
+            )
+        places = self._places(self.size + np.arange(new.steps.size))
+        for column, rows in zip(jax.tree.leaves(self._ring), jax.tree.leaves(new), strict=True):
+            column[places] = rows
+        dropped = max(self.size + new.steps.size - self._capacity, 0)
+        self._oldest = (self._oldest + dropped) % self._capacity
+        self.size += new.steps.size - dropped
+
+    def newest(self, most_bytes: int) -> Labelled:
+        """As many of the newest rows as fit."""
+        count = most_bytes // sum(column[0].nbytes for column in jax.tree.leaves(self._ring))
+        places = self._places(np.arange(max(self.size - max(count, 1), 0), self.size))
+        return jax.tree.map(lambda column: column[places], self._ring)
+
+    def sample(
+        self, count: int, near_share: float, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Rows in which an action was taken, and which of them were drawn uniformly.
+
+        The others, `near_share` of all, lead up to a completion: as many to a rare intent's as to
+        a common one's.
+        """
+        acted = self._in_order(self._ring.steps.acted)
+        rows, near = rng.choice(np.flatnonzero(acted), count), np.zeros(count, bool)
+        completed = self._in_order(self._ring.completed)
+        if len(events := np.flatnonzero(completed)):
+            step, intent = np.divmod(events, completed.shape[1])
+            chances, near = 1 / np.bincount(intent)[intent], rng.random(count) < near_share
+            ends = rng.choice(step, near.sum(), p=chances / chances.sum())
+            ahead = rng.geometric(1 / (1 + NEAR_STEPS), len(ends)) - 1
+            starts = ends - np.minimum(ahead, self._earlier(ends))
+            rows[near] = np.where(acted[starts], starts, ends)
+        return rows, ~near
+
+    def observed(self, rows: np.ndarray) -> Observed:
+        """With their earlier frames. The first of an episode stands in for those before it."""
+        ago = np.minimum(np.arange(self._frames)[::-1], self._earlier(rows)[..., None])
+        places, steps = self._places(rows[..., None] - ago), self._ring.steps
+        frames = tuple(part.take(places, axis=0) for part in steps.observation)
+        return Observed(frames, self.column("features", rows))
+
+    def column(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """`completed`, or a field of `Trajectory`."""
+        holder = self._ring if name == "completed" else self._ring.steps
+        return getattr(holder, name).take(self._places(rows), axis=0)
+
+    def returns(self, rows: np.ndarray, steps: int, discount: float) -> Returns:
+        """Over the next `steps`, or as many as were recorded in a row."""
+        reward, weight, last = np.zeros(rows.shape), np.ones(rows.shape), rows
+        for _ in range(steps):
+            going = self.column("acted", last)
+            reward += going * weight * self.column("reward", last)
+            weight *= np.where(going, discount * ~self.column("terminal", last), 1)
+            last = last + going
+        return Returns(reward.astype(np.float32), weight.astype(np.float32), last)
+
+    def _earlier(self, rows: np.ndarray) -> np.ndarray:
+        return np.minimum(self.column("earlier", rows), rows)
+
+    def _places(self, rows: np.ndarray) -> np.ndarray:
+        return (self._oldest + rows) % self._capacity
+
+    def _in_order(self, column: np.ndarray) -> np.ndarray:
+        return np.roll(column[: self.size], -self._oldest, axis=0)

@@ -1,0 +1,194 @@
+"""The learner of options: it labels and keeps single steps, and trains the network on them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from ...envs.inputs import UsageError
+from ...envs.simulators.action_spec import ActionGrid
+from ...envs.simulators.experience import Features
+from ...envs.simulators.trajectory import StepTask, Trajectory
+from ..interface import Arrays, Training, nest, unnest
+from ..networks.weights import named_arrays, read_tree
+from .buffer import Labelled, StepBuffer
+from .inputs import Moments, Observed, merged, moments_of
+from .learning import Batch, State, Successor, update
+from .network import Architecture, network
+from .settings import NETWORK, OptionLearning
+
+UPDATES = 16  # in a round, which is one compiled call
+VALUE_MEMORY = 20  # rounds over which the scale of the reward's values is averaged
+SAVED_BYTES = 2**26  # of the newest steps go into a checkpoint
+
+Label = Callable[[Features, Features], Sequence[bool]]
+"""From the features before and after a step, to whether it completes each head's intent."""
+
+
+@dataclass
+class Progress:
+    rows: int  # observations seen
+    steps: int
+    rounds: int
+    owed: int  # rows that are yet to be trained on
+    completions: np.ndarray  # [intents]
+
+
+class OptionLearner:
+    """Trains on `step_replays` rows for each step that comes in, so a seed fixes its rounds."""
+
+    policy: Arrays  # what `OptionValues` is made of; the same object until the next round
+
+    def __init__(
+        self, task: StepTask, label: Label, settings: OptionLearning, training: Training
+    ) -> None:
+        self._task, self._label, self._settings, self._training = task, label, settings, training
+        self._grid = ActionGrid(task.actions, settings.action_levels)
+        self._buffer = StepBuffer(settings.step_capacity, settings.frames)
+        self._progress = Progress(0, 0, 0, 0, np.zeros(task.num_intents, int))
+        self._build(Architecture(*(getattr(settings, name) for name in NETWORK)))
+
+    def learn(self, arrays: Arrays) -> list[float]:
+        """Takes in a trajectory from an actor, and returns the loss of each round that fell due.
+
+        Raises `MalformedBlock`.
+        """
+        self._add(Trajectory.checked(arrays, self._task))
+        progress, losses = self._progress, []
+        while progress.owed >= (rows := UPDATES * self._training.batch_size):
+            progress.owed, progress.rounds = progress.owed - rows, progress.rounds + 1
+            rates = np.maximum([self._settings.target_rate, 1 / VALUE_MEMORY], 1 / progress.rounds)
+            self._state, loss = self._update(self._state, self._moments, self._batches(), *rates)
+            losses.append(float(loss))
+        if losses:
+            self._publish()
+        return losses
+
+    def save(self) -> Arrays:
+        arrays = named_arrays("", self._tree()) | nest("policy", self._scaling())
+        if self._buffer.size:
+            steps, completed = self._buffer.newest(SAVED_BYTES)
+            arrays |= nest("buffer", steps.arrays() | {"completed": completed})
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        """Without `buffer/` in them, it starts with no steps."""
+        self._check(Architecture.of(arrays), arrays)
+        tree = read_tree("", named_arrays("", self._tree()) | arrays, like=self._tree())
+        trainer, progress = tree["trainer"], tree["progress"]
+        self._state = State(
+            trainer["weights"], trainer["optimizer"], tree["weights"], tree["values"]
+        )
+        self._moments = tree["moments"]
+        self._progress = Progress(
+            **{k: x.copy() if x.ndim else int(x) for k, x in progress.items()}
+        )
+        self._publish()
+        self.policy |= unnest("policy", arrays)
+        if saved := unnest("buffer", arrays):
+            completed = saved.pop("completed")
+            self._buffer.add(Labelled(Trajectory.of(saved), completed))
+
+    def _build(self, architecture: Architecture) -> None:
+        task, optimizer = self._task, optax.adam(self._training.learning_rate)
+        frames = [
+            np.zeros((1, architecture.frames, *x.shape), x.dtype) for x in task.observations.parts
+        ]
+        blank = Observed(tuple(frames), np.zeros((1, len(task.feature_sizes)), np.int32))
+        self._moments = moments_of(task, [x[0] for x in frames], blank.features)
+        key = np.random.SeedSequence([self._training.seed, *b"options"]).generate_state(2)
+        init, apply = network(task, architecture)
+        params = jax.tree.map(np.array, init(key, self._moments, blank))
+        values = Moments(np.float32(0), np.float32(0))
+        self._architecture = architecture
+        self._state = State(params, jax.jit(optimizer.init)(params), params, values)
+        self._update = jax.jit(partial(update, apply, optimizer), donate_argnums=0)
+        self._publish()
+
+    def _check(self, stored: Architecture, arrays: Arrays) -> None:
+        """Refuses weights that do not fit, and takes on the inputs of a released network."""
+        for name, theirs, own in zip(NETWORK, stored, self._architecture, strict=False):
+            if theirs != own:
+                raise UsageError(
+                    f"The stored options were learned with {name} = {theirs}, not {own}."
+                )
+        if stored != self._architecture:
+            self._build(stored)
+        own = named_arrays("weights/", self._state.average)
+        if any(name not in arrays or arrays[name].shape != x.shape for name, x in own.items()):
+            raise UsageError(
+                "The checkpoint's learned options do not fit this domain: its observations, "
+                "actions, torso or Learned options differ."
+            )
+
+    def _tree(self) -> dict[str, Any]:
+        state = self._state
+        return {
+            "architecture": np.array(self._architecture),
+            "trainer": {"weights": state.params, "optimizer": state.optimizer},
+            "weights": state.average,
+            "values": state.values,
+            "moments": self._moments,
+            "progress": {name: np.array(x) for name, x in asdict(self._progress).items()},
+        }
+
+    def _publish(self) -> None:
+        tree = self._tree()
+        shared = {name: tree[name] for name in ("architecture", "weights", "moments")}
+        self.policy = named_arrays("", shared) | {"random_actions": self._random_actions()}
+
+    def _scaling(self) -> Arrays:
+        """What `policy` has kept from the last round, while the steps since have moved it on."""
+        return {name: x for name, x in self.policy.items() if not name.startswith("weights/")}
+
+    def _random_actions(self) -> np.ndarray:
+        """[heads]: the share of each one's actions that actors take at random.
+
+        Small independent pushes cancel out. So with continuous actions, an intent that has never
+        been met is sought by random actions alone, which actors hold for a while.
+        """
+        settings, progress = self._settings, self._progress
+        shares = (progress.completions == 0) * float(not self._task.actions.is_choice.all())
+        if self._task.pursues_reward:
+            half = settings.exploration_steps
+            shares = np.append(shares, half / max(half + progress.steps, 1))
+        return np.maximum(shares, settings.random_actions)
+
+    def _add(self, steps: Trajectory) -> None:
+        progress, completed = self._progress, np.zeros((steps.size, self._task.num_intents), bool)
+        if self._task.num_intents:
+            features = list(map(tuple, steps.features.tolist()))
+            for row in np.flatnonzero(steps.acted):
+                completed[row] = self._label(features[row], features[row + 1])
+        self._buffer.add(Labelled(steps, completed))
+        taken = int(steps.acted.sum())
+        progress.rows, progress.steps = progress.rows + steps.size, progress.steps + taken
+        progress.owed += taken * self._settings.step_replays
+        progress.completions += completed.sum(axis=0)
+        new = moments_of(self._task, steps.observation, steps.features)
+        share = steps.size / progress.rows
+        self._moments = {name: merged(old, new[name], share) for name, old in self._moments.items()}
+
+    def _batches(self) -> Batch:
+        """[U, B, ...]"""
+        buffer, settings, task = self._buffer, self._settings, self._task
+        rng = np.random.default_rng([self._training.seed, self._progress.rounds, *b"steps"])
+        drawn = buffer.sample(UPDATES * self._training.batch_size, settings.completion_share, rng)
+        rows, is_uniform = (x.reshape(UPDATES, -1) for x in drawn)
+
+        def ahead(steps: int, discount: float) -> tuple[np.ndarray, Successor]:
+            reward, discounts, last = buffer.returns(rows, steps, discount)
+            allowed = self._grid.allowed(buffer.column("mask", last))
+            return reward, Successor(buffer.observed(last), allowed, discounts)
+
+        next_step = ahead(1, settings.intent_discount)[1] if task.num_intents else None
+        reward, later = None, None
+        if task.pursues_reward:
+            reward, later = ahead(settings.return_steps, task.discount)
+        action = self._grid.indices(buffer.column("action", rows))
+        seen, completed = buffer.observed(rows), buffer.column("completed", rows)
+        return Batch(seen, action, completed, next_step, reward, later, is_uniform)

@@ -1,0 +1,42 @@
+"""The inputs of the networks that runs of format 2 stored. They were scaled by their bounds."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ...envs.simulators.observation_spec import BITS, FEW_VALUES
+from ...envs.simulators.trajectory import StepTask
+from ..interface import Arrays
+from .inputs import Observed, one_hot
+
+UNBOUNDED = 1e6
+
+
+def released_inputs(task: StepTask, seen: Observed) -> jax.Array:
+    """[B, inputs]: all bits and categories, and then all quantities. Grids are flattened."""
+    bits, numbers = [], []
+    parts = [*task.observations.parts, task.features]
+    for part, array in zip(parts, [*seen.frames, seen.features], strict=True):
+        x, whole = array.reshape(len(array), -1), part.dtype.kind != "f"
+        if part.kind == BITS:
+            bits.append(x != 0)
+        elif whole and part.sizes.max() <= FEW_VALUES:
+            bits.append(one_hot(part, x))
+        else:
+            x, low, high = x.astype(jnp.float32), part.low.ravel(), part.high.ravel()
+            bounded = (low > -UNBOUNDED) & (low < high) & (high < UNBOUNDED) & (not whole)
+            low, high = np.where(bounded, low, 0), np.where(bounded, high, 1)
+            signed_log = jnp.sign(x) * jnp.log1p(jnp.abs(x))
+            numbers.append(jnp.where(bounded, (2 * x - low - high) / (high - low), signed_log))
+    return jnp.concatenate([*bits, *numbers], axis=-1, dtype=jnp.float32)
+
+
+def upgraded(arrays: Arrays) -> Arrays:
+    """Options' weights or checkpoints in today's form. The network stays as it was."""
+    if "architecture" in arrays:
+        return arrays
+    added = {"architecture": np.array([128, 2, 1, 5, 1])}
+    if "counters" in arrays:
+        steps, rounds = arrays["counters"]
+        added |= {"steps": steps, "progress/steps": steps, "progress/rounds": rounds}
+    return arrays | added

@@ -1,0 +1,37 @@
+"""The torso for grids and pictures. Its weights are shared across cells."""
+
+import haiku as hk
+import jax
+import jax.numpy as jnp
+
+MOST_CELLS = 12  # along a side, once a picture has been cut into square patches
+CELL_CHANNELS, WINDOW_CHANNELS, WINDOW = 32, 16, 3
+
+
+def grid_torso(grid: jax.Array, name: str) -> jax.Array:
+    """From [B, height, width, channels] to [B, K]: a layer on each patch, and one on each 3 × 3.
+
+    Both are convolutions. They are written as matrix products, whose gradients XLA computes many
+    times faster on a CPU.
+    """
+    cells = jax.nn.relu(hk.Linear(CELL_CHANNELS, name=f"{name}_cells")(_patches(grid)))
+    height, width = cells.shape[1:3]
+    rows, columns = min(WINDOW, height), min(WINDOW, width)
+    shifted = [
+        cells[:, row : height - rows + 1 + row, column : width - columns + 1 + column]
+        for row in range(rows)
+        for column in range(columns)
+    ]
+    windows = hk.Linear(WINDOW_CHANNELS, name=f"{name}_windows")(jnp.concatenate(shifted, axis=-1))
+    return jax.nn.relu(windows).reshape(len(grid), -1)
+
+
+def _patches(grid: jax.Array) -> jax.Array:
+    batch, height, width, _ = grid.shape
+    side = 1
+    while max(height, width) > side * MOST_CELLS:
+        side *= 2
+    grid = jnp.pad(grid, ((0, 0), (0, -height % side), (0, -width % side), (0, 0)))
+    rows, columns = grid.shape[1] // side, grid.shape[2] // side
+    grid = grid.reshape(batch, rows, side, columns, -1).swapaxes(2, 3)
+    return grid.reshape(batch, rows, columns, -1)

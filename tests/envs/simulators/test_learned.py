@@ -7,9 +7,8 @@ from gymnasium import spaces
 
 from tapm.envs import Intent, Learned, Skill, UsageError, from_simulator
 from tapm.envs.fingerprint import fingerprint
-from tapm.envs.simulators.coding import Coding, decoded
 from tapm.envs.simulators.recording import RecordingWorld
-from tapm.envs.simulators.stretches import Stretch
+from tapm.envs.simulators.trajectory import Trajectory
 from tapm.envs.simulators.trial import try_out
 from tapm.envs.transitions import MalformedBlock
 
@@ -54,37 +53,32 @@ def ladder(env=Ladder, **options):
     )
 
 
-def inputs(codes, bits):
-    return decoded(np.frombuffer(codes, np.uint8), bits)
-
-
-def test_every_kind_of_array_is_coded_as_documented():
-    space = spaces.Dict(
-        a=spaces.Discrete(3, start=-1),
-        b=spaces.Tuple([spaces.MultiBinary(2), spaces.MultiDiscrete([2, 2], start=[0, 5])]),
-        c=spaces.Box(np.float32([0, -np.inf]), np.float32([4, np.inf])),
-        d=spaces.Box(0, 255, (1, 1), np.uint8),
-        e=spaces.Text(5),
-    )
-    seen = {"a": 0, "b": ([1, 0], [0, 6]), "c": [3, 1 - np.e], "d": np.uint8([[255]]), "e": "hi"}
-    coding = Coding(space, [2])
-    bits = [0, 1, 0, *(1, 0), *(1, 0, 0, 1), *(0, 1)]
-    assert inputs(coding(seen, (1,)), coding.bits) == pytest.approx([*bits, 0.5, -1, np.log(256)])
-
-
-def test_the_steps_of_a_script_are_judged_for_every_learned_option():
+def test_the_steps_of_a_script_are_sent_raw_and_each_observation_once():
     simulator = ladder()
-    world = RecordingWorld(simulator, lambda: None)
+    world, task = RecordingWorld(simulator, lambda: None), simulator.step_task
     world.reset(0)
-    steps = world.last_steps(world.execute(0, np.random.default_rng(0)).duration)
-    assert Stretch.checked(steps._asdict(), simulator.step_task).action.tolist() == [1, 0, *[1] * 4]
-    assert np.argwhere(steps.completed).tolist() == [[1, 0], [3, 1]]
-    assert steps.terminal.tolist() == [False] * 5 + [True]
-    assert decoded(steps.seen, 5)[:, -1].tolist() == [-1, -0.5, -1, -0.5, 0, 0.5]
-    assert np.array_equal(steps.seen[1:], steps.next_seen[:-1])
-    for damage in ({"action": steps.action + 1}, {"seen": np.full_like(steps.seen, 255)}):
+    world.execute(0, np.random.default_rng(0))
+    sent = world.take_trajectory(frames=1).arrays()
+    steps = Trajectory.checked(sent, task)
+    assert steps.observation[0][:, 0].tolist() == [0, 1, 0, 1, 2, 3, 4]
+    assert steps.action[steps.acted, 0].tolist() == [UP, DOWN, *[UP] * 4]
+    assert steps.terminal.tolist() == [False] * 5 + [True, False]
+    damages = {"acted": steps.acted | True}, {"observation/0": steps.observation[0] + np.nan}
+    for damage in (*damages, {"earlier": steps.earlier + 1}):
         with pytest.raises(MalformedBlock):
-            Stretch.checked(steps._asdict() | damage, simulator.step_task)
+            Trajectory.checked(sent | damage, task)
+
+
+def test_a_trajectory_begins_with_the_frames_that_its_first_step_saw():
+    world = RecordingWorld(ladder(), lambda: None)
+    world.reset(0)
+    for action in (UP, UP, UP):
+        world.step(action, "")
+    world.take_trajectory(frames=2)
+    world.step(DOWN, "")
+    steps = world.take_trajectory(frames=2)
+    assert steps.observation[0][:, 0].tolist() == [2, 3, 2]
+    assert (steps.acted.tolist(), steps.earlier.tolist()) == ([False, True, False], [0, 1, 2])
 
 
 def test_a_learned_option_succeeds_only_by_its_own_intent():
@@ -105,7 +99,8 @@ def test_another_intent_or_observation_is_another_domain():
         ({"two": Learned("two", 0)}, "max_steps of the option 'two'"),
         ({"env": lambda: Ladder(spaces.Text(3))}, "made of arrays"),
         ({"env": lambda: Ladder(None)}, "made of arrays"),
-        ({"env": lambda: Ladder(spaces.Box(0, 255, (210, 160, 3), np.uint8))}, "100,800 inputs"),
+        ({"env": lambda: Ladder(spaces.Box(0, 255, (20_000,), np.uint8))}, "20,000 inputs"),
+        ({"env": lambda: Ladder(spaces.Box(0, 255, (999, 999, 3), np.uint8))}, "for grids"),
         ({"env": lambda: Ladder(spaces.Box(0, 1, (2,)))}, "does not fit"),
     ],
 )

@@ -8,7 +8,8 @@ from helpers import episode
 
 from tapm.agents import load_policy
 from tapm.envs import UsageError, make_domain
-from tapm.envs.simulators.spaces import features_of, readers, usual_bins
+from tapm.envs.registry import build_domain
+from tapm.envs.simulators.spaces import features_of, readers
 from tapm.programs import Config, run
 
 
@@ -20,7 +21,7 @@ def test_each_kind_of_space_gives_its_features():
         d=spaces.Box(2, 4, (1, 1), int),
         e=spaces.Text(5),
     )
-    parts = list(readers(space, 4))
+    parts = readers(space, 4)
     seen = {"a": -1, "b": ([0, 1], [4, 2]), "c": np.float32([-0.4, 8]), "d": [[3]], "e": "hi"}
     assert features_of(parts)(seen, {}) == {
         **{"a": 0, "b[0][0]": 0, "b[0][1]": 1, "b[1][0]": 3, "b[1][1]": 2},
@@ -29,17 +30,54 @@ def test_each_kind_of_space_gives_its_features():
     assert [size for part in parts for size in part.sizes.values()] == [3, 2, 2, 4, 5, 4, 4, 3]
 
 
-def test_the_more_numbers_a_box_has_the_fewer_bins_each_gets():
-    assert [usual_bins(spaces.Box(0, 1, (n,))) for n in (1, 2, 4, 30)] == [50, 50, 7, 4]
-    assert usual_bins(spaces.Box(0, 255, (9,), np.uint8)) == 0
+class Walk(gymnasium.Env):
+    """Between 0 and 10, whatever its space says."""
+
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, high, dtype):
+        self.observation_space = spaces.Box(0, float(high), (1,), dtype)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x = 5
+        return np.array([self.x], self.observation_space.dtype), {}
+
+    def step(self, action):
+        self.x = min(max(self.x + 2 * action - 1, 0), 10)
+        return np.array([self.x], self.observation_space.dtype), 0.0, False, False, {}
+
+
+gymnasium.register("Walk-v0", Walk, max_episode_steps=30)
 
 
 @pytest.mark.parametrize(
-    ("env", "cause"), [("CartPole-v1", "unbounded Box"), ("Pendulum-v1", "actions are continuous")]
+    ("env", "arguments", "first_option"),
+    [
+        ("Blackjack-v1", {}, "action_0"),
+        ("MountainCar-v0", {}, "hold_0"),
+        ("CartPole-v1", {}, "reward"),
+        ("Acrobot-v1", {}, "reward"),
+        ("Pendulum-v1", {}, "reward"),
+        ("Walk-v0", {"high": 255, "dtype": "uint8"}, "action_0"),
+        ("Walk-v0", {"high": 10, "dtype": "float32"}, "hold_0"),
+        ("Walk-v0", {"high": 1000, "dtype": "float32"}, "reward"),
+        ("Walk-v0", {"high": "inf", "dtype": "float32"}, "reward"),
+        ("Walk-v0", {"high": 2**31 - 1, "dtype": "int32"}, "reward"),
+    ],
 )
-def test_what_cannot_be_counted_is_refused(env, cause):
+def test_the_rewards_option_is_learned_where_cells_would_hide_too_much(
+    env, arguments, first_option
+):
+    assert make_domain(f"gym:{env}", **arguments).option_names[0] == first_option
+
+
+@pytest.mark.parametrize(
+    ("env", "cause"), [("CartPole-v1", "unbounded Box"), ("Pendulum-v1", "need Discrete actions")]
+)
+def test_bins_are_refused_where_they_cannot_be_counted(env, cause):
     with pytest.raises(UsageError, match=cause):
-        make_domain(f"gym:{env}")
+        build_domain(f"gym:{env}", {}, bins=5)
 
 
 class Guess(gymnasium.Env):

@@ -1,60 +1,143 @@
-"""The options' action values, against numbers worked by hand."""
+"""The options' action values and their replay buffer, against numbers worked by hand."""
 
-import haiku as hk
-import jax
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from gymnasium import spaces
 from scipy.special import expit
 
-from tapm.envs.simulators.stretches import StepTask, Stretch
+from tapm.envs import UsageError
+from tapm.envs.simulators.action_spec import ActionGrid, ActionSpec
+from tapm.envs.simulators.observation_spec import ObservationSpec
+from tapm.envs.simulators.trajectory import StepTask, Trajectory
 from tapm.models.interface import Training
-from tapm.models.options.acting import ActionValues, Attempt
-from tapm.models.options.learning import favouring_completions, network, option_trainer
+from tapm.models.options.acting import Attempt, OptionValues
+from tapm.models.options.buffer import Labelled, StepBuffer
+from tapm.models.options.exploration import RandomActions
+from tapm.models.options.inputs import Moments, merged
+from tapm.models.options.learner import OptionLearner
+from tapm.models.options.learning import deviation
+from tapm.models.options.settings import OptionLearning
 
-TASK = StepTask(bits=3, numbers=1, num_actions=2, options=(0, 1))
-CODES = np.uint8([[128 >> cell, *np.float32(cell / 2).tobytes()] for cell in range(3)])
+SEEN, TWO = ObservationSpec(spaces.Box(-np.inf, np.inf, ())), ActionSpec(spaces.Discrete(2))
+TASK = StepTask(SEEN, TWO, (5,), num_intents=2, pursues_reward=True, discount=0.5)
+SETTINGS = OptionLearning(option_width=32, return_steps=1, step_replays=1000, completion_share=0)
+
+
+def trajectory(seen, acted, **columns):
+    count = len(seen)
+    blank = {"features": np.zeros((count, 1)), "mask": np.ones((count, 2)), "earlier": [0] * count}
+    blank |= {"acted": acted, "action": np.zeros((count, 1))}
+    blank |= {"reward": [0] * count, "terminal": [0] * count}
+    types = np.int32, bool, np.int32, bool, np.float32, np.float32, bool
+    return Trajectory((np.float32(seen),), *map(np.array, (blank | columns).values(), types))
+
+
+def learn_corridor(scale, masked=False):
+    """Three cells, seen as 1000, 1001 and 1002. A step costs `scale`, but leaving pays thrice it.
+
+    Intent 0 is to bump into the wall on the left, and intent 1 to leave on the right.
+    """
+    cell, action, after = [0, 0, 1, 1, 2, 2], [0, 1] * 3, [0, 1, 0, 2, 1, 2]
+    seen, zeros = np.c_[cell, after].ravel(), [0] * 6
+    steps = trajectory(
+        1000 + seen,
+        [1, 0] * 6,
+        action=np.c_[action, zeros].reshape(-1, 1),
+        reward=np.c_[[-scale] * 5 + [3 * scale], zeros].ravel(),
+        terminal=np.arange(12) == 10,
+        mask=np.c_[[1] * 12, (seen < 2) | (not masked)],
+        earlier=[0, 1] * 6,
+    )
+    labels = iter(np.eye(6, dtype=bool)[:, [0, 5]].tolist() * 20)
+    learner = OptionLearner(TASK, lambda *_: next(labels), SETTINGS, Training(3e-3, 60, 0))
+    for _ in range(20):
+        learner.learn(steps.arrays())
+    return learner
+
+
+def values_of(learner):
+    """[cell, head, action]"""
+    values, saved = OptionValues(learner.policy, TASK), learner.save()
+    outputs = np.array([values([[np.float32(1000 + x)]], (0,))[:, 0] for x in range(3)])
+    scale = Moments(saved["values/mean"], saved["values/variance"])
+    return expit(outputs[:, :2]), scale.mean + np.array(deviation(scale)) * outputs[:, 2]
 
 
 @pytest.fixture(scope="module")
-def trainer():
-    """A row of three cells. Option 0 wants to bump into the wall on the left. Option 1 wants to
-    leave on the right, which ends the episode."""
-    cell, action = np.int32([0, 0, 1, 1, 2, 2]), np.int32([0, 1] * 3)
-    completed = np.zeros((6, 2), bool)
-    completed[0, 0] = completed[5, 1] = True
-    steps = Stretch(CODES[cell], action, CODES[[0, 1, 0, 2, 1, 2]], completed[:, 1], completed)
-    trainer = option_trainer(TASK, Training(1e-3, 6, 0))
-    trainer.fit(steps.rows(np.arange(6000) % 6), np.ones(6000, np.float32))
-    return trainer
+def learner():
+    return learn_corridor(1e-6)
 
 
-def logits(trainer):
-    values = ActionValues(trainer.save(), TASK)
-    return np.array([[values.logits(code.tobytes(), head) for head in (0, 1)] for code in CODES])
-
-
-def test_each_option_learns_its_discounted_chance_from_the_same_steps(trainer):
+def test_each_option_learns_its_discounted_chance_from_the_same_steps(learner):
     left = [[1, 0.81], [0.9, 0.729], [0.81, 0]]
     right = [[0.729, 0.81], [0.729, 0.9], [0.81, 1]]
-    assert expit(logits(trainer)) == pytest.approx(np.stack([left, right], axis=1), abs=0.02)
+    assert values_of(learner)[0] == pytest.approx(np.stack([left, right], axis=1), abs=0.03)
 
 
-def test_numpy_acts_by_what_haiku_has_learned(trainer):
-    values = hk.transform(lambda codes: network(TASK, None, codes))
-    expected = np.array(jax.jit(values.apply)(trainer.params, None, CODES))
-    assert logits(trainer) == pytest.approx(expected, abs=1e-3)
+def test_the_rewards_head_learns_the_optimal_values_at_any_scale(learner):
+    optimal = np.array([[-1.375, -0.75], [-1.375, 0.5], [-0.75, 3]])
+    assert values_of(learner)[1] / 1e-6 == pytest.approx(optimal, abs=0.05)
 
 
-def test_an_attempt_that_gets_nowhere_tries_something_else(trainer):
-    attempt = Attempt(ActionValues(trainer.save(), TASK), 1, np.random.default_rng(0))
-    actions = [attempt.act(CODES[1].tobytes(), 0) for _ in range(4)]
+def test_targets_leave_out_masked_actions():
+    chances, values = values_of(learn_corridor(1e6, masked=True))
+    assert values[:2] / 1e6 == pytest.approx(np.full((2, 2), -2), abs=0.1)
+    assert chances[:2, 1].max() < 0.05
+
+
+def test_an_attempt_that_gets_nowhere_tries_something_else(learner):
+    attempt, rng = Attempt(OptionValues(learner.policy, TASK), 1), np.random.default_rng(0)
+    allowed = np.ones((1, 2), bool)
+    actions = [attempt.choose([[np.float32(1001)]], (0,), allowed, rng)[0] for _ in range(4)]
     assert actions[0] == 1 and 0 in actions
 
 
+def test_weights_of_another_shape_are_refused(learner):
+    other = OptionLearner(TASK, None, replace(SETTINGS, frames=2), Training(3e-3, 60, 0))
+    with pytest.raises(UsageError, match="learned with frames = 1, not 2"):
+        other.restore(learner.save())
+
+
+def test_moments_of_parts_are_those_of_the_whole():
+    x = np.random.default_rng(0).normal(1e4, 3, 100)
+    first, last = (Moments(part.mean(), part.var()) for part in (x[:70], x[70:]))
+    assert merged(first, last, 0.3) == pytest.approx((x.mean(), x.var()))
+
+
 def test_a_rare_completion_is_favoured_as_much_as_a_common_one():
-    completed, index = np.zeros((4000, 2), bool), np.arange(4000)
+    completed, index, buffer = np.zeros((4000, 2), bool), np.arange(4000), StepBuffer(4000, 1)
     completed[100:2000:100, 0] = completed[3000, 1] = True
-    steps = Stretch(index, index, index, index, completed)
-    drawn = favouring_completions(steps, 8000, np.random.default_rng(0)).action
+    buffer.add(Labelled(trajectory(index, index < 3999, earlier=index), completed))
+    drawn, is_uniform = buffer.sample(8000, 3 / 8, np.random.default_rng(0))
     assert np.mean((drawn > 2970) & (drawn <= 3000)) == pytest.approx(3 / 16, abs=0.02)
-    assert np.mean(drawn > 3000) == pytest.approx(5 / 8 / 4, abs=0.02)
+    assert np.mean(drawn[is_uniform] > 3000) == pytest.approx(1 / 4, abs=0.02)
+
+
+def test_frames_and_returns_stay_within_an_episode_and_within_what_is_kept():
+    buffer = StepBuffer(capacity=7, frames=3)
+    for first, ends in ((0, False), (10, True)):
+        steps = trajectory(
+            first + np.arange(4),
+            [1, 1, 1, 0],
+            earlier=range(4),
+            reward=[1, 2, 4, 0],
+            terminal=[0, 0, ends, 0],
+        )
+        buffer.add(Labelled(steps, np.zeros((4, 0), bool)))
+    rows = np.array([0, 1, 3, 4, 5])
+    frames = [[1, 1, 1], [1, 1, 2], [10, 10, 10], [10, 10, 11], [10, 11, 12]]
+    assert buffer.observed(rows).frames[0].tolist() == frames
+    returns = [x.tolist() for x in buffer.returns(rows, 2, 0.5)]
+    assert returns == [[4, 4, 2, 4, 4], [0.25, 0.5, 0.25, 0, 0], [2, 2, 5, 6, 6]]
+    assert set(buffer.sample(200, 0.5, np.random.default_rng(0))[0]) == set(rows)
+
+
+def test_held_actions_take_their_share_of_the_steps_and_give_way_to_a_mask():
+    random, grid, rng = RandomActions(holds=True), ActionGrid(TWO, 5), np.random.default_rng(0)
+    drawn = [random.draw(0.3, grid, grid.exists, rng) for _ in range(30_000)]
+    assert np.mean([x is not None for x in drawn]) == pytest.approx(0.3, abs=0.03)
+    assert "0" * 30 in "".join("-" if x is None else str(x[0]) for x in drawn)
+    allowed = np.eye(2, dtype=bool)[:, None]
+    assert all(random.draw(1, grid, allowed[n % 2], rng) == n % 2 for n in range(100))

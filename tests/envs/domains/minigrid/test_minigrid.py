@@ -125,7 +125,15 @@ def test_each_intent_is_completed_by_the_step_that_it_names():
 
 def test_all_tasks_share_one_definition():
     domains = [make_domain(f"minigrid:MiniGrid-{task}-v0") for task in TASKS]
-    assert len({(x.step_task, x.task.sizes, *x.option_names) for x in domains}) == 1
+    assert (
+        len(
+            {
+                (x.observations.space.shape, x.actions, x.task.sizes, *x.option_names)
+                for x in domains
+            }
+        )
+        == 1
+    )
     assert len(domains[0].learned) == domains[0].num_options
     assert [x.max_steps for x in domains[:2]] == [250, 270]
 

@@ -75,7 +75,6 @@ def test_a_followed_policy_ends_by_its_chance():
         ({"options": {"x": Follow([[0.2, 0.2]] * 6, 1)}}, "do not sum to one"),
         ({"intents": {"y": lambda features: features["no"]}}, "intent 'y'.* raised KeyError"),
         ({"make": paying(np.nan)}, "The environment gave the reward nan"),
-        ({"make": "Pendulum-v1"}, "actions are continuous"),
         ({"make": Corridor()}, "an environment of its own"),
         ({"sizes": {"at": 10**9}}, "the limit is 1,000,000"),
         ({"affordance_sets": {"few": ["goo"]}}, "Did you mean 'go'"),

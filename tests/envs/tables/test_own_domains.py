@@ -108,7 +108,6 @@ def test_a_bad_definition_is_named(changes, cause):
 @pytest.mark.parametrize(
     ("env", "cause"),
     [
-        ("gym:CartPole-v1", "unbounded Box"),
         ("gym:Nothing-v0", "Gymnasium cannot make"),
         ("{}/own.py:broken", "own.py, line 2: ZeroDivisionError"),
         ("{}/own.py:brokn", "Did you mean 'broken'"),

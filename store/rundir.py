@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from ..envs.inputs import UsageError
 from .arrays import Arrays
+from .code import relocated
 from .files import (
     explain,
     read_arrays,
@@ -151,7 +152,7 @@ class RunDir:
 
     def settings(self) -> dict[str, Any]:
         stored = read_toml(self.settings_file)
-        return current_settings(stored, self.summary().get("format_version"))
+        return relocated(current_settings(stored, self.summary().get("format_version")), self.path)
 
     def write_settings(self, toml: str) -> None:
         write_atomically(self.settings_file, toml)

@@ -19,9 +19,8 @@ from .buffer import Labelled, StepBuffer
 from .inputs import Moments, Observed, merged, moments_of
 from .learning import Batch, State, Successor, update
 from .network import Architecture, network
-from .settings import NETWORK, OptionLearning
+from .settings import NETWORK, UPDATES, OptionLearning
 
-UPDATES = 16  # in a round, which is one compiled call
 VALUE_MEMORY = 20  # rounds over which the scale of the reward's values is averaged
 SAVED_BYTES = 2**26  # of the newest steps go into a checkpoint
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ...envs.simulators.trajectory import StepTask
 from ...store.settings import DISCOUNT, FRACTION, UsualCount, count, setting
 
+UPDATES = 16  # in a round, which is one compiled call
 BUFFER_BYTES = 2**30  # of observations, unless `step_capacity` is given
 
 NETWORK = "option_width", "option_depth", "frames", "action_levels"  # the settings that shape it

@@ -22,7 +22,7 @@ from ...store.domain import CODE
 from ..machine import launchpad_obstacle
 from .config import CLUSTER_FIELDS, FIELDS, Config
 from .domains import domain_of, trial
-from .footprint import check_memory
+from .footprint import check_buffer, check_memory
 from .resolved import Replaying, Settings
 
 MAX_SNAPSHOTS = 100_000
@@ -75,6 +75,8 @@ def _check_simulator(settings: Settings, simulator: Simulator) -> None:
         raise unknown("affordance set of a simulator:", name, known)
     if learning.model == FACTORED:
         _check_factored(settings, simulator)
+    if simulator.learned:
+        check_buffer(settings, simulator.step_task)
     trial(simulator)
 
 

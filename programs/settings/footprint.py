@@ -6,6 +6,8 @@ from pathlib import Path
 import psutil
 
 from ...envs import Affordances, Domain, UsageError
+from ...envs.simulators.trajectory import StepTask
+from ...models.options.settings import UPDATES
 from ...store.slurm_queue import megabytes
 from .resolved import Settings
 
@@ -52,6 +54,20 @@ def check_memory(settings: Settings, domain: Domain, sets: Mapping[str, Affordan
         raise UsageError(
             f"This run needs about {sum(parts.values()) / 1e9:,.1f} GB of memory, and "
             f"{room / 1e9:,.1f} GB are there. Use {advice}."
+        )
+
+
+def check_buffer(settings: Settings, task: StepTask) -> None:
+    """The same for the steps that the learner of options keeps, and a round of its batches."""
+    options, size = settings.options, task.observations.nbytes
+    kept = size * min(options.step_capacity, settings.schedule.steps)
+    drawn = 3 * 2 * UPDATES * settings.training.batch_size * options.frames * size
+    if kept + drawn > (room := _room(settings)):
+        remedy = "--step-capacity" if kept > drawn else "--batch-size, or fewer --frames"
+        raise UsageError(
+            f"Learned options would need about {(kept + drawn) / 1e9:,.1f} GB of memory for "
+            f"observations of {size:,} bytes, and {room / 1e9:,.1f} GB are there. Use a smaller "
+            f"{remedy}, or make the observations smaller."
         )
 
 

@@ -1,0 +1,144 @@
+"""Actions of every space, their masks, and the policies that `Follow` takes."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from tapm.envs import Follow, Learned, Skill, UsageError, from_simulator
+from tapm.envs.simulators.action_spec import ActionGrid, ActionSpec
+from tapm.envs.simulators.trial import try_out
+from tapm.envs.simulators.world import World
+
+SPACES = [
+    spaces.Discrete(3, start=-1),
+    spaces.MultiDiscrete([[2, 4], [3, 1]], start=[[0, -2], [5, 0]]),
+    spaces.MultiBinary(3),
+    spaces.Box(np.float32([-2, 0, 1]), np.float32([2, 0.1, 1])),
+    spaces.Box(0, 100, (2, 1), np.uint8),
+    spaces.Dict(
+        a=spaces.Box(-1, 1, ()), b=spaces.Tuple([spaces.Discrete(2), spaces.MultiBinary(1)])
+    ),
+]
+
+
+class Echo(gymnasium.Env):
+    """Keeps the actions that it gets, and counts its steps from `start`."""
+
+    def __init__(self, actions=SPACES[0], mask=None, start=0):
+        self.action_space, self.observation_space = actions, spaces.Discrete(4, start=start)
+        if mask is not None:
+            self.action_masks = lambda: mask
+
+    def reset(self, *, seed=None, options=None):
+        self.taken = []
+        return self.observation_space.start, {}
+
+    def step(self, action):
+        self.taken.append(action)
+        return self.observation_space.start + len(self.taken), 0.0, len(self.taken) == 3, False, {}
+
+
+def taken(option, **arguments):
+    """The actions of one execution."""
+    world = World(from_simulator(lambda: Echo(**arguments), options={"it": option}))
+    world.reset(0)
+    world.execute(0, np.random.default_rng(0))
+    return world.env.unwrapped.taken
+
+
+@pytest.mark.parametrize("space", SPACES, ids=repr)
+def test_actions_survive_as_rows_and_learned_ones_are_in_the_space(space):
+    spec, rng = ActionSpec(space), np.random.default_rng(0)
+    grid = ActionGrid(spec, 5)
+    space.seed(0)
+    for _ in range(50):
+        action = space.sample()
+        np.testing.assert_equal(spec.action(spec.row(spec.checked(action))), action)
+        indices = grid.draw(grid.exists, rng)
+        assert space.contains(grid.action(indices))
+        assert np.array_equal(grid.indices(spec.row(grid.action(indices))), indices)
+
+
+def test_a_quantity_has_even_levels_and_a_scripts_action_counts_as_the_nearest():
+    grid = ActionGrid(ActionSpec(spaces.Box(-2, 6, (1,))), 5)
+    assert [grid.action(np.array([n]))[0] for n in range(5)] == [-2, 0, 2, 4, 6]
+    assert grid.indices(np.array([[-9], [0.9], [1.1], [7]]))[:, 0].tolist() == [0, 1, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("space", "mask"),
+    [
+        (SPACES[0], np.int8([1, 0, 1])),
+        (spaces.MultiDiscrete([2, 3]), (np.int8([0, 1]), np.int8([1, 1, 0]))),
+        (spaces.MultiBinary(3), np.int8([0, 1, 2])),
+        (SPACES[-1], {"a": None, "b": (np.int8([0, 1]), np.int8([2]))}),
+    ],
+    ids=repr,
+)
+def test_a_mask_allows_what_gymnasium_samples_under_it(space, mask):
+    spec, rng = ActionSpec(space), np.random.default_rng(0)
+    space.seed(0)
+
+    def choices(actions):
+        return {tuple(np.atleast_1d(spec.row(action))[spec.is_choice]) for action in actions}
+
+    theirs = choices(space.sample(mask) for _ in range(100))
+    for info in ({"action_mask": mask}, {"action_mask": spec.mask({"action_mask": mask}).tolist()}):
+        assert choices(spec.sample(info, rng) for _ in range(100)) == theirs
+        assert choices(x for _ in range(200) if spec.allows(x := space.sample(), info)) == theirs
+
+
+def test_an_option_ends_where_its_action_is_masked():
+    def script(observation, info):
+        yield 1
+        yield 0
+        yield 1
+
+    assert taken(Skill(script), mask=[1, 0, 1]) == [1]
+    assert taken(Follow(lambda _: [0.01, 0.99, 0], 0), mask=[1, 0, 1]) == [-1] * 3
+    simulator = from_simulator(lambda: Echo(mask=[1, 0, 1]), primitives=True)
+    assert try_out(simulator) == ["In a short trial, these skills yielded no action: 'action_0'."]
+
+
+def test_a_mask_of_another_space_is_ignored_with_a_note():
+    [note] = try_out(from_simulator(lambda: Echo(mask=[1, 0])))
+    assert "does not fit its action space" in note
+
+
+def test_follow_reads_arrays_from_the_start_of_the_observations():
+    assert taken(Follow([1, -1, 0, 0], [0, 0, 1, 0]), start=7) == [1, -1]
+
+
+def test_follow_takes_a_vector_for_a_box_as_the_action():
+    box = spaces.Box(-1, 1, (2,))
+    assert np.array_equal(taken(Follow(lambda _: [0.5, 0.5], 1), actions=box), [[0.5, 0.5]])
+
+
+@pytest.mark.parametrize(
+    ("actions", "definition", "cause"),
+    [
+        (spaces.Text(3), {}, "tapm takes Discrete"),
+        (spaces.Box(-np.inf, np.inf, (1,)), {}, "has none. Give it some"),
+        (SPACES[2], {"primitives": True}, "needs Discrete actions"),
+        (SPACES[2], {"options": {"x": Follow(lambda _: [0, 1, 2], 1)}}, "illegal action"),
+        (SPACES[3], {"options": {"x": Follow(lambda _: [0, 1], 1)}}, "illegal action"),
+        (SPACES[3], {"options": {"x": Follow(lambda _: [0, 1, np.nan], 1)}}, "illegal action"),
+        (SPACES[0], {"intents": {"x": bool}}, "both features and sizes"),
+        (SPACES[0], {"primitives": True, "torso": abs}, "torso is for Learned options"),
+    ],
+)
+def test_a_mistake_is_named_before_a_run(actions, definition, cause):
+    with pytest.raises(UsageError, match=cause):
+        try_out(from_simulator(lambda: Echo(actions), **definition))
+
+
+def test_options_that_are_left_out_are_learned():
+    features = {"features": lambda seen, info: {"steps": seen}, "sizes": {"steps": 4}}
+    intents = {"one": lambda x: x["steps"] == 1, "two": lambda x: x["steps"] == 2}
+    assert from_simulator(Echo).option_names == ["reward"]
+    assert from_simulator(Echo, **features, intents=intents).learned == {0: "one", 1: "two"}
+    options = {"a": Learned("one"), "b": Learned()}
+    mixed = from_simulator(Echo, **features, intents=intents, options=options)
+    completed = [mixed.completed((0,), option, (1,)) for option in (0, 1)]
+    assert completed == [[True, False, False], [False, False, True]]

@@ -1,0 +1,65 @@
+"""What the options' network is given, for every kind of array."""
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from tapm.envs.simulators.action_spec import ActionSpec
+from tapm.envs.simulators.observation_spec import ObservationSpec
+from tapm.envs.simulators.trajectory import StepTask
+from tapm.models.options.inputs import Observed, moments_of, network_inputs
+from tapm.models.options.released import released_inputs
+
+
+def observed(space, *observations):
+    """A task, and these observations as a batch. The one feature is 1, of 2."""
+    task = StepTask(ObservationSpec(space), ActionSpec(spaces.Discrete(2)), (2,), 1, False, 1)
+    parts = zip(*map(task.observations.arrays, observations))
+    return task, Observed(
+        tuple(np.array(x)[:, None] for x in parts), np.int32([[1]] * len(observations))
+    )
+
+
+def inputs(space, *observations):
+    task, seen = observed(space, *observations)
+    moments = moments_of(task, [x[:, 0] for x in seen.frames], seen.features)
+    return [np.array(x) for _, x in network_inputs(task, moments, seen)]
+
+
+@pytest.mark.parametrize(
+    "space",
+    [spaces.Box(10, 30), spaces.Box(-np.inf, np.inf), spaces.Box(0, 2**31 - 1, dtype=np.int32)],
+)
+def test_quantities_are_scaled_by_what_is_seen_whatever_their_bounds(space):
+    assert inputs(space, [10], [30])[0][:, 0] == pytest.approx([-1, 1], abs=0.02)
+
+
+def test_the_way_to_a_goal_is_an_input_of_its_own():
+    space = spaces.Dict(achieved_goal=spaces.Box(0, 9), desired_goal=spaces.Box(0, 9))
+    seen = [{"achieved_goal": [x], "desired_goal": [y]} for x, y in ((0, 3), (5, 6))]
+    assert inputs(space, *seen)[2][:, 0] == pytest.approx([1, -1], abs=0.02)
+
+
+def test_grids_keep_their_cells_and_put_channels_last():
+    picture = np.random.default_rng(0).integers(256, size=(6, 5, 3))
+    last = inputs(spaces.Box(0, 255, (6, 5, 3), np.uint8), picture)[0]
+    first = inputs(spaces.Box(0, 255, (3, 6, 5), np.uint8), picture.transpose(2, 0, 1))[0]
+    expected = (picture - picture.mean(axis=(0, 1))) / picture.std(axis=(0, 1))
+    assert last[0] == pytest.approx(expected, abs=1e-3) and first == pytest.approx(last, abs=1e-5)
+    cells = inputs(spaces.Box(1, 3, (5, 5), int), np.eye(5) + 1)[0]
+    assert np.array_equal(cells[0], np.eye(3)[np.eye(5, dtype=int)])
+
+
+def test_networks_of_format_2_get_the_inputs_that_they_were_trained_on():
+    space = spaces.Dict(
+        a=spaces.Discrete(3, start=-1),
+        b=spaces.Tuple([spaces.MultiBinary(2), spaces.MultiDiscrete([2, 2], start=[0, 5])]),
+        c=spaces.Box(np.float32([0, -np.inf]), np.float32([4, np.inf])),
+        d=spaces.Box(0, 255, (1, 1), np.uint8),
+        e=spaces.Text(5),
+        f=spaces.Discrete(100),
+    )
+    seen = {"a": 0, "b": ([1, 0], [0, 6]), "c": [3, 1 - np.e], "d": [[255]], "e": "hi", "f": 9}
+    bits = [0, 1, 0, *(1, 0), *(1, 0, 0, 1), *(0, 1)]
+    given = np.array(released_inputs(*observed(space, seen)))[0]
+    assert given == pytest.approx([*bits, 0.5, -1, np.log(256), np.log(10)])

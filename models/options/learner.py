@@ -34,7 +34,7 @@ class Progress:
     steps: int
     rounds: int
     owed: int  # rows that are yet to be trained on
-    completions: np.ndarray  # [intents]
+    completions: np.ndarray  # [intents]; several in a row count as one
 
 
 class OptionLearner:
@@ -147,11 +147,12 @@ class OptionLearner:
     def _random_actions(self) -> np.ndarray:
         """[heads]: the share of each one's actions that actors take at random.
 
-        Small independent pushes cancel out. So with continuous actions, an intent that has never
-        been met is sought by random actions alone, which actors hold for a while.
+        With continuous actions, small independent pushes cancel out and seldom meet an intent. So
+        it is sought by random actions, which actors hold for a while, until it has often been met.
         """
         settings, progress = self._settings, self._progress
-        shares = (progress.completions == 0) * float(not self._task.actions.is_choice.all())
+        half = settings.exploration_completions * (not self._task.actions.is_choice.all())
+        shares = half / np.maximum(half + progress.completions, 1)
         if self._task.pursues_reward:
             half = settings.exploration_steps
             shares = np.append(shares, half / max(half + progress.steps, 1))
@@ -167,7 +168,7 @@ class OptionLearner:
         taken = int(steps.acted.sum())
         progress.rows, progress.steps = progress.rows + steps.size, progress.steps + taken
         progress.owed += taken * self._settings.step_replays
-        progress.completions += completed.sum(axis=0)
+        progress.completions += (np.diff(completed.astype(int), axis=0, prepend=0) > 0).sum(axis=0)
         new = moments_of(self._task, steps.observation, steps.features)
         share = steps.size / progress.rows
         self._moments = {name: merged(old, new[name], share) for name, old in self._moments.items()}

@@ -36,8 +36,10 @@ class OptionLearning:
         "the least share of their actions that actors take at random")
     exploration_steps: int = setting(5000, count(0), "N",
         "steps after which half of the reward's option's actions are still random")
+    exploration_completions: int = setting(20, count(0), "N",
+        "the same for an intent's option over a Box of actions, in completions of its intent")
     step_replays: int = setting(UsualCount(16), count(1, 1000), "N",
-        "how often a single step is trained on, on average (default: 16; 32 for the reward)")
+        "how often a single step is trained on, on average (default: 16; 32 in control tasks)")
     step_capacity: int = setting(UsualCount(250_000), count(1, 10**8), "N",
         "the most single steps kept for that (default: 250k, or what fits 1 GB)")
     # fmt: on
@@ -47,8 +49,9 @@ def usual_settings(task: StepTask) -> dict[str, float]:
     """The defaults that depend on the domain."""
     fitting = BUFFER_BYTES // max(task.observations.nbytes, 1)
     has_grids = any(part.is_grid for part in task.observations.parts)
+    is_control = task.pursues_reward or not task.actions.is_choice.all()
     usual: dict[str, float] = {"learning_rate": 1e-3} if task.pursues_reward else {}
     return usual | {
         "step_capacity": min(OptionLearning.step_capacity, fitting),
-        "step_replays": 32 if task.pursues_reward and not has_grids else 16,
+        "step_replays": 32 if is_control and not has_grids else 16,
     }

@@ -1,8 +1,11 @@
 """Whole runs, as a user starts them."""
 
 import json
+import os
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -30,6 +33,16 @@ def returns_in_gymnasium(policy):
     return returns
 
 
+def listens(pid):
+    """On TCP, in the process's own network, into which psutil does not look."""
+    process, held = Path(f"/proc/{pid}"), set()
+    for descriptor in (process / "fd").iterdir():
+        with suppress(FileNotFoundError):
+            held.add(os.readlink(descriptor))
+    lines = (x for table in process.glob("net/tcp*") for x in table.read_text().splitlines()[1:])
+    return any(x[3] == "0A" and f"socket:[{x[9]}]" in held for x in map(str.split, lines))
+
+
 def test_the_default_run_ends_with_an_optimal_policy(start, tmp_path):
     out = tmp_path / "première course"
     launcher = start("--out", out)
@@ -37,13 +50,7 @@ def test_the_default_run_ends_with_an_optimal_policy(start, tmp_path):
     nodes = pids(out)
     assert sorted(nodes) == ["actor-0", "actor-1", "evaluator", "learner", "replay"]
     assert len(set(nodes.values())) == 5
-    listening = {
-        name
-        for name, pid in nodes.items()
-        for link in psutil.Process(pid).net_connections()
-        if link.status == psutil.CONN_LISTEN
-    }
-    assert listening <= {"replay"}  # no Courier server
+    assert {name for name, pid in nodes.items() if listens(pid)} == {"replay"}  # no Courier server
 
     output = launcher.communicate()[0]
     assert launcher.returncode == 0 and not any(map(alive, nodes.values()))
@@ -62,7 +69,9 @@ def test_the_paper_preset_learns_the_papers_2000_pairs(tmp_path):
     assert last["success_rate"] == 1 and last["affordance_set_size"] == pytest.approx(2000, abs=20)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(x, marks=pytest.mark.slow) for x in range(1, 10))]
+)
 def test_the_fast_preset_needs_no_more_than_15000_steps(tmp_path, seed):
     settings = {"preset": "fast", "runtime": "inline", "steps": "15k", "eval_every": "15k"}
     last = summary(run(make_config(settings, {"seed": seed, "out": tmp_path / "a"})))["evaluation"]
@@ -71,6 +80,7 @@ def test_the_fast_preset_needs_no_more_than_15000_steps(tmp_path, seed):
 
 def test_a_seed_fixes_every_metric_of_an_inline_run(tmp_path):
     settings = {"runtime": "inline", "steps": "200k", "eval_every": "100k", "replay": "uniform"}
+    settings["max_iterations"] = 20  # plans need not be good to be the same
     planning = {"plan_affordances": ["learned", "pickup-drop-goal", "random:learned"]}
     first, same, other = (
         run(Config(**settings, **planning, seed=seed, out=tmp_path / name))
@@ -85,17 +95,19 @@ def test_a_seed_fixes_every_metric_of_an_inline_run(tmp_path):
 
 
 def test_extending_a_run_equals_a_longer_run(tmp_path):
-    settings = {"runtime": "inline", "eval_every": "100k", "block_size": 1000}
+    settings = {"runtime": "inline", "eval_every": "100k", "block_size": 1000, "max_iterations": 20}
     short = run(Config(**settings, steps="100k", out=tmp_path / "a"))
     long = run(Config(**settings, steps="300k", out=tmp_path / "b"))
     assert metrics(resume(short, steps=300_000)).equals(metrics(long))
 
 
-def test_sixteen_actors_feed_a_uniform_replay_at_its_ratio(tmp_path):
-    words = "--actors 16 --replay uniform --samples-per-insert 3 --steps 300k --eval-every 100k"
-    done = tapm(*words.split(), "--affordances", "pickup-drop-goal", "--out", tmp_path / "a")
+@pytest.mark.parametrize("actors", [3, pytest.param(16, marks=pytest.mark.slow)])
+def test_actors_feed_a_uniform_replay_at_its_ratio(tmp_path, actors):
+    words = "--replay uniform --samples-per-insert 3 --steps 300k --eval-every 300k --no-report"
+    words += f" --actors {actors} --affordances pickup-drop-goal"
+    done = tapm(*words.split(), "--out", tmp_path / "a")
     assert done.returncode == 0, done.stderr
-    assert len(pids(tmp_path / "a")) == 19
+    assert len(pids(tmp_path / "a")) == actors + 3
     taxi = make_domain("taxi")
     options = taxi.affordance_sets["pickup-drop-goal"].options
     collected = 300_000 / exact_model(taxi, options).duration[taxi.actor_starts].mean()
@@ -122,6 +134,7 @@ def test_every_column_and_summary_key_is_documented(finished_run):
     assert not metrics(finished_run).isna().any().any()
 
 
+@pytest.mark.slow
 def test_exploration_undoes_the_collapse_at_a_high_threshold(tmp_path):
     settings = {"preset": "paper", "threshold": 0.75, "runtime": "inline", "eval_every": "25M"}
     collapsed, recovered = (
@@ -132,6 +145,7 @@ def test_exploration_undoes_the_collapse_at_a_high_threshold(tmp_path):
     assert collapsed["evaluation"]["success_rate"] < recovered["evaluation"]["success_rate"] == 1
 
 
+@pytest.mark.slow
 def test_memory_stays_flat_over_ten_times_the_papers_run(start, tmp_path):
     out = tmp_path / "run"
     launcher = start("--preset=paper", "--steps=500M", "--eval-every=10M", "--out", out)

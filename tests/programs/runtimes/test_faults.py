@@ -15,8 +15,7 @@ from helpers import TAPM, alive, metrics, pids, rows, summary, tapm, wait_for
 from tapm.analysis.status import status_of
 from tapm.programs.cli import main
 
-STEPS, EVERY = 400_000, 10_000
-SHORT = f"--preset fast --steps {STEPS} --eval-every {EVERY} --checkpoint-seconds 0.3 --no-report"
+EVERY = 10_000
 ENDLESS = "--preset fast --steps 500M --eval-every 10k --no-report"
 
 
@@ -36,7 +35,7 @@ def launch(start, out):
     return launch
 
 
-def assert_whole(out, steps=STEPS, logs=("evaluator", "learner")):
+def assert_whole(out, steps, logs=("evaluator", "learner")):
     for log in logs:
         assert metrics(out, log).env_steps.tolist() == list(range(0, steps + 1, EVERY))
     assert metrics(out, "learner").transitions.is_monotonic_increasing
@@ -52,18 +51,29 @@ def strike(out, node, how=signal.SIGKILL):
     wait_for(lambda: rows(out) > seen)
 
 
-def test_a_run_survives_the_death_of_each_node(launch, out):
-    launcher, victims = (
-        launch(ENDLESS + " --checkpoint-seconds 0.5"),
-        ["actor-0", "evaluator", "learner", "replay"],
-    )
+def test_each_node_is_restarted_up_to_a_bound_and_a_killed_launcher_leaves_nothing(
+    launch, start, out
+):
+    launcher = launch(ENDLESS + " --checkpoint-seconds 0.5 --max-restarts 1")
+    victims = ["actor-0", "evaluator", "learner", "replay"]
     for node in victims:
         strike(out, node)
-    assert tapm("stop", out).returncode == 0
-    assert launcher.communicate()[0].count("killed by SIGKILL; restarting") == 4
+    nodes = pids(out)
+    os.kill(nodes["actor-0"], signal.SIGKILL)
+    told = launcher.communicate()[0]
+    assert told.count("killed by SIGKILL; restarting") == 4
     assert [restart["node"] for restart in summary(out)["restarts"]] == victims
+    assert "actor-0 was killed by SIGKILL, and max_restarts = 1" in told
+    assert (launcher.returncode, summary(out)["status"]) == (1, "failed")
+    assert not any(map(alive, nodes.values()))
 
-    steps = summary(out)["env_steps"] + 3 * EVERY
+    launcher, seen = start("resume", out, "--no-report"), rows(out)
+    wait_for(lambda: rows(out) > seen + 8)
+    launcher.kill()
+    wait_for(lambda: not any(map(alive, pids(out).values())), seconds=10)
+    wait_for(lambda: status_of(out)["state"] == "dead", seconds=10)
+
+    steps = int(metrics(out, "learner").env_steps.max()) + 3 * EVERY
     config = out / "config.toml"
     config.write_text(config.read_text().replace("500000000", str(steps)))
     assert tapm("resume", out, "--no-report").returncode == 0
@@ -116,16 +126,6 @@ def test_stop_ends_a_suspended_run(launch, out):
     assert launcher.wait() == 128 + signal.SIGTERM and list((out / "checkpoints").iterdir())
 
 
-def test_restarts_are_bounded(launch, out):
-    launcher = launch(ENDLESS + " --max-restarts 1")
-    strike(out, "actor-0")
-    nodes = pids(out)
-    os.kill(nodes["actor-0"], signal.SIGKILL)
-    assert "actor-0 was killed by SIGKILL, and max_restarts = 1" in launcher.communicate()[0]
-    assert (launcher.returncode, summary(out)["status"]) == (1, "failed")
-    assert not any(map(alive, nodes.values()))
-
-
 def test_a_crash_ends_the_run_with_the_nodes_name_and_error(tmp_path, out):
     (tmp_path / "bad.py").write_text(
         "from tapm.models.counts.tabular import TabularModel\n"
@@ -137,23 +137,22 @@ def test_a_crash_ends_the_run_with_the_nodes_name_and_error(tmp_path, out):
     assert not any(map(alive, pids(out).values())) and not summary(out)["restarts"]
 
 
-def test_the_learner_rejects_a_malformed_block(launch, out):
+def test_the_learner_rejects_a_malformed_block(launch, background, out):
+    send = "import reverb\nreverb.Client(input()).insert([1.5, 2.5], {'blocks': 1.0})"
+    sender = background(sys.executable, "-c", send, stdin=subprocess.PIPE)  # it imports meanwhile
     launcher = launch(ENDLESS + " --no-isolate")
-    send = "import sys, reverb\nreverb.Client(sys.argv[1]).insert([1.5, 2.5], {'blocks': 1.0})"
-    address = (out / ".live" / "replay.address").read_text()
-    subprocess.run([sys.executable, "-c", send, address], capture_output=True, timeout=120)
+    sender.stdin.write((out / ".live" / "replay.address").read_bytes())
+    sender.stdin.close()
     assert "learner crashed: MalformedBlock" in launcher.communicate(timeout=60)[0]
     assert launcher.returncode == 1
 
 
 @pytest.mark.parametrize(
-    ("how", "runtime"),
-    [(signal.SIGINT, "launchpad"), (signal.SIGHUP, "launchpad"), (signal.SIGTERM, "inline")],
+    ("how", "runtime"), [(signal.SIGINT, "launchpad"), (signal.SIGTERM, "inline")]
 )
-def test_a_signal_checkpoints_and_ends_every_node(launch, out, how, runtime):
+def test_a_signal_checkpoints_and_ends_every_node(launch, out, how, runtime, capsys):
     launcher = launch(f"{ENDLESS} --runtime {runtime}")
-    refused = tapm("resume", out)
-    assert refused.returncode == 2 and "still running" in refused.stderr
+    assert main(["resume", str(out)]) == 2 and "still running" in capsys.readouterr().err
     launcher.send_signal(how)
     assert launcher.wait(10) == 128 + how
     assert summary(out)["status"] == "interrupted" and not any(map(alive, pids(out).values()))
@@ -161,34 +160,28 @@ def test_a_signal_checkpoints_and_ends_every_node(launch, out, how, runtime):
     assert np.load(checkpoint)["env_steps"] >= summary(out)["env_steps"] > 0
 
 
-def test_the_server_outlives_a_signal_to_all_so_that_the_learner_checkpoints(launch, out):
+def test_the_server_outlives_a_hang_up_of_all_so_that_the_learner_checkpoints(launch, out):
     launcher = launch(ENDLESS)
     nodes = pids(out)
     os.kill(nodes["replay"], signal.SIGTERM)
     time.sleep(1)
     assert alive(nodes["replay"])
-    launcher.terminate()
+    launcher.send_signal(signal.SIGHUP)
     for pid in nodes.values():
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGTERM)
-    assert launcher.wait(10) == 128 + signal.SIGTERM
-    assert not any(map(alive, nodes.values()))
+    assert launcher.wait(10) == 128 + signal.SIGHUP
+    assert summary(out)["status"] == "interrupted" and not any(map(alive, nodes.values()))
     checkpoint = max((out / "checkpoints").iterdir())
     assert np.load(checkpoint)["env_steps"] >= summary(out)["env_steps"] > 0
 
 
-def test_a_killed_launcher_leaves_nothing_and_can_be_resumed(launch, out):
-    launcher = launch(SHORT)
-    launcher.kill()
-    wait_for(lambda: not any(map(alive, pids(out).values())), seconds=10)
-    assert "dead" in tapm("status", out).stdout
-    assert tapm("resume", out, "--no-report").returncode == 0
-    assert_whole(out)
-
-
-@pytest.mark.parametrize("model", ["--model linear --steps 2M", "--model tabular --steps 300k"])
-def test_a_killed_inline_run_resumes_to_the_same_metrics(launch, out, tmp_path, model):
-    words = f"{model} --runtime inline --checkpoint-seconds 0.05 --no-report --tolerance 0.1"
+@pytest.mark.parametrize(
+    "model", ["linear --steps 2M --eval-every 100k", "tabular --steps 300k --eval-every 15k"]
+)
+def test_a_killed_inline_run_resumes_to_the_same_metrics(launch, out, tmp_path, model, capsys):
+    words = f"--model {model} --runtime inline --checkpoint-seconds 0.05 --no-report"
+    words += " --max-iterations 20"
     launcher = launch(words)
     wait_for(lambda: len(list((out / "checkpoints").glob("*.npz"))) >= 2)
     launcher.kill()
@@ -199,9 +192,9 @@ def test_a_killed_inline_run_resumes_to_the_same_metrics(launch, out, tmp_path, 
     with (out / "evaluator.csv").open("a") as log:
         log.write("99999,lear")
 
-    resumed = tapm("resume", out, "--no-report")
-    assert resumed.returncode == 0 and f"{newest.name} is damaged" in resumed.stderr
-    assert tapm(*words.split(), "--out", tmp_path / "unbroken").returncode == 0
+    assert main(["resume", str(out), "--no-report"]) == 0
+    assert f"{newest.name} is damaged" in capsys.readouterr().err
+    assert main([*words.split(), "--out", str(tmp_path / "unbroken")]) == 0
     for log in ("evaluator", "learner"):
         assert metrics(out, log).equals(metrics(tmp_path / "unbroken", log))
 

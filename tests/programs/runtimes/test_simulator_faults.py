@@ -2,9 +2,12 @@
 
 import os
 import signal
+import sys
 
 from helpers import alive, metrics, pids, rows, summary, tapm, wait_for
 from small_simulators import FILE
+
+from tapm.analysis.status import status_of
 
 CORRIDOR = ["--env", f"{FILE}:corridor", "--no-report", "--block-size=100"]
 
@@ -54,3 +57,46 @@ def test_an_inline_run_repeats_bit_for_bit_across_a_kill(start, tmp_path):
     assert rows(killed) < 21 and tapm("resume", killed, "--no-report").returncode == 0
     for log in ("learner", "evaluator", "options"):
         assert metrics(killed, log).equals(metrics(tmp_path / "whole", log))
+
+
+HELPED = """
+import multiprocessing, os, pathlib, subprocess, time
+import gymnasium, jax
+from small_simulators import Corridor
+
+class Helped(Corridor):
+    def __init__(self, folder):
+        super().__init__("exit", folder, after=150)
+        self.forked = multiprocessing.get_context("fork").Process(target=time.sleep, args=[300])
+        self.forked.start()
+        self.spawned = subprocess.Popen(["sleep", "300"])
+        for pid in (self.forked.pid, self.spawned.pid):
+            pathlib.Path(folder, f"helper-{pid}").touch()
+        self.same = jax.jit(lambda x: x)
+        self.same(0)
+
+    def step(self, action):
+        return super().step(int(self.same(action)))
+
+    def close(self):
+        self.forked.terminate()
+        self.forked.join()
+        self.spawned.kill()
+
+gymnasium.register("Helped-v0", Helped, max_episode_steps=30)
+"""
+
+
+def test_an_environment_may_use_jax_and_its_helpers_end_with_their_node(tmp_path):
+    (tmp_path / "helped.py").write_text(HELPED)
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    words = "--env gym:helped:Helped-v0 --actors 1 --steps 600 --eval-episodes 2 --no-report"
+    out, folder = tmp_path / "run", f"--env-args=folder={tmp_path}"
+    done = tapm(
+        *words.split(), "--eval-every=600", folder, "--out", out, env=variables, timeout=200
+    )
+    assert done.returncode == 0, done.stderr
+    assert [restart["node"] for restart in summary(out)["restarts"]] == ["actor-0"]
+    helpers = [int(path.name.split("-")[1]) for path in tmp_path.glob("helper-*")]
+    assert len(helpers) >= 6 and not any(map(alive, helpers))
+    assert status_of(out)["state"] == "completed"

@@ -68,7 +68,9 @@ def _step(world: World, policy: Policy, last: Moment) -> Moment:
         outcomes = {True: "success", False: "failure", None: "ended"}
         succeeded = world.simulator.succeeded(features)
         outcome = outcomes[succeeded] if succeeded or world.terminal else "out of steps"
-    return Moment(last.episode, 0, last.steps + 1, total, str(policy.option), str(action), outcome)
+    with np.printoptions(precision=2):
+        shown = " ".join(str(action).split())
+    return Moment(last.episode, 0, last.steps + 1, total, str(policy.option), shown, outcome)
 
 
 def _render(env: Any) -> np.ndarray | str:

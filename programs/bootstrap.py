@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,10 @@ PYTHON = VENV / "bin" / "python"
 STAMP = VENV / "tapm.stamp"
 TOOLS = ROOT / ".tools"
 EXTRAS = "dev,crafter,minigrid"
+ON_DEMAND = {  # for each large extra, its module and the words that call for it
+    "robotics": ("gymnasium_robotics", "gymnasium_robotics"),
+    "box2d": ("Box2D", "LunarLander|BipedalWalker|CarRacing"),
+}
 UV_INSTALLER = "https://astral.sh/uv/install.sh"
 OLDEST_GLIBC = (2, 17)
 GLIBC_OF_THE_PINS = (2, 28)
@@ -38,6 +43,27 @@ def ensure_environment() -> Path:
         except OSError as error:
             sys.exit(f"Set-up failed: {error}")
     return PYTHON
+
+
+def ensure_extras(words: list) -> None:
+    """Installs the missing extras that a command line calls for, itself or in a file it names."""
+    packages = VENV / "lib" / "python3.10" / "site-packages"
+    text = "\n".join(map(_with_files, words))
+    for extra, (module, pattern) in ON_DEMAND.items():
+        if re.search(pattern, text) and not (packages / module).exists():
+            print(f"Installing the extra {extra} (once) ...", file=sys.stderr, flush=True)
+            install(extra)
+
+
+def _with_files(word: str) -> str:
+    """With the text of the FILE.py or FILE.toml that it names, or of a run's settings."""
+    name = re.sub(r"^--(config|env)=|(?<=\.py):\w+$", "", word)
+    path = Path(name) if name.endswith((".py", ".toml")) else Path(name, "config.toml")
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return word
+    text = path.read_text(encoding="utf-8", errors="replace")
+    named = re.findall(r'"([^"\n]+\.py):', text) if path.suffix == ".toml" else []
+    return "\n".join([word, text, *map(_with_files, named)])
 
 
 def platform_obstacle() -> str:

@@ -56,6 +56,19 @@ def test_an_old_glibc_gets_the_wheels_that_it_can_load(calls, monkeypatch, libc,
     assert ("constraints.txt" in calls[-1], "--only-binary" in calls[-1]) == (pinned, not pinned)
 
 
+def test_a_large_extra_is_installed_when_a_command_first_needs_it(calls, monkeypatch, tmp_path):
+    monkeypatch.setattr(bootstrap, "VENV", tmp_path)
+    (tmp_path / "arm.py").write_text("import gymnasium_robotics")
+    (tmp_path / "config.toml").write_text(f'env = "{tmp_path}/arm.py:arm"')
+    bootstrap.ensure_extras(["run", "--env", "gym:CartPole-v1"])
+    bootstrap.ensure_extras(["--env=gym:LunarLander-v3"])
+    bootstrap.ensure_extras([f"--env={tmp_path}/arm.py:arm"])
+    bootstrap.ensure_extras(["resume", str(tmp_path)])
+    (tmp_path / "lib/python3.10/site-packages/gymnasium_robotics").mkdir(parents=True)
+    bootstrap.ensure_extras(["resume", str(tmp_path)])
+    assert [call[-1] for call in calls] == [".[box2d]", ".[robotics]", ".[robotics]"]
+
+
 def lock_as_nfs_does(file, operation):
     fcntl.lockf(file, operation)  # this too refuses a descriptor that is only for reading
 

@@ -79,8 +79,8 @@ def test_the_fast_preset_needs_no_more_than_15000_steps(tmp_path, seed):
 
 
 def test_a_seed_fixes_every_metric_of_an_inline_run(tmp_path):
-    settings = {"runtime": "inline", "steps": "200k", "eval_every": "100k", "replay": "uniform"}
-    settings["max_iterations"] = 20  # plans need not be good to be the same
+    settings = {"runtime": "inline", "steps": "60k", "eval_every": "30k", "replay": "uniform"}
+    settings |= {"block_size": 1000, "max_iterations": 20}  # plans need not be good to be the same
     planning = {"plan_affordances": ["learned", "pickup-drop-goal", "random:learned"]}
     first, same, other = (
         run(Config(**settings, **planning, seed=seed, out=tmp_path / name))

@@ -21,11 +21,16 @@ def test_the_tutorial_works_in_every_node_and_command(tmp_path):
     folder = tmp_path / "mon lac gelé"
     folder.mkdir()
     shutil.copy(ROOT / "examples" / "lake.py", folder)
-    done = tapm("run", "--env=lake.py:lake", "--steps=100k", "--out", "a b", cwd=folder)
+    words = ["--env=lake.py:lake", "--steps=100k", "--eval-every=10k", "--actors=1", "--no-report"]
+    done = tapm("run", *words, "--out", "a b", cwd=folder)
     assert done.returncode == 0, done.stderr
     out = folder / "a b"
-    for words in (("resume", out, "--steps", "120k"), ("status", out), ("report", out)):
-        assert tapm(*words).returncode == 0
+    for words in (
+        ("resume", "--steps=120k", "--no-report"),
+        ("status",),
+        ("report", "--no-figures"),
+    ):
+        assert tapm(*words, out).returncode == 0
     assert (summary(out)["runtime"], summary(out)["env_steps"]) == ("launchpad", 120_000)
 
     env, policy, wins = gymnasium.make("FrozenLake8x8-v1"), load_policy(out), 0

@@ -44,7 +44,7 @@ class Judge(Protocol):
         ...
 
     def policy(self, solution: Any) -> Arrays:
-        """What `load_policy` needs to do the same."""
+        """What `load_policy` needs to do the same. `measure` has just had this solution."""
         ...
 
     def close(self) -> None: ...
@@ -69,7 +69,8 @@ class Evaluator:
             rows.append({**label, **costs, **figures})
             options += [{**label, **row} for row in by_option]
             policy = policy or self._judge.policy(solution)
-        return Evaluation(rows, options, {**policy, "env_steps": np.array(snapshot.env_steps)})
+        logged = {key: np.array(rows[0][key]) for key in ("env_steps", "mean_return")}
+        return Evaluation(rows, options, policy | logged)
 
     def close(self) -> None:
         self._judge.close()

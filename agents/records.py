@@ -1,7 +1,11 @@
 """Writing what the learner and the evaluator find into a run's directory."""
 
+import math
 import time
 
+import numpy as np
+
+from ..store.arrays import Arrays
 from ..store.logs import Log, Row
 from ..store.rundir import RunDir
 from . import evaluator, metrics
@@ -36,23 +40,41 @@ class LearnerLog:
 
 
 class EvaluatorLog:
-    """Evaluates each snapshot once, however often it is delivered."""
+    """Evaluates each snapshot once, however often it is delivered.
+
+    It keeps two policies: the last, and the latest of those with the highest mean return.
+    """
 
     def __init__(self, run: RunDir, evaluator: evaluator.Evaluator, planning_sets: int) -> None:
         self._run, self._evaluator = run, evaluator
         self._log = Log(run, "evaluator", COLUMNS["evaluator"], planning_sets)
         self._options: Log | None = None
+        goes_on = self._log.has(0) and run.has_policy(best=True)
+        self._best = float(run.policy(best=True)["mean_return"]) if goes_on else -math.inf
+        self._returns = list(run.policy().get("return_range", ())) if goes_on else []
 
     def evaluate(self, snapshot: Snapshot) -> None:
         if not self._log.has(snapshot.env_steps):
             evaluation = self._evaluator.evaluate(snapshot)
-            self._run.write_policy(evaluation.policy)
+            policy = self._with_earlier_returns(evaluation.policy)
+            self._run.write_policy(policy)
+            if (mean_return := evaluation.rows[0]["mean_return"]) >= self._best:
+                self._best = mean_return
+                self._run.write_policy(policy, best=True)
             if evaluation.options:
                 self._write_options(evaluation.options)
             self._log.write(evaluation.rows)
 
     def close(self) -> None:
         self._evaluator.close()
+
+    def _with_earlier_returns(self, policy: Arrays) -> Arrays:
+        """Widens its `return_range`, if it has one, to the episodes of all evaluations."""
+        if "return_range" not in policy:
+            return policy
+        returns = [*self._returns, *policy["return_range"]]
+        self._returns = [min(returns), max(returns)]
+        return policy | {"return_range": np.array(self._returns)}
 
     def _write_options(self, rows: list[Row]) -> None:
         self._options = self._options or Log(self._run, "options", COLUMNS["options"], len(rows))

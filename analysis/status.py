@@ -9,8 +9,9 @@ from ..envs.inputs import UsageError
 from ..store.live import LAUNCHER
 from ..store.logs import Row, finite, read_log
 from ..store.rundir import RunDir
-from ..store.state import has_begun, in_queue, state_and_job
+from ..store.state import LIVE, has_begun, in_queue, state_and_job
 from ..store.sweeps import runs_in, submitted_arrays
+from .findings.ranking import findings
 
 Status = dict[str, Any]
 
@@ -21,7 +22,10 @@ RECENT_ROWS = 5  # of the learner's log, from which the rate is taken
 def status_of(directory: str | Path) -> Status:
     """What `tapm status --json` prints."""
     path, runs = Path(directory).expanduser().absolute(), runs_in(directory)
-    return _run_status(runs[0]) if runs == [RunDir(path)] else _sweep_status(path, runs)
+    if runs != [RunDir(path)]:
+        return _sweep_status(path, runs)
+    status = _run_status(runs[0])
+    return status | {"notes": findings(runs[0], live=status["state"] in LIVE)}
 
 
 def _run_status(run: RunDir) -> Status:
@@ -47,6 +51,7 @@ def _run_status(run: RunDir) -> Status:
         "nodes": _nodes(run, state, summary),
         "restarts": summary["restarts"],
         "evaluations": list(latest.values()),
+        "notes": [] if state in LIVE else summary.get("notes", []),
     }
 
 

@@ -16,6 +16,7 @@ COMMANDS = {
     "stop": "checkpoint a run or a sweep, and end it",
     "resume": "continue a run, or extend it",
     "report": "write an HTML report of runs",
+    "evaluate": "measure a run's policy on fresh episodes",
     "play": "watch a run's policy",
     "sweep": "run a grid of settings",
     "reproduce": "run the study of the paper's Section 5",

@@ -1,9 +1,9 @@
 """The end of a run, whoever has launched it."""
 
 import sys
-from contextlib import suppress
 from typing import Any
 
+from ..analysis.findings.ranking import findings
 from ..envs import UsageError
 from ..store import logs
 from ..store.rundir import RunDir
@@ -30,7 +30,7 @@ def conclude(
         finished=now(),
         seconds=round(run.summary()["seconds"] + seconds, 2),
         signal=signal if outcome.status == "interrupted" else None,
-        notes=_notes(run),
+        notes=findings(run),
     )
     if report:
         from ..analysis.report.contents import write_report
@@ -40,13 +40,6 @@ def conclude(
         except (OSError, UsageError) as error:
             print(f"Warning: no report was written: {error}", file=sys.stderr)
     return summary
-
-
-def _notes(run: RunDir) -> list[str]:
-    """What the judge has to say of the last policy, if there is one."""
-    with suppress(UsageError):
-        return [str(note) for note in run.policy().get("notes", ())]
-    return []
 
 
 def exit_status(summary: dict[str, Any]) -> int:

@@ -1,13 +1,16 @@
 """What a user sees of a run: a header, a progress bar or plain lines, and a closing summary."""
 
 import shlex
+import shutil
+import sys
+import textwrap
 import time
 from contextlib import suppress
 
 from ..analysis.screens.bar import Bar
-from ..analysis.wording import clock, percent, short
+from ..analysis.wording import clock, percent, printable, short
 from ..envs.inputs import UsageError
-from ..store.logs import Row, last_row, read_log
+from ..store.logs import Row, last_row
 from ..store.rundir import RunDir
 from .machine import launchpad_obstacle
 from .settings.resolved import Settings
@@ -83,13 +86,16 @@ def closing_summary(run: RunDir) -> str:
             f"planning over {row['affordance_set_size']:,} pairs in "
             f"{row['planning_iterations']:,} sweeps"
         )
-        if row.get("planning_converged") == 0:
-            lines.append("  planning did not converge: see max_iterations, and the losses")
-        if any(x != x for last in read_log(run, "learner")[-1:] for x in last.values()):
-            lines.append("  the losses are not numbers: try a lower --learning-rate")
-    lines += [f"  {note}" for note in summary.get("notes", ())]
+    lines += [_bullet(note) for note in summary.get("notes", ())]
     if run.report.exists():
         lines.append(f"  report: {run.report}")
     if summary["status"] != "completed":
         lines.append(f"  continue with: tapm resume {shlex.quote(str(run.path))}")
     return "\n".join(lines)
+
+
+def _bullet(note: str) -> str:
+    """Folded for a terminal, and one line in a pipe."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    folding = {"break_long_words": False, "break_on_hyphens": False, "subsequent_indent": "    "}
+    return textwrap.fill(f"  - {printable(note)}", width, **folding)

@@ -28,7 +28,7 @@ SWEEP_FILE = "sweep.json"
 
 _OURS = (
     "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv options.csv "
-    f"policy.npz start.npz report.html {SWEEP_FILE} logs checkpoints tensorboard"
+    f"policy.npz best.npz start.npz report.html {SWEEP_FILE} logs checkpoints tensorboard"
 )
 _SUMMARY_KEYS = (
     "status runtime env_steps steps started finished seconds launches restarts error signal "
@@ -185,18 +185,22 @@ class RunDir:
     def write_layout(self, layout: dict[str, Any]) -> None:
         write_json(self.path / "layout.json", layout, indent=None)
 
-    def has_policy(self) -> bool:
-        return self.policy_file.is_file()
+    def has_policy(self, best: bool = False) -> bool:
+        return self._policy_file(best).is_file()
 
-    def policy(self) -> Arrays:
-        if not self.has_policy():
+    def policy(self, best: bool = False) -> Arrays:
+        """Of the last evaluation, or of the best."""
+        if not self.has_policy(best):
             raise UsageError(
                 f"{self.path} holds no policy: it is no run, or has no evaluation yet."
             )
-        return read_arrays(self.policy_file)
+        return read_arrays(self._policy_file(best))
 
-    def write_policy(self, arrays: Arrays) -> None:
-        write_arrays(self.policy_file, arrays)
+    def write_policy(self, arrays: Arrays, best: bool = False) -> None:
+        write_arrays(self._policy_file(best), arrays)
+
+    def _policy_file(self, best: bool) -> Path:
+        return self.path / "best.npz" if best else self.policy_file
 
     def start(self) -> Arrays | None:
         """What it took over from the run that it started from, if any."""

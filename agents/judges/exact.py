@@ -13,15 +13,19 @@ from ...models.truth.performance import measure_policy
 from ...store.logs import Row
 from ..planners.table import TableSolution
 from ..policies.table import policy_arrays
+from .loops import NOTABLE, loops_in_table
 
 
 class ExactJudge:
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
         self._reference = Reference(domain) if exact_model_is_cheap(domain) else None
+        self._fails = False  # the solution that was measured last
 
     def measure(self, solution: TableSolution) -> tuple[Row, list[Row]]:
         row = measure_policy(self._domain, solution.policy, solution.tied)._asdict()
+        # Where there is no success, going round may be the best there is.
+        self._fails = row["success_rate"] is not None and row["success_rate"] < 1 - NOTABLE
         if self._reference is not None:
             row["value_loss"] = self._reference.value_loss(solution.policy, solution.tied)
             row |= self._reference.model_errors(solution.prediction)
@@ -33,7 +37,9 @@ class ExactJudge:
 
     def policy(self, solution: TableSolution) -> Arrays:
         arrays = policy_arrays(self._domain, solution.policy, solution.affordances, solution.tied)
-        return arrays | {"notes": np.array(list(self._notes(solution)), str)}
+        loops = loops_in_table(self._domain, solution.policy, solution.tied) if self._fails else []
+        notes = list(self._notes(solution))
+        return arrays | {"notes": np.array(notes, str), "loops": np.array(loops, str)}
 
     def _notes(self, solution: TableSolution) -> Iterator[str]:
         """What somebody who quotes the figures should know."""

@@ -23,12 +23,19 @@ from ...models.planning.advice import Adviser
 from ..choosing import Chooser
 from ..policies.options import options_of
 from ..policies.simulator import stored_adviser
+from .aliasing import MOST_CHOICES, Numbers, numbers_in, stacked
 
 
 class Episode(NamedTuple):
     experience: Experience
     affordable: np.ndarray  # [O]: at how many of its choices each option was
     succeeded: bool | None
+    observed: Numbers = {}  # noqa: RUF012  [N, ...]: what the features were made from, if kept
+
+
+def has_own_features(simulator: Simulator) -> bool:
+    """Whether somebody wrote the features, and so could write better ones."""
+    return simulator.feature_space is None and max(simulator.sizes.values()) > 1
 
 
 class Players(Protocol):
@@ -58,15 +65,19 @@ class Player:
         world, rng = self._world, np.random.default_rng([seed, 1])  # apart from the environment's
         chooser, rows = Chooser(adviser, rng), []
         affordable = np.zeros(world.simulator.num_options, int)
+        observed, observing = [], has_own_features(world.simulator)
         world.reset(seed)
         while not world.over:
+            if observing and len(rows) < MOST_CHOICES:
+                observed.append(numbers_in(world.observation))
             option = chooser.best(world.features)
             if probing and len(rows) % 2:
                 option = int(rng.integers(len(affordable)))
             rows.append(row := world.execute(option, rng))
             chooser.note(row.features, row.option, row.next_features, row.duration)
             affordable += chooser.advice.affordable
-        return Episode(Experience.of(rows), affordable, world.simulator.succeeded(world.features))
+        succeeded = world.simulator.succeeded(world.features)
+        return Episode(Experience.of(rows), affordable, succeeded, stacked(observed))
 
 
 class Team:

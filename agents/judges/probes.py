@@ -10,6 +10,7 @@ from ...envs.simulators.simulator import Simulator
 from ...models.interface import Arrays
 from ...store.logs import Row
 from ..policies.simulator import stored_adviser
+from .figures import joined
 from .players import Episode, Players
 from .rollouts import RolloutJudge
 
@@ -48,5 +49,5 @@ class ProbingJudge(RolloutJudge):
 
 def _whole(blocks: Sequence[Experience]) -> Experience:
     """The options that the time limit did not cut short."""
-    rows = Experience(*map(np.concatenate, zip(*blocks, strict=True)))
+    rows = joined(blocks)
     return rows.rows(~rows.cut)

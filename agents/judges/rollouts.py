@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...envs.simulators.lengths import cap_notes
 from ...envs.simulators.simulator import Simulator
 from ...models.interface import Arrays
-from ...models.intervals import mean_interval, share_interval
 from ...store.logs import Row
-from .players import Episode, Players
+from .aliasing import hidden_causes
+from .figures import achievement_figures, episode_figures, option_figures
+from .loops import loops_in_episodes
+from .players import Episode, Players, has_own_features
 
 FIRST_SEED = 2**29  # of episodes: below the actors', and above those that people type
 
@@ -20,30 +23,32 @@ class RolloutJudge:
         self._simulator, self._players = simulator, players
         first = FIRST_SEED + int(np.random.default_rng([seed, *b"judge"]).integers(2**28))
         self._seeds = range(first, first + episodes)
+        self._episodes: Sequence[Episode] = ()  # of the solution that was measured last
 
     def measure(self, solution: Arrays) -> tuple[Row, list[Row]]:
-        episodes = self._players.play(solution, self._seeds)
-        returns = [float(episode.experience.reward.sum(dtype=float)) for episode in episodes]
-        lengths = [episode.experience.duration.sum() for episode in episodes]
-        row = _figure("mean_return", *mean_interval(returns))
-        row |= {"min_return": round(min(returns), 6), "max_return": round(max(returns), 6)}
-        row |= _figure("episode_length", *mean_interval(lengths, (1, self._simulator.max_steps)))
-        if self._simulator.success is not None:
-            successes = sum(bool(episode.succeeded) for episode in episodes)
-            row |= _figure("success_rate", *share_interval(successes, len(episodes)))
-        achievements = self._simulator.tally()
-        for episode in episodes:
-            achievements.add(episode.experience)
-        row = {**row, **achievements.figures(), **self._examine(solution, episodes)}
-        return row, self._by_option(episodes)
+        self._episodes = episodes = self._players.play(solution, self._seeds)
+        row, by_option = rows_of(episodes, self._simulator)
+        return {**row, **self._examine(solution, episodes)}, by_option
 
     def policy(self, solution: Arrays) -> Arrays:
+        """With the domain's names and what the episodes have shown, for readers who run no code."""
         simulator = self._simulator
-        names = {"option_names": simulator.option_names, "feature_names": list(simulator.sizes)}
-        names |= {"discount": simulator.discount}
+        about = {"option_names": simulator.option_names, "feature_names": list(simulator.sizes)}
+        about |= {"feature_sizes": list(simulator.sizes.values()), "discount": simulator.discount}
+        about |= {f"value_names/{name}": x for name, x in simulator.value_names.items()}
+        about |= {
+            "intent_names": list(simulator.intents),
+            "own_features": has_own_features(simulator),
+        }
+        about["option_caps"] = [option.max_steps for option in simulator.options]
+        returns = [episode.experience.reward.sum(dtype=float) for episode in self._episodes]
+        about["return_range"] = [min(returns), max(returns)]
         if simulator.recipes:
-            names["recipes"] = [simulator.recipes.get(x, "–") for x in simulator.option_names]
-        return solution | {key: np.array(value) for key, value in names.items()}
+            about["recipes"] = [simulator.recipes.get(x, "–") for x in simulator.option_names]
+        remarks = remarks_on(self._episodes, simulator, solution)
+        remarks["notes"] += list(solution.get("notes", ()))
+        arrays = {key: np.array(sentences, str) for key, sentences in remarks.items()}
+        return solution | {key: np.array(value) for key, value in about.items()} | arrays
 
     def close(self) -> None:
         self._players.close()
@@ -52,28 +57,23 @@ class RolloutJudge:
         """Figures of the model and the set, in a judge that has any."""
         return {}
 
-    def _by_option(self, episodes: Sequence[Episode]) -> list[Row]:
-        blocks = [episode.experience for episode in episodes]
-        option, duration, cut, completed = (
-            np.concatenate([getattr(block, name) for block in blocks])
-            for name in ("option", "duration", "cut", "completed")
-        )
-        affordable = np.sum([episode.affordable for episode in episodes], axis=0)
-        rows = []
-        for index, name in enumerate(self._simulator.option_names):
-            whole = (option == index) & ~cut
-            row = {
-                "affordable": affordable[index] / len(option),
-                "chosen": np.mean(option == index),
-            }
-            if whole.any():
-                row["successful"] = completed[whole].any(axis=1).mean()
-                row["duration"] = duration[whole].mean()
-            rows.append({"option": name} | {key: round(float(x), 6) for key, x in row.items()})
-        return rows
+
+def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, list[Row]]:
+    """The episodes' figures, and each option's."""
+    row = episode_figures(episodes, simulator.max_steps)
+    caps = [option.max_steps for option in simulator.options]
+    by_option = option_figures(episodes, simulator.option_names, caps)
+    return {**row, **achievement_figures(episodes, simulator)}, by_option
 
 
-def _figure(column: str, *values: float | np.ndarray) -> dict[str, float]:
-    """One episode has no interval."""
-    named = zip((column, f"{column}_low", f"{column}_high"), values, strict=True)
-    return {name: round(float(value), 6) for name, value in named if not np.isnan(value)}
+def remarks_on(
+    episodes: Sequence[Episode], simulator: Simulator, plan: Arrays
+) -> dict[str, list[str]]:
+    """Sentences on what only episodes can show, by their name in a stored policy."""
+    blocks, observed = [x.experience for x in episodes], [x.observed for x in episodes]
+    own = has_own_features(simulator)
+    return {
+        "loops": loops_in_episodes(episodes, simulator, plan),
+        "aliasing": hidden_causes(blocks, observed, simulator.option_names) if own else [],
+        "notes": [*simulator.notes, *cap_notes(simulator, [x.duration.sum() for x in blocks])],
+    }

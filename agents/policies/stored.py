@@ -7,9 +7,11 @@ from typing import Any
 from ...envs import UsageError
 from ...envs.simulators.simulator import Simulator
 from ...models import load_model
+from ...models.interface import Arrays
 from ...models.stored.interface import FeatureModel
 from ...models.stored.table import TableModel
 from ...store.domain import open_with, stored_domain
+from ...store.logs import read_log
 from ...store.rundir import RunDir
 from ..planners.choices import complete
 from .interface import Policy
@@ -17,19 +19,41 @@ from .simulator import SimulatorPolicy
 from .table import TablePolicy, policy_arrays
 
 
-def load_policy(directory: str | Path, seed: int | None = None, **objects: Any) -> Policy:
-    """The last policy of a run, for its first planning set. `seed` drives what is random in it.
+def load_policy(
+    directory: str | Path, seed: int | None = None, *, best: bool = False, **objects: Any
+) -> Policy:
+    """A run's policy, for its first planning set.
 
-    For a simulator this builds the run's domain, whose features and skills the policy needs. If
-    that was an object of another process, pass it as `env`.
+    For a simulator this builds the run's domain, whose features and skills the policy needs.
+
+    Args:
+        directory: The run.
+        seed: Drives what is random in the policy.
+        best: That of the evaluation with the highest mean return, rather than of the last. In a
+            simulator its logged figures are biased upward, as it was chosen by them.
+        objects: `env`, if the domain was an object of another process or its file has moved.
     """
-    run = RunDir(Path(directory).expanduser())
-    arrays = run.policy()
+    arrays = stored_policy(RunDir(Path(directory).expanduser()), best)
     if "choice" in arrays:
         return TablePolicy(arrays, seed)
     simulator = stored_domain(open_with(directory, objects))
     assert isinstance(simulator, Simulator)
     return SimulatorPolicy(simulator, arrays, seed)
+
+
+def stored_policy(run: RunDir, best: bool) -> Arrays:
+    """The arrays of the last policy or the best. A run that kept only its last may have both."""
+    if not best or run.has_policy(best=True):
+        return run.policy(best)
+    last, rows = run.policy(), read_log(run, "evaluator")
+    rows = [row for row in rows if row["plan_affordances"] == rows[0]["plan_affordances"]]
+    top = max(reversed(rows), key=lambda row: row["mean_return"], default=last)
+    if top["env_steps"] != last["env_steps"]:
+        raise UsageError(
+            f"{run.path} holds only its last policy, and not its best, of step "
+            f"{top['env_steps']:,}. Leave out `best`."
+        )
+    return last
 
 
 def plan(

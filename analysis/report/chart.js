@@ -119,14 +119,17 @@ function offerLegend(element, chart, hidden, draw) {
   const buttons = chart.lines.map((line) => {
     const button = node("button", line.name);
     button.title = "Click to hide or show. Shift-click to show it alone, or all again.";
-    button.addEventListener("click", ({ shiftKey }) => {
+    const choose = ({ shiftKey }) => {
       const others = chart.lines.map(({ name }) => name).filter((name) => name !== line.name);
       const alone = !hidden.has(line.name) && others.every((name) => hidden.has(name));
       const wanted = shiftKey
         ? [[line.name, false], ...others.map((name) => [name, !alone])]
         : [[line.name, !hidden.has(line.name)]];
       section.dispatchEvent(new CustomEvent("hide", { detail: wanted }));
-    });
+    };
+    button.addEventListener("click", choose);
+    // Firefox leaves Shift out of the click that a key makes.
+    button.addEventListener("keydown", (event) => event.key === "Enter" && (event.preventDefault(), choose(event)));
     return button;
   });
   const paint = () => chart.lines.forEach((line, n) => {

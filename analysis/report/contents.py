@@ -8,8 +8,9 @@ import pandas as pd
 
 from ...envs.inputs import UsageError
 from ...store.rundir import RunDir
-from ...store.state import has_begun, state_of
+from ...store.state import LIVE, has_begun, state_of
 from ...store.sweeps import runs_in
+from ..findings.ranking import findings
 from ..groups import Group, differing, group_runs, settings_of
 from ..runs import Run, load_run
 from ..wording import clock, recipe
@@ -52,7 +53,7 @@ def write_report(
         check_names(names, [*series], [*curves.learner_series(groups)])
     results = results_of(renamed(series, names))
     overview = _overview(groups, runs, len(planned), results)
-    sections = [overview, *_curves(groups, names), *_details(groups, runs)]
+    sections = [overview, *_findings(runs), *_curves(groups, names), *_details(groups, runs)]
     charts = [chart for section in sections for chart in section.figures]
     if figures is None:
         figures = folders != [runs[0].path] or folder.exists()
@@ -113,6 +114,22 @@ def _about_many(runs: Sequence[Run], planned: int) -> str:
     counts = ", ".join(f"{count} {state}" for state, count in states.value_counts().items())
     partly = any(_state(run) != "completed" for run in runs)
     return f"{planned} runs: {counts}." + " Unfinished runs count as far as they got." * partly
+
+
+def _findings(runs: Sequence[Run]) -> list[Section]:
+    found = {run.path: findings(RunDir(run.path), _state(run) in LIVE) for run in runs}
+    if not any(found.values()):
+        return []
+    if len(runs) == 1:
+        text = "What holds this run back, the most important first."
+        return [Section("Findings", text, items=found[runs[0].path])]
+    root = os.path.commonpath(list(found))
+    rows = [
+        {"Directory": os.path.relpath(path, root), "Findings": "\n".join(notes)}
+        for path, notes in found.items()
+        if notes
+    ]
+    return [Section("Findings", table=pd.DataFrame(rows))]
 
 
 def _curves(groups: Sequence[Group], names: Mapping[str, str]) -> list[Section]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...store.rundir import RunDir
 from ..groups import Group
 from ..runs import Run
 from ..statistics import Range, mean_interval
@@ -101,20 +102,22 @@ def _limited(run: Run, log: pd.DataFrame) -> pd.DataFrame:
         limits[SWEEPS.column] = 0, sweeps
         if SET_SIZE.column in limits:
             limits["planning_backups"] = 0, sweeps * limits[SET_SIZE.column][1]
-    if RETURN.column not in limits and (seen := _returns_seen(log)):
+    if RETURN.column not in limits and (seen := _returns_seen(run, log)):
         limits[RETURN.column] = seen
     log = log.copy(deep=False)
     log.attrs["limits"] = limits
     return log
 
 
-def _returns_seen(log: pd.DataFrame) -> Range | None:
+def _returns_seen(run: Run, log: pd.DataFrame) -> Range | None:
     """A simulator states no limits, so those of all its evaluations' episodes stand in."""
-    columns = ["min_return", "max_return", RETURN.column, SUCCESS.column]
-    least, most, mean, success = log.reindex(columns=columns).to_numpy(float).T
-    if not np.isnan(least).all():
-        return np.nanmin(least), np.nanmax(most)
-    return (0, 1) if len(mean) and np.allclose(mean, success) else None  # a log without them
+    if RETURN.column not in log:
+        return None
+    stored = RunDir(run.path)
+    if stored.has_policy() and "return_range" in (policy := stored.policy()):
+        return tuple(policy["return_range"])
+    mean, success = log.reindex(columns=[RETURN.column, SUCCESS.column]).to_numpy(float).T
+    return (0, 1) if mean.any() and np.allclose(mean, success) else None  # in an older run
 
 
 def charts(series: Series, quantities: Sequence[Quantity]) -> list[Chart]:

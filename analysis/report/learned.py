@@ -87,7 +87,7 @@ def _charts(log: Any, number: int) -> list[Chart]:
     names = tuple(chosen["option"].unique())
     shown = log[log["option"].isin(names)].rename(columns={"option": "series", "env_steps": "x"})
     shown = shown.sort_values("series", key=lambda x: x.map(names.index), kind="stable")
-    look = {"order": names, "hidden": names[MOST_LINES:]}
+    look: Any = {"order": names, "hidden": names[MOST_LINES:]}
     charts = []
     for column, title, unit in (
         ("successful", "Success of each option", "share of its tries"),

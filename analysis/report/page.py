@@ -31,6 +31,7 @@ class Section:
     maps: Sequence[dict[str, Any]] = ()  # from `option_maps`
     facts: Mapping[str, str] | None = None  # short values by name, set in columns
     note: str = ""  # small print at the end
+    items: Sequence[str] = ()  # a numbered list, after the text
     latex: str = ""  # the table's download, where a paper wants it otherwise than the page has it
 
     def as_latex(self) -> str:

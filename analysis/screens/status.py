@@ -3,8 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -14,6 +13,7 @@ from ...store.logs import Row
 from ...store.state import LIVE
 from ..status import Status
 from ..wording import brief_names, clock, percent, printable, recipe, short
+from .parts import bullets, table
 
 BAR_WIDTH = 24
 FIGURES_WIDTH = 51  # what a sweep's table needs beside the names
@@ -62,6 +62,10 @@ def _run(status: Status) -> Iterator[RenderableType]:
     yield _bar(status["env_steps"] / status["steps"]) + _progress(status)
     yield Text()
     yield _evaluations(status["evaluations"]) if status["evaluations"] else "No evaluation yet."
+    if status["notes"]:
+        yield Text()
+        yield Text("Findings" + " so far" * (status["state"] in LIVE), "bold")
+        yield bullets(status["notes"])
     if status["state"] == "running" and status["nodes"]:
         yield Text()
         yield _nodes(status["nodes"])
@@ -88,7 +92,7 @@ def _evaluations(rows: list[Row]) -> Table:
         ]
         for row in rows
     ]
-    return _table(["planning set"], ["at step", *FIGURES, "sweeps"], cells)
+    return table(["planning set"], ["at step", *FIGURES, "sweeps"], cells)
 
 
 def _nodes(nodes: list[Status]) -> Table:
@@ -98,7 +102,7 @@ def _nodes(nodes: list[Status]) -> Table:
         if node["health"] == "silent":
             health.append(f" for {clock(node['heartbeat_age'])}")
         cells.append([node["name"], health, node["host"], node["pid"], node["restarts"]])
-    return _table(["node", "health", "host"], ["pid", "restarts"], cells)
+    return table(["node", "health", "host"], ["pid", "restarts"], cells)
 
 
 def _notes(status: Status) -> Iterator[str]:
@@ -127,9 +131,11 @@ def _sweep(status: Status, width: int, height: int | None) -> Iterator[Renderabl
         steps = f"{short(run['env_steps'])}/{short(run['steps'])}" if "steps" in run else ""
         figures = _figures(run["evaluations"][0]) if run.get("evaluations") else []
         cells.append([names[run["path"]], _state(run["state"]), steps, *figures])
-    yield _table([heading, "state"], ["steps", *FIGURES], cells)
+    yield table([heading, "state"], ["steps", *FIGURES], cells)
     if len(shown) < len(runs):
         yield Text(f"and {len(runs) - len(shown):,} more", "dim")
+    if height is None and (noted := sum(bool(run.get("notes")) for run in runs)):
+        yield Text(f"Runs with findings: {noted:,}. The status of each shows them.", "dim")
     if errors := [f"{run['name']}: {run['error']}" for run in runs if run.get("error")]:
         yield Text()
         yield from (Text(printable(error.splitlines()[0])) for error in errors)
@@ -174,15 +180,3 @@ def _bar(share: float) -> Text:
     return Text.assemble(
         ("█" * full, "cyan"), ("░" * (BAR_WIDTH - full), "dim"), f" {percent(share, 0)}  "
     )
-
-
-def _table(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
-    """Columns of words on the left, and of numbers on the right."""
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for name in words:
-        table.add_column(name, overflow="fold", no_wrap=name != words[0])
-    for name in numbers:
-        table.add_column(name, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*(x if isinstance(x, Text) else Text(printable(x)) for x in row))
-    return table

@@ -1,7 +1,6 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from tapm.analysis.report.page import Section, write_page
 from tapm.analysis.report.results import results_of, results_table
 from tapm.analysis.report.tables import latex
 from tapm.programs.settings.config import CLUSTER_FIELDS
+from tapm.store.rundir import RunDir
 
 
 @pytest.fixture
@@ -185,16 +185,18 @@ def test_what_is_empty_is_left_out_and_one_seed_keeps_its_own_interval():
     }
 
 
-@pytest.mark.parametrize("extremes", [{"min_return": 0, "max_return": 1}, {}])
-def test_the_interval_of_a_return_of_0_or_1_stays_between_them(extremes):
+@pytest.mark.parametrize(("stored", "cell"), [({}, "1.00"), ({"return_range": [0, 1.5]}, "1.50")])
+def test_the_interval_of_a_return_stays_within_those_of_the_episodes(tmp_path, stored, cell):
+    RunDir(tmp_path).write_policy(stored)
+
     def run(seed, end):
-        log = {"env_steps": [0, 9], "plan_affordances": "a", **extremes}
+        log = {"env_steps": [0, 9], "plan_affordances": "a"}
         log |= {"mean_return": [0, end], "success_rate": [0, end], "score": [0, 10 * end]}
-        return Run(Path(), {"seed": seed}, {}, pd.DataFrame(log), pd.DataFrame())
+        return Run(tmp_path, {"seed": seed}, {}, pd.DataFrame(log), pd.DataFrame())
 
     results = results_of(curves.evaluator_series(group_runs([run(0, 0.5), run(1, 0.8)])))
     row = results_table(results, words=False).iloc[0]
-    assert (row["Return"], row["Score"]) == ("0.65 [0.00, 1.00]", "6.5 [0.0, 25.6]")
+    assert (row["Return"], row["Score"]) == (f"0.65 [0.00, {cell}]", "6.5 [0.0, 25.6]")
 
 
 def test_a_run_without_success_or_numbered_states_has_neither_on_its_page(copy):

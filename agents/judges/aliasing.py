@@ -1,0 +1,118 @@
+"""Noticing features that hide what an option's outcome depends on.
+
+If the features are all that matters, then in any one state nothing else foretells how an option
+ends. Two kinds of thing are tested: each number of the observation, and whether the option has
+just been tried there in vain.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ...envs.simulators.experience import Experience
+
+MOST_NUMBERS = 256  # of an array that is looked into; a picture has too many to name one
+MOST_CHOICES, MOST_EPISODES = 100, 200  # that are looked at: of each episode, and in all
+LEAST_EPISODES = 8  # that meet a pair. With fewer, a success that ends the tries looks foretold.
+LEAST_OUTCOMES = 5  # of either kind
+STRONG = 0.5  # a correlation
+FALSE_ALARMS = 1e-3  # their chance, over all that is tested
+
+Numbers = dict[str, np.ndarray]  # by the part's place in the observation, such as "['pos']"
+
+
+def numbers_in(observation: Any, place: str = "") -> Numbers:
+    """Copies of the parts of an observation that are numbers."""
+    if isinstance(observation, Mapping | tuple):
+        parts = observation.items() if isinstance(observation, Mapping) else enumerate(observation)
+        return {
+            k: x for key, part in parts for k, x in numbers_in(part, f"{place}[{key!r}]").items()
+        }
+    if isinstance(observation, Real | np.ndarray | np.bool_):
+        numbers = np.asarray(observation)
+        if numbers.dtype.kind in "biuf" and numbers.size <= MOST_NUMBERS:
+            return {place: numbers.astype(np.float32)}
+    return {}
+
+
+def stacked(seen: Sequence[Numbers]) -> Numbers:
+    """[N, ...] for each part that all have, in one shape."""
+    return {
+        place: np.stack([each[place] for each in seen])
+        for place, first in (seen[0] if seen else {}).items()
+        if all(place in each and each[place].shape == first.shape for each in seen)
+    }
+
+
+def hidden_causes(
+    blocks: Sequence[Experience], observed: Sequence[Numbers], options: Sequence[str]
+) -> list[str]:
+    """A sentence on the clearest case, if there is one.
+
+    Args:
+        blocks: The options of each episode.
+        observed: For each episode, the observations in which its first `MOST_CHOICES` began.
+        options: The options' names.
+    """
+    blocks = [block.rows(slice(MOST_CHOICES)) for block in blocks[:MOST_EPISODES]]
+    rows = Experience(*map(np.concatenate, zip(*blocks, strict=True)))
+    episode = np.repeat(np.arange(len(blocks)), [block.size for block in blocks])
+    numbers = dict(_columns(observed[:MOST_EPISODES]))
+    clues = np.column_stack([np.concatenate([*map(_is_retry, blocks)]), *numbers.values()])
+    found = list(_correlations(rows, episode, np.nan_to_num(clues, posinf=0, neginf=0)))
+    bar = 2 * np.log(max(len(found), 1) * clues.shape[1] / FALSE_ALARMS)
+    for option, tries, correlation in sorted(found, key=lambda x: -np.abs(x[2]).max()):
+        clue = int(np.abs(correlation).argmax())
+        if (strength := abs(correlation[clue])) > STRONG and tries * strength**2 > bar:
+            cause = f"observation{list(numbers)[clue - 1]}" if clue else "a failure just before"
+            remedy = "add a feature for that" if clue else "add a feature for the cause"
+            return [
+                f"the features hide what the outcome of {options[option]!r} depends on, as with "
+                f"the same features {cause} foretells it (a correlation of {strength:.2f} over "
+                f"{tries:,} tries): {remedy}"
+            ]
+    return []
+
+
+def _columns(observed: Sequence[Numbers]) -> Iterator[tuple[str, np.ndarray]]:
+    for place, first in observed[0].items():
+        if all(place in x and x[place].shape[1:] == first.shape[1:] for x in observed):
+            numbers = np.concatenate([each[place] for each in observed])
+            for index in np.ndindex(first.shape[1:]):
+                yield place + str(list(index) or ""), numbers[(slice(None), *index)]
+
+
+def _is_retry(rows: Experience) -> np.ndarray:
+    """[N]: whether the option has been tried since the features last changed."""
+    stay = np.r_[0, (rows.features[1:] != rows.features[:-1]).any(axis=1).cumsum()]
+    _, first = np.unique(np.c_[stay, rows.option], axis=0, return_index=True)
+    return ~np.isin(np.arange(rows.size), first)
+
+
+def _correlations(
+    rows: Experience, episode: np.ndarray, clues: np.ndarray
+) -> Iterator[tuple[int, int, np.ndarray]]:
+    """For each option that can end in several ways: its tries, and the correlation [C] of each
+    clue with its usual outcome, within states."""
+    whole = ~rows.cut
+    pairs = _numbered(np.c_[rows.features, rows.option])
+    outcomes = _numbered(np.c_[rows.next_features, np.sign(rows.reward), rows.terminal])
+    sums: dict[int, np.ndarray] = {}
+    for pair in np.flatnonzero(np.bincount(pairs) >= 2 * LEAST_OUTCOMES):
+        (at,) = np.nonzero(whole & (pairs == pair))
+        if len(np.unique(episode[at])) < LEAST_EPISODES:
+            continue
+        usual = outcomes[at] == np.bincount(outcomes[at]).argmax()
+        if LEAST_OUTCOMES <= usual.sum() <= len(at) - LEAST_OUTCOMES:
+            x, y = clues[at] - clues[at].mean(axis=0), usual - usual.mean()
+            parts = np.broadcast_arrays(y @ x, (x**2).sum(axis=0), y @ y, len(at))
+            option = int(rows.option[at[0]])
+            sums[option] = sums.get(option, 0) + np.array(parts)
+    for option, (xy, xx, yy, tries) in sums.items():
+        yield option, int(tries[0]), xy / np.sqrt(np.maximum(xx * yy, 1e-12))
+
+
+def _numbered(rows: np.ndarray) -> np.ndarray:
+    return np.unique(rows, axis=0, return_inverse=True)[1].ravel()

@@ -1,0 +1,70 @@
+"""From played episodes to the rows of `evaluator.csv` and `options.csv`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...envs.simulators.achievements import score
+from ...envs.simulators.experience import Experience
+from ...envs.simulators.simulator import Simulator
+from ...models.intervals import CONFIDENCE, mean_interval, share_interval
+from ...store.logs import Row
+from .players import Episode
+
+RESAMPLES = 1000  # of the episodes, for the score's interval
+
+
+def episode_figures(episodes: Sequence[Episode], max_steps: int) -> Row:
+    """The return, the length and, if the domain has one, the success, each with its interval."""
+    returns = [episode.experience.reward.sum(dtype=float) for episode in episodes]
+    lengths = [episode.experience.duration.sum() for episode in episodes]
+    row = figure("mean_return", *mean_interval(returns))
+    row |= figure("episode_length", *mean_interval(lengths, (1, max_steps)))
+    if episodes[0].succeeded is not None:
+        successes = sum(bool(episode.succeeded) for episode in episodes)
+        row |= figure("success_rate", *share_interval(successes, len(episodes)))
+    return row
+
+
+def achievement_figures(episodes: Sequence[Episode], simulator: Simulator) -> Row:
+    """Each achievement's rate, and the score with a bootstrap interval. Empty if there are none."""
+    tally = simulator.tally()
+    for episode in episodes:
+        tally.add(episode.experience)
+    if not (row := tally.figures()) or len(episodes) < 2:
+        return row
+    columns = [list(simulator.sizes).index(name) for name in simulator.achievements]
+    achieved = np.array([episode.experience.next_features[-1, columns] > 0 for episode in episodes])
+    rng = np.random.default_rng(0)
+    scores = [score(rng.choice(achieved, len(achieved)).mean(axis=0)) for _ in range(RESAMPLES)]
+    low, high = np.quantile(scores, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+    return figure("score", row["score"], min(low, row["score"]), max(high, row["score"])) | row
+
+
+def option_figures(
+    episodes: Sequence[Episode], names: Sequence[str], caps: Sequence[int]
+) -> list[Row]:
+    """A row for each option. `caps` are the most steps that each may take."""
+    played, rows = joined([episode.experience for episode in episodes]), []
+    affordable = np.sum([episode.affordable for episode in episodes], axis=0)
+    for index, name in enumerate(names):
+        chosen = played.option == index
+        row = {"affordable": affordable[index] / played.size, "chosen": chosen.mean()}
+        if (whole := played.rows(chosen & ~played.cut)).size:
+            worked = whole.completed.any(axis=1)
+            ran_out = whole.truncated | (whole.duration >= caps[index])
+            row |= {"successful": worked.mean(), "duration": whole.duration.mean()}
+            row["capped"] = np.mean(ran_out & ~worked & ~whole.terminal)
+        shares = {key: round(float(x), 6) for key, x in row.items()}
+        rows.append({"option": name, **shares, "tries": whole.size})
+    return rows
+
+
+def joined(blocks: Sequence[Experience]) -> Experience:
+    return Experience(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def figure(column: str, *values: float | np.ndarray) -> dict[str, float]:
+    """A value and the ends of its interval, by column. One episode has no interval."""
+    named = zip((column, f"{column}_low", f"{column}_high"), values, strict=True)
+    return {name: round(float(value), 6) for name, value in named if not np.isnan(value)}

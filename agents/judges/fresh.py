@@ -1,0 +1,147 @@
+"""Judging a stored policy by episodes that its run has never met, maybe in another domain."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...envs import Domain, Simulator, UsageError
+from ...envs.arguments import from_stored
+from ...envs.fingerprint import fingerprint
+from ...envs.references import absolute_reference
+from ...envs.registry import AnyDomain, build_domain
+from ...envs.simulators.pulse import Pulse
+from ...models.interface import Arrays
+from ...models.intervals import mean_interval
+from ...store.domain import open_with, stored_domain
+from ...store.logs import Row
+from ...store.rundir import RunDir
+from ..policies.stored import stored_policy
+from .figures import episode_figures, figure, option_figures
+from .players import Episode, Player, Players
+from .rollouts import FIRST_SEED, remarks_on, rows_of
+from .table_player import TablePlayer
+
+MAX_EPISODES = 1_000_000
+PROGRESS_REPORTS = 25
+
+
+def evaluate(
+    directory: str | Path,
+    episodes: int = 100,
+    seed: int = 0,
+    *,
+    best: bool = False,
+    level: str | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    on_progress: Callable[[int], None] = lambda played: None,
+    **objects: Any,
+) -> dict[str, Any]:
+    """What `tapm evaluate --json` prints: a row as in `evaluator.csv`, with `options` and `notes`.
+
+    Args:
+        directory: The run.
+        episodes: How many to play.
+        seed: Chooses the episodes, which are reset with `seed * episodes` and the numbers after it.
+        best: Play the policy of the best evaluation, not the last.
+        level: Another domain to play in, written as for `--env`. It must fit the policy.
+        env_args: Arguments of the domain, on top of the run's own unless `level` is given.
+        on_progress: Is told how many episodes have been played.
+        objects: As for `load_policy`.
+    """
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise UsageError(f"--episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}.")
+    if seed < 0:
+        raise UsageError(f"--seed must be a whole number from 0 up, not {seed}.")
+    run = open_with(directory, objects)
+    policy, domain = stored_policy(run, best), stored_domain(run)
+    if level or env_args:
+        domain = _variant(run, domain, level, env_args or {})
+    seeds = [(seed * episodes + n) % FIRST_SEED for n in range(episodes)]
+    judge = _in_simulator if isinstance(domain, Simulator) else _in_table
+    row, options, notes = judge(domain, policy, seeds, on_progress)  # pyright: ignore[reportArgumentType]
+    return {
+        "env_steps": int(policy["env_steps"]),
+        "plan_affordances": run.settings()["plan_affordances"][0],
+        "episodes": episodes,
+        "seed": seed,
+        "success_rate": None,
+        **row,
+        "options": options,
+        "notes": notes,
+    }
+
+
+def _in_simulator(
+    simulator: Simulator, policy: Arrays, seeds: Sequence[int], on_progress: Callable[[int], None]
+) -> tuple[Row, list[Row], list[str]]:
+    episodes = _play(Player(simulator, Pulse()), policy, seeds, on_progress)
+    remarks = remarks_on(episodes, simulator, policy)
+    return *rows_of(episodes, simulator), remarks["loops"] + remarks["notes"]
+
+
+def _in_table(
+    domain: Domain, policy: Arrays, seeds: Sequence[int], on_progress: Callable[[int], None]
+) -> tuple[Row, list[Row], list[str]]:
+    episodes = _play(player := TablePlayer(domain), policy, seeds, on_progress)
+    illegal = figure("illegal_actions", *mean_interval(player.illegal, (0, np.inf)))
+    options = option_figures(episodes, domain.option_names, [domain.max_steps] * domain.num_options)
+    return {**episode_figures(episodes, domain.max_steps), **illegal}, options, []
+
+
+def _play(
+    players: Players, policy: Arrays, seeds: Sequence[int], on_progress: Callable[[int], None]
+) -> list[Episode]:
+    episodes, size = [], -(-len(seeds) // PROGRESS_REPORTS)
+    with closing(players):
+        for start in range(0, len(seeds), size):
+            episodes += players.play(policy, seeds[start : start + size])
+            on_progress(len(episodes))
+    return episodes
+
+
+def _variant(
+    run: RunDir, own: AnyDomain, level: str | None, env_args: Mapping[str, Any]
+) -> AnyDomain:
+    """Another domain than the run's `own`. Its dynamics, discount and time limit may differ."""
+    settings = run.settings()
+    env = absolute_reference(level) if level else settings["env"]
+    arguments = {} if level else from_stored(settings.get("env_args", {}))
+    shaping = settings.get("bins", 0), settings.get("episode_cap")
+    other = build_domain(env, {**arguments, **env_args}, *shaping)
+    if type(other) is not type(own):
+        raise UsageError(f"The policy does not fit {env}: only one of the two domains has a table.")
+    needed, given = _outline(own, own), _outline(other, own)
+    for part in needed:
+        if needed[part] != given[part]:
+            raise UsageError(
+                f"The policy does not fit that domain, whose {part} are not those of the run's."
+                + _difference(needed[part], given[part])
+            )
+    return other
+
+
+def _outline(domain: AnyDomain, like: AnyDomain) -> dict[str, Any]:
+    """What a policy relies on."""
+    if isinstance(domain, Domain):
+        sizes = [f"{domain.num_states:,} states", f"{domain.dynamics.num_actions} actions"]
+        return {"states or actions": sizes, "options": domain.option_names}
+    alike = replace(domain, discount=like.discount, max_steps=like.max_steps)
+    return {
+        "options": domain.option_names,
+        "features": [f"{name} with {size} values" for name, size in domain.sizes.items()],
+        "intents": list(domain.intents),
+        "actions or observations": fingerprint(alike),
+    }
+
+
+def _difference(needed: Any, given: Any) -> str:
+    if not isinstance(needed, list):
+        return ""
+    for ours, theirs in zip(needed, given, strict=False):
+        if ours != theirs:
+            return f" It has {theirs!r} where the run has {ours!r}."
+    return f" It has {len(given):,}, and the run {len(needed):,}."

@@ -1,0 +1,92 @@
+"""Noticing a policy that goes round in circles until the time limit."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csgraph, csr_matrix
+
+from ...envs import Affordances, Domain, Simulator
+from ...envs.simulators.experience import Experience
+from ...models.interface import Arrays
+from ...models.intervals import share_interval
+from ...models.truth.performance import decisions
+from .figures import joined
+from .players import Episode
+
+NOTABLE = 0.2  # share of episodes
+VISITS = 5  # in the second half of a loop's episode, to each of its states on average
+MOST_NAMED = 3  # options, and twice as many features
+
+
+def loops_in_episodes(episodes: Sequence[Episode], simulator: Simulator, plan: Arrays) -> list[str]:
+    """A sentence, if many episodes spend their second half in a few states, and in vain."""
+    if math.prod(simulator.sizes.values()) == 1:
+        return []
+    halves = [_second_half(x.experience) for x in episodes if _in_vain(x, plan)]
+    loops = [x for x in halves if x.size >= VISITS * len(np.unique(x.features, axis=0))]
+    if share_interval(len(loops), len(episodes))[1] <= NOTABLE:
+        return []
+    rows = joined(loops)
+    ((state, _),) = Counter(map(tuple, rows.features.tolist())).most_common(1)
+    options = Counter(rows.option.tolist()).most_common(MOST_NAMED)
+    names = ", ".join(repr(simulator.option_names[option]) for option, _ in options)
+    return [
+        f"the policy loops in {len(loops)} of {len(episodes)} episodes, repeating {names} until "
+        f"the time limit, most often where {_in_words(state, simulator)}: watch it with "
+        "`tapm play`, then train for longer, or add the feature or option that it lacks there"
+    ]
+
+
+def loops_in_table(domain: Domain, policy: np.ndarray, tied: Affordances | None) -> list[str]:
+    """A sentence, if from many starts the policy can never end an episode."""
+    state, option, _ = decisions(policy, tied)
+    options, slot = np.unique(option, return_inverse=True)
+    outcome, probability, stops = (x.reshape(-1, x.shape[-1]) for x in domain.chains(options))
+    # The nodes: each option under way in each state, then each state's choice, then the end.
+    count, choices = domain.num_states, len(outcome)
+    node, end = np.indices(outcome.shape)[0], choices + count
+    successor = np.where(stops, choices, node - node % count)
+    successor = successor + domain.dynamics.next_state.take(outcome)
+    successor[domain.dynamics.terminal.take(outcome)] = end
+    sources = np.r_[node[probability > 0], choices + state]
+    targets = np.r_[successor[probability > 0], slot * count + state]
+    backwards = csr_matrix((np.ones(len(sources)), (targets, sources)), (end + 1, end + 1))
+    can_end = csgraph.breadth_first_order(backwards, end, return_predecessors=False)
+    trapped = domain.episode_starts * ~np.isin(np.arange(choices, end), can_end)
+    if trapped.sum() <= NOTABLE:
+        return []
+    return [
+        f"the policy loops from {trapped.sum():.0%} of the starts, and can never end those "
+        f"episodes: watch it with `tapm play --start {trapped.argmax()}`, then train for longer"
+    ]
+
+
+def _in_vain(episode: Episode, plan: Arrays) -> bool:
+    """Whether it ran out of time with nothing to show. Where the domain has no success, going
+    round may be the best there is, so training must have met something better."""
+    rows = episode.experience
+    if rows.terminal[-1] or episode.succeeded is not None:
+        return not (rows.terminal[-1] or episode.succeeded)
+    if rows.reward.max() > 0:
+        return False
+    met = plan.get("outcomes/reward", np.zeros(0))
+    if _second_half(rows).reward.any():  # it pays to stay
+        return bool((met > 0).any() or np.any(plan.get("totals/terminal", 0)))
+    return bool((met > 0).any() or not met.any())
+
+
+def _second_half(rows: Experience) -> Experience:
+    return rows.rows(2 * rows.duration.cumsum() > rows.duration.sum())
+
+
+def _in_words(state: Sequence[int], simulator: Simulator) -> str:
+    names = simulator.value_names
+    parts = [
+        f"{name} = {names[name][value] if name in names else value}"
+        for name, value in zip(simulator.sizes, state, strict=True)
+        if value or name in names or len(state) <= 2 * MOST_NAMED
+    ]
+    more = ", …" * (len(parts) > 2 * MOST_NAMED)
+    return ", ".join(parts[: 2 * MOST_NAMED]) + more or "all features are 0"

@@ -1,0 +1,1 @@
+"""What holds a run back. Each finding is a sentence: its evidence, a colon, and what to try."""

@@ -1,0 +1,60 @@
+"""A run's findings, the most important first. They come from its files, so a live run has them."""
+
+from contextlib import suppress
+
+from ...envs.inputs import UsageError
+from ...envs.references import is_reference
+from ...store.code import changed_code
+from ...store.logs import read_log
+from ...store.rundir import RunDir
+from . import experience, progress
+
+
+def findings(run: RunDir, live: bool = False) -> list[str]:
+    """Empty for a healthy run. A damaged file gives none, and others report the damage.
+
+    Args:
+        run: Of any format; an older one has less evidence.
+        live: Whether it is still going, so that being on its way is nothing to report.
+    """
+    with suppress(UsageError):
+        return _findings(run, live)
+    return []
+
+
+def _findings(run: RunDir, live: bool) -> list[str]:
+    settings, policy = run.settings(), run.policy() if run.has_policy() else {}
+    rows = [x for x in _of_first_set(run, "evaluator") if progress.is_number(x["mean_return"])]
+    if not rows:
+        return []
+    stored = {key: list(map(str, policy.get(key, ()))) for key in ("aliasing", "loops", "notes")}
+    if not rows[-1]["env_steps"]:  # nothing has been learned, and nobody expects it
+        return stored["notes"]
+    curve = progress.Curve(rows, run.summary().get("limits", {}), "start_from" in settings)
+    options = [x for x in _of_first_set(run, "options") if x["env_steps"] == rows[-1]["env_steps"]]
+    tried = experience.Tried(policy, {row["option"]: row for row in options})
+    # Users can mend what they wrote. Of a built-in domain, only what may be in the way is news.
+    written = is_reference(settings["env"])
+    matters = written or not curve.is_solved
+    # A single episode has no interval, and so shows no trend.
+    trends = [*curve.no_better(), *curve.fallen(run.has_policy(best=True))]
+    trends += [] if live else curve.still_improving()
+    return [
+        *progress.diverged(read_log(run, "learner")),
+        *([] if curve.is_solved else tried.no_reward()),
+        *(trends if "choice" in policy or settings["eval_episodes"] > 1 else []),
+        *((stored["aliasing"] or tried.aliasing()) if written and not curve.is_solved else []),
+        *stored["notes"],
+        *stored["loops"],
+        *(tried.capped() if matters else []),
+        *([] if curve.is_solved else tried.hardly_tried()),
+        *(tried.never_completed() if matters else []),
+        *(tried.constant_features(curve.has_improved) if written else []),
+        *curve.unconverged(),
+        *changed_code(run),
+    ]
+
+
+def _of_first_set(run: RunDir, log: str) -> list:
+    rows = read_log(run, log)
+    return [x for x in rows if x.get("plan_affordances") == rows[0].get("plan_affordances")]

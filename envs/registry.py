@@ -16,7 +16,7 @@ from .domains.minigrid import minigrid
 from .inputs import UsageError, unknown
 from .references import is_object, is_reference, load_reference, user_code_error
 from .simulators.faults import ERRORS, make_instance
-from .simulators.lengths import capped
+from .simulators.lengths import capped, find_cap
 from .simulators.no_code import gym_simulator
 from .simulators.simulator import Simulator
 from .tables.gym import for_minigrid, has_table, make_env
@@ -39,7 +39,8 @@ _NAMED: dict[str, Callable[..., AnyDomain]] = {
 
 def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Any:
     """The `Domain` or `Simulator` that `--env` and `--env-args` name."""
-    return build_domain(env, env_args)
+    domain = build_domain(env, env_args)
+    return with_cap(domain, find_cap(domain)) if isinstance(domain, Simulator) else domain
 
 
 def build_domain(

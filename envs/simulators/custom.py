@@ -17,7 +17,6 @@ from .action_spec import ActionSpec
 from .faults import make_instance
 from .following import following
 from .instances import limited
-from .lengths import GENEROUS_CAP
 from .observation_spec import ObservationSpec
 from .simulator import PURSUIT, FixedSet, Named, Simulator
 from .skills import Behaviour, Learned, Skill, primitive, scripted, untrained
@@ -85,7 +84,7 @@ def from_simulator(
         actions, limit = _actions(first), stated_limit(first)
         space = getattr(first, "observation_space", None)
     limit = limit if max_steps is None else max_steps
-    cap = GENEROUS_CAP if limit is None else limit
+    cap = FORMER_CAP if limit is None else limit
     if not (0 < discount <= 1 and _is_count(cap)):
         raise UsageError("discount must be above 0 and at most 1, and max_steps be 1, 2, 3, …")
     if primitives and not actions.is_discrete:
@@ -124,6 +123,7 @@ def from_simulator(
         recipes={option: str(text) for option, text in (recipes or {}).items()},
         value_names=value_names,
         make_uncapped=make if limit is None else None,
+        uncapped_options=tuple(names.index(key) for key, x in options.items() if not x.max_steps),
         former_cap=FORMER_CAP,
     )
 

@@ -27,8 +27,9 @@ def capped(simulator: Simulator, cap: int) -> Simulator:
     """With this cap, unless a time limit is stated. 0 stands for the cap of release 1.0."""
     if simulator.make_uncapped is None:
         return simulator
-    old, cap = simulator.max_steps, cap or simulator.former_cap
-    options = (x._replace(max_steps=cap) if x.max_steps == old else x for x in simulator.options)
+    cap, options = cap or simulator.former_cap, list(simulator.options)
+    for option in simulator.uncapped_options:
+        options[option] = options[option]._replace(max_steps=cap)
     make_env = partial(limited, simulator.make_uncapped, cap)
     return replace(simulator, make_env=make_env, max_steps=cap, options=tuple(options))
 
@@ -38,8 +39,10 @@ def find_cap(simulator: Simulator) -> int | None:
     if simulator.make_uncapped is None:
         return None
     ended, unfinished = _probe(capped(simulator, HORIZON + 1))
-    longest = max(ended, default=0)
-    if ended and max(unfinished, default=0) <= longest:
+    if not ended:  # so the cap defines the task, and stays what it has always been
+        return simulator.former_cap
+    longest = max(ended)
+    if max(unfinished, default=0) <= longest:
         return max(10 * longest, GENEROUS_CAP)
     return min(max(2 * longest, ENDLESS_CAP), GENEROUS_CAP)
 

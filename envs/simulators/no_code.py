@@ -12,6 +12,7 @@ from ..inputs import UsageError
 from ..tables.gym import check_is_gymnasiums
 from .action_spec import ActionSpec
 from .custom import from_simulator
+from .lengths import capped
 from .simulator import Simulator
 from .skills import Skill, Steps
 from .spaces import can_be_counted, can_be_cut, features_of, name_of, readers
@@ -45,7 +46,8 @@ def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: An
     simulator = simulator or from_simulator(make, **definition)
     texts = [name_of(path) for path, part in leaves(space) if is_text(part)]
     notes = [f"{name!r} of the observation is text, and is left out." for name in texts]
-    return replace(simulator, notes=tuple(notes), feature_space=space, former_cap=FORMER_CAP)
+    simulator = replace(simulator, notes=tuple(notes), feature_space=space, former_cap=FORMER_CAP)
+    return capped(simulator, FORMER_CAP)
 
 
 def _counted(env: Any, make: Callable[[], Any], bins: int, definition: dict[str, Any]) -> Simulator:

@@ -52,6 +52,7 @@ class Simulator:
     value_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of some features
     feature_space: Any = None  # the observation space, if we made the features from it
     make_uncapped: Callable[..., Any] | None = None  # only if nobody stated a time limit
+    uncapped_options: tuple[int, ...] = ()  # those that have no cap but the episode's
     former_cap: int = 0  # the cap that release 1.0 put on it then, which its runs keep
 
     @property

@@ -71,10 +71,13 @@ class ActorRole(Role):
         self._actor = builder.make_actor(settings, index, restarts, self._pulse)
 
     def work(self) -> None:
-        seen = 0
+        seen, settings = 0, self.settings
         with closing(self._actor) as actor:
             self.look_after_simulators(self._pulse)
             while True:
+                if settings.acting.in_episodes and settings.replaying.replay == "queue":
+                    # A block collected while others wait would follow a plan that is older still.
+                    self.replay.wait(BLOCKS, lambda info: info.current_size == 0, poll=0.002)
                 published = inserts(self.replay.wait(GUIDANCE, lambda info: info.current_size > 0))
                 if published != seen:
                     seen = published

@@ -12,7 +12,7 @@ from small_simulators import Corridor, corridor
 
 from tapm.envs import Follow, UsageError, make_domain
 from tapm.envs.simulators.interference import interferes
-from tapm.envs.simulators.lengths import cap_notes, capped, find_cap
+from tapm.envs.simulators.lengths import cap_notes, find_cap
 from tapm.envs.simulators.trial import try_out
 from tapm.envs.simulators.world import World
 from tapm.models import load_model
@@ -98,7 +98,6 @@ def test_only_an_episode_that_does_not_end_meets_the_cap_and_gets_a_note(registe
     env = registered(Clock)
     assert find_cap(make_domain(env, length=12_000)) > 12_000
     endless = make_domain(env)
-    endless = capped(endless, find_cap(endless))
     assert endless.max_steps == 1000
     assert "1 of 2 episodes were cut at 1,000 steps" in cap_notes(endless, [1000, 30])[0]
     assert not cap_notes(endless, [999])

@@ -24,6 +24,7 @@ class Part(NamedTuple):
     dtype: np.dtype
     low: np.ndarray  # by its space, in its shape
     high: np.ndarray
+    is_ordered: bool  # it is a `Box`
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -93,10 +94,10 @@ def part_of(space: Any, path: Path = ()) -> Part:
             f"Learned options need observations made of arrays, and the observation_space has "
             f"{space!r:.80}. A gymnasium.ObservationWrapper can turn it into some."
         )
-    part = Part(path, QUANTITIES, space.dtype, *bounds(space))
+    part = Part(path, QUANTITIES, space.dtype, *bounds(space), isinstance(space, spaces.Box))
     if isinstance(space, spaces.MultiBinary):
         return part._replace(kind=BITS)
     if space.dtype.kind == "f":
         return part
-    is_named = not isinstance(space, spaces.Box) and part.sizes.sum() <= MOST_CATEGORIES
+    is_named = not part.is_ordered and part.sizes.sum() <= MOST_CATEGORIES
     return part._replace(kind=CATEGORIES) if is_named or part.sizes.max() <= FEW_VALUES else part

@@ -29,15 +29,13 @@ class Reader(NamedTuple):
 
 def can_be_counted(space: Any) -> bool:
     """Whether it is a few whole numbers, so that counts need no bins and lose nothing."""
-    from gymnasium.spaces import Box
-
     arrays = [x for path, x in leaves(space) if not (path and is_text(x))]
     if not all(is_array_space(x) and x.dtype.kind != "f" for x in arrays):
         return False
-    parts = [(part_of(x), isinstance(x, Box)) for x in arrays]
-    if any(x.is_grid or (is_box and x.sizes.max() > MOST_EXACT) for x, is_box in parts):
+    parts = [part_of(x) for x in arrays]
+    if any(x.is_grid or (x.is_ordered and x.sizes.max() > MOST_EXACT) for x in parts):
         return False
-    sizes = [int(size) for part, _ in parts for size in part.sizes]
+    sizes = [int(size) for part in parts for size in part.sizes]
     is_few = math.prod(sizes) <= MOST_STATES or sum(sizes) <= MOST_VALUES
     return is_few and 0 < len(sizes) <= MAX_FEATURES
 

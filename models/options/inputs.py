@@ -29,9 +29,18 @@ class Moments(NamedTuple):
 
 
 def with_derived(task: StepTask, arrays: Sequence[Any], features: Any) -> list[tuple[Part, Any]]:
-    """Each part with its array: the observation's, the way to its goal if any, the features."""
+    """Each part with its array: the observation's, those derived from them, and the features.
+
+    The way to a goal is derived. So is the quantity of each small whole number in a `Box`, which
+    may as well be a distance as a kind: as a category alone, each value would be learned apart.
+    """
     pairs = list(zip(task.observations.parts, arrays, strict=True))
     by_path = {part.path: (part, array) for part, array in pairs if part.kind == QUANTITIES}
+    pairs += [
+        (part._replace(kind=QUANTITIES), array)
+        for part, array in pairs
+        if part.kind == CATEGORIES and part.is_ordered and not part.is_grid
+    ]
     if all((key,) in by_path for key in GOALS):
         (part, desired), (other, achieved) = (by_path[key,] for key in GOALS)
         if part.shape == other.shape:

@@ -26,10 +26,10 @@ def assert_learned(out):
 
 def test_options_model_and_plan_are_learned_together(whole):
     assert_learned(whole)
-    assert metrics(whole).episode_length.iloc[-1] < 20  # the shortest way averages 13 steps
+    assert metrics(whole).episode_length.iloc[-1] < 16  # the shortest way averages 13 steps
     options = metrics(whole, "options")
-    first, _, last = options.query("option == 'fill'").itertuples()
-    assert first.successful < 0.5 < 0.8 < last.successful and last.duration < first.duration / 1.5
+    first, _, last = options.query("option == 'fetch'").itertuples()
+    assert first.successful < last.successful == 1 and last.duration < first.duration / 2
     assert options.affordable.iloc[-3:].max() < 0.7  # none suits every stage
 
 
@@ -39,7 +39,7 @@ def test_the_stored_policy_holds_the_options(whole):
     while not (won or late):
         observation, _, won, late, info = env.step(policy.act(observation, info))
         used.append(policy.option)
-    assert won and list(dict.fromkeys(used))[-2:] == ["fill", "water"]  # `fill` may fetch too
+    assert won and list(dict.fromkeys(used)) == ["fetch", "fill", "water"]
 
 
 def test_they_serve_a_new_goal_and_a_new_run(whole, tmp_path):

@@ -6,10 +6,10 @@ test: setup
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 test-slow: setup
-	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m slow
+	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m "slow and not cluster and not install"
 
 test-cluster: setup
-	$(BIN)/python -m pytest -q -m cluster
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile -m cluster
 
 test-install: setup
 	$(BIN)/python -m pytest -q -n 2 -m install

@@ -42,7 +42,7 @@ def return_to_checkpoint(run: RunDir) -> Checkpoint | None:
     checkpoint = checkpoints.latest(run)
     if checkpoint is None and _has_results(run):
         run.abandoned.mkdir(exist_ok=True)
-        for path in (run.policy_file, *map(run.log_file, logs.REQUIRED)):
+        for path in (run.policy_file, run.path / "best.npz", *map(run.log_file, logs.REQUIRED)):
             if path.exists():
                 shutil.copyfile(path, run.abandoned / path.name)
     logs.rewind(run, checkpoint)

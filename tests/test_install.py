@@ -11,6 +11,7 @@ from tapm.programs.bootstrap import find_uv
 pytestmark = [pytest.mark.install, pytest.mark.timeout(900)]
 
 WITH_EXTRAS = (("3.10", "wheel"), ("3.13", "git"))
+WITHOUT_EXTRAS = (("3.10", "git"), ("3.11", "git"), ("3.12", "wheel"))
 
 
 def call(*command, cwd):
@@ -49,7 +50,7 @@ def test_a_fresh_clone_runs_with_one_command_from_the_oldest_python(clone, tmp_p
 
 @pytest.mark.parametrize(
     ("version", "source"),
-    [("3.10", "wheel"), ("3.10", "git"), ("3.11", "git"), ("3.12", "wheel"), ("3.13", "git")],
+    [*WITH_EXTRAS, *(pytest.param(*x, marks=pytest.mark.slow) for x in WITHOUT_EXTRAS)],
 )
 def test_the_installed_command_runs_on_conda_forges_python(clone, tmp_path, version, source):
     uv, prefix = find_uv(), make_python(version, tmp_path / "python")

@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--episodes", type=int, default=1, metavar="N", help="how many (default: 1)")
     add("--start", type=int, metavar="STATE", help="where each starts (default: as in evaluation)")
     add("--seed", type=int, metavar="N", help="for the same episodes each time")
+    add("--best", action="store_true", help="the policy of the best evaluation, not the last")
     add("--env", metavar="FILE", help="the new place of the domain's file")
     add("--fps", type=float, metavar="X", help="steps a second (default: 10, or by the map's size)")
 
@@ -41,7 +42,7 @@ def main(args: argparse.Namespace) -> int:
     _check(args)
     moved = {"env": args.env} if args.env else {}
     run = open_with(args.directory, moved)
-    policy, domain = load_policy(run.path, args.seed, **moved), stored_domain(run)
+    policy, domain = load_policy(run.path, args.seed, best=args.best, **moved), stored_domain(run)
     if isinstance(domain, Simulator):
         _play_simulator(domain, policy, args)
     else:

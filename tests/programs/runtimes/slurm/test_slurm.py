@@ -17,7 +17,7 @@ TAPM = [sys.executable, "-m", "tapm.programs"]
 LOGIN = [*CLUSTER, "exec"]
 RUN = ["run", "--runtime=slurm", "--hosts=2"]
 # With no periodic checkpoint, any checkpoint is one that was written on a stop.
-SHORT = ["--actors=1", "--steps=2M", "--eval-every=100k", "--checkpoint-seconds=1500"]
+SHORT = ["--actors=1", "--steps=4M", "--eval-every=100k", "--checkpoint-seconds=1500"]
 
 DOMAIN = """
 import json, os, pathlib
@@ -60,9 +60,9 @@ def hosts(run):
     return {node["name"]: node["host"] for node in json.loads((run / "nodes.json").read_text())}
 
 
-def hold(run):
+def hold(run, snapshots):
     """Waits for some progress, then pauses the only actor, so that the run cannot get away."""
-    wait_for(lambda: rows(run) >= 3)
+    wait_for(lambda: rows(run) >= snapshots)
     os.kill(pids(run)["actor-0"], signal.SIGSTOP)
 
 
@@ -80,7 +80,7 @@ def assert_whole(run):
     assert summary(run)["status"] == "completed"
     assert summary(run)["evaluation"]["success_rate"] == 1
     for log in ("evaluator", "learner"):
-        assert list(metrics(run, log).env_steps // 100_000) == list(range(21))
+        assert list(metrics(run, log).env_steps // 100_000) == list(range(41))
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -113,34 +113,37 @@ def test_the_main_job_runs_across_both_hosts(run):
     assert tapm("report", run).returncode == 0 and (run / "report.html").exists()
 
 
-def test_a_cancelled_job_checkpoints_and_can_be_resumed(run):
-    assert tapm(*RUN, *SHORT, "--out", run, "--detach", "--no-report").returncode == 0
-    hold(run)
-    assert state(run) == "running"
-    slurm("scancel", summary(run)["job_id"])
-    wait_for(lambda: job_state(run) == "CANCELLED")
-    # This cluster signals srun too, as one with SignalChildrenProcesses=yes does.
-    assert "srun: forcing job termination" in (run / "logs/slurm.log").read_text()
-    assert (state(run), summary(run)["restarts"]) == ("interrupted", [])
-    assert not any(map(alive, pids(run).values())) and not (run / "report.html").exists()
-    assert_checkpointed(run)
-
-    done = tapm("resume", run, "--quiet", "--no-report")
-    assert (done.returncode, done.stdout) == (0, "")
-    assert_whole(run)
-
-
-def test_a_preempted_job_continues_when_requeued(run, background):
-    follower = background(*LOGIN, *TAPM, *RUN, *SHORT, "--out", run, "--no-report")
-    hold(run)
+def test_a_run_outlives_a_preemption_a_cancel_and_a_cut_network(run, background):
+    settings = [*SHORT, "--heartbeat-seconds=15", "--no-report"]
+    follower = background(*LOGIN, *TAPM, *RUN, *settings, "--out", run)
+    hold(run, 3)
     urgent = ["--partition=urgent", "--nodes=2", "--exclusive", "--output=/dev/null"]
     rival = slurm("sbatch", "--parsable", *urgent, "--wrap=sleep 600")
     wait_for(lambda: "waiting again" in follower.log.read_text())
     assert state(run) == "queued"
     assert_checkpointed(run)
     slurm("scancel", rival)
+
+    hold(run, len(metrics(run, "learner")) + 1)
+    assert (state(run), summary(run)["launches"]) == ("running", 2)
+    slurm("scancel", summary(run)["job_id"])
+    wait_for(lambda: job_state(run) == "CANCELLED")
+    follower.wait()
+    # This cluster signals srun too, as one with SignalChildrenProcesses=yes does.
+    assert "srun: forcing job termination" in (run / "logs/slurm.log").read_text()
+    assert (state(run), summary(run)["restarts"]) == ("interrupted", [])
+    assert not any(map(alive, pids(run).values())) and not (run / "report.html").exists()
+    assert_checkpointed(run)
+
+    goal = len(metrics(run, "learner")) + 1
+    follower = background(*LOGIN, *TAPM, "resume", run, "--no-report")
+    wait_for(lambda: rows(run) >= goal)
+    assert hosts(run)["learner"] != hosts(run)["replay"]
+    link("host2", "down")
+    wait_for(lambda: summary(run)["restarts"])
+    link("host2", "up")
     assert follower.wait() == 0
-    assert (summary(run)["launches"], summary(run)["restarts"]) == (2, [])
+    assert "lost its connection to the replay server; restarting" in follower.log.read_text()
     assert_whole(run)
 
 
@@ -179,19 +182,6 @@ def test_a_suspended_job_spends_no_restart_and_a_frozen_supervisor_is_replaced(r
     wait_for(lambda: job_state(run) == "PENDING" or summary(run)["launches"] == 2)
 
 
-def test_a_run_outlives_a_cut_network(run, background):
-    settings = [*SHORT, "--heartbeat-seconds=15", "--no-report"]
-    follower = background(*LOGIN, *TAPM, *RUN, *settings, "--out", run)
-    wait_for(lambda: rows(run) >= 3)
-    assert hosts(run)["learner"] != hosts(run)["replay"]
-    link("host2", "down")
-    wait_for(lambda: summary(run)["restarts"])
-    link("host2", "up")
-    assert follower.wait() == 0
-    assert "lost its connection to the replay server; restarting" in follower.log.read_text()
-    assert_whole(run)
-
-
 def test_a_network_that_stays_cut_fails_the_run(run):
     settings = [*SHORT, "--heartbeat-seconds=15", "--max-restarts=0", "--no-report"]
     assert tapm(*RUN, *settings, "--out", run, "--detach").returncode == 0
@@ -210,8 +200,8 @@ def test_an_own_domain_runs_and_only_its_learner_sees_the_gpu(run, tmp_path):
     (tmp_path / "jax.py").write_text("raise SystemExit('the working directory hides a library')")
     settings = ["--env=mon lac é.py:lake", "--steps=5k", "--actors=1", "--gpus=1", "--cpus=1"]
     settings += ["--model=mon lac é.py:TabularModel", '--sbatch=--comment=a "b" c']
-    done = tapm(*RUN, *settings, "--out", run.name, "--no-report", cwd=tmp_path)
-    assert done.returncode == 0, done.stdout + done.stderr
+    done = tapm(*RUN, *settings, "--out", run.name, "--no-report", "--quiet", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
     assert "no GPU plugin" in done.stderr
     assert 'Comment=a "b" c' in slurm("scontrol", "show", "job", summary(run)["job_id"])
     assert summary(run)["evaluation"]["success_rate"] == 1

@@ -35,6 +35,7 @@ class Progress:
     rounds: int
     owed: int  # rows that are yet to be trained on
     completions: np.ndarray  # [intents]; several in a row count as one
+    repeats: np.ndarray  # [intents]: the others
 
 
 class OptionLearner:
@@ -48,7 +49,7 @@ class OptionLearner:
         self._task, self._label, self._settings, self._training = task, label, settings, training
         self._grid = ActionGrid(task.actions, settings.action_levels)
         self._buffer = StepBuffer(settings.step_capacity, settings.frames)
-        self._progress = Progress(0, 0, 0, 0, np.zeros(task.num_intents, int))
+        self._progress = Progress(0, 0, 0, 0, *np.zeros((2, task.num_intents), int))
         self._build(Architecture(*(getattr(settings, name) for name in NETWORK)))
 
     def learn(self, arrays: Arrays) -> list[float]:
@@ -61,7 +62,9 @@ class OptionLearner:
         while progress.owed >= (rows := UPDATES * self._training.batch_size):
             progress.owed, progress.rounds = progress.owed - rows, progress.rounds + 1
             rates = np.maximum([self._settings.target_rate, 1 / VALUE_MEMORY], 1 / progress.rounds)
-            self._state, loss = self._update(self._state, self._moments, self._batches(), *rates)
+            lasting = progress.repeats / np.maximum(progress.repeats + progress.completions, 1)
+            given = self._moments, self._batches(), lasting, *rates
+            self._state, loss = self._update(self._state, *given)
             losses.append(float(loss))
         if losses:
             self._publish()
@@ -168,7 +171,9 @@ class OptionLearner:
         taken = int(steps.acted.sum())
         progress.rows, progress.steps = progress.rows + steps.size, progress.steps + taken
         progress.owed += taken * self._settings.step_replays
-        progress.completions += (np.diff(completed.astype(int), axis=0, prepend=0) > 0).sum(axis=0)
+        repeats = (completed[1:] & completed[:-1]).sum(axis=0)
+        progress.completions += completed.sum(axis=0) - repeats
+        progress.repeats += repeats
         new = moments_of(self._task, steps.observation, steps.features)
         share = steps.size / progress.rows
         self._moments = {name: merged(old, new[name], share) for name, old in self._moments.items()}

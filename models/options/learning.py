@@ -53,6 +53,24 @@ def taken(values: jax.Array, action: jax.Array) -> jax.Array:
     return (values * jax.nn.one_hot(action, values.shape[-1])[:, None]).sum(axis=-1).mean(axis=-1)
 
 
+def intent_targets(
+    completed: jax.Array, onward: jax.Array, discount: jax.Array, lasting: jax.Array
+) -> jax.Array:
+    """[B, intents]: 1 on a completion, and else γ max Q(s′, ·), which is 0 if the episode ends.
+
+    Some intents are states to stay in, such as holding a block. Opening the hand completes that
+    for one more step, and must not be as good as holding on. So a completion is worth less by
+    what is lost after it, as far as the intent is one that lasts.
+
+    Args:
+        onward: max Q(s′, ·).
+        discount: [B]: γ, or 0.
+        lasting: [intents]: the share of its completions that came right after another.
+    """
+    discount = discount[:, None]
+    return jnp.where(completed, 1 - lasting * discount * (1 - onward), discount * onward)
+
+
 def deviation(values: Moments) -> jax.Array:
     return jnp.sqrt(values.variance) + 0.01 * jnp.abs(values.mean) + 1e-20
 
@@ -70,6 +88,7 @@ def update(
     state: State,
     moments: Any,
     batches: Batch,
+    lasting: jax.Array,
     target_rate: jax.Array,
     value_rate: jax.Array,
 ) -> tuple[State, jax.Array]:
@@ -78,6 +97,7 @@ def update(
     Args:
         apply: The network.
         moments: Of the observations.
+        lasting: As for `intent_targets`.
         target_rate: The weight of this round in `state.average`.
         value_rate: The same in `state.values`.
     """
@@ -104,7 +124,9 @@ def update(
         if (after := batch.next_step) is not None:
             onward = values_of(jax.lax.stop_gradient(params), after.seen)
             logits = best(onward[:, :intents], after.allowed)
-            wanted = jnp.maximum(after.discount[:, None] * jax.nn.sigmoid(logits), batch.completed)
+            wanted = intent_targets(
+                batch.completed, jax.nn.sigmoid(logits), after.discount, lasting
+            )
             errors.append(optax.sigmoid_binary_cross_entropy(values[:, :intents], wanted))
         if returns is not None:
             errors.append((optax.l2_loss(values[:, -1], returns) * batch.is_uniform)[:, None])

@@ -1,12 +1,11 @@
 """Steps until control tasks, robots and pictures reach their targets, with default settings.
 
-Each run has the task's budget, and is judged 20 times on a few episodes. Whenever those reach the
-target, its stored policy plays fresh episodes in the environment's own loop. If they reach it too,
-the run is stopped. Needs the extras `box2d`, `robotics` and `minigrid`.
+Each run has the task's budget. Its newest stored policy plays a few episodes in the environment's own
+loop, and if those reach the target, `--episodes` others. If they do too, the run is stopped. A busy
+machine may skip a snapshot. Needs the extras `box2d`, `robotics` and `minigrid`.
 """
 
 import argparse
-import signal
 import subprocess
 import tempfile
 import time
@@ -16,7 +15,6 @@ from typing import NamedTuple
 
 import gymnasium
 import numpy as np
-import pandas as pd
 from measuring import TAPM, show
 
 from tapm.agents import load_policy
@@ -26,7 +24,7 @@ from tapm.store.rundir import RunDir
 
 HERE = Path(__file__).parent
 DOMAINS, ARM = HERE / "control_domains.py", HERE.parent / "examples" / "arm.py"
-SCREENING = 5  # episodes of the run's own evaluator
+SCREENING = 5  # episodes
 
 
 class Task(NamedTuple):
@@ -50,46 +48,47 @@ TASKS = {
 }
 
 
-def play(task: Task, out: Path, episodes: int) -> tuple[int, float]:
-    """The stored policy's steps and score. Neither actors nor the evaluator use these seeds."""
-    run, is_plain, scores = RunDir.open(out), task.env.startswith("gym:"), []
+def score(task: Task, out: Path, episodes: int, screen: bool) -> tuple[int, float]:
+    """The stored policy's steps and score. Neither actors nor the evaluator use these seeds.
+
+    With `screen`, it plays a few other episodes first, and no more if it fails those.
+    """
+    run, is_plain = RunDir.open(out), task.env.startswith("gym:")
     policy, steps = load_policy(out, seed=0), int(run.policy()["env_steps"])
     domain = stored_domain(run)
+
+    def play(seed: int) -> float:
+        (observation, info), total, ends = env.reset(seed=seed), 0.0, []
+        policy.reset()
+        while not any(ends):
+            observation, reward, *ends, info = env.step(policy.act(observation, info))
+            total += reward
+        return total if is_plain else domain.succeeded(domain.read(observation, info))
+
     with gymnasium.make(task.env.removeprefix("gym:")) if is_plain else domain.make_env() as env:
-        for seed in range(episodes):
-            (observation, info), total, ends = env.reset(seed=seed), 0.0, []
-            policy.reset()
-            while not any(ends):
-                observation, reward, *ends, info = env.step(policy.act(observation, info))
-                total += reward
-            scores.append(total if is_plain else domain.succeeded(domain.read(observation, info)))
-    return steps, float(np.mean(scores))
+        few = range(episodes + steps, episodes + steps + SCREENING)
+        if screen and (mean := np.mean([play(seed) for seed in few])) < task.target:
+            return steps, float(mean)
+        return steps, float(np.mean([play(seed) for seed in range(episodes)]))
 
 
 def measure(task: Task, out: Path, flags: list, episodes: int) -> tuple[float, float]:
     """The steps at which it reached the target, or infinity, and its score then or at the end."""
-    flags = ["--env", task.env, "--steps", task.steps, "--eval-episodes", SCREENING, *flags]
+    flags = ["--env", task.env, "--steps", task.steps, "--eval-episodes", 1, *flags]
     command = [*TAPM, "run", *map(str, flags), "--no-report", "--out", out]
-    column, log = (
-        "mean_return" if task.env.startswith("gym:") else "success_rate",
-        out / "evaluator.csv",
-    )
-    errors = out.with_suffix(".log").open("w")
-    with errors, subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) as process:
-        seen = 0
+    log, policy, seen = out.with_suffix(".log"), out / "policy.npz", 0
+    with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
         while process.poll() is None:
-            time.sleep(0.5)
-            scores = pd.read_csv(log)[column] if log.exists() and log.stat().st_size else []
-            is_new, seen = len(scores) > seen, len(scores)
-            if is_new and list(scores)[-1] >= task.target:
-                steps, score = play(task, out, episodes)
-                if score >= task.target:
-                    process.send_signal(signal.SIGINT)
-                    return steps, score
-        if process.returncode:
-            raise SystemExit(Path(errors.name).read_text())
-    steps, score = play(task, out, episodes)
-    return steps if score >= task.target else np.inf, score
+            time.sleep(0.2)
+            if policy.exists() and seen != (seen := policy.stat().st_mtime_ns):
+                steps, mean = score(task, out, episodes, screen=True)
+                if mean >= task.target:
+                    process.terminate()
+                    return steps, mean
+    if process.returncode:
+        raise SystemExit(log.read_text())
+    steps, mean = score(task, out, episodes, screen=False)
+    return steps if mean >= task.target else np.inf, mean
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ class Scoreboard(gymnasium.Env):
 class Licensed(Corridor):
     """A second instance is refused while one is open."""
 
-    taken = False
+    taken, start = False, 0
 
     def __init__(self, seeded=True):
         if Licensed.taken:
@@ -66,7 +66,10 @@ class Licensed(Corridor):
         Licensed.taken, self.seeded = True, seeded
 
     def reset(self, *, seed=None, options=None):
-        return super().reset(seed=seed if self.seeded else None)
+        super().reset(seed=seed)
+        if not self.seeded:  # each episode starts one cell on from the last
+            self.at = self.start = (self.start + 1) % 5
+        return self.at, {}
 
     def close(self):
         Licensed.taken = False

@@ -1,27 +1,41 @@
 """From the arrays of a plan, as actors get them and a run stores them, to advice in any state."""
 
-from functools import partial
-
 import numpy as np
 
 from ..envs.simulators.experience import FeatureTask
-from ..models.counts.preconditions import Preconditions
-from ..models.factored.advice import NetworkAdvice
+from ..models.affordances.interface import Affords, FixedSet
+from ..models.affordances.regression import Regression
+from ..models.counts.advice import CountsAdviser, CountsPlan
+from ..models.exploration.contexts import ContextBonus
+from ..models.factored.advice import NetworkAdviser
+from ..models.format_2 import current_plan
 from ..models.interface import Arrays, unnest
-from ..models.planning.advice import Adviser, Affords, Outlook, TabledAdvice
+from ..models.planning.advice import Adviser
+from ..models.settings import Counting
 from .messages import unpack
 
 
 def adviser_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
-    """`fixed` is the affordance set, unless the plan brings one."""
-    if "rarity" in plan:
-        return NetworkAdvice(plan, task, fixed)
-    if learned := unnest("classifier", plan):
-        classifier = Preconditions(task, 0)
-        classifier.restore(learned)
-        return TabledAdvice(plan, partial(classifier.assess, exploring="novelty" in plan))
-    if packed := unnest("set", plan):  # of a table, whose one feature is the state's id
-        affordances, options = unpack(packed), np.arange(task.num_options)
-        return TabledAdvice(plan, lambda x: Outlook.of_set(affordances.contains(x, options)))
-    assert fixed is not None
-    return TabledAdvice(plan, lambda states: Outlook.of_set(fixed(states)))
+    """A plan says its `kind`. `fixed` is the affordance set, or None for the plan's own."""
+    plan = current_plan(plan, task)
+    return _KINDS[str(plan["kind"])](plan, task, fixed)
+
+
+def _of_counts(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
+    if fixed:
+        return CountsAdviser(CountsPlan.of(plan), task.num_options, FixedSet(fixed))
+    classifier, contexts = Regression(task, 0.0, Counting()), None
+    classifier.restore(unnest("classifier", plan))
+    if for_actors := unnest("contexts", plan):
+        contexts = ContextBonus(task, Counting(), 0.0)
+        contexts.restore(for_actors)
+    return CountsAdviser(CountsPlan.of(plan), task.num_options, classifier, contexts)
+
+
+def _of_table(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
+    """A table's one feature is the state's id."""
+    affordances, options = unpack(unnest("set", plan)), np.arange(task.num_options)
+    return _of_counts(plan, task, lambda states: affordances.contains(states, options))
+
+
+_KINDS = {"counts": _of_counts, "table": _of_table, "networks": NetworkAdviser}

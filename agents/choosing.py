@@ -1,4 +1,4 @@
-"""Choosing options by a plan's advice, with a short memory of what has not worked."""
+"""The policy over options: it follows the plan, unless the features prove to hide something."""
 
 from collections import Counter
 
@@ -8,7 +8,7 @@ from ..envs.simulators.experience import Features
 from ..envs.simulators.faults import SimulatorFault
 from ..models.planning.advice import Advice, Adviser
 
-FADING = 0.9  # of the way to something novel, each time that one episode takes it
+ROUNDING = 1e-12  # of a value: a smaller difference is a tie
 
 
 class Chooser:
@@ -21,43 +21,32 @@ class Chooser:
         self._failures: Counter[int] = Counter()  # of each option, since the features last changed
         self._idle: list[int] = []  # the options that gave no action, since the last step
         self._last = -1
-        self._chosen: dict[Features, dict[int, int]] = {}
 
-    def best(self, features: Features, or_curious: bool = False) -> int:
-        """The option of the highest value. Where none has one, a drawn affordable option.
+    def best(self, features: Features) -> int:
+        """The option of the highest value."""
+        self.advice = self._adviser.advise(features)
+        return self.greedy(features, self.advice)
 
-        The features may hide why an option fails. So once it has failed more often than chance
-        explains, every second try goes to the other option that has failed least.
+    def greedy(self, features: Features, advice: Advice) -> int:
+        """The same, for one who has the advice already.
+
+        If the option has changed nothing more often in a row than chance explains, the features
+        hide why. Every second try then goes to another, but only to one that is known to be better
+        than failing for ever.
         """
-        advice, usable = self._advise(features)
-        value = np.where(usable, advice.value, -np.inf)
-        top = value[value.argmax()]  # on so few numbers, `max` and `any` are slower
-        if or_curious and top == -np.inf:
-            return self.curious(features)
-        if top == -np.inf and advice.promise is not None:
-            weights = np.cumsum(advice.promise * usable)
-            return int(weights.searchsorted(self._rng.random() * weights[-1], side="right"))
-        option = self._any(value == top if top > -np.inf else usable)
-        if option == self._last and self._failures[option] >= advice.patience[option]:
+        (options,) = self.usable(features, advice.affordable).nonzero()
+        value = advice.value[options]
+        top = value[value.argmax()]  # on so few numbers, `max` is slower
+        options = options[~(value < top - ROUNDING * abs(top))]
+        option = int(options[0])
+        if len(options) > 1:
+            option = int(options[draw(advice.chance[options], self._rng)])
+        if option == self._last and self._failures[option] >= max(advice.patience[option], 1):
             return self._instead_of(option, advice)
         return option
 
-    def curious(self, features: Features, outside: bool = False) -> int:
-        """The option that is, or leads to, what is least tried; `outside` the set, if it can be."""
-        advice, usable = self._advise(features)
-        if outside and np.count_nonzero(others := self._not_idle(~advice.affordable)):
-            usable = others
-        appeal = np.maximum(advice.novelty, advice.onward)
-        chosen = self._chosen.setdefault(features, {})
-        for option, times in chosen.items():
-            novelty = advice.novelty[option] / (1 + times) ** 0.5
-            appeal[option] = max(novelty, advice.onward[option] * FADING**times)
-        appeal = np.where(usable, appeal, -1)
-        option = self._any(appeal == appeal[appeal.argmax()])
-        chosen[option] = chosen.get(option, 0) + 1
-        return option
-
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:
+        """Takes in what an option has done."""
         self._idle = [] if duration else [*self._idle, option]
         self._last = option if duration else self._last
         if after == before:
@@ -65,32 +54,27 @@ class Chooser:
         elif self._failures:
             self._failures.clear()
 
-    def _advise(self, features: Features) -> tuple[Advice, np.ndarray]:
-        """With the options to choose from: the affordable ones, unless none of them will act."""
-        self.advice = advice = self._adviser.advise(features)
-        if np.count_nonzero(usable := self._not_idle(advice.affordable)):
-            return advice, usable
-        if np.count_nonzero(usable := self._not_idle(~advice.affordable)):
-            return advice, usable
+    def usable(self, features: Features, wanted: np.ndarray) -> np.ndarray:
+        """The `wanted` [O] options that may act here, or if there are none, the others that may."""
+        for mask in (wanted, ~wanted):
+            if self._idle:
+                mask = mask.copy()
+                mask[self._idle] = False
+            if np.count_nonzero(mask):
+                return mask
         raise SimulatorFault(
             f"No skill yields an action where the features are {features}, so the episode cannot "
             "go on. Add one that always acts, or primitives=True."
         )
 
     def _instead_of(self, failing: int, advice: Advice) -> int:
-        others = [x for x in range(len(advice.value)) if x != failing and x not in self._idle]
+        """Of the options that are better than its failing, the best that has failed least."""
+        better = np.flatnonzero(advice.value > advice.stuck[failing]).tolist()
+        others = [x for x in better if x != failing and x not in self._idle]
+        return max(others, key=lambda x: (-self._failures[x], advice.value[x]), default=failing)
 
-        def promise(option: int) -> tuple:
-            return -self._failures[option], advice.affordable[option], advice.value[option]
 
-        return max(others, key=promise, default=failing)
-
-    def _not_idle(self, mask: np.ndarray) -> np.ndarray:
-        if self._idle:
-            mask = mask.copy()
-            mask[self._idle] = False
-        return mask
-
-    def _any(self, mask: np.ndarray) -> int:
-        (options,) = mask.nonzero()
-        return int(options[int(self._rng.random() * len(options)) if len(options) > 1 else 0])
+def draw(weights: np.ndarray, rng: np.random.Generator) -> int:
+    """An index, with chances in proportion to the weights; or even ones, if all are zero."""
+    so_far = np.cumsum(weights if weights.any() else np.ones(len(weights)))
+    return int(so_far[:-1].searchsorted(rng.random() * so_far[-1], side="right"))

@@ -1,19 +1,22 @@
 """The affordance sets that need no knowledge of the domain: the learned one, and its control."""
 
+from typing import Any
+
 import numpy as np
 
 from ..envs import Affordances, Task
 from .interface import Classifier
 
-LEARNED = "learned"
+LEARNED, EVERYTHING = "learned", "everything"
 RANDOM_LIKE_LEARNED = f"random:{LEARNED}"
 
 
-def threshold(scores: np.ndarray, k: float) -> np.ndarray:
-    """Section 5.2: (s, o) is affordable if max_I A(s, o, I) > k, or if o is the best in s."""
-    affordable = scores > k
-    affordable[np.arange(len(scores)), scores.argmax(axis=1)] = True
-    return affordable
+def threshold(scores: Any, k: float) -> Any:
+    """Section 5.2: (s, o) is affordable if max_I A(s, o, I) > k, or if o is the best in s.
+
+    With k = 0 all pairs are. `scores` [N, O] may be NumPy's or JAX's.
+    """
+    return (scores > (k or -1)) | (np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None])
 
 
 def learned_set(classifier: Classifier, task: Task, k: float) -> Affordances:

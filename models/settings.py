@@ -2,7 +2,21 @@
 
 from dataclasses import dataclass
 
-from ..store.settings import DISCOUNT, FRACTION, POSITIVE, Usual, code, count, setting, text, texts
+from ..store.settings import (
+    DISCOUNT,
+    FRACTION,
+    NOT_NEGATIVE,
+    POSITIVE,
+    PROBABILITY,
+    Usual,
+    code,
+    count,
+    counts,
+    setting,
+    switch,
+    text,
+    texts,
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +33,12 @@ class Learning:
         "random:N, random:SET, zeta:X or FILE.npz")
     threshold: float = setting(Usual(0.5), FRACTION, "K",
         "a learned pair is affordable above this (default: 0.5; on a simulator 0.1)")
+    recovery: bool = setting(True, switch, "",
+        "on a simulator, a pruned pair comes back if it is seen to pay")
+    recovery_margin: float = setting(1.0, NOT_NEGATIVE, "X",
+        "by how many standard errors it must pay")
+    significance: float = setting(0.01, PROBABILITY, "X",
+        "the accepted chance of wrongly finding that features hide something, or tell the time")
     start_from: str = setting(None, text, "DIR",
         "begin with that run's model, affordances and learned options")
     # fmt: on
@@ -40,4 +60,37 @@ class Planning:
     depth: int = setting(4, count(1, 100), "N", "options that `fitted` imagines in a row")
     option_discount: float = setting(Usual(1.0), DISCOUNT, "X",
         "a further discount for each option, in a network's values (default: 1, or the domain's)")
+    # fmt: on
+
+
+@dataclass(frozen=True)
+class Counting:
+    """Counts over a simulator's features"""
+
+    # fmt: off
+    prior_tries: float = setting(8.0, POSITIVE, "X",
+        "the classifier's verdict counts as this many of a pair's own tries")
+    prior_precision: float = setting(0.05, POSITIVE, "X", "of each of the classifier's weights")
+    most_tries: float = setting(5.0, POSITIVE, "X", "a pair's most weight in fitting them")
+    pruned_bonus: float = setting(0.15, NOT_NEGATIVE, "X",
+        "the exploration bonus of a pruned pair in a new context, where an affordable one has 1")
+    replan_growth: float = setting(0.02, NOT_NEGATIVE, "X",
+        "actors get a new plan once the experience has grown by this share")
+    # fmt: on
+
+
+@dataclass(frozen=True)
+class Factoring:
+    """Networks over a simulator's features, with --model factored"""
+
+    # fmt: off
+    hidden: tuple[int, ...] = setting((96, 64), counts, "N", "the widths of their hidden layers")
+    updates: int = setting(10, count(1, 10_000), "N",
+        "of the classifier and of the model in each round")
+    sparsity: float = setting(1.0, NOT_NEGATIVE, "X", "the strength of their L1 prior")
+    value_rate: float = setting(1 / 3, POSITIVE, "X", "the values' share of the learning rate")
+    averaging: float = setting(0.1, DISCOUNT, "X", "the newest weights' share in published ones")
+    detours: float = setting(0.45, FRACTION, "X",
+        "the share of a curious actor's choices that leave the plan, with --exploration's")
+    history: int = setting(200_000, count(1, 10**8), "N", "the most executed options that are kept")
     # fmt: on

@@ -7,9 +7,9 @@ docstring heads its group in `--help`.
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..envs.inputs import read_count
 from ..envs.references import name_of
@@ -56,6 +56,12 @@ def texts(value: Any) -> tuple[str, ...]:
     return tuple(map(text, value if isinstance(value, list | tuple) else [value]))
 
 
+def counts(value: Any) -> tuple[int, ...]:
+    if not (given := texts(value)):
+        raise ValueError("one whole number or more")
+    return tuple(map(count(1, 4096), given))
+
+
 def one_of(*choices: str) -> Parser:
     def parse(value: Any) -> str:
         if (choice := str(value).strip().lower()) not in choices:
@@ -71,6 +77,8 @@ def switch(value: Any) -> bool:
 
 FRACTION = number("a number in [0, 1], such as 0.5", lambda x: 0 <= x <= 1)
 DISCOUNT = number("a number in (0, 1], such as 0.9", lambda x: 0 < x <= 1)
+PROBABILITY = number("a number in (0, 1), such as 0.01", lambda x: 0 < x < 1)
+NOT_NEGATIVE = number("a number from 0 up", lambda x: x >= 0)
 POSITIVE = number("a number above 0, such as 0.01", lambda x: x > 0)
 
 
@@ -97,3 +105,12 @@ def setting(default: Any, parse: Parser, metavar: str, meaning: str) -> Any:
     """
     metadata = {"parse": parse, "metavar": metavar, "help": meaning}
     return dataclasses.field(default=default, metadata=metadata)
+
+
+Part = TypeVar("Part")
+
+
+def stored_part(kind: type[Part], stored: Mapping[str, Any]) -> Part:
+    """A part's settings from a run's config.toml. Those that the file lacks have their defaults."""
+    fields = dataclasses.fields(kind)  # pyright: ignore[reportArgumentType]
+    return kind(**{x.name: x.metadata["parse"](stored[x.name]) for x in fields if x.name in stored})

@@ -10,40 +10,37 @@ from ...models.interface import Arrays
 from ...models.planning.advice import Affords
 from ..actor import Acting
 from ..advisers import adviser_of
-from ..choosing import Chooser
+from ..explorer import Explorer
 
 SEEDS = 2**30, 2**31  # of episodes: apart from the evaluator's, and from those that people type
 
 
 class EpisodeCollector:
-    """Goes by the plan or by curiosity, and changes over about once in an episode.
-
-    So it explores from every point of the best way that it knows, and tries to finish from
-    wherever exploring has led. Curiosity has values of its own, so no reward's scale matters.
-    """
+    """Plays on from where its last block ended, with the options that its explorer chooses."""
 
     def __init__(
         self, world: World, fixed: Affords | None, acting: Acting, rest: Callable[[], None]
     ) -> None:
         """`rest` is called whenever it stops using the world."""
         self._world, self._fixed, self._acting, self._rest = world, fixed, acting, rest
-        self._curious, self._choices, self._usual_choices = True, 0, 1.0
+        self._explorer = Explorer(acting.exploration)
         self._unfinished: Arrays | None = None  # the episode that a checkpoint broke off
 
     def use(self, guidance: Arrays) -> None:
         self._adviser = adviser_of(guidance, self._world.simulator.task, self._fixed)
+        self._version = int(guidance.get("version", 0))
 
     def collect(self, rng: np.random.Generator) -> Experience:
         """Whole options, until they have taken `block_size` steps."""
-        world, rows, steps = self._world, [], 0
-        chooser = Chooser(self._adviser, rng)
+        world, explorer, rows, steps = self._world, self._explorer, [], 0
+        explorer.begin_block(self._adviser, self._version, rng)
         self._replay()
         while steps < self._acting.block_size:
             if world.over:
-                self._begin_episode(rng)
-                chooser = Chooser(self._adviser, rng)
-            row = world.execute(self._choose(chooser, rng), rng)
-            chooser.note(row.features, row.option, row.next_features, row.duration)
+                explorer.begin_episode()
+                world.reset(int(rng.integers(*SEEDS)))
+            row = world.execute(explorer.choose(world.features), rng)
+            explorer.note(row.features, row.option, row.next_features, row.duration)
             rows.append(row)
             steps += row.duration
         self._rest()
@@ -51,18 +48,6 @@ class EpisodeCollector:
 
     def close(self) -> None:
         self._world.close()
-
-    def _begin_episode(self, rng: np.random.Generator) -> None:
-        self._usual_choices += (max(self._choices, 1) - self._usual_choices) / 4
-        self._curious, self._choices = rng.random() < 0.5, 0
-        self._world.reset(int(rng.integers(*SEEDS)))
-
-    def _choose(self, chooser: Chooser, rng: np.random.Generator) -> int:
-        self._choices += 1
-        self._curious ^= rng.random() * (self._usual_choices + 1) < 1
-        if self._adviser.knows_rewards and not self._curious:
-            return chooser.best(self._world.features, or_curious=True)
-        return chooser.curious(self._world.features, rng.random() < self._acting.exploration)
 
     def _replay(self) -> None:
         """A simulator cannot be saved, but its seed and the actions lead back to where it was."""
@@ -74,9 +59,14 @@ class EpisodeCollector:
         world = self._world
         actions = np.array([] if world.over else world.actions)
         episode = self._unfinished or {"seed": np.array(world.seed), "actions": actions}
-        mood = np.array([self._curious, self._choices, self._usual_choices])
-        return {"seed": episode["seed"], "actions": episode["actions"], "mood": mood}
+        return {"seed": episode["seed"], "actions": episode["actions"], **self._explorer.save()}
 
     def restore(self, arrays: Arrays) -> None:
-        curious, choices, self._usual_choices = arrays["mood"].tolist()
-        self._curious, self._choices, self._unfinished = bool(curious), int(choices), arrays
+        if "mood" in arrays:  # format 2
+            arrays = (
+                self._explorer.save()
+                | arrays
+                | dict(zip(("curious", "choices", "usual_choices"), arrays["mood"], strict=True))
+            )
+        self._explorer.restore(arrays)
+        self._unfinished = arrays

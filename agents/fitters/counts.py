@@ -1,14 +1,12 @@
 """Fitting counts to a simulator's features, and planning with them for the actors."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ...envs.simulators.experience import Experience
-from ...models.counts.features import FeatureCounts
-from ...models.interface import Arrays, nest
-from ...models.planning.advice import AdviceTables, Affords
-from ...models.planning.iteration import PartialModel, Plan
+from ...models.affordances.interface import Affords
+from ...models.counts.learner import CountsLearner
+from ...models.format_2 import current_counts
+from ...models.interface import Arrays, nest, unnest
 from ..advisers import adviser_of
 from .guide import Guide
 
@@ -16,61 +14,50 @@ FIRST_FITS = 5  # of the classifier to inherited counts
 
 
 class CountsFitter:
-    def __init__(
-        self, counts: FeatureCounts, fixed: Affords | None, plan: Callable[[PartialModel], Plan]
-    ) -> None:
-        """The model is masked by `fixed`, or by the learned set if that is None."""
-        self._counts, self._fixed, self._plan = counts, fixed, plan
-        self._guide = Guide(self._advise)
+    def __init__(self, learner: CountsLearner, fixed: Affords | None, growth: float) -> None:
+        """Actors keep to `fixed`, or to the learned set if that is None."""
+        self._learner, self._fixed, self._guide = learner, fixed, Guide(self._plan, growth)
         self._advised: Arrays = {}
+        self.forget = learner.forget
 
     @property
     def set_size(self) -> int:
-        return int(np.count_nonzero(self._guide.last()["affordable"]))
+        return int(self._guide.last()["set_size"])
 
     def read(self, arrays: Arrays) -> Experience:
-        return Experience.checked(arrays, self._counts.task)
+        return Experience.checked(arrays, self._learner.task)
 
     def update(self, batch: Experience) -> dict[str, float]:
-        # By the set that actors were last given, which has not seen these outcomes.
         if self._advised is not (guidance := self._guide.last()):
             self._advised = guidance
-            self._adviser = adviser_of(guidance, self._counts.task, self._fixed)
+            self._adviser = adviser_of(guidance, self._learner.task, self._fixed)
         affordable = self._adviser.affordable(batch.features)[np.arange(batch.size), batch.option]
-        self._counts.update(batch, affordable)
+        self._learner.update(batch, with_contexts=not self._fixed)
         self._guide.count(batch.steps)
         return {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}
-
-    def forget(self, keep: np.ndarray) -> None:
-        self._counts.forget(keep)
 
     def guidance(self) -> Arrays:
         return self._guide.current()
 
     def knowledge(self) -> Arrays:
-        return self._counts.save()
+        return self._learner.save()
 
     def inherit(self, arrays: Arrays) -> None:
-        counts = self._counts
-        counts.inherit(arrays)
+        self._learner.inherit(current_counts(arrays, self._learner))
         for _ in range(FIRST_FITS):
-            counts.preconditions.regression.fit(counts.states, *counts.record()[1:])
+            self._learner.fit()
 
-    def _advise(self) -> Arrays:
-        counts, classifier = self._counts, self._counts.preconditions
-        states, (begun, tries, completions) = counts.states, counts.record()
-        loss = classifier.regression.fit(states, tries, completions)
-        classifier.contexts.count(states, tries)
-        learned = nest("classifier", classifier.save()) if self._fixed is None else {}
-        outlook = counts.outlook(self._fixed, exploring=True)
-        prediction = counts.predict(outlook.affordable)
-        tables = AdviceTables(prediction, np.arange(len(states)), outlook)
-        advice = tables.greedy(self._plan(prediction.model)) | tables.curious(begun)
-        return {"states": states, "loss": np.array(loss), **advice, **learned}
+    def _plan(self) -> Arrays:
+        learner = self._learner
+        loss, solution = learner.fit(), learner.solve(self._fixed, exploring=True)
+        learner.values.replay(learner.counts, solution.outcomes, solution.usable)
+        figures = {"loss": np.array(loss), "set_size": np.array(solution.set_size)}
+        return learner.plan_arrays(solution, self._fixed, exploring=True) | figures
 
     def save(self) -> Arrays:
-        return self._counts.save() | self._guide.save()
+        return self._learner.save() | nest("guide", self._guide.save())
 
     def restore(self, arrays: Arrays) -> None:
-        self._counts.restore(arrays)
-        self._guide.restore(arrays)
+        self._learner.restore(current_counts(arrays, self._learner))
+        if guide := unnest("guide", arrays):
+            self._guide.restore(guide)

@@ -1,50 +1,67 @@
 """Fitting networks to a simulator's features, and planning with them as the data come."""
 
 import numpy as np
+from scipy.special import ndtri
 
-from ...envs.simulators.experience import Experience, FeatureTask
-from ...models.factored.advice import NetworkAdvice, Tries
-from ...models.factored.history import History
+from ...envs.simulators.experience import Experience
+from ...models.affordances.interface import Affords
+from ...models.exploration.values import ValueTries
+from ...models.factored.advice import NetworkAdviser
 from ...models.factored.learning import Networks
-from ...models.interface import OPTIMIZER, Arrays, nest, unnest
-from ...models.planning.advice import Affords
+from ...models.format_2 import current_networks
+from ...models.interface import Arrays, nest, weights_of
+from ...models.totals import Totals, first_tries, unchanged
+from ...store.arrays import Stateful, flatten
 
 LEAST_NEWS, GROWTH = 32, 1 / 400  # a round comes after this many new rows, and this share of all
-AVERAGING = 0.1  # the newest weights' share in the published ones, which are far less noisy
-# The share of states in which a curious actor prefers another affordable option to the plan's.
-# With a learned set it also goes outside, so that both explore about as much.
-DETOURS, FIXED_DETOURS = 0.2, 0.45
 INHERITED_WEIGHT = 0.1  # of another run's rows beside this one's
-SHOWN = 2000  # states that stand for all
+SHOWN = 2000  # rows that stand for all
 
 
-class NetworksFitter:
-    """Rounds follow the rows and not the clock, so a seed fixes them."""
+class NetworksFitter(Stateful):
+    """Rounds follow the rows and not the clock, so a seed fixes them.
+
+    It publishes a running average of the weights, which is far less noisy than the newest.
+    """
+
+    STATE = ("_networks", "_tries", "_totals", "_rounds", "_trained_on", "_averages", "_guidance")
 
     def __init__(
-        self, task: FeatureTask, networks: Networks, fixed: Affords | None, k: float, seed: int
+        self,
+        networks: Networks,
+        totals: Totals,
+        fixed: Affords | None,
+        exploring: tuple[float, float],
+        seed: int,
     ) -> None:
-        """The set is `fixed`, or if that is None, what the classifier scores over `k`."""
-        self._task, self._networks, self._fixed, self._k = task, networks, fixed, k
-        self._history, self._tries, self._seed = History(task), Tries(task), seed
+        """The set is `fixed`, or the classifier's if that is None.
+
+        `exploring` is the share of a curious actor's choices that go by the bonus, and the share
+        of its bonus that a pruned pair keeps.
+        """
+        self._task, self._networks, self._totals = networks.task, networks, totals
+        self._history, self._tries = networks.history, ValueTries(networks.task)
+        self._fixed, (self._detours, self._pruned_bonus), self._seed = fixed, exploring, seed
         self._rounds = self._trained_on = 0
-        self._publish(self._weights())
+        self._averages = self._weights()
+        self._publish()
 
     @property
     def set_size(self) -> int:
         """In the remembered states, by a sample of them."""
-        states = self._history.spread(SHOWN).features
+        states = self._history.tries().spread(SHOWN).features
         share = self._history.rows.size / max(len(states), 1)
-        return round(np.count_nonzero(self._advice.affordable(states)) * share)
+        return round(np.count_nonzero(self._adviser.affordable(states)) * share)
 
     def read(self, arrays: Arrays) -> Experience:
         return Experience.checked(arrays, self._task)
 
     def update(self, batch: Experience) -> dict[str, float]:
-        affordable = self._advice.affordable(batch.features)[np.arange(batch.size), batch.option]
+        affordable = self._adviser.by_intents(batch.features)[np.arange(batch.size), batch.option]
+        first, losses = first_tries(batch), {}
         self._tries.add(batch)
-        self._history.add(batch.rows(~batch.cut))
-        losses = {}
+        self._totals.add(batch)
+        self._history.add(batch, first)
         while self._history.added >= (due := self._next_round()):
             self._trained_on, losses = due, self._round()
         return losses | {"masked_share": 1 - affordable.mean()}
@@ -54,84 +71,87 @@ class NetworksFitter:
         self._tries.forget(keep)
 
     def inherit(self, arrays: Arrays) -> None:
-        self.restore(arrays)
+        self.restore(arrays | nest("totals", self._totals.save()))
         self.forget(np.full(self._task.num_options, INHERITED_WEIGHT))
+        self._publish()
 
     def guidance(self) -> Arrays:
         return self._guidance
 
     def knowledge(self) -> Arrays:
         """The plan itself, with the model, what planning has cost, and what a report shows."""
-        sweeps = self._rounds * bool(self._networks.backups)
-        costs = {
-            "affordance_set_size": self.set_size,
-            "planning_iterations": sweeps,
-            "planning_backups": sweeps * self._networks.backups,
-        }
-        return (
-            self._weights(("model",))
-            | self._guidance
-            | {"units": np.array(self._history.units())}
-            | nest("costs", {name: np.array(cost) for name, cost in costs.items()})
-            | nest("learned", self._clear_cases() | self._history.effects())
-        )
+        backups = self._networks.planning.backups
+        sweeps = self._rounds * bool(backups)
+        costs = {"planning_iterations": sweeps, "planning_backups": sweeps * backups}
+        costs["affordance_set_size"] = self.set_size
+        more = {"units": np.array(self._history.units()), "costs": costs, **self._evidence()}
+        return self._averages | self._guidance | flatten(more)
 
-    def _clear_cases(self) -> Arrays:
-        """The classifier's verdicts on real tries. Close calls would blur a summary of them."""
-        rows = self._history.of_each_case(SHOWN // self._task.num_options + 1)
-        chance = self._advice.chance(rows.features)
-        tried = rows.option[:, None] == np.arange(self._task.num_options)
-        works = chance > self._k
-        clear = ~works | (chance > np.max(chance, axis=0, where=tried, initial=0) / 2)
-        return {"states": rows.features, "tried": tried & clear, "works": works}
+    def restore(self, arrays: Arrays) -> None:
+        super().restore(current_networks(arrays, self.save(), self._task))
+
+    def restored(self) -> None:
+        self._adviser = NetworkAdviser(self._guidance, self._task, self._fixed)
+
+    def _evidence(self) -> dict:
+        """What was tried and how it went, for notes and reports: a pair for each of some rows."""
+        networks, tries = self._networks, self._history.tries()
+        index, weight = tries.of_each_case(SHOWN // self._task.num_options + 1)
+        rows, first = tries.take(index), tries.first[index]
+        count, total, _ = networks.advantages
+        surely = networks.paying(-float(ndtri(networks.learning.significance)))
+        gain = np.divide(total * self._history.units().reward, count, where=surely, out=0 * total)
+        pairs = {"features": rows.features, "option": rows.option, "count": weight}
+        pairs |= {
+            "completions": rows.completed[:, 0] * weight,
+            "changed": weight * ~unchanged(rows),
+        }
+        pairs |= {"first": first * weight, "first_changed": first * pairs["changed"]}
+        pairs["affordable"] = self._adviser.affordable(rows.features)[
+            np.arange(len(index)), rows.option
+        ]
+        pairs["advantage"] = (gain * ~networks.values.recovered)[rows.option]
+        ends = {"pair": np.arange(len(index)), "next_features": rows.next_features, "count": weight}
+        ends |= {"duration": rows.duration, "reward": rows.reward}
+        return {"tries": pairs, "outcomes": ends, "totals": self._totals}
 
     def _next_round(self) -> int:
         return self._trained_on + max(LEAST_NEWS, int(GROWTH * self._trained_on))
 
     def _round(self) -> dict[str, float]:
         rng = np.random.default_rng([self._seed, self._rounds, *b"round"])
-        losses = self._networks.fit(self._history, self._advice.affordable, rng)
-        losses |= self._networks.sweep(self._history, rng)
+        losses = self._networks.train(self._adviser.by_intents, rng)
         self._rounds += 1
-        share, old = max(AVERAGING, 3 / (self._rounds + 2)), self._guidance
-        self._publish({k: old[k] + share * (x - old[k]) for k, x in self._weights().items()})
+        share, old = max(self._networks.factoring.averaging, 3 / (self._rounds + 2)), self._averages
+        self._averages = {k: old[k] + share * (x - old[k]) for k, x in self._weights().items()}
+        self._publish()
         return losses
 
-    def _weights(self, parts: tuple[str, ...] = ("chances", "values")) -> Arrays:
-        saved = self._networks.save(parts)
-        return {name: array for name, array in saved.items() if OPTIMIZER not in name}
+    def _weights(self) -> Arrays:
+        parts = {name: getattr(self._networks, name) for name in ("chances", "values", "model")}
+        return flatten({name: part and weights_of(part) for name, part in parts.items()})
 
-    def _publish(self, weights: Arrays) -> None:
-        rows = self._history.rows
-        plan = weights | {
-            "threshold": np.array(self._k),
-            "rarity": self._tries.rarity(),
-            "knows_rewards": np.array(rows.reward.any() and self._networks.backups > 0),
-        }
-        advice = NetworkAdvice(plan, self._task, self._fixed)
-        recent = self._history.newest(8 * LEAST_NEWS).features
-        novelty = (advice.novelty(recent, advice.chance(recent)) * advice.affordable(recent)).max(
-            axis=1
+    def _publish(self) -> None:
+        networks, history = self._networks, self._history
+        plan = {k: x for k, x in self._averages.items() if not k.startswith("model/")}
+        stuck = self._totals.stuck(networks.planning.option_discount) / history.units().reward
+        plan |= flatten(
+            {
+                "kind": "networks",
+                "threshold": networks.learning.threshold,
+                "significance": networks.learning.significance,
+                "recovered": networks.values.recovered,
+                "stuck": stuck,
+                "rarity": self._tries.rarity(),
+                "pruned_bonus": self._pruned_bonus,
+                "knows_rewards": history.rows.reward.any() and networks.planning.backups > 0,
+            }
         )
-        detours = DETOURS if self._fixed is None else FIXED_DETOURS
-        self._take_up(plan | {"lure": np.quantile(novelty, 1 - detours) if len(recent) else 0.0})
-
-    def _take_up(self, plan: dict) -> None:
-        self._guidance = {name: np.asarray(array) for name, array in plan.items()}
-        self._advice = NetworkAdvice(self._guidance, self._task, self._fixed)
-
-    def save(self) -> Arrays:
-        return (
-            {"rounds": np.array([self._rounds, self._trained_on])}
-            | self._networks.save()
-            | nest("history", self._history.save())
-            | nest("tries", self._tries.save())
-            | nest("guidance", self._guidance)
+        adviser, recent = (
+            NetworkAdviser(plan, self._task, self._fixed),
+            history.newest(8 * LEAST_NEWS).features,
         )
-
-    def restore(self, arrays: Arrays) -> None:
-        self._rounds, self._trained_on = arrays["rounds"].tolist()
-        self._networks.restore(arrays)
-        self._history.restore(unnest("history", arrays))
-        self._tries.restore(unnest("tries", arrays))
-        self._take_up(unnest("guidance", arrays))
+        bonus = adviser.bonus(recent, adviser.chances(recent)[0]).max(axis=1)
+        usual = bonus.mean() if bonus.any() else 1.0
+        self._guidance = plan | {"detours": np.array(self._detours / usual)}
+        self.restored()

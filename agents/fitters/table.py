@@ -1,7 +1,7 @@
 """Fitting a model and a classifier over the state ids of a table."""
 
 from ...envs import Affordances, Task, Transitions
-from ...models.counts.tabular import Tally
+from ...models.counts.tabular import PairTally
 from ...models.interface import Arrays, Classifier, OptionModel, nest, unnest, weights_of
 from ...models.sets import learned_set
 from ..messages import pack
@@ -57,7 +57,7 @@ class TableFitter:
         """The other run may have had no classifier, or no record beside it."""
         self.restore(self.save() | arrays)
         for part in (self._model, self._classifier):
-            if isinstance(part, Tally):
+            if isinstance(part, PairTally):
                 part.loosen()
 
     def _newest(self) -> Affordances:

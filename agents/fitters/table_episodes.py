@@ -1,15 +1,15 @@
 """Fitting a table's model to episodes, and planning with it for the actors."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ...envs import Task
 from ...envs.simulators.experience import Experience, FeatureTask
-from ...models.counts.tabular import Tally
+from ...models.counts.advice import CountsPlan, Pairs
+from ...models.counts.tabular import PairTally
+from ...models.exploration.routes import onward_bonus
 from ...models.interface import Arrays, OptionModel, nest, unnest
-from ...models.planning.advice import AdviceTables, Outlook
-from ...models.planning.iteration import PartialModel, Plan
+from ...models.planning.iteration import Planner
+from ...models.values.planned import planned_q
 from .guide import Guide
 from .table import TableFitter
 
@@ -18,14 +18,11 @@ class TableEpisodesFitter:
     """The one feature of its blocks is the state's id. `fitter` does the learning, with `model`."""
 
     def __init__(
-        self,
-        task: Task,
-        fitter: TableFitter,
-        model: OptionModel,
-        plan: Callable[[PartialModel], Plan],
+        self, task: Task, fitter: TableFitter, model: OptionModel, planner: Planner, growth: float
     ) -> None:
-        self._task, self._fitter, self._model, self._plan = task, fitter, model, plan
-        self._tries, self._guide = Tally(task, width=1), Guide(self._advise)
+        self._task, self._fitter, self._model, self._planner = task, fitter, model, planner
+        self._tries, self._guide = PairTally(task, width=1), Guide(self._plan, growth)
+        self.knowledge, self.inherit = fitter.knowledge, fitter.inherit
 
     @property
     def set_size(self) -> int:
@@ -45,29 +42,36 @@ class TableEpisodesFitter:
     def guidance(self) -> Arrays:
         return self._guide.current()
 
-    def knowledge(self) -> Arrays:
-        return self._fitter.knowledge()
-
-    def inherit(self, arrays: Arrays) -> None:
-        self._fitter.inherit(arrays)
-
-    def _advise(self) -> Arrays:
+    def _plan(self) -> Arrays:
         """Only for the states in which options were started; in others, the set says enough."""
-        state, option = np.divmod(self._tries.keys, self._task.num_options)
+        options, affordances = self._task.num_options, self._fitter.affordances
+        state, option = np.divmod(self._tries.keys, options)
         ids, row = np.unique(state, return_inverse=True)
-        tries = np.zeros((len(ids), self._task.num_options))
+        tries, value, onward = np.zeros((3, len(ids), options))
         tries[row, option] = self._tries.sums[:, 0]
-        affordances = self._fitter.affordances
+        affordable = affordances.contains(ids[:, None], np.arange(options))
         prediction = self._model.predict(affordances)
-        affordable = affordances.contains(ids[:, None], np.arange(tries.shape[1]))
-        tables = AdviceTables(prediction, ids, Outlook.of_set(affordable))
-        advice = tables.greedy(self._plan(prediction.model)) | tables.curious(tries)
-        return {"states": ids[:, None], **advice, **nest("set", self._fitter.guidance())}
+        model, here = prediction.model, np.ones(self._task.num_states)
+        here[ids] = (affordable / np.sqrt(1 + tries)).max(axis=1)
+        known = np.flatnonzero(np.isin(model.state, ids))
+        cells = ids.searchsorted(model.state[known]), model.option[known]
+        value[:] = np.nan
+        if len(known):
+            value[cells] = planned_q(model, self._planner.plan(model))[known]
+            moves = prediction.probability(known, model.state[known]) < 1 - 1e-9
+            onward[cells] = onward_bonus(model, here)[known] * moves
+        keys = np.flatnonzero((tries > 0) | ~np.isnan(value))
+        pairs = Pairs.unplanned(keys, tries.take(keys), np.zeros(len(keys)))
+        pairs = pairs._replace(value=value.take(keys), onward=onward.take(keys))
+        plan = CountsPlan(ids[:, None], pairs, model.floor).arrays()
+        return plan | {"kind": np.array("table")} | nest("set", self._fitter.guidance())
 
     def save(self) -> Arrays:
-        return self._fitter.save() | nest("tries", self._tries.save()) | self._guide.save()
+        own = nest("tries", self._tries.save()) | nest("guide", self._guide.save())
+        return self._fitter.save() | own
 
     def restore(self, arrays: Arrays) -> None:
         self._fitter.restore(arrays)
         self._tries.restore(unnest("tries", arrays))
-        self._guide.restore(arrays)
+        if guide := unnest("guide", arrays):
+            self._guide.restore(guide)

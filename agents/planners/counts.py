@@ -1,40 +1,34 @@
 """Planning with counts over a simulator's features."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ...models.counts.features import FeatureCounts
-from ...models.interface import Arrays, nest
-from ...models.planning.advice import AdviceTables, Affords
-from ...models.planning.iteration import PartialModel, Plan
+from ...models.affordances.interface import Affords
+from ...models.counts.learner import CountsLearner
+from ...models.format_2 import current_counts
+from ...models.interface import Arrays
 from ...store.logs import Row
+from ..notes import Notes
 from .table import planning_costs
 
 
 class CountsPlanner:
     def __init__(
-        self,
-        counts: FeatureCounts,
-        sets: Mapping[str, Affords | None],
-        plan: Callable[[PartialModel], Plan],
+        self, learner: CountsLearner, sets: Mapping[str, Affords | None], notes: Notes
     ) -> None:
         """A set that is None is the learned one."""
-        self._counts, self._sets, self._plan = counts, sets, plan
+        self._learner, self._sets, self._notes = learner, sets, notes
 
     def solve(self, knowledge: Arrays) -> Iterator[tuple[str, Arrays, Row]]:
-        counts, classifier = self._counts, self._counts.preconditions
-        counts.restore(knowledge)
-        states, (_, tries, completions) = counts.states, counts.record()
-        works = classifier.likely(states, tries, completions) > classifier.k
-        found = {"states": states, "tried": tries > 0, "works": works, **counts.effects(works)}
+        learner = self._learner
+        learner.restore(current_counts(knowledge, learner))
         for name, fixed in self._sets.items():
-            start, solution = time.perf_counter(), {"set_name": np.array(name), "states": states}
-            solution |= nest("classifier", classifier.save()) if fixed is None else {}
-            affordable = (outlook := counts.outlook(fixed, exploring=False)).affordable
-            prediction = counts.predict(affordable)
-            plan = self._plan(prediction.model)
-            costs = planning_costs(plan, int(np.count_nonzero(affordable)), start)
-            solution |= AdviceTables(prediction, np.arange(len(states)), outlook).greedy(plan)
-            yield name, solution | nest("learned", found), costs
+            start, solution = time.perf_counter(), learner.solve(fixed)
+            costs = planning_costs(solution.costs, solution.set_size, start)
+            plan = learner.plan_arrays(solution, fixed, exploring=False) | learner.evidence(
+                solution
+            )
+            plan["set_name"] = np.array(name)
+            yield name, plan | {"notes": self._notes(plan, fixed)}, costs

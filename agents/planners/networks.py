@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...models.affordances.interface import Affords
 from ...models.interface import Arrays, unnest
 from ...store.logs import Row
+from ..notes import Notes
 
 
 class PublishedPlan:
-    def __init__(self, set_name: str) -> None:
-        self._name = set_name
+    def __init__(self, set_name: str, fixed: Affords | None, notes: Notes) -> None:
+        self._name, self._fixed, self._notes = set_name, fixed, notes
 
     def solve(self, knowledge: Arrays) -> Iterator[tuple[str, Arrays, Row]]:
         costs = {name: int(cost) for name, cost in unnest("costs", knowledge).items()}
-        yield self._name, knowledge | {"set_name": np.array(self._name)}, costs
+        plan = knowledge | {"set_name": np.array(self._name)}
+        yield self._name, plan | {"notes": self._notes(plan, self._fixed)}, costs

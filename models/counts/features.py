@@ -1,149 +1,121 @@
-"""Counts over the feature tuples that were seen. Memory follows those, not the sizes."""
+"""An option model made of counts over the feature tuples that were seen."""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
-from ...envs import Affordances, Task, Transitions
-from ...envs.simulators.experience import Experience, Features, FeatureTask
-from ..interface import Arrays, Prediction, nest, unnest
-from ..planning.advice import Affords, Outlook
-from ..planning.iteration import PartialModel
-from .preconditions import Preconditions
-from .tabular import TabularModel, Tally
-from .values import QTable
+from ...envs.simulators.experience import Experience, FeatureTask
+from ...store.arrays import Stateful
+from ..planning.iteration import PartialModel, below_one
+from ..time_limits import at_horizon, censoring_weights
+from ..totals import unchanged
+from .sparse import Numbering
+from .tabular import INHERITED_TRIES, Tally
 
-MAX_STATES = 2**24  # so that a key of two states and an option fits 64 bits
+MOST_STATES, MOST_ARRIVALS = 2**24, 2**27  # so that a key with an option as well fits 64 bits
+GOES_ON, TERMINAL, TRUNCATED, CUT = range(4)
 
 
-class FeatureCounts:
-    """Numbers the states as they turn up. With those ids, the model is the one for tables."""
+class Outcomes(NamedTuple):
+    """M ways in which tried pairs have ended, ordered by pair. Figures are means over `count`."""
 
-    def __init__(self, task: FeatureTask, k: float) -> None:
-        ids = Task(MAX_STATES, task.num_options, np.zeros((0, 0)), task.discount, task.max_steps)
-        self.task, self.preconditions = task, Preconditions(task, k)
-        self._model, self._record = TabularModel(ids), Tally(ids, width=3)
-        self._ids: dict[Features, int] = {}
+    pair: np.ndarray  # an index into the record
+    final: np.ndarray  # the state's id
+    ended: np.ndarray
+    count: np.ndarray  # pyright: ignore[reportIncompatibleMethodOverride]
+    discount: np.ndarray  # γ^T
+    duration: np.ndarray
+    reward: np.ndarray
+    discounted_reward: np.ndarray
+    squared_reward: np.ndarray  # discounted
+
+    def where(self, keep: np.ndarray) -> "Outcomes":
+        return Outcomes(*(column[keep] for column in self))
+
+    def by_pair(self, figure: np.ndarray | float, pairs: int) -> np.ndarray:
+        """The sum of a figure over each pair's tries."""
+        return np.bincount(self.pair, self.count * figure, pairs).astype(float)
+
+
+class FeatureCounts(Stateful):
+    """Every try, by its state and option, and by how it ended. Memory follows the pairs tried.
+
+    Attributes:
+        states: The feature tuples seen, numbered.
+        record: By state · O + option: the tries, those that completed an intent, the first tries,
+            and those of them that changed nothing.
+    """
+
+    STATE = ("states", "record", "_arrivals", "_outcomes")
+
+    def __init__(self, task: FeatureTask, significance: float) -> None:
+        self.task, self._significance = task, significance
+        self.states, self.record = Numbering(len(task.sizes), MOST_STATES), Tally(width=4)
+        self._arrivals = Numbering(3, MOST_ARRIVALS)  # final state, duration, and kind of ending
+        self._outcomes = Tally(width=6)
 
     @property
-    def states(self) -> np.ndarray:
-        """[S, F], in the order of their ids."""
-        return np.array(list(self._ids), np.int32).reshape(-1, len(self.task.sizes))
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The states and the options of the tried pairs."""
+        return np.divmod(self.record.keys, self.task.num_options)
 
-    def update(self, batch: Experience, affordable: np.ndarray) -> None:
-        """The record takes every row, and the model the affordable ones."""
-        rows = batch.as_transitions(self._number(batch.features), self._number(batch.next_features))
-        whole = ~batch.cut
-        columns = [np.ones(batch.size), whole, whole & batch.completed.any(axis=1)]
-        self._record.add(self._record.pair_key(rows), columns)
-        self._learn(rows, affordable & whole & (batch.duration > 0))
+    def update(self, batch: Experience, first: np.ndarray) -> None:
+        """`first` tells which rows are first tries."""
+        pair = self.states.add(batch.features) * self.task.num_options + batch.option
+        ones, completed = np.ones(batch.size), batch.completed.any(axis=1)
+        self.record.add(pair, [ones, completed, first, first & unchanged(batch)])
+        ending = np.select([batch.terminal, batch.cut, batch.truncated], [TERMINAL, CUT, TRUNCATED])
+        arrival = np.column_stack([self.states.add(batch.next_features), batch.duration, ending])
+        discount = below_one(self.task.discount) ** batch.duration.astype(float)
+        reward = batch.discounted_reward.astype(float)
+        sums = np.array([ones, discount, batch.duration, batch.reward, reward, reward**2])
+        acted = batch.duration > 0
+        self.add_outcomes(pair[acted], arrival[acted], sums[:, acted])
+
+    def add_outcomes(self, pair: np.ndarray, arrival: np.ndarray, sums: np.ndarray) -> None:
+        self._outcomes.add(pair * MOST_ARRIVALS + self._arrivals.add(arrival), list(sums))
 
     def forget(self, keep: np.ndarray) -> None:
-        """Each try so far counts for `keep` [O], above 0, of what it did, so that news weighs more.
+        """Each try so far counts for `keep` [O], above 0, of what it did, so news weighs more."""
+        self._scale(keep[self.pairs[1]])
 
-        The classifier follows at its next fit, and then owes the options new tries.
+    def loosen(self) -> None:
+        """Keeps all means, but lets one new try outweigh all of a pair's earlier ones."""
+        self._scale(INHERITED_TRIES / np.maximum(self.record.sums[:, 0], INHERITED_TRIES))
+
+    def outcomes(self) -> Outcomes:
+        """Corrected for the time limit, as `time_limits` explains."""
+        key, arrival = np.divmod(self._outcomes.keys, MOST_ARRIVALS)
+        final, duration, ending = self._arrivals.rows[arrival].T
+        pair, (count, *sums) = self.record.keys.searchsorted(key), self._outcomes.sums.T
+        ended, late, states = ending == TERMINAL, ending >= TRUNCATED, self.states.rows
+        if late.any():
+            begun, rate = states[np.unique(self.pairs[0])], count[late].sum() / count.sum()
+            stopped = states[final[late]], count[late]
+            ended[late] = at_horizon(begun, *stopped, rate, self._significance)
+        weights = censoring_weights(pair, duration, count, (ending == CUT) & ~ended)
+        means = (column / count for column in sums)
+        return Outcomes(pair, final, ended, count * weights, *means).where(weights > 0)
+
+    def model(self, outcomes: Outcomes) -> tuple[np.ndarray, PartialModel]:
+        """Which of the tried pairs have these outcomes, and the model of those.
+
+        A state with no pair is worth as much as the state in which repeating the best option pays
+        least. No known state is worth less, so no plan heads for the unknown.
         """
-        options = self.task.num_options
-        self._record.sums *= keep[self._record.keys % options, None]
-        self._model.sums *= keep[self._model.outcomes()[0] % options, None]
+        pairs, row = np.unique(outcomes.pair, return_inverse=True)
+        share = outcomes.count / np.bincount(row, outcomes.count)[row]
+        reward = np.bincount(row, share * outcomes.discounted_reward).astype(float)
+        onward, count = share * outcomes.discount * ~outcomes.ended, len(self.states.rows)
+        future = csr_matrix((onward, (row, outcomes.final)), (len(pairs), count))
+        state, option = (column[pairs] for column in self.pairs)
+        best = np.full(count, -np.inf)
+        np.maximum.at(best, state, reward / (1 - np.bincount(row, onward)))
+        floor = float(np.min(best[state], initial=0))
+        return pairs, PartialModel(count, state, option, reward, future.dot, floor, future)
 
-    def inherit(self, arrays: Arrays) -> None:
-        """Takes over another run's counts, loosely. The classifier is for the next fit to find."""
-        FeatureCounts.restore(self, arrays | nest("classifier", self.preconditions.save()))
-        self._model.loosen()
-        self._record.loosen()
-
-    def record(self) -> np.ndarray:
-        """[3, S, O]: how often each pair was begun, ran to its end, and completed an intent."""
-        table = np.zeros((3, len(self._ids) * self.task.num_options), np.float32)
-        table[:, self._record.keys] = self._record.sums.T
-        return table.reshape(3, len(self._ids), self.task.num_options)
-
-    def outlook(self, fixed: Affords | None, exploring: bool) -> Outlook:
-        """Of a fixed set, or else the learned one, in all states seen."""
-        if fixed is None:
-            _, tries, completions = self.record()
-            return self.preconditions.assess(self.states, tries, completions, exploring)
-        return Outlook.of_set(fixed(self.states))
-
-    def predict(self, affordable: np.ndarray) -> Prediction:
-        """Of the tried pairs of a mask [S, O]."""
-        return self._model.predict(Affordances(np.arange(self.task.num_options), affordable))
-
-    def arrival(self, model: PartialModel, goal: np.ndarray) -> np.ndarray:
-        return self._model.arrival(model, goal)
-
-    def effects(self, where: np.ndarray) -> Arrays:
-        """Each option's mean `change` [O, F], `duration` and `reward`, over the pairs of a mask."""
-        (pair, final, _), states = self._model.outcomes(), self.states
-        state, option = np.divmod(pair, self.task.num_options)
-        tries, _, duration, reward, _ = self._model.sums.T * where[state, option]
-        sums = np.zeros((self.task.num_options, 3 + states.shape[1]))
-        change = tries[:, None] * (states[final] - states[state])
-        np.add.at(sums, option, np.column_stack([tries, duration, reward, change]))
-        means = sums / np.where(sums[:, :1] > 0, sums[:, :1], np.nan)
-        return {"duration": means[:, 1], "reward": means[:, 2], "change": means[:, 3:]}
-
-    def _learn(self, rows: Transitions, affordable: np.ndarray) -> None:
-        self._model.update(rows, affordable)
-
-    def _number(self, states: np.ndarray) -> np.ndarray:
-        ids = self._ids
-        numbers = [ids.setdefault(state, len(ids)) for state in map(tuple, states.tolist())]
-        if len(ids) > MAX_STATES:
-            raise MemoryError(f"Counts hold at most {MAX_STATES:,} states. Use fewer features.")
-        return np.array(numbers, int)
-
-    def save(self) -> Arrays:
-        parts = nest("model", self._model.save()) | nest("record", self._record.save())
-        return {"states": self.states, **parts, **nest("classifier", self.preconditions.save())}
-
-    def restore(self, arrays: Arrays) -> None:
-        self._ids = {}
-        self._number(arrays["states"])
-        self._model.restore(unnest("model", arrays))
-        self._record.restore(unnest("record", arrays))
-        self.preconditions.restore(unnest("classifier", arrays))
-
-
-class FeatureValues(FeatureCounts):
-    """Q-learning over the same ids. The counts then serve only the classifier and the report."""
-
-    def __init__(self, task: FeatureTask, k: float) -> None:
-        super().__init__(task, k)
-        self._values = QTable(self._model.task, self._is_affordable)
-        self._mask = np.zeros((0, task.num_options), bool)  # of the last plan
-
-    def predict(self, affordable: np.ndarray) -> Prediction:
-        self._mask = affordable
-        values = self._values.predict(Affordances(np.arange(self.task.num_options), affordable))
-        # The same pairs. The policy's patience goes by how often an option changes nothing.
-        return values._replace(probability=super().predict(affordable).probability)
-
-    def forget(self, keep: np.ndarray) -> None:
-        """The values stay, and their step sizes grow again."""
-        super().forget(keep)
-        updates = self._values.sums[:, 0]
-        kept = updates * keep[self._values.keys % self.task.num_options]
-        updates[:] = np.maximum(kept, np.minimum(updates, 1))
-
-    def _learn(self, rows: Transitions, affordable: np.ndarray) -> None:
-        super()._learn(rows, affordable)
-        self._values.update(rows, affordable)
-
-    def inherit(self, arrays: Arrays) -> None:
-        super().inherit(arrays)
-        self._values.restore(unnest("values", arrays))
-        self._values.loosen()
-
-    def _is_affordable(self, state: np.ndarray, option: np.ndarray) -> np.ndarray:
-        """A state that is newer than the plan has values only for what was affordable."""
-        affordable, planned = np.ones(len(state), bool), state < len(self._mask)
-        affordable[planned] = self._mask[state[planned], option[planned]]
-        return affordable
-
-    def save(self) -> Arrays:
-        return super().save() | nest("values", self._values.save()) | {"planned": self._mask}
-
-    def restore(self, arrays: Arrays) -> None:
-        super().restore(arrays)
-        self._values.restore(unnest("values", arrays))
-        self._mask = arrays["planned"]
+    def _scale(self, by_pair: np.ndarray) -> None:
+        pair = self.record.keys.searchsorted(self._outcomes.keys // MOST_ARRIVALS)
+        self.record.sums *= by_pair[:, None]
+        self._outcomes.sums *= by_pair[pair, None]

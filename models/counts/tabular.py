@@ -4,7 +4,8 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ...envs import Affordances, Task, Transitions
-from ..interface import Arrays, Prediction, Training
+from ...store.arrays import Stateful
+from ..interface import Prediction, Training
 from ..planning.iteration import PartialModel, below_one
 
 UNTRIED = 0.88  # A(s, o, I) before any data: the σ(2) that the networks start from
@@ -13,14 +14,13 @@ OPTION_WEIGHT = 0.5  # and an option's rate as this many tries in a pair's
 INHERITED_TRIES = 0.5  # what a pair's tries in another run count for
 
 
-class Tally:
+class Tally(Stateful):
     """Sums of `width` numbers by integer key, with the keys kept sorted."""
 
-    def __init__(self, task: Task, width: int) -> None:
-        self.task, self.keys, self.sums = task, np.zeros(0, np.int64), np.zeros((0, width))
+    STATE = ("keys", "sums")
 
-    def pair_key(self, batch: Transitions) -> np.ndarray:
-        return batch.state.astype(np.int64) * self.task.num_options + batch.option
+    def __init__(self, width: int) -> None:
+        self.keys, self.sums = np.zeros(0, np.int64), np.zeros((0, width))
 
     def add(self, keys: np.ndarray, columns: list[np.ndarray]) -> None:
         keys, group = np.unique(keys, return_inverse=True)
@@ -32,6 +32,17 @@ class Tally:
         sums = np.column_stack([np.bincount(group, column, len(keys)) for column in columns])
         self.sums[place + np.cumsum(new) - new] += sums
 
+
+class PairTally(Tally):
+    """Its keys begin with a table's state and option."""
+
+    def __init__(self, task: Task, width: int) -> None:
+        super().__init__(width)
+        self.task = task
+
+    def pair_key(self, batch: Transitions) -> np.ndarray:
+        return batch.state.astype(np.int64) * self.task.num_options + batch.option
+
     def pair_keys(self) -> np.ndarray:
         """Of each row of `sums`, whose first column counts tries."""
         return self.keys
@@ -42,14 +53,8 @@ class Tally:
         tries = np.bincount(row, self.sums[:, 0])[row]
         self.sums *= (INHERITED_TRIES / np.maximum(tries, INHERITED_TRIES))[:, None]
 
-    def save(self) -> Arrays:
-        return {"keys": self.keys, "sums": self.sums.copy()}
 
-    def restore(self, arrays: Arrays) -> None:
-        self.keys, self.sums = arrays["keys"], arrays["sums"].copy()
-
-
-class TabularModel(Tally):
+class TabularModel(PairTally):
     """Averages by (s, o, s′, ended). It averages γ^T itself, so its discounting is exact."""
 
     def __init__(self, task: Task, training: Training | None = None) -> None:
@@ -95,7 +100,7 @@ class TabularModel(Tally):
         return Prediction(model, duration, reward, lambda i, j: np.ravel(transition[i, j]))
 
 
-class TabularClassifier(Tally):
+class TabularClassifier(PairTally):
     """Each pair's own completion rate, shrunk toward its option's rate over all tried states.
 
     The option's rate is what states share: a few failures prune an option everywhere, and a

@@ -1,86 +1,78 @@
-"""Advice from the published networks, and what is novel where no state comes twice. No JAX."""
+"""Advice from the published networks. It needs no JAX."""
 
 import numpy as np
 from scipy.special import expit
 
-from ...envs.simulators.experience import Experience, Features, FeatureTask
+from ...envs.simulators.experience import Features, FeatureTask
+from ..affordances.interface import Affords
+from ..exploration.values import bonus_by_values
 from ..interface import Arrays, unnest
-from ..planning.advice import Advice, Affords, patience_for
+from ..planning.advice import Advice, patience_for
 from ..sets import threshold
-from .perceptron import Thermometer, forward
-
-FAINT_HOPE = 0.15  # what a try is worth that the classifier gives no chance
+from .perceptron import SavedLayers, Thermometer, option_odds, option_values
 
 
-class Tries:
-    """How often each option was tried with each value of each feature, and how it has fared."""
-
-    def __init__(self, task: FeatureTask) -> None:
-        self._first = task.offsets
-        self._by_value = np.zeros((sum(task.sizes), task.num_options), np.float32)
-        self._totals = np.zeros((3, task.num_options))  # tries, successes and steps
-
-    def add(self, batch: Experience) -> None:
-        np.add.at(self._by_value, (batch.features + self._first, batch.option[:, None]), 1)
-        columns = np.ones(batch.size), batch.completed.any(axis=1), batch.duration
-        np.add.at(self._totals.T, batch.option, np.column_stack(columns))
-
-    def forget(self, keep: np.ndarray) -> None:
-        self._by_value *= keep
-        self._totals *= keep
-
-    def rarity(self) -> np.ndarray:
-        """[values, O]. A try counts for more if the option has seldom succeeded, and is short."""
-        tries, successes, steps = self._totals
-        worth = ((1 + successes) * (1 + steps / (1 + tries))) ** -0.5
-        return (worth / (1 + self._by_value)).astype(np.float32)
-
-    def save(self) -> Arrays:
-        return {"by_value": self._by_value.copy(), "totals": self._totals.copy()}
-
-    def restore(self, arrays: Arrays) -> None:
-        self._by_value, self._totals = arrays["by_value"].copy(), arrays["totals"].copy()
-
-
-class NetworkAdvice:
-    """Exploring follows the plan, and leaves it where an option is more novel than `lure`."""
+class NetworkAdviser:
+    """It cannot tell the way to what is untried, so a curious actor follows the plan, and leaves it
+    the more often, the larger the bonus is where it stands."""
 
     def __init__(self, plan: Arrays, task: FeatureTask, fixed: Affords | None) -> None:
         """The set is `fixed`, or the classifier's if that is None."""
-        self._plan, self._fixed, self._code = plan, fixed, Thermometer(task.sizes)
-        self._first = task.offsets
-        self._classifier, self._values = unnest("chances", plan), unnest("values", plan)
-
-    @property
-    def knows_rewards(self) -> bool:
-        return bool(self._plan["knows_rewards"])
-
-    def chance(self, states: np.ndarray) -> np.ndarray:
-        """[N, O]: of completing an intent."""
-        return expit(forward(self._classifier, self._code(states)))
-
-    def affordable(self, states: np.ndarray) -> np.ndarray:
-        return self._fixed(states) if self._fixed else self._set(states, self.chance(states))
-
-    def novelty(self, states: np.ndarray, chance: np.ndarray) -> np.ndarray:
-        """[N, O]: 1 for what is wholly untried. Outside a learned set, a near miss comes first."""
-        rarity = self._plan["rarity"][states + self._first].mean(axis=1)
-        if self._fixed is None and (k := float(self._plan["threshold"])):
-            rarity *= np.clip(chance / k, FAINT_HOPE, 1)
-        return np.sqrt(rarity)
-
-    def advise(self, features: Features) -> Advice:
-        state = np.array([features])
-        chance, value = self.chance(state), forward(self._values, self._code(state))[0]
-        affordable, onward = self._set(state, chance)[0], np.zeros(len(value))
-        if self.knows_rewards:
-            onward[np.where(affordable, value, -np.inf).argmax()] = self._plan["lure"]
-        return Advice(
-            affordable, value, patience_for(1 - chance[0]), self.novelty(state, chance)[0], onward
+        self._plan, self._task, self._fixed = plan, task, fixed
+        self._code, self._offsets, self._k = (
+            Thermometer(task.sizes),
+            task.offsets,
+            float(plan["threshold"]),
+        )
+        self._classifier, self._values = (
+            SavedLayers(unnest(x, plan)) for x in ("chances", "values")
         )
 
-    def _set(self, states: np.ndarray, chance: np.ndarray) -> np.ndarray:
-        if self._fixed is not None:
-            return self._fixed(states)
-        k = float(self._plan["threshold"])
-        return threshold(chance, k) | (k == 0)
+    def chances(self, states: np.ndarray) -> np.ndarray:
+        """[2, N, O]: of completing an intent, and that a first try changes nothing."""
+        odds = option_odds(self._classifier, self._task.num_options, self._code(states))
+        return expit(np.array(odds, float))
+
+    def by_intents(self, states: np.ndarray) -> np.ndarray:
+        """[N, O]: the set that the model knows, without the pairs that have come back."""
+        return self._fixed(states) if self._fixed else threshold(self.chances(states)[0], self._k)
+
+    def affordable(self, states: np.ndarray) -> np.ndarray:
+        return self._with_recovered(self.by_intents(states), self._q(states))
+
+    def bonus(self, states: np.ndarray, chance: np.ndarray) -> np.ndarray:
+        """[N, O]. Outside a learned set, a near miss comes first."""
+        bonus = bonus_by_values(self._plan["rarity"], states + self._offsets)
+        if self._fixed:
+            return bonus * self._fixed(states)
+        return (
+            bonus * np.clip(chance / self._k, self._plan["pruned_bonus"], 1) if self._k else bonus
+        )
+
+    def advise(self, features: Features) -> Advice:
+        plan, state = self._plan, np.array([features])
+        (chance, stays), q = self.chances(state), self._q(state)
+        by_intents = self._fixed(state) if self._fixed else threshold(chance, self._k)
+        affordable, bonus = self._with_recovered(by_intents, q)[0], self.bonus(state, chance)[0]
+        value = np.where(affordable, q[0], -np.inf) if self._fixed else q[0]
+        patience = patience_for(stays[0], float(plan["significance"]))
+        detour = float(plan["detours"] * bonus.max())
+        informed = bool(plan["knows_rewards"])
+        return Advice(
+            affordable,
+            value,
+            chance[0] * informed,
+            patience,
+            plan["stuck"],
+            bonus,
+            None,
+            informed,
+            detour,
+        )
+
+    def _q(self, states: np.ndarray) -> np.ndarray:
+        return option_values(self._values, self._task.num_options, self._code(states))
+
+    def _with_recovered(self, by_intents: np.ndarray, q: np.ndarray) -> np.ndarray:
+        best = np.where(by_intents, q, -np.inf).max(axis=1, keepdims=True)
+        return by_intents | (self._plan["recovered"] & (q > best))

@@ -1,11 +1,12 @@
-"""A distribution over the next features: each is set to a value, or changed by a few.
+"""A joint distribution over the next features: each is set to a value, or changed by a few.
 
 "One more wood" is then learned once, not once for each amount. A feature's moves are alternatives
-in one softmax, and those that lead to the same value add up.
+in one softmax, and those that lead to the same value add up. Features are drawn one after another,
+each given the changes before it. Drawn apart, they would make up states that never occur.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,12 +17,37 @@ _INERTIA = 4.0  # the first logit of staying the same
 _LIMIT = 30.0  # on logits, so that their exponentials are finite
 
 
-class Changes:
-    """Features of one size form a group, and are worked on together with the batch last."""
+class Moves(NamedTuple):
+    """The distribution for B options. A summary of D numbers tells of the changes so far."""
 
+    logits: jax.Array  # [B, moves]
+    summary: jax.Array  # [B, D], before any feature is drawn
+    embedding: jax.Array  # [values, D]: a change adds its new value's row, and takes off the old's
+    readout: jax.Array  # [moves, D]: what the rectified summary adds to the logits
+
+
+class _Group(NamedTuple):
+    """The features of one size, which are worked on together with the batch last."""
+
+    size: int
+    members: np.ndarray  # [G]
+    logits: jax.Array  # [moves, G, B]
+    readout: jax.Array  # [moves, G, D]
+
+    def odds(self, logits: jax.Array, before: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Each move's result and odds, from its logit [moves, ...] and the values [...]."""
+        amount = np.append(np.arange(self.size), _steps(self.size)).astype(np.int32)
+        is_change, spread = np.arange(len(amount)) >= self.size, (-1,) + (1,) * before.ndim
+        value = amount.reshape(spread) + is_change.reshape(spread) * before
+        possible = (value >= 0) & (value < self.size)
+        return value, jnp.exp(jnp.clip(logits, -_LIMIT, _LIMIT)) * possible
+
+
+class Changes:
     def __init__(self, sizes: Sequence[int]) -> None:
         self._groups = {size: np.flatnonzero(np.equal(sizes, size)) for size in sorted(set(sizes))}
-        self._order = np.argsort(np.concatenate(list(self._groups.values())))
+        self._drawn = np.concatenate(list(self._groups.values()))  # the order of the features
+        self._order, self._offsets = np.argsort(self._drawn), np.cumsum(sizes) - sizes
         self.first_logits = np.concatenate(
             [
                 np.repeat(np.append(np.zeros(size), _INERTIA * (_steps(size) == 0)), len(members))
@@ -29,37 +55,52 @@ class Changes:
             ]
         ).astype(np.float32)
 
-    def log_probability(self, logits: jax.Array, before: jax.Array, after: jax.Array) -> jax.Array:
-        """log P̂ of each feature's value in `after` [B, F]."""
-        parts = [
-            jnp.log((odds * (value == after.T[members])).sum(axis=0) / odds.sum(axis=0))
-            for members, value, odds in self._moves(logits, before)
-        ]
-        return jnp.concatenate(parts)[self._order].T
+    def log_probability(
+        self, moves: Moves, before: jax.Array, after: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """log P̂ of each value in `after` [B, F], given those before it; and the last summary."""
+        new, old = ((x + self._offsets).T[self._drawn] for x in (after, before))
+        effects = moves.embedding[new] - moves.embedding[old]
+        so_far = moves.summary + jnp.cumsum(effects, axis=0)
+        given, parts, start = jax.nn.relu(so_far - effects), [], 0
+        for group in self._split(moves):
+            own, start = given[start : start + len(group.members)], start + len(group.members)
+            logits = group.logits + jnp.einsum("mgd,gbd->mgb", group.readout, own)
+            value, odds = group.odds(logits, before.T[group.members])
+            right = (odds * (value == after.T[group.members])).sum(axis=0)
+            parts.append(jnp.log(right / odds.sum(axis=0)))
+        return jnp.concatenate(parts)[self._order].T, so_far[-1]
 
-    def sample(self, logits: jax.Array, before: jax.Array, uniform: jax.Array) -> jax.Array:
-        """Next features [B, F], given as many draws from [0, 1)."""
-        parts = []
-        for members, value, odds in self._moves(logits, before):
-            earlier = jnp.tensordot(np.tri(len(odds), k=-1, dtype=np.float32), odds, 1)
-            passed = (earlier <= uniform.T[members] * odds.sum(axis=0)) & (odds > 0)
-            move = np.arange(len(odds))[:, None, None]
-            parts.append((value * (move == (move * passed).max(axis=0))).sum(axis=0))
-        return jnp.concatenate(parts)[self._order].T
+    def sample(
+        self, moves: Moves, before: jax.Array, uniform: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        """Next features [B, F], given as many draws from [0, 1); and the last summary."""
+        summary, parts = moves.summary, []
+        for group in self._split(moves):
 
-    def _moves(
-        self, logits: jax.Array, before: jax.Array
-    ) -> Iterator[tuple[np.ndarray, Any, jax.Array]]:
-        """For each group: its features, and each move's result and odds [moves, features, B]."""
-        odds, start = jnp.exp(jnp.clip(logits.T, -_LIMIT, _LIMIT)), 0
+            def draw(summary: jax.Array, feature: Any, group: _Group = group) -> Any:
+                logits, readout, old, luck, offset = feature
+                value, odds = group.odds(logits + readout @ jax.nn.relu(summary).T, old)
+                earlier = np.tri(len(odds), k=-1, dtype=np.float32) @ odds
+                passed = (earlier <= luck * odds.sum(axis=0)) & (odds > 0)
+                move = np.arange(len(odds))[:, None]
+                new = (value * (move == (move * passed).max(axis=0))).sum(axis=0)
+                return summary + moves.embedding[offset + new] - moves.embedding[offset + old], new
+
+            members = group.members
+            each = group.logits.swapaxes(0, 1), group.readout.swapaxes(0, 1), before.T[members]
+            each += uniform.T[members], self._offsets[members]
+            summary, drawn = jax.lax.scan(draw, summary, each)
+            parts.append(drawn)
+        return jnp.concatenate(parts)[self._order].T, summary
+
+    def _split(self, moves: Moves) -> Iterator[_Group]:
+        start = 0
         for size, members in self._groups.items():
-            amount = np.append(np.arange(size), _steps(size))[:, None, None]
-            is_change = np.arange(len(amount))[:, None, None] >= size
-            value = amount + is_change * before.T[members]
-            stop = start + len(amount) * len(members)
-            possible = (value >= 0) & (value < size)
-            yield members, value, odds[start:stop].reshape(value.shape) * possible
-            start = stop
+            shape = size + len(_steps(size)), len(members), -1
+            own = slice(start, start := start + shape[0] * shape[1])
+            logits, readout = moves.logits.T[own].reshape(shape), moves.readout[own].reshape(shape)
+            yield _Group(size, members, logits, readout)
 
 
 def _steps(size: int) -> np.ndarray:

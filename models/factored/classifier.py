@@ -7,26 +7,36 @@ import haiku as hk
 import jax
 import numpy as np
 
-from ...envs.simulators.experience import Experience
 from ..interface import Training
 from ..losses import affordance_loss
-from ..networks.layers import OPTIMISM
 from ..networks.optimizers import Terms
-from .networks import Network, of_option, per_option
-from .perceptron import Thermometer
+from ..totals import unchanged
+from .history import Balanced
+from .networks import HaikuLayers, Network, of_option
+from .perceptron import Thermometer, option_odds
 
 
 class FeatureClassifier(Network):
-    """Gives, for all options at once, the log-odds of completing any intent."""
+    """Gives `option_odds`, for all options at once."""
 
-    def __init__(self, sizes: Sequence[int], options: int, training: Training) -> None:
+    def __init__(
+        self, sizes: Sequence[int], options: int, training: Training, hidden: Sequence[int]
+    ) -> None:
         code, inputs = Thermometer(sizes), (np.zeros((1, len(sizes)), np.int32),)
-        super().__init__(lambda x: per_option(options, code(x), OPTIMISM), inputs, training)
+        layers = HaikuLayers(hidden)
+        super().__init__(lambda x: option_odds(layers, options, code(x)), inputs, training)
 
-    def batch(self, rows: Experience) -> Any:
-        return rows.features, rows.option[:, None], rows.completed.any(axis=1, keepdims=True)
+    def batch(self, drawn: Balanced) -> Any:
+        rows = drawn.rows
+        labels = rows.completed.any(axis=1, keepdims=True), unchanged(rows)[:, None]
+        return rows.features, rows.option[:, None], labels, drawn.log_ratio[:, None], drawn.first
 
     def loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:
-        features, option, completed = batch
-        logits = of_option(self.apply(params, features), option)
-        return {"affordance_loss": affordance_loss(logits, completed, mask)}
+        """Rare outcomes are drawn too often. Adding the log of that to the logits while they are
+        trained leaves the network's own outputs the true log-odds."""
+        features, option, (completed, stayed), log_ratio, first = batch
+        completes, stays = (of_option(x, option) for x in self.apply(params, features))
+        return {
+            "affordance_loss": affordance_loss(completes + log_ratio, completed, mask),
+            "_stay_loss": affordance_loss(stays, stayed, mask**2 * first),
+        }

@@ -6,8 +6,9 @@ import numpy as np
 
 from ...envs.simulators.experience import Experience, FeatureTask
 from ..interface import Arrays, nest, unnest
+from ..time_limits import at_horizon, censoring_weights
 
-MOST_ROWS, MOST_NUMBERS = 200_000, 2**24
+MOST_NUMBERS = 2**24
 
 
 class Units(NamedTuple):
@@ -17,12 +18,21 @@ class Units(NamedTuple):
     reward: float
 
 
+class Balanced(NamedTuple):
+    """Rows among which each option's rarer outcome is over-represented."""
+
+    rows: Experience
+    weights: np.ndarray  # these undo half of that, and their squares all of it
+    log_ratio: np.ndarray  # by which the weighted log-odds of a completion are too high
+    first: np.ndarray  # whether a row is a first try
+
+
 class History:
     """A ring of rows. Of their intents it keeps only whether any was completed."""
 
-    def __init__(self, task: FeatureTask) -> None:
-        self._options, self.added = task.num_options, 0
-        self._capacity = min(MOST_ROWS, MOST_NUMBERS // len(task.sizes))
+    def __init__(self, task: FeatureTask, capacity: int, significance: float) -> None:
+        self._options, self._significance, self.added = task.num_options, significance, 0
+        self._capacity = min(capacity, MOST_NUMBERS // len(task.sizes))
         self._small = np.min_scalar_type(max(task.sizes))
         blank = task.sizes, 0, 0, 0.0, 0.0, task.sizes, False, False, False, [False]
         columns = self._packed(Experience.of([blank]))
@@ -30,57 +40,40 @@ class History:
             *(np.zeros((self._capacity, *x.shape[1:]), x.dtype) for x in columns)
         )
         self._weights = np.ones(self._capacity)  # rows are drawn in this proportion
+        self._first = np.ones(self._capacity, bool)
 
     @property
     def rows(self) -> Experience:
         return self._ring.rows(slice(self.added))
 
-    def add(self, batch: Experience) -> None:
+    def add(self, batch: Experience, first: np.ndarray) -> None:
         places = (self.added + np.arange(batch.size)) % self._capacity
         for column, new in zip(self._ring, self._packed(batch), strict=True):
             column[places] = new
-        self._weights[places] = 1
+        self._weights[places], self._first[places] = 1, first
         self.added += batch.size
 
     def forget(self, keep: np.ndarray) -> None:
         """From now on, each row so far is drawn `keep` [O] times as often as it was."""
         self._weights[: self.added] *= keep[self.rows.option]
 
-    def take(self, index: np.ndarray) -> Experience:
-        rows = self._ring.rows(index)
-        return _with_features_as(rows, np.int32)
+    def tries(self) -> "Rows":
+        """All rows, as evidence of where options work."""
+        return Rows(self.rows, self._weights[: self.added], self._first, self._options)
 
-    def uniform(self, size: int, rng: np.random.Generator) -> Experience:
-        weights = self._weights[: self.added]
-        if np.all(weights == 1):
-            return self.take(rng.integers(len(weights), size=size))
-        return self.take(rng.choice(len(weights), size, p=weights / weights.sum()))
-
-    def balanced(self, size: int, rng: np.random.Generator) -> tuple[Experience, np.ndarray]:
-        """Draws each option's successes and failures by the square root of their numbers.
-
-        The weights undo half of that within an option, which leaves a rare success a little
-        overrated: better tried once too often than pruned.
-        """
-        case, kept = self._cases(), self._weights[: self.added]
-        roots = np.sqrt(np.bincount(case, kept, 2 * self._options)).reshape(-1, 2)
-        chances = kept / roots.take(case)
-        index = rng.choice(len(case), size, p=chances / chances.sum())
-        weights = np.sqrt(roots / np.maximum(roots.max(axis=1, keepdims=True), 1))
-        return self.take(index), weights.take(case[index]).astype(np.float32)
-
-    def spread(self, size: int) -> Experience:
-        """At most `size` rows, evenly spaced."""
-        return self.take(np.arange(0, self.rows.size, self.rows.size // size + 1))
-
-    def of_each_case(self, most: int) -> Experience:
-        """Each option's last successes, and its last failures."""
-        case = self._cases()
-        kept = [np.flatnonzero(case == each)[-most:] for each in range(2 * self._options)]
-        return self.take(np.concatenate(kept))
+    def transitions(self) -> "Rows":
+        """As evidence of what options do: corrected for the time limit, as `time_limits` says."""
+        tries = self.tries()
+        rows, late = tries.rows, np.flatnonzero(tries.rows.truncated)
+        if not len(late):
+            return tries
+        stopped, ended = (rows.next_features[late], np.ones(len(late))), rows.terminal.copy()
+        ended[late] = at_horizon(rows.features, *stopped, len(late) / rows.size, self._significance)
+        kept = censoring_weights(rows.option, rows.duration, tries.weights, rows.cut & ~ended)
+        return tries._replace(rows=rows._replace(terminal=ended), weights=tries.weights * kept)
 
     def newest(self, size: int) -> Experience:
-        return self.take(np.arange(max(self.added - size, 0), self.added) % self._capacity)
+        return self.tries().take(np.arange(max(self.added - size, 0), self.added) % self._capacity)
 
     def units(self) -> Units:
         """Root mean squares; a reward's over the rows that have one, as they may be rare."""
@@ -89,32 +82,61 @@ class History:
         sizes = [np.sum(np.square(x, dtype=float)) / max(np.count_nonzero(x), 1) for x in columns]
         return Units(*(float(size) ** 0.5 or 1.0 for size in sizes))
 
-    def effects(self) -> Arrays:
-        """Each option's mean `change` [O, F], `duration` and `reward` where it has succeeded."""
-        rows = self.take(np.flatnonzero(self.rows.completed))
-        table = np.column_stack([rows.duration, rows.reward, rows.next_features - rows.features])
-        means = np.full((self._options, table.shape[1]), np.nan)
-        for option in np.unique(rows.option):
-            means[option] = table[rows.option == option].mean(axis=0)
-        return {"duration": means[:, 0], "reward": means[:, 1], "change": means[:, 2:]}
-
-    def _cases(self) -> np.ndarray:
-        return 2 * self.rows.option + self.rows.completed[:, 0]
-
     def _packed(self, batch: Experience) -> Experience:
         completed = batch.completed.any(axis=1, keepdims=True)
         return _with_features_as(batch, self._small)._replace(completed=completed)
 
     def save(self) -> Arrays:
         rows = {name: column.copy() for name, column in self.rows._asdict().items()}
-        weights = self._weights[: self.added].copy()
-        return {"added": np.array(self.added), "weights": weights, **nest("rows", rows)}
+        kept = {"weights": self._weights[: self.added], "first": self._first[: self.added]}
+        return {"added": np.array(self.added), **{k: x.copy() for k, x in kept.items()}} | nest(
+            "rows", rows
+        )
 
     def restore(self, arrays: Arrays) -> None:
         self.added = 0
-        self.add(Experience(**unnest("rows", arrays)))
+        self.add(Experience(**unnest("rows", arrays)), arrays.get("first", np.array(True)))
         self._weights[: self.added] = arrays.get("weights", 1)
         self.added = int(arrays["added"])
+
+
+class Rows(NamedTuple):
+    """Ways to draw from the history."""
+
+    rows: Experience
+    weights: np.ndarray
+    first: np.ndarray
+    options: int
+
+    def take(self, index: np.ndarray) -> Experience:
+        return _with_features_as(self.rows.rows(index), np.int32)
+
+    def uniform(self, size: int, rng: np.random.Generator) -> Experience:
+        return self.take(rng.choice(self.rows.size, size, p=self.weights / self.weights.sum()))
+
+    def balanced(self, size: int, rng: np.random.Generator) -> Balanced:
+        """Draws each option's successes and failures by the square root of their numbers."""
+        case = self._cases()
+        roots = np.sqrt(np.bincount(case, self.weights, 2 * self.options)).reshape(-1, 2)
+        chances = self.weights / np.maximum(roots, 1e-9).take(case)
+        index = rng.choice(len(case), size, p=chances / chances.sum())
+        roots, rows = np.maximum(roots, 1), self.take(index)
+        weights = np.sqrt(roots / roots.max(axis=1, keepdims=True)).astype(np.float32)
+        log_ratio = np.log(weights[:, 0] / weights[:, 1])[rows.option]
+        return Balanced(rows, weights.take(case[index]), log_ratio, self.first[index])
+
+    def spread(self, size: int) -> Experience:
+        """At most `size` rows, evenly spaced."""
+        return self.take(np.arange(0, self.rows.size, self.rows.size // size + 1))
+
+    def of_each_case(self, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """The places of each option's last successes and failures, and how many each stands for."""
+        case = self._cases()
+        index = np.concatenate([np.flatnonzero(case == x)[-most:] for x in range(2 * self.options)])
+        return index, np.maximum(np.bincount(case, minlength=1)[case[index]] / most, 1)
+
+    def _cases(self) -> np.ndarray:
+        return 2 * self.rows.option + self.rows.completed[:, 0]
 
 
 def _with_features_as(rows: Experience, dtype: np.dtype | type) -> Experience:

@@ -39,23 +39,22 @@ class Imagination:
         }
         weights = self._values.weights, self._model.params
         found = self._compiled(weights, starts, draws, np.float32(units.duration))
-        order = rng.permutation(self._depth * len(starts))
-        return Backups(*(np.concatenate(np.asarray(column))[order] for column in found))
+        return Backups(*(np.concatenate(np.asarray(column)) for column in found))
 
     def _runs(self, weights: Any, starts: jax.Array, draws: Any, unit: jax.Array) -> Backups:
-        first = starts, *self._values.survey(weights[0], starts)
+        first = starts, self._values.survey(weights[0], starts)
 
         def step(here: Any, draw: dict[str, jax.Array]) -> tuple[Any, Backups]:
-            features, chance, q = here
-            option = _branches(q, draw["options"])
-            completed = draw["completed"] < of_option(chance, option)
+            features, survey = here
+            option = _branches(jnp.where(survey.affordable, survey.q, -jnp.inf), draw["options"])
+            completed = draw["completed"] < of_option(survey.chance, option)
             before, luck = (jnp.repeat(x, BRANCHES, axis=0) for x in (features, draw["features"]))
             target, goes_on, there = self._back_up(
                 weights, before, option.ravel(), completed.ravel(), luck, unit
             )
             taken = BRANCHES * jnp.arange(len(starts)) + (draw["greedy"][:, 0] > GREEDY_SHARE)
-            alive = goes_on[taken, None] > 0.5  # or else the run starts again
-            there = jax.tree.map(lambda x, start: jnp.where(alive, x[taken], start), there, first)
+            alive = goes_on[taken] > 0.5  # or else the run starts again
+            there = jax.tree.map(lambda x, y: jnp.where(alive, x[taken].T, y.T).T, there, first)
             return there, Backups(features, option, target.reshape(option.shape))
 
         return jax.lax.scan(step, first, draws)[1]
@@ -69,24 +68,28 @@ class Imagination:
         luck: jax.Array,
         duration_unit: jax.Array,
     ) -> tuple[jax.Array, jax.Array, Any]:
-        """r̂ + γ^L̂ max Q(s′, o′) over affordable o′, for one sample of s′; and where it leads."""
+        """r̂ + E[γ^T] V(s′), for one sample of s′; whether the episode goes on; and where."""
         model, values = self._model, self._values
-        outlook = model.apply(weights[1], before, option, completed)
-        after = model.changes.sample(outlook.logits, before, luck)
-        chance, q = values.survey(weights[0], after)
-        discount = values.horizon.after(jnp.maximum(outlook.duration * duration_unit, 0))
-        goes_on = jax.nn.sigmoid(-outlook.ending)
-        if self._goal is not None:
-            met = jax.pure_callback(self._goal, jax.ShapeDtypeStruct(goes_on.shape, bool), after)
-            target = discount * jnp.where(met, 1, goes_on * jnp.clip(q.max(axis=1), 0, 1))
-            return target, goes_on * ~met, (after, chance, q)
-        onward = model.reward(outlook, before, after) + discount * q.max(axis=1)
-        return goes_on * onward + (1 - goes_on) * outlook.last_reward, goes_on, (after, chance, q)
+        expected = model.apply(weights[1], before, option, completed)
+        after, steps, reward = model.sample(expected, before, False, luck)
+        there = values.survey(weights[0], after)
+        discount = values.horizon.after_discounted(steps * duration_unit)
+        goes_on = jax.nn.sigmoid(-expected.ending)
+        if self._goal is None:
+            onward = reward + discount * there.value
+            return goes_on * onward + (1 - goes_on) * expected.last_reward, goes_on, (after, there)
+        met, met_last = (
+            jax.pure_callback(self._goal, jax.ShapeDtypeStruct(goes_on.shape, bool), final)
+            for final in (after, model.sample(expected, before, True, luck).after)
+        )
+        onward = jnp.where(met, 1, jnp.clip(there.value, 0, 1))
+        target = discount * (goes_on * onward + (1 - goes_on) * met_last)
+        return target, goes_on * ~met, (after, there)
 
 
 def _branches(q: jax.Array, uniform: jax.Array) -> jax.Array:
     """The best option, and others spread evenly over the affordable ones [B, BRANCHES]."""
-    so_far = jnp.isfinite(q).astype(np.float32) @ np.tri(q.shape[1], dtype=np.float32).T
+    so_far = jnp.cumsum(jnp.isfinite(q).astype(np.float32), axis=1)
     places = (uniform + np.arange(BRANCHES - 1) / (BRANCHES - 1)) % 1 * so_far[:, -1:]
     others = (so_far[:, None, :] <= places[:, :, None]).sum(axis=2)
     return jnp.concatenate([q.argmax(axis=1)[:, None], others], axis=1)

@@ -1,88 +1,124 @@
 """The three networks together, and one round of their training."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...envs.simulators.experience import FeatureTask
-from ..interface import Arrays, Training, nest, unnest
-from ..planning.advice import Affords
+from ...store.arrays import Stateful
+from ..affordances.interface import Affords
+from ..affordances.recovery import pays
+from ..interface import Training
+from ..registry import FITTED
+from ..sets import EVERYTHING
+from ..settings import Factoring, Learning, Planning
 from .classifier import FeatureClassifier
-from .history import History
+from .history import History, Rows, Units
 from .imagination import BRANCHES, Imagination
 from .model import FactoredModel
-from .values import Horizon, OptionValues
-
-UPDATES = 10  # of the classifier and of the model in a round
-VALUE_RATE = 1 / 3  # of the learning rate: the values' targets are the noisiest
+from .values import Backups, Horizon, OptionValues
 
 # The weight of `sparsity`, against the summed loss of all real rows.
 CLASSIFIER_PRIOR, MODEL_PRIOR, VALUE_PRIOR = 0.5, 2.0, 1.0
 
 
-@dataclass(frozen=True)
-class Sweeping:
-    imagined: bool  # whether backups come from the model, or from real transitions
-    backups: int
-    depth: int
-    option_discount: float
+class Networks(Stateful):
+    """A classifier, values and, unless it is Q-learning, a model; with the rows they learn from.
 
+    The model knows affordable pairs only. A pruned pair's value is learned from its real
+    transitions, and its option comes back if the pairs that seem to pay really do.
+    """
 
-class Networks:
+    STATE = ("chances", "values", "model", "history", "advantages")
+
     def __init__(
         self,
         task: FeatureTask,
         training: Training,
-        sweeping: Sweeping,
-        allowed: float | Affords,
+        learning: Learning,
+        planning: Planning,
+        factoring: Factoring,
+        fixed: Affords | None,
     ) -> None:
-        """`allowed` is the threshold of a learned set, or a fixed set."""
-        shape, self._sweeping = (task.sizes, task.num_options), sweeping
-        self.backups = sweeping.backups  # in a sweep
-        self._rows = UPDATES * training.batch_size
-        self.classifier = FeatureClassifier(*shape, training)
-        self.model = FactoredModel(*shape, training) if sweeping.imagined else None
-        states = max(training.batch_size // BRANCHES, 1) if self.model else training.batch_size
-        slower = replace(
-            training, learning_rate=VALUE_RATE * training.learning_rate, batch_size=states
+        """The affordance set is `fixed`, or the classifier's if that is None."""
+        self.task, self.learning, self.planning, self.factoring = (
+            task,
+            learning,
+            planning,
+            factoring,
         )
-        horizon = Horizon(task.discount, sweeping.option_discount)
-        self.values = OptionValues(*shape, slower, horizon, self.classifier, allowed)
-        self._imagination = self.model and Imagination(self.model, self.values, sweeping.depth)
-        named = {"chances": self.classifier, "values": self.values, "model": self.model}
-        self._parts = {name: part for name, part in named.items() if part}
+        shape, hidden = (task.sizes, task.num_options), factoring.hidden
+        self._rows = factoring.updates * training.batch_size
+        self.history = History(task, factoring.history, learning.significance)
+        self.chances = FeatureClassifier(*shape, training, hidden)
+        self.model = FactoredModel(task, training, hidden) if planning.planner == FITTED else None
+        states = max(training.batch_size // BRANCHES, 1) if self.model else training.batch_size
+        rate = factoring.value_rate * training.learning_rate
+        slower = replace(training, learning_rate=rate, batch_size=states)
+        horizon = Horizon(task.discount, planning.option_discount)
+        allowed = 0.0 if learning.affordances == EVERYTHING else fixed or learning.threshold
+        self.values = OptionValues(*shape, slower, hidden, horizon, self.chances, allowed)
+        self._imagination = self.model and Imagination(self.model, self.values, planning.depth)
+        self._prunes = not fixed and learning.threshold > 0
+        # By option, of pruned rows that seem to pay: their number, advantages and squares of these.
+        self.advantages = np.zeros((3, task.num_options))
 
-    def fit(self, history: History, affordable: Affords, rng: np.random.Generator) -> dict:
-        """Trains the classifier on all kinds of rows, and the model on affordable ones (Eq. 5)."""
-        per_row = 1 / history.rows.size
-        rows, weights = history.balanced(self._rows, rng)
-        batch = self.classifier.batch(rows)
-        losses = self.classifier.fit(batch, weights, CLASSIFIER_PRIOR * per_row)
+    def train(self, affordable: Affords, rng: np.random.Generator) -> dict[str, float]:
+        """One round: the classifier, the model on affordable rows (Eq. 5), and then the values."""
+        history = self.history
+        prior, units = self.factoring.sparsity / history.rows.size, history.units()
+        drawn, transitions = history.tries().balanced(self._rows, rng), history.transitions()
+        batch = self.chances.batch(drawn)
+        losses = self.chances.fit(batch, drawn.weights, CLASSIFIER_PRIOR * prior)
+        if not transitions.weights.any():
+            return losses
         if self.model is not None:
-            rows, _ = history.balanced(2 * self._rows, rng)
+            rows = transitions.balanced(2 * self._rows, rng).rows
             inside = affordable(rows.features)[np.arange(rows.size), rows.option]
             kept = np.argsort(~inside, kind="stable")[: self._rows]
-            batch = self.model.batch(rows.rows(kept), history.units())
-            losses |= self.model.fit(batch, inside[kept], MODEL_PRIOR * per_row)
+            batch = self.model.batch(rows.rows(kept), units)
+            losses |= self.model.fit(batch, inside[kept], MODEL_PRIOR * prior)
+        if self.planning.backups:
+            backups = self._backups(transitions, units, rng)
+            prior *= VALUE_PRIOR * (self.model is None)
+            losses |= self.values.fit(backups, np.ones(len(backups.option), bool), prior)
         return losses
 
-    def sweep(self, history: History, rng: np.random.Generator) -> dict[str, float]:
-        """One step of fitted value iteration, or of Q-learning."""
-        count, units = self.backups, history.units()
-        if not count:
-            return {}
-        if self._imagination:
-            starts = history.uniform(max(count // (BRANCHES * self._sweeping.depth), 1), rng)
-            backups, prior = self._imagination.backups(starts.features, units, rng), 0.0
-        else:
-            backups = self.values.backups(history.uniform(count, rng), units)
-            prior = VALUE_PRIOR / history.rows.size
-        return self.values.fit(backups, np.ones(len(backups.option), bool), prior)
+    def paying(self, margin: float) -> np.ndarray:
+        """[O]: the options whose pruned pairs pay by `margin` standard errors, where Q says so."""
+        return pays(*self.advantages, margin=margin)
 
-    def save(self, names: tuple[str, ...] = ("chances", "values", "model")) -> Arrays:
-        saved = [nest(name, part.save()) for name, part in self._parts.items() if name in names]
-        return {name: array for arrays in saved for name, array in arrays.items()}
+    def restored(self) -> None:
+        self.values.recovered = self.paying(self.learning.recovery_margin) & self.learning.recovery
 
-    def restore(self, arrays: Arrays) -> None:
-        for name, part in self._parts.items():
-            part.restore(unnest(name, arrays))
+    def _backups(self, transitions: Rows, units: Units, rng: np.random.Generator) -> Backups:
+        """For one step of fitted value iteration, or of Q-learning."""
+        count = self.planning.backups
+        rows = transitions.uniform(count, rng)
+        if not self._imagination:
+            real = self.values.backups(rows, units)
+            if self._prunes:
+                self._weigh_pruned(real)
+            return real
+        starts = rows.features[: max(count // (BRANCHES * self.planning.depth), 1)]
+        backups = self._imagination.backups(starts, units, rng)
+        if self._prunes:
+            real = self.values.backups(rows, units)
+            pruned = np.flatnonzero(self._weigh_pruned(real))[: len(backups.option) // 2]
+            option, target = (x[pruned].repeat(BRANCHES, axis=1) for x in real[1:])
+            both = zip(backups, (real.features[pruned], option, target), strict=True)
+            backups = Backups(*map(np.concatenate, both))
+        order = rng.permutation(len(backups.option))
+        return Backups(*(column[order] for column in backups))
+
+    def _weigh_pruned(self, real: Backups) -> np.ndarray:
+        """Measures the advantages of pruned pairs, and returns which rows are such."""
+        pruned, expected, seen = self.values.advantages(real)
+        hopeful = pruned & (expected > 0)
+        option, count = real.option[hopeful, 0], self.task.num_options
+        sums = np.array([np.bincount(option, seen[hopeful] ** n, count) for n in range(3)])
+        # Scaled to the whole history, of which the rows are a sample.
+        sums = sums * self.history.rows.size / len(seen)
+        self.advantages += self.factoring.averaging * (sums - self.advantages)
+        self.restored()
+        return pruned

@@ -1,7 +1,6 @@
-"""The factored option model: next features, duration, reward and ending, trained on Eq. 5."""
+"""The factored option model: ending, next features, duration and reward, trained on Eq. 5."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import haiku as hk
@@ -10,96 +9,145 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from ...envs.simulators.experience import Experience
+from ...envs.simulators.experience import Experience, FeatureTask
 from ..interface import Training
 from ..losses import masked_mean
 from ..networks.optimizers import Terms
-from .changes import Changes
+from ..planning.iteration import below_one
+from .changes import Changes, Moves
 from .history import Units
-from .networks import Network, direct, direct_by_case, head, torso
-from .perceptron import GAIN, HIDDEN, Thermometer
+from .networks import HaikuLayers, Network
+from .perceptron import GAIN, Thermometer, torso
 
+SUMMARY = 16  # the numbers that tell each feature of the changes before it
 _RARELY = -4.0  # the first log-odds of an ending
-_QUANTILES = 16  # of each feature, for the mean of the reward, which is a sum over features
 
 
-class Outlook(NamedTuple):
-    """What the model expects of B options. Rewards are discounted, and all is in `Units`."""
+class Expectation(NamedTuple):
+    """What the model expects of B options, before an outcome is drawn. All is in `Units`."""
 
-    logits: jax.Array  # [B, moves], as `Changes` reads them, if the episode goes on
-    duration: jax.Array  # [B]
+    moves: Moves  # if the episode goes on
+    last_moves: Moves  # if it ends
     ending: jax.Array  # [B], log-odds
-    last_reward: jax.Array  # [B], if the episode ends
-    base_reward: jax.Array  # [B], if it goes on and no feature changes
-    worth: jax.Array  # [bits]: what it adds to that if a bit of the features' code is switched on
+    last_reward: jax.Array  # [B], discounted, if it ends
+    base: jax.Array  # [B, 2]: discounted steps and reward, if it goes on and no feature changes
+    worth: jax.Array  # [bits]: what it adds to that reward if a bit of the code is switched on
+    by_changes: jax.Array  # [D, 2]: what the changes' summary adds to both
+    undiscounted: jax.Array  # [B, 2]: by how much the plain duration and reward are greater
+
+
+class Outcome(NamedTuple):
+    """One way for each of B options to end, in `Units`."""
+
+    after: jax.Array  # [B, F]
+    steps: jax.Array  # [B]: the mean of 1 + γ + … + γ^(T − 1), from which E[γ^T] follows exactly
+    reward: jax.Array  # [B], discounted
 
 
 class FactoredModel(Network):
-    """P̂(s′ | s, o) = Σ_c A(c | s, o) Π_f P̂(s′_f | s, o, c), where c says if an intent is completed.
+    """P̂(s′ | s, o) = Σ_c A(c | s, o) P̂(end | s, o, c) Π_f P̂(s′_f | s, o, c, end, s′_<f).
 
-    The classifier gives A. Without c, features that change together would be drawn apart, and an
-    imagined pickaxe could come without its cost.
+    c says if an intent is completed, and the classifier gives A. So the rare successes of an option
+    have outcomes of their own.
     """
 
-    def __init__(self, sizes: Sequence[int], options: int, training: Training) -> None:
-        self.changes, self._code, self._options = Changes(sizes), Thermometer(sizes), options
+    def __init__(self, task: FeatureTask, training: Training, hidden: Sequence[int]) -> None:
+        sizes, self._task, self._layers = task.sizes, task, HaikuLayers(hidden)
+        self.changes, self._code = Changes(sizes), Thermometer(sizes)
         inputs = np.zeros((1, len(sizes)), np.int32), np.zeros(1, np.int32), np.zeros(1, bool)
-        super().__init__(self._outlook, inputs, training)
+        super().__init__(self._expect, inputs, training)
 
     def batch(self, rows: Experience, units: Units) -> Any:
-        given = rows.features, rows.option, rows.completed.any(axis=1)
-        duration = (rows.duration / units.duration).astype(np.float32)
-        reward = (rows.discounted_reward / units.reward).astype(np.float32)
-        return given, rows.next_features, duration, reward, rows.terminal
-
-    def reward(self, outlook: Outlook, before: jax.Array, after: jax.Array) -> jax.Array:
-        return outlook.base_reward + (self._code(after) - self._code(before)) @ outlook.worth
-
-    def expected(
-        self,
-        params: hk.Params,
-        before: jax.Array,
-        option: jax.Array,
-        chance: jax.Array,
-        after: jax.Array,
-    ) -> jax.Array:
-        """[4, B]: the mean P̂ of a feature in `after`, the duration, the reward, and P̂(ending)."""
-        quantiles = (
-            jnp.ones_like(before) * (jnp.arange(_QUANTILES) + 0.5)[:, None, None] / _QUANTILES
+        given, discount = (
+            (rows.features, rows.option, rows.completed.any(axis=1)),
+            below_one(self._task.discount),
         )
+        # An option that gives no action must cost some time, or it would be worth the state itself.
+        steps = (1 - discount ** np.maximum(rows.duration, 1.0)) / (1 - discount)
+        discounted = np.c_[steps, rows.discounted_reward] / units
+        more = np.c_[rows.duration, rows.reward] / units - discounted
+        return given, rows.next_features, rows.terminal, discounted.astype("f4"), more.astype("f4")
 
-        def given(completed: bool) -> jax.Array:
-            outlook = self.apply(params, before, option, jnp.full(len(option), completed))
-            right = jnp.exp(self.changes.log_probability(outlook.logits, before, after)).mean(1)
-            samples = jax.vmap(partial(self.changes.sample, outlook.logits, before))(quantiles)
-            onward = self.reward(outlook, before, samples).mean(axis=0)
-            ending = jax.nn.sigmoid(outlook.ending)
-            reward = (1 - ending) * onward + ending * outlook.last_reward
-            return jnp.stack([right, outlook.duration, reward, ending])
+    def sample(
+        self, expected: Expectation, before: jax.Array, ended: Any, uniform: jax.Array
+    ) -> Outcome:
+        """An outcome for each option, given whether the episode `ended` and draws [B, F]."""
+        after, summary = self.changes.sample(_moves(expected, ended), before, uniform)
+        return self._outcome(expected, before, ended, after, summary)
 
-        return chance * given(True) + (1 - chance) * given(False)
+    def explain(
+        self, expected: Expectation, before: jax.Array, ended: Any, after: jax.Array
+    ) -> tuple[jax.Array, Outcome]:
+        """log P̂ of each feature of a real outcome [B, F], and what the model expects with it."""
+        log_p, summary = self.changes.log_probability(_moves(expected, ended), before, after)
+        return log_p, self._outcome(expected, before, ended, after, summary)
 
     def loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:
         """The terms of Eq. 5, over the affordable rows. The ending counts as one more feature."""
-        given, after, duration, reward, terminal = batch
-        outlook, before = self.apply(params, *given), given[0]
-        log_p = self.changes.log_probability(outlook.logits, before, after).sum(axis=1) * ~terminal
-        surprise = optax.sigmoid_binary_cross_entropy(outlook.ending, terminal) - log_p
-        expected = jnp.where(terminal, outlook.last_reward, self.reward(outlook, before, after))
+        given, after, ended, discounted, more = batch
+        expected = self.apply(params, *given)
+        log_p, outcome = self.explain(expected, given[0], ended, after)
+        surprise = optax.sigmoid_binary_cross_entropy(expected.ending, ended) - log_p.sum(axis=1)
+        errors = (jnp.stack([outcome.steps, outcome.reward], axis=1) - discounted) ** 2
+        errors += (expected.undiscounted - more) ** 2
         return {
             "transition_loss": masked_mean(surprise, mask),
-            "duration_loss": masked_mean(0.5 * (outlook.duration - duration) ** 2, mask),
-            "reward_loss": masked_mean(0.5 * (expected - reward) ** 2, mask),
+            "duration_loss": masked_mean(0.5 * errors[:, 0], mask),
+            "reward_loss": masked_mean(0.5 * errors[:, 1], mask),
         }
 
-    def _outlook(self, features: jax.Array, option: jax.Array, completed: jax.Array) -> Outlook:
-        case, code = 2 * option + completed, self._code(features)
-        embed = hk.Embed(2 * self._options, HIDDEN[0], w_init=hk.initializers.RandomNormal(0.5))
-        hidden, own = torso(code, embed(case)), jax.nn.one_hot(case, 2 * self._options)
-        first = self.changes.first_logits
-        logits = head("changes", len(first), hidden, first)
-        logits += direct_by_case(len(first), case, 2 * self._options)
-        scalars = head("scalars", 4, hidden, np.array([0, _RARELY, 0, 0]))
-        scalars += direct(4, jnp.concatenate([own, code], axis=1), "direct_scalars")
-        worth = GAIN * hk.get_parameter("worth", code.shape[1:], init=jnp.zeros)
-        return Outlook(logits, *scalars.T, worth=worth)
+    def _outcome(
+        self, expected: Expectation, before: Any, ended: Any, after: jax.Array, summary: jax.Array
+    ) -> Outcome:
+        steps, reward = (expected.base + jax.nn.relu(summary) @ expected.by_changes).T
+        reward += (self._code(after) - self._code(before)) @ expected.worth
+        return Outcome(after, steps, jnp.where(ended, expected.last_reward, reward))
+
+    def _expect(self, features: jax.Array, option: jax.Array, completed: jax.Array) -> Expectation:
+        layers, cases, first = self._layers, 2 * self._task.num_options, self.changes.first_logits
+        case, code, normal = (
+            2 * option + completed,
+            self._code(features),
+            hk.initializers.RandomNormal(0.5),
+        )
+        hidden = torso(layers, code, hk.Embed(cases, layers.hidden[0], w_init=normal)(case))
+        by_case = _zeros("direct", "w", cases, len(first))[case] + _zeros("direct", "b", len(first))
+        embedding = hk.Embed(
+            sum(self._task.sizes), SUMMARY, w_init=normal, name="values"
+        ).embeddings
+        moves = Moves(
+            layers.linear("changes", len(first), hidden, first) + GAIN * by_case,
+            layers.linear("summary", SUMMARY, hidden),
+            embedding,
+            GAIN * _zeros("readout", "w", len(first), SUMMARY),
+        )
+        last_moves = moves._replace(
+            logits=moves.logits + GAIN * _zeros("last", "logits", len(first)),
+            summary=layers.linear("last_summary", SUMMARY, hidden),
+        )
+        plain = jnp.concatenate([jax.nn.one_hot(case, cases), code], axis=1)
+        scalars = layers.linear("scalars", 4, hidden, np.array([0, _RARELY, 0, 0]))
+        steps, ending, last, reward = (
+            scalars + GAIN * layers.linear("direct_scalars", 4, plain, 0)
+        ).T
+        return Expectation(
+            moves,
+            last_moves,
+            ending,
+            last,
+            jnp.stack([steps, reward], axis=1),
+            GAIN * hk.get_parameter("worth", code.shape[1:], init=jnp.zeros),
+            _zeros("by_changes", "w", SUMMARY, 2),
+            layers.linear("undiscounted", 2, hidden, 0),
+        )
+
+
+def _moves(expected: Expectation, ended: Any) -> Moves:
+    ended, usual, last = jnp.reshape(ended, (-1, 1)), expected.moves, expected.last_moves
+    logits, summary = (jnp.where(ended, last[part], usual[part]) for part in range(2))
+    return usual._replace(logits=logits, summary=summary)
+
+
+def _zeros(module: str, name: str, *shape: int) -> jax.Array:
+    with hk.name_scope(module):
+        return hk.get_parameter(name, shape, init=jnp.zeros)

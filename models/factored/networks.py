@@ -1,6 +1,6 @@
 """The Haiku functions over features, and how they are trained."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,44 +10,29 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from ..interface import Training
+from ..interface import Arrays, Training
 from ..networks.optimizers import Terms
 from ..networks.trainer import Trainer
 from ..networks.weights import first_weights
-from .perceptron import GAIN, HIDDEN
+from .perceptron import GAIN
 
 ROWS_PER_CALL = 2000
 
 
-def torso(code: jax.Array, context: Any = 0.0) -> jax.Array:
-    """`context` is added to the first layer."""
-    for layer, width in enumerate(HIDDEN):
-        code, context = jax.nn.relu(hk.Linear(width, name=f"hidden_{layer}")(code) + context), 0.0
-    return code
+class HaikuLayers:
+    """`perceptron.Layers` that make Haiku's modules."""
 
+    def __init__(self, hidden: Sequence[int]) -> None:
+        self.hidden = hidden
 
-def head(name: str, width: int, hidden: jax.Array, start: Any = 0.0) -> jax.Array:
-    """A linear output that begins at `start`, whatever the input."""
-    zero, bias = hk.initializers.Constant(0), hk.initializers.Constant(start)
-    return hk.Linear(width, w_init=zero, b_init=bias, name=name)(hidden)
+    def linear(self, name: str, width: int, inputs: Any, start: Any = None) -> Any:
+        if start is None:
+            return hk.Linear(width, name=name)(inputs)
+        zero, bias = hk.initializers.Constant(0), hk.initializers.Constant(start)
+        return hk.Linear(width, w_init=zero, b_init=bias, name=name)(inputs)
 
-
-def per_option(options: int, code: jax.Array, start: float = 0.0) -> jax.Array:
-    """A number for each option [B, O]: a part that all options share, and one of its own."""
-    hidden = torso(code)
-    return head("own", options, hidden, start) + head("shared", 1, hidden) + direct(options, code)
-
-
-def direct(width: int, inputs: jax.Array, name: str = "direct") -> jax.Array:
-    """A linear path past the hidden layers. It learns a simple rule from a few examples."""
-    return GAIN * head(name, width, inputs)
-
-
-def direct_by_case(width: int, case: jax.Array, cases: int) -> jax.Array:
-    """`direct` on a one-hot `case`, as a look-up: with hundreds of cases the product is slow."""
-    with hk.name_scope("direct"):
-        rows = hk.get_parameter("w", (cases, width), init=jnp.zeros)
-        return GAIN * (rows[case] + hk.get_parameter("b", (width,), init=jnp.zeros))
+    def relu(self, inputs: Any) -> Any:
+        return jax.nn.relu(inputs)
 
 
 def sparsity(params: hk.Params) -> Any:
@@ -73,20 +58,27 @@ class Network:
         init = partial(first_weights, transformed, training.seed, *inputs)
         optimizer = optax.adam(training.learning_rate)
         self._trainer = Trainer(init, self._terms, optimizer, training.batch_size, ROWS_PER_CALL)
-        self.save, self.restore = self._trainer.save, self._trainer.restore
+        self.save = self._trainer.save
 
     @property
     def params(self) -> hk.Params:
         return self._trainer.params
 
+    def restore(self, arrays: Arrays) -> None:
+        """Weights that an earlier format lacks stay as they are, which at first has no effect."""
+        self._trainer.restore(self.save() | arrays)
+
     def loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:
         raise NotImplementedError
 
     def fit(self, batch: Any, mask: np.ndarray, prior: float = 0.0) -> dict[str, float]:
-        """`mask` may hold weights. `prior` is the strength of `sparsity`."""
+        """`mask` may hold weights. `prior` is the strength of `sparsity`.
+
+        Returns the terms of the loss, but for those whose names begin with `_`.
+        """
         terms = self._trainer.fit((batch, np.full(len(mask), prior, np.float32)), mask)
-        return {name: term for name, term in terms.items() if name != "prior"}
+        return {name: term for name, term in terms.items() if not name.startswith("_")}
 
     def _terms(self, params: hk.Params, rows: Any, mask: jax.Array) -> Terms:
         batch, prior = rows
-        return self.loss(params, batch, mask) | {"prior": prior[0] * sparsity(params)}
+        return self.loss(params, batch, mask) | {"_prior": prior[0] * sparsity(params)}

@@ -1,14 +1,17 @@
-"""How features enter a network, and a trained network in NumPy, for choosing without JAX."""
+"""How features enter a network, and the layers that follow, defined once for Haiku and NumPy.
+
+Actors choose in NumPy, which is far faster than JAX on one state.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from ..interface import Arrays
 
-HIDDEN = (96, 64)
 GAIN = 4.0  # on the paths that skip the hidden layers, so that they learn first
+OPTIMISM = 2.0  # the first logit of completing an intent, so that all pairs start out affordable
 
 
 class Thermometer:
@@ -26,13 +29,57 @@ class Thermometer:
         return (features[..., self._feature] >= self._least).astype(np.float32)
 
 
-def forward(weights: Arrays, code: np.ndarray) -> np.ndarray:
-    """What `networks.per_option` gives, from the weights as they are saved."""
+class Layers(Protocol):
+    """What the functions below are written in."""
 
-    def dense(name: str, inputs: np.ndarray) -> np.ndarray:
-        return inputs @ weights[f"weights/{name}/w"] + weights[f"weights/{name}/b"]
+    hidden: Sequence[int]
 
-    hidden = code
-    for layer in range(len(HIDDEN)):
-        hidden = np.maximum(dense(f"hidden_{layer}", hidden), 0)
-    return dense("own", hidden) + dense("shared", hidden) + GAIN * dense("direct", code)
+    def linear(self, name: str, width: int, inputs: Any, start: Any = None) -> Any:
+        """With a `start`, the output is that at first, whatever the input."""
+        ...
+
+    def relu(self, inputs: Any) -> Any: ...
+
+
+class SavedLayers:
+    """`Layers` in NumPy, from weights as they are saved."""
+
+    def __init__(self, weights: Arrays) -> None:
+        self._weights = weights
+        names = (f"weights/hidden_{layer}/b" for layer in range(len(weights)))
+        self.hidden: Sequence[int] = [len(weights[name]) for name in names if name in weights]
+
+    def linear(self, name: str, width: int, inputs: Any, start: Any = None) -> Any:
+        return inputs @ self._weights[f"weights/{name}/w"] + self._weights[f"weights/{name}/b"]
+
+    def relu(self, inputs: Any) -> Any:
+        return np.maximum(inputs, 0)
+
+
+def torso(layers: Layers, code: Any, context: Any = 0.0) -> Any:
+    """`context` is added to the first layer."""
+    for layer, width in enumerate(layers.hidden):
+        code, context = layers.relu(layers.linear(f"hidden_{layer}", width, code) + context), 0.0
+    return code
+
+
+def option_values(layers: Layers, options: int, code: Any) -> Any:
+    """[B, O]: Q."""
+    return _per_option(layers, options, code, torso(layers, code), 0.0)
+
+
+def option_odds(layers: Layers, options: int, code: Any) -> tuple[Any, Any]:
+    """Both [B, O]: the log-odds of completing an intent, and that a first try changes nothing."""
+    hidden = torso(layers, code)
+    stays = layers.linear("stays", options, hidden, OPTIMISM)
+    stays += GAIN * layers.linear("direct_stays", options, code, 0.0)
+    return _per_option(layers, options, code, hidden, OPTIMISM), stays
+
+
+def _per_option(layers: Layers, options: int, code: Any, hidden: Any, start: float) -> Any:
+    """A part of each option's own, one that all share, and a linear path past the hidden layers."""
+    own, shared = (
+        layers.linear("own", options, hidden, start),
+        layers.linear("shared", 1, hidden, 0),
+    )
+    return own + shared + GAIN * layers.linear("direct", options, code, 0.0)

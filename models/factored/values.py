@@ -1,4 +1,4 @@
-"""Option values as a network. A sweep computes Bellman backups, and then regresses on them."""
+"""Q(s, o) as a network over features. Both of its planners fit it to Bellman backups."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,14 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from ...envs.simulators.experience import Experience
+from ..affordances.interface import Affords
 from ..interface import Training
 from ..losses import masked_mean
 from ..networks.optimizers import Terms
-from ..planning.advice import Affords
+from ..sets import threshold
 from .classifier import FeatureClassifier
 from .history import Units
-from .networks import Network, of_option, per_option
-from .perceptron import Thermometer
+from .networks import HaikuLayers, Network, of_option
+from .perceptron import Thermometer, option_values
 
 
 class Backups(NamedTuple):
@@ -27,12 +28,33 @@ class Backups(NamedTuple):
     target: Any  # [N, K], in the reward's `Units`
 
 
+class Survey(NamedTuple):
+    """Of N states."""
+
+    chance: jax.Array  # [N, O], of completing an intent
+    q: jax.Array  # [N, O]
+    affordable: jax.Array  # [N, O], by intents alone
+    value: jax.Array  # [N]: the best Q that is affordable, or whose option has come back
+
+
+class Advantages(NamedTuple):
+    """Of N real rows, over the best option that is affordable by intents."""
+
+    pruned: np.ndarray
+    expected: np.ndarray  # by Q
+    seen: np.ndarray  # by the row's own backup
+
+
 class Horizon(NamedTuple):
     discount: float  # for each step
     option_discount: float  # for each option, on top of that
 
     def after(self, duration: Any) -> Any:
-        return self.option_discount * self.discount**duration
+        return self.option_discount * self.discount ** np.maximum(duration, 1)
+
+    def after_discounted(self, steps: Any) -> Any:
+        """E[γ^T] is 1 − (1 − γ) times the mean of the discounted steps."""
+        return self.option_discount * jnp.clip(1 - (1 - self.discount) * steps, 0, self.discount)
 
 
 class OptionValues(Network):
@@ -41,29 +63,33 @@ class OptionValues(Network):
         sizes: Sequence[int],
         options: int,
         training: Training,
+        hidden: Sequence[int],
         horizon: Horizon,
         classifier: FeatureClassifier,
         allowed: float | Affords,
     ) -> None:
-        """`allowed` is the least score of an affordable option, or a fixed set."""
+        """`allowed` is the threshold of a learned set, or a fixed set."""
         code, inputs = Thermometer(sizes), (np.zeros((1, len(sizes)), np.int32),)
-        super().__init__(lambda x: per_option(options, code(x)), inputs, training)
+        layers = HaikuLayers(hidden)
+        super().__init__(lambda x: option_values(layers, options, code(x)), inputs, training)
         self.horizon, self._classifier, self._allowed = horizon, classifier, allowed
-        self._value = jax.jit(lambda weights, x: self.survey(weights, x)[1].max(axis=1))
+        self.recovered = np.zeros(options, bool)  # the options that may be taken where pruned
+        self._survey = jax.jit(self.survey)
 
     @property
-    def weights(self) -> tuple[hk.Params, hk.Params]:
-        return self._classifier.params, self.params
+    def weights(self) -> Any:
+        """All that `survey` depends on."""
+        return self._classifier.params, self.params, self.recovered
 
-    def survey(self, weights: Any, features: jax.Array) -> tuple[jax.Array, Any]:
-        """Each option's chance of completing an intent, and its value: −∞ if not affordable."""
-        chance = jax.nn.sigmoid(self._classifier.apply(weights[0], features))
+    def survey(self, weights: Any, features: jax.Array) -> Survey:
+        chance = jax.nn.sigmoid(self._classifier.apply(weights[0], features)[0])
         if callable(self._allowed):  # Python code of the domain's
             mask = jax.ShapeDtypeStruct(chance.shape, bool)
             affordable = jax.pure_callback(self._fixed_set, mask, features)
         else:
-            affordable = (chance >= self._allowed) | (chance == chance.max(axis=1, keepdims=True))
-        return chance, jnp.where(affordable, self.apply(weights[1], features), -jnp.inf)
+            affordable = threshold(chance, self._allowed)
+        q = self.apply(weights[1], features)
+        return Survey(chance, q, affordable, jnp.where(affordable | weights[2], q, -jnp.inf).max(1))
 
     def _fixed_set(self, features: Any) -> np.ndarray:
         """An imagined state may be one for which the set has nothing; then anything goes."""
@@ -73,9 +99,15 @@ class OptionValues(Network):
 
     def backups(self, rows: Experience, units: Units) -> Backups:
         """SMDP Q-learning's, from real transitions. The time limit is no ending."""
-        future = np.asarray(self._value(self.weights, rows.next_features)) * ~rows.terminal
+        future = np.asarray(self._survey(self.weights, rows.next_features).value) * ~rows.terminal
         target = rows.discounted_reward / units.reward + self.horizon.after(rows.duration) * future
         return Backups(rows.features, rows.option[:, None], target.astype(np.float32)[:, None])
+
+    def advantages(self, real: Backups) -> Advantages:
+        _, q, affordable, _ = map(np.asarray, self._survey(self.weights, real.features))
+        own = np.arange(len(q)), real.option[:, 0]
+        best = np.where(affordable, q, -np.inf).max(axis=1)
+        return Advantages(~affordable[own], q[own] - best, real.target[:, 0] - best)
 
     def loss(self, params: hk.Params, batch: Backups, mask: jax.Array) -> Terms:
         error = of_option(self.apply(params, batch.features), batch.option) - batch.target

@@ -6,51 +6,53 @@ from typing import Any
 import numpy as np
 
 from ...envs import Simulator
-from ..counts.features import FeatureCounts
+from ..affordances.interface import Affords
+from ..counts.learner import CountsLearner
 from ..interface import Arrays
-from ..planning.advice import AdviceTables, Affords
 from ..planning.goals import toward
-from .interface import FeatureModel, Forecast, no_way
-from .table import forecast_of
+from ..planning.iteration import backup
+from .interface import LEAST_CHANCE, FeatureModel, Forecast, no_way
 
 
 class CountsModel(FeatureModel):
     def __init__(
-        self, domain: Simulator, policy: Arrays, counts: FeatureCounts, fixed: Affords | None
+        self, domain: Simulator, policy: Arrays, learner: CountsLearner, fixed: Affords | None
     ) -> None:
         super().__init__(domain, policy)
-        self._counts, self._fixed, self._states = counts, fixed, counts.states
-        self._outlook = counts.outlook(fixed, exploring=False)
+        self._counts, self._solution = learner.counts, learner.solve(fixed)
+        self._adviser = learner.adviser(self._solution.plan, fixed, exploring=False)
 
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:
-        """Over all pairs that the counts know, also those that were pruned since."""
-        reached, counts = self._meets(goal, self._states), self._counts
-        prediction = counts.predict(np.ones_like(self._outlook.affordable))
-        arrival = counts.arrival(prediction.model, reached)
-        model, plan = toward(prediction.model, reached, arrival)
-        if not reached.any() or not (reached.all() or plan.values[~reached].any()):
+        """Over all pairs that the counts know, also those that are pruned."""
+        outcomes, plan = self._solution.outcomes, self._solution.plan
+        reached, count = self._meets(goal, plan.states), len(plan.pairs.key)
+        known, model = self._counts.model(outcomes)
+        arrival = outcomes.by_pair(outcomes.discount * reached[outcomes.final], count)[known]
+        model, found = toward(model, reached, arrival / outcomes.by_pair(1.0, count)[known])
+        if not reached.any() or not (reached.all() or found.values[~reached].any()):
             raise no_way(bool(reached.any()))
-        affordable, chosen = self._outlook.affordable.copy(), np.flatnonzero(plan.values > 0)
-        affordable[chosen, plan.policy[chosen]] = True
-        outlook = self._outlook._replace(affordable=affordable)
-        tables = AdviceTables(prediction._replace(model=model), np.arange(len(reached)), outlook)
-        advice = tables.greedy(plan)
-        advice["value"][plan.values <= 0] = -np.inf  # to wander on is better than to stay
-        return self._policy | advice | {"states": self._states}
+        value, chosen = np.full(count, np.nan), np.zeros(count, bool)
+        value[known] = backup(model, found.values)
+        chosen[known] = (found.policy[model.state] == model.option) & (value[known] > 0)
+        pairs = plan.pairs._replace(value=value, recovered=chosen, stuck=np.zeros(count))
+        return self._policy | plan._replace(pairs=pairs, floor=0.0).arrays()
 
     def _affordable(self, state: Any) -> np.ndarray:
-        if (here := self._matches(state)).any():
-            return self._outlook.affordable[here.argmax()]
-        states = np.array([self._features(state)])
-        if self._fixed:
-            return self._fixed(states)[0]
-        return self._counts.preconditions.assess(states, exploring=False).affordable[0]
+        return self._adviser.advise(self._features(state)).affordable
 
     def _predict(self, state: Any, option: int) -> Forecast | None:
-        pair = np.outer(self._matches(state), np.arange(len(self.options)) == option)
-        return forecast_of(
-            self._counts.predict(pair), lambda x: self.domain.named(self._states[x].tolist())
+        counts, outcomes = self._counts, self._solution.outcomes
+        (here,) = counts.states.find(np.array([self._features(state)]))
+        own = outcomes.where(counts.record.keys[outcomes.pair] == here * len(self.options) + option)
+        if not len(own.pair):
+            return None
+        share = own.count / own.count.sum()
+        finals, which = np.unique(own.final, return_inverse=True)
+        chances = zip(
+            counts.states.rows[finals].tolist(),
+            np.bincount(which, own.count) / own.count.sum(),
+            strict=True,
         )
-
-    def _matches(self, state: Any) -> np.ndarray:
-        return (self._states == self._features(state)).all(axis=1)
+        likely = [(self.domain.named(x), float(p)) for x, p in chances if p >= LEAST_CHANCE]
+        forecast = Forecast(likely, float(share @ own.duration), float(share @ own.reward))
+        return forecast.resting_on(float(counts.record.sums[own.pair[0], 0]))

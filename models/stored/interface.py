@@ -14,12 +14,32 @@ from ..interface import Arrays
 LEAST_CHANCE = 1e-3  # of an outcome that a forecast lists
 
 
-class Forecast(NamedTuple):
-    """What a model expects of an option in a state."""
-
-    outcomes: list[tuple[Any, float]]  # final states and their chances, the likeliest first
+class _Forecast(NamedTuple):
+    outcomes: list[tuple[Any, float]]
     duration: float
     reward: float
+
+
+class Forecast(_Forecast):
+    """What a model expects of an option in a state: a tuple of the first three of these.
+
+    Attributes:
+        outcomes: Final states and their chances, the likeliest first.
+        duration: The mean number of steps.
+        reward: The mean sum of the rewards.
+        tries: How often the option was tried in this very state, or None if the model keeps no
+            count. A network's forecast also rests on the tries in states like it.
+    """
+
+    tries: float | None = None
+
+    def resting_on(self, tries: float | None) -> "Forecast":
+        forecast = Forecast(sorted(self.outcomes, key=lambda x: -x[1]), *self[1:])
+        forecast.tries = tries
+        return forecast
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, tries={self.tries})"
 
 
 class LearnedModel(ABC):
@@ -36,10 +56,7 @@ class LearnedModel(ABC):
         """None where the model has learned nothing: a partial model need not know."""
         if option not in self.options:
             raise unknown("option", option, self.options)
-        forecast = self._predict(state, self.options.index(option))
-        return forecast and forecast._replace(
-            outcomes=sorted(forecast.outcomes, key=lambda x: -x[1])
-        )
+        return self._predict(state, self.options.index(option))
 
     @abstractmethod
     def _affordable(self, state: Any) -> np.ndarray: ...

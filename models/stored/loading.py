@@ -4,14 +4,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...envs import Affordances, Domain, Simulator, UsageError
+from ...envs import Affordances, Domain, UsageError
 from ...store.checkpoints import learned_by
 from ...store.domain import open_with, stored_domain
-from ..counts.features import FeatureCounts
-from ..interface import Arrays, Training, unnest
-from ..planning.advice import Affords
+from ...store.settings import stored_part
+from ..counts.learner import CountsLearner
+from ..format_2 import current_counts, current_plan
+from ..interface import Training, unnest
+from ..planning.iteration import ValueIteration
 from ..registry import FACTORED, Q_LEARNING, model_class
 from ..sets import LEARNED
+from ..settings import Counting, Factoring, Learning, Planning
+from ..totals import Totals
+from ..values.planned import PlannedValues
 from .counts import CountsModel
 from .interface import LearnedModel
 from .table import TableModel
@@ -27,7 +32,7 @@ def load_model(directory: str | Path, **objects: Any) -> LearnedModel:
     if settings["planner"] == Q_LEARNING:
         raise UsageError(f"{run.path} has no model: q-learning learns only values.")
     learned, policy, domain = learned_by(run), run.policy(), stored_domain(run)
-    training = Training(settings["learning_rate"], settings["batch_size"], settings["seed"])
+    training = stored_part(Training, settings)
     if isinstance(domain, Domain):
         model = model_class(settings["model"])(domain.task, training)
         model.restore(unnest("model", learned))
@@ -35,31 +40,18 @@ def load_model(directory: str | Path, **objects: Any) -> LearnedModel:
         return TableModel(domain, model, affordances)
     name = str(policy["set_name"])
     fixed = None if name == LEARNED else partial(domain.affords, name)
+    task, learning = domain.task, stored_part(Learning, settings)
     if settings["model"] == FACTORED:
-        return _networks(domain, settings, training, learned, policy, fixed)
-    counts = FeatureCounts(domain.task, settings["threshold"])
-    counts.restore(learned)
-    return CountsModel(domain, policy, counts, fixed)
+        from ..factored.learning import Networks
+        from .networks import NetworksModel
 
-
-def _networks(
-    domain: Simulator,
-    settings: dict[str, Any],
-    training: Training,
-    learned: Arrays,
-    policy: Arrays,
-    fixed: Affords | None,
-) -> LearnedModel:
-    from ..factored.history import History
-    from ..factored.learning import Networks, Sweeping
-    from .networks import DEPTH, NetworksModel
-
-    def networks() -> Networks:
-        sweeping = Sweeping(True, 2000, DEPTH, settings["option_discount"])
-        made = Networks(domain.task, training, sweeping, fixed or settings["threshold"])
-        made.restore(learned | made.save(("values",)))
-        return made
-
-    history = History(domain.task)
-    history.restore(unnest("history", learned))
-    return NetworksModel(domain, policy, networks, history, fixed)
+        parts = learning, stored_part(Planning, settings), stored_part(Factoring, settings)
+        networks = Networks(task, training, *parts, fixed)
+        return NetworksModel(domain, current_plan(policy, task), networks, learned, fixed)
+    planning = stored_part(Planning, settings)
+    values = PlannedValues(ValueIteration(planning.tolerance, planning.max_iterations))
+    learner = CountsLearner(
+        task, learning, stored_part(Counting, settings), values, Totals(task), 0
+    )
+    learner.restore(current_counts(learned, learner))
+    return CountsModel(domain, current_plan(policy, task), learner, fixed)

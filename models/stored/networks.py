@@ -1,25 +1,23 @@
 """The stored networks of a simulator."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from ...envs import Simulator
-from ..factored.advice import NetworkAdvice
-from ..factored.history import History
+from ..affordances.interface import Affords
+from ..factored.advice import NetworkAdviser
 from ..factored.imagination import BRANCHES, Imagination
 from ..factored.learning import Networks
-from ..interface import Arrays, nest, weights_of
-from ..planning.advice import Affords
-from .interface import FeatureModel, Forecast, no_way
+from ..format_2 import current_networks
+from ..interface import Arrays, nest, unnest, weights_of
+from .interface import LEAST_CHANCE, FeatureModel, Forecast, no_way
 
-SAMPLES = 1000  # of a forecast
-SWEEPS, DEPTH = 150, 4  # of planning for a goal
+SAMPLES = 10_000  # of a forecast
+SWEEPS, BACKUPS, DEPTH = 150, 2000, 4  # of planning for a goal
 
 
 class NetworksModel(FeatureModel):
@@ -27,49 +25,58 @@ class NetworksModel(FeatureModel):
         self,
         domain: Simulator,
         policy: Arrays,
-        networks: Callable[[], Networks],
-        history: History,
+        networks: Networks,
+        learned: Arrays,
         fixed: Affords | None,
     ) -> None:
-        """`networks` gives the stored classifier and model, with values that know nothing."""
+        """The new `networks` take up what was `learned`, with the published weights."""
         super().__init__(domain, policy)
-        self._networks, self._history, self._model = networks, history, networks().model
-        self._advice = NetworkAdvice(policy, domain.task, fixed)
+        self._untrained = networks.values.save()
+        learned = current_networks(learned, nest("networks", networks.save()), domain.task)
+        networks.restore(unnest("networks", learned) | unnest("averages", learned))
+        assert networks.model is not None
+        self._networks, self._model, self._history = networks, networks.model, networks.history
+        self._adviser, self._draw = NetworkAdviser(policy, domain.task, fixed), jax.jit(self._drawn)
 
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:
         """Fitted value iteration, from the states that the run remembers."""
-        # The model does not learn the features with which an episode ends.
-        going_on = self._history.take(np.flatnonzero(~self._history.rows.terminal))
-        if not self._meets(goal, np.unique(going_on.next_features, axis=0)).any():
+        if not self._meets(goal, np.unique(self._history.rows.next_features, axis=0)).any():
             raise no_way(seen=False)
-        networks, rng = self._networks(), np.random.default_rng(0)
-        assert networks.model is not None
-        imagination = Imagination(
-            networks.model, networks.values, DEPTH, partial(self._meets, goal)
-        )
-        units = self._history.units()
+        values, rng = self._networks.values, np.random.default_rng(0)
+        values.restore(self._untrained)
+        values.recovered = nothing = np.zeros(len(self.options), bool)
+        imagination = Imagination(self._model, values, DEPTH, partial(self._meets, goal))
+        units, tries = self._history.units(), self._history.tries()
         for _ in range(SWEEPS):
-            starts = self._history.uniform(networks.backups // (BRANCHES * DEPTH) + 1, rng)
+            starts = tries.uniform(BACKUPS // (BRANCHES * DEPTH), rng)
             backups = imagination.backups(starts.features, units, rng)
-            networks.values.fit(backups, np.ones(len(backups.option), bool), 0.0)
-        return self._policy | nest("values", weights_of(networks.values))
+            values.fit(backups, np.ones(len(backups.option), bool), 0.0)
+        anew = {"recovered": nothing, "stuck": 0.0 * nothing}
+        return self._policy | nest("values", weights_of(values)) | anew
 
     def _affordable(self, state: Any) -> np.ndarray:
-        return self._advice.affordable(np.array([self._features(state)]))[0]
+        return self._adviser.affordable(np.array([self._features(state)]))[0]
 
     def _predict(self, state: Any, option: int) -> Forecast | None:
-        """By samples. The reward is discounted, as the network learns it so."""
-        model, rng, units = self._model, np.random.default_rng(0), self._history.units()
-        if model is None or not self._affordable(state)[option]:
+        """By samples."""
+        here, rng = np.array([self._features(state)], np.int32), np.random.default_rng(0)
+        if not self._adviser.by_intents(here)[0, option]:
             return None
-        here = np.array([self._features(state)], np.int32)
-        before, luck = jnp.tile(here, (SAMPLES, 1)), jnp.array(rng.random((SAMPLES, here.size)))
-        completed = rng.random(SAMPLES) < self._advice.chance(here)[0, option]
-        outlook = model.apply(model.params, before, np.full(SAMPLES, option), completed)
-        after = model.changes.sample(outlook.logits, before, luck)
-        ends = np.asarray(jax.nn.sigmoid(outlook.ending))
-        reward = ends * outlook.last_reward + (1 - ends) * model.reward(outlook, before, after)
-        counts = Counter(map(tuple, np.asarray(after).tolist()))
-        outcomes = [(self.domain.named(x), count / SAMPLES) for x, count in counts.items()]
-        duration = float(outlook.duration.mean()) * units.duration
-        return Forecast(outcomes, duration, float(reward.mean()) * units.reward)
+        completed = np.arange(SAMPLES) < SAMPLES * self._adviser.chances(here)[0, 0, option]
+        given = here.repeat(SAMPLES, axis=0), np.full(SAMPLES, option), completed
+        luck = rng.random((SAMPLES, 1 + here.size), np.float32)
+        after, means = self._draw(self._model.params, given, luck)
+        finals, times = np.unique(after, axis=0, return_counts=True)
+        chances = zip(finals.tolist(), (times / SAMPLES).tolist(), strict=True)
+        likely = [(self.domain.named(x), p) for x, p in chances if p >= LEAST_CHANCE]
+        rows = self._history.rows
+        tries = np.count_nonzero((rows.option == option) & (rows.features == here).all(axis=1))
+        duration, reward = (np.asarray(means) * self._history.units()).tolist()
+        return Forecast(likely, duration, reward).resting_on(tries)
+
+    def _drawn(self, params: Any, given: Any, luck: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Final states, and the mean duration and reward."""
+        expected = self._model.apply(params, *given)
+        ended = luck[:, 0] < jax.nn.sigmoid(expected.ending)
+        after, *discounted = self._model.sample(expected, given[0], ended, luck[:, 1:])
+        return after, (jax.numpy.stack(discounted, axis=1) + expected.undiscounted).mean(axis=0)

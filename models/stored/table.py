@@ -55,19 +55,18 @@ class TableModel(LearnedModel):
             return None
         states = np.arange(self.domain.num_states)
         pair = Affordances(np.array([option]), (states == state)[:, None])
-        return forecast_of(self._model.predict(pair), int)
+        prediction, tries = self._model.predict(pair), None
+        if not len(prediction.duration):
+            return None
+        if isinstance(self._model, TabularModel):
+            own = self._model.pair_keys() == state * len(self.options) + option
+            tries = float(self._model.sums[own, 0].sum())
+        chances = prediction.probability(np.zeros_like(states), states)
+        outcomes = [(int(x), float(chances[x])) for x in states[chances >= LEAST_CHANCE]]
+        means = float(prediction.duration[0]), float(prediction.reward[0])
+        return Forecast(outcomes, *means).resting_on(tries)
 
     def _checked(self, state: Any) -> np.ndarray:
         if not (isinstance(state, Integral) and 0 <= int(state) < self.domain.num_states):
             raise UsageError(f"States are 0 to {self.domain.num_states - 1}, not {state!r}.")
         return np.array([state])
-
-
-def forecast_of(prediction: Prediction, shown: Callable[[Any], Any]) -> Forecast | None:
-    """Of a prediction for one pair. `shown` gives a state as users know it, from its id."""
-    if not len(prediction.duration):
-        return None
-    states = np.arange(prediction.model.num_states)
-    chances = prediction.probability(np.zeros_like(states), states)
-    outcomes = [(shown(x), float(chances[x])) for x in states[chances >= LEAST_CHANCE]]
-    return Forecast(outcomes, float(prediction.duration[0]), float(prediction.reward[0]))

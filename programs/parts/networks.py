@@ -15,30 +15,25 @@ class NetworkParts(SimulatorParts):
 
     def fitter(self, planner: Planner) -> Fitter:
         from ...agents.fitters.networks import NetworksFitter
-        from ...models.factored.learning import Networks, Sweeping
+        from ...models.factored.learning import Networks
 
         settings, task = self._settings, self._simulator.task
-        planning, name, k = (
-            settings.planning,
-            settings.learning.affordances,
-            settings.learning.threshold,
-        )
-        sweeping = Sweeping(
-            planning.planner == FITTED, planning.backups, planning.depth, planning.option_discount
-        )
-        fixed = self._set(name)
-        allowed = 0.0 if name == "everything" else fixed or k
-        networks = Networks(task, settings.training, sweeping, allowed)
-        return NetworksFitter(task, networks, fixed, k, settings.seed)
+        learning, factoring = settings.learning, settings.factoring
+        fixed = self._set(learning.affordances)
+        networks = Networks(task, settings.training, learning, settings.planning, factoring, fixed)
+        detours = max(factoring.detours - settings.acting.exploration, 0)
+        exploring = detours, settings.counting.pruned_bonus
+        return NetworksFitter(networks, self._totals(), fixed, exploring, settings.seed)
 
     def solver(self, planner: Planner) -> Solver:
-        return PublishedPlan(self._settings.learning.affordances)
+        name = self._settings.learning.affordances
+        return PublishedPlan(name, self._set(name), self._notes())
 
     def judge(self, pulse: Pulse) -> Judge:
         settings, errors = self._settings, None
         if settings.planning.planner == FITTED:
             from ...models.factored.errors import ModelErrors
 
-            errors = ModelErrors(self._simulator.task, settings.training)
+            errors = ModelErrors(self._simulator.task, settings.training, settings.factoring)
         players = self._players(pulse)
         return ProbingJudge(self._simulator, players, settings.eval_episodes, settings.seed, errors)

@@ -9,15 +9,19 @@ from ...agents.fitters.counts import CountsFitter
 from ...agents.judges.players import Player, Players, Team
 from ...agents.judges.rollouts import RolloutJudge
 from ...agents.learner import Fitter
+from ...agents.notes import Notes
 from ...agents.planners.counts import CountsPlanner
 from ...envs import Simulator
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.world import World
-from ...models.counts.features import FeatureCounts, FeatureValues
+from ...models.counts.learner import CountsLearner
 from ...models.planning.advice import Affords
 from ...models.planning.iteration import Planner
 from ...models.registry import Q_LEARNING
 from ...models.sets import LEARNED
+from ...models.totals import Totals
+from ...models.values.planned import PlannedValues
+from ...models.values.q_learning import QLearning
 from ..settings.domains import domain_of
 from ..settings.resolved import Settings
 
@@ -35,11 +39,11 @@ class SimulatorParts:
 
     def fitter(self, planner: Planner) -> Fitter:
         fixed = self._set(self._settings.learning.affordances)
-        return CountsFitter(self._counts(), fixed, planner.plan)
+        return CountsFitter(self._counts(planner), fixed, self._settings.counting.replan_growth)
 
     def solver(self, planner: Planner) -> Solver:
         sets = {name: self._set(name) for name in self._settings.planning.plan_affordances}
-        return CountsPlanner(self._counts(), sets, planner.plan)
+        return CountsPlanner(self._counts(planner), sets, self._notes())
 
     def judge(self, pulse: Pulse) -> Judge:
         settings, players = self._settings, self._players(pulse)
@@ -50,9 +54,20 @@ class SimulatorParts:
             return Team(partial(domain_of, self._settings.source), pulse)
         return Player(self._simulator, pulse)
 
-    def _counts(self) -> FeatureCounts:
-        kind = FeatureValues if self._settings.planning.planner == Q_LEARNING else FeatureCounts
-        return kind(self._simulator.task, self._settings.learning.threshold)
+    def _counts(self, planner: Planner) -> CountsLearner:
+        settings, task, values = self._settings, self._simulator.task, PlannedValues(planner)
+        if settings.planning.planner == Q_LEARNING:
+            values = QLearning(task, settings.planning.backups, settings.seed)
+        parts = values, self._totals(), settings.acting.exploration
+        return CountsLearner(task, settings.learning, settings.counting, *parts)
+
+    def _totals(self) -> Totals:
+        return Totals(self._simulator.task, [x.max_steps for x in self._simulator.options])
+
+    def _notes(self) -> Notes:
+        simulator = self._simulator
+        uncapped = [x.max_steps >= simulator.max_steps for x in simulator.options]
+        return Notes(simulator.option_names, uncapped, self._settings.acting.exploration)
 
     def _set(self, name: str) -> Affords | None:
         return None if name == LEARNED else partial(self._simulator.affords, name)

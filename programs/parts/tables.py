@@ -15,12 +15,12 @@ from ...envs.simulators.of_table import as_simulator
 from ...envs.simulators.pulse import Pulse
 from ...models.adapters import OneShapeClassifier, OneShapeModel, takes_mask
 from ...models.counts.recovery import WithOwnTries
-from ...models.counts.values import Affordable, QTable
 from ...models.interface import Classifier, OptionModel
 from ...models.planning.iteration import Planner
 from ...models.registry import BUILT_IN, Q_LEARNING, classifier_class, is_network, model_class
 from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED, random_set
 from ...models.truth.named_sets import named_set
+from ...models.values.q_table import Affordable, QTable
 from ..settings.resolved import Settings
 from .simulators import episode_collector
 
@@ -47,7 +47,8 @@ class TableParts:
             model = OneShapeModel(model, rows)
         fitter = TableFitter(domain.task, model, classifier, fixed, learning.threshold)
         if settings.acting.in_episodes:
-            return TableEpisodesFitter(domain.task, fitter, model, planner.plan)
+            growth = settings.counting.replan_growth
+            return TableEpisodesFitter(domain.task, fitter, model, planner, growth)
         return fitter
 
     def solver(self, planner: Planner) -> Solver:

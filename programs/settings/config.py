@@ -16,8 +16,8 @@ from ...envs.inputs import UsageError, unknown
 from ...envs.registry import PAPER_ENV
 from ...models.interface import Training
 from ...models.options.settings import OptionLearning
-from ...models.settings import Learning, Planning
-from ...store.settings import is_unset, switch, texts
+from ...models.settings import Counting, Factoring, Learning, Planning
+from ...store.settings import counts, is_unset, switch, texts
 from .parts import Cluster, Launching, Replaying, Source, Supervision
 from .parts import parse_env_args as parse_env_args
 
@@ -31,6 +31,8 @@ class Config(
     Planning,
     Acting,
     Training,
+    Counting,
+    Factoring,
     OptionLearning,
     Replaying,
     Supervision,
@@ -107,13 +109,14 @@ def add_flags(parser: Any, names: Iterable[str]) -> None:
         field = FIELDS[name]
         parse, text = field.metadata["parse"], field.metadata["help"]
         if not is_unset(field.default) and field.default != ():
-            text += f" (default: {field.default})"
+            shown = " ".join(map(str, field.default)) if parse is counts else field.default
+            text += f" (default: {shown:.3g})" if type(shown) is float else f" (default: {shown})"
         options = {"default": argparse.SUPPRESS, "help": text}
         if parse is switch:
             options["action"] = argparse.BooleanOptionalAction
         else:
             options["metavar"] = field.metadata["metavar"]
-        if parse in (texts, parse_env_args):
+        if parse in (texts, counts, parse_env_args):
             options |= {"nargs": "+", "action": "extend"}
         parser.add_argument(f"--{name.replace('_', '-')}", **options)
 

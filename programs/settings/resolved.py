@@ -9,7 +9,7 @@ from ...agents.learner import Schedule
 from ...models.interface import Training
 from ...models.options.settings import OptionLearning
 from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
-from ...models.settings import Learning, Planning
+from ...models.settings import Counting, Factoring, Learning, Planning
 from ...store.rundir import RunDir
 from .config import Config, make_config
 from .parts import Cluster as Cluster
@@ -28,6 +28,8 @@ class Settings:
     training: Training
     schedule: Schedule
     planning: Planning
+    counting: Counting
+    factoring: Factoring
     options: OptionLearning
     replaying: Replaying
     supervision: Supervision

@@ -3,7 +3,7 @@ import pytest
 from helpers import metrics
 
 from tapm.envs import Affordances, Task, Transitions
-from tapm.models.counts.values import QTable
+from tapm.models.values.q_table import QTable
 from tapm.programs import Config, run
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ...envs import Affordances, Task, Transitions
+from ..counts.sparse import cells_of
+from ..counts.tabular import PairTally
 from ..interface import Prediction
 from ..planning.iteration import PartialModel
-from .tabular import Tally
 
 AT_ONCE = 32  # rows that are backed up from the same values
 DECAY = 0.6  # a pair's n-th update has the step size n^−DECAY
@@ -16,7 +17,7 @@ Affordable = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Whether each (state, option) is."""
 
 
-class QTable(Tally):
+class QTable(PairTally):
     """Stands where a model would, and holds each tried pair's number of updates and its value."""
 
     def __init__(self, task: Task, affordable: Affordable | None = None) -> None:
@@ -36,9 +37,10 @@ class QTable(Tally):
         self.add(keys, [np.zeros(batch.size)] * 2)
         places, (updates, q) = self.keys.searchsorted(keys), self.sums.T
         discount = self.task.discount ** batch.duration.astype(float) * ~batch.terminal
-        successors, first = self._pairs_of(batch.next_state)
+        final = batch.next_state.astype(np.int64)
+        successors, (owner, _) = cells_of(self.keys, final, self.task.num_options)
         usable = self._affordable(*np.divmod(self.keys[successors], self.task.num_options))
-        owner = np.repeat(np.arange(batch.size), np.diff(first))
+        first = owner.searchsorted(np.arange(batch.size + 1))
         for start in range(0, batch.size, AT_ONCE):
             stop = min(start + AT_ONCE, batch.size)
             rows, span = slice(start, stop), slice(first[start], first[stop])
@@ -62,13 +64,6 @@ class QTable(Tally):
         pairs = state[keep], option[keep], self.sums[keep, 1]
         model = PartialModel(len(affordances.mask), *pairs, lambda values: nothing)
         return Prediction(model, unknown, unknown, lambda pair, final: np.zeros(len(pair)))
-
-    def _pairs_of(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The places of each state's pairs, one state after another, and where each begins."""
-        lowest = states.astype(np.int64) * self.task.num_options
-        low, high = self.keys.searchsorted([lowest, lowest + self.task.num_options])
-        first = np.append(0, np.cumsum(high - low))
-        return np.arange(first[-1]) + np.repeat(low - first[:-1], high - low), first
 
     def _move(self, places: np.ndarray, targets: np.ndarray) -> None:
         """A pair with several targets takes as many steps toward their mean."""

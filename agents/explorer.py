@@ -1,0 +1,105 @@
+"""What an actor tries in episodes."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from ..envs.simulators.experience import Features
+from ..models.planning.advice import Advice, Adviser
+from ..store.arrays import Arrays, Stateful
+from .choosing import Chooser, draw
+
+FADING = 0.9  # of a way's bonus, each time that it is taken
+
+
+class Explorer(Stateful):
+    """Goes by the plan or by the exploration bonus, and changes over about once in an episode.
+
+    So it explores from every point of the best way that it knows, and tries to finish from
+    wherever exploring has led. The bonus is never added to a reward, so no reward's scale matters.
+    """
+
+    STATE = ("_curious", "_under_way", "_choices", "_usual_choices", "_recent")
+
+    def __init__(self, exploration: float) -> None:
+        """While it is curious, the share `exploration` of its tries lies outside the set."""
+        self._exploration, self._recent = exploration, RecentTries()
+        self._curious, self._choices, self._usual_choices = True, 0, 1.0
+        self._under_way = False  # to a bonus that lies further on
+
+    def begin_block(self, adviser: Adviser, version: int, rng: np.random.Generator) -> None:
+        """`version` tells one plan from the next."""
+        self._adviser, self._rng, self._chooser = adviser, rng, Chooser(adviser, rng)
+        self._recent.under(version)
+
+    def begin_episode(self) -> None:
+        self._usual_choices += (max(self._choices, 1) - self._usual_choices) / 4
+        self._curious, self._under_way, self._choices = self._rng.random() < 0.5, False, 0
+        self._chooser = Chooser(self._adviser, self._rng)
+
+    def choose(self, features: Features) -> int:
+        advice, rng = self._adviser.advise(features), self._rng
+        self._choices += 1
+        if self._under_way:
+            return self._by_bonus(features, advice)
+        self._curious = self._curious != (rng.random() * (self._usual_choices + 1) < 1)
+        if self._curious or not advice.informed:
+            if rng.random() < self._exploration and not advice.affordable.all():
+                (options,) = self._chooser.usable(features, ~advice.affordable).nonzero()
+                return int(options[draw(advice.bonus[options], rng)])
+            if not advice.informed or rng.random() < advice.detour:
+                return self._by_bonus(features, advice)
+        return self._chooser.greedy(features, advice)
+
+    def note(self, before: Features, option: int, after: Features, duration: int) -> None:
+        """Takes in what an option has done."""
+        self._chooser.note(before, option, after, duration)
+
+    def _by_bonus(self, features: Features, advice: Advice) -> int:
+        """Heads for the largest bonus. If the plan cannot tell the way, it draws by the bonus."""
+        (options,) = self._chooser.usable(features, advice.bonus > 0).nonzero()
+        if advice.onward is None:
+            return int(options[draw(advice.bonus[options], self._rng)])
+        bonus, onward = advice.bonus.copy(), advice.onward.copy()
+        for option, times in self._recent.at(features).items():
+            bonus[option] /= 1 + times
+            onward[option] *= FADING**times
+        appeal = np.maximum(bonus, onward)[options]
+        option = int(options[draw(appeal == appeal[appeal.argmax()], self._rng)])
+        self._under_way = bool(onward[option] > bonus[option])
+        self._recent.add(features, option)
+        return option
+
+
+class RecentTries:
+    """An actor's own tries under this plan and the one before, which its plan may not count yet.
+
+    Blocks take a while to reach the learner. Without this memory, an actor would go on repeating
+    what its plan still takes to be untried.
+    """
+
+    def __init__(self) -> None:
+        self._rows: list[tuple[int, ...]] = []  # the plan's version, the option, and the features
+        self._version, self._counts = -1, defaultdict[Features, Counter[int]](Counter)
+
+    def under(self, version: int) -> None:
+        if version != self._version:
+            self._keep([row for row in self._rows if row[0] == self._version], version)
+
+    def add(self, features: Features, option: int) -> None:
+        self._rows.append((self._version, option, *features))
+        self._counts[features][option] += 1
+
+    def at(self, features: Features) -> Counter[int]:
+        return self._counts[features]
+
+    def save(self) -> Arrays:
+        return {"rows": np.array(self._rows, np.int64), "version": np.array(self._version)}
+
+    def restore(self, arrays: Arrays) -> None:
+        self._keep(list(map(tuple, arrays["rows"].tolist())), int(arrays["version"]))
+
+    def _keep(self, rows: list[tuple[int, ...]], version: int) -> None:
+        self._rows, self._version, self._counts = rows, version, defaultdict(Counter)
+        for _, option, *features in rows:
+            self._counts[tuple(features)][option] += 1

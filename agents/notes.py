@@ -1,0 +1,64 @@
+"""What a user should know of a simulator's plan: what its affordance set and its options cost."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..models.affordances.interface import Affords
+from ..models.interface import Arrays, unnest
+
+MOST_NAMED = 3  # options
+NOTABLE_SHARE = 0.25  # of all steps
+
+
+@dataclass(frozen=True)
+class Notes:
+    """Words a plan's evidence, which `docs/run-format.md` describes."""
+
+    options: Sequence[str]
+    uncapped: Sequence[bool]  # for each option, whether only the episode's limit ends it
+    exploration: float
+
+    def __call__(self, plan: Arrays, fixed: Affords | None) -> np.ndarray:
+        if not len(plan.get("tries/option", ())):
+            return np.array([], str)
+        pruning = self._on_pruning(unnest("tries", plan), str(plan["set_name"]), fixed)
+        return np.array([*self._on_caps(unnest("totals", plan)), *pruning], str)
+
+    def _on_caps(self, totals: Arrays) -> Iterator[str]:
+        stalled = totals["stalled_steps"] * self.uncapped
+        if (share := stalled.sum() / max(totals["steps"].sum(), 1)) > NOTABLE_SHARE:
+            yield (
+                f"{share:.0%} of all steps went to options that have no cap, and ran on to the "
+                f"episode's time limit in vain ({self._named(stalled)}): give each Skill or Follow "
+                "a max_steps"
+            )
+
+    def _on_pruning(self, tries: Arrays, name: str, fixed: Affords | None) -> Iterator[str]:
+        option, pruned, count = tries["option"], ~tries["affordable"], len(self.options)
+        if (gain := tries["advantage"] * pruned).any():
+            remedy = "--affordances learned" if fixed else "--recovery"
+            yield (
+                f"the set {name} leaves out {self._named(np.bincount(option, gain, count))}, which "
+                f"was seen to pay up to {gain.max():.3g} more than the plan: use {remedy}"
+            )
+        elif fixed and not pruned.any():
+            if (left_out := np.count_nonzero(~fixed(tries["features"]), axis=0)).any():
+                yield (
+                    f"the set {name} leaves out {self._named(left_out)}, untried, so it may cost "
+                    f"the optimum: --affordances learned --plan-affordances {name} learned "
+                    "measures that, with counts"
+                )
+        elif not fixed and not self.exploration and pruned.any():
+            yield (
+                f"with --exploration 0, {self._named(np.bincount(option, pruned, count))} got no "
+                "further tries once pruned, so the plan misses whatever pays only seldom there: "
+                "leave out --exploration"
+            )
+
+    def _named(self, weights: np.ndarray) -> str:
+        """The options that have any weight, the heaviest first."""
+        order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+        names = ", ".join(repr(self.options[option]) for option in order[:MOST_NAMED])
+        return names + f" and {len(order) - MOST_NAMED} more" * (len(order) > MOST_NAMED)

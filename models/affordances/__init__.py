@@ -1,0 +1,1 @@
+"""Where options complete an intent, and when a pruned pair comes back."""

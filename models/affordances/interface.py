@@ -1,0 +1,34 @@
+"""What an affordance set over features must answer."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+Affords = Callable[[np.ndarray], np.ndarray]
+"""A fixed set: from states [N, F] to a mask [N, O]."""
+
+
+class AffordanceModel(Protocol):
+    def estimate(
+        self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Which options are affordable, and their chances of completing an intent, both [N, O].
+
+        Args:
+            states: [N, F]
+            tries: [N, O], each pair's own so far.
+            completions: [N, O], those of its tries that completed an intent.
+        """
+        ...
+
+
+class FixedSet(NamedTuple):
+    """A set that is given, and so the same whatever has been tried."""
+
+    affords: Affords
+
+    def estimate(
+        self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.affords(states), np.ones(tries.shape)

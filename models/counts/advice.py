@@ -1,0 +1,121 @@
+"""Advice from a plan over counts: numbers for the tried pairs, and estimates for the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...envs.simulators.experience import Features
+from ...store.arrays import Arrays, flatten, unnest
+from ..affordances.interface import AffordanceModel
+from ..exploration.contexts import ContextBonus
+from ..planning.advice import Advice
+from .sparse import Numbering, cells_of, chunks
+
+KEPT_NUMBERS = 2**17  # options of the states whose advice is remembered
+
+
+class Pairs(NamedTuple):
+    """What a plan says of the N tried pairs. The fields from `value` on are as in `Advice`."""
+
+    key: np.ndarray  # state · O + option, sorted
+    tries: np.ndarray
+    completions: np.ndarray
+    recovered: np.ndarray  # pruned, but seen to pay
+    value: np.ndarray  # NaN if it has none
+    patience: np.ndarray
+    stuck: np.ndarray
+    onward: np.ndarray
+
+    @classmethod
+    def unplanned(cls, key: np.ndarray, tries: np.ndarray, completions: np.ndarray) -> "Pairs":
+        blanks = (np.full(len(key), blank) for blank in _BLANKS[2:])
+        return cls(key, tries, completions, *blanks)
+
+
+_BLANKS = 0.0, 0.0, False, np.nan, np.inf, 0.0, 0.0  # of `Pairs` after the key, for untried pairs
+
+
+class CountsPlan(NamedTuple):
+    states: np.ndarray  # [S, F], by id
+    pairs: Pairs
+    floor: float  # the value of an affordable pair that has none of its own
+
+    def arrays(self) -> Arrays:
+        return flatten({"kind": "counts", **self._asdict()})
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "CountsPlan":
+        return cls(arrays["states"], Pairs(**unnest("pairs", arrays)), float(arrays["floor"]))
+
+
+class Survey(NamedTuple):
+    """What the affordance set and the bonus come to over all of a plan's states."""
+
+    affordable: np.ndarray  # [N], of the tried pairs
+    set_size: int
+    best_bonus: np.ndarray  # [S]
+
+
+class CountsAdviser:
+    """It lays out states × options only for a few states at a time."""
+
+    def __init__(
+        self,
+        plan: CountsPlan,
+        options: int,
+        affordances: AffordanceModel,
+        contexts: ContextBonus | None = None,
+    ) -> None:
+        """Without `contexts`, the bonus goes by each affordable pair's own tries."""
+        self._plan, self._options = plan, options
+        self._affordances, self._contexts = affordances, contexts
+        self._ids = Numbering(plan.states.shape[1], len(plan.states))
+        self._ids.restore({"rows": plan.states})
+        self._advised: dict[Features, Advice] = {}
+
+    def advise(self, features: Features) -> Advice:
+        if (advice := self._advised.get(features)) is None:
+            if len(self._advised) * self._options >= KEPT_NUMBERS:
+                self._advised.clear()
+            advice = self._advised[features] = self._advise(np.array([features]))
+        return advice
+
+    def affordable(self, states: np.ndarray) -> np.ndarray:
+        tries, completions, recovered = self._columns(self._ids.find(states), 3)
+        return self._affordances.estimate(states, tries, completions)[0] | recovered
+
+    def survey(self) -> Survey:
+        states, keys, size = self._plan.states, self._plan.pairs.key, 0
+        tried, best_bonus = np.zeros(len(keys), bool), np.zeros(len(states))
+        width = self._contexts.width if self._contexts else states.shape[1]
+        for ids in chunks(len(states), width * self._options):
+            affordable, _, bonus = self._estimate(states[ids], *self._columns(ids, 2))
+            places, cells = cells_of(keys, ids, self._options)
+            tried[places], best_bonus[ids] = affordable[cells], bonus.max(axis=1)
+            size += int(np.count_nonzero(affordable))
+        return Survey(tried, size, best_bonus)
+
+    def _advise(self, state: np.ndarray) -> Advice:
+        tries, completions, *planned = self._columns(self._ids.find(state), len(_BLANKS))
+        affordable, chance, bonus = (x[0] for x in self._estimate(state, tries, completions))
+        recovered, value, patience, stuck, onward = (x[0] for x in planned)
+        affordable, floor = affordable | recovered, self._plan.floor
+        value = np.where(np.isnan(value), np.where(affordable, floor, -np.inf), value)
+        informed = bool(value[affordable].max(initial=floor) > floor * (1 - 1e-6))
+        return Advice(affordable, value, chance, patience, stuck, bonus, onward, informed)
+
+    def _estimate(
+        self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        affordable, chance = self._affordances.estimate(states, tries, completions)
+        if self._contexts:
+            return (affordable, chance, self._contexts.bonus(states, tries, affordable))
+        return affordable, chance, affordable / np.sqrt(1 + tries)
+
+    def _columns(self, ids: np.ndarray, count: int) -> list[np.ndarray]:
+        """The first `count` fields of `Pairs` after the key, each as [len(ids), O]."""
+        places, cells = cells_of(self._plan.pairs.key, ids, self._options)
+        tables = [np.full((len(ids), self._options), blank) for blank in _BLANKS[:count]]
+        for table, column in zip(tables, self._plan.pairs[1:], strict=False):
+            table[cells] = column[places]
+        return tables

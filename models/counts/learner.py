@@ -1,0 +1,182 @@
+"""Counts, their affordances and their values together: what is learned, and the plan from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from ...envs.simulators.experience import Experience, FeatureTask
+from ...store.arrays import Arrays, Stateful, flatten, unnest
+from ..affordances.interface import AffordanceModel, Affords, FixedSet
+from ..affordances.recovery import pays
+from ..affordances.regression import Regression
+from ..exploration.contexts import ContextBonus
+from ..exploration.routes import onward_bonus
+from ..planning.advice import patience_for
+from ..planning.iteration import Plan
+from ..settings import Counting, Learning
+from ..totals import Totals, first_tries, value_of_repeating
+from ..values.interface import ValueLearner, Values
+from ..values.planned import onward_values
+from .advice import CountsAdviser, CountsPlan, Pairs, Survey
+from .features import FeatureCounts, Outcomes
+
+ROUNDING = 1e-9  # of a value: a smaller advantage is none
+
+
+class Solution(NamedTuple):
+    plan: CountsPlan
+    survey: Survey
+    outcomes: Outcomes
+    values: Values
+    costs: Plan  # summed over the plans that recovery took
+
+    @property
+    def usable(self) -> np.ndarray:
+        return self.survey.affordable | self.plan.pairs.recovered
+
+    @property
+    def set_size(self) -> int:
+        return self.survey.set_size + int(self.plan.pairs.recovered.sum())
+
+
+class CountsLearner(Stateful):
+    """The learner updates one, and the evaluator and `load_model` restore one to plan with it."""
+
+    STATE = ("counts", "classifier", "contexts", "values", "totals", "_recovered")
+
+    def __init__(
+        self,
+        task: FeatureTask,
+        learning: Learning,
+        counting: Counting,
+        values: ValueLearner,
+        totals: Totals,
+        exploration: float,
+    ) -> None:
+        self.task, self._learning, self.values, self.totals = task, learning, values, totals
+        self.counts = FeatureCounts(task, learning.significance)
+        self.classifier = Regression(task, learning.threshold, counting)
+        self.contexts = ContextBonus(task, counting, exploration)
+        self._pruned_bonus = counting.pruned_bonus
+        self._recovered = np.zeros(0, np.int64)  # the keys of pairs that the actors' plan took back
+
+    def update(self, batch: Experience, with_contexts: bool = True) -> None:
+        first, states = first_tries(batch), self.counts.states
+        self.counts.update(batch, first)
+        self.totals.add(batch)
+        if with_contexts:
+            completed = batch.completed.any(axis=1)
+            self.contexts.add(batch.features, batch.option, np.ones(batch.size), completed)
+        rows = batch.as_transitions(states.find(batch.features), states.find(batch.next_features))
+        self.values.update(rows.rows(~batch.cut))
+
+    def forget(self, keep: np.ndarray) -> None:
+        """Each option's tries so far are to count for `keep` [O] of what they did."""
+        for part in (self.counts, self.contexts, self.values):
+            part.forget(keep)
+
+    def inherit(self, arrays: Arrays) -> None:
+        """Takes over another run's counts, loosely, since the world may have changed."""
+        self.counts.restore(unnest("counts", arrays))
+        self.counts.loosen()
+        self.values.restore(unnest("values", arrays))
+        self.values.forget(np.zeros(self.task.num_options))
+        (state, option), record = self.counts.pairs, self.counts.record.sums
+        self.contexts.add(self.counts.states.rows[state], option, *record.T[:2])
+
+    def fit(self) -> float:
+        """Brings the classifier up to date, and returns its loss."""
+        (state, option), record = self.counts.pairs, self.counts.record.sums
+        return self.classifier.fit(self.counts.states.rows[state], option, *record.T[:2])
+
+    def adviser(self, plan: CountsPlan, fixed: Affords | None, exploring: bool) -> CountsAdviser:
+        affordances: AffordanceModel = FixedSet(fixed) if fixed else self.classifier
+        contexts = self.contexts if exploring and not fixed else None
+        return CountsAdviser(plan, self.task.num_options, affordances, contexts)
+
+    def solve(self, fixed: Affords | None, exploring: bool = False) -> Solution:
+        """Plans over the affordable pairs, and again for as long as pruned ones come back.
+
+        Args:
+            fixed: The affordance set, or None for the learned one.
+            exploring: Whether the plan is for actors, who also need the way to what is untried.
+        """
+        counts, outcomes = self.counts, self.counts.outcomes()
+        tries, completions, first, stayed = counts.record.sums.T.copy()
+        pairs = Pairs.unplanned(counts.record.keys, tries, completions)
+        unplanned = CountsPlan(counts.states.rows, pairs, 0.0)
+        survey = self.adviser(unplanned, fixed, exploring).survey()
+        usable, iterations, backups = survey.affordable, 0, 0
+        if not fixed:
+            usable = usable | np.isin(pairs.key, self._recovered)
+        while True:
+            values = self.values.values(counts, outcomes, usable)
+            iterations += values.plan.iterations
+            backups += values.plan.backups
+            back = self.paying(outcomes, values, self._learning.recovery_margin) & ~usable
+            if fixed or not self._learning.recovery or not back.any():
+                break
+            usable = usable | back
+        state, best = counts.pairs[0], np.full(len(counts.states.rows), values.floor)
+        np.fmax.at(best, state[survey.affordable], values.q[survey.affordable])
+        recovered = usable & ~survey.affordable & (values.q > best[state])
+        if exploring:
+            self._recovered = pairs.key[recovered]
+        pairs = pairs._replace(
+            recovered=recovered,
+            value=np.where(usable | (fixed is None), values.q, np.nan),
+            patience=patience_for((stayed + 1) / (first + 1), self._learning.significance),
+            stuck=self._stuck(outcomes),
+        )
+        if exploring and self.values.uses_model:
+            pairs = pairs._replace(onward=self._onward(outcomes, survey))
+        costs = values.plan._replace(iterations=iterations, backups=backups)
+        plan = unplanned._replace(pairs=pairs, floor=values.floor)
+        return Solution(plan, survey, outcomes, values, costs)
+
+    def paying(self, outcomes: Outcomes, values: Values, margin: float) -> np.ndarray:
+        """[N]: the tried pairs whose advantage is above zero by `margin` standard errors."""
+        here = values.plan.values[self.counts.pairs[0][outcomes.pair]]
+        rest = onward_values(outcomes, values.plan.values) - here - ROUNDING * abs(here)
+        reward = outcomes.discounted_reward
+        figures = 1.0, reward + rest, outcomes.squared_reward + 2 * reward * rest + rest**2
+        return pays(*(outcomes.by_pair(x, len(values.q)) for x in figures), margin=margin)
+
+    def plan_arrays(self, solution: Solution, fixed: Affords | None, exploring: bool) -> Arrays:
+        """All that is needed to act by a solution."""
+        parts = {"classifier": self.classifier, "contexts": self.contexts if exploring else None}
+        return solution.plan.arrays() | flatten({} if fixed else parts)
+
+    def evidence(self, solution: Solution) -> Arrays:
+        """What was tried and how it went, for notes and reports."""
+        (state, option), states = self.counts.pairs, self.counts.states.rows
+        outcomes, values = solution.outcomes, solution.values
+        tries, completions, first, stayed = self.counts.record.sums.T
+        moved = (outcomes.final != state[outcomes.pair]) | outcomes.ended
+        surely = self.paying(outcomes, values, -float(ndtri(self._learning.significance)))
+        pairs = {"features": states[state], "option": option, "count": tries}
+        pairs |= {"completions": completions, "changed": outcomes.by_pair(moved, len(state))}
+        pairs |= {"first": first, "first_changed": first - stayed, "affordable": solution.usable}
+        pairs["advantage"] = np.where(surely, values.q - values.plan.values[state], 0)
+        ends = {name: getattr(outcomes, name) for name in ("pair", "count", "duration", "reward")}
+        ends["next_features"] = states[outcomes.final]
+        return flatten({"tries": pairs, "outcomes": ends, "totals": self.totals})
+
+    def _stuck(self, outcomes: Outcomes) -> np.ndarray:
+        """By a pair's own tries that changed nothing, or else by its option's."""
+        state, option = self.counts.pairs
+        stays = outcomes.where((outcomes.final == state[outcomes.pair]) & ~outcomes.ended)
+        sums = (stays.by_pair(x, len(state)) for x in (stays.discounted_reward, 1 - stays.discount))
+        own = value_of_repeating(*sums, default=np.nan)
+        return np.where(np.isnan(own), self.totals.stuck()[option], own)
+
+    def _onward(self, outcomes: Outcomes, survey: Survey) -> np.ndarray:
+        """What is untried may lie behind a pruned pair, but such a way counts for less."""
+        state = self.counts.pairs[0]
+        moves = outcomes.by_pair(outcomes.final != state[outcomes.pair], len(state)) > 0
+        share = np.where(survey.affordable, 1, self._pruned_bonus)[outcomes.pair]
+        ways = outcomes._replace(discount=outcomes.discount * share).where(moves[outcomes.pair])
+        onward, (pairs, model) = np.zeros(len(state)), self.counts.model(ways)
+        onward[pairs] = onward_bonus(model, survey.best_bonus)
+        return onward

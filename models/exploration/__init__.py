@@ -1,0 +1,1 @@
+"""Exploration bonuses: how much a further try of each option is worth."""

@@ -1,0 +1,63 @@
+"""The exploration bonus for counts with a learned affordance set."""
+
+import numpy as np
+
+from ...envs.simulators.experience import FeatureTask
+from ...store.arrays import Stateful
+from ..counts.sparse import cells_of
+from ..counts.tabular import Tally
+from ..settings import Counting
+
+MOST_PAIRED = 32  # with more features, only single ones make contexts
+
+
+class ContextBonus(Stateful):
+    """Counts each option's tries in each context: the values of one feature, or of two.
+
+    Preconditions are mostly about few features. So a try teaches the more, the less its option was
+    tried in the state's contexts, and a skill that has failed everywhere gets a new chance wherever
+    two values first meet.
+    """
+
+    STATE = ("_tries", "_has_worked", "_pruned_bonus", "_exploration")
+
+    def __init__(self, task: FeatureTask, counting: Counting, exploration: float) -> None:
+        count, self._options = len(task.sizes), task.num_options
+        self._offsets, self._values = task.offsets, sum(task.sizes)
+        self._pairs = np.triu_indices(count) if count <= MOST_PAIRED else np.diag_indices(count)
+        self.width = len(self._pairs[0])
+        self._pruned_bonus, self._exploration = counting.pruned_bonus, exploration
+        self.clear()
+
+    def add(
+        self, states: np.ndarray, option: np.ndarray, tries: np.ndarray, completions: np.ndarray
+    ) -> None:
+        """Counts the tries of N pairs, whose features are `states` [N, F]."""
+        keys = self._contexts(states) * self._options + option[:, None]
+        self._tries.add(keys.ravel(), [np.repeat(tries, self.width)])
+        self._has_worked[option[completions > 0]] = True
+
+    def clear(self) -> None:
+        self._tries, self._has_worked = Tally(width=1), np.zeros(self._options, bool)
+
+    def forget(self, keep: np.ndarray) -> None:
+        self._tries.sums *= keep[self._tries.keys % self._options, None]
+
+    def bonus(self, states: np.ndarray, tries: np.ndarray, affordable: np.ndarray) -> np.ndarray:
+        """[N, O]: about the number of a pair's untried contexts, and falling with its own tries.
+
+        A pruned pair gets a share of that, and a share of the share if its option has shown where
+        it does work. Once no context is new, all pairs go by their own tries alike, counted from
+        1 / `exploration`. So pruning puts the tries in order, and holds no pair back for good.
+        """
+        contexts, which = np.unique(self._contexts(states), return_inverse=True)
+        places, cells = cells_of(self._tries.keys, contexts, self._options)
+        table = np.ones((len(contexts), self._options), np.float32)
+        table[cells] = 1 / (1 + self._tries.sums[places, 0]) ** 2
+        untried = table[which.reshape(len(states), -1)].sum(axis=1) / np.sqrt(1 + tries)
+        share = np.where(affordable, 1, self._pruned_bonus ** (1 + self._has_worked))
+        return np.maximum(share * untried, self._exploration / (1 + self._exploration * tries))
+
+    def _contexts(self, states: np.ndarray) -> np.ndarray:
+        values = states + self._offsets
+        return values[:, self._pairs[0]] * self._values + values[:, self._pairs[1]]

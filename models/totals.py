@@ -1,0 +1,72 @@
+"""What each option has done over a whole run. Policies, notes and reports draw on it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..envs.simulators.experience import Experience, FeatureTask
+from ..store.arrays import Stateful
+from .planning.iteration import below_one
+
+
+def unchanged(rows: Experience) -> np.ndarray:
+    """[N]: whether an option left the features as they were, and the episode going."""
+    return (rows.features == rows.next_features).all(axis=1) & ~rows.terminal
+
+
+def first_tries(rows: Experience) -> np.ndarray:
+    """[N]: whether it is an option's first try since the features last changed.
+
+    Only these show how often an option fails by chance. If the features hide why it fails, its
+    repeats fail too.
+    """
+    first, failed = [], set[int]()
+    for option, stays in zip(rows.option.tolist(), unchanged(rows) & ~rows.truncated, strict=True):
+        first.append(option not in failed)
+        failed = failed | {option} if stays else set()
+    return np.array(first, bool)
+
+
+def value_of_repeating(reward: np.ndarray, lost: np.ndarray, default: float) -> np.ndarray:
+    """r / (1 − γ^T), from sums of discounted rewards and of 1 − γ^T; `default` with no data."""
+    return np.divide(reward, lost, out=np.full(len(lost), default), where=lost > 0)
+
+
+class Totals(Stateful):
+    """Sums by option. `docs/run-format.md` describes them."""
+
+    STATE = ("tries", "completions", "capped", "steps", "stalled_steps", "rewarded")
+    STATE += ("terminal", "_staying")
+
+    def __init__(self, task: FeatureTask, caps: Sequence[int] | None = None) -> None:
+        """`caps` are the most steps that each option may take."""
+        count, self._discount = task.num_options, below_one(task.discount)
+        self._caps = np.full(count, task.max_steps) if caps is None else np.array(caps)
+        self.tries, self.capped, self.steps, self.stalled_steps, self.rewarded = np.zeros(
+            (5, count)
+        )
+        self.completions = np.zeros((count, task.num_intents))
+        self.terminal = np.zeros(count)
+        self._staying = np.zeros((3, count))  # tries that changed nothing, their rewards and γ^T
+
+    def add(self, rows: Experience) -> None:
+        option, stays, failed = rows.option, unchanged(rows), ~rows.completed.any(axis=1)
+        np.add.at(self.tries, option, 1)
+        np.add.at(self.completions, option, rows.completed)
+        np.add.at(self.steps, option, rows.duration)
+        np.add.at(self.rewarded, option, rows.reward != 0)
+        ran_out = rows.truncated | (rows.duration >= self._caps[option])
+        np.add.at(self.capped, option, failed & ran_out)
+        np.add.at(self.stalled_steps, option, (rows.duration - 1) * (failed & rows.truncated))
+        np.add.at(self.terminal, option, rows.terminal)
+        kept = self._discount ** np.maximum(rows.duration, 1.0)
+        np.add.at(
+            self._staying.T, option, np.c_[stays, rows.discounted_reward, kept] * stays[:, None]
+        )
+
+    def stuck(self, option_discount: float = 1.0) -> np.ndarray:
+        """[O]: the value of repeating an option for ever while it changes nothing."""
+        tries, reward, kept = self._staying
+        sums = np.array([reward, tries - option_discount * kept])
+        pooled = value_of_repeating(*sums.sum(axis=1, keepdims=True), default=0.0)
+        return value_of_repeating(*sums, default=float(pooled[0]))

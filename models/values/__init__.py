@@ -1,0 +1,1 @@
+"""Value learners: from counts to the value of each tried pair."""

@@ -1,7 +1,7 @@
 """Small semi-Markov worlds drawn from a seed, with their exact solutions.
 
-A world is played through `reset` and `step` like any simulator. `judge` holds a run's stored policy,
-values and forecasts against what the rules give.
+A world is played through `reset` and `step` like any simulator. `loss` and `errors` hold a run's
+stored policy, values and forecasts against what the rules give.
 """
 
 from functools import cached_property
@@ -116,7 +116,7 @@ class Rules:
 
 
 class Play(gymnasium.Env):
-    """Shows the features, and whether an option is under way. Actions count only between options."""
+    """Shows the features, and whether an option is under way, during which actions are idle."""
 
     def __init__(self, rules):
         self.rules, self.action_space = rules, Discrete(len(rules.options))

@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from ...envs.simulators.experience import Experience
 from ...models.affordances.interface import Affords
-from ...models.exploration.values import ValueTries
+from ...models.exploration.values import ValueTries, detour_scale
 from ...models.factored.advice import NetworkAdviser
 from ...models.factored.learning import Networks
 from ...models.format_2 import current_networks
@@ -80,9 +80,9 @@ class NetworksFitter(Stateful):
 
     def knowledge(self) -> Arrays:
         """The plan itself, with the model, what planning has cost, and what a report shows."""
-        backups = self._networks.planning.backups
-        sweeps = self._rounds * bool(backups)
-        costs = {"planning_iterations": sweeps, "planning_backups": sweeps * backups}
+        networks = self._networks
+        costs = {"planning_iterations": self._rounds * bool(networks.planning.backups)}
+        costs["planning_backups"] = self._rounds * networks.planning.backups
         costs["affordance_set_size"] = self.set_size
         more = {"units": np.array(self._history.units()), "costs": costs, **self._evidence()}
         return self._averages | self._guidance | flatten(more)
@@ -152,6 +152,5 @@ class NetworksFitter(Stateful):
             history.newest(8 * LEAST_NEWS).features,
         )
         bonus = adviser.bonus(recent, adviser.chances(recent)[0]).max(axis=1)
-        usual = bonus.mean() if bonus.any() else 1.0
-        self._guidance = plan | {"detours": np.array(self._detours / usual)}
+        self._guidance = plan | {"detours": np.array(detour_scale(bonus, self._detours))}
         self.restored()

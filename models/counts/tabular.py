@@ -20,7 +20,8 @@ class Tally(Stateful):
     STATE = ("keys", "sums")
 
     def __init__(self, width: int) -> None:
-        self.keys, self.sums = np.zeros(0, np.int64), np.zeros((0, width))
+        self.keys: np.ndarray = np.zeros(0, np.int64)
+        self.sums: np.ndarray = np.zeros((0, width))
 
     def add(self, keys: np.ndarray, columns: list[np.ndarray]) -> None:
         keys, group = np.unique(keys, return_inverse=True)

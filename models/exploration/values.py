@@ -35,3 +35,11 @@ class ValueTries(Stateful):
 def bonus_by_values(rarity: np.ndarray, values: np.ndarray) -> np.ndarray:
     """[N, O]: the mean `ValueTries.rarity` of the states' numbered `values` [N, F]."""
     return rarity[values].mean(axis=1)
+
+
+def detour_scale(bonus: np.ndarray, share: float) -> float:
+    """The c for which the chances min(1, c · bonus) have the mean `share`, in states like these."""
+    bonus = np.sort(bonus[bonus > 0])[::-1]
+    # If the n largest are certain, the others must make up the rest.
+    rest = (share * len(bonus) - np.arange(len(bonus))) / np.cumsum(bonus[::-1])[::-1]
+    return float(rest.max(initial=0))

@@ -1,5 +1,7 @@
 """Advice from the published networks. It needs no JAX."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.special import expit
 
@@ -10,6 +12,8 @@ from ..interface import Arrays, unnest
 from ..planning.advice import Advice, patience_for
 from ..sets import threshold
 from .perceptron import SavedLayers, Thermometer, option_odds, option_values
+
+KEPT_STATES = 64  # whose advice is remembered
 
 
 class NetworkAdviser:
@@ -24,6 +28,7 @@ class NetworkAdviser:
             task.offsets,
             float(plan["threshold"]),
         )
+        self._advised = lru_cache(KEPT_STATES)(self._advise)
         self._classifier, self._values = (
             SavedLayers(unnest(x, plan)) for x in ("chances", "values")
         )
@@ -50,6 +55,9 @@ class NetworkAdviser:
         )
 
     def advise(self, features: Features) -> Advice:
+        return self._advised(features)
+
+    def _advise(self, features: Features) -> Advice:
         plan, state = self._plan, np.array([features])
         (chance, stays), q = self.chances(state), self._q(state)
         by_intents = self._fixed(state) if self._fixed else threshold(chance, self._k)

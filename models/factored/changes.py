@@ -34,7 +34,7 @@ class _Group(NamedTuple):
     logits: jax.Array  # [moves, G, B]
     readout: jax.Array  # [moves, G, D]
 
-    def odds(self, logits: jax.Array, before: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def odds(self, logits: jax.Array, before: jax.Array) -> tuple[Any, jax.Array]:
         """Each move's result and odds, from its logit [moves, ...] and the values [...]."""
         amount = np.append(np.arange(self.size), _steps(self.size)).astype(np.int32)
         is_change, spread = np.arange(len(amount)) >= self.size, (-1,) + (1,) * before.ndim

@@ -23,7 +23,7 @@ class FeatureClassifier(Network):
         self, sizes: Sequence[int], options: int, training: Training, hidden: Sequence[int]
     ) -> None:
         code, inputs = Thermometer(sizes), (np.zeros((1, len(sizes)), np.int32),)
-        layers = HaikuLayers(hidden)
+        layers = HaikuLayers(hidden, training.seed)
         super().__init__(lambda x: option_odds(layers, options, code(x)), inputs, training)
 
     def batch(self, drawn: Balanced) -> Any:

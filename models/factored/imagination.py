@@ -10,7 +10,7 @@ import numpy as np
 from .history import Units
 from .model import FactoredModel
 from .networks import of_option
-from .values import Backups, OptionValues
+from .values import Backups, OptionValues, Survey
 
 BRANCHES = 4  # options backed up in each state: the best, and others that are affordable
 GREEDY_SHARE = 0.5  # how often a run goes on with the best of them
@@ -46,7 +46,7 @@ class Imagination:
 
         def step(here: Any, draw: dict[str, jax.Array]) -> tuple[Any, Backups]:
             features, survey = here
-            option = _branches(jnp.where(survey.affordable, survey.q, -jnp.inf), draw["options"])
+            option = _branches(survey, draw["options"])
             completed = draw["completed"] < of_option(survey.chance, option)
             before, luck = (jnp.repeat(x, BRANCHES, axis=0) for x in (features, draw["features"]))
             target, goes_on, there = self._back_up(
@@ -87,9 +87,10 @@ class Imagination:
         return target, goes_on * ~met, (after, there)
 
 
-def _branches(q: jax.Array, uniform: jax.Array) -> jax.Array:
+def _branches(survey: Survey, uniform: jax.Array) -> jax.Array:
     """The best option, and others spread evenly over the affordable ones [B, BRANCHES]."""
-    so_far = jnp.cumsum(jnp.isfinite(q).astype(np.float32), axis=1)
+    so_far = jnp.cumsum(survey.affordable.astype(np.float32), axis=1)
     places = (uniform + np.arange(BRANCHES - 1) / (BRANCHES - 1)) % 1 * so_far[:, -1:]
     others = (so_far[:, None, :] <= places[:, :, None]).sum(axis=2)
-    return jnp.concatenate([q.argmax(axis=1)[:, None], others], axis=1)
+    best = (survey.q + jnp.log(survey.affordable)).argmax(axis=1)
+    return jnp.concatenate([best[:, None], others], axis=1)

@@ -80,8 +80,8 @@ class Networks(Stateful):
             losses |= self.model.fit(batch, inside[kept], MODEL_PRIOR * prior)
         if self.planning.backups:
             backups = self._backups(transitions, units, rng)
-            prior *= VALUE_PRIOR * (self.model is None)
-            losses |= self.values.fit(backups, np.ones(len(backups.option), bool), prior)
+            strength = VALUE_PRIOR * prior * (self.model is None)
+            losses |= self.values.fit(backups, np.ones(len(backups.option), bool), strength)
         return losses
 
     def paying(self, margin: float) -> np.ndarray:

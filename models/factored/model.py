@@ -52,7 +52,7 @@ class FactoredModel(Network):
     """
 
     def __init__(self, task: FeatureTask, training: Training, hidden: Sequence[int]) -> None:
-        sizes, self._task, self._layers = task.sizes, task, HaikuLayers(hidden)
+        sizes, self._task, self._layers = task.sizes, task, HaikuLayers(hidden, training.seed)
         self.changes, self._code = Changes(sizes), Thermometer(sizes)
         inputs = np.zeros((1, len(sizes)), np.int32), np.zeros(1, np.int32), np.zeros(1, bool)
         super().__init__(self._expect, inputs, training)
@@ -101,28 +101,24 @@ class FactoredModel(Network):
     ) -> Outcome:
         steps, reward = (expected.base + jax.nn.relu(summary) @ expected.by_changes).T
         reward += (self._code(after) - self._code(before)) @ expected.worth
-        return Outcome(after, steps, jnp.where(ended, expected.last_reward, reward))
+        return Outcome(after, steps, jnp.asarray(jnp.where(ended, expected.last_reward, reward)))
 
     def _expect(self, features: jax.Array, option: jax.Array, completed: jax.Array) -> Expectation:
         layers, cases, first = self._layers, 2 * self._task.num_options, self.changes.first_logits
-        case, code, normal = (
-            2 * option + completed,
-            self._code(features),
-            hk.initializers.RandomNormal(0.5),
-        )
-        hidden = torso(layers, code, hk.Embed(cases, layers.hidden[0], w_init=normal)(case))
-        by_case = _zeros("direct", "w", cases, len(first))[case] + _zeros("direct", "b", len(first))
-        embedding = hk.Embed(
-            sum(self._task.sizes), SUMMARY, w_init=normal, name="values"
-        ).embeddings
+        case, code, table = 2 * option + completed, self._code(features), layers.table
+        own = table("embed", "embeddings", cases, layers.hidden[0], scale=0.5)[case]
+        hidden = torso(layers, code, own)
+        with hk.name_scope("direct"):  # as a look-up: with hundreds of cases a product is slow
+            by_case = table("", "w", cases, len(first))[case] + table("", "b", len(first))
+        embedding = table("values", "embeddings", sum(self._task.sizes), SUMMARY, scale=0.5)
         moves = Moves(
             layers.linear("changes", len(first), hidden, first) + GAIN * by_case,
             layers.linear("summary", SUMMARY, hidden),
             embedding,
-            GAIN * _zeros("readout", "w", len(first), SUMMARY),
+            GAIN * table("readout", "w", len(first), SUMMARY),
         )
         last_moves = moves._replace(
-            logits=moves.logits + GAIN * _zeros("last", "logits", len(first)),
+            logits=moves.logits + GAIN * table("last", "logits", len(first)),
             summary=layers.linear("last_summary", SUMMARY, hidden),
         )
         plain = jnp.concatenate([jax.nn.one_hot(case, cases), code], axis=1)
@@ -136,8 +132,8 @@ class FactoredModel(Network):
             ending,
             last,
             jnp.stack([steps, reward], axis=1),
-            GAIN * hk.get_parameter("worth", code.shape[1:], init=jnp.zeros),
-            _zeros("by_changes", "w", SUMMARY, 2),
+            GAIN * table("", "worth", code.shape[1]),
+            table("by_changes", "w", SUMMARY, 2),
             layers.linear("undiscounted", 2, hidden, 0),
         )
 
@@ -146,8 +142,3 @@ def _moves(expected: Expectation, ended: Any) -> Moves:
     ended, usual, last = jnp.reshape(ended, (-1, 1)), expected.moves, expected.last_moves
     logits, summary = (jnp.where(ended, last[part], usual[part]) for part in range(2))
     return usual._replace(logits=logits, summary=summary)
-
-
-def _zeros(module: str, name: str, *shape: int) -> jax.Array:
-    with hk.name_scope(module):
-        return hk.get_parameter(name, shape, init=jnp.zeros)

@@ -1,6 +1,8 @@
 """The Haiku functions over features, and how they are trained."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -13,26 +15,51 @@ import optax
 from ..interface import Arrays, Training
 from ..networks.optimizers import Terms
 from ..networks.trainer import Trainer
-from ..networks.weights import first_weights
 from .perceptron import GAIN
 
 ROWS_PER_CALL = 2000
 
 
 class HaikuLayers:
-    """`perceptron.Layers` that make Haiku's modules."""
+    """`perceptron.Layers` that make Haiku's modules. First weights are drawn in NumPy, as JAX would
+    take seconds to compile that."""
 
-    def __init__(self, hidden: Sequence[int]) -> None:
-        self.hidden = hidden
+    def __init__(self, hidden: Sequence[int], seed: int) -> None:
+        self.hidden, self._rng = hidden, np.random.default_rng([seed, *b"layers"])
 
     def linear(self, name: str, width: int, inputs: Any, start: Any = None) -> Any:
-        if start is None:
-            return hk.Linear(width, name=name)(inputs)
-        zero, bias = hk.initializers.Constant(0), hk.initializers.Constant(start)
-        return hk.Linear(width, w_init=zero, b_init=bias, name=name)(inputs)
+        size = inputs.shape[-1]
+        with hk.name_scope(name):
+            w = self.table("", "w", size, width, scale=(start is None) / max(size, 1) ** 0.5)
+            return inputs @ w + self.table("", "b", width, mean=0 if start is None else start)
 
     def relu(self, inputs: Any) -> Any:
         return jax.nn.relu(inputs)
+
+    def table(self, module: str, name: str, *shape: int, mean: Any = 0, scale: float = 0) -> Any:
+        """A weight of this shape, which begins normally distributed."""
+
+        def draw(shape: Any, dtype: Any) -> Any:
+            return self._rng.normal(mean, scale, shape).astype(dtype)
+
+        with hk.name_scope(module) if module else nullcontext():
+            return jnp.asarray(hk.get_parameter(name, shape, init=draw))
+
+
+def _first_weights(function: Callable[..., Any], inputs: tuple[np.ndarray, ...]) -> hk.Params:
+    """As Haiku's `init`, but it only traces the function."""
+    params: defaultdict[str, Any] = defaultdict(dict)
+
+    def create(next_creator: Any, shape: Any, dtype: Any, init: Any, context: Any) -> Any:
+        params[context.module_name][context.name] = weight = init(shape, dtype)
+        return weight
+
+    def creating(*inputs: jax.Array) -> None:
+        with hk.custom_creator(create):
+            function(*inputs)
+
+    jax.eval_shape(hk.transform(creating).init, None, *inputs)
+    return dict(params)
 
 
 def sparsity(params: hk.Params) -> Any:
@@ -53,9 +80,8 @@ class Network:
         self, function: Callable[..., Any], inputs: tuple[np.ndarray, ...], training: Training
     ) -> None:
         """`inputs` have the shapes and types that the function takes."""
-        transformed = hk.transform(function)
-        self.apply = hk.without_apply_rng(transformed).apply
-        init = partial(first_weights, transformed, training.seed, *inputs)
+        self.apply = hk.without_apply_rng(hk.transform(function)).apply
+        init = partial(_first_weights, function, inputs)
         optimizer = optax.adam(training.learning_rate)
         self._trainer = Trainer(init, self._terms, optimizer, training.batch_size, ROWS_PER_CALL)
         self.save = self._trainer.save

@@ -70,7 +70,7 @@ class OptionValues(Network):
     ) -> None:
         """`allowed` is the threshold of a learned set, or a fixed set."""
         code, inputs = Thermometer(sizes), (np.zeros((1, len(sizes)), np.int32),)
-        layers = HaikuLayers(hidden)
+        layers = HaikuLayers(hidden, training.seed)
         super().__init__(lambda x: option_values(layers, options, code(x)), inputs, training)
         self.horizon, self._classifier, self._allowed = horizon, classifier, allowed
         self.recovered = np.zeros(options, bool)  # the options that may be taken where pruned
@@ -89,7 +89,8 @@ class OptionValues(Network):
         else:
             affordable = threshold(chance, self._allowed)
         q = self.apply(weights[1], features)
-        return Survey(chance, q, affordable, jnp.where(affordable | weights[2], q, -jnp.inf).max(1))
+        best = jnp.max(q, axis=1, where=affordable | weights[2], initial=-jnp.inf)
+        return Survey(chance, q, affordable, best)
 
     def _fixed_set(self, features: Any) -> np.ndarray:
         """An imagined state may be one for which the set has nothing; then anything goes."""

@@ -90,7 +90,9 @@ class Trainer:
         return *optimizer.end(carry), sums
 
     def _optimizer_state(self) -> Any:
-        return self._optimizer.init(self.params) if self._state is None else self._state
+        if self._state is None:
+            self._state = jax.jit(self._optimizer.init)(self.params)
+        return self._state
 
     def save(self) -> Arrays:
         return named_arrays(WEIGHTS, self.params) | named_arrays(OPTIMIZER, self._optimizer_state())

@@ -60,7 +60,7 @@ class Config(
 
 
 PARTS: tuple[Any, ...] = Config.__bases__
-FIELDS = {field.name: field for part in PARTS for field in dataclasses.fields(part)}
+FIELDS: dict[str, Any] = {field.name: field for part in PARTS for field in dataclasses.fields(part)}
 CLUSTER_FIELDS = tuple(field.name for field in dataclasses.fields(Cluster))
 COMMON = ("env", "env_args", "steps", "seed", "out", "runtime", "actors", "eval_every")
 COMMON += ("model", "affordances", "planner", "start_from")
@@ -106,7 +106,7 @@ def make_config(*layers: Mapping[str, Any]) -> Config:
 def add_flags(parser: Any, names: Iterable[str]) -> None:
     """Adds a flag for each named setting to a parser or argument group."""
     for name in names:
-        field = FIELDS[name]
+        field: Any = FIELDS[name]
         parse, text = field.metadata["parse"], field.metadata["help"]
         if not is_unset(field.default) and field.default != ():
             shown = " ".join(map(str, field.default)) if parse is counts else field.default

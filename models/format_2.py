@@ -35,9 +35,9 @@ def current_counts(arrays: Arrays, learner: CountsLearner) -> Arrays:
     counts.states.add(arrays["states"])
     counts.add_outcomes(pair, arrival, np.c_[sums, sums[:, 4] ** 2 / sums[:, 0]].T)
     tries, _, completions = arrays["record/sums"].T
-    counts.record.add(arrays["record/keys"], [tries, completions, 0 * tries, 0 * tries])
+    counts.record.add(arrays["record/keys"], [tries, completions, 0 * tries, tries, 0 * tries])
     stayed = sums[:, 0] * (final == pair // options) * (1 - ended)
-    counts.record.add(pair, [0 * stayed, 0 * stayed, sums[:, 0], stayed])
+    counts.record.add(pair, list(np.outer([0, 0, 1, 0, 1], stayed)))
     state, option = counts.pairs
     contexts.add(counts.states.rows[state], option, tries, completions)
     values = {"table": unnest("values", arrays), "unusable": np.zeros(0, np.int64), "replays": 0}
@@ -58,6 +58,7 @@ def current_networks(arrays: Arrays, fresh: Arrays, task: FeatureTask) -> Arrays
     parts: dict[str, Any] = {
         x: unnest(x, arrays) for x in ("chances", "values", "model", "history")
     }
+    fresh = {name: x for name, x in fresh.items() if "/history/" not in name}
     return fresh | flatten(
         {"networks": parts, "tries": unnest("tries", arrays), "averages": weights}
         | {"rounds": rounds, "trained_on": trained_on, "guidance": current_plan(guidance, task)}

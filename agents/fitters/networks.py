@@ -97,7 +97,7 @@ class NetworksFitter(Stateful):
         """What was tried and how it went, for notes and reports: a pair for each of some rows."""
         networks, tries = self._networks, self._history.tries()
         index, weight = tries.of_each_case(SHOWN // self._task.num_options + 1)
-        rows, first = tries.take(index), tries.first[index]
+        rows = tries.take(index)
         count, total, _ = networks.advantages
         surely = networks.paying(-float(ndtri(networks.learning.significance)))
         gain = np.divide(total * self._history.units().reward, count, where=surely, out=0 * total)
@@ -106,7 +106,6 @@ class NetworksFitter(Stateful):
             "completions": rows.completed[:, 0] * weight,
             "changed": weight * ~unchanged(rows),
         }
-        pairs |= {"first": first * weight, "first_changed": first * pairs["changed"]}
         pairs["affordable"] = self._adviser.affordable(rows.features)[
             np.arange(len(index)), rows.option
         ]

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from scipy.special import ndtri
 
 from ...envs.simulators.experience import Experience, FeatureTask
 from ...store.arrays import Stateful
+from ..planning.advice import patience_for
 from ..planning.iteration import PartialModel, below_one
 from ..time_limits import at_horizon, censoring_weights
 from ..totals import unchanged
@@ -43,15 +45,15 @@ class FeatureCounts(Stateful):
 
     Attributes:
         states: The feature tuples seen, numbered.
-        record: By state · O + option: the tries, those that completed an intent, the first tries,
-            and those of them that changed nothing.
+        record: By state · O + option: the tries, those that completed an intent, those that changed
+            nothing, the first tries, and the first tries that changed nothing.
     """
 
     STATE = ("states", "record", "_arrivals", "_outcomes")
 
     def __init__(self, task: FeatureTask, significance: float) -> None:
         self.task, self._significance = task, significance
-        self.states, self.record = Numbering(len(task.sizes), MOST_STATES), Tally(width=4)
+        self.states, self.record = Numbering(len(task.sizes), MOST_STATES), Tally(width=5)
         self._arrivals = Numbering(3, MOST_ARRIVALS)  # final state, duration, and kind of ending
         self._outcomes = Tally(width=6)
 
@@ -64,7 +66,8 @@ class FeatureCounts(Stateful):
         """`first` tells which rows are first tries."""
         pair = self.states.add(batch.features) * self.task.num_options + batch.option
         ones, completed = np.ones(batch.size), batch.completed.any(axis=1)
-        self.record.add(pair, [ones, completed, first, first & unchanged(batch)])
+        stays = unchanged(batch)
+        self.record.add(pair, [ones, completed, stays, first, first & stays])
         ending = np.select([batch.terminal, batch.cut, batch.truncated], [TERMINAL, CUT, TRUNCATED])
         arrival = np.column_stack([self.states.add(batch.next_features), batch.duration, ending])
         discount = below_one(self.task.discount) ** batch.duration.astype(float)
@@ -114,6 +117,20 @@ class FeatureCounts(Stateful):
         np.maximum.at(best, state, reward / (1 - np.bincount(row, onward)))
         floor = float(np.min(best[state], initial=0))
         return pairs, PartialModel(count, state, option, reward, future.dot, floor, future)
+
+    def patience(self) -> np.ndarray:
+        """[N]: how often in a row each tried pair may change nothing by chance.
+
+        If the features hide nothing, a repeat fails as often as a first try in the same state. An
+        option gets endless patience unless a Cochran–Mantel–Haenszel test refutes that.
+        """
+        tries, _, stays, first, first_stays = self.record.sums.T
+        share, option = stays / tries, self.pairs[1]
+        surplus = np.bincount(option, first * share - first_stays)
+        variance = np.bincount(option, first * (1 - first / tries) * share * (1 - share))
+        hides = surplus > -ndtri(self._significance) * np.sqrt(np.maximum(variance, 1e-9))
+        patience = patience_for((first_stays + 1) / (first + 1), self._significance)
+        return np.where(hides[option], patience, np.inf)
 
     def _scale(self, by_pair: np.ndarray) -> None:
         pair = self.record.keys.searchsorted(self._outcomes.keys // MOST_ARRIVALS)

@@ -12,7 +12,6 @@ from ..affordances.recovery import pays
 from ..affordances.regression import Regression
 from ..exploration.contexts import ContextBonus
 from ..exploration.routes import onward_bonus
-from ..planning.advice import patience_for
 from ..planning.iteration import Plan
 from ..settings import Counting, Learning
 from ..totals import Totals, first_tries, value_of_repeating
@@ -103,7 +102,7 @@ class CountsLearner(Stateful):
             exploring: Whether the plan is for actors, who also need the way to what is untried.
         """
         counts, outcomes = self.counts, self.counts.outcomes()
-        tries, completions, first, stayed = counts.record.sums.T.copy()
+        tries, completions = counts.record.sums.T[:2].copy()
         pairs = Pairs.unplanned(counts.record.keys, tries, completions)
         unplanned = CountsPlan(counts.states.rows, pairs, 0.0)
         survey = self.adviser(unplanned, fixed, exploring).survey()
@@ -126,7 +125,7 @@ class CountsLearner(Stateful):
         pairs = pairs._replace(
             recovered=recovered,
             value=np.where(usable | (fixed is None), values.q, np.nan),
-            patience=patience_for((stayed + 1) / (first + 1), self._learning.significance),
+            patience=counts.patience(),
             stuck=self._stuck(outcomes),
         )
         if exploring and self.values.uses_model:
@@ -152,12 +151,11 @@ class CountsLearner(Stateful):
         """What was tried and how it went, for notes and reports."""
         (state, option), states = self.counts.pairs, self.counts.states.rows
         outcomes, values = solution.outcomes, solution.values
-        tries, completions, first, stayed = self.counts.record.sums.T
-        moved = (outcomes.final != state[outcomes.pair]) | outcomes.ended
+        tries, completions, stays, *_ = self.counts.record.sums.T
         surely = self.paying(outcomes, values, -float(ndtri(self._learning.significance)))
         pairs = {"features": states[state], "option": option, "count": tries}
-        pairs |= {"completions": completions, "changed": outcomes.by_pair(moved, len(state))}
-        pairs |= {"first": first, "first_changed": first - stayed, "affordable": solution.usable}
+        pairs |= {"completions": completions, "changed": tries - stays}
+        pairs["affordable"] = solution.usable
         pairs["advantage"] = np.where(surely, values.q - values.plan.values[state], 0)
         ends = {name: getattr(outcomes, name) for name in ("pair", "count", "duration", "reward")}
         ends["next_features"] = states[outcomes.final]

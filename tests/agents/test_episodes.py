@@ -90,7 +90,7 @@ def test_evaluation_teaches_nothing_and_a_resume_changes_nothing(tmp_path):
     for log in ("learner", "evaluator", "options"):
         assert metrics(whole, log).equals(metrics(parts, log))
     seldom = learn(tmp_path / "seldom", env, 1000, block_size=50, eval_episodes=1)
-    values = [np.load(out / "policy.npz")["value"] for out in (whole, seldom)]
+    values = [np.load(out / "policy.npz")["pairs/value"] for out in (whole, seldom)]
     np.testing.assert_allclose(*values)
     assert metrics(whole).episode_length.iloc[-1] == pytest.approx(5 / 0.8, abs=1.2)
 

@@ -10,6 +10,7 @@ from helpers import ROOT, episode, metrics, summary, tapm
 from tapm.agents import load_policy
 from tapm.analysis import load_run
 from tapm.envs import make_domain
+from tapm.models import load_model
 from tapm.programs import resume
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -53,6 +54,8 @@ def test_a_run_of_format_2_plays_and_resumes(stored, tmp_path):
     run, config = shutil.copytree(stored, tmp_path / "run"), load_run(stored).config
     env = make_domain(config["env"], **config.get("env_args", {})).make_env()
     assert episode(env, load_policy(run, seed=0), seed=0)[1] >= 1
+    if config["planner"] != "q-learning":
+        assert load_model(run).options
     before, after = metrics(run), metrics(resume(run, config["steps"] + 1))
     assert after.iloc[:-1].equals(before)
     # One step teaches nothing, so the same episodes go as they did.

@@ -27,7 +27,7 @@ def _of_counts(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Advise
     classifier, contexts = Regression(task, 0.0, Counting()), None
     classifier.restore(unnest("classifier", plan))
     if for_actors := unnest("contexts", plan):
-        contexts = ContextBonus(task, Counting(), 0.0)
+        contexts = ContextBonus(task, Counting(), 0.0, 0.0)
         contexts.restore(for_actors)
     return CountsAdviser(CountsPlan.of(plan), task.num_options, classifier, contexts)
 

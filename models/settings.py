@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..store.settings import (
+    BELOW_ONE,
     DISCOUNT,
     FRACTION,
     NOT_NEGATIVE,
@@ -89,6 +90,9 @@ class Factoring:
         "of the classifier and of the model in each round")
     sparsity: float = setting(1.0, NOT_NEGATIVE, "X", "the strength of their L1 prior")
     value_rate: float = setting(1 / 3, POSITIVE, "X", "the values' share of the learning rate")
+    action_gap: float = setting(Usual(0.75), BELOW_ONE, "X",
+        "advantage learning: the share of its gap to the best value that a backup loses "
+        "(default: 0.75, or the domain's)")
     averaging: float = setting(0.1, DISCOUNT, "X", "the newest weights' share in published ones")
     detours: float = setting(0.45, FRACTION, "X",
         "the share of a curious actor's choices that leave the plan, with --exploration's")

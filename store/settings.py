@@ -78,6 +78,7 @@ def switch(value: Any) -> bool:
 FRACTION = number("a number in [0, 1], such as 0.5", lambda x: 0 <= x <= 1)
 DISCOUNT = number("a number in (0, 1], such as 0.9", lambda x: 0 < x <= 1)
 PROBABILITY = number("a number in (0, 1), such as 0.01", lambda x: 0 < x < 1)
+BELOW_ONE = number("a number in [0, 1), such as 0.5", lambda x: 0 <= x < 1)
 NOT_NEGATIVE = number("a number from 0 up", lambda x: x >= 0)
 POSITIVE = number("a number above 0, such as 0.01", lambda x: x > 0)
 

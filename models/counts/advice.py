@@ -109,7 +109,7 @@ class CountsAdviser:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         affordable, chance = self._affordances.estimate(states, tries, completions)
         if self._contexts:
-            return (affordable, chance, self._contexts.bonus(states, tries, affordable))
+            return (affordable, chance, self._contexts.bonus(states, tries, affordable, chance))
         return affordable, chance, affordable / np.sqrt(1 + tries)
 
     def _columns(self, ids: np.ndarray, count: int) -> list[np.ndarray]:

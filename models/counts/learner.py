@@ -56,7 +56,7 @@ class CountsLearner(Stateful):
         self.task, self._learning, self.values, self.totals = task, learning, values, totals
         self.counts = FeatureCounts(task, learning.significance)
         self.classifier = Regression(task, learning.threshold, counting)
-        self.contexts = ContextBonus(task, counting, exploration)
+        self.contexts = ContextBonus(task, counting, exploration, learning.threshold)
         self._pruned_bonus = counting.pruned_bonus
         self._recovered = np.zeros(0, np.int64)  # the keys of pairs that the actors' plan took back
 

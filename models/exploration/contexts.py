@@ -19,14 +19,16 @@ class ContextBonus(Stateful):
     two values first meet.
     """
 
-    STATE = ("_tries", "_has_worked", "_pruned_bonus", "_exploration")
+    STATE = ("_tries", "_has_worked", "_pruned_bonus", "_exploration", "_k")
 
-    def __init__(self, task: FeatureTask, counting: Counting, exploration: float) -> None:
+    def __init__(self, task: FeatureTask, counting: Counting, exploration: float, k: float) -> None:
+        """`k` is the threshold of the affordance set."""
         count, self._options = len(task.sizes), task.num_options
         self._offsets, self._values = task.offsets, sum(task.sizes)
         self._pairs = np.triu_indices(count) if count <= MOST_PAIRED else np.diag_indices(count)
         self.width = len(self._pairs[0])
         self._pruned_bonus, self._exploration = counting.pruned_bonus, exploration
+        self._k = k
         self.clear()
 
     def add(
@@ -43,19 +45,23 @@ class ContextBonus(Stateful):
     def forget(self, keep: np.ndarray) -> None:
         self._tries.sums *= keep[self._tries.keys % self._options, None]
 
-    def bonus(self, states: np.ndarray, tries: np.ndarray, affordable: np.ndarray) -> np.ndarray:
+    def bonus(
+        self, states: np.ndarray, tries: np.ndarray, affordable: np.ndarray, chance: np.ndarray
+    ) -> np.ndarray:
         """[N, O]: about the number of a pair's untried contexts, and falling with its own tries.
 
-        A pruned pair gets a share of that, and a share of the share if its option has shown where
-        it does work. Once no context is new, all pairs go by their own tries alike, counted from
-        1 / `exploration`. So pruning puts the tries in order, and holds no pair back for good.
+        A pruned pair gets a share of that: the more, the nearer its `chance` is to the threshold,
+        and the less if its option has shown where it does work. Once no context is new, all pairs
+        go by their own tries alike, counted from 1 / `exploration`. So pruning puts the tries in
+        order, and holds no pair back for good.
         """
         contexts, which = np.unique(self._contexts(states), return_inverse=True)
         places, cells = cells_of(self._tries.keys, contexts, self._options)
         table = np.ones((len(contexts), self._options), np.float32)
         table[cells] = 1 / (1 + self._tries.sums[places, 0]) ** 2
         untried = table[which.reshape(len(states), -1)].sum(axis=1) / np.sqrt(1 + tries)
-        share = np.where(affordable, 1, self._pruned_bonus ** (1 + self._has_worked))
+        least = self._pruned_bonus ** (1 + self._has_worked)
+        share = np.where(affordable, 1, np.clip(chance / (self._k or 1), least, 1))
         return np.maximum(share * untried, self._exploration / (1 + self._exploration * tries))
 
     def _contexts(self, states: np.ndarray) -> np.ndarray:

@@ -55,7 +55,9 @@ class Imagination:
             taken = BRANCHES * jnp.arange(len(starts)) + (draw["greedy"][:, 0] > GREEDY_SHARE)
             alive = goes_on[taken] > 0.5  # or else the run starts again
             there = jax.tree.map(lambda x, y: jnp.where(alive, x[taken].T, y.T).T, there, first)
-            return there, Backups(features, option, target.reshape(option.shape))
+            own, best = of_option(survey.q, option), survey.value[:, None]
+            target = self._values.widened(target.reshape(option.shape), own, best)
+            return there, Backups(features, option, target)
 
         return jax.lax.scan(step, first, draws)[1]
 

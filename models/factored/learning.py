@@ -16,10 +16,11 @@ from .classifier import FeatureClassifier
 from .history import History, Rows, Units
 from .imagination import BRANCHES, Imagination
 from .model import FactoredModel
-from .values import Backups, Horizon, OptionValues
+from .values import Advantages, Backups, Horizon, OptionValues
 
-# The weight of `sparsity`, against the summed loss of all real rows.
-CLASSIFIER_PRIOR, MODEL_PRIOR, VALUE_PRIOR = 0.5, 2.0, 1.0
+# The weight of `sparsity`, against the summed loss of all real rows. That of the values is for each
+# unit of discount that an option costs: a prior that is large beside it hides the gaps between them.
+CLASSIFIER_PRIOR, MODEL_PRIOR, VALUE_PRIOR = 0.5, 2.0, 6.5
 
 
 class Networks(Stateful):
@@ -55,7 +56,7 @@ class Networks(Stateful):
         states = max(training.batch_size // BRANCHES, 1) if self.model else training.batch_size
         rate = factoring.value_rate * training.learning_rate
         slower = replace(training, learning_rate=rate, batch_size=states)
-        horizon = Horizon(task.discount, planning.option_discount)
+        horizon = Horizon(task.discount, planning.option_discount, factoring.action_gap)
         allowed = 0.0 if learning.affordances == EVERYTHING else fixed or learning.threshold
         self.values = OptionValues(*shape, slower, hidden, horizon, self.chances, allowed)
         self._imagination = self.model and Imagination(self.model, self.values, planning.depth)
@@ -80,7 +81,8 @@ class Networks(Stateful):
             losses |= self.model.fit(batch, inside[kept], MODEL_PRIOR * prior)
         if self.planning.backups:
             backups = self._backups(transitions, units, rng)
-            strength = VALUE_PRIOR * prior * (self.model is None)
+            cost = 1 - self.values.horizon.after(1)
+            strength = VALUE_PRIOR * cost * prior * (self.model is None)
             losses |= self.values.fit(backups, np.ones(len(backups.option), bool), strength)
         return losses
 
@@ -95,30 +97,26 @@ class Networks(Stateful):
         """For one step of fitted value iteration, or of Q-learning."""
         count = self.planning.backups
         rows = transitions.uniform(count, rng)
-        if not self._imagination:
-            real = self.values.backups(rows, units)
-            if self._prunes:
-                self._weigh_pruned(real)
-            return real
         starts = rows.features[: max(count // (BRANCHES * self.planning.depth), 1)]
-        backups = self._imagination.backups(starts, units, rng)
-        if self._prunes:
-            real = self.values.backups(rows, units)
-            pruned = np.flatnonzero(self._weigh_pruned(real))[: len(backups.option) // 2]
-            option, target = (x[pruned].repeat(BRANCHES, axis=1) for x in real[1:])
-            both = zip(backups, (real.features[pruned], option, target), strict=True)
-            backups = Backups(*map(np.concatenate, both))
+        if self._imagination and not self._prunes:
+            backups = self._imagination.backups(starts, units, rng)
+        else:
+            backups, advantages = self.values.backups(rows, units)
+            self._weigh(rows.option, advantages)
+            if self._imagination:
+                real, backups = backups, self._imagination.backups(starts, units, rng)
+                pruned = np.flatnonzero(advantages.pruned)[: len(backups.option) // 2]
+                option, target = (x[pruned].repeat(BRANCHES, axis=1) for x in real[1:])
+                both = zip(backups, (real.features[pruned], option, target), strict=True)
+                backups = Backups(*map(np.concatenate, both))
         order = rng.permutation(len(backups.option))
         return Backups(*(column[order] for column in backups))
 
-    def _weigh_pruned(self, real: Backups) -> np.ndarray:
-        """Measures the advantages of pruned pairs, and returns which rows are such."""
-        pruned, expected, seen = self.values.advantages(real)
-        hopeful = pruned & (expected > 0)
-        option, count = real.option[hopeful, 0], self.task.num_options
-        sums = np.array([np.bincount(option, seen[hopeful] ** n, count) for n in range(3)])
-        # Scaled to the whole history, of which the rows are a sample.
-        sums = sums * self.history.rows.size / len(seen)
+    def _weigh(self, option: np.ndarray, advantages: Advantages) -> None:
+        """Takes in the real advantages of the pruned pairs that seem to pay."""
+        hopeful = advantages.pruned & (advantages.expected > 0) & self._prunes
+        seen, count = advantages.seen[hopeful], self.task.num_options
+        sums = np.array([np.bincount(option[hopeful], seen**n, count) for n in range(3)])
+        sums = sums * self.history.rows.size / len(option)  # the rows are a sample of the history
         self.advantages += self.factoring.averaging * (sums - self.advantages)
         self.restored()
-        return pruned

@@ -14,6 +14,7 @@ from ..interface import Training
 from ..losses import masked_mean
 from ..networks.optimizers import Terms
 from ..sets import threshold
+from ..totals import unchanged
 from .classifier import FeatureClassifier
 from .history import Units
 from .networks import HaikuLayers, Network, of_option
@@ -48,6 +49,7 @@ class Advantages(NamedTuple):
 class Horizon(NamedTuple):
     discount: float  # for each step
     option_discount: float  # for each option, on top of that
+    gap: float = 0.0  # of advantage learning
 
     def after(self, duration: Any) -> Any:
         return self.option_discount * self.discount ** np.maximum(duration, 1)
@@ -98,17 +100,26 @@ class OptionValues(Network):
         mask = self._allowed(np.asarray(features))
         return mask | ~mask.any(axis=1, keepdims=True)
 
-    def backups(self, rows: Experience, units: Units) -> Backups:
+    def backups(self, rows: Experience, units: Units) -> tuple[Backups, Advantages]:
         """SMDP Q-learning's, from real transitions. The time limit is no ending."""
-        future = np.asarray(self._survey(self.weights, rows.next_features).value) * ~rows.terminal
-        target = rows.discounted_reward / units.reward + self.horizon.after(rows.duration) * future
-        return Backups(rows.features, rows.option[:, None], target.astype(np.float32)[:, None])
+        weights, own = self.weights, (np.arange(rows.size), rows.option)
+        here = Survey(*map(np.asarray, self._survey(weights, rows.features)))
+        there = np.asarray(self._survey(weights, rows.next_features).value)
+        reward = rows.discounted_reward / units.reward
+        discount = self.horizon.after(rows.duration) * ~rows.terminal
+        target = self.widened(reward + discount * there, here.q[own], here.value)
+        # Where nothing changes, both ends go by one value. Or an option that does nothing, once it
+        # was overrated and had come back, would confirm itself.
+        best = np.where(here.affordable, here.q, -np.inf).max(axis=1)
+        seen = reward + discount * np.where(unchanged(rows), best, there) - best
+        backups = Backups(rows.features, rows.option[:, None], target.astype(np.float32)[:, None])
+        return backups, Advantages(~here.affordable[own], here.q[own] - best, seen)
 
-    def advantages(self, real: Backups) -> Advantages:
-        _, q, affordable, _ = map(np.asarray, self._survey(self.weights, real.features))
-        own = np.arange(len(q)), real.option[:, 0]
-        best = np.where(affordable, q, -np.inf).max(axis=1)
-        return Advantages(~affordable[own], q[own] - best, real.target[:, 0] - best)
+    def widened(self, target: Any, q: Any, value: Any) -> Any:
+        """Advantage learning (Bellemare et al., 2016): a pair's target falls by a share of its gap
+        to the best. That keeps the best values and the policy, and lifts the gaps above the noise
+        of a network, where a wasted step would cost only 1 − γ."""
+        return target - self.horizon.gap * (value - q) * (value > q)
 
     def loss(self, params: hk.Params, batch: Backups, mask: jax.Array) -> Terms:
         error = of_option(self.apply(params, batch.features), batch.option) - batch.target

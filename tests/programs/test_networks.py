@@ -1,5 +1,7 @@
 """Networks over features, and Q-learning, through the whole pipeline on small worlds."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from helpers import ROOT, metrics
@@ -47,7 +49,7 @@ def test_a_resumed_run_is_the_run_that_was_never_stopped(fitted, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("model", "affordances"), [("factored", "learned"), ("tabular", "everything")]
+    ("model", "affordances"), list(product(("factored", "tabular"), ("learned", "everything")))
 )
 def test_q_learning_learns_with_no_model(model, affordances, tmp_path):
     settings = {"model": model, "affordances": affordances, "planner": "q-learning", "steps": 3000}

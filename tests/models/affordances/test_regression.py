@@ -45,9 +45,12 @@ def test_it_carries_a_rare_skills_recipe_over_to_untried_states():
 
 def test_a_skill_that_always_failed_gets_a_bonus_where_two_values_first_meet():
     new = (STATES[:, 0] == 3) & (STATES[:, 2] == 1)
-    tries, contexts = np.full((len(STATES), 2), 10.0)[~new], ContextBonus(TASK, Counting(), 0.1)
+    tries, contexts = (
+        np.full((len(STATES), 2), 10.0)[~new],
+        ContextBonus(TASK, Counting(), 0.1, 0.1),
+    )
     contexts.add(*pairs(STATES[~new], tries, tries * [1, 0]))
-    bonus = contexts.bonus(STATES, np.zeros((len(STATES), 2)), np.array([True, False]))
+    bonus = contexts.bonus(STATES, np.zeros((len(STATES), 2)), np.array([True, False]), np.zeros(2))
     assert bonus[new] == pytest.approx(np.tile([1, 0.15], (new.sum(), 1)), rel=0.01)
     assert np.all(bonus[~new] == 0.1)
 

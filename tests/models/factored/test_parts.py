@@ -59,7 +59,7 @@ def test_a_backup_takes_the_best_affordable_value_and_none_after_an_ending(allow
     classifier.restore(classifier.save() | {"weights/own/b": np.array([5, -5], "f4")})
     values.restore(values.save() | {"weights/own/b": np.array([4, 8], "f4")})
     real = rows(([0], 0, 2, 3.0, [1], False, True), ([0], 1, 2, 3.0, [1], True, True))
-    targets = values.backups(real, Units(1.0, 3.0)).target[:, 0]
+    targets = values.backups(real, Units(1.0, 3.0))[0].target[:, 0]
     assert targets == pytest.approx([1 + 0.9 * 0.25 * best, 1])
 
 

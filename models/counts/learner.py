@@ -151,10 +151,11 @@ class CountsLearner(Stateful):
         """What was tried and how it went, for notes and reports."""
         (state, option), states = self.counts.pairs, self.counts.states.rows
         outcomes, values = solution.outcomes, solution.values
-        tries, completions, stays, *_ = self.counts.record.sums.T
+        tries, completions, stays, first, first_stays = self.counts.record.sums.T
         surely = self.paying(outcomes, values, -float(ndtri(self._learning.significance)))
         pairs = {"features": states[state], "option": option, "count": tries}
         pairs |= {"completions": completions, "changed": tries - stays}
+        pairs |= {"first": first, "first_changed": first - first_stays}
         pairs["affordable"] = solution.usable
         pairs["advantage"] = np.where(surely, values.q - values.plan.values[state], 0)
         ends = {name: getattr(outcomes, name) for name in ("pair", "count", "duration", "reward")}

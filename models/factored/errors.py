@@ -43,16 +43,13 @@ class ModelErrors:
         return {name: round(float(np.abs(x).mean()), 6) for name, x in errors.items() if len(x)}
 
     def _expect(self, params: hk.Params, *rows: jax.Array) -> jax.Array:
-        """[4, B]: the mean P̂ of a feature in `after`, the duration, the reward, and P̂(ending)."""
+        """[4, B]: the share of drawn features as in `after`, duration, reward and P̂(ending)."""
         before, option, chance, after, luck = rows
 
         def given(completed: jax.Array) -> jax.Array:
             expected = self._model.apply(params, before, option, jnp.full(len(option), completed))
-            right = jnp.exp(self._model.explain(expected, before, False, after)[0]).mean(axis=1)
-            drawn, ending = (
-                self._model.sample(expected, before, False, luck),
-                jax.nn.sigmoid(expected.ending),
-            )
+            drawn = self._model.sample(expected, before, False, luck)
+            right, ending = (drawn.after == after).mean(axis=1), jax.nn.sigmoid(expected.ending)
             reward = (1 - ending) * drawn.reward + ending * expected.last_reward
             return jnp.stack([right, drawn.steps + expected.undiscounted[:, 0], reward, ending])
 

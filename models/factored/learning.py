@@ -19,7 +19,7 @@ from .model import FactoredModel
 from .values import Advantages, Backups, Horizon, OptionValues
 
 # The weight of `sparsity`, against the summed loss of all real rows. That of the values is for each
-# unit of discount that an option costs: a prior that is large beside it hides the gaps between them.
+# unit of discount that an option costs, as a larger one would hide the gaps between them.
 CLASSIFIER_PRIOR, MODEL_PRIOR, VALUE_PRIOR = 0.5, 2.0, 6.5
 
 

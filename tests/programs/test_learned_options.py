@@ -68,7 +68,7 @@ def test_only_the_tries_of_learned_options_fade():
     for _ in range(2):
         fitter.update(block)
     saved = fitter.save()
-    kept = np.bincount(saved["record/keys"] % 3, saved["record/sums"][:, 0])
+    kept = np.bincount(saved["counts/record/keys"] % 3, saved["counts/record/sums"][:, 0])
     assert kept / np.bincount(block.option) == pytest.approx([1 + 1 / 4, 1 + 1 / 4, 2])
 
 

@@ -142,4 +142,5 @@ def _named(table: str, sample: Any) -> tuple[Arrays, Any]:
     names = header.item().decode().split("\n") if is_text else []
     if len(names) != len(columns) or not names:
         raise MalformedBlock(f"Malformed item in {table!r}: its columns have no names.")
+    columns = [np.char.decode(x.astype(bytes)) if x.dtype == object else x for x in columns]
     return dict(zip(names, columns, strict=True)), sample.info

@@ -5,7 +5,8 @@ ends. Two kinds of thing are tested: each number of the observation, and whether
 just been tried there in vain.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from numbers import Real
 from typing import Any
 
@@ -23,27 +24,26 @@ FALSE_ALARMS = 1e-3  # their chance, over all that is tested
 Numbers = dict[str, np.ndarray]  # by the part's place in the observation, such as "['pos']"
 
 
-def numbers_in(observation: Any, place: str = "") -> Numbers:
-    """Copies of the parts of an observation that are numbers."""
-    if isinstance(observation, Mapping | tuple):
-        parts = observation.items() if isinstance(observation, Mapping) else enumerate(observation)
-        return {
-            k: x for key, part in parts for k, x in numbers_in(part, f"{place}[{key!r}]").items()
-        }
-    if isinstance(observation, Real | np.ndarray | np.bool_):
-        numbers = np.asarray(observation)
-        if numbers.dtype.kind in "biuf" and numbers.size <= MOST_NUMBERS:
-            return {place: numbers.astype(np.float32)}
-    return {}
+def kept(observation: Any) -> Any:
+    """A copy, which the next step cannot change, without its large arrays."""
+    if isinstance(observation, np.ndarray):
+        return observation.copy() if observation.size <= MOST_NUMBERS else None
+    if isinstance(observation, dict):
+        return {key: x if type(x) is int else kept(x) for key, x in observation.items()}
+    return kept(dict(enumerate(observation))) if isinstance(observation, tuple) else observation
 
 
-def stacked(seen: Sequence[Numbers]) -> Numbers:
-    """[N, ...] for each part that all have, in one shape."""
-    return {
-        place: np.stack([each[place] for each in seen])
-        for place, first in (seen[0] if seen else {}).items()
-        if all(place in each and each[place].shape == first.shape for each in seen)
-    }
+def numbers_in(seen: Sequence[Any], place: str = "") -> Numbers:
+    """[N, ...] for each part of these `kept` observations that has numbers of one shape in all."""
+    found: Numbers = {}
+    if seen and all(isinstance(each, dict) for each in seen):
+        for key in seen[0]:
+            found |= numbers_in([each.get(key) for each in seen], f"{place}[{key!r}]")
+    elif seen and isinstance(seen[0], Real | np.ndarray | np.bool_):
+        with suppress(ValueError):  # their shapes differ
+            if (numbers := np.array(seen)).dtype.kind in "biuf":
+                found[place] = numbers.astype(np.float32)
+    return found
 
 
 def hidden_causes(

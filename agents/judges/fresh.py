@@ -80,7 +80,9 @@ def _in_simulator(
 ) -> tuple[Row, list[Row], list[str]]:
     episodes = _play(Player(simulator, Pulse()), policy, seeds, on_progress)
     remarks = remarks_on(episodes, simulator, policy)
-    return *rows_of(episodes, simulator), remarks["loops"] + remarks["notes"]
+    return *rows_of(episodes, simulator), remarks["loops"] + remarks["domain_notes"] + remarks[
+        "notes"
+    ]
 
 
 def _in_table(

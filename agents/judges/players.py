@@ -23,7 +23,7 @@ from ...models.planning.advice import Adviser
 from ..choosing import Chooser
 from ..policies.options import options_of
 from ..policies.simulator import stored_adviser
-from .aliasing import MOST_CHOICES, Numbers, numbers_in, stacked
+from .aliasing import MOST_CHOICES, Numbers, kept, numbers_in
 
 
 class Episode(NamedTuple):
@@ -69,7 +69,7 @@ class Player:
         world.reset(seed)
         while not world.over:
             if observing and len(rows) < MOST_CHOICES:
-                observed.append(numbers_in(world.observation))
+                observed.append(kept(world.observation))
             option = chooser.best(world.features)
             if probing and len(rows) % 2:
                 option = int(rng.integers(len(affordable)))
@@ -77,7 +77,7 @@ class Player:
             chooser.note(row.features, row.option, row.next_features, row.duration)
             affordable += chooser.advice.affordable
         succeeded = world.simulator.succeeded(world.features)
-        return Episode(Experience.of(rows), affordable, succeeded, stacked(observed))
+        return Episode(Experience.of(rows), affordable, succeeded, numbers_in(observed))
 
 
 class Team:

@@ -69,11 +69,12 @@ def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, lis
 def remarks_on(
     episodes: Sequence[Episode], simulator: Simulator, plan: Arrays
 ) -> dict[str, list[str]]:
-    """Sentences on what only episodes can show, by their name in a stored policy."""
+    """Sentences on the episodes and their domain, by their name in a stored policy."""
     blocks, observed = [x.experience for x in episodes], [x.observed for x in episodes]
     own = has_own_features(simulator)
     return {
         "loops": loops_in_episodes(episodes, simulator, plan),
         "aliasing": hidden_causes(blocks, observed, simulator.option_names) if own else [],
-        "notes": [*simulator.notes, *cap_notes(simulator, [x.duration.sum() for x in blocks])],
+        "notes": cap_notes(simulator, [block.duration.sum() for block in blocks]),
+        "domain_notes": list(simulator.notes),
     }

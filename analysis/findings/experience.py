@@ -10,6 +10,7 @@ from ...store.logs import Row
 from ..wording import listing, percent
 
 FEW_TRIES = 10
+RARE = 3  # of an event that is expected less often, none is seen one time in 20 or more
 SURE = 4.0  # standard errors, for a test that is made of every option
 
 
@@ -23,6 +24,11 @@ def _with_evidence(find: Callable[..., Iterator[str]]) -> Callable[..., Iterator
     return if_any
 
 
+def _is_most(part: float, whole: float) -> bool:
+    """Whether it is more than half, by two standard errors."""
+    return part - whole / 2 > whole**0.5
+
+
 class Tried:
     def __init__(self, policy: Arrays, evaluated: Mapping[str, Row]) -> None:
         """`evaluated` has the last row of `options.csv` for each option."""
@@ -31,6 +37,13 @@ class Tried:
             unnest(name, policy) for name in ("totals", "tries", "outcomes")
         )
         self.has_evidence = "intent_names" in policy and len(self._tries.get("option", ())) > 0
+
+    def may_have_missed_rewards(self) -> bool:
+        """Whether the policy's options pay so seldom that an evaluation may see none of it."""
+        if not self.has_evidence:
+            return False
+        used = [self._evaluated.get(x, {}).get("tries") or 0 for x in self._policy["option_names"]]
+        return 0 < used @ (self._totals["rewarded"] / np.maximum(self._totals["tries"], 1)) < RARE
 
     @_with_evidence
     def no_reward(self) -> Iterator[str]:
@@ -80,17 +93,18 @@ class Tried:
 
     @_with_evidence
     def capped(self) -> Iterator[str]:
-        """Options that mostly run out of steps where the policy uses them or, if it does not,
-        everywhere. One that is tried where it cannot work is bound to."""
+        """Options that mostly run out of steps in training, and also where they ought to work:
+        where the policy uses them or, if it does not, where they are affordable."""
         totals, tries, found = self._totals, self._tries, {}
         inside = [self._by_option(tries[x] * tries["affordable"]) for x in ("count", "completions")]
         for option, name in enumerate(self._policy["option_names"].tolist()):
-            row, count = self._evaluated.get(name, {}), totals["tries"][option]
-            if used := row.get("tries"):
-                count, capped = used, used * row["capped"]
+            row = self._evaluated.get(name, {})
+            capped, count = totals["capped"][option], totals["tries"][option]
+            if row.get("tries"):
+                fails_there = _is_most(row["tries"] * row["capped"], row["tries"])
             else:
-                capped = totals["capped"][option] * (inside[1][option] <= inside[0][option] / 2)
-            if self._policy["option_caps"][option] > 1 and capped - count / 2 > np.sqrt(count):
+                fails_there = inside[1][option] <= inside[0][option] / 2
+            if self._policy["option_caps"][option] > 1 and _is_most(capped, count) and fails_there:
                 found[option] = capped, count
         if order := sorted(found, key=lambda option: -totals["steps"][option]):
             (capped, count), cap = found[order[0]], self._policy["option_caps"][order[0]]
@@ -136,7 +150,7 @@ class Tried:
             yield (
                 f"the feature{'s' * (len(names) > 1)} {listing(names)} never changed in "
                 f"{self._totals['steps'].sum():,.0f} steps: check `features`, and that an option "
-                f"can change {'them' if names[1:] else 'it'}"
+                f"can change {'them' if names[1:] else 'it'}, or train for longer"
             )
 
     def _by_option(self, values: np.ndarray) -> np.ndarray:

@@ -54,13 +54,14 @@ class Curve:
         """Noise can hide a gain, so the intervals must also rule out a large one, or show that the
         task is not solved."""
         first, last = self._first, self._last
-        if first["env_steps"] or first is last or self.has_improved or self.is_solved:
+        if first["env_steps"] or self.is_solved or _change(first, last, SUCCESS).is_rise:
             return
         gain, size = _change(first, last, RETURN), max(abs(first[RETURN]), abs(last[RETURN]))
-        is_flat = gain.size + gain.margin <= LITTLE * size and not self._inherited
+        is_flat = gain.size + gain.margin <= LITTLE * size and not (gain.is_rise or self._inherited)
         if is_flat or (last[SUCCESS] is not None and _end(last, SUCCESS, "high") < FAILING):
             yield (
-                f"the policy is no better than at step 0, with {_figures(last)} after "
+                f"the policy{' has a higher return, but its success' * gain.is_rise} is no better "
+                f"than at step 0, with {_figures(last)} after "
                 f"{short(last['env_steps'])} steps against {_figures(first)}: train for longer "
                 "with `tapm resume --steps`, and watch it with `tapm play`"
             )

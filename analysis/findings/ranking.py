@@ -27,7 +27,8 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     rows = [x for x in _of_first_set(run, "evaluator") if progress.is_number(x["mean_return"])]
     if not rows:
         return []
-    stored = {key: list(map(str, policy.get(key, ()))) for key in ("aliasing", "loops", "notes")}
+    judged = "aliasing", "loops", "notes", "domain_notes"  # sentences that the evaluator has left
+    stored = {key: list(map(str, policy.get(key, ()))) for key in judged}
     if not rows[-1]["env_steps"]:  # nothing has been learned, and nobody expects it
         return stored["notes"]
     curve = progress.Curve(rows, run.summary().get("limits", {}), "start_from" in settings)
@@ -36,14 +37,17 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     # Users can mend what they wrote. Of a built-in domain, only what may be in the way is news.
     written = is_reference(settings["env"])
     matters = written or not curve.is_solved
-    # A single episode has no interval, and so shows no trend.
+    # An interval shows nothing if it is of one episode, or has missed a rare reward.
+    is_blind = "choice" not in policy and settings["eval_episodes"] == 1
+    is_blind |= rows[-1]["success_rate"] is None and tried.may_have_missed_rewards()
     trends = [*curve.no_better(), *curve.fallen(run.has_policy(best=True))]
     trends += [] if live else curve.still_improving()
     return [
         *progress.diverged(read_log(run, "learner")),
         *([] if curve.is_solved else tried.no_reward()),
-        *(trends if "choice" in policy or settings["eval_episodes"] > 1 else []),
+        *([] if is_blind else trends),
         *((stored["aliasing"] or tried.aliasing()) if written and not curve.is_solved else []),
+        *([] if curve.is_solved else stored["domain_notes"]),
         *stored["notes"],
         *stored["loops"],
         *(tried.capped() if matters else []),

@@ -82,7 +82,7 @@ function plotOf(chart, lines, zoom, colours, width) {
 function saveImage(chart, lines, zoom, format) {
   const names = chart.legend ? lines.map(({ name }) => name) : [];
   const width = Math.max(720, 10 * chart.title.length + 40, 8 * document.title.length + 40, ...names.map((name) => 8 * name.length + 140));
-  const [top, tall, below] = [70, 330, 70 + 20 * names.length];
+  const [top, tall, below] = [84, 330, 70 + 20 * names.length];
   const { data, layout } = plotOf(chart, lines, zoom, PAPER, width);
   Object.assign(layout, {
     title: { text: escaped(chart.title), subtitle: { text: escaped(document.title) }, y: 1, yanchor: "top", pad: { t: 24 } },

@@ -6,21 +6,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.interface import Arrays, unnest
+from ...models.registry import FACTORED
+from ...store.arrays import Arrays
 from ...store.rundir import RunDir
-from ..conditions import in_words, rule_for
+from ..accounts import accounts, classifier_accounts, features_in
 from ..runs import Run
 from ..wording import percent
 from .charts import Chart
 from .page import Section
 
-MOST_RUNS, MOST_CHANGES, MOST_LINES = 3, 6, 12
-LEAST_CHANGE = 0.05
-NOTE = (
-    "The conditions sum up the classifier over the states in which the option was tried, so they "
-    "may name a feature that only goes with the true cause. Changes are means over its tries where "
-    "it works, failures included. The last three columns are from the last evaluation: the share "
-    "of choices at which it was affordable and chosen, and of its tries that completed an intent."
+MOST_RUNS, MOST_LINES = 3, 12
+FROM_OUTCOMES = (
+    "An option works if it completes an intent, or, where that tells nothing, if it changes a "
+    "feature. A condition is listed if the tries that miss only it nearly all failed, and are too "
+    "many for chance, or if the option uses that feature up. So a need that was never missed on "
+    "its own is left out, and a feature that always goes with the true cause may stand in for it. "
+    "Changes are the commonest where it worked. Tries are those of training."
+)
+FROM_CLASSIFIER = (
+    "This run stored no outcomes of tries, so the conditions only sum up its classifier, and the "
+    "changes are means, also of categories. Resume it for an account from real outcomes."
+)
+IN_USE = (
+    "The last three columns are from the last evaluation: the share of choices at which it was "
+    "chosen and was affordable, and of its tries that completed an intent."
 )
 
 
@@ -31,52 +40,41 @@ def learned_sections(runs: Mapping[str, Run]) -> list[Section]:
     for name, directory in stored.items():
         if len(sections) < MOST_RUNS and directory.has_policy():
             policy = directory.policy()
-            if "learned/works" in policy:
+            if _has_account(policy):
                 title = "What was learned" + f": {name}" * (len(runs) > 1)
                 sections.append(_section(title, runs[name], policy, len(sections)))
     return sections
+
+
+def _has_account(policy: Arrays) -> bool:
+    """A table has none, and of one option in one state there is nothing to tell."""
+    if "tries/option" not in policy and "learned/works" not in policy:
+        return False
+    return len(policy["option_names"]) > 1 or any(x.size > 1 for x in features_in(policy))
 
 
 def _section(title: str, run: Run, policy: Arrays, number: int) -> Section:
     log: Any = run.options
     if len(log):
         log = log[log["plan_affordances"] == str(policy["set_name"])]
+    names, is_real = policy["option_names"].tolist(), "tries/option" in policy
+    sampled = run.config["model"] == FACTORED
+    told = accounts(policy, sampled) if is_real else classifier_accounts(policy)
+    where, changes = zip(*told, strict=True)
+    columns: dict[str, Any] = {"Option": names, "Works where": where}
+    columns |= {"Truly needs": policy["recipes"]} if "recipes" in policy else {}
+    columns |= {"Changes": changes} | ({"Tries": policy["totals/tries"]} if is_real else {})
     last = {row["option"]: row for row in log.to_dict("records")}
-    rows = [
-        {"Option": name, **_about(policy, option), **_in_use(last.get(name, {}))}
-        for option, name in enumerate(policy["option_names"].tolist())
-    ]
-    table = pd.DataFrame(rows)
-    if "recipes" in policy:
-        table.insert(2, "Truly needs", policy["recipes"])
-    text = f"After {int(policy['env_steps']):,} steps, in {len(policy['learned/states']):,} states."
-    return Section(title, text, _charts(log, number), table, note=NOTE)
+    for column in ("chosen", "affordable", "successful"):
+        columns[column.title()] = [_share(last.get(x, {}).get(column, np.nan)) for x in names]
+    text = f"After {int(policy['env_steps']):,} steps."
+    note = f"{FROM_OUTCOMES if is_real else FROM_CLASSIFIER} {IN_USE}"
+    note += " Counts of tries that worked are estimates from a sample." * (sampled and is_real)
+    return Section(title, text, _charts(log, number), pd.DataFrame(columns), note=note)
 
 
-def _about(policy: Arrays, option: int) -> dict[str, str]:
-    learned, names = unnest("learned", policy), policy["feature_names"].tolist()
-    tried = learned["tried"][:, option]
-    states, works = learned["states"][tried], learned["works"][tried, option]
-    if not works.any():
-        where = f"nowhere\ntried in {len(states):,} states" if len(states) else "not tried"
-        return {"Affordable where": where, "Changes": "–"}
-    rule, change = rule_for(states, works), np.nan_to_num(learned["change"][option])
-    largest = np.argsort(-np.abs(change), kind="stable")[:MOST_CHANGES]
-    changes = [f"{names[x]} {change[x]:+.2g}" for x in largest if abs(change[x]) >= LEAST_CHANGE]
-    duration, reward = learned["duration"][option], learned["reward"][option]
-    effect = (
-        f"{', '.join(changes) or 'nothing'}\nin {duration:.3g} steps, for a reward of {reward:.3g}"
-    )
-    return {
-        "Affordable where": f"{in_words(rule, names, states)}\n"
-        f"right in {percent(rule.agreement, 0)} of {len(states):,} states",
-        "Changes": "–" if np.isnan(duration) else effect,
-    }
-
-
-def _in_use(row: Mapping) -> dict[str, str]:
-    shares = {name: row.get(name, np.nan) for name in ("affordable", "chosen", "successful")}
-    return {name.title(): "–" if np.isnan(x) else percent(x, 0) for name, x in shares.items()}
+def _share(share: float) -> str:
+    return "–" if np.isnan(share) else "<1%" if 0 < share <= 0.005 else percent(share, 0)
 
 
 def _charts(log: Any, number: int) -> list[Chart]:

@@ -87,7 +87,7 @@ def explanation(results: pd.DataFrame) -> str:
         sentences.append("Several seeds give a mean, with a 95% Student t interval if they differ.")
     if (~several & results["low"].notna()).any():
         sentences.append("The 95% interval of a single seed is over an evaluation's episodes.")
-    if results["low"].count():
+    if np.isfinite(results["low"].to_numpy(float)).any():
         sentences.append(
             "Intervals are cut to what is possible; for a simulator's return, to what any "
             "evaluated episode had."

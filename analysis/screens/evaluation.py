@@ -54,7 +54,8 @@ def _blocks(result: Mapping[str, Any]) -> Iterator[RenderableType]:
     ]
     rest = len(result["options"]) - len(chosen)
     others = [Text(f"and {rest:,} that the policy never chose", "dim")] if rest else []
-    yield Group(table(["option"], list(OF_OPTIONS), cells), *others)
+    if len(result["options"]) > 1:
+        yield Group(table(["option"], list(OF_OPTIONS), cells), *others)
     if result["notes"]:
         yield bullets(result["notes"])
 

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import ROOT
 from PIL import Image
 
 from tapm.analysis import Run, load_run
@@ -12,6 +13,7 @@ from tapm.analysis.groups import group_runs
 from tapm.analysis.report import curves
 from tapm.analysis.report.charts import Chart, _matplotlib_figure, export_charts
 from tapm.analysis.report.contents import write_report
+from tapm.analysis.report.learned import learned_sections
 from tapm.analysis.report.page import Section, write_page
 from tapm.analysis.report.results import results_of, results_table
 from tapm.analysis.report.tables import latex
@@ -197,6 +199,22 @@ def test_the_interval_of_a_return_stays_within_those_of_the_episodes(tmp_path, s
     results = results_of(curves.evaluator_series(group_runs([run(0, 0.5), run(1, 0.8)])))
     row = results_table(results, words=False).iloc[0]
     assert (row["Return"], row["Score"]) == (f"0.65 [0.00, {cell}]", "6.5 [0.0, 25.6]")
+
+
+def test_option_charts_have_every_chosen_option_and_keep_their_gaps(tmp_path):
+    run = shutil.copytree(ROOT / "tests/fixtures/format-2/counts", tmp_path / "run")
+    rows = [
+        {"env_steps": step, "option": f"o{n}", "chosen": n / 200, "successful": 1, "duration": 2}
+        for step in (0, 10, 20)
+        for n in range(15)
+    ]
+    log = pd.DataFrame(rows).assign(plan_affordances="learned")
+    log.loc[log["env_steps"] == 10, ["chosen", "successful", "duration"]] = 0, None, None
+    log.to_csv(run / "options.csv", index=False)
+    chart = learned_sections({"": load_run(run)})[0].figures[0]
+    assert chart.data["series"].nunique() == 14 and chart.hidden == ("o2", "o1")
+    lines = _matplotlib_figure(chart).axes[0].get_lines()
+    assert len(lines) == 12 and all(np.isnan(line.get_ydata()[1]) for line in lines)
 
 
 def test_a_run_without_success_or_numbered_states_has_neither_on_its_page(copy):

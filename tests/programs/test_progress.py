@@ -1,0 +1,17 @@
+import shutil
+
+from tapm.analysis.screens.status import headline
+from tapm.analysis.status import status_of
+from tapm.programs.progress import Progress
+from tapm.store.rundir import RunDir
+
+
+def test_a_score_that_is_older_than_the_step_says_so(finished_run, tmp_path, capsys):
+    run = RunDir(shutil.copytree(finished_run, tmp_path / "run"))
+    Progress(run).refresh()
+    assert capsys.readouterr().out.startswith("2M/2M steps  success 100%")
+    log = run.log_file("evaluator")
+    log.write_text("".join(log.read_text().splitlines(keepends=True)[:3]))
+    Progress(run).refresh()
+    assert capsys.readouterr().out.startswith("2M/2M steps  at 200k: success")
+    assert "2M/2M steps; at 200k: success" in headline(status_of(run.path))

@@ -13,6 +13,7 @@ from scipy.special import xlogy
 MOST_CONDITIONS = 10
 EXCEPTIONS = 0.1  # where a condition is missed, it works at most this share as often
 SURPRISE = 2.0  # nats that a condition must gain, beyond those that picking it costs
+SUSPECT = 0.25  # failures that chance gives less often than this are worth a mention
 TIE = 1e-6  # nats
 
 
@@ -81,7 +82,7 @@ def suspects(
     while had:
         inside = holds([*rule, *found], tries.states)
         failed = [tries.tried[inside & ~holds([x], tries.states)].sum() for x in had]
-        if not max(failed):
+        if (1 - tries.worked[inside].sum() / tries.tried[inside].sum()) ** max(failed) >= SUSPECT:
             break
         likeliest = [x for x, count in zip(had, failed, strict=True) if count == max(failed)]
         had = [x for x, count in zip(had, failed, strict=True) if count < max(failed)]

@@ -1,8 +1,8 @@
 """Steps until control tasks, robots and pictures reach their targets, with default settings.
 
-Each run has the task's budget. Its newest stored policy plays a few episodes in the environment's own
-loop, and if those reach the target, `--episodes` others. If they do too, the run is stopped. A busy
-machine may skip a snapshot. Needs the extras `box2d`, `robotics` and `minigrid`.
+Each run has the task's budget. Its newest stored policy plays a few episodes in the environment's
+own loop, and if those reach the target, `--episodes` others. If they do too, the run is stopped. A
+busy machine may skip a snapshot. Needs the extras `box2d`, `robotics` and `minigrid`.
 """
 
 import argparse

@@ -15,7 +15,7 @@ class Darts(gymnasium.Env):
     aim there, and choose the heaviest dart that is left. At best that pays 3 × `scale`, or 2 ×."""
 
     observation_space = spaces.Dict(
-        picture=spaces.Box(0, 255, (3, 16, 16), np.uint8), darts=spaces.MultiBinary(3)
+        picture=spaces.Box(0, 255, (3, 5, 5), np.uint8), darts=spaces.MultiBinary(3)
     )
     action_space = spaces.Dict(aim=spaces.Box(-4, 4, (1,)), dart=spaces.Discrete(3, start=1))
 
@@ -29,15 +29,15 @@ class Darts(gymnasium.Env):
         super().reset(seed=seed)
         self.side, self.steps = self.np_random.choice([-1, 1]), 0
         self.darts = np.int8([1, 1, self.np_random.integers(2)])
-        picture = np.zeros((3, 16, 16), np.uint8)
-        picture[0, self.np_random.integers(16), 8 + 5 * self.side] = 200
+        picture = np.zeros((3, 5, 5), np.uint8)
+        picture[0, self.np_random.integers(5), 2 + 2 * self.side] = 200
         return {"picture": picture, "darts": self.darts.copy()}, {}
 
     def step(self, action):
         assert self.action_space.contains(action) and self.darts[action["dart"] - 1]
         self.steps += 1
         hit = self.steps == 2 and action["aim"][0] == 2 * self.side
-        seen = {"picture": np.zeros((3, 16, 16), np.uint8), "darts": self.darts.copy()}
+        seen = {"picture": np.zeros((3, 5, 5), np.uint8), "darts": self.darts.copy()}
         return seen, float(hit * action["dart"] * self.scale), self.steps == 2, False, {}
 
 

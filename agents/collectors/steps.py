@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...envs.simulators.experience import Experience
 from ...envs.simulators.recording import RecordingWorld
 from ...models.interface import Arrays, nest, unnest
 from ..actor import Collector
+from ..messages import Block
 from ..policies.options import LearnedOptions
 
 
@@ -20,7 +20,7 @@ class StepCollector:
         self._collector.use(guidance)
         self._options.use(guidance)
 
-    def collect(self, rng: np.random.Generator) -> Experience:
+    def collect(self, rng: np.random.Generator) -> Block:
         return self._collector.collect(rng)
 
     def trajectory(self) -> Arrays:

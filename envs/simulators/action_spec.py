@@ -1,5 +1,6 @@
 """An environment's actions: checking them, writing them as numbers, and their masks."""
 
+import math
 import operator
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -49,7 +50,7 @@ class ActionSpec:
             row = self.row(given)
         except (LookupError, TypeError, ValueError):
             return None
-        inside = (self.low <= row) & (row <= self.high) & (row == np.round(row))
+        inside = (self.low <= row) & (row <= self.high) & (row == row.round())
         return self.action(row) if np.where(self.is_whole, inside, np.isfinite(row)).all() else None
 
     def row(self, action: Any) -> Any:
@@ -57,7 +58,7 @@ class ActionSpec:
         if self.is_discrete:
             return action
         parts = [
-            np.asarray(at(action, path), float).reshape(int(np.prod(space.shape)))
+            np.asarray(at(action, path), float).reshape(math.prod(space.shape))
             for path, space in self._leaves.items()
         ]
         return np.concatenate(parts)
@@ -69,8 +70,9 @@ class ActionSpec:
             return int(row[0])
         parts, start = {}, 0
         for path, space in self._leaves.items():
-            end = start + int(np.prod(space.shape))
-            parts[path], start = row[start:end].reshape(space.shape).astype(space.dtype)[()], end
+            end = start + math.prod(space.shape)
+            part, start = row[start:end].reshape(space.shape).astype(space.dtype), end
+            parts[path] = part if part.ndim or hasattr(space, "low") else part[()]
         return rebuilt(self.space, parts)
 
     def mask(self, info: Mapping[str, Any]) -> np.ndarray | None:

@@ -72,7 +72,7 @@ def _counted(env: Any, make: Callable[[], Any], bins: int, definition: dict[str,
 def _fills_its_cells(simulator: Simulator, space: Any) -> bool:
     """Bounds are often loose, and then all that happens would fall into a few cells."""
     rng, sizes = np.random.default_rng(0), np.array(simulator.task.sizes)
-    least, most, steps = sizes, np.zeros_like(sizes), 0
+    seen, steps = [], 0
     with closing(World(replace(simulator, feature_space=space))) as world:
         while steps < PROBE_STEPS:
             option = int(rng.integers(simulator.num_options))
@@ -80,9 +80,9 @@ def _fills_its_cells(simulator: Simulator, space: Any) -> bool:
                 if world.over:
                     world.reset(steps)
                 row = world.execute(option, rng)
-                seen, steps = (row.features, row.next_features), steps + max(row.duration, 1)
-                least, most = np.min([least, *seen], axis=0), np.max([most, *seen], axis=0)
-            if np.all(most - least + 1 >= LEAST_SPREAD * sizes):
+                seen += row.features, row.next_features
+                steps += max(row.duration, 1)
+            if np.all(np.ptp(seen, axis=0) + 1 >= LEAST_SPREAD * sizes):
                 return True
     return False
 

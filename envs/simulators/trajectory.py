@@ -28,7 +28,7 @@ class StepTask:
     def features(self) -> Part:
         from gymnasium.spaces import MultiDiscrete
 
-        return part_of(MultiDiscrete(self.feature_sizes, np.int32))
+        return part_of(MultiDiscrete(list(self.feature_sizes), np.int32))
 
 
 class Trajectory(NamedTuple):

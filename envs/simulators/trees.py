@@ -28,11 +28,13 @@ def rebuilt(space: Any, values: Mapping[Path, Any], path: Path = ()) -> Any:
     """The `values` nested as the space is. A leaf that has none becomes None."""
     from gymnasium import spaces
 
+    if path in values:
+        return values[path]
     if isinstance(space, spaces.Dict):
         return {key: rebuilt(part, values, (*path, key)) for key, part in space.items()}
     if isinstance(space, spaces.Tuple):
         return tuple(rebuilt(part, values, (*path, key)) for key, part in enumerate(space))
-    return values.get(path)
+    return None
 
 
 def is_array_space(space: Any) -> bool:

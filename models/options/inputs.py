@@ -60,7 +60,7 @@ def moments_of(task: StepTask, arrays: Sequence[Any], features: Any) -> dict[str
     return moments
 
 
-def merged(old: Moments, new: Moments, share: float) -> Moments:
+def merged(old: Moments, new: Moments, share: Any) -> Moments:
     """Those of two sets of rows together, of which the `new` ones are this share."""
     shift = new.mean - old.mean
     variance = (1 - share) * (old.variance + share * shift**2) + share * new.variance

@@ -1,7 +1,7 @@
 """The learner of options: it labels and keeps single steps, and trains the network on them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from ...envs.inputs import UsageError
 from ...envs.simulators.action_spec import ActionGrid
 from ...envs.simulators.experience import Features
 from ...envs.simulators.trajectory import StepTask, Trajectory
+from ...store.arrays import Stateful
 from ..interface import Arrays, Training, nest, unnest
 from ..networks.weights import named_arrays, read_tree
 from .buffer import Labelled, StepBuffer
@@ -29,7 +30,11 @@ Label = Callable[[Features, Features], Sequence[bool]]
 
 
 @dataclass
-class Progress:
+class Progress(Stateful):
+    """The learner's counters."""
+
+    STATE = ("rows", "steps", "rounds", "owed", "completions", "repeats")
+
     rows: int  # observations seen
     steps: int
     rounds: int
@@ -81,14 +86,12 @@ class OptionLearner:
         """Without `buffer/` in them, it starts with no steps."""
         self._check(Architecture.of(arrays), arrays)
         tree = read_tree("", named_arrays("", self._tree()) | arrays, like=self._tree())
-        trainer, progress = tree["trainer"], tree["progress"]
+        trainer = tree["trainer"]
         self._state = State(
             trainer["weights"], trainer["optimizer"], tree["weights"], tree["values"]
         )
         self._moments = tree["moments"]
-        self._progress = Progress(
-            **{k: x.copy() if x.ndim else int(x) for k, x in progress.items()}
-        )
+        self._progress.restore(tree["progress"])
         self._publish()
         self.policy |= unnest("policy", arrays)
         if saved := unnest("buffer", arrays):
@@ -135,7 +138,7 @@ class OptionLearner:
             "weights": state.average,
             "values": state.values,
             "moments": self._moments,
-            "progress": {name: np.array(x) for name, x in asdict(self._progress).items()},
+            "progress": self._progress.save(),
         }
 
     def _publish(self) -> None:

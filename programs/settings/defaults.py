@@ -16,7 +16,7 @@ from ...store.rundir import RunDir
 from ...store.settings import is_unset
 from ..machine import launchpad_obstacle
 from .checks import MOST_VALUES, check, check_no_cluster_settings, objects_in
-from .config import FIELDS, Config
+from .config import Config
 from .domains import domain_of, episode_cap_of
 from .resolved import Settings, Source, part_of
 
@@ -35,6 +35,7 @@ FOLLOWERS = {  # the settings whose defaults depend on another
     "affordances": ("plan_affordances", "exploration"),
 }
 COUNTABLE = 10**10  # feature tuples; of so many, a run often reaches only thousands
+_USUAL = {name: x.real for name, x in vars(Config()).items() if x is not None and is_unset(x)}
 _MAY_BE_FILES = (*CODE, "affordances")
 
 
@@ -44,18 +45,11 @@ def resolve(config: Config) -> Settings:
         check_no_cluster_settings(config)
     config = _like_its_start(_with_absolute_paths(config))
     config = replace(config, episode_cap=episode_cap_of(part_of(config, Source)))
-    defaults = _defaults(config, domain_of(part_of(config, Source)))
-    defaults = {
-        name: x.default.real for name, x in FIELDS.items() if _is_usual(x.default)
-    } | defaults
+    defaults = _USUAL | _defaults(config, domain_of(part_of(config, Source)))
     unset = {name: value for name, value in defaults.items() if is_unset(getattr(config, name))}
     settings = part_of(replace(config, **unset), Settings)
     check(settings)
     return settings
-
-
-def _is_usual(default: Any) -> bool:
-    return default is not None and is_unset(default)
 
 
 def _with_absolute_paths(config: Config) -> Config:

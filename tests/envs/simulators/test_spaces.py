@@ -11,6 +11,7 @@ from tapm.envs import UsageError, make_domain
 from tapm.envs.registry import build_domain
 from tapm.envs.simulators.spaces import features_of, readers
 from tapm.programs import Config, run
+from tapm.store.migrations import current_settings
 
 
 def test_each_kind_of_space_gives_its_features():
@@ -78,6 +79,13 @@ def test_the_rewards_option_is_learned_where_cells_would_hide_too_much(
 def test_bins_are_refused_where_they_cannot_be_counted(env, cause):
     with pytest.raises(UsageError, match=cause):
         build_domain(f"gym:{env}", {}, bins=5)
+
+
+def test_a_stored_run_of_format_2_goes_on_counting_where_a_new_one_would_not():
+    env = "gym:minigrid:MiniGrid-Empty-5x5-v0"
+    bins = current_settings({"env": env, "starts": "episodes"}, 2)["bins"]
+    assert build_domain(env, {}, bins).sizes["image[0, 0, 0]"] == 256
+    assert build_domain(env, {}).option_names == ["reward"]
 
 
 class Guess(gymnasium.Env):

@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 from gymnasium import spaces
+from helpers import ROOT
 
+from tapm.envs import make_domain
 from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask
+from tapm.models.interface import unnest
+from tapm.models.options.acting import OptionValues
 from tapm.models.options.inputs import Observed, moments_of, network_inputs
 from tapm.models.options.released import released_inputs
 
@@ -63,3 +67,13 @@ def test_networks_of_format_2_get_the_inputs_that_they_were_trained_on():
     bits = [0, 1, 0, *(1, 0), *(1, 0, 0, 1), *(0, 1)]
     given = np.array(released_inputs(*observed(space, seen)))[0]
     assert given == pytest.approx([*bits, 0.5, -1, np.log(256), np.log(10)])
+
+
+def test_a_stored_network_of_format_2_gives_the_values_that_its_release_gave():
+    domain, stored = make_domain("minigrid:MiniGrid-Empty-5x5-v0"), "format-2/learned-options"
+    with np.load(ROOT / "tests" / "fixtures" / stored / "policy.npz") as policy:
+        values = OptionValues(unnest("options", dict(policy)), domain.step_task)
+    seen, info = domain.make_env().reset(seed=0)
+    logits = values([domain.observations.arrays(seen)], domain.read(seen, info))[7, 0]
+    released = [0.0711, 0.2545, 0.3795, 0.2781, 0.0596, 0.2443, 0.1096]
+    assert logits == pytest.approx(released, abs=1e-4)

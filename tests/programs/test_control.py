@@ -3,6 +3,7 @@
 import os
 import signal
 
+import gymnasium
 import numpy as np
 import pytest
 from control_worlds import FILE, Boiler
@@ -10,7 +11,9 @@ from helpers import ROOT, episode, metrics, pids, rows, summary, tapm, wait_for
 
 from tapm.agents import load_option, load_policy
 from tapm.envs import UsageError, from_simulator, make_domain
+from tapm.models.options.settings import usual_settings
 from tapm.programs import Config, resume, run
+from tapm.programs.settings.defaults import resolve
 
 BOILER = {"env": f"{FILE}:boiler", "runtime": "inline", "eval_every": 1000, "eval_episodes": 4}
 BOILER |= {"option_width": 32, "exploration_steps": 1000, "frames": 2, "block_size": 52}
@@ -57,9 +60,14 @@ def test_pictures_frames_masks_and_mixed_actions_are_learned_together(tmp_path):
         assert episode(env, policy, seed)[0] == 1e4 * (2 + env.unwrapped.darts[2])
 
 
-def test_a_buffer_that_cannot_fit_is_refused(tmp_path):
+def test_the_buffer_of_large_pictures_is_capped_and_one_that_cannot_fit_is_refused():
+    class Camera(Boiler):
+        observation_space = gymnasium.spaces.Box(0, 255, (512, 512, 3), np.uint8)
+
+    domain = from_simulator(Camera, max_steps=10)
+    assert usual_settings(domain.step_task)["step_capacity"] * 512 * 512 * 3 <= 2**30
     with pytest.raises(UsageError, match="smaller --step-capacity"):
-        run(Config(env=f"{FILE}:darts", steps=10**9, step_capacity=10**8, out=tmp_path))
+        resolve(Config(env=domain, steps=10**9, step_capacity=10**8))
 
 
 @pytest.mark.slow

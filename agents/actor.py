@@ -6,7 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from ..models.interface import Arrays, Learnable
-from ..store.settings import FRACTION, count, one_of, setting, switch
+from ..store.settings import FRACTION, code, count, one_of, setting, switch
+from .explorer import BONUS
 from .messages import Block
 
 
@@ -22,6 +23,7 @@ class Acting:
     exploration: float = setting(None, FRACTION, "X",
         "the share of options tried outside a learned set (default: 0.2; 0 if linear; in "
         "episodes 0.1, or 0.3 if factored)")
+    explorer: str = setting(BONUS, code, "NAME", "what chooses in episodes: bonus or FILE.py:CLASS")
     sampling: str = setting(None, one_of("uniform", "least-tried"), "HOW",
         "uniform or least-tried (default: least-tried if tabular)")
     intra_option: bool = setting(None, switch, "",

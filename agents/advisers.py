@@ -1,18 +1,28 @@
 """From the arrays of a plan, as actors get them and a run stores them, to advice in any state."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from ..envs.simulators.experience import FeatureTask
 from ..models.affordances.interface import Affords, FixedSet
 from ..models.affordances.regression import Regression
 from ..models.counts.advice import CountsAdviser, CountsPlan
+from ..models.counts.own import SeenChances
 from ..models.exploration.contexts import ContextBonus
 from ..models.factored.advice import NetworkAdviser
 from ..models.format_2 import current_plan
 from ..models.interface import Arrays, unnest
 from ..models.planning.advice import Adviser
+from ..models.sets import LEARNED
 from ..models.settings import Counting
 from .messages import unpack
+
+
+def fixed_set(name: str, affords: Callable[[str, np.ndarray], np.ndarray]) -> Affords | None:
+    """One of a simulator's sets, from its `affords`; or None for the learned one."""
+    return None if name == LEARNED else partial(affords, name)
 
 
 def adviser_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
@@ -24,8 +34,12 @@ def adviser_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Advise
 def _of_counts(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
     if fixed:
         return CountsAdviser(CountsPlan.of(plan), task.num_options, FixedSet(fixed))
-    classifier, contexts = Regression(task, 0.0, Counting()), None
-    classifier.restore(unnest("classifier", plan))
+    contexts = None
+    if "chance" in plan:
+        classifier = SeenChances(plan["states"], plan["chance"], float(plan["threshold"]))
+    else:
+        classifier = Regression(task, 0.0, Counting())
+        classifier.restore(unnest("classifier", plan))
     if for_actors := unnest("contexts", plan):
         contexts = ContextBonus(task, Counting(), 0.0, 0.0)
         contexts.restore(for_actors)

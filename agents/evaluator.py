@@ -1,6 +1,6 @@
 """The evaluator: plans with each snapshot, and measures the policy in the true environment."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -30,12 +30,8 @@ COLUMNS = (
 )
 
 
-class Solver(Protocol):
-    """Gets a model out of the learner's knowledge, and plans with it."""
-
-    def solve(self, knowledge: Arrays) -> Iterable[tuple[str, Any, Row]]:
-        """For each planning set: its name, a solution for the judge, and what planning cost."""
-        ...
+Solver = Callable[[Arrays], Iterable[tuple[str, Any, Row]]]
+"""From a snapshot to a solution for each planning set, with its name and what planning cost."""
 
 
 class Judge(Protocol):
@@ -63,7 +59,7 @@ class Evaluator:
     def evaluate(self, snapshot: Snapshot) -> Evaluation:
         rows, options, policy = [], [], {}
         knowledge = {**snapshot.knowledge, "env_steps": np.array(snapshot.env_steps)}
-        for name, solution, costs in self._solver.solve(knowledge):
+        for name, solution, costs in self._solver(knowledge):
             label = {"env_steps": snapshot.env_steps, "plan_affordances": name}
             figures, by_option = self._judge.measure(solution)
             rows.append({**label, **costs, **figures})

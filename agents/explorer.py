@@ -1,14 +1,17 @@
 """What an actor tries in episodes."""
 
 from collections import Counter, defaultdict
+from typing import Any
 
 import numpy as np
 
+from ..envs import UsageError
 from ..envs.simulators.experience import Features
 from ..models.planning.advice import Advice, Adviser
 from ..store.arrays import Arrays, Stateful
 from .choosing import Chooser, draw
 
+BONUS = "bonus"  # the name of the built-in explorer
 FADING = 0.9  # of a way's bonus, each time that it is taken
 
 
@@ -69,6 +72,22 @@ class Explorer(Stateful):
         self._under_way = bool(onward[option] > bonus[option])
         self._recent.add(features, option)
         return option
+
+
+class OwnExplorer(Explorer):
+    """Leaves the choice to a user's object, unless it names an option that gave no action."""
+
+    def __init__(self, explorer: Any) -> None:
+        super().__init__(exploration=0.0)
+        self._own = explorer
+
+    def choose(self, features: Features) -> int:
+        advice = self._adviser.advise(features)
+        option, options = self._own.choose(features, advice, self._rng), range(len(advice.value))
+        if option not in options:
+            raise UsageError(f"The explorer chose {option!r}. Options are 0 to {options[-1]}.")
+        usable = self._chooser.usable(features, np.equal(options, option)).nonzero()[0]
+        return int(self._rng.choice(usable))
 
 
 class RecentTries:

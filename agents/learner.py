@@ -6,7 +6,6 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from ..envs.simulators.achievements import Achievements
 from ..models.interface import Arrays, Learnable, nest, unnest
 from ..store.logs import Row
 from ..store.settings import count, setting
@@ -67,12 +66,19 @@ class LearnsOptions(Protocol):
         ...
 
 
+class Statistics(Learnable, Protocol):
+    """Figures of the actors' episodes, such as a benchmark's score."""
+
+    def add(self, rows: Any) -> None: ...
+
+    def figures(self) -> dict[str, float]: ...
+
+
 class Learner:
     def __init__(
-        self, fitter: Fitter, schedule: Schedule, achievements: Achievements | None = None
+        self, fitter: Fitter, schedule: Schedule, statistics: Statistics | None = None
     ) -> None:
-        """`achievements` counts those of all the actors' episodes, for the log."""
-        self._achievements = achievements
+        self._statistics = statistics
         self.fitter, self._schedule = fitter, schedule
         self._steps = self._transitions = 0
         self._last_snapshot = -1
@@ -124,8 +130,8 @@ class Learner:
             self._means.add(losses, 1)
 
     def _update(self, batch: Any, fresh: bool) -> None:
-        if fresh and self._achievements:
-            self._achievements.add(batch)
+        if fresh and self._statistics:
+            self._statistics.add(batch)
         self._means.add(self.fitter.update(batch), batch.size)
         self._transitions += batch.size
 
@@ -135,7 +141,7 @@ class Learner:
             "transitions": self._transitions,
             "affordance_set_size": self.fitter.set_size,
             **self._means.result(),
-            **(self._achievements.figures() if self._achievements else {}),
+            **(self._statistics.figures() if self._statistics else {}),
         }
         self._last_snapshot, self._means = env_steps, Means()
         return Snapshot(env_steps, self.fitter.knowledge()), row
@@ -144,7 +150,7 @@ class Learner:
         return {
             "counters": np.array([self._steps, self._transitions, self._last_snapshot]),
             **self._means.save(),
-            **(self._achievements.save() if self._achievements else {}),
+            **(self._statistics.save() if self._statistics else {}),
             **self.fitter.save(),
             **nest("rest", {} if self._rest is None else self._rest._asdict()),
         }
@@ -152,8 +158,8 @@ class Learner:
     def restore(self, arrays: Arrays) -> None:
         self._steps, self._transitions, self._last_snapshot = arrays["counters"].tolist()
         self._means.restore(arrays)
-        if self._achievements and "achievements" in arrays:
-            self._achievements.restore(arrays)
+        if self._statistics:
+            self._statistics.restore(arrays)
         self.fitter.restore(arrays)
         rest = unnest("rest", arrays)
         self._rest = self.fitter.read(rest) if any(map(len, rest.values())) else None

@@ -3,6 +3,7 @@
 import importlib.util
 import sys
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +84,15 @@ def load_reference(reference: str) -> Any:
         names = [name for name, value in vars(module).items() if callable(value)]
         raise unknown(f"name in {path.name}:", attribute, names)
     return getattr(module, attribute)
+
+
+def own_class(reference: str, what: str, methods: Iterable[str]) -> Any:
+    """A user's class, which must have these methods to be `what`."""
+    found = load_reference(reference)
+    for method in methods:
+        if not hasattr(found, method):
+            raise UsageError(f"{reference} cannot be {what}: it has no method {method}.")
+    return found
 
 
 def user_code_error(path: Path, error: BaseException) -> UsageError:

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from ..envs import Task
-from ..envs.inputs import UsageError, unknown
-from ..envs.references import is_reference, load_reference
+from ..envs.inputs import unknown
+from ..envs.references import is_reference, load_reference, own_class
 from .interface import Classifier, OptionModel, Training
 from .planning.iteration import Planner, ValueIteration
+from .settings import Planning
 
 NETWORKS = ("linear", "mlp")
 FACTORED = "factored"
-FOR_SIMULATORS = ("tabular", FACTORED)
-BUILT_IN = (*NETWORKS, *FOR_SIMULATORS)
+BUILT_IN = (*NETWORKS, "tabular", FACTORED)
 VALUE_ITERATION, FITTED, Q_LEARNING = PLANNERS = "value-iteration", "fitted", "q-learning"
 _METHODS = {"Model": "predict", "Classifier": "scores"}
 
@@ -26,15 +26,14 @@ def classifier_class(name: str) -> Callable[[Task, Training], Classifier]:
     return _find(name, "Classifier")
 
 
-def planner_class(name: str) -> Callable[[float, int], Planner]:
-    """Those that learn values leave nothing to plan but the choice of the best."""
-    if name in PLANNERS:
-        return ValueIteration
-    if not is_reference(name):
+def make_planner(planning: Planning) -> Planner:
+    """For a model that is a table of pairs."""
+    name, kind = planning.planner, ValueIteration
+    if is_reference(name):
+        kind = own_class(name, "a planner", ["plan"])
+    elif name != VALUE_ITERATION:
         raise unknown("planner", name, [*PLANNERS, "FILE.py:CLASS"])
-    if not hasattr(found := load_reference(name), "plan"):
-        raise UsageError(f"{name} cannot be a planner: it has no method plan.")
-    return found
+    return kind(planning.tolerance, planning.max_iterations)
 
 
 def is_network(name: str) -> bool:
@@ -48,8 +47,4 @@ def _find(name: str, kind: str) -> Any:
         return getattr(importlib.import_module(module, __package__), name.title() + kind)
     if not is_reference(name):
         raise unknown(kind.lower(), name, [*BUILT_IN, "FILE.py:CLASS"])
-    found = load_reference(name)
-    for method in ("update", _METHODS[kind], "save", "restore"):
-        if not hasattr(found, method):
-            raise UsageError(f"{name} cannot be a {kind.lower()}: it has no method {method}.")
-    return found
+    return own_class(name, f"a {kind.lower()}", ("update", _METHODS[kind], "save", "restore"))

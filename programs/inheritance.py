@@ -29,20 +29,17 @@ def inheritance(settings: Settings) -> Arrays:
         "discount": float(policy.get("discount", domain.discount)) != domain.discount,
         "bins": stored.get("bins") != own.bins,
         "kind of planner": (stored["planner"] == Q_LEARNING) != (own.planner == Q_LEARNING),
-        "intents, or sizes of features": any(
-            _shape(name, learned[name]) != _shape(name, array)
-            for name, array in fresh.items()
-            if name in learned and ("weights/" in name or name.endswith("sums"))
-        ),
     }
     for what in (what for what, differs in differences.items() if differs):
         raise UsageError(f"This run cannot start from {source.path}: they differ in their {what}.")
-    if not isinstance(domain, Domain) and np.any(
-        learned.get("states", 0) >= np.array(domain.task.sizes)
-    ):
-        raise UsageError(f"{source.path} has seen features that are outside this domain's sizes.")
-    if not isinstance(domain, Domain) and domain.learned:
-        learner.fitter.inherit(learned)  # which refuses options that do not fit
+    learner.fitter.inherit(learned)  # which refuses learned options that do not fit
+    taken = learner.save()
+    for name in fresh.keys() & taken.keys():
+        if _shape(name, taken[name]) != _shape(name, fresh[name]):
+            raise UsageError(
+                f"This run cannot start from {source.path}: they differ in their intents, "
+                "or sizes of features."
+            )
     return learned
 
 
@@ -55,4 +52,5 @@ def _alike(one: str, other: str) -> bool:
 
 
 def _shape(name: str, array: np.ndarray) -> tuple[int, ...]:
-    return array.shape[1:] if name.endswith("sums") else array.shape
+    """What must agree, of a network's weights or of a table that grows."""
+    return array.shape[1:] if name.endswith("sums") else array.shape * ("weights/" in name)

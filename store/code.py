@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from ..envs.references import absolute_reference, file_of
 
-CODE = ("env", "model", "classifier", "planner")  # the settings that may name users' code
+CODE = ("env", "model", "classifier", "planner", "explorer")  # these may name users' code
 
 told: dict[Path, dict[str, str]] = {}
 """By run and setting, the new places that a user has named in this process."""

@@ -8,7 +8,6 @@ from ...envs.simulators.experience import Experience
 from ...envs.simulators.world import World
 from ...models.interface import Arrays
 from ...models.planning.advice import Affords
-from ..actor import Acting
 from ..advisers import adviser_of
 from ..explorer import Explorer
 
@@ -19,11 +18,16 @@ class EpisodeCollector:
     """Plays on from where its last block ended, with the options that its explorer chooses."""
 
     def __init__(
-        self, world: World, fixed: Affords | None, acting: Acting, rest: Callable[[], None]
+        self,
+        world: World,
+        fixed: Affords | None,
+        explorer: Explorer,
+        block_size: int,
+        rest: Callable[[], None],
     ) -> None:
         """`rest` is called whenever it stops using the world."""
-        self._world, self._fixed, self._acting, self._rest = world, fixed, acting, rest
-        self._explorer = Explorer(acting.exploration)
+        self._world, self._fixed, self._explorer = world, fixed, explorer
+        self._block_size, self._rest = block_size, rest
         self._unfinished: Arrays | None = None  # the episode that a checkpoint broke off
 
     def use(self, guidance: Arrays) -> None:
@@ -35,7 +39,7 @@ class EpisodeCollector:
         world, explorer, rows, steps = self._world, self._explorer, [], 0
         explorer.begin_block(self._adviser, self._version, rng)
         self._replay()
-        while steps < self._acting.block_size:
+        while steps < self._block_size:
             if world.over:
                 explorer.begin_episode()
                 world.reset(int(rng.integers(*SEEDS)))

@@ -8,6 +8,7 @@ from ...models.counts.learner import CountsLearner
 from ...models.format_2 import current_counts
 from ...models.interface import Arrays, nest, unnest
 from ..advisers import adviser_of
+from ..metrics import as_columns
 from .guide import Guide
 
 FIRST_FITS = 5  # of the classifier to inherited counts
@@ -32,9 +33,10 @@ class CountsFitter:
             self._advised = guidance
             self._adviser = adviser_of(guidance, self._learner.task, self._fixed)
         affordable = self._adviser.affordable(batch.features)[np.arange(batch.size), batch.option]
-        self._learner.update(batch, with_contexts=not self._fixed)
+        reported = self._learner.update(batch, with_contexts=not self._fixed)
         self._guide.count(batch.steps)
-        return {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}
+        ours = {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}
+        return ours | as_columns(**reported)
 
     def guidance(self) -> Arrays:
         return self._guide.current()

@@ -1,6 +1,5 @@
 """A simulator's policy. It runs the domain's own features and skills."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Execution
 from ...models.interface import Arrays
 from ...models.planning.advice import Adviser
-from ...models.sets import LEARNED
-from ..advisers import adviser_of
+from ..advisers import adviser_of, fixed_set
 from ..choosing import Chooser
 from .interface import Policy
 from .options import options_of
@@ -51,6 +49,4 @@ class SimulatorPolicy(Policy):
 
 def stored_adviser(plan: Arrays, simulator: Simulator) -> Adviser:
     """For a plan that names its set, as the evaluator's do."""
-    name = str(plan["set_name"])
-    fixed = None if name == LEARNED else partial(simulator.affords, name)
-    return adviser_of(plan, simulator.task, fixed)
+    return adviser_of(plan, simulator.task, fixed_set(str(plan["set_name"]), simulator.affords))

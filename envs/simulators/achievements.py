@@ -35,4 +35,4 @@ class Achievements:
         return {"achievements": self._counts.copy()}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._counts = arrays["achievements"].copy()
+        self._counts = arrays.get("achievements", self._counts).copy()

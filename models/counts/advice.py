@@ -69,8 +69,7 @@ class CountsAdviser:
         """Without `contexts`, the bonus goes by each affordable pair's own tries."""
         self._plan, self._options = plan, options
         self._affordances, self._contexts = affordances, contexts
-        self._ids = Numbering(plan.states.shape[1], len(plan.states))
-        self._ids.restore({"rows": plan.states})
+        self._ids = Numbering.of(plan.states)
         self._advised: dict[Features, Advice] = {}
 
     def advise(self, features: Features) -> Advice:

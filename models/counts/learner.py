@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from ...envs import UsageError
 from ...envs.simulators.experience import Experience, FeatureTask
 from ...store.arrays import Arrays, Stateful, flatten, unnest
-from ..affordances.interface import AffordanceModel, Affords, FixedSet
+from ..affordances.interface import Affords, FixedSet
 from ..affordances.recovery import pays
 from ..affordances.regression import Regression
 from ..exploration.contexts import ContextBonus
@@ -19,6 +20,7 @@ from ..values.interface import ValueLearner, Values
 from ..values.planned import onward_values
 from .advice import CountsAdviser, CountsPlan, Pairs, Survey
 from .features import FeatureCounts, Outcomes
+from .own import OwnClassifier, OwnModel
 
 ROUNDING = 1e-9  # of a value: a smaller advantage is none
 
@@ -43,6 +45,10 @@ class CountsLearner(Stateful):
     """The learner updates one, and the evaluator and `load_model` restore one to plan with it."""
 
     STATE = ("counts", "classifier", "contexts", "values", "totals", "_recovered")
+    STATE += ("own_model", "own_classifier")
+
+    own_model: OwnModel | None = None
+    own_classifier: OwnClassifier | None = None
 
     def __init__(
         self,
@@ -60,7 +66,8 @@ class CountsLearner(Stateful):
         self._pruned_bonus = counting.pruned_bonus
         self._recovered = np.zeros(0, np.int64)  # the keys of pairs that the actors' plan took back
 
-    def update(self, batch: Experience, with_contexts: bool = True) -> None:
+    def update(self, batch: Experience, with_contexts: bool = True) -> dict[str, dict]:
+        """Returns what a user's model and classifier report."""
         first, states = first_tries(batch), self.counts.states
         self.counts.update(batch, first)
         self.totals.add(batch)
@@ -69,6 +76,7 @@ class CountsLearner(Stateful):
             self.contexts.add(batch.features, batch.option, np.ones(batch.size), completed)
         rows = batch.as_transitions(states.find(batch.features), states.find(batch.next_features))
         self.values.update(rows.rows(~batch.cut))
+        return {name: part.update(batch) for name, part in self._own_parts().items()}
 
     def forget(self, keep: np.ndarray) -> None:
         """Each option's tries so far are to count for `keep` [O] of what they did."""
@@ -78,7 +86,13 @@ class CountsLearner(Stateful):
     def inherit(self, arrays: Arrays) -> None:
         """Takes over another run's counts, loosely, since the world may have changed."""
         self.counts.restore(unnest("counts", arrays))
+        if np.any(self.counts.states.rows >= self.task.sizes):
+            raise UsageError(
+                "The other run has seen features that are outside this domain's sizes."
+            )
         self.counts.loosen()
+        for name, part in self._own_parts().items():
+            part.restore(unnest(f"own_{name}", arrays))
         self.values.restore(unnest("values", arrays))
         self.values.forget(np.zeros(self.task.num_options))
         (state, option), record = self.counts.pairs, self.counts.record.sums
@@ -90,7 +104,7 @@ class CountsLearner(Stateful):
         return self.classifier.fit(self.counts.states.rows[state], option, *record.T[:2])
 
     def adviser(self, plan: CountsPlan, fixed: Affords | None, exploring: bool) -> CountsAdviser:
-        affordances: AffordanceModel = FixedSet(fixed) if fixed else self.classifier
+        affordances = FixedSet(fixed) if fixed else self.own_classifier or self.classifier
         contexts = self.contexts if exploring and not fixed else None
         return CountsAdviser(plan, self.task.num_options, affordances, contexts)
 
@@ -101,7 +115,8 @@ class CountsLearner(Stateful):
             fixed: The affordance set, or None for the learned one.
             exploring: Whether the plan is for actors, who also need the way to what is untried.
         """
-        counts, outcomes = self.counts, self.counts.outcomes()
+        counts = self.counts
+        outcomes = self.own_model.outcomes(counts) if self.own_model else counts.outcomes()
         tries, completions = counts.record.sums.T[:2].copy()
         pairs = Pairs.unplanned(counts.record.keys, tries, completions)
         unplanned = CountsPlan(counts.states.rows, pairs, 0.0)
@@ -145,6 +160,14 @@ class CountsLearner(Stateful):
     def plan_arrays(self, solution: Solution, fixed: Affords | None, exploring: bool) -> Arrays:
         """All that is needed to act by a solution."""
         parts = {"classifier": self.classifier, "contexts": self.contexts if exploring else None}
+        if own := self.own_classifier:
+            states = solution.plan.states
+            nothing = np.zeros((len(states), self.task.num_options))
+            parts = {
+                **parts,
+                "chance": own.estimate(states, nothing, nothing)[1],
+                "threshold": own.k,
+            }
         return solution.plan.arrays() | flatten({} if fixed else parts)
 
     def evidence(self, solution: Solution) -> Arrays:
@@ -161,6 +184,10 @@ class CountsLearner(Stateful):
         ends = {name: getattr(outcomes, name) for name in ("pair", "count", "duration", "reward")}
         ends["next_features"] = states[outcomes.final]
         return flatten({"tries": pairs, "outcomes": ends, "totals": self.totals})
+
+    def _own_parts(self) -> dict[str, OwnModel | OwnClassifier]:
+        parts = {"model": self.own_model, "classifier": self.own_classifier}
+        return {name: part for name, part in parts.items() if part}
 
     def _stuck(self, outcomes: Outcomes) -> np.ndarray:
         """By a pair's own tries that changed nothing, or else by its option's."""

@@ -18,6 +18,13 @@ class Numbering(Stateful):
         self.rows, self._most = np.zeros((0, width), np.int32), most
         self._ids: dict[bytes, int] = {}
 
+    @classmethod
+    def of(cls, rows: np.ndarray) -> "Numbering":
+        """Of these distinct rows, and no more."""
+        numbering = cls(rows.shape[1], len(rows))
+        numbering.restore({"rows": rows})
+        return numbering
+
     def add(self, rows: np.ndarray) -> np.ndarray:
         """The ids of `rows`, of which the new ones are remembered."""
         rows, known = rows.astype(np.int32), self._ids

@@ -11,6 +11,11 @@ from ..settings import Counting
 MOST_PAIRED = 32  # with more features, only single ones make contexts
 
 
+def context_features(count: int) -> tuple[np.ndarray, ...]:
+    """The two features of each kind of context; the same twice for a single one."""
+    return np.triu_indices(count) if count <= MOST_PAIRED else np.diag_indices(count)
+
+
 class ContextBonus(Stateful):
     """Counts each option's tries in each context: the values of one feature, or of two.
 
@@ -25,7 +30,7 @@ class ContextBonus(Stateful):
         """`k` is the threshold of the affordance set."""
         count, self._options = len(task.sizes), task.num_options
         self._offsets, self._values = task.offsets, sum(task.sizes)
-        self._pairs = np.triu_indices(count) if count <= MOST_PAIRED else np.diag_indices(count)
+        self._pairs = context_features(count)
         self.width = len(self._pairs[0])
         self._pruned_bonus, self._exploration = counting.pruned_bonus, exploration
         self._k = k

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from ...envs import UsageError
 from ..interface import Arrays, Training
 from ..networks.optimizers import Terms
 from ..networks.trainer import Trainer
@@ -92,7 +93,12 @@ class Network:
 
     def restore(self, arrays: Arrays) -> None:
         """Weights that an earlier format lacks stay as they are, which at first has no effect."""
-        self._trainer.restore(self.save() | arrays)
+        own = self.save()
+        if any(own[name].shape != arrays[name].shape for name in own.keys() & arrays.keys()):
+            raise UsageError(
+                "The stored networks do not fit: the sizes of features or --hidden differ."
+            )
+        self._trainer.restore(own | arrays)
 
     def loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:
         raise NotImplementedError

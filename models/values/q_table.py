@@ -8,7 +8,7 @@ from ...envs import Affordances, Task, Transitions
 from ..counts.sparse import cells_of
 from ..counts.tabular import PairTally
 from ..interface import Prediction
-from ..planning.iteration import PartialModel
+from ..planning.iteration import PartialModel, Plan, value_iteration
 
 AT_ONCE = 32  # rows that are backed up from the same values
 DECAY = 0.6  # a pair's n-th update has the step size n^−DECAY
@@ -72,3 +72,10 @@ class QTable(PairTally):
         step = np.where(updates > 0, 1 - (1 - (updates + (times + 1) / 2) ** -DECAY) ** times, 1)
         moved = q + step * (np.bincount(group, targets) / times - q)
         self.sums[places] = np.column_stack([updates + times, moved])
+
+
+class Greedy:
+    """The planner for a `QTable`, whose values leave only the choice of the best."""
+
+    def plan(self, model: PartialModel) -> Plan:
+        return value_iteration(model, max_iterations=2)

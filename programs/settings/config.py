@@ -9,35 +9,17 @@ from typing import Any
 
 import tomli_w
 
-from ...agents.actor import Acting
-from ...agents.learner import Schedule
+from ...agents.settings import Given
 from ...envs.arguments import to_stored
 from ...envs.inputs import UsageError, unknown
 from ...envs.registry import PAPER_ENV
-from ...models.interface import Training
-from ...models.options.settings import OptionLearning
-from ...models.settings import Counting, Factoring, Learning, Planning
 from ...store.settings import counts, is_unset, switch, texts
 from .parts import Cluster, Launching, Replaying, Source, Supervision
 from .parts import parse_env_args as parse_env_args
 
 
 @dataclass(frozen=True)
-class Config(
-    Source,
-    Schedule,
-    Launching,
-    Learning,
-    Planning,
-    Acting,
-    Training,
-    Counting,
-    Factoring,
-    OptionLearning,
-    Replaying,
-    Supervision,
-    Cluster,
-):
+class Config(Source, Launching, Given, Replaying, Supervision, Cluster):
     """The settings of a run, by keyword. `None` stands for a default that depends on the domain."""
 
     def __post_init__(self) -> None:
@@ -59,7 +41,7 @@ class Config(
         return tomli_w.dumps({name: value for name, value in values.items() if value is not None})
 
 
-PARTS: tuple[Any, ...] = Config.__bases__
+PARTS: tuple[Any, ...] = tuple(x for x in Config.__mro__ if x.__bases__ == (object,))
 FIELDS: dict[str, Any] = {field.name: field for part in PARTS for field in dataclasses.fields(part)}
 CLUSTER_FIELDS = tuple(field.name for field in dataclasses.fields(Cluster))
 COMMON = ("env", "env_args", "steps", "seed", "out", "runtime", "actors", "eval_every")

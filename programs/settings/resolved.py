@@ -4,12 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ...agents.actor import Acting
-from ...agents.learner import Schedule
-from ...models.interface import Training
-from ...models.options.settings import OptionLearning
-from ...models.sets import LEARNED, RANDOM_LIKE_LEARNED
-from ...models.settings import Counting, Factoring, Learning, Planning
+from ...agents.settings import AgentSettings
 from ...store.rundir import RunDir
 from .config import Config, make_config
 from .parts import Cluster as Cluster
@@ -21,16 +16,8 @@ Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(AgentSettings):
     source: Source
-    acting: Acting
-    learning: Learning
-    training: Training
-    schedule: Schedule
-    planning: Planning
-    counting: Counting
-    factoring: Factoring
-    options: OptionLearning
     replaying: Replaying
     supervision: Supervision
     cluster: Cluster
@@ -38,12 +25,6 @@ class Settings:
     actors: int
     eval_episodes: int
     runtime: str
-
-    @property
-    def classifies(self) -> bool:
-        """Whether any of its sets needs a classifier."""
-        sets = {self.learning.affordances, *self.planning.plan_affordances}
-        return bool(sets & {LEARNED, RANDOM_LIKE_LEARNED})
 
     @property
     def config(self) -> Config:

@@ -27,7 +27,7 @@ GRACE_SECONDS = 9.0  # for a run to checkpoint
 _PRELOADED = [
     __name__,
     "tapm.programs.runtimes.inline",
-    "tapm.programs.parts.tables",
+    "tapm.programs.builder",
     "tapm.models.networks.linear",
     "tensorboardX",
     "gymnasium",

@@ -66,13 +66,13 @@ def _preload(settings: Settings) -> None:
         del sys.modules[module]
     for module in (
         "tapm.programs.program",
-        "tapm.programs.parts.tables",
+        "tapm.programs.builder",
         "tapm.models.networks.linear",
         "tensorboardX",
     ):
         import_module(module)
     if runs_no_foreign_code(settings.source.env):  # which might compute with JAX
-        builder.parts(settings).prepare()
+        builder.algorithm(settings).prepare()
     gc.freeze()
     gc.enable()
 

@@ -1,0 +1,130 @@
+"""Counts over a simulator's features, with value iteration or Q-learning."""
+
+import math
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...envs import Simulator
+from ...envs.inputs import UsageError
+from ...envs.references import is_reference, own_class
+from ...envs.registry import AnyDomain
+from ...envs.simulators.pulse import Pulse
+from ...models.counts.learner import CountsLearner
+from ...models.counts.own import OwnClassifier, OwnModel
+from ...models.exploration.contexts import context_features
+from ...models.format_2 import current_counts, current_plan
+from ...models.interface import Arrays
+from ...models.registry import FACTORED, FITTED, Q_LEARNING, make_planner
+from ...models.stored.counts import CountsModel
+from ...models.stored.interface import LearnedModel
+from ...models.values.planned import PlannedValues
+from ...models.values.q_learning import QLearning
+from ...store.logs import Row
+from ..advisers import fixed_set
+from ..evaluator import Judge, Solver
+from ..fitters.counts import CountsFitter
+from ..judges.rollouts import RolloutJudge
+from ..learner import Fitter
+from ..planners.table import planning_costs
+from .factored import COUNTABLE
+from .interface import Choice, Unread
+from .simulator import OnSimulator
+
+_METHODS = {"model": "forecast", "classifier": "chances"}  # beside those that both have
+
+
+class Counts(OnSimulator):
+    @staticmethod
+    def suits(choice: Choice, domain: AnyDomain) -> bool:
+        return isinstance(domain, Simulator)
+
+    def check(self, env: str) -> None:
+        super().check(env)
+        learning, planner = self.settings.learning, self.settings.planning.planner
+        if learning.classifier == FACTORED or planner == FITTED:
+            raise self.mismatch()
+        if self._own("model") and planner == Q_LEARNING:
+            raise UsageError(f"q-learning has no model, so it cannot use {learning.model}.")
+        self._own("classifier")
+
+    def unread(self) -> Unread:
+        yield from super().unread()
+        yield (
+            ("depth", "option_discount", *vars(self.settings.factoring)),
+            "without --model factored",
+        )
+        if self.settings.planning.planner != Q_LEARNING:
+            yield ("backups",), "on value iteration"
+
+    def memory(self, actors: int) -> dict[str, float]:
+        """Only where states are too many to count is it sure that each step may bring a new one."""
+        sizes = np.array(self.domain.task.sizes, float)
+        if math.prod(self.domain.task.sizes) <= COUNTABLE:
+            return {}
+        first, second = context_features(len(sizes))
+        pairs = self.settings.schedule.steps / np.mean([x.max_steps for x in self.domain.options])
+        contexts = np.minimum(sizes[first] * sizes[second] * self.domain.num_options, pairs).sum()
+        each = pairs * (300 + 12 * len(sizes)) + 16 * contexts
+        return {"fewer --steps or features, or --model factored": (actors + 4) * each}
+
+    @property
+    def trains_networks(self) -> bool:
+        """A class of the user's might."""
+        return any(map(self._own, _METHODS))
+
+    def fitter(self) -> Fitter:
+        return CountsFitter(self._learner(), self.fixed, self.settings.counting.replan_growth)
+
+    def solver(self) -> Solver:
+        return self._solve
+
+    def judge(self, pulse: Pulse, episodes: int) -> Judge:
+        return RolloutJudge(self.domain, self.players(pulse), episodes, self.settings.training.seed)
+
+    def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
+        fixed = fixed_set(str(policy["set_name"]), self.domain.affords)
+        plan = current_plan(policy, self.domain.task)
+        return CountsModel(self.domain, plan, self._restored(learned), fixed)
+
+    def _solve(self, knowledge: Arrays) -> Iterator[tuple[str, Arrays, Row]]:
+        learner = self._restored(knowledge)
+        for name in self.settings.planning.plan_affordances:
+            fixed, start = fixed_set(name, self.domain.affords), time.perf_counter()
+            solution = learner.solve(fixed)
+            costs = planning_costs(solution.costs, solution.set_size, start)
+            plan = learner.plan_arrays(solution, fixed, exploring=False)
+            plan |= learner.evidence(solution) | {"set_name": np.array(name)}
+            yield name, plan | {"notes": self.notes()(plan, fixed)}, costs
+
+    def _restored(self, arrays: Arrays) -> CountsLearner:
+        self._copy.restore(current_counts(arrays, self._copy))
+        return self._copy
+
+    @cached_property
+    def _copy(self) -> CountsLearner:
+        return self._learner()
+
+    def _learner(self) -> CountsLearner:
+        settings, task, planning = self.settings, self.domain.task, self.settings.planning
+        if planning.planner == Q_LEARNING:
+            values = QLearning(task, planning.backups, settings.training.seed)
+        else:
+            values = PlannedValues(make_planner(planning))
+        parts = values, self.totals(), settings.acting.exploration
+        learner = CountsLearner(task, settings.learning, settings.counting, *parts)
+        if model := self._own("model"):
+            learner.own_model = OwnModel(model(task, settings.training))
+        if classifier := self._own("classifier"):
+            made = classifier(task, settings.training)
+            learner.own_classifier = OwnClassifier(made, settings.learning.threshold)
+        return learner
+
+    def _own(self, kind: str) -> Any:
+        """The user's class for the model or the classifier, if there is one."""
+        name, methods = getattr(self.settings.learning, kind), ("update", "save", "restore")
+        what = f"a simulator's {kind}"
+        return own_class(name, what, [_METHODS[kind], *methods]) if is_reference(name) else None

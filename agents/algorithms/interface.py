@@ -1,0 +1,87 @@
+"""What an algorithm must say and make."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from ...envs.registry import AnyDomain
+from ...envs.simulators.pulse import Pulse
+from ...models.interface import Arrays
+from ...models.stored.interface import LearnedModel
+from ..actor import Collector
+from ..evaluator import Judge, Solver
+from ..learner import Fitter, Statistics
+from ..settings import AgentSettings, Given
+
+World = TypeVar("World", bound=AnyDomain)
+Unread = Iterator[tuple[tuple[str, ...], str]]
+"""Names of settings, with the words that follow "has no effect"."""
+
+
+class Choice(NamedTuple):
+    """The settings that choose an algorithm. Each is None if it is left to the default."""
+
+    model: str | None
+    planner: str | None
+
+
+class Algorithm(ABC, Generic[World]):
+    """Owns its defaults, its checks and its stored form, and makes the agents' parts.
+
+    Making one is cheap and needs no JAX. A `pulse` shows that a simulator hangs.
+    """
+
+    def __init__(self, settings: AgentSettings, domain: World, rebuild: Callable[[], Any]) -> None:
+        self.settings, self.domain, self.rebuild = settings, domain, rebuild
+
+    @staticmethod
+    @abstractmethod
+    def suits(choice: Choice, domain: AnyDomain) -> bool: ...
+
+    @classmethod
+    @abstractmethod
+    def defaults(cls, given: Given, domain: World) -> dict[str, Any]:
+        """For the settings whose defaults depend on the algorithm or the domain."""
+
+    @abstractmethod
+    def check(self, env: str) -> None:
+        """Raises `UsageError` for settings that cannot work. `env` names the domain."""
+
+    @abstractmethod
+    def unread(self) -> Unread:
+        """The settings that nothing in this run reads."""
+
+    @abstractmethod
+    def memory(self, actors: int) -> dict[str, float]:
+        """The bytes that a run will need, under the change that would shrink them."""
+
+    @property
+    @abstractmethod
+    def trains_networks(self) -> bool: ...
+
+    def prepare(self) -> None:
+        """Does ahead, with no use of JAX, what each node would do."""
+
+    def statistics(self) -> Statistics | None:
+        """What the learner logs of the actors' episodes, beside its losses."""
+        return None
+
+    @abstractmethod
+    def collector(self, pulse: Pulse) -> Collector:
+        """For an actor."""
+
+    @abstractmethod
+    def fitter(self) -> Fitter:
+        """For the learner."""
+
+    @abstractmethod
+    def solver(self) -> Solver:
+        """For the evaluator, which gets policies from it."""
+
+    @abstractmethod
+    def judge(self, pulse: Pulse, episodes: int) -> Judge:
+        """For the evaluator, which measures policies with it."""
+
+    @abstractmethod
+    def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
+        """What `load_model` gives, from the learner's checkpoint and the stored policy."""

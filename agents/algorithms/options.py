@@ -1,0 +1,89 @@
+"""Learned options, beneath any algorithm for simulators. JAX is imported on demand."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from ...envs.registry import AnyDomain
+from ...envs.simulators.experience import Features
+from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.recording import RecordingWorld
+from ...envs.simulators.simulator import KEPT
+from ...models.interface import Arrays, nest, unnest
+from ...models.options.settings import UPDATES
+from ...models.stored.interface import LearnedModel
+from ...store.logs import Row
+from ..actor import Collector
+from ..collectors.steps import StepCollector
+from ..evaluator import Judge, Solver
+from ..learner import Fitter
+from ..messages import OPTIONS
+from .interface import Algorithm, Choice, Unread
+from .simulator import OnSimulator
+
+
+class WithLearnedOptions(OnSimulator):
+    """Adds to what the algorithm `above` makes, which chooses among the options."""
+
+    def __init__(self, above: Algorithm) -> None:
+        super().__init__(above.settings, above.domain, above.rebuild)
+        self._above = above
+
+    @staticmethod
+    def suits(choice: Choice, domain: AnyDomain) -> bool:
+        return False  # it never runs alone
+
+    def check(self, env: str) -> None:
+        self._above.check(env)
+
+    def unread(self) -> Unread:
+        return self._above.unread()
+
+    def memory(self, actors: int) -> dict[str, float]:
+        settings, size = self.settings, self.domain.step_task.observations.nbytes
+        kept = min(settings.options.step_capacity, settings.schedule.steps)
+        drawn = 3 * 2 * UPDATES * settings.training.batch_size * settings.options.frames
+        return self._above.memory(actors) | {
+            "a smaller --step-capacity, or smaller observations": size * kept,
+            "a smaller --batch-size, fewer --frames, or smaller observations": size * drawn,
+        }
+
+    @property
+    def trains_networks(self) -> bool:
+        return True
+
+    def collector(self, pulse: Pulse) -> Collector:
+        world = RecordingWorld(self.domain, partial(pulse.beat, 0))
+        return StepCollector(self.collector_in(world, pulse), world)
+
+    def fitter(self) -> Fitter:
+        from ...models.options.learner import OptionLearner
+        from ..fitters.options import OptionsFitter
+
+        simulator, settings = self.domain, self.settings
+
+        @lru_cache(KEPT)
+        def label(before: Features, after: Features) -> list[bool]:
+            return simulator.achieved(before, simulator.intent_options, after)
+
+        options = OptionLearner(simulator.step_task, label, settings.options, settings.training)
+        is_learned = np.isin(np.arange(simulator.num_options), list(simulator.learned))
+        above: Any = self._above.fitter()
+        return OptionsFitter(above, options, is_learned)
+
+    def solver(self) -> Solver:
+        solve = self._above.solver()
+
+        def with_weights(knowledge: Arrays) -> Iterator[tuple[str, Arrays, Row]]:
+            for name, solution, costs in solve(knowledge):
+                yield name, solution | nest(OPTIONS, unnest(OPTIONS, knowledge)), costs
+
+        return with_weights
+
+    def judge(self, pulse: Pulse, episodes: int) -> Judge:
+        return self._above.judge(pulse, episodes)
+
+    def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
+        return self._above.stored_model(learned, policy)

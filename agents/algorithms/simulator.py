@@ -1,0 +1,93 @@
+"""What the algorithms share that know a domain only by `reset` and `step`."""
+
+from functools import partial
+from typing import Any
+
+from ...envs import Simulator
+from ...envs.inputs import UsageError, unknown
+from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.world import World
+from ...models.affordances.interface import Affords
+from ...models.options.settings import usual_settings
+from ...models.registry import FACTORED, FITTED, NETWORKS
+from ...models.sets import EVERYTHING, LEARNED
+from ...models.totals import Totals
+from ..actor import Collector
+from ..advisers import fixed_set
+from ..judges.players import Player, Players, Team
+from ..learner import Statistics
+from ..notes import Notes
+from ..settings import Given
+from .episodes import check_episodes, episode_collector, episode_defaults
+from .interface import Algorithm, Unread
+
+
+class OnSimulator(Algorithm[Simulator]):
+    @classmethod
+    def defaults(cls, given: Given, domain: Simulator) -> dict[str, Any]:
+        of_options = usual_settings(domain.step_task) if domain.learned else {}
+        usual = episode_defaults(given, domain.default_steps) | cls.own_defaults(given)
+        return (
+            of_options | usual | {"threshold": 0.1, "bins": domain.bins or None, **domain.defaults}
+        )
+
+    @staticmethod
+    def own_defaults(given: Given) -> dict[str, Any]:
+        return {}
+
+    def check(self, env: str) -> None:
+        settings, learning = self.settings, self.settings.learning
+        if not settings.acting.in_episodes:
+            raise UsageError(
+                f"{env} has no table, so actors cannot start anywhere. Leave out --starts."
+            )
+        check_episodes(settings.acting)
+        for kind, name in (("model", learning.model), ("classifier", learning.classifier)):
+            if name in NETWORKS:
+                raise UsageError(
+                    f"The {kind} {name} needs the numbered states of a table, and {env} has none. "
+                    f"Use tabular or {FACTORED}."
+                )
+        known = [LEARNED, EVERYTHING, *self.domain.affordance_sets]
+        for name in {learning.affordances, *settings.planning.plan_affordances} - set(known):
+            raise unknown("affordance set of a simulator:", name, known)
+
+    def mismatch(self) -> UsageError:
+        learning = self.settings.learning
+        return UsageError(
+            f"The model {learning.model}, the classifier {learning.classifier} and the planner "
+            f"{self.settings.planning.planner} do not go together. Networks over features need "
+            f"--model {FACTORED}, with --planner {FITTED} or q-learning and no other --classifier."
+        )
+
+    def unread(self) -> Unread:
+        if not self.domain.bins:
+            yield ("bins",), "unless the domain is a gym:ID with no table"
+        if not self.domain.make_uncapped:
+            yield ("episode_cap",), "where a time limit is stated"
+        if not self.domain.learned:
+            yield tuple(vars(self.settings.options)), "without Learned options"
+
+    def statistics(self) -> Statistics:
+        return self.domain.tally()
+
+    def collector(self, pulse: Pulse) -> Collector:
+        return self.collector_in(World(self.domain, partial(pulse.beat, 0)), pulse)
+
+    def collector_in(self, world: World, pulse: Pulse) -> Collector:
+        return episode_collector(world, self.fixed, self.settings.acting, pulse)
+
+    @property
+    def fixed(self) -> Affords | None:
+        """The set that actors keep to, unless it is learned."""
+        return fixed_set(self.settings.learning.affordances, self.domain.affords)
+
+    def players(self, pulse: Pulse) -> Players:
+        return Team(self.rebuild, pulse) if pulse.processes > 1 else Player(self.domain, pulse)
+
+    def totals(self) -> Totals:
+        return Totals(self.domain.task, [x.max_steps for x in self.domain.options])
+
+    def notes(self) -> Notes:
+        uncapped = [x.max_steps >= self.domain.max_steps for x in self.domain.options]
+        return Notes(self.domain.option_names, uncapped, self.settings.acting.exploration)

@@ -1,0 +1,242 @@
+"""The paper's algorithm: a model and a classifier over the state ids of a table."""
+
+import math
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ...envs import Affordances, Domain, UsageError
+from ...envs.registry import AnyDomain
+from ...envs.simulators.of_table import as_simulator
+from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.world import World
+from ...models.adapters import OneShapeClassifier, OneShapeModel, takes_mask
+from ...models.counts.recovery import WithOwnTries
+from ...models.interface import Arrays, Classifier, OptionModel, unnest
+from ...models.planning.iteration import Planner
+from ...models.registry import (
+    BUILT_IN,
+    FACTORED,
+    FITTED,
+    Q_LEARNING,
+    classifier_class,
+    is_network,
+    make_planner,
+    model_class,
+)
+from ...models.sets import EVERYTHING, LEARNED, RANDOM_LIKE_LEARNED, random_set
+from ...models.stored.interface import LearnedModel
+from ...models.stored.table import TableModel
+from ...models.truth.named_sets import named_set
+from ...models.values.q_table import Affordable, Greedy, QTable
+from ..actor import Collector
+from ..collectors.anywhere import AnywhereCollector
+from ..evaluator import Judge, Solver
+from ..fitters.table import TableFitter
+from ..fitters.table_episodes import TableEpisodesFitter
+from ..judges.exact import ExactJudge
+from ..learner import Fitter
+from ..planners.table import PlanningSet, TablePlanner
+from ..settings import Given
+from .episodes import check_episodes, episode_collector, episode_defaults
+from .interface import Algorithm, Choice, Unread
+
+
+class Table(Algorithm[Domain]):
+    @staticmethod
+    def suits(choice: Choice, domain: AnyDomain) -> bool:
+        return isinstance(domain, Domain)
+
+    @classmethod
+    def defaults(cls, given: Given, domain: Domain) -> dict[str, Any]:
+        if given.starts == "episodes":
+            return episode_defaults(given, 2 * _counting_budget(given, domain)[0])
+        model = given.model or ("tabular" if given.planner == Q_LEARNING else domain.default_model)
+        counting = not is_network(model)
+        steps, block_size = _counting_budget(given, domain) if counting else _network_budget(given)
+        explores = given.affordances == LEARNED and model != "linear"
+        return {
+            "starts": "anywhere",
+            "model": model,
+            "exploration": 0.2 if explores else 0.0,
+            "sampling": "least-tried" if counting else "uniform",
+            "intra_option": counting,
+            "steps": steps,
+            "eval_every": max(steps // 50, 1),
+            "block_size": block_size,
+        }
+
+    def check(self, env: str) -> None:
+        learning, planner = self.settings.learning, self.settings.planning.planner
+        if FACTORED in (learning.model, learning.classifier) or planner == FITTED:
+            raise UsageError(
+                f"factored and fitted work on a simulator's features, and {env} is a table. Its "
+                "networks are --model linear and --model mlp."
+            )
+        for name, find in ((learning.model, model_class), (learning.classifier, classifier_class)):
+            if name not in BUILT_IN:
+                find(name)
+        if planner == Q_LEARNING and learning.model != "tabular":
+            raise UsageError(
+                f"q-learning has no model, so it cannot use {learning.model}. Leave out --model."
+            )
+        if self.settings.acting.in_episodes:
+            check_episodes(self.settings.acting)
+        self._check_plannable()
+
+    def unread(self) -> Unread:
+        settings = self.settings
+        of_simulators = "bins episode_cap backups depth option_discount recovery recovery_margin"
+        yield (*of_simulators.split(), "significance", *vars(settings.factoring)), "on a table"
+        yield ("prior_tries", "prior_precision", "most_tries", "pruned_bonus"), "on a table"
+        yield tuple(vars(settings.options)), "without Learned options"
+        yield ("eval_episodes",), "on a table, which is judged exactly"
+        if not settings.acting.in_episodes:
+            yield ("explorer", "replan_growth"), "without --starts episodes"
+        if not settings.classifies:
+            yield ("threshold",), "without a learned set"
+
+    def memory(self, actors: int) -> dict[str, float]:
+        """A learned set starts out as everything."""
+        domain, learning, sets = self.domain, self.settings.learning, self._named_sets
+        states, pairs = domain.num_states, domain.num_states * domain.num_options
+        collecting = sets.get(learning.affordances)
+        collected = collecting.size if collecting else pairs
+        solved = states * len(collecting.options) if collecting else pairs
+        planning = self.settings.planning.plan_affordances
+        model = 60 * max(sets[name].size if name in sets else pairs for name in planning)
+        branches = domain.dynamics.probability.shape[2]
+        if learning.model == "tabular":  # counts, and copies of them on their way to the evaluator
+            model = 300 * min(collected * branches, self.settings.schedule.steps / 10)
+        own = domain.affordance_sets
+        hint = f" (--affordances {min(own, key=lambda x: own[x].size)})" if own else ""
+        return {
+            f"a smaller affordance set{hint}": model
+            + actors * 40 * (solved * branches + collected),
+            "--model tabular": 60 * states * {"linear": states, "mlp": 200}.get(learning.model, 0),
+        }
+
+    @property
+    def trains_networks(self) -> bool:
+        """A class of the user's might."""
+        learning = self.settings.learning
+        classifies = learning.classifier != "tabular" and self.settings.classifies
+        return learning.model != "tabular" or classifies
+
+    def prepare(self) -> None:
+        self.domain.solve(self._first_set().options)
+
+    def collector(self, pulse: Pulse) -> Collector:
+        if not (acting := self.settings.acting).in_episodes:
+            return AnywhereCollector(self.domain, self._first_set(), acting)
+        world = World(as_simulator(self.domain), partial(pulse.beat, 0))
+        return episode_collector(world, None, acting, pulse)
+
+    def fitter(self) -> Fitter:
+        settings, task, learning = self.settings, self.domain.task, self.settings.learning
+        fixed = None if learning.affordances == LEARNED else self._first_set()
+        classifier = self._classifier()
+        model = self._model(lambda *pairs: fitter.affordances.contains(*pairs))
+        if rows := self._one_shape(learning.model):
+            model = OneShapeModel(model, rows)
+        fitter = TableFitter(task, model, classifier, fixed, learning.threshold)
+        if not settings.acting.in_episodes:
+            return fitter
+        growth = settings.counting.replan_growth
+        return TableEpisodesFitter(task, fitter, model, self._planner(), growth)
+
+    def solver(self) -> Solver:
+        sets = {name: self._planning_set(name) for name in self.settings.planning.plan_affordances}
+        return TablePlanner(self.domain, self._model(), sets, self._planner().plan).solve
+
+    def judge(self, pulse: Pulse, episodes: int) -> Judge:
+        return ExactJudge(self.domain)
+
+    def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
+        (model := self._model()).restore(unnest("model", learned))
+        affordances = Affordances(policy["affordable_options"], policy["affordable_mask"])
+        return TableModel(self.domain, model, affordances)
+
+    def _model(self, affordable: Affordable | None = None) -> OptionModel:
+        if self.settings.planning.planner == Q_LEARNING:
+            return QTable(self.domain.task, affordable)
+        return model_class(self.settings.learning.model)(self.domain.task, self.settings.training)
+
+    def _planner(self) -> Planner:
+        planning = self.settings.planning
+        return Greedy() if planning.planner == Q_LEARNING else make_planner(planning)
+
+    def _classifier(self) -> Classifier | None:
+        """None if no set needs one."""
+        settings, task, name = self.settings, self.domain.task, self.settings.learning.classifier
+        if not settings.classifies:
+            return None
+        classifier = classifier_class(name)(task, settings.training)
+        if settings.acting.exploration and is_network(name):
+            return WithOwnTries(classifier, task, settings.training)
+        if (rows := self._one_shape(name)) and takes_mask(classifier):
+            return OneShapeClassifier(classifier, rows)
+        return classifier
+
+    def _one_shape(self, name: str) -> int | None:
+        """The rows of each batch for a user's class. Ours, and networks, take any number."""
+        if name in BUILT_IN or is_network(name):
+            return None
+        return _round_up(self.settings.acting.block_size, self.settings.training.batch_size)
+
+    def _first_set(self) -> Affordances:
+        """What actors begin with. A learned set starts out as everything."""
+        name, seed = self.settings.learning.affordances, self.settings.training.seed
+        return named_set(EVERYTHING if name == LEARNED else name, self.domain, seed)
+
+    def _planning_set(self, name: str) -> PlanningSet:
+        if name == LEARNED:
+            return lambda learned: learned
+        if name == RANDOM_LIKE_LEARNED:
+            return lambda x: random_set(self.domain.task, x.size, self.settings.training.seed)
+        fixed = named_set(name, self.domain, self.settings.training.seed)
+        return lambda learned: fixed
+
+    @cached_property
+    def _named_sets(self) -> dict[str, Affordances]:
+        planning = set(self.settings.planning.plan_affordances) - {RANDOM_LIKE_LEARNED}
+        names = sorted({self.settings.learning.affordances, *planning} - {LEARNED})
+        return {name: named_set(name, self.domain, self.settings.training.seed) for name in names}
+
+    def _check_plannable(self) -> None:
+        step, sets = self.domain.dynamics, self._named_sets
+        visited = step.reachable(self.domain.episode_starts)
+        for name in sets.keys() & set(self.settings.planning.plan_affordances):
+            if (mask := sets[name].mask).strides[0] and len(bare := visited[~mask[visited].any(1)]):
+                raise UsageError(
+                    f"The set {name} affords nothing in {len(bare):,} of the states that an "
+                    f"episode can be in, such as {bare[0]}. To plan with it, give each an option."
+                )
+        endings, model = (
+            step.next_state[visited][step.terminal[visited]],
+            self.settings.learning.model,
+        )
+        if is_network(model) and len(both := np.intersect1d(endings, visited)):
+            raise UsageError(
+                f"An episode can both end in state {both[0]} and go on from it, and the {model} "
+                "model tells an ending by its final state alone. Use --model tabular."
+            )
+
+
+def _counting_budget(given: Given, domain: Domain) -> tuple[int, int]:
+    """Enough steps to run a few options from every start, and many times that for noise."""
+    starts, repeats = len(domain.actor_starts), 1 if domain.dynamics.deterministic else 20
+    need = max(repeats * starts * domain.max_steps / 2, domain.least_steps)
+    steps = given.steps or _round_up(need, 10 ** math.floor(math.log10(need)))
+    return steps, min(max(starts // 12, steps // 4000, 16), 4096)
+
+
+def _network_budget(given: Given) -> tuple[int, int]:
+    """The steps, and a block of whole batches."""
+    steps = given.steps or 5_000_000
+    return steps, _round_up(min(steps / 2500, 10_000), given.batch_size)
+
+
+def _round_up(number: float, unit: int) -> int:
+    return math.ceil(number / unit) * unit

@@ -1,0 +1,82 @@
+"""A user's model or classifier of a simulator, in the place of the built-in one.
+
+They run only in the learner and the evaluator. What they say travels in the plan as numbers, so
+actors and stored policies need none of their code.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ...envs import UsageError
+from ...envs.simulators.experience import Experience
+from ...store.arrays import Stateful
+from ..planning.iteration import below_one
+from ..sets import threshold
+from .features import FeatureCounts, Outcomes
+from .sparse import Numbering
+
+
+class OwnModel(Stateful):
+    STATE = ("_model",)
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    def update(self, batch: Experience) -> dict[str, float]:
+        """With the options that acted and ran to their end."""
+        whole = batch.rows(~batch.cut & (batch.duration > 0))
+        return (self._model.update(whole) if whole.size else None) or {}
+
+    def outcomes(self, counts: FeatureCounts) -> Outcomes:
+        """Its forecasts for the tried pairs, as if the tries had gone just so."""
+        state, option = counts.pairs
+        rows, finals = [], [np.zeros((0, len(counts.task.sizes)))]
+        for pair, features in enumerate(counts.states.rows[state].tolist()):
+            if forecast := self._model.forecast(tuple(features), int(option[pair])):
+                outcomes, duration, reward = forecast
+                if not abs(sum(chance for _, chance in outcomes) - 1) < 1e-3:
+                    raise UsageError(
+                        f"The chances in the model's forecast do not sum to 1: {outcomes}"
+                    )
+                rows += [(pair, x is None, p, duration, reward) for x, p in outcomes]
+                finals += [[features if x is None else x] for x, _ in outcomes]
+        pair, ended, chance, duration, reward = np.reshape(rows, (-1, 5)).T
+        pair, final = pair.astype(int), counts.states.add(np.concatenate(finals))
+        count = chance * counts.record.sums[pair, 0]
+        means = below_one(counts.task.discount) ** duration, duration, reward, reward, reward**2
+        return Outcomes(pair, final, ended > 0, count, *means).where(count > 0)
+
+
+class OwnClassifier(Stateful):
+    STATE = ("_classifier",)
+
+    def __init__(self, classifier: Any, k: float) -> None:
+        self._classifier, self.k = classifier, k
+
+    def update(self, batch: Experience) -> dict[str, float]:
+        return self._classifier.update(batch) or {}
+
+    def estimate(
+        self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        chance = np.asarray(self._classifier.chances(states), np.float32)
+        if chance.shape != tries.shape:
+            raise UsageError(
+                f"The classifier's chances have the shape {chance.shape}, not {tries.shape}."
+            )
+        return threshold(chance, self.k), chance
+
+
+class SeenChances:
+    """An `OwnClassifier`'s chances in the states of a plan. In any other, all is affordable."""
+
+    def __init__(self, states: np.ndarray, chance: np.ndarray, k: float) -> None:
+        self._ids, self._k = Numbering.of(states), k
+        self._chance = np.vstack([chance, np.ones(chance.shape[1], chance.dtype)])
+
+    def estimate(
+        self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        chance = self._chance[self._ids.find(states)]
+        return threshold(chance, self._k), chance

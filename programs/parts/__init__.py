@@ -1,1 +1,0 @@
-"""The parts that the builder hands to the agents, for each kind of domain."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..envs.simulators.experience import Features
 from ..envs.simulators.faults import SimulatorFault
-from ..models.planning.advice import Advice, Adviser
+from ..models.planning.q_function import ActionValues, QFunction
 
 ROUNDING = 1e-12  # of a value: a smaller difference is a tie
 
@@ -14,35 +14,35 @@ ROUNDING = 1e-12  # of a value: a smaller difference is a tie
 class Chooser:
     """For one episode, or a part of one."""
 
-    advice: Advice  # for the latest choice
+    values: ActionValues  # for the latest choice
 
-    def __init__(self, adviser: Adviser, rng: np.random.Generator) -> None:
-        self._adviser, self._rng = adviser, rng
+    def __init__(self, q_function: QFunction, rng: np.random.Generator) -> None:
+        self._q_function, self._rng = q_function, rng
         self._failures: Counter[int] = Counter()  # of each option, since the features last changed
         self._idle: list[int] = []  # the options that gave no action, since the last step
         self._last = -1
 
     def best(self, features: Features) -> int:
         """The option of the highest value."""
-        self.advice = self._adviser.advise(features)
-        return self.greedy(features, self.advice)
+        self.values = self._q_function.at(features)
+        return self.greedy(features, self.values)
 
-    def greedy(self, features: Features, advice: Advice) -> int:
-        """The same, for one who has the advice already.
+    def greedy(self, features: Features, values: ActionValues) -> int:
+        """The same, for one who has looked the values up already.
 
         If the option has changed nothing more often in a row than chance explains, the features
         hide why. Every second try then goes to another, but only to one that is known to be better
         than failing for ever.
         """
-        (options,) = self.usable(features, advice.affordable).nonzero()
-        value = advice.value[options]
+        (options,) = self.usable(features, values.affordable).nonzero()
+        value = values.value[options]
         top = value[value.argmax()]  # on so few numbers, `max` is slower
         options = options[~(value < top - ROUNDING * abs(top))]
         option = int(options[0])
         if len(options) > 1:
-            option = int(options[draw(advice.chance[options], self._rng)])
-        if option == self._last and self._failures[option] >= max(advice.patience[option], 1):
-            return self._instead_of(option, advice)
+            option = int(options[draw(values.chance[options], self._rng)])
+        if option == self._last and self._failures[option] >= max(values.patience[option], 1):
+            return self._instead_of(option, values)
         return option
 
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:
@@ -67,11 +67,11 @@ class Chooser:
             "go on. Add one that always acts, or primitives=True."
         )
 
-    def _instead_of(self, failing: int, advice: Advice) -> int:
+    def _instead_of(self, failing: int, values: ActionValues) -> int:
         """Of the options that are better than its failing, the best that has failed least."""
-        better = np.flatnonzero(advice.value > advice.stuck[failing]).tolist()
+        better = np.flatnonzero(values.value > values.stuck[failing]).tolist()
         others = [x for x in better if x != failing and x not in self._idle]
-        return max(others, key=lambda x: (-self._failures[x], advice.value[x]), default=failing)
+        return max(others, key=lambda x: (-self._failures[x], values.value[x]), default=failing)
 
 
 def draw(weights: np.ndarray, rng: np.random.Generator) -> int:

@@ -34,7 +34,7 @@ Solver = Callable[[Arrays], Iterable[tuple[str, Any, Row]]]
 """From a snapshot to a solution for each planning set, with its name and what planning cost."""
 
 
-class Judge(Protocol):
+class PolicyEvaluation(Protocol):
     def measure(self, solution: Any) -> tuple[Row, list[Row]]:
         """How the solution does in the true environment, and maybe a row for each option."""
         ...
@@ -53,20 +53,20 @@ class Evaluation(NamedTuple):
 
 
 class Evaluator:
-    def __init__(self, solver: Solver, judge: Judge) -> None:
-        self._solver, self._judge = solver, judge
+    def __init__(self, solver: Solver, evaluation: PolicyEvaluation) -> None:
+        self._solver, self._evaluation = solver, evaluation
 
     def evaluate(self, snapshot: Snapshot) -> Evaluation:
         rows, options, policy = [], [], {}
         knowledge = {**snapshot.knowledge, "env_steps": np.array(snapshot.env_steps)}
         for name, solution, costs in self._solver(knowledge):
             label = {"env_steps": snapshot.env_steps, "plan_affordances": name}
-            figures, by_option = self._judge.measure(solution)
+            figures, by_option = self._evaluation.measure(solution)
             rows.append({**label, **costs, **figures})
             options += [{**label, **row} for row in by_option]
-            policy = policy or self._judge.policy(solution)
+            policy = policy or self._evaluation.policy(solution)
         logged = {key: np.array(rows[0][key]) for key in ("env_steps", "mean_return")}
         return Evaluation(rows, options, policy | logged)
 
     def close(self) -> None:
-        self._judge.close()
+        self._evaluation.close()

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..envs import UsageError
 from ..envs.simulators.experience import Features
-from ..models.planning.advice import Advice, Adviser
+from ..models.planning.q_function import ActionValues, QFunction
 from ..store.arrays import Arrays, Stateful
 from .choosing import Chooser, draw
 
@@ -30,40 +30,40 @@ class Explorer(Stateful):
         self._curious, self._choices, self._usual_choices = True, 0, 1.0
         self._under_way = False  # to a bonus that lies further on
 
-    def begin_block(self, adviser: Adviser, version: int, rng: np.random.Generator) -> None:
+    def begin_block(self, q_function: QFunction, version: int, rng: np.random.Generator) -> None:
         """`version` tells one plan from the next."""
-        self._adviser, self._rng, self._chooser = adviser, rng, Chooser(adviser, rng)
+        self._q_function, self._rng, self._chooser = q_function, rng, Chooser(q_function, rng)
         self._recent.under(version)
 
     def begin_episode(self) -> None:
         self._usual_choices += (max(self._choices, 1) - self._usual_choices) / 4
         self._curious, self._under_way, self._choices = self._rng.random() < 0.5, False, 0
-        self._chooser = Chooser(self._adviser, self._rng)
+        self._chooser = Chooser(self._q_function, self._rng)
 
     def choose(self, features: Features) -> int:
-        advice, rng = self._adviser.advise(features), self._rng
+        values, rng = self._q_function.at(features), self._rng
         self._choices += 1
         if self._under_way:
-            return self._by_bonus(features, advice)
+            return self._by_bonus(features, values)
         self._curious = self._curious != (rng.random() * (self._usual_choices + 1) < 1)
-        if self._curious or not advice.informed:
-            if rng.random() < self._exploration and not advice.affordable.all():
-                (options,) = self._chooser.usable(features, ~advice.affordable).nonzero()
-                return int(options[draw(advice.bonus[options], rng)])
-            if not advice.informed or rng.random() < advice.detour:
-                return self._by_bonus(features, advice)
-        return self._chooser.greedy(features, advice)
+        if self._curious or not values.informed:
+            if rng.random() < self._exploration and not values.affordable.all():
+                (options,) = self._chooser.usable(features, ~values.affordable).nonzero()
+                return int(options[draw(values.bonus[options], rng)])
+            if not values.informed or rng.random() < values.detour:
+                return self._by_bonus(features, values)
+        return self._chooser.greedy(features, values)
 
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:
         """Takes in what an option has done."""
         self._chooser.note(before, option, after, duration)
 
-    def _by_bonus(self, features: Features, advice: Advice) -> int:
+    def _by_bonus(self, features: Features, values: ActionValues) -> int:
         """Heads for the largest bonus. If the plan cannot tell the way, it draws by the bonus."""
-        (options,) = self._chooser.usable(features, advice.bonus > 0).nonzero()
-        if advice.onward is None:
-            return int(options[draw(advice.bonus[options], self._rng)])
-        bonus, onward = advice.bonus.copy(), advice.onward.copy()
+        (options,) = self._chooser.usable(features, values.bonus > 0).nonzero()
+        if values.onward is None:
+            return int(options[draw(values.bonus[options], self._rng)])
+        bonus, onward = values.bonus.copy(), values.onward.copy()
         for option, times in self._recent.at(features).items():
             bonus[option] /= 1 + times
             onward[option] *= FADING**times
@@ -82,8 +82,8 @@ class OwnExplorer(Explorer):
         self._own = explorer
 
     def choose(self, features: Features) -> int:
-        advice = self._adviser.advise(features)
-        option, options = self._own.choose(features, advice, self._rng), range(len(advice.value))
+        values = self._q_function.at(features)
+        option, options = self._own.choose(features, values, self._rng), range(len(values.value))
         if option not in options:
             raise UsageError(f"The explorer chose {option!r}. Options are 0 to {options[-1]}.")
         usable = self._chooser.usable(features, np.equal(options, option)).nonzero()[0]

@@ -28,7 +28,7 @@ class Schedule:
         return min((last // self.eval_every + 1) * self.eval_every, self.steps)
 
 
-class Fitter(Learnable, Protocol):
+class LearnerCore(Learnable, Protocol):
     """The model and the affordances, for one kind of block."""
 
     @property
@@ -59,7 +59,7 @@ class Fitter(Learnable, Protocol):
 
 @runtime_checkable
 class LearnsOptions(Protocol):
-    """A fitter that learns options too."""
+    """A core that learns options too."""
 
     def update_options(self, trajectory: Arrays) -> list[dict[str, float]]:
         """Learns from single steps, and returns each round's losses. Raises `MalformedBlock`."""
@@ -76,10 +76,10 @@ class Statistics(Learnable, Protocol):
 
 class Learner:
     def __init__(
-        self, fitter: Fitter, schedule: Schedule, statistics: Statistics | None = None
+        self, core: LearnerCore, schedule: Schedule, statistics: Statistics | None = None
     ) -> None:
         self._statistics = statistics
-        self.fitter, self._schedule = fitter, schedule
+        self.core, self._schedule = core, schedule
         self._steps = self._transitions = 0
         self._last_snapshot = -1
         self._rest: Block | None = None  # of the block in which the budget ran out
@@ -125,33 +125,33 @@ class Learner:
 
     def learn_options(self, trajectory: Arrays) -> None:
         """Trains the options. These steps have been counted with their blocks."""
-        assert isinstance(self.fitter, LearnsOptions)
-        for losses in self.fitter.update_options(trajectory):
+        assert isinstance(self.core, LearnsOptions)
+        for losses in self.core.update_options(trajectory):
             self._means.add(losses, 1)
 
     def _update(self, batch: Any, fresh: bool) -> None:
         if fresh and self._statistics:
             self._statistics.add(batch)
-        self._means.add(self.fitter.update(batch), batch.size)
+        self._means.add(self.core.update(batch), batch.size)
         self._transitions += batch.size
 
     def _snapshot(self, env_steps: int) -> tuple[Snapshot, Row]:
         row = {
             "env_steps": env_steps,
             "transitions": self._transitions,
-            "affordance_set_size": self.fitter.set_size,
+            "affordance_set_size": self.core.set_size,
             **self._means.result(),
             **(self._statistics.figures() if self._statistics else {}),
         }
         self._last_snapshot, self._means = env_steps, Means()
-        return Snapshot(env_steps, self.fitter.knowledge()), row
+        return Snapshot(env_steps, self.core.knowledge()), row
 
     def save(self) -> Arrays:
         return {
             "counters": np.array([self._steps, self._transitions, self._last_snapshot]),
             **self._means.save(),
             **(self._statistics.save() if self._statistics else {}),
-            **self.fitter.save(),
+            **self.core.save(),
             **nest("rest", {} if self._rest is None else self._rest._asdict()),
         }
 
@@ -160,6 +160,6 @@ class Learner:
         self._means.restore(arrays)
         if self._statistics:
             self._statistics.restore(arrays)
-        self.fitter.restore(arrays)
+        self.core.restore(arrays)
         rest = unnest("rest", arrays)
-        self._rest = self.fitter.read(rest) if any(map(len, rest.values())) else None
+        self._rest = self.core.read(rest) if any(map(len, rest.values())) else None

@@ -37,7 +37,7 @@ def measure(settings: dict[str, str]) -> list[str]:
     spent, first = [0.0, 0.0, 0.0], learner.env_steps
     while learner.env_steps < config.schedule.steps / 5:
         clock = [time.perf_counter()]
-        actor.use(learner.fitter.guidance())
+        actor.use(learner.core.guidance())
         block = actor.collect()
         clock.append(time.perf_counter())
         replay.put(BLOCKS, block._asdict())

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from measuring import TAPM, show, watch
 
-from tapm.agents.judges.fresh import evaluate
+from tapm.agents.evaluation.fresh import evaluate
 from tapm.store.logs import last_row
 from tapm.store.rundir import RunDir
 

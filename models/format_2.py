@@ -7,9 +7,9 @@ import numpy as np
 
 from ..envs.simulators.experience import FeatureTask
 from ..store.arrays import Arrays, flatten, nest, unnest
-from .counts.advice import CountsPlan, Pairs
 from .counts.features import MOST_STATES, TERMINAL, FeatureCounts
 from .counts.learner import CountsLearner
+from .counts.q_function import CountsPlan, Pairs
 from .settings import Counting, Learning
 
 _MOST_PATIENCE = 10  # what stood for "no run of failures is a surprise"
@@ -49,7 +49,7 @@ def current_counts(arrays: Arrays, learner: CountsLearner) -> Arrays:
 
 
 def current_networks(arrays: Arrays, fresh: Arrays, task: FeatureTask) -> Arrays:
-    """The state of the networks' fitter. What the format lacks is as in the `fresh` one."""
+    """The state of the networks' core. What the format lacks is as in the `fresh` one."""
     if "trained_on" in arrays:
         return arrays
     guidance, (rounds, trained_on) = unnest("guidance", arrays), arrays["rounds"]

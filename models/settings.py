@@ -58,7 +58,7 @@ class Planning:
     max_iterations: int = setting(10_000, count(1), "N", "or after this many sweeps")
     backups: int = setting(2000, count(0, 1_000_000), "N",
         "Bellman backups in each round, of `fitted` or `q-learning`")
-    depth: int = setting(4, count(1, 100), "N", "options that `fitted` imagines in a row")
+    depth: int = setting(4, count(1, 100), "N", "options in each model rollout of `fitted`")
     option_discount: float = setting(Usual(1.0), DISCOUNT, "X",
         "a further discount for each option, in a network's values (default: 1, or the domain's)")
     # fmt: on

@@ -27,13 +27,13 @@ def make_actor(
 
 def make_learner(settings: Settings) -> Learner:
     made = algorithm(settings)
-    return Learner(made.fitter(), settings.schedule, made.statistics())
+    return Learner(made.core(), settings.schedule, made.statistics())
 
 
 def make_evaluator(settings: Settings, pulse: Pulse | None = None) -> Evaluator:
     """It plays episodes in as many processes as `pulse` has."""
     made = algorithm(settings)
-    return Evaluator(made.solver(), made.judge(pulse or Pulse(), settings.eval_episodes))
+    return Evaluator(made.solver(), made.evaluation(pulse or Pulse(), settings.eval_episodes))
 
 
 def make_evaluator_log(run: RunDir, settings: Settings, pulse: Pulse | None = None) -> EvaluatorLog:

@@ -32,7 +32,7 @@ def inheritance(settings: Settings) -> Arrays:
     }
     for what in (what for what, differs in differences.items() if differs):
         raise UsageError(f"This run cannot start from {source.path}: they differ in their {what}.")
-    learner.fitter.inherit(learned)  # which refuses learned options that do not fit
+    learner.core.inherit(learned)  # which refuses learned options that do not fit
     taken = learner.save()
     for name in fresh.keys() & taken.keys():
         if _shape(name, taken[name]) != _shape(name, fresh[name]):

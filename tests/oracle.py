@@ -13,7 +13,7 @@ from gymnasium.spaces import Discrete, MultiDiscrete
 from scipy.stats import binom, norm
 
 from tapm.agents import load_policy
-from tapm.agents.policies.simulator import stored_adviser
+from tapm.agents.policies.simulator import stored_q_function
 from tapm.envs import Intent, Skill, from_simulator
 from tapm.models import load_model
 
@@ -246,6 +246,6 @@ def errors(rules, directory):
             worst = max(worst, -norm.ppf(max(tail, 1e-300)))
     with np.load(directory / "policy.npz") as file:
         plan = dict(file)
-    advice = stored_adviser(plan, rules.simulator()).advise(next(iter(rules.states)))
-    value = advice.value[advice.affordable].max() * plan.get("units", [1, 1])[1]
+    start = stored_q_function(plan, rules.simulator()).at(next(iter(rules.states)))
+    value = start.value[start.affordable].max() * plan.get("units", [1, 1])[1]
     return (value - values[0]) / (variance**0.5 + 1e-3 * np.abs(values).max() + 1e-12), worst

@@ -54,7 +54,7 @@ def test_a_folder_imports_only_those_below_it_and_no_launcher(folder):
 
 def test_the_learner_never_sees_the_truth():
     models = [f"tapm.models.{name}" for name in ("counts", "networks", "planning", "sets")]
-    learning = reached("tapm.agents.learner", "tapm.agents.fitters", *models)
+    learning = reached("tapm.agents.learner", "tapm.agents.cores", *models)
     assert not [name for name in learning if name.startswith("tapm.models.truth")]
     for module in learning & FILES.keys() - reached("tapm.envs"):
         assert not re.search(r"import .*\b(Domain|Simulator)\b", FILES[module].read_text()), module

@@ -24,12 +24,12 @@ from ...models.stored.interface import LearnedModel
 from ...models.values.planned import PlannedValues
 from ...models.values.q_learning import QLearning
 from ...store.logs import Row
-from ..advisers import fixed_set
-from ..evaluator import Judge, Solver
-from ..fitters.counts import CountsFitter
-from ..judges.rollouts import RolloutJudge
-from ..learner import Fitter
+from ..cores.counts import CountsCore
+from ..evaluation.rollouts import RolloutEvaluation
+from ..evaluator import PolicyEvaluation, Solver
+from ..learner import LearnerCore
 from ..planners.table import planning_costs
+from ..q_functions import fixed_set
 from .factored import COUNTABLE
 from .interface import Choice, Unread
 from .simulator import OnSimulator
@@ -76,14 +76,16 @@ class Counts(OnSimulator):
         """A class of the user's might."""
         return any(map(self._own, _METHODS))
 
-    def fitter(self) -> Fitter:
-        return CountsFitter(self._learner(), self.fixed, self.settings.counting.replan_growth)
+    def core(self) -> LearnerCore:
+        return CountsCore(self._learner(), self.fixed, self.settings.counting.replan_growth)
 
     def solver(self) -> Solver:
         return self._solve
 
-    def judge(self, pulse: Pulse, episodes: int) -> Judge:
-        return RolloutJudge(self.domain, self.players(pulse), episodes, self.settings.training.seed)
+    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
+        return RolloutEvaluation(
+            self.domain, self.players(pulse), episodes, self.settings.training.seed
+        )
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         fixed = fixed_set(str(policy["set_name"]), self.domain.affords)

@@ -19,9 +19,9 @@ from ...models.registry import FACTORED, FITTED, Q_LEARNING
 from ...models.sets import LEARNED
 from ...models.stored.interface import LearnedModel
 from ...store.logs import Row
-from ..evaluator import Judge, Solver
-from ..judges.probes import ProbingJudge
-from ..learner import Fitter
+from ..evaluation.probes import ProbingEvaluation
+from ..evaluator import PolicyEvaluation, Solver
+from ..learner import LearnerCore
 from ..settings import Given
 from .interface import Choice, Unread
 from .simulator import OnSimulator
@@ -82,24 +82,24 @@ class Factored(OnSimulator):
     def trains_networks(self) -> bool:
         return True
 
-    def fitter(self) -> Fitter:
-        from ..fitters.networks import NetworksFitter
+    def core(self) -> LearnerCore:
+        from ..cores.networks import NetworksCore
 
         settings = self.settings
         detours = max(settings.factoring.detours - settings.acting.exploration, 0)
         exploring, seed = (detours, settings.counting.pruned_bonus), settings.training.seed
-        return NetworksFitter(self._networks(), self.totals(), self.fixed, exploring, seed)
+        return NetworksCore(self._networks(), self.totals(), self.fixed, exploring, seed)
 
     def solver(self) -> Solver:
         return self._read_plan
 
-    def judge(self, pulse: Pulse, episodes: int) -> Judge:
+    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
         settings, errors = self.settings, None
         if settings.planning.planner == FITTED:
             from ...models.factored.errors import ModelErrors
 
             errors = ModelErrors(self.domain.task, settings.training, settings.factoring)
-        return ProbingJudge(
+        return ProbingEvaluation(
             self.domain, self.players(pulse), episodes, settings.training.seed, errors
         )
 

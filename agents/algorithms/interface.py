@@ -9,8 +9,8 @@ from ...envs.simulators.pulse import Pulse
 from ...models.interface import Arrays
 from ...models.stored.interface import LearnedModel
 from ..actor import Collector
-from ..evaluator import Judge, Solver
-from ..learner import Fitter, Statistics
+from ..evaluator import PolicyEvaluation, Solver
+from ..learner import LearnerCore, Statistics
 from ..settings import AgentSettings, Given
 
 World = TypeVar("World", bound=AnyDomain)
@@ -71,7 +71,7 @@ class Algorithm(ABC, Generic[World]):
         """For an actor."""
 
     @abstractmethod
-    def fitter(self) -> Fitter:
+    def core(self) -> LearnerCore:
         """For the learner."""
 
     @abstractmethod
@@ -79,7 +79,7 @@ class Algorithm(ABC, Generic[World]):
         """For the evaluator, which gets policies from it."""
 
     @abstractmethod
-    def judge(self, pulse: Pulse, episodes: int) -> Judge:
+    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
         """For the evaluator, which measures policies with it."""
 
     @abstractmethod

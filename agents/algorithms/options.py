@@ -17,8 +17,8 @@ from ...models.stored.interface import LearnedModel
 from ...store.logs import Row
 from ..actor import Collector
 from ..collectors.steps import StepCollector
-from ..evaluator import Judge, Solver
-from ..learner import Fitter
+from ..evaluator import PolicyEvaluation, Solver
+from ..learner import LearnerCore
 from ..messages import OPTIONS
 from .interface import Algorithm, Choice, Unread
 from .simulator import OnSimulator
@@ -58,9 +58,9 @@ class WithLearnedOptions(OnSimulator):
         world = RecordingWorld(self.domain, partial(pulse.beat, 0))
         return StepCollector(self.collector_in(world, pulse), world)
 
-    def fitter(self) -> Fitter:
+    def core(self) -> LearnerCore:
         from ...models.options.learner import OptionLearner
-        from ..fitters.options import OptionsFitter
+        from ..cores.options import OptionsCore
 
         simulator, settings = self.domain, self.settings
 
@@ -70,8 +70,8 @@ class WithLearnedOptions(OnSimulator):
 
         options = OptionLearner(simulator.step_task, label, settings.options, settings.training)
         is_learned = np.isin(np.arange(simulator.num_options), list(simulator.learned))
-        above: Any = self._above.fitter()
-        return OptionsFitter(above, options, is_learned)
+        above: Any = self._above.core()
+        return OptionsCore(above, options, is_learned)
 
     def solver(self) -> Solver:
         solve = self._above.solver()
@@ -82,8 +82,8 @@ class WithLearnedOptions(OnSimulator):
 
         return with_weights
 
-    def judge(self, pulse: Pulse, episodes: int) -> Judge:
-        return self._above.judge(pulse, episodes)
+    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
+        return self._above.evaluation(pulse, episodes)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         return self._above.stored_model(learned, policy)

@@ -13,10 +13,10 @@ from ...models.registry import FACTORED, FITTED, NETWORKS
 from ...models.sets import EVERYTHING, LEARNED
 from ...models.totals import Totals
 from ..actor import Collector
-from ..advisers import fixed_set
-from ..judges.players import Player, Players, Team
+from ..evaluation.players import Player, Players, Team
 from ..learner import Statistics
 from ..notes import Notes
+from ..q_functions import fixed_set
 from ..settings import Given
 from .episodes import check_episodes, episode_collector, episode_defaults
 from .interface import Algorithm, Unread

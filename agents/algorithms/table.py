@@ -12,7 +12,7 @@ from ...envs.simulators.of_table import as_simulator
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.world import World
 from ...models.adapters import OneShapeClassifier, OneShapeModel, takes_mask
-from ...models.counts.recovery import WithOwnTries
+from ...models.counts.own_tries import WithOwnTries
 from ...models.interface import Arrays, Classifier, OptionModel, unnest
 from ...models.planning.iteration import Planner
 from ...models.registry import (
@@ -32,11 +32,11 @@ from ...models.truth.named_sets import named_set
 from ...models.values.q_table import Affordable, Greedy, QTable
 from ..actor import Collector
 from ..collectors.anywhere import AnywhereCollector
-from ..evaluator import Judge, Solver
-from ..fitters.table import TableFitter
-from ..fitters.table_episodes import TableEpisodesFitter
-from ..judges.exact import ExactJudge
-from ..learner import Fitter
+from ..cores.table import TableCore
+from ..cores.table_episodes import TableEpisodesCore
+from ..evaluation.exact import ExactEvaluation
+from ..evaluator import PolicyEvaluation, Solver
+from ..learner import LearnerCore
 from ..planners.table import PlanningSet, TablePlanner
 from ..settings import Given
 from .episodes import check_episodes, episode_collector, episode_defaults
@@ -133,25 +133,25 @@ class Table(Algorithm[Domain]):
         world = World(as_simulator(self.domain), partial(pulse.beat, 0))
         return episode_collector(world, None, acting, pulse)
 
-    def fitter(self) -> Fitter:
+    def core(self) -> LearnerCore:
         settings, task, learning = self.settings, self.domain.task, self.settings.learning
         fixed = None if learning.affordances == LEARNED else self._first_set()
         classifier = self._classifier()
-        model = self._model(lambda *pairs: fitter.affordances.contains(*pairs))
+        model = self._model(lambda *pairs: core.affordances.contains(*pairs))
         if rows := self._one_shape(learning.model):
             model = OneShapeModel(model, rows)
-        fitter = TableFitter(task, model, classifier, fixed, learning.threshold)
+        core = TableCore(task, model, classifier, fixed, learning.threshold)
         if not settings.acting.in_episodes:
-            return fitter
+            return core
         growth = settings.counting.replan_growth
-        return TableEpisodesFitter(task, fitter, model, self._planner(), growth)
+        return TableEpisodesCore(task, core, model, self._planner(), growth)
 
     def solver(self) -> Solver:
         sets = {name: self._planning_set(name) for name in self.settings.planning.plan_affordances}
         return TablePlanner(self.domain, self._model(), sets, self._planner().plan).solve
 
-    def judge(self, pulse: Pulse, episodes: int) -> Judge:
-        return ExactJudge(self.domain)
+    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
+        return ExactEvaluation(self.domain)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         (model := self._model()).restore(unnest("model", learned))

@@ -7,9 +7,9 @@ import numpy as np
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.world import World
 from ...models.interface import Arrays
-from ...models.planning.advice import Affords
-from ..advisers import adviser_of
+from ...models.planning.q_function import Affords
 from ..explorer import Explorer
+from ..q_functions import q_function_of
 
 SEEDS = 2**30, 2**31  # of episodes: apart from the evaluator's, and from those that people type
 
@@ -31,13 +31,13 @@ class EpisodeCollector:
         self._unfinished: Arrays | None = None  # the episode that a checkpoint broke off
 
     def use(self, guidance: Arrays) -> None:
-        self._adviser = adviser_of(guidance, self._world.simulator.task, self._fixed)
+        self._q_function = q_function_of(guidance, self._world.simulator.task, self._fixed)
         self._version = int(guidance.get("version", 0))
 
     def collect(self, rng: np.random.Generator) -> Experience:
         """Whole options, until they have taken `block_size` steps."""
         world, explorer, rows, steps = self._world, self._explorer, [], 0
-        explorer.begin_block(self._adviser, self._version, rng)
+        explorer.begin_block(self._q_function, self._version, rng)
         self._replay()
         while steps < self._block_size:
             if world.over:

@@ -8,16 +8,16 @@ from ...envs.simulators.experience import Features
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Execution
 from ...models.interface import Arrays
-from ...models.planning.advice import Adviser
-from ..advisers import adviser_of, fixed_set
+from ...models.planning.q_function import QFunction
 from ..choosing import Chooser
+from ..q_functions import fixed_set, q_function_of
 from .interface import Policy
 from .options import options_of
 
 
 class SimulatorPolicy(Policy):
     def __init__(self, simulator: Simulator, plan: Arrays, seed: int | None = None) -> None:
-        self._simulator, self._adviser = simulator, stored_adviser(plan, simulator)
+        self._simulator, self._q_function = simulator, stored_q_function(plan, simulator)
         self._options, self._rng = options_of(plan, simulator), np.random.default_rng(seed)
         self.reset()
 
@@ -26,7 +26,7 @@ class SimulatorPolicy(Policy):
         return None if self._execution is None else self._simulator.option_names[self._active]
 
     def reset(self) -> None:
-        self._chooser = Chooser(self._adviser, self._rng)
+        self._chooser = Chooser(self._q_function, self._rng)
         self._execution: Execution | None = None
         self._active = 0
         self._before: Features = ()
@@ -47,6 +47,6 @@ class SimulatorPolicy(Policy):
         return action
 
 
-def stored_adviser(plan: Arrays, simulator: Simulator) -> Adviser:
+def stored_q_function(plan: Arrays, simulator: Simulator) -> QFunction:
     """For a plan that names its set, as the evaluator's do."""
-    return adviser_of(plan, simulator.task, fixed_set(str(plan["set_name"]), simulator.affords))
+    return q_function_of(plan, simulator.task, fixed_set(str(plan["set_name"]), simulator.affords))

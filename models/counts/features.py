@@ -8,8 +8,8 @@ from scipy.special import ndtri
 
 from ...envs.simulators.experience import Experience, FeatureTask
 from ...store.arrays import Stateful
-from ..planning.advice import patience_for
 from ..planning.iteration import PartialModel, below_one
+from ..planning.q_function import patience_for
 from ..time_limits import at_horizon, censoring_weights
 from ..totals import unchanged
 from .sparse import Numbering

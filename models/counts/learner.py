@@ -18,9 +18,9 @@ from ..settings import Counting, Learning
 from ..totals import Totals, first_tries, value_of_repeating
 from ..values.interface import ValueLearner, Values
 from ..values.planned import onward_values
-from .advice import CountsAdviser, CountsPlan, Pairs, Survey
 from .features import FeatureCounts, Outcomes
 from .own import OwnClassifier, OwnModel
+from .q_function import CountsPlan, CountsQFunction, Pairs, Survey
 
 ROUNDING = 1e-9  # of a value: a smaller advantage is none
 
@@ -103,10 +103,12 @@ class CountsLearner(Stateful):
         (state, option), record = self.counts.pairs, self.counts.record.sums
         return self.classifier.fit(self.counts.states.rows[state], option, *record.T[:2])
 
-    def adviser(self, plan: CountsPlan, fixed: Affords | None, exploring: bool) -> CountsAdviser:
+    def q_function(
+        self, plan: CountsPlan, fixed: Affords | None, exploring: bool
+    ) -> CountsQFunction:
         affordances = FixedSet(fixed) if fixed else self.own_classifier or self.classifier
         contexts = self.contexts if exploring and not fixed else None
-        return CountsAdviser(plan, self.task.num_options, affordances, contexts)
+        return CountsQFunction(plan, self.task.num_options, affordances, contexts)
 
     def solve(self, fixed: Affords | None, exploring: bool = False) -> Solution:
         """Plans over the affordable pairs, and again for as long as pruned ones come back.
@@ -120,7 +122,7 @@ class CountsLearner(Stateful):
         tries, completions = counts.record.sums.T[:2].copy()
         pairs = Pairs.unplanned(counts.record.keys, tries, completions)
         unplanned = CountsPlan(counts.states.rows, pairs, 0.0)
-        survey = self.adviser(unplanned, fixed, exploring).survey()
+        survey = self.q_function(unplanned, fixed, exploring).survey()
         usable, iterations, backups = survey.affordable, 0, 0
         if not fixed:
             usable = usable | np.isin(pairs.key, self._recovered)

@@ -12,11 +12,11 @@ from ..losses import affordance_loss
 from ..networks.optimizers import Terms
 from ..totals import unchanged
 from .history import Balanced
-from .networks import HaikuLayers, Network, of_option
+from .networks import FeatureNetwork, HaikuLayers, of_option
 from .perceptron import Thermometer, option_odds
 
 
-class FeatureClassifier(Network):
+class FeatureClassifier(FeatureNetwork):
     """Gives `option_odds`, for all options at once."""
 
     def __init__(

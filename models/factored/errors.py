@@ -9,9 +9,9 @@ from ...envs.simulators.experience import Experience, FeatureTask
 from ..format_2 import current_plan
 from ..interface import Arrays, Training, unnest
 from ..settings import Factoring
-from .advice import NetworkAdviser
 from .history import Units
 from .model import FactoredModel
+from .q_function import NetworkQFunction
 
 CHUNK = 1024  # rows to a compiled call
 
@@ -26,8 +26,8 @@ class ModelErrors:
     def __call__(self, plan: Arrays, rows: Experience) -> dict[str, float]:
         """The mean chance of a wrong value for a feature, and mean absolute errors."""
         self._model.restore(unnest("model", plan))
-        adviser = NetworkAdviser(current_plan(plan, self._task), self._task, None)
-        chance = adviser.chances(rows.features)[0, np.arange(rows.size), rows.option]
+        q_function = NetworkQFunction(current_plan(plan, self._task), self._task, None)
+        chance = q_function.chances(rows.features)[0, np.arange(rows.size), rows.option]
         luck = np.random.default_rng(0).random(rows.features.shape, np.float32)
         given = rows.features, rows.option, chance.astype("f4"), rows.next_features, luck
         index = np.resize(np.arange(rows.size), (-(-rows.size // CHUNK), CHUNK))

@@ -14,8 +14,8 @@ from ..sets import EVERYTHING
 from ..settings import Factoring, Learning, Planning
 from .classifier import FeatureClassifier
 from .history import History, Rows, Units
-from .imagination import BRANCHES, Imagination
 from .model import FactoredModel
+from .rollouts import BRANCHES, ModelRollouts
 from .values import Advantages, Backups, Horizon, OptionValues
 
 # The weight of `sparsity`, against the summed loss of all real rows. That of the values is for each
@@ -59,7 +59,7 @@ class Networks(Stateful):
         horizon = Horizon(task.discount, planning.option_discount, factoring.action_gap)
         allowed = 0.0 if learning.affordances == EVERYTHING else fixed or learning.threshold
         self.values = OptionValues(*shape, slower, hidden, horizon, self.chances, allowed)
-        self._imagination = self.model and Imagination(self.model, self.values, planning.depth)
+        self._rollouts = self.model and ModelRollouts(self.model, self.values, planning.depth)
         self._prunes = not fixed and learning.threshold > 0
         # By option, of pruned rows that seem to pay: their number, advantages and squares of these.
         self.advantages = np.zeros((3, task.num_options))
@@ -98,13 +98,13 @@ class Networks(Stateful):
         count = self.planning.backups
         rows = transitions.uniform(count, rng)
         starts = rows.features[: max(count // (BRANCHES * self.planning.depth), 1)]
-        if self._imagination and not self._prunes:
-            backups = self._imagination.backups(starts, units, rng)
+        if self._rollouts and not self._prunes:
+            backups = self._rollouts.backups(starts, units, rng)
         else:
             backups, advantages = self.values.backups(rows, units)
             self._weigh(rows.option, advantages)
-            if self._imagination:
-                real, backups = backups, self._imagination.backups(starts, units, rng)
+            if self._rollouts:
+                real, backups = backups, self._rollouts.backups(starts, units, rng)
                 pruned = np.flatnonzero(advantages.pruned)[: len(backups.option) // 2]
                 option, target = (x[pruned].repeat(BRANCHES, axis=1) for x in real[1:])
                 both = zip(backups, (real.features[pruned], option, target), strict=True)

@@ -16,7 +16,7 @@ from ..networks.optimizers import Terms
 from ..planning.iteration import below_one
 from .changes import Changes, Moves
 from .history import Units
-from .networks import HaikuLayers, Network
+from .networks import FeatureNetwork, HaikuLayers
 from .perceptron import GAIN, Thermometer, torso
 
 SUMMARY = 16  # the numbers that tell each feature of the changes before it
@@ -44,7 +44,7 @@ class Outcome(NamedTuple):
     reward: jax.Array  # [B], discounted
 
 
-class FactoredModel(Network):
+class FactoredModel(FeatureNetwork):
     """P̂(s′ | s, o) = Σ_c A(c | s, o) P̂(end | s, o, c) Π_f P̂(s′_f | s, o, c, end, s′_<f).
 
     c says if an intent is completed, and the classifier gives A. So the rare successes of an option

@@ -74,7 +74,7 @@ def of_option(outputs: jax.Array, option: jax.Array) -> jax.Array:
     return jnp.take_along_axis(outputs, option, axis=1)
 
 
-class Network:
+class FeatureNetwork:
     """A Haiku function, its weights, and their training on a `loss` plus the prior."""
 
     def __init__(

@@ -17,7 +17,7 @@ from ..sets import threshold
 from ..totals import unchanged
 from .classifier import FeatureClassifier
 from .history import Units
-from .networks import HaikuLayers, Network, of_option
+from .networks import FeatureNetwork, HaikuLayers, of_option
 from .perceptron import Thermometer, option_values
 
 
@@ -32,10 +32,10 @@ class Backups(NamedTuple):
 class Survey(NamedTuple):
     """Of N states."""
 
-    chance: jax.Array  # [N, O], of completing an intent
-    q: jax.Array  # [N, O]
-    affordable: jax.Array  # [N, O], by intents alone
-    value: jax.Array  # [N]: the best Q that is affordable, or whose option has come back
+    chance: Any  # [N, O], of completing an intent
+    q: Any  # [N, O]
+    affordable: Any  # [N, O], by intents alone
+    value: Any  # [N]: the best Q that is affordable, or whose option has come back
 
 
 class Advantages(NamedTuple):
@@ -59,7 +59,7 @@ class Horizon(NamedTuple):
         return self.option_discount * jnp.clip(1 - (1 - self.discount) * steps, 0, self.discount)
 
 
-class OptionValues(Network):
+class OptionValues(FeatureNetwork):
     def __init__(
         self,
         sizes: Sequence[int],
@@ -95,7 +95,7 @@ class OptionValues(Network):
         return Survey(chance, q, affordable, best)
 
     def _fixed_set(self, features: Any) -> np.ndarray:
-        """An imagined state may be one for which the set has nothing; then anything goes."""
+        """A sampled state may be one for which the set has nothing; then anything goes."""
         assert callable(self._allowed)
         mask = self._allowed(np.asarray(features))
         return mask | ~mask.any(axis=1, keepdims=True)

@@ -20,7 +20,7 @@ class CountsModel(FeatureModel):
     ) -> None:
         super().__init__(domain, policy)
         self._counts, self._solution = learner.counts, learner.solve(fixed)
-        self._adviser = learner.adviser(self._solution.plan, fixed, exploring=False)
+        self._q_function = learner.q_function(self._solution.plan, fixed, exploring=False)
 
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:
         """Over all pairs that the counts know, also those that are pruned."""
@@ -38,7 +38,7 @@ class CountsModel(FeatureModel):
         return self._policy | plan._replace(pairs=pairs, floor=0.0).arrays()
 
     def _affordable(self, state: Any) -> np.ndarray:
-        return self._adviser.advise(self._features(state)).affordable
+        return self._q_function.at(self._features(state)).affordable
 
     def _predict(self, state: Any, option: int) -> Forecast | None:
         counts, outcomes = self._counts, self._solution.outcomes

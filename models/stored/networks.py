@@ -9,9 +9,9 @@ import numpy as np
 
 from ...envs import Simulator
 from ..affordances.interface import Affords
-from ..factored.advice import NetworkAdviser
-from ..factored.imagination import BRANCHES, Imagination
 from ..factored.learning import Networks
+from ..factored.q_function import NetworkQFunction
+from ..factored.rollouts import BRANCHES, ModelRollouts
 from ..format_2 import current_networks
 from ..interface import Arrays, nest, unnest, weights_of
 from .interface import LEAST_CHANCE, FeatureModel, Forecast, no_way
@@ -36,7 +36,10 @@ class NetworksModel(FeatureModel):
         networks.restore(unnest("networks", learned) | unnest("averages", learned))
         assert networks.model is not None
         self._networks, self._model, self._history = networks, networks.model, networks.history
-        self._adviser, self._draw = NetworkAdviser(policy, domain.task, fixed), jax.jit(self._drawn)
+        self._q_function, self._draw = (
+            NetworkQFunction(policy, domain.task, fixed),
+            jax.jit(self._drawn),
+        )
 
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:
         """Fitted value iteration, from the states that the run remembers."""
@@ -45,24 +48,24 @@ class NetworksModel(FeatureModel):
         values, rng = self._networks.values, np.random.default_rng(0)
         values.restore(self._untrained)
         values.recovered = nothing = np.zeros(len(self.options), bool)
-        imagination = Imagination(self._model, values, DEPTH, partial(self._meets, goal))
+        rollouts = ModelRollouts(self._model, values, DEPTH, partial(self._meets, goal))
         units, tries = self._history.units(), self._history.tries()
         for _ in range(SWEEPS):
             starts = tries.uniform(BACKUPS // (BRANCHES * DEPTH), rng)
-            backups = imagination.backups(starts.features, units, rng)
+            backups = rollouts.backups(starts.features, units, rng)
             values.fit(backups, np.ones(len(backups.option), bool), 0.0)
         anew = {"recovered": nothing, "stuck": 0.0 * nothing}
         return self._policy | nest("values", weights_of(values)) | anew
 
     def _affordable(self, state: Any) -> np.ndarray:
-        return self._adviser.affordable(np.array([self._features(state)]))[0]
+        return self._q_function.affordable(np.array([self._features(state)]))[0]
 
     def _predict(self, state: Any, option: int) -> Forecast | None:
         """By samples."""
         here, rng = np.array([self._features(state)], np.int32), np.random.default_rng(0)
-        if not self._adviser.by_intents(here)[0, option]:
+        if not self._q_function.by_intents(here)[0, option]:
             return None
-        completed = np.arange(SAMPLES) < SAMPLES * self._adviser.chances(here)[0, 0, option]
+        completed = np.arange(SAMPLES) < SAMPLES * self._q_function.chances(here)[0, 0, option]
         given = here.repeat(SAMPLES, axis=0), np.full(SAMPLES, option), completed
         luck = rng.random((SAMPLES, 1 + here.size), np.float32)
         after, means = self._draw(self._model.params, given, luck)

@@ -9,7 +9,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from ...agents.judges.fresh import evaluate
+from ...agents.evaluation.fresh import evaluate
 from ...analysis.screens.evaluation import evaluation_screen
 from ...envs.references import file_of, is_object
 from ...store.rundir import RunDir

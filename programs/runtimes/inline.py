@@ -80,7 +80,7 @@ def run_inline(
     """Runs until the budget is spent (True) or `stopping()` says so (False)."""
     actors = {f"actor-{n}": builder.make_actor(settings, n) for n in range(settings.actors)}
     learner = builder.make_learner(settings)
-    replay = MemoryReplay(settings.replaying, settings.seed, learner.fitter.read)
+    replay = MemoryReplay(settings.replaying, settings.seed, learner.core.read)
     steps = MemoryQueue()
     nodes = {"learner": learner, "replay": replay, **actors}
     parts = nodes | {"trajectories": steps}
@@ -91,7 +91,7 @@ def run_inline(
             elif name in actors:  # other runtimes save only the learner
                 actors[name].skip(checkpoint.env_steps)
     elif inherited := run.start():
-        learner.fitter.inherit(inherited)
+        learner.core.inherit(inherited)
     here = {"host": socket.gethostname(), "pid": os.getpid()}
     run.write_nodes([{"name": name, **here} for name in [*nodes, "evaluator"]])
     evaluator = builder.make_evaluator_log(run, settings)
@@ -119,7 +119,7 @@ def run_inline(
                 learner.learn_options(steps.popleft())
             while replay.wants_block():
                 actor = actors[f"actor-{replay.inserts % len(actors)}"]
-                actor.use(learner.fitter.guidance())
+                actor.use(learner.core.guidance())
                 replay.insert(actor.collect())
                 if trajectory := actor.trajectory():
                     steps.append(trajectory)

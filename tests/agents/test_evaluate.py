@@ -10,8 +10,8 @@ from helpers import ROOT, episode
 from scipy import stats
 
 from tapm.agents import load_policy
+from tapm.agents.evaluation.fresh import evaluate
 from tapm.agents.evaluator import Evaluator
-from tapm.agents.judges.fresh import evaluate
 from tapm.agents.messages import Snapshot
 from tapm.agents.records import EvaluatorLog
 from tapm.envs import UsageError, make_domain

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from helpers import ROOT, summary
 
-from tapm.agents.judges.aliasing import kept, numbers_in
-from tapm.agents.judges.loops import loops_in_table
+from tapm.agents.evaluation.aliasing import kept, numbers_in
+from tapm.agents.evaluation.loops import loops_in_table
 from tapm.analysis.findings.experience import Tried
 from tapm.analysis.findings.progress import Curve
 from tapm.analysis.findings.ranking import findings

@@ -62,12 +62,12 @@ def test_a_resumed_run_is_the_run_that_was_never_stopped(whole, tmp_path):
 
 def test_only_the_tries_of_learned_options_fade():
     settings = resolve(Config(**QUICK))
-    actor, fitter = builder.make_actor(settings, 0), builder.make_learner(settings).fitter
-    actor.use(fitter.guidance())
+    actor, core = builder.make_actor(settings, 0), builder.make_learner(settings).core
+    actor.use(core.guidance())
     block = actor.collect()
     for _ in range(2):
-        fitter.update(block)
-    saved = fitter.save()
+        core.update(block)
+    saved = core.save()
     kept = np.bincount(saved["counts/record/keys"] % 3, saved["counts/record/sums"][:, 0])
     assert kept / np.bincount(block.option) == pytest.approx([1 + 1 / 4, 1 + 1 / 4, 2])
 

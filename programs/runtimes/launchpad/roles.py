@@ -111,7 +111,7 @@ class LearnerRole(Role):
             self._learner.restore(unnest("learner", checkpoint.arrays))
             self._unevaluated = checkpoint.unevaluated()
         elif inherited := run.start():
-            self._learner.fitter.inherit(inherited)
+            self._learner.core.inherit(inherited)
         self._log = LearnerLog(run, self._learner.env_steps)
         seconds = settings.supervision.checkpoint_seconds
         self._checkpointer = checkpoints.Checkpointer(run, seconds, self._state)
@@ -143,14 +143,14 @@ class LearnerRole(Role):
             if table == STEPS:
                 learner.learn_options(arrays)
             else:
-                self._record(learner.learn(learner.fitter.read(arrays), info.times_sampled == 1))
+                self._record(learner.learn(learner.core.read(arrays), info.times_sampled == 1))
             self._publish()
             self._checkpointer.save_if_due()
         self.replay.wait(SNAPSHOTS, lambda info: info.current_size == 0)
         self._unevaluated = []
 
     def _publish(self) -> None:
-        last, self._published = self._published, self._learner.fitter.guidance()
+        last, self._published = self._published, self._learner.core.guidance()
         if self._published is not last and not _same(self._published, last):
             self.replay.put(GUIDANCE, self._published)
 

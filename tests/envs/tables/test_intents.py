@@ -8,7 +8,7 @@ from tapm.envs import Affordances, Follow, Intent, UsageError, from_arrays
 from tapm.envs.fingerprint import fingerprint
 from tapm.envs.tables.execution import Executor
 from tapm.models import Training
-from tapm.models.counts.recovery import WithOwnTries
+from tapm.models.counts.own_tries import WithOwnTries
 from tapm.models.registry import classifier_class
 from tapm.models.sets import learned_set
 from tapm.models.truth.accuracy import Reference

@@ -16,7 +16,7 @@ from .players import Episode, Players, has_own_features
 FIRST_SEED = 2**29  # of episodes: below the actors', and above those that people type
 
 
-class RolloutJudge:
+class RolloutEvaluation:
     """Every snapshot and planning set meets the same episodes, so their differences are real."""
 
     def __init__(self, simulator: Simulator, players: Players, episodes: int, seed: int) -> None:

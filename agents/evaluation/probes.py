@@ -9,15 +9,15 @@ from ...envs.simulators.experience import Experience
 from ...envs.simulators.simulator import Simulator
 from ...models.interface import Arrays
 from ...store.logs import Row
-from ..policies.simulator import stored_adviser
+from ..policies.simulator import stored_q_function
 from .figures import joined
 from .players import Episode, Players
-from .rollouts import RolloutJudge
+from .rollouts import RolloutEvaluation
 
 PROBES = 0.2  # probing episodes for each that is scored
 
 
-class ProbingJudge(RolloutJudge):
+class ProbingEvaluation(RolloutEvaluation):
     """The policy never leaves its set, so its episodes cannot show what the set has missed. In a
     few more, every second option is drawn from all. Those count for nothing else."""
 
@@ -36,7 +36,7 @@ class ProbingJudge(RolloutJudge):
     def _examine(self, solution: Arrays, episodes: Sequence[Episode]) -> Row:
         probes = self._players.play(solution, self._probes, probing=True)
         drawn = _whole([probe.experience.rows(slice(1, None, 2)) for probe in probes])
-        affordable = stored_adviser(solution, self._simulator).affordable(drawn.features)
+        affordable = stored_q_function(solution, self._simulator).affordable(drawn.features)
         claimed, worked = (
             affordable[np.arange(drawn.size), drawn.option],
             drawn.completed.any(axis=1),

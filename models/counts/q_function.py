@@ -1,4 +1,4 @@
-"""Advice from a plan over counts: numbers for the tried pairs, and estimates for the others."""
+"""Action values from a plan over counts: numbers for tried pairs, and estimates for the others."""
 
 from typing import NamedTuple
 
@@ -8,14 +8,14 @@ from ...envs.simulators.experience import Features
 from ...store.arrays import Arrays, flatten, unnest
 from ..affordances.interface import AffordanceModel
 from ..exploration.contexts import ContextBonus
-from ..planning.advice import Advice
+from ..planning.q_function import ActionValues
 from .sparse import Numbering, cells_of, chunks
 
-KEPT_NUMBERS = 2**17  # options of the states whose advice is remembered
+KEPT_NUMBERS = 2**17  # options of the states whose values are remembered
 
 
 class Pairs(NamedTuple):
-    """What a plan says of the N tried pairs. The fields from `value` on are as in `Advice`."""
+    """What a plan says of the N tried pairs. From `value` on it is as in `ActionValues`."""
 
     key: np.ndarray  # state · O + option, sorted
     tries: np.ndarray
@@ -56,7 +56,7 @@ class Survey(NamedTuple):
     best_bonus: np.ndarray  # [S]
 
 
-class CountsAdviser:
+class CountsQFunction:
     """It lays out states × options only for a few states at a time."""
 
     def __init__(
@@ -70,14 +70,14 @@ class CountsAdviser:
         self._plan, self._options = plan, options
         self._affordances, self._contexts = affordances, contexts
         self._ids = Numbering.of(plan.states)
-        self._advised: dict[Features, Advice] = {}
+        self._looked_up: dict[Features, ActionValues] = {}
 
-    def advise(self, features: Features) -> Advice:
-        if (advice := self._advised.get(features)) is None:
-            if len(self._advised) * self._options >= KEPT_NUMBERS:
-                self._advised.clear()
-            advice = self._advised[features] = self._advise(np.array([features]))
-        return advice
+    def at(self, features: Features) -> ActionValues:
+        if (values := self._looked_up.get(features)) is None:
+            if len(self._looked_up) * self._options >= KEPT_NUMBERS:
+                self._looked_up.clear()
+            values = self._looked_up[features] = self._look_up(np.array([features]))
+        return values
 
     def affordable(self, states: np.ndarray) -> np.ndarray:
         tries, completions, recovered = self._columns(self._ids.find(states), 3)
@@ -94,14 +94,14 @@ class CountsAdviser:
             size += int(np.count_nonzero(affordable))
         return Survey(tried, size, best_bonus)
 
-    def _advise(self, state: np.ndarray) -> Advice:
+    def _look_up(self, state: np.ndarray) -> ActionValues:
         tries, completions, *planned = self._columns(self._ids.find(state), len(_BLANKS))
         affordable, chance, bonus = (x[0] for x in self._estimate(state, tries, completions))
         recovered, value, patience, stuck, onward = (x[0] for x in planned)
         affordable, floor = affordable | recovered, self._plan.floor
         value = np.where(np.isnan(value), np.where(affordable, floor, -np.inf), value)
         informed = bool(value[affordable].max(initial=floor) > floor * (1 - 1e-6))
-        return Advice(affordable, value, chance, patience, stuck, bonus, onward, informed)
+        return ActionValues(affordable, value, chance, patience, stuck, bonus, onward, informed)
 
     def _estimate(
         self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray

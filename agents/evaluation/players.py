@@ -19,10 +19,10 @@ from ...envs.simulators.pulse import CLOSING_SECONDS, Pulse
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World
 from ...models.interface import Arrays
-from ...models.planning.advice import Adviser
+from ...models.planning.q_function import QFunction
 from ..choosing import Chooser
 from ..policies.options import options_of
-from ..policies.simulator import stored_adviser
+from ..policies.simulator import stored_q_function
 from .aliasing import MOST_CHOICES, Numbers, kept, numbers_in
 
 
@@ -55,15 +55,15 @@ class Player:
         self._rest, self.close = partial(pulse.rest, index), self._world.close
 
     def play(self, plan: Arrays, seeds: Sequence[int], probing: bool = False) -> list[Episode]:
-        adviser = stored_adviser(plan, self._world.simulator)
+        q_function = stored_q_function(plan, self._world.simulator)
         self._world.options = options_of(plan, self._world.simulator)
-        episodes = [self._episode(adviser, seed, probing) for seed in seeds]
+        episodes = [self._episode(q_function, seed, probing) for seed in seeds]
         self._rest()
         return episodes
 
-    def _episode(self, adviser: Adviser, seed: int, probing: bool) -> Episode:
+    def _episode(self, q_function: QFunction, seed: int, probing: bool) -> Episode:
         world, rng = self._world, np.random.default_rng([seed, 1])  # apart from the environment's
-        chooser, rows = Chooser(adviser, rng), []
+        chooser, rows = Chooser(q_function, rng), []
         affordable = np.zeros(world.simulator.num_options, int)
         observed, observing = [], has_own_features(world.simulator)
         world.reset(seed)
@@ -75,7 +75,7 @@ class Player:
                 option = int(rng.integers(len(affordable)))
             rows.append(row := world.execute(option, rng))
             chooser.note(row.features, row.option, row.next_features, row.duration)
-            affordable += chooser.advice.affordable
+            affordable += chooser.values.affordable
         succeeded = world.simulator.succeeded(world.features)
         return Episode(Experience.of(rows), affordable, succeeded, numbers_in(observed))
 

@@ -1,4 +1,4 @@
-"""From the arrays of a plan, as actors get them and a run stores them, to advice in any state."""
+"""From the arrays of a plan, as actors get them and a run stores them, to values in any state."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,13 +8,13 @@ import numpy as np
 from ..envs.simulators.experience import FeatureTask
 from ..models.affordances.interface import Affords, FixedSet
 from ..models.affordances.regression import Regression
-from ..models.counts.advice import CountsAdviser, CountsPlan
 from ..models.counts.own import SeenChances
+from ..models.counts.q_function import CountsPlan, CountsQFunction
 from ..models.exploration.contexts import ContextBonus
-from ..models.factored.advice import NetworkAdviser
+from ..models.factored.q_function import NetworkQFunction
 from ..models.format_2 import current_plan
 from ..models.interface import Arrays, unnest
-from ..models.planning.advice import Adviser
+from ..models.planning.q_function import QFunction
 from ..models.sets import LEARNED
 from ..models.settings import Counting
 from .messages import unpack
@@ -25,15 +25,15 @@ def fixed_set(name: str, affords: Callable[[str, np.ndarray], np.ndarray]) -> Af
     return None if name == LEARNED else partial(affords, name)
 
 
-def adviser_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
+def q_function_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> QFunction:
     """A plan says its `kind`. `fixed` is the affordance set, or None for the plan's own."""
     plan = current_plan(plan, task)
     return _KINDS[str(plan["kind"])](plan, task, fixed)
 
 
-def _of_counts(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
+def _of_counts(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> QFunction:
     if fixed:
-        return CountsAdviser(CountsPlan.of(plan), task.num_options, FixedSet(fixed))
+        return CountsQFunction(CountsPlan.of(plan), task.num_options, FixedSet(fixed))
     contexts = None
     if "chance" in plan:
         classifier = SeenChances(plan["states"], plan["chance"], float(plan["threshold"]))
@@ -43,13 +43,13 @@ def _of_counts(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Advise
     if for_actors := unnest("contexts", plan):
         contexts = ContextBonus(task, Counting(), 0.0, 0.0)
         contexts.restore(for_actors)
-    return CountsAdviser(CountsPlan.of(plan), task.num_options, classifier, contexts)
+    return CountsQFunction(CountsPlan.of(plan), task.num_options, classifier, contexts)
 
 
-def _of_table(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> Adviser:
+def _of_table(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> QFunction:
     """A table's one feature is the state's id."""
     affordances, options = unpack(unnest("set", plan)), np.arange(task.num_options)
     return _of_counts(plan, task, lambda states: affordances.contains(states, options))
 
 
-_KINDS = {"counts": _of_counts, "table": _of_table, "networks": NetworkAdviser}
+_KINDS = {"counts": _of_counts, "table": _of_table, "networks": NetworkQFunction}

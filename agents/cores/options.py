@@ -1,4 +1,4 @@
-"""Learning options, beside any fitter of a simulator's model and affordances."""
+"""Learning options, beside any core of a simulator's model and affordances."""
 
 from typing import Protocol
 
@@ -8,73 +8,73 @@ from ...envs.simulators.experience import Experience
 from ...models.interface import Arrays, nest, unnest
 from ...models.options.learner import OptionLearner
 from ...models.options.released import upgraded
-from ..learner import Fitter
+from ..learner import LearnerCore
 from ..messages import OPTIONS, Block
 
 FORGETTING = 2  # a try at step t counts for (t / now) to this power
 
 
-class Forgetful(Fitter, Protocol):
+class Forgetful(LearnerCore, Protocol):
     def forget(self, keep: np.ndarray) -> None:
         """Each try of an option so far is to count for `keep` [O] of what it did."""
         ...
 
 
-class OptionsFitter:
-    """Adds the options' weights to all that `fitter` publishes and saves.
+class OptionsCore:
+    """Adds the options' weights to all that `core` publishes and saves.
 
-    Options improve, so it makes `fitter` forget their old tries. The memory grows with the run,
+    Options improve, so it makes `core` forget their old tries. The memory grows with the run,
     as they change ever more slowly. What scripted options have done is never forgotten.
     """
 
-    def __init__(self, fitter: Forgetful, options: OptionLearner, is_learned: np.ndarray) -> None:
+    def __init__(self, core: Forgetful, options: OptionLearner, is_learned: np.ndarray) -> None:
         """`is_learned` has a flag for each option of the domain."""
-        self._fitter, self._options, self._is_learned = fitter, options, is_learned
+        self._core, self._options, self._is_learned = core, options, is_learned
         self._steps = 0
         self._guidance: Arrays = {}
         self._made_of: tuple[Arrays, Arrays] = {}, {}
 
     @property
     def set_size(self) -> int:
-        return self._fitter.set_size
+        return self._core.set_size
 
     def read(self, arrays: Arrays) -> Block:
-        return self._fitter.read(arrays)
+        return self._core.read(arrays)
 
     def update(self, batch: Experience) -> dict[str, float]:
         before, self._steps = self._steps, self._steps + int(batch.steps.sum())
         if before:
-            self._fitter.forget(np.where(self._is_learned, (before / self._steps) ** FORGETTING, 1))
-        return self._fitter.update(batch)
+            self._core.forget(np.where(self._is_learned, (before / self._steps) ** FORGETTING, 1))
+        return self._core.update(batch)
 
     def forget(self, keep: np.ndarray) -> None:
-        self._fitter.forget(keep)
+        self._core.forget(keep)
 
     def update_options(self, trajectory: Arrays) -> list[dict[str, float]]:
         return [{"option_loss": loss} for loss in self._options.learn(trajectory)]
 
     def guidance(self) -> Arrays:
-        plan, weights = self._fitter.guidance(), self._options.policy
+        plan, weights = self._core.guidance(), self._options.policy
         if plan is not self._made_of[0] or weights is not self._made_of[1]:
             self._guidance, self._made_of = plan | nest(OPTIONS, weights), (plan, weights)
         return self._guidance
 
     def knowledge(self) -> Arrays:
-        return self._fitter.knowledge() | nest(OPTIONS, self._options.policy)
+        return self._core.knowledge() | nest(OPTIONS, self._options.policy)
 
     def save(self) -> Arrays:
         own = self._options.save() | {"steps": np.array(self._steps)}
-        return self._fitter.save() | nest(OPTIONS, own)
+        return self._core.save() | nest(OPTIONS, own)
 
     def restore(self, arrays: Arrays) -> None:
         self._restore_options(unnest(OPTIONS, arrays))
-        self._fitter.restore(arrays)
+        self._core.restore(arrays)
 
     def inherit(self, arrays: Arrays) -> None:
         """Not the other run's single steps, as its world may have been another."""
         if own := unnest(OPTIONS, arrays):
             self._restore_options({k: x for k, x in own.items() if not k.startswith("buffer/")})
-        self._fitter.inherit(arrays)
+        self._core.inherit(arrays)
 
     def _restore_options(self, own: Arrays) -> None:
         self._options.restore(own := upgraded(own))

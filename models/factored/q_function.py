@@ -1,4 +1,4 @@
-"""Advice from the published networks. It needs no JAX."""
+"""Action values from the published networks. It needs no JAX."""
 
 from functools import lru_cache
 
@@ -9,14 +9,14 @@ from ...envs.simulators.experience import Features, FeatureTask
 from ..affordances.interface import Affords
 from ..exploration.values import bonus_by_values
 from ..interface import Arrays, unnest
-from ..planning.advice import Advice, patience_for
+from ..planning.q_function import ActionValues, patience_for
 from ..sets import threshold
 from .perceptron import SavedLayers, Thermometer, option_odds, option_values
 
-KEPT_STATES = 64  # whose advice is remembered
+KEPT_STATES = 64  # whose values are remembered
 
 
-class NetworkAdviser:
+class NetworkQFunction:
     """It cannot tell the way to what is untried, so a curious actor follows the plan, and leaves it
     the more often, the larger the bonus is where it stands."""
 
@@ -28,7 +28,7 @@ class NetworkAdviser:
             task.offsets,
             float(plan["threshold"]),
         )
-        self._advised = lru_cache(KEPT_STATES)(self._advise)
+        self._looked_up = lru_cache(KEPT_STATES)(self._look_up)
         self._classifier, self._values = (
             SavedLayers(unnest(x, plan)) for x in ("chances", "values")
         )
@@ -54,10 +54,10 @@ class NetworkAdviser:
             bonus * np.clip(chance / self._k, self._plan["pruned_bonus"], 1) if self._k else bonus
         )
 
-    def advise(self, features: Features) -> Advice:
-        return self._advised(features)
+    def at(self, features: Features) -> ActionValues:
+        return self._looked_up(features)
 
-    def _advise(self, features: Features) -> Advice:
+    def _look_up(self, features: Features) -> ActionValues:
         plan, state = self._plan, np.array([features])
         (chance, stays), q = self.chances(state), self._q(state)
         by_intents = self._fixed(state) if self._fixed else threshold(chance, self._k)
@@ -66,7 +66,7 @@ class NetworkAdviser:
         patience = patience_for(stays[0], float(plan["significance"]))
         detour = float(plan["detours"] * bonus.max())
         informed = bool(plan["knows_rewards"])
-        return Advice(
+        return ActionValues(
             affordable,
             value,
             chance[0] * informed,

@@ -8,7 +8,7 @@ from ...envs.simulators.experience import Features
 from ..affordances.interface import Affords as Affords
 
 
-class Advice(NamedTuple):
+class ActionValues(NamedTuple):
     """For one state. Each array is [O]."""
 
     affordable: np.ndarray  # with the pairs that have come back
@@ -22,8 +22,8 @@ class Advice(NamedTuple):
     detour: float = 1.0  # the chance that a curious actor goes by the bonus here
 
 
-class Adviser(Protocol):
-    def advise(self, features: Features) -> Advice: ...
+class QFunction(Protocol):
+    def at(self, features: Features) -> ActionValues: ...
 
     def affordable(self, states: np.ndarray) -> np.ndarray:
         """[N, O], for states [N, F]."""

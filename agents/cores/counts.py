@@ -7,18 +7,18 @@ from ...models.affordances.interface import Affords
 from ...models.counts.learner import CountsLearner
 from ...models.format_2 import current_counts
 from ...models.interface import Arrays, nest, unnest
-from ..advisers import adviser_of
 from ..metrics import as_columns
+from ..q_functions import q_function_of
 from .guide import Guide
 
 FIRST_FITS = 5  # of the classifier to inherited counts
 
 
-class CountsFitter:
+class CountsCore:
     def __init__(self, learner: CountsLearner, fixed: Affords | None, growth: float) -> None:
         """Actors keep to `fixed`, or to the learned set if that is None."""
         self._learner, self._fixed, self._guide = learner, fixed, Guide(self._plan, growth)
-        self._advised: Arrays = {}
+        self._looked_up: Arrays = {}
         self.forget = learner.forget
 
     @property
@@ -29,10 +29,12 @@ class CountsFitter:
         return Experience.checked(arrays, self._learner.task)
 
     def update(self, batch: Experience) -> dict[str, float]:
-        if self._advised is not (guidance := self._guide.last()):
-            self._advised = guidance
-            self._adviser = adviser_of(guidance, self._learner.task, self._fixed)
-        affordable = self._adviser.affordable(batch.features)[np.arange(batch.size), batch.option]
+        if self._looked_up is not (guidance := self._guide.last()):
+            self._looked_up = guidance
+            self._q_function = q_function_of(guidance, self._learner.task, self._fixed)
+        affordable = self._q_function.affordable(batch.features)[
+            np.arange(batch.size), batch.option
+        ]
         reported = self._learner.update(batch, with_contexts=not self._fixed)
         self._guide.count(batch.steps)
         ours = {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}

@@ -1,4 +1,4 @@
-"""Bellman backups from the model's samples, along imagined runs of affordable options."""
+"""Bellman backups from the model's samples, along rollouts of affordable options."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +16,7 @@ BRANCHES = 4  # options backed up in each state: the best, and others that are a
 GREEDY_SHARE = 0.5  # how often a run goes on with the best of them
 
 
-class Imagination:
+class ModelRollouts:
     """A state's options are sampled with the same random numbers, so that luck cancels out of the
     gaps between their values. Real transitions cannot offer that."""
 

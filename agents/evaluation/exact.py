@@ -16,7 +16,7 @@ from ..policies.table import policy_arrays
 from .loops import NOTABLE, loops_in_table
 
 
-class ExactJudge:
+class ExactEvaluation:
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
         self._reference = Reference(domain) if exact_model_is_cheap(domain) else None

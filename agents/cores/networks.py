@@ -6,8 +6,8 @@ from scipy.special import ndtri
 from ...envs.simulators.experience import Experience
 from ...models.affordances.interface import Affords
 from ...models.exploration.values import ValueTries, detour_scale
-from ...models.factored.advice import NetworkAdviser
 from ...models.factored.learning import Networks
+from ...models.factored.q_function import NetworkQFunction
 from ...models.format_2 import current_networks
 from ...models.interface import Arrays, nest, weights_of
 from ...models.totals import Totals, first_tries, unchanged
@@ -18,7 +18,7 @@ INHERITED_WEIGHT = 0.1  # of another run's rows beside this one's
 SHOWN = 2000  # rows that stand for all
 
 
-class NetworksFitter(Stateful):
+class NetworksCore(Stateful):
     """Rounds follow the rows and not the clock, so a seed fixes them.
 
     It publishes a running average of the weights, which is far less noisy than the newest.
@@ -51,13 +51,15 @@ class NetworksFitter(Stateful):
         """In the remembered states, by a sample of them."""
         states = self._history.tries().spread(SHOWN).features
         share = self._history.rows.size / max(len(states), 1)
-        return round(np.count_nonzero(self._adviser.affordable(states)) * share)
+        return round(np.count_nonzero(self._q_function.affordable(states)) * share)
 
     def read(self, arrays: Arrays) -> Experience:
         return Experience.checked(arrays, self._task)
 
     def update(self, batch: Experience) -> dict[str, float]:
-        affordable = self._adviser.by_intents(batch.features)[np.arange(batch.size), batch.option]
+        affordable = self._q_function.by_intents(batch.features)[
+            np.arange(batch.size), batch.option
+        ]
         first, losses = first_tries(batch), {}
         self._tries.add(batch)
         self._totals.add(batch)
@@ -91,7 +93,7 @@ class NetworksFitter(Stateful):
         super().restore(current_networks(arrays, self.save(), self._task))
 
     def restored(self) -> None:
-        self._adviser = NetworkAdviser(self._guidance, self._task, self._fixed)
+        self._q_function = NetworkQFunction(self._guidance, self._task, self._fixed)
 
     def _evidence(self) -> dict:
         """What was tried and how it went, for notes and reports: a pair for each of some rows."""
@@ -106,7 +108,7 @@ class NetworksFitter(Stateful):
             "completions": rows.completed[:, 0] * weight,
             "changed": weight * ~unchanged(rows),
         }
-        pairs["affordable"] = self._adviser.affordable(rows.features)[
+        pairs["affordable"] = self._q_function.affordable(rows.features)[
             np.arange(len(index)), rows.option
         ]
         pairs["advantage"] = (gain * ~networks.values.recovered)[rows.option]
@@ -119,7 +121,7 @@ class NetworksFitter(Stateful):
 
     def _round(self) -> dict[str, float]:
         rng = np.random.default_rng([self._seed, self._rounds, *b"round"])
-        losses = self._networks.train(self._adviser.by_intents, rng)
+        losses = self._networks.train(self._q_function.by_intents, rng)
         self._rounds += 1
         share, old = max(self._networks.factoring.averaging, 3 / (self._rounds + 2)), self._averages
         self._averages = {k: old[k] + share * (x - old[k]) for k, x in self._weights().items()}
@@ -146,10 +148,10 @@ class NetworksFitter(Stateful):
                 "knows_rewards": history.rows.reward.any() and networks.planning.backups > 0,
             }
         )
-        adviser, recent = (
-            NetworkAdviser(plan, self._task, self._fixed),
+        q_function, recent = (
+            NetworkQFunction(plan, self._task, self._fixed),
             history.newest(8 * LEAST_NEWS).features,
         )
-        bonus = adviser.bonus(recent, adviser.chances(recent)[0]).max(axis=1)
+        bonus = q_function.bonus(recent, q_function.chances(recent)[0]).max(axis=1)
         self._guidance = plan | {"detours": np.array(detour_scale(bonus, self._detours))}
         self.restored()

@@ -8,7 +8,7 @@ from ..messages import pack
 from ..metrics import as_columns
 
 
-class TableFitter:
+class TableCore:
     def __init__(
         self,
         task: Task,

@@ -15,7 +15,7 @@ from ...store.arrays import Stateful, flatten
 
 LEAST_NEWS, GROWTH = 32, 1 / 400  # a round comes after this many new rows, and this share of all
 INHERITED_WEIGHT = 0.1  # of another run's rows beside this one's
-SHOWN = 2000  # rows that stand for all
+SHOWN = 6000  # rows that stand for all
 
 
 class NetworksCore(Stateful):

@@ -130,9 +130,12 @@ class Rows(NamedTuple):
         return self.take(np.arange(0, self.rows.size, self.rows.size // size + 1))
 
     def of_each_case(self, most: int) -> tuple[np.ndarray, np.ndarray]:
-        """The places of each option's last successes and failures, and how many each stands for."""
+        """Evenly spread places of each option's successes and failures, and how many each stands
+        for. The last of each would come from different times, and differ by that alone."""
         case = self._cases()
-        index = np.concatenate([np.flatnonzero(case == x)[-most:] for x in range(2 * self.options)])
+        places = [np.flatnonzero(case == x) for x in range(2 * self.options)]
+        spread = [x[np.linspace(0, len(x) - 1, min(len(x), most), dtype=int)] for x in places]
+        index = np.concatenate(spread)
         return index, np.maximum(np.bincount(case, minlength=1)[case[index]] / most, 1)
 
     def _cases(self) -> np.ndarray:

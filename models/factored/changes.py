@@ -20,7 +20,7 @@ _LIMIT = 30.0  # on logits, so that their exponentials are finite
 class Moves(NamedTuple):
     """The distribution for B options. A summary of D numbers tells of the changes so far."""
 
-    logits: jax.Array  # [B, moves]
+    logits: jax.Array  # [moves, B]
     summary: jax.Array  # [B, D], before any feature is drawn
     embedding: jax.Array  # [values, D]: a change adds its new value's row, and takes off the old's
     readout: jax.Array  # [moves, D]: what the rectified summary adds to the logits
@@ -33,6 +33,7 @@ class _Group(NamedTuple):
     members: np.ndarray  # [G]
     logits: jax.Array  # [moves, G, B]
     readout: jax.Array  # [moves, G, D]
+    embedding: jax.Array  # [G, values, D]
 
     def odds(self, logits: jax.Array, before: jax.Array) -> tuple[Any, jax.Array]:
         """Each move's result and odds, from its logit [moves, ...] and the values [...]."""
@@ -46,8 +47,10 @@ class _Group(NamedTuple):
 class Changes:
     def __init__(self, sizes: Sequence[int]) -> None:
         self._groups = {size: np.flatnonzero(np.equal(sizes, size)) for size in sorted(set(sizes))}
-        self._drawn = np.concatenate(list(self._groups.values()))  # the order of the features
-        self._order, self._offsets = np.argsort(self._drawn), np.cumsum(sizes) - sizes
+        self._order, self._offsets = (
+            np.argsort(np.concatenate(list(self._groups.values()))),
+            np.cumsum(sizes) - sizes,
+        )
         self.first_logits = np.concatenate(
             [
                 np.repeat(np.append(np.zeros(size), _INERTIA * (_steps(size) == 0)), len(members))
@@ -59,17 +62,20 @@ class Changes:
         self, moves: Moves, before: jax.Array, after: jax.Array
     ) -> tuple[jax.Array, jax.Array]:
         """log P̂ of each value in `after` [B, F], given those before it; and the last summary."""
-        new, old = ((x + self._offsets).T[self._drawn] for x in (after, before))
-        effects = moves.embedding[new] - moves.embedding[old]
-        so_far = moves.summary + jnp.cumsum(effects, axis=0)
-        given, parts, start = jax.nn.relu(so_far - effects), [], 0
+        summary, parts = moves.summary.T, []
         for group in self._split(moves):
-            own, start = given[start : start + len(group.members)], start + len(group.members)
-            logits = group.logits + jnp.einsum("mgd,gbd->mgb", group.readout, own)
+            values = np.arange(group.size)[:, None]
+            new, old = (x.T[group.members, None] == values for x in (after, before))
+            effects = group.embedding.swapaxes(1, 2) @ (1.0 * new - old)
+            given = summary + jnp.tensordot(np.tri(len(effects), k=-1, dtype="f4"), effects, 1)
+            summary += effects.sum(axis=0)
+            logits = group.logits + (group.readout.swapaxes(0, 1) @ jax.nn.relu(given)).swapaxes(
+                0, 1
+            )
             value, odds = group.odds(logits, before.T[group.members])
             right = (odds * (value == after.T[group.members])).sum(axis=0)
             parts.append(jnp.log(right / odds.sum(axis=0)))
-        return jnp.concatenate(parts)[self._order].T, so_far[-1]
+        return jnp.concatenate(parts)[self._order].T, summary.T
 
     def sample(
         self, moves: Moves, before: jax.Array, uniform: jax.Array
@@ -79,17 +85,17 @@ class Changes:
         for group in self._split(moves):
 
             def draw(summary: jax.Array, feature: Any, group: _Group = group) -> Any:
-                logits, readout, old, luck, offset = feature
+                logits, readout, old, luck, embedding = feature
                 value, odds = group.odds(logits + readout @ jax.nn.relu(summary).T, old)
                 earlier = np.tri(len(odds), k=-1, dtype=np.float32) @ odds
                 passed = (earlier <= luck * odds.sum(axis=0)) & (odds > 0)
                 move = np.arange(len(odds))[:, None]
                 new = (value * (move == (move * passed).max(axis=0))).sum(axis=0)
-                return summary + moves.embedding[offset + new] - moves.embedding[offset + old], new
+                return summary + embedding[new] - embedding[old], new
 
             members = group.members
             each = group.logits.swapaxes(0, 1), group.readout.swapaxes(0, 1), before.T[members]
-            each += uniform.T[members], self._offsets[members]
+            each += uniform.T[members], group.embedding
             summary, drawn = jax.lax.scan(draw, summary, each)
             parts.append(drawn)
         return jnp.concatenate(parts)[self._order].T, summary
@@ -99,8 +105,9 @@ class Changes:
         for size, members in self._groups.items():
             shape = size + len(_steps(size)), len(members), -1
             own = slice(start, start := start + shape[0] * shape[1])
-            logits, readout = moves.logits.T[own].reshape(shape), moves.readout[own].reshape(shape)
-            yield _Group(size, members, logits, readout)
+            logits, readout = moves.logits[own].reshape(shape), moves.readout[own].reshape(shape)
+            embedding = moves.embedding[self._offsets[members, None] + np.arange(size)]
+            yield _Group(size, members, logits, readout, embedding)
 
 
 def _steps(size: int) -> np.ndarray:

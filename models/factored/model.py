@@ -110,15 +110,22 @@ class FactoredModel(FeatureNetwork):
         hidden = torso(layers, code, own)
         with hk.name_scope("direct"):  # as a look-up: with hundreds of cases a product is slow
             by_case = table("", "w", cases, len(first))[case] + table("", "b", len(first))
+        with hk.name_scope(
+            "changes"
+        ):  # with the batch last: XLA is very slow to turn a layer round
+            w, b = (
+                table("", "w", hidden.shape[1], len(first)),
+                table("", "b", len(first), mean=first),
+            )
         embedding = table("values", "embeddings", sum(self._task.sizes), SUMMARY, scale=0.5)
         moves = Moves(
-            layers.linear("changes", len(first), hidden, first) + GAIN * by_case,
+            w.T @ hidden.T + (b + GAIN * by_case).T,
             layers.linear("summary", SUMMARY, hidden),
             embedding,
             GAIN * table("readout", "w", len(first), SUMMARY),
         )
         last_moves = moves._replace(
-            logits=moves.logits + GAIN * table("last", "logits", len(first)),
+            logits=moves.logits + GAIN * table("last", "logits", len(first), 1),
             summary=layers.linear("last_summary", SUMMARY, hidden),
         )
         plain = jnp.concatenate([jax.nn.one_hot(case, cases), code], axis=1)
@@ -139,6 +146,8 @@ class FactoredModel(FeatureNetwork):
 
 
 def _moves(expected: Expectation, ended: Any) -> Moves:
-    ended, usual, last = jnp.reshape(ended, (-1, 1)), expected.moves, expected.last_moves
-    logits, summary = (jnp.where(ended, last[part], usual[part]) for part in range(2))
-    return usual._replace(logits=logits, summary=summary)
+    ended, usual, last = jnp.reshape(ended, -1), expected.moves, expected.last_moves
+    logits = jnp.where(ended, last.logits, usual.logits)
+    return usual._replace(
+        logits=logits, summary=jnp.where(ended[:, None], last.summary, usual.summary)
+    )

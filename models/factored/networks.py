@@ -70,8 +70,11 @@ def sparsity(params: hk.Params) -> Any:
 
 
 def of_option(outputs: jax.Array, option: jax.Array) -> jax.Array:
-    """From [B, O] to the K options that each row names [B, K]."""
-    return jnp.take_along_axis(outputs, option, axis=1)
+    """From [B, O] to the K options that each row names [B, K].
+
+    It is no look-up, since XLA's older runtime can abort on the gradient of one.
+    """
+    return (outputs[:, None] * (option[..., None] == np.arange(outputs.shape[1]))).sum(axis=2)
 
 
 class FeatureNetwork:

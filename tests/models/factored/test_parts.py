@@ -23,7 +23,7 @@ def test_moves_that_lead_to_one_value_add_up_and_impossible_ones_drop_out():
     changes, count = Changes([3, 2]), 600
     logits, before = np.zeros((count, len(changes.first_logits))), np.tile([0, 1], (count, 1))
     unrelated = np.zeros((count, 1)), np.zeros((5, 1)), np.zeros((logits.shape[1], 1))
-    moves, after = Moves(logits, *unrelated), np.array([[0, 0], [1, 1], [2, 1]])
+    moves, after = Moves(logits.T, *unrelated), np.array([[0, 0], [1, 1], [2, 1]])
     chances = np.exp(
         jax.jit(changes.log_probability)(moves, before, after.repeat(200, 0))[0][::200]
     )

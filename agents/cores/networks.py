@@ -9,7 +9,8 @@ from ...models.exploration.values import ValueTries, detour_scale
 from ...models.factored.learning import Networks
 from ...models.factored.q_function import NetworkQFunction
 from ...models.format_2 import current_networks
-from ...models.interface import Arrays, nest, weights_of
+from ...models.interface import Arrays, nest, unnest, weights_of
+from ...models.networks.weights import WEIGHTS, read_params
 from ...models.totals import Totals, first_tries, unchanged
 from ...store.arrays import Stateful, flatten
 
@@ -93,6 +94,7 @@ class NetworksCore(Stateful):
         super().restore(current_networks(arrays, self.save(), self._task))
 
     def restored(self) -> None:
+        self._networks.values.published = read_params(WEIGHTS, unnest("values", self._averages))
         self._q_function = NetworkQFunction(self._guidance, self._task, self._fixed)
 
     def _evidence(self) -> dict:

@@ -18,9 +18,10 @@ from .model import FactoredModel
 from .rollouts import BRANCHES, ModelRollouts
 from .values import Advantages, Backups, Horizon, OptionValues
 
-# The weight of `sparsity`, against the summed loss of all real rows. That of the values is for each
-# unit of discount that an option costs, as a larger one would hide the gaps between them.
-CLASSIFIER_PRIOR, MODEL_PRIOR, VALUE_PRIOR = 0.5, 2.0, 6.5
+# The weight of `sparsity` against the summed loss of all real rows, for each bit of the input: the
+# more there are, the fewer of them matter. That of the values is also for each unit of discount
+# that an option costs, as a larger one would hide the gaps between them.
+CLASSIFIER_PRIOR, MODEL_PRIOR, VALUE_PRIOR = 0.003, 0.013, 0.04
 
 
 class Networks(Stateful):
@@ -67,7 +68,8 @@ class Networks(Stateful):
     def train(self, affordable: Affords, rng: np.random.Generator) -> dict[str, float]:
         """One round: the classifier, the model on affordable rows (Eq. 5), and then the values."""
         history = self.history
-        prior, units = self.factoring.sparsity / history.rows.size, history.units()
+        bits, units = sum(self.task.sizes) - len(self.task.sizes), history.units()
+        prior = self.factoring.sparsity * bits / history.rows.size
         drawn, transitions = history.tries().balanced(self._rows, rng), history.transitions()
         batch = self.chances.batch(drawn)
         losses = self.chances.fit(batch, drawn.weights, CLASSIFIER_PRIOR * prior)

@@ -35,7 +35,7 @@ class Survey(NamedTuple):
     chance: Any  # [N, O], of completing an intent
     q: Any  # [N, O]
     affordable: Any  # [N, O], by intents alone
-    value: Any  # [N]: the best Q that is affordable, or whose option has come back
+    value: Any  # [N]: Q of the option that the published policy takes
 
 
 class Advantages(NamedTuple):
@@ -76,12 +76,13 @@ class OptionValues(FeatureNetwork):
         super().__init__(lambda x: option_values(layers, options, code(x)), inputs, training)
         self.horizon, self._classifier, self._allowed = horizon, classifier, allowed
         self.recovered = np.zeros(options, bool)  # the options that may be taken where pruned
+        self.published: hk.Params | None = None  # the running average of the weights
         self._survey = jax.jit(self.survey)
 
     @property
     def weights(self) -> Any:
         """All that `survey` depends on."""
-        return self._classifier.params, self.params, self.recovered
+        return self._classifier.params, self.params, self.recovered, self.published or self.params
 
     def survey(self, weights: Any, features: jax.Array) -> Survey:
         chance = jax.nn.sigmoid(self._classifier.apply(weights[0], features)[0])
@@ -91,8 +92,10 @@ class OptionValues(FeatureNetwork):
         else:
             affordable = threshold(chance, self._allowed)
         q = self.apply(weights[1], features)
-        best = jnp.max(q, axis=1, where=affordable | weights[2], initial=-jnp.inf)
-        return Survey(chance, q, affordable, best)
+        # Double Q-learning. With the newest weights' own maximum, a loop of options that pays
+        # nothing would hold on to each peak of their noise, and the policy would go round it.
+        ranks = self.apply(weights[3], features) + jnp.log(affordable | weights[2])
+        return Survey(chance, q, affordable, of_option(q, ranks.argmax(axis=1)[:, None])[:, 0])
 
     def _fixed_set(self, features: Any) -> np.ndarray:
         """A sampled state may be one for which the set has nothing; then anything goes."""

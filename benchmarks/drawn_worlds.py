@@ -40,7 +40,7 @@ if __name__ == "__main__":
     parser.add_argument("learners", nargs="*", default=list(LEARNERS), help=", ".join(LEARNERS))
     parser.add_argument("--first", type=int, default=0, help="seed; tune on those from 1000")
     parser.add_argument("--worlds", type=int, default=100)
-    parser.add_argument("--steps", type=int, default=20_000)
+    parser.add_argument("--steps", type=int, default=10_000)
     parser.add_argument("--affordances", default="learned")
     parser.add_argument("--runtime", default="inline")
     given, rows = parser.parse_args(), []

@@ -138,7 +138,7 @@ def test_the_factored_model_runs_with_hundreds_of_features_and_options(learn):
         (orchard, {}, None),
         (orchard, {"threshold": 0.9}, None),
         (orchard, {"recovery": False}, "leaves out 'walk', which was seen to pay up to 6.91 more"),
-        (raffle, {"exploration": 0}, "--exploration 0"),
+        (orchard, {"exploration": 0}, "with --exploration 0, 'walk' got no further tries"),
         (
             partial(orchard, affordance_sets={"lazy": ["pick"]}),
             {"affordances": "lazy"},

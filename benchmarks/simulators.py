@@ -1,4 +1,4 @@
-"""What is learned on simulators with default settings, on seeds 0 to 4, as Gymnasium scores it.
+"""What is learned on simulators with default settings and on the default runtime, by seed.
 
 Name the parts to run, or none for all: car, blackjack, crafting, reuse.
 """
@@ -8,11 +8,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import gymnasium
 import numpy as np
 from measuring import show
 
-from tapm.agents import load_policy
+from tapm.agents.evaluation.fresh import evaluate
 from tapm.analysis import load_run
 from tapm.analysis.statistics import first_success
 from tapm.programs import make_config, run
@@ -34,29 +33,21 @@ ARMS = {
 
 def learn(scratch: str, *settings: dict[str, Any]) -> Path:
     out = Path(tempfile.mkdtemp(dir=scratch), "run")
-    return run(make_config({"runtime": "inline", "out": out}, *settings))
+    return run(make_config({"out": out}, *settings))
 
 
 def scored(scratch: str, name: str, steps: int, episodes: int) -> None:
-    env, returns = gymnasium.make(name), []
+    returns = []
     for seed in SEEDS:
         settings = {"env": f"gym:{name}", "steps": steps, "eval_every": steps, "seed": seed}
-        policy, total = load_policy(learn(scratch, settings), seed), 0.0
-        env.reset(seed=seed)
-        for _ in range(episodes):
-            (observation, _), ends = env.reset(), ()
-            policy.reset()
-            while not any(ends):
-                observation, reward, *ends, _ = env.step(policy.act(observation))
-                total += float(reward)
-        returns.append(f"{total / episodes:.4g}")
+        returns.append(f"{evaluate(learn(scratch, settings), episodes, seed)['mean_return']:.4g}")
         print(name, seed, returns[-1], flush=True)
     show(["Environment", "Steps", "Mean return, by seed"], [[name, steps, ", ".join(returns)]])
 
 
 def steps_to_learn(scratch: str, seed: int, *settings: dict[str, Any]) -> str:
     """In thousands, to the first evaluation with 90% success."""
-    fixed = {"env": DRAWN, "seed": seed, "eval_episodes": 10, "block_size": 200}
+    fixed = {"env": DRAWN, "seed": seed, "eval_episodes": 10}
     log = load_run(learn(scratch, fixed, *settings)).evaluator
     first = first_success(log["env_steps"], log["success_rate"], 0.9)
     return f"{first / 1000:g}" if np.isfinite(first) else f">{log['env_steps'].max() // 1000}"
@@ -66,7 +57,7 @@ def reuse(scratch: str) -> None:
     """A run learns to make item 7 of a chain. Others then go on from it, or start afresh."""
     world, budget = {"seed": 2, "max_steps": 250}, {"steps": 10_000, "eval_every": 1000}
     first = {"env": DRAWN, "env_args": world | {"goal": 7}, "steps": 10_000, "eval_every": 10_000}
-    sources = [learn(scratch, first, {"seed": seed, "block_size": 200}) for seed in SEEDS]
+    sources = [learn(scratch, first, {"seed": seed}) for seed in SEEDS]
     tasks = {
         "Item 9 instead": {"goal": 9},
         "Item 7, with item 4 by another skill": {"goal": 7, "moved": 4},

@@ -1,9 +1,10 @@
 """A robot arm that learns to carry a block to a target, from three intents and no skill.
 
 python3 launch.py run --env examples/arm.py:arm --steps 300k --out runs/arm
-MUJOCO_GL=egl python3 launch.py play runs/arm --gif arm.gif
+python3 launch.py play runs/arm --gif arm.gif
 
-It needs the extra `robotics`, which launch.py installs.
+It needs the extra `robotics`, which launch.py installs. To draw with no display, install
+libosmesa6 and set MUJOCO_GL=osmesa.
 """
 
 import gymnasium

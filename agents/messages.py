@@ -1,10 +1,12 @@
 """What the agents hand each other. They know nothing of how it travels."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..envs import Affordances
+from ..envs.transitions import check_columns
 from ..models.interface import Arrays
 
 OPTIONS = "options"  # guidance, snapshots and policies hold learned options' weights under this
@@ -24,6 +26,40 @@ class Block(Protocol):
     def rows(self, index: slice | np.ndarray) -> "Block": ...
 
     def _asdict(self) -> Arrays: ...
+
+
+@dataclass(frozen=True)
+class Stamped:
+    """A block of `Experience`, with the stamp of the features and intents that its actor had."""
+
+    columns: Arrays
+    stamp: int
+
+    @classmethod
+    def of(cls, rows: Block, stamp: int) -> "Stamped":
+        return cls(rows._asdict(), stamp)
+
+    @classmethod
+    def checked(cls, arrays: Arrays) -> "Stamped":
+        """Checks all that is read of a block of another version. Raises `MalformedBlock`."""
+        expected = {"duration": (np.int32, 0, 2**31), "stamp": (np.int64, 0, 2**32)}
+        check_columns({name: x for name, x in arrays.items() if name in expected}, expected)
+        columns = dict(arrays)
+        return cls(columns, int(columns.pop("stamp")[0]))
+
+    @property
+    def size(self) -> int:
+        return len(self.steps)
+
+    @property
+    def steps(self) -> np.ndarray:
+        return self.columns["duration"]
+
+    def rows(self, index: slice | np.ndarray) -> "Stamped":
+        return Stamped({name: x[index] for name, x in self.columns.items()}, self.stamp)
+
+    def _asdict(self) -> Arrays:
+        return self.columns | {"stamp": np.full(self.size, self.stamp, np.int64)}
 
 
 class Snapshot(NamedTuple):

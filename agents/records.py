@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from ..store.arrays import Arrays
-from ..store.logs import Log, Row
+from ..store.logs import Log, Row, last_row
 from ..store.rundir import RunDir
 from . import evaluator, metrics
 from .messages import Snapshot
@@ -77,6 +77,9 @@ class EvaluatorLog:
         return policy | {"return_range": np.array(self._returns)}
 
     def _write_options(self, rows: list[Row]) -> None:
-        self._options = self._options or Log(self._run, "options", COLUMNS["options"], len(rows))
+        if self._options is None:  # an earlier snapshot's rows are whole, however few they are
+            last = last_row(self._run, "options")
+            begun = last is not None and last["env_steps"] == rows[0]["env_steps"]
+            self._options = Log(self._run, "options", COLUMNS["options"], len(rows) if begun else 1)
         if not self._options.has(rows[0]["env_steps"]):
             self._options.write(rows)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..models.discovery.settings import Discovering
 from ..models.interface import Training
 from ..models.options.settings import OptionLearning
 from ..models.sets import LEARNED, RANDOM_LIKE_LEARNED
@@ -11,7 +12,9 @@ from .learner import Schedule
 
 
 @dataclass(frozen=True)
-class Given(Schedule, Learning, Planning, Acting, Training, Counting, Factoring, OptionLearning):
+class Given(
+    Schedule, Learning, Planning, Acting, Training, Counting, Factoring, OptionLearning, Discovering
+):
     """All of them side by side, as they were typed: some still wait for their defaults."""
 
 
@@ -27,6 +30,7 @@ class AgentSettings:
     counting: Counting
     factoring: Factoring
     options: OptionLearning
+    discovering: Discovering
 
     @property
     def classifies(self) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..agents.messages import OPTIONS
 from ..envs import Domain, UsageError
+from ..envs.simulators.abstraction import KEY
 from ..models.interface import Arrays
 from ..models.registry import Q_LEARNING
 from ..store.checkpoints import learned_by
@@ -22,9 +23,11 @@ def inheritance(settings: Settings) -> Arrays:
     their_states = len(policy["choice"]) if "choice" in policy else policy["feature_names"].tolist()
     learner = builder.make_learner(settings)
     fresh = {name: x for name, x in learner.save().items() if not name.startswith(OPTIONS)}
+    is_given = KEY not in fresh  # or else the names are taken over too
     differences = {
-        "options": policy["option_names"].tolist() != domain.option_names,
-        "states or features": their_states != states,
+        "--discover, or in what their domains give": is_given == (KEY in learned),
+        "options": is_given and policy["option_names"].tolist() != domain.option_names,
+        "states or features": is_given and their_states != states,
         "model or classifier": not all(_alike(stored[x], getattr(own, x)) for x in _CLASSES),
         "discount": float(policy.get("discount", domain.discount)) != domain.discount,
         "bins": stored.get("bins") != own.bins,
@@ -34,7 +37,7 @@ def inheritance(settings: Settings) -> Arrays:
         raise UsageError(f"This run cannot start from {source.path}: they differ in their {what}.")
     learner.core.inherit(learned)  # which refuses learned options that do not fit
     taken = learner.save()
-    for name in fresh.keys() & taken.keys():
+    for name in fresh.keys() & taken.keys() if is_given else ():
         if _shape(name, taken[name]) != _shape(name, fresh[name]):
             raise UsageError(
                 f"This run cannot start from {source.path}: they differ in their intents, "

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from ...envs import Simulator
 from ...envs.registry import AnyDomain
+from ...envs.simulators.discovered import can_discover
 from ..settings import AgentSettings
 from .counts import Counts
+from .discovery import WithDiscovery
 from .factored import Factored
 from .interface import Algorithm, Choice
 from .options import WithLearnedOptions
@@ -24,5 +26,9 @@ def make_algorithm(
     """`rebuild` gives the same domain in another process."""
     choice = Choice(settings.learning.model, settings.planning.planner)
     algorithm = algorithm_class(choice, domain)(settings, domain, rebuild)
-    learns_options = isinstance(domain, Simulator) and domain.learned
-    return WithLearnedOptions(algorithm) if learns_options else algorithm
+    if not (isinstance(domain, Simulator) and domain.learned):
+        return algorithm
+    discovers = (
+        settings.discovering.discover and isinstance(algorithm, Counts) and can_discover(domain)
+    )
+    return (WithDiscovery if discovers else WithLearnedOptions)(algorithm)

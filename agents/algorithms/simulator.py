@@ -5,6 +5,7 @@ from typing import Any
 
 from ...envs import Simulator
 from ...envs.inputs import UsageError, unknown
+from ...envs.simulators.discovered import can_discover
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.world import World
 from ...models.affordances.interface import Affords
@@ -67,6 +68,9 @@ class OnSimulator(Algorithm[Simulator]):
             yield ("episode_cap",), "where a time limit is stated"
         if not self.domain.learned:
             yield tuple(vars(self.settings.options)), "without Learned options"
+        if not can_discover(self.domain):
+            reason = "where features or options are given, or the observation has no whole numbers"
+            yield tuple(vars(self.settings.discovering)), reason
 
     def statistics(self) -> Statistics:
         return self.domain.tally()

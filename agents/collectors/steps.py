@@ -6,7 +6,7 @@ from ...envs.simulators.recording import RecordingWorld
 from ...models.interface import Arrays, nest, unnest
 from ..actor import Collector
 from ..messages import Block
-from ..policies.options import LearnedOptions
+from ..policies.options import learned_options
 
 
 class StepCollector:
@@ -14,7 +14,8 @@ class StepCollector:
 
     def __init__(self, collector: Collector, world: RecordingWorld) -> None:
         self._collector, self._world, self.close = collector, world, collector.close
-        self._options = world.options = LearnedOptions(world.simulator, explores=True)
+        self._options = learned_options(world.simulator, explores=True)
+        world.use(self._options)
 
     def use(self, guidance: Arrays) -> None:
         self._collector.use(guidance)

@@ -28,7 +28,7 @@ class OptionsCore:
     """
 
     def __init__(self, core: Forgetful, options: OptionLearner, is_learned: np.ndarray) -> None:
-        """`is_learned` has a flag for each option of the domain."""
+        """`is_learned` has a flag for each option of the domain, or is one for all."""
         self._core, self._options, self._is_learned = core, options, is_learned
         self._steps = 0
         self._guidance: Arrays = {}

@@ -13,6 +13,7 @@ from ...envs.arguments import from_stored
 from ...envs.fingerprint import fingerprint
 from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain, build_domain
+from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.pulse import Pulse
 from ...models.interface import Arrays
 from ...models.intervals import mean_interval
@@ -78,6 +79,7 @@ def evaluate(
 def _in_simulator(
     simulator: Simulator, policy: Arrays, seeds: Sequence[int], on_progress: Callable[[int], None]
 ) -> tuple[Row, list[Row], list[str]]:
+    simulator = simulator_of(policy, simulator)
     episodes = _play(Player(simulator, Pulse()), policy, seeds, on_progress)
     remarks = remarks_on(episodes, simulator, policy)
     return *rows_of(episodes, simulator), remarks["loops"] + remarks["domain_notes"] + remarks[

@@ -35,7 +35,8 @@ class Episode(NamedTuple):
 
 def has_own_features(simulator: Simulator) -> bool:
     """Whether somebody wrote the features, and so could write better ones."""
-    return simulator.feature_space is None and max(simulator.sizes.values()) > 1
+    is_made = simulator.is_open or simulator.feature_space is not None
+    return not is_made and max(simulator.sizes.values()) > 1
 
 
 class Players(Protocol):
@@ -55,8 +56,8 @@ class Player:
         self._rest, self.close = partial(pulse.rest, index), self._world.close
 
     def play(self, plan: Arrays, seeds: Sequence[int], probing: bool = False) -> list[Episode]:
+        self._world.use(options_of(plan, self._world.simulator))
         q_function = stored_q_function(plan, self._world.simulator)
-        self._world.options = options_of(plan, self._world.simulator)
         episodes = [self._episode(q_function, seed, probing) for seed in seeds]
         self._rest()
         return episodes

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.lengths import cap_notes
 from ...envs.simulators.simulator import Simulator
 from ...models.interface import Arrays
@@ -26,6 +27,7 @@ class RolloutEvaluation:
         self._episodes: Sequence[Episode] = ()  # of the solution that was measured last
 
     def measure(self, solution: Arrays) -> tuple[Row, list[Row]]:
+        self._simulator = simulator_of(solution, self._simulator)
         self._episodes = episodes = self._players.play(solution, self._seeds)
         row, by_option = rows_of(episodes, self._simulator)
         return {**row, **self._examine(solution, episodes)}, by_option

@@ -17,8 +17,9 @@ from .options import options_of
 
 class SimulatorPolicy(Policy):
     def __init__(self, simulator: Simulator, plan: Arrays, seed: int | None = None) -> None:
-        self._simulator, self._q_function = simulator, stored_q_function(plan, simulator)
         self._options, self._rng = options_of(plan, simulator), np.random.default_rng(seed)
+        self._simulator = self._options.simulator
+        self._q_function = stored_q_function(plan, self._simulator)
         self.reset()
 
     @property
@@ -29,21 +30,23 @@ class SimulatorPolicy(Policy):
         self._chooser = Chooser(self._q_function, self._rng)
         self._execution: Execution | None = None
         self._active = 0
+        self._action: Any = None  # the last
         self._before: Features = ()
 
     def act(self, observation: Any, info: dict | None = None) -> Any:
         simulator, info = self._simulator, info or {}
-        self._options.see(observation, first=self._execution is None)
+        self._options.see(observation, self._action)
         while (
             not self._execution
             or (action := self._execution.next_action(observation, info)) is None
         ):
-            features = simulator.read(observation, info)
+            features = self._options.features(observation, info)
             if self._execution:
                 self._chooser.note(self._before, self._active, features, self._execution.duration)
             self._before, self._active = features, self._chooser.best(features)
             behaviour = self._options[self._active]
             self._execution = Execution(behaviour, simulator.action_spec, self._rng)
+        self._action = action
         return action
 
 

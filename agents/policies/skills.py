@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...envs.inputs import UsageError, unknown
+from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import RandomSkill, Skill, Steps
 from ...store.domain import open_with, stored_domain
@@ -27,20 +28,21 @@ def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
     simulator = stored_domain(run)
     if not (isinstance(simulator, Simulator) and simulator.learned):
         raise UsageError(f"The run {directory} has no learned options.")
+    simulator = simulator_of(plan := run.policy(), simulator)
     learned = {simulator.option_names[option]: option for option in simulator.learned}
     if name not in learned:
         raise unknown("learned option", name, learned)
-    plan, option = run.policy(), learned[name]
+    option = learned[name]
 
     def script(observation: Any, info: dict, rng: np.random.Generator | None = None) -> Steps:
         memory = options_of(plan, simulator)  # its own, as several episodes may be under way
-        memory.see(observation, first=True)
+        memory.see(observation)
         steps = memory[option].begin(observation, info, rng or np.random.default_rng())
         try:
             action = next(steps)
             while True:
                 observation, info = yield action
-                memory.see(observation, first=False)
+                memory.see(observation, action)
                 action = steps.send((observation, info))
         except StopIteration:
             return

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...envs import UsageError
+from ...envs.simulators.discovered import Discovered
 from ...envs.simulators.simulator import Simulator
 from ...models import load_model
 from ...models.interface import Arrays
@@ -57,16 +58,22 @@ def stored_policy(run: RunDir, best: bool) -> Arrays:
 
 
 def plan(
-    directory: str | Path, goal: Callable[[Any], bool], seed: int | None = None, **objects: Any
+    directory: str | Path,
+    goal: Callable[[Any], bool] | str,
+    seed: int | None = None,
+    **objects: Any,
 ) -> Policy:
     """A policy that reaches `goal` soonest by the run's model, made with no new step.
 
     `goal` is a predicate of a state id, or of the features, and is asked when an option ends.
+    It may also be the name of an intent that the run has discovered.
     Raises `UsageError` if the model knows no way there. `objects` are as for `load_model`.
     """
+    model = load_model(directory, **objects)
+    if isinstance(goal, str) and isinstance(domain := getattr(model, "domain", None), Discovered):
+        goal = domain.goal(goal)
     if not callable(goal):
         raise UsageError("goal must be a function from a state id, or the features, to a bool.")
-    model = load_model(directory, **objects)
     if isinstance(model, TableModel):
         affordances, partial, found = model.toward(goal)
         choice, tied = complete(model.domain, affordances, partial, found, has_data=True)

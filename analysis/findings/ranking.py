@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from ...envs.inputs import UsageError
 from ...envs.references import is_reference
+from ...envs.simulators.abstraction import Abstraction
 from ...store.code import changed_code
 from ...store.logs import read_log
 from ...store.rundir import RunDir
@@ -35,8 +36,10 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     options = [x for x in _of_first_set(run, "options") if x["env_steps"] == rows[-1]["env_steps"]]
     tried = experience.Tried(policy, {row["option"]: row for row in options})
     # Users can mend what they wrote. Of a built-in domain, only what may be in the way is news.
-    written = is_reference(settings["env"])
-    matters = written or not curve.is_solved
+    # Nobody can mend the options and intents that a run has found for itself.
+    is_given = Abstraction.of(policy) is None
+    written = is_given and is_reference(settings["env"])
+    matters = written or (is_given and not curve.is_solved)
     # An interval shows nothing if it is of one episode, or has missed a rare reward.
     is_blind = "choice" not in policy and settings["eval_episodes"] == 1
     is_blind |= rows[-1]["success_rate"] is None and tried.may_have_missed_rewards()
@@ -51,7 +54,7 @@ def _findings(run: RunDir, live: bool) -> list[str]:
         *stored["notes"],
         *stored["loops"],
         *(tried.capped() if matters else []),
-        *([] if curve.is_solved else tried.hardly_tried()),
+        *(tried.hardly_tried() if is_given and not curve.is_solved else []),
         *(tried.never_completed() if matters else []),
         *(tried.constant_features(curve.has_improved) if written else []),
         *curve.unconverged(),

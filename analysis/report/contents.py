@@ -16,6 +16,7 @@ from ..runs import Run, load_run
 from ..wording import clock, recipe
 from . import curves
 from .achievements import achievement_section
+from .discoveries import discovery_sections
 from .figures import Figures
 from .learned import learned_sections
 from .names import check_names, renamed
@@ -147,6 +148,7 @@ def _curves(groups: Sequence[Group], names: Mapping[str, str]) -> list[Section]:
         Section("Performance", figures=curves.charts(series, curves.PERFORMANCE)),
         achievement_section(series, learned),
         _maps(groups, firsts),
+        *discovery_sections(firsts),
         *learned_sections(firsts),
         Section("Losses", figures=curves.charts(learned, curves.LOSSES)),
         Section(truth, figures=curves.charts(series, curves.ACCURACY)),

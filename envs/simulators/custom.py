@@ -14,6 +14,7 @@ from ..intents import Intent
 from ..tables.custom import Follow
 from ..tables.gym import check_is_gymnasiums, make_env, stated_limit
 from .action_spec import ActionSpec
+from .discovered import notes_on_pictures
 from .faults import make_instance
 from .following import following
 from .instances import limited
@@ -48,8 +49,8 @@ def from_simulator(
     Args:
         env: A function that makes a new environment, or an id. If the function has an argument
             `render_mode`, `tapm play` passes it.
-        features: From (observation, info) to a dictionary of small whole numbers. Default: one
-            that never changes.
+        features: From (observation, info) to a dictionary of small whole numbers. With no
+            features and no options, a run discovers features and intents for itself.
         sizes: For each feature, the number of its values, or their names from 0 up.
         options: The options by name. Default: a `Learned` one for each intent or, with no
             intents, one that pursues the reward.
@@ -69,6 +70,7 @@ def from_simulator(
     sets = affordance_sets or {}
     if (features is None) != (sizes is None) or (features is None and (intents or success)):
         raise UsageError("Give both features and sizes. Intents and success are stated over them.")
+    is_open = features is None and options is None and not (primitives or sets)
     if features is None or sizes is None:
         features, sizes = (lambda observation, info: {"constant": 0}), {"constant": 1}
     check_names(sizes=sizes, options=options or {}, intents=intents or {}, affordance_sets=sets)
@@ -103,6 +105,7 @@ def from_simulator(
         raise unknown("option in recipes:", option, names)
     learned = {key: x.intent for key, x in options.items() if isinstance(x, Learned)}
     _check_learned(learned, intents, actions, torso)
+    observations = ObservationSpec(space) if learned else None
     return Simulator(
         name=name,
         make_env=partial(limited, make, int(cap)),
@@ -117,7 +120,7 @@ def from_simulator(
         max_steps=int(cap),
         affordance_sets={key: _fixed_set(key, value, names) for key, value in sets.items()},
         learned={names.index(key): intent or PURSUIT for key, intent in learned.items()},
-        observations=ObservationSpec(space) if learned else None,
+        observations=observations,
         torso=torso,
         achievements=tuple(achievements),
         recipes={option: str(text) for option, text in (recipes or {}).items()},
@@ -125,6 +128,8 @@ def from_simulator(
         make_uncapped=make if limit is None else None,
         uncapped_options=tuple(names.index(key) for key, x in options.items() if not x.max_steps),
         former_cap=FORMER_CAP,
+        is_open=is_open,
+        notes=tuple(notes_on_pictures(observations)) if observations and is_open else (),
     )
 
 

@@ -15,8 +15,8 @@ from .custom import from_simulator
 from .lengths import capped
 from .simulator import Simulator
 from .skills import Skill, Steps
-from .spaces import can_be_counted, can_be_cut, features_of, name_of, readers
-from .trees import is_text, leaves
+from .spaces import can_be_counted, can_be_cut, features_of, readers
+from .trees import is_text, leaves, name_of
 from .world import World
 
 FORMER_CAP = 1000  # of release 1.0, where the environment states no time limit
@@ -46,7 +46,9 @@ def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: An
     simulator = simulator or from_simulator(make, **definition)
     texts = [name_of(path) for path, part in leaves(space) if is_text(part)]
     notes = [f"{name!r} of the observation is text, and is left out." for name in texts]
-    simulator = replace(simulator, notes=tuple(notes), feature_space=space, former_cap=FORMER_CAP)
+    simulator = replace(
+        simulator, notes=(*notes, *simulator.notes), feature_space=space, former_cap=FORMER_CAP
+    )
     return capped(simulator, FORMER_CAP)
 
 

@@ -36,6 +36,10 @@ class RecordingWorld(World):
         super().replay(seed, actions)
         self._keep(self.options.frames)
 
+    def give_up(self) -> None:
+        """Ends the episode, whose steps have been taken."""
+        self.terminal, self.truncated, self._rows = False, True, []
+
     def take_trajectory(self, frames: int) -> Trajectory:
         """All steps since the last call. The latest `frames` stay, to begin the next one."""
         seen, *columns = zip(*self._rows, strict=True)
@@ -47,7 +51,8 @@ class RecordingWorld(World):
     def _record(self, earlier: int) -> None:
         arrays = self._task.observations.arrays(self.observation)
         mask = self._task.actions.mask(self.info)
-        seen = arrays, self.features, self._no_mask if mask is None else mask, earlier
+        features = self.options.network_features(self.features)
+        seen = arrays, features, self._no_mask if mask is None else mask, earlier
         self._rows.append((*seen, *self._no_action))
 
     def _keep(self, frames: int) -> None:

@@ -54,6 +54,7 @@ class Simulator:
     make_uncapped: Callable[..., Any] | None = None  # only if nobody stated a time limit
     uncapped_options: tuple[int, ...] = ()  # those that have no cap but the episode's
     former_cap: int = 0  # the cap that release 1.0 put on it then, which its runs keep
+    is_open: bool = False  # no features, intents or options were given, so a run may find them
 
     @property
     def num_options(self) -> int:

@@ -43,15 +43,6 @@ class Behaviour(NamedTuple):
     max_steps: int
 
 
-class OptionSet(list[Behaviour]):
-    """The options that an agent executes. Learned ones may go by earlier observations too."""
-
-    frames = 1  # how many of the latest observations they go by
-
-    def see(self, observation: Any, first: bool) -> None:
-        """Is shown each observation of an episode, whichever option is acting."""
-
-
 def scripted(name: str, skill: Skill, cap: int) -> Behaviour:
     script: Any = skill.script
     begin = script if isinstance(skill, RandomSkill) else lambda seen, info, _: script(seen, info)

@@ -10,7 +10,7 @@ import numpy as np
 from ..inputs import UsageError
 from .custom import MAX_FEATURES
 from .observation_spec import part_of
-from .trees import Path, is_array_space, is_text, leaves
+from .trees import Path, is_array_space, is_text, leaves, name_of
 
 MOST_EXACT = 256  # values of a whole number in a Box that are always told apart
 MOST_CUT = 2  # numbers that are cut into cells unasked
@@ -48,13 +48,6 @@ def can_be_cut(space: Any) -> bool:
         return False
     rest = [size for part in parts if not part.cut for size in part.sizes.values()]
     return 0 < sum(part.cut for part in parts) <= MOST_CUT and math.prod(rest) <= MOST_EXACT
-
-
-def name_of(path: Path) -> str:
-    """Of a part of the observation."""
-    named = path and isinstance(path[0], str)
-    first, rest = (path[0], path[1:]) if named else ("observation", path)
-    return first + "".join(f"[{key}]" for key in rest)
 
 
 def readers(space: Any, bins: int) -> list[Reader]:

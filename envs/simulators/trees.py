@@ -18,6 +18,13 @@ def leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, space
 
 
+def name_of(path: Path) -> str:
+    """Of a part of the observation."""
+    named = path and isinstance(path[0], str)
+    first, rest = (path[0], path[1:]) if named else ("observation", path)
+    return first + "".join(f"[{key}]" for key in rest)
+
+
 def at(tree: Any, path: Path) -> Any:
     for key in path:
         tree = tree[key]

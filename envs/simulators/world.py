@@ -1,7 +1,6 @@
 """One environment of a simulator: executes options in it, and checks all that comes back."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +9,10 @@ from ..transitions import LARGEST_REWARD
 from .experience import Features
 from .faults import ERRORS, OLD_GYM, SimulatorFault, env_raised
 from .observations import check_shape
+from .option_set import OptionSet
 from .sharing import open_env
-from .simulator import KEPT, Simulator
-from .skills import Execution, OptionSet
+from .simulator import Simulator
+from .skills import Execution
 
 
 class Executed(NamedTuple):
@@ -34,9 +34,8 @@ class World:
     def __init__(self, simulator: Simulator, on_call: Callable[[], None] = lambda: None) -> None:
         """The environment is made on first use. `on_call` runs before each call to it."""
         self.simulator, self._on_call = simulator, on_call
-        self.options = OptionSet(simulator.options)  # learned ones get replaced
+        self.options = OptionSet(simulator)  # learned ones get replaced
         self._env: Any = None
-        self._completed = lru_cache(KEPT)(simulator.completed)
         self.observation: Any = None
         self.info: dict = {}
         self.features: Features = ()
@@ -54,6 +53,10 @@ class World:
     def over(self) -> bool:
         return self.terminal or self.truncated
 
+    def use(self, options: OptionSet) -> None:
+        """From the next episode on. They may bring other features and intents with them."""
+        self.options, self.simulator = options, options.simulator
+
     def reset(self, seed: int) -> None:
         answer = self._call("reset", self.env.reset, seed=seed)
         if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], dict)):
@@ -64,7 +67,7 @@ class World:
         if self.simulator.feature_space is not None:
             check_shape(self.simulator.feature_space, self.observation)
         self.seed, self.actions, self.terminal, self.truncated = seed, [], False, False
-        self.options.see(self.observation, first=True)
+        self.options.see(self.observation)
         self.look()
 
     def replay(self, seed: int, actions: np.ndarray) -> None:
@@ -76,7 +79,7 @@ class World:
         self.look()
 
     def look(self) -> Features:
-        self.features = self.simulator.read(self.observation, self.info)
+        self.features = self.options.features(self.observation, self.info)
         return self.features
 
     def step(self, action: Any, option: str) -> float:
@@ -101,7 +104,7 @@ class World:
             )
         self.terminal, self.truncated = bool(terminal), bool(truncated and not terminal)
         self.actions.append(row)
-        self.options.see(self.observation, first=False)
+        self.options.see(self.observation, row, reward)
         return reward
 
     def execute(self, option: int, rng: np.random.Generator) -> Executed:
@@ -120,7 +123,7 @@ class World:
         after = self.look() if duration else before
         completed = [False] * len(simulator.intents)
         if duration:
-            completed = self._completed(before, option, after)
+            completed = self.options.completed(before, option, after)
         # An option that stalls is always cut off, and has to count as a failure some time.
         ending = self.terminal, self.truncated, cut and 2 * duration < len(self.actions)
         return Executed(before, option, duration, total, discounted, after, *ending, completed)

@@ -1,5 +1,6 @@
 """The replay buffer of single steps. It keeps each observation once, in its own dtype."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -49,9 +50,15 @@ class StepBuffer:
 
     def newest(self, most_bytes: int) -> Labelled:
         """As many of the newest rows as fit."""
-        count = most_bytes // sum(column[0].nbytes for column in jax.tree.leaves(self._ring))
-        places = self._places(np.arange(max(self.size - max(count, 1), 0), self.size))
-        return jax.tree.map(lambda column: column[places], self._ring)
+        return self._rows(np.arange(max(self.size - self._fitting(most_bytes), 0), self.size))
+
+    def relabel(self, label: Callable[[Trajectory], np.ndarray], chunk_bytes: int) -> np.ndarray:
+        """Labels all rows anew, some at a time, and returns their labels."""
+        count = self._fitting(chunk_bytes)
+        for start in range(0, self.size, count):
+            rows = np.arange(start, min(start + count + 1, self.size))  # with the last's successor
+            self._ring.completed[self._places(rows[:count])] = label(self._rows(rows).steps)[:count]
+        return self._in_order(self._ring.completed)
 
     def sample(
         self, count: int, near_share: float, rng: np.random.Generator
@@ -94,6 +101,13 @@ class StepBuffer:
             weight *= np.where(going, discount * ~self.column("terminal", last), 1)
             last = last + going
         return Returns(reward.astype(np.float32), weight.astype(np.float32), last)
+
+    def _rows(self, rows: np.ndarray) -> Labelled:
+        places = self._places(rows)
+        return jax.tree.map(lambda column: column[places], self._ring)
+
+    def _fitting(self, most_bytes: int) -> int:
+        return max(most_bytes // sum(x[0].nbytes for x in jax.tree.leaves(self._ring)), 1)
 
     def _earlier(self, rows: np.ndarray) -> np.ndarray:
         return np.minimum(self.column("earlier", rows), rows)

@@ -47,9 +47,10 @@ class OptionLearner:
     """Trains on `step_replays` rows for each step that comes in, so a seed fixes its rounds."""
 
     policy: Arrays  # what `OptionValues` is made of; the same object until the next round
+    _in_use: np.ndarray | None = None  # [intents]: the heads that learn, if not all
 
     def __init__(
-        self, task: StepTask, label: Label, settings: OptionLearning, training: Training
+        self, task: StepTask, label: Label | None, settings: OptionLearning, training: Training
     ) -> None:
         self._task, self._label, self._settings, self._training = task, label, settings, training
         self._grid = ActionGrid(task.actions, settings.action_levels)
@@ -68,7 +69,7 @@ class OptionLearner:
             progress.owed, progress.rounds = progress.owed - rows, progress.rounds + 1
             rates = np.maximum([self._settings.target_rate, 1 / VALUE_MEMORY], 1 / progress.rounds)
             lasting = progress.repeats / np.maximum(progress.repeats + progress.completions, 1)
-            given = self._moments, self._batches(), lasting, *rates
+            given = self._moments, self._batches(), lasting, *rates, self._in_use
             self._state, loss = self._update(self._state, *given)
             losses.append(float(loss))
         if losses:
@@ -127,7 +128,7 @@ class OptionLearner:
         if any(name not in arrays or arrays[name].shape != x.shape for name, x in own.items()):
             raise UsageError(
                 "The checkpoint's learned options do not fit this domain: its observations, "
-                "actions, torso or Learned options differ."
+                "actions, torso, Learned options, --discover or --intent-slots differ."
             )
 
     def _tree(self) -> dict[str, Any]:
@@ -164,12 +165,17 @@ class OptionLearner:
             shares = np.append(shares, half / max(half + progress.steps, 1))
         return np.maximum(shares, settings.random_actions)
 
-    def _add(self, steps: Trajectory) -> None:
-        progress, completed = self._progress, np.zeros((steps.size, self._task.num_intents), bool)
-        if self._task.num_intents:
+    def _labels(self, steps: Trajectory) -> np.ndarray:
+        """[N, intents]: those that each step completes."""
+        completed = np.zeros((steps.size, self._task.num_intents), bool)
+        if self._label and self._task.num_intents:
             features = list(map(tuple, steps.features.tolist()))
             for row in np.flatnonzero(steps.acted):
                 completed[row] = self._label(features[row], features[row + 1])
+        return completed
+
+    def _add(self, steps: Trajectory) -> None:
+        progress, completed = self._progress, self._labels(steps)
         self._buffer.add(Labelled(steps, completed))
         taken = int(steps.acted.sum())
         progress.rows, progress.steps = progress.rows + steps.size, progress.steps + taken

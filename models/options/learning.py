@@ -91,6 +91,7 @@ def update(
     lasting: jax.Array,
     target_rate: jax.Array,
     value_rate: jax.Array,
+    in_use: jax.Array | None = None,
 ) -> tuple[State, jax.Array]:
     """One round: a gradient step on each of the `batches` [U, B, ...]. Returns the mean loss.
 
@@ -100,6 +101,7 @@ def update(
         lasting: As for `intent_targets`.
         target_rate: The weight of this round in `state.average`.
         value_rate: The same in `state.values`.
+        in_use: [intents]: the heads that learn, if not all.
     """
     intents, returns = batches.completed.shape[-1], None
 
@@ -130,7 +132,10 @@ def update(
             errors.append(optax.sigmoid_binary_cross_entropy(values[:, :intents], wanted))
         if returns is not None:
             errors.append((optax.l2_loss(values[:, -1], returns) * batch.is_uniform)[:, None])
-        return jnp.concatenate(errors, axis=1).mean()
+        joined = jnp.concatenate(errors, axis=1)
+        if in_use is None:
+            return joined.mean()
+        return joined.mean(where=jnp.append(in_use, jnp.ones(len(errors) - 1, bool)))
 
     def step(carry: tuple[Any, Any], rows: tuple[Batch, Any]) -> tuple[tuple[Any, Any], jax.Array]:
         params, optimizer_state = carry

@@ -18,7 +18,7 @@ from .released import released_inputs
 from .torsos import grid_torso
 
 FIRST_LOGIT = -3.0  # until an intent has been completed, its option expects little
-REWARD_HEAD = "reward_head"
+INTENT_HEADS, REWARD_HEAD = "heads", "reward_head"
 
 
 class Architecture(NamedTuple):
@@ -53,7 +53,7 @@ def action_values(
         hidden = jax.nn.relu(hk.LayerNorm(-1, True, True, name=f"norm_{layer}")(hidden))
     exists, outputs = ActionGrid(task.actions, architecture.action_levels).exists, []
     for name, count, first in (
-        ("heads", task.num_intents, FIRST_LOGIT),
+        (INTENT_HEADS, task.num_intents, FIRST_LOGIT),
         (REWARD_HEAD, int(task.pursues_reward), 0.0),
     ):
         if count:

@@ -9,6 +9,7 @@ import numpy as np
 from ...envs import Simulator, UsageError
 from ...envs.inputs import unknown
 from ...envs.simulators.experience import Features
+from ...envs.simulators.simulator import PURSUIT
 from ..interface import Arrays
 
 LEAST_CHANCE = 1e-3  # of an outcome that a forecast lists
@@ -66,9 +67,20 @@ class LearnedModel(ABC):
 
 
 class FeatureModel(LearnedModel):
+    """A simulator's.
+
+    Attributes:
+        features: The names of the features, given or discovered.
+        intents: The names of the intents.
+    """
+
     def __init__(self, domain: Simulator, policy: Arrays) -> None:
         super().__init__(domain.option_names)
         self.domain, self._policy = domain, policy
+        self.features, self.intents = (
+            list(domain.sizes),
+            [x for x in domain.intents if x != PURSUIT],
+        )
 
     @abstractmethod
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:

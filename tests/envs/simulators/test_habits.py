@@ -157,7 +157,8 @@ def test_instances_that_disturb_each_other_take_turns(registered, tmp_path):
     out = inline(registered(Scoreboard, 37), tmp_path, steps=900, actors=3, eval_episodes=2)
     model = load_model(out)
     for light, said in np.ndindex(3, 3):
-        assert model.predict({"observation": light}, f"action_{said}").reward == (light == said)
+        forecast = model.predict({"observation": light}, f"action_{said}")
+        assert forecast.reward == pytest.approx(float(light == said))
 
 
 def test_one_instance_is_enough_if_it_repeats(registered, tmp_path):

@@ -1,0 +1,82 @@
+"""A simulator's options, with the learned ones following the weights that a plan brings."""
+
+from collections import deque
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ...envs.simulators.experience import Features
+from ...envs.simulators.option_set import OptionSet
+from ...envs.simulators.simulator import Simulator
+from ...envs.simulators.skills import Steps
+from ...models.interface import Arrays, unnest
+from ...models.options.exploration import RandomActions
+from ..messages import OPTIONS
+
+
+class LearnedOptions(OptionSet):
+    """All options of a simulator that has learned ones. It remembers the latest frames."""
+
+    def __init__(self, simulator: Simulator, explores: bool) -> None:
+        super().__init__(simulator)
+        self._task, self._explores = simulator.step_task, explores
+        self._recent: deque[list[np.ndarray]] = deque()
+        self.random_actions = RandomActions(holds=True)  # the reward's; a hold outlasts an option
+        for option in simulator.learned:
+            self[option] = self[option]._replace(begin=self._pursue_reward)
+        for head, option in enumerate(simulator.intent_options):
+            self[option] = self[option]._replace(begin=partial(self._pursue_intent, head, option))
+
+    def use(self, plan: Arrays) -> None:
+        from ...models.options.acting import OptionValues  # domains without any do without JAX
+
+        arrays, heads = unnest(OPTIONS, plan), self._task.num_intents + 1
+        self._values = OptionValues(arrays, self._task)
+        self._random_shares = arrays["random_actions"] if self._explores else np.zeros(heads)
+        self.frames = self._values.frames
+
+    def see(self, observation: Any, action: Any = None, reward: float | None = None) -> None:
+        if self.frames > 1:
+            arrays = self._task.observations.arrays(observation)
+            if action is None:
+                self._recent = deque([arrays] * self.frames, self.frames)
+            self._recent.append(arrays)
+
+    def _frames(self, observation: Any) -> Any:
+        return self._recent if self.frames > 1 else [self._task.observations.arrays(observation)]
+
+    def _pursue_reward(self, seen: Any, info: dict, rng: np.random.Generator) -> Steps:
+        from ...models.options.acting import greedy
+
+        values, grid = self._values, self._values.grid
+        while True:
+            allowed = grid.allowed(self._task.actions.mask(info))
+            choice = self.random_actions.draw(self._random_shares[-1], grid, allowed, rng)
+            if choice is None:
+                features = self.network_features(self.features(seen, info))
+                choice = greedy(values(self._frames(seen), features)[-1], allowed, rng)
+            seen, info = yield grid.action(choice)
+
+    def _pursue_intent(
+        self, head: int, option: int, seen: Any, info: dict, rng: np.random.Generator
+    ) -> Steps:
+        from ...models.options.acting import Attempt
+
+        grid, actions = self._values.grid, self._task.actions
+        attempt, after = Attempt(self._values, head), self.features(seen, info)
+        random_actions = RandomActions(holds=not actions.is_choice.all())
+        while True:
+            allowed = grid.allowed(actions.mask(info))
+            choice = random_actions.draw(self._random_shares[head], grid, allowed, rng)
+            if choice is None:
+                choice = attempt.choose(
+                    self._frames(seen), self.network_features(after), allowed, rng
+                )
+            seen, info = yield grid.action(choice)
+            before, after = after, self.features(seen, info)
+            if self._has_ended(before, option, after):
+                return
+
+    def _has_ended(self, before: Features, option: int, after: Features) -> bool:
+        return any(self.simulator.achieved(before, [option], after))

@@ -1,0 +1,116 @@
+"""The features and intents that a run has discovered so far. They travel with each plan."""
+
+import json
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .observation_spec import ObservationSpec
+from .rules import Component, Rule
+
+KEY = "abstraction"  # of its JSON text in a plan, a snapshot or a checkpoint
+
+
+class Finding(NamedTuple):
+    """A feature or an intent, and its history."""
+
+    rule: Rule
+    name: str
+    found: int  # the environment step
+    retired: int | None = None
+    slot: int | None = None  # an intent's head in the options' network
+    usual: int = 0  # a feature's most common value when it was found
+    useless: bool = False  # it was retired as it predicted nothing, not for what the steps show
+
+
+@dataclass(frozen=True)
+class Abstraction:
+    """One version of the features and intents.
+
+    Attributes:
+        slots: The most intents at a time. The options' network has a head for each slot, so it
+            stays the same while intents come and go.
+        version: Counts the changes.
+        findings: In the order in which they were found, with those that have been retired.
+    """
+
+    slots: int
+    version: int = 0
+    findings: tuple[Finding, ...] = ()
+
+    @cached_property
+    def features(self) -> list[Finding]:
+        return [x for x in self.findings if x.retired is None and x.rule.is_feature]
+
+    @cached_property
+    def intents(self) -> list[Finding]:
+        return [x for x in self.findings if x.retired is None and not x.rule.is_feature]
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        """Those in use."""
+        return [x.rule for x in (*self.features, *self.intents)]
+
+    @cached_property
+    def stamp(self) -> int:
+        """Tells versions apart, also the lost ones of a learner that went back to a checkpoint."""
+        return zlib.crc32(repr(self.rules).encode())
+
+    def revised(
+        self,
+        spec: ObservationSpec,
+        steps: int,
+        added: Mapping[Rule, int],
+        retired: Mapping[Rule, bool],
+    ) -> "Abstraction":
+        """The next version, or this one if nothing changes.
+
+        Args:
+            spec: Gives the new findings their names.
+            steps: The environment steps so far.
+            added: New rules, each with its usual value. Intents that find no slot are left out.
+            retired: Rules that go, each with whether it is `useless`. A feature's intents go too.
+        """
+        findings = [
+            x._replace(retired=steps, useless=retired.get(x.rule.feature or x.rule, False))
+            if x.retired is None and (x.rule in retired or x.rule.feature in retired)
+            else x
+            for x in self.findings
+        ]
+        free = sorted(set(range(self.slots)) - {x.slot for x in findings if x.retired is None})
+        for rule, usual in added.items():
+            if rule not in self.rules and (rule.is_feature or free):
+                slot = None if rule.is_feature else free.pop(0)
+                findings.append(Finding(rule, rule.name(spec), steps, None, slot, usual))
+        if tuple(findings) == self.findings:
+            return self
+        return replace(self, version=self.version + 1, findings=tuple(findings))
+
+    def inherited(self) -> "Abstraction":
+        """For a new run, which has what is in use from its first step."""
+        kept = (x._replace(found=0) for x in self.findings if x.retired is None)
+        return Abstraction(self.slots, 0, tuple(kept))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        findings = [x._asdict() | {"rule": x.rule._asdict()} for x in self.findings]
+        content = {"slots": self.slots, "version": self.version, "findings": findings}
+        return {KEY: np.array(json.dumps(content))}
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, np.ndarray]) -> "Abstraction | None":
+        """The inverse of `arrays`. None for those of a run that discovers nothing."""
+        if KEY not in arrays:
+            return None
+        content = json.loads(str(arrays[KEY]))
+        findings = (Finding(**x | {"rule": _rule(**x["rule"])}) for x in content["findings"])
+        return cls(content["slots"], content["version"], tuple(findings))
+
+
+def _rule(
+    kind: str, component: Sequence[int] | None, before: float, after: int, action: int
+) -> Rule:
+    return Rule(kind, Component(*component) if component else None, before, after, action)

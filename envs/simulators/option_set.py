@@ -1,0 +1,39 @@
+"""What an agent acts with in a simulator: its options, and its memory of the episode."""
+
+from functools import lru_cache
+from typing import Any
+
+from .experience import Features
+from .simulator import KEPT, Simulator
+from .skills import Behaviour
+
+
+class OptionSet(list[Behaviour]):
+    """The options that an agent executes. Scripted ones and given features need no memory."""
+
+    frames = 1  # how many of the latest observations the options go by
+
+    def __init__(self, simulator: Simulator) -> None:
+        super().__init__(simulator.options)
+        self.simulator, self._completed = simulator, lru_cache(KEPT)(simulator.completed)
+
+    def see(self, observation: Any, action: Any = None, reward: float | None = None) -> None:
+        """Is shown each observation of an episode, whichever option is acting.
+
+        Args:
+            observation: The newest.
+            action: The one that led to it, or None at the start of an episode.
+            reward: For that action, if it is known. A stored policy is never told.
+        """
+
+    def features(self, observation: Any, info: dict) -> Features:
+        """Of the newest observation."""
+        return self.simulator.read(observation, info)
+
+    def network_features(self, features: Features) -> Features:
+        """Those of them that the learned options' network takes."""
+        return features
+
+    def completed(self, before: Features, option: int, after: Features) -> list[bool]:
+        """For each intent, whether the option that has just ended has completed it."""
+        return self._completed(before, option, after)

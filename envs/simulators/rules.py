@@ -1,0 +1,119 @@
+"""Features and intents as data: rules over the whole numbers of an observation."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .observation_spec import ObservationSpec, Part
+from .trees import name_of
+
+VALUE, HAPPENED = "value", "happened"  # the kinds of feature
+BECOMES, RISES, FALLS, TURNS, REWARDED = "becomes", "rises", "falls", "turns", "rewarded"
+MOST_VALUES = 256  # of a feature. A number outside that range is taken modulo this.
+MOST_CELLS = 32 * 32  # of a grid. One with more is a picture.
+
+
+class Component(NamedTuple):
+    """One whole number of an observation, or how many cells of a grid's channel hold a value."""
+
+    part: int  # of the `ObservationSpec`
+    place: int  # in the flattened part; for a count, the channel
+    counted: int | None = None  # the value, for a count
+
+    def read(self, spec: ObservationSpec, arrays: Sequence[np.ndarray]) -> np.ndarray:
+        """[N], from the arrays [N, ...] of N observations."""
+        array = arrays[self.part]
+        if self.counted is None:
+            return array.reshape(len(array), -1)[:, self.place].astype(np.int64)
+        return (cells(spec.parts[self.part], array)[..., self.place] == self.counted).sum(axis=1)
+
+    def size(self, spec: ObservationSpec) -> int:
+        """Of the feature that is its value."""
+        part = spec.parts[self.part]
+        if self.counted is not None:
+            return min(num_cells(part) + 1, MOST_VALUES)
+        low, high = part.low.flat[self.place], part.high.flat[self.place]
+        return int(min(high + 1, MOST_VALUES)) if low >= 0 else MOST_VALUES
+
+    def name(self, spec: ObservationSpec) -> str:
+        """By the observation's own keys, such as `inventory[5]`."""
+        part = spec.parts[self.part]
+        if self.counted is None:
+            index = [int(x) for x in np.unravel_index(self.place, part.shape)]
+            return f"{name_of(part.path)}{index or ''}"
+        channel = f"[{self.place}]" if part.channels_first else f"[:, :, {self.place}]"
+        return f"count of {self.counted} in {name_of(part.path)}{channel * (len(part.shape) == 3)}"
+
+
+class Rule(NamedTuple):
+    """A feature, or an intent that one step completes.
+
+    | `kind` | Is |
+    |---|---|
+    | `VALUE` | A feature: the component's value |
+    | `BECOMES` | The component changes to `after` |
+    | `RISES`, `FALLS` | It changes upward, or downward |
+    | `TURNS` | It changes from `before` to `after`, on a step with this `action` |
+    | `HAPPENED` | A feature: whether that has happened in this episode |
+    | `REWARDED` | The reward is above `before` |
+    """
+
+    kind: str
+    component: Component | None = None
+    before: float = 0
+    after: int = 0
+    action: int = 0
+
+    @property
+    def is_feature(self) -> bool:
+        return self.kind in (VALUE, HAPPENED)
+
+    @property
+    def feature(self) -> "Rule | None":
+        """The feature in which this intent leaves its mark."""
+        if self.kind in (TURNS, HAPPENED):
+            return self._replace(kind=HAPPENED)
+        return None if self.kind == REWARDED else Rule(VALUE, self.component)
+
+    def holds(self, before: Any, action: Any, after: Any, reward: Any) -> Any:
+        """Of one step or of arrays of them, given the component's values around it."""
+        if self.kind == REWARDED:
+            return reward > self.before
+        if self.kind == BECOMES:
+            return (before != self.after) & (after == self.after)
+        if self.kind in (RISES, FALLS):
+            return after > before if self.kind == RISES else after < before
+        return (action == self.action) & (before == self.before) & (after == self.after)
+
+    def name(self, spec: ObservationSpec) -> str:
+        if self.component is None:
+            return "is rewarded"
+        subject = self.component.name(spec)
+        change = f"{subject} from {self.before} to {self.after}"
+        return {
+            VALUE: subject,
+            BECOMES: f"{subject} becomes {self.after}",
+            TURNS: f"action {self.action} turns {change}",
+            HAPPENED: f"action {self.action} has turned {change}",
+        }.get(self.kind, f"{subject} {self.kind}")
+
+
+def is_picture(part: Part) -> bool:
+    return part.is_grid and num_cells(part) > MOST_CELLS
+
+
+def readable_parts(spec: ObservationSpec) -> list[int]:
+    """Those that rules can be about: whole numbers and bits, but no pictures."""
+    return [n for n, x in enumerate(spec.parts) if x.dtype.kind != "f" and not is_picture(x)]
+
+
+def num_cells(grid: Part) -> int:
+    height, width = grid.shape[1:] if grid.channels_first else grid.shape[:2]
+    return height * width
+
+
+def cells(grid: Part, array: np.ndarray) -> np.ndarray:
+    """[N, cells, channels], from [N, ...]."""
+    array = np.moveaxis(array, 1, -1) if grid.channels_first else array
+    return array.reshape(len(array), num_cells(grid), -1)

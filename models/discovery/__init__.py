@@ -1,0 +1,1 @@
+"""Finding features and intents in the steps that were collected."""

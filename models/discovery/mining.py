@@ -1,0 +1,211 @@
+"""Proposing features and intents. It knows no position, no value and no action's meaning.
+
+1. *Moves* are the actions that change much. The others are *special*.
+2. A component is a feature if its changes *last*: moves seldom change it again, and hardly ever
+   back. Left out are clocks, things that come and go by themselves, and whatever changes only
+   along with another, as a carried thing's colour does.
+3. A feature's changes are intents: "rises" and "falls" for a count, "becomes v" for a category.
+4. A special action has a *site*: the component that changes whenever the action does anything, and
+   best foretells whether it will. Each change there is an intent, and that it has happened is a
+   feature, since a moving view does not keep it.
+5. Being rewarded is an intent.
+"""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from ...envs.simulators.observation_spec import FEW_VALUES, ObservationSpec
+from ...envs.simulators.rules import BECOMES, FALLS, HAPPENED, REWARDED, RISES, TURNS, VALUE, Rule
+from .changes import Changes
+from .settings import Discovering
+from .usefulness import log_evidence
+
+FAVOUR = 1.25  # of a rule in use, at each threshold and choice, so that findings do not flicker
+ABOVE_NOISE = 3  # an action's effect is this many times as frequent as under the quietest other
+
+
+class Miner:
+    """The rules that some steps suggest.
+
+    Args:
+        changes: The steps.
+        spec: The observation's parts.
+        settings: The thresholds.
+        in_use: The rules of the present abstraction.
+    """
+
+    def __init__(
+        self,
+        changes: Changes,
+        spec: ObservationSpec,
+        settings: Discovering,
+        in_use: Collection[Rule],
+    ) -> None:
+        self._changes, self._spec, self._settings, self._in_use = changes, spec, settings, in_use
+        self._special = self._special_actions()
+
+    def features(self) -> dict[Rule, int]:
+        """Each with its usual value, those that change most often first."""
+        changes, lasting = self._changes, self._lasting()
+        found = {Rule(VALUE, changes.components[c]): changes.usual(c) for c in lasting}
+        for action in self._special:
+            for site in self._sites(action, lasting):
+                at = changes.changed[site] & (changes.action == action)
+                pairs = np.column_stack([changes.before[site, at], changes.after[site, at]])
+                for before, after in np.unique(pairs.astype(int), axis=0).tolist():
+                    found[Rule(HAPPENED, changes.components[site], before, after, action)] = 0
+        return {rule: usual for rule, usual in found.items() if self.has_seen(rule)}
+
+    def intents(self, features: Collection[Rule], rewarded: Rule) -> list[Rule]:
+        """Those that go with these features, and `rewarded`. Of near twins, one is kept."""
+        proposed = [x for feature in features for x in self._intents_of(feature)]
+        kept: dict[Rule, np.ndarray] = {}
+        for rule in [rewarded, *sorted(proposed, key=lambda x: x not in self._in_use)]:
+            steps = self._changes.meeting(rule)
+            twins = (self._within(steps, x) and self._within(x, steps) for x in kept.values())
+            if self.has_seen(rule) and not any(twins):
+                kept[rule] = steps
+        return list(kept)
+
+    def has_seen(self, rule: Rule) -> bool:
+        """Whether the steps hold enough of its events to judge it by. One reward is enough."""
+        least = 1 if rule.kind == REWARDED else self._settings.least_events
+        return self._changes.times[self._changes.meeting(rule)].sum() >= least
+
+    def _special_actions(self) -> list[int]:
+        """Those that change little, and those that seldom do anything, and then always the same.
+
+        Little is judged both in all and by the try: a policy that neglects a move lowers the
+        first, and one that aims a special action raises the second.
+        """
+        changes, share = self._changes, self._settings.move_share
+        changed = changes.changed[[x.counted is None for x in changes.components]]
+        actions, which, tries = np.unique(changes.action, return_inverse=True, return_counts=True)
+        counts = np.array([changed[:, changes.action == x].sum(axis=1) for x in actions])
+        total, effects = counts.sum(axis=1), np.bincount(which, changed.any(axis=0))
+        sure = (counts * (counts >= self._settings.twin_overlap * effects[:, None])).sum(axis=1)
+        little = _below(total, share) & _below(total / tries, 2 * share)
+        seldom = _below(effects / tries, 2 * share) & (2 * sure > total)
+        return actions[little | seldom].tolist()
+
+    def _lasting(self) -> list[int]:
+        """The components that are features."""
+        changes = self._changes
+        is_move, counts = ~np.isin(changes.action, self._special), changes.changed.sum(axis=1)
+        lasting = [int(c) for c in np.flatnonzero(counts) if self._lasts(c, is_move)]
+        kept: list[int] = []
+        for c in sorted(lasting, key=lambda c: (-counts[c] * self._favour(c), self._is_cell(c))):
+            if not any(self._follows(c, leader) for leader in kept):
+                kept.append(c)
+        return kept
+
+    def _lasts(self, c: int, is_move: np.ndarray) -> bool:
+        changes, settings = self._changes, self._settings
+        values, ids = np.unique([changes.before[c], changes.after[c]], return_inverse=True)
+        count, events = len(values), changes.changed[c] & ~changes.terminal
+        if count > FEW_VALUES or not events.any():
+            return False
+        before, after = ids.reshape(2, -1)
+        moves = np.bincount((before * count + after)[is_move], minlength=count**2)
+        moves = moves.reshape(count, count)
+        if self._favour(c) == 1 and (self._comes_and_goes(c, moves, events) or self._is_clock(c)):
+            return False
+        shares = moves / np.maximum(moves.sum(axis=1, keepdims=True), 1)
+        doubt = 0.5 / (1 + np.bincount(before[is_move], changes.times[is_move], count))
+        again, back = shares.sum(axis=1) - shares.diagonal() + doubt, shares + doubt[:, None]
+        old, new, favour = before[events], after[events], self._favour(c) ** 2
+        again, back = np.average([again[new], back[new, old]], 1, changes.times[events]) / favour
+        return bool(again <= settings.lasting_change and back <= settings.lasting_return)
+
+    def _comes_and_goes(self, c: int, moves: np.ndarray, events: np.ndarray) -> bool:
+        """Whether it changes both ways with no special action, as what the world does by itself
+        does. A single cell is no place for a lasting change under moves either: counts are.
+
+        Args:
+            c: The component.
+            moves: How many of them lead from each of its values to each.
+            events: [T]: its changes.
+        """
+        changes = moves - np.diag(moves.diagonal())
+        aimless = changes if self._is_cell(c) else np.minimum(changes, changes.T)
+        return bool(aimless.sum() > self._settings.lasting_change * events.mean() * moves.sum())
+
+    def _is_clock(self, c: int) -> bool:
+        """Whether it mostly changes after the same number of steps, whatever is done in them."""
+        counts = np.bincount(self._changes.gaps(c), minlength=3)
+        return bool(2 * counts[2:].max() > counts.sum() + 2 * self._settings.least_events)
+
+    def _follows(self, c: int, leader: int) -> bool:
+        """Whether it changes only with the leader, as its twin, its attribute or one of its cells.
+
+        An attribute has one value while the leader has its usual one. A thing that is made from the
+        leader has not.
+        """
+        changes = self._changes
+        own, theirs = changes.changed[c], changes.changed[leader]
+        if not self._within(own, theirs):
+            return False
+        at_rest = changes.before[c, changes.before[leader] == changes.usual(leader)]
+        return self._is_cell(c) or self._within(theirs, own) or bool((at_rest == at_rest[0]).all())
+
+    def _sites(self, action: int, lasting: list[int]) -> Iterator[int]:
+        """One after another, for as long as one explains most of what is left of its effects."""
+        changes, tried = self._changes, self._changes.action == action
+        effects = changes.changed[:, tried] & self._above_noise(action)[:, None]
+        left = effects.any(axis=0)
+        while left.any():
+            covered = effects[:, left].sum(axis=1)
+            if 2 * covered.max() < left.sum():
+                return
+            best = np.flatnonzero(covered >= self._settings.twin_overlap * covered.max()).tolist()
+            if (site := next((c for c in lasting if c in best), None)) is None:
+                surprise = {
+                    c: -log_evidence(changes.before[c, tried], left) / self._favour(c)
+                    for c in best
+                    if changes.components[c].counted is None
+                }
+                if not surprise:
+                    return
+                yield (site := min(surprise, key=surprise.__getitem__))
+            left &= ~effects[site]
+
+    def _above_noise(self, action: int) -> np.ndarray:
+        """[C]: the components that this action changes, and not the world by itself."""
+        changes, tried = self._changes, self._changes.action == action
+        others = [changes.action == x for x in self._special if x != action]
+        rates = [changes.changed[:, x].mean(axis=1) for x in others]
+        noise = np.min(rates, axis=0) if rates else 0
+        return changes.changed[:, tried].mean(axis=1) > ABOVE_NOISE * noise
+
+    def _intents_of(self, feature: Rule) -> list[Rule]:
+        changes, component = self._changes, feature.component
+        if feature.kind == HAPPENED:
+            return [feature._replace(kind=TURNS)]
+        if component is None or component not in changes.components:
+            return []
+        c = changes.components.index(component)
+        before, after = (
+            x[c, changes.changed[c]].astype(int) for x in (changes.before, changes.after)
+        )
+        is_ordered = self._spec.parts[component.part].is_ordered
+        by_one = self._within(np.ones(len(after), bool), abs(after - before) == 1)
+        if component.counted is not None or (by_one and (is_ordered or len({*before, *after}) > 2)):
+            return [Rule(RISES, component), Rule(FALLS, component)]
+        return [Rule(BECOMES, component, after=value) for value in np.unique(after).tolist()]
+
+    def _within(self, steps: np.ndarray, others: np.ndarray) -> bool:
+        return bool((steps & others).sum() >= self._settings.twin_overlap * steps.sum())
+
+    def _favour(self, c: int) -> float:
+        return (
+            FAVOUR if any(x.component == self._changes.components[c] for x in self._in_use) else 1
+        )
+
+    def _is_cell(self, c: int) -> bool:
+        component = self._changes.components[c]
+        return self._spec.parts[component.part].is_grid and component.counted is None
+
+
+def _below(figures: np.ndarray, share: float) -> np.ndarray:
+    return figures < share * figures.max()

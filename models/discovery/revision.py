@@ -1,0 +1,77 @@
+"""From one version of the features and intents to the next."""
+
+import numpy as np
+
+from ...envs.simulators.abstraction import Abstraction, Finding
+from ...envs.simulators.rules import MOST_VALUES, REWARDED, Rule
+from ...envs.simulators.trajectory import StepTask, Trajectory
+from .changes import Changes
+from .mining import Miner
+from .settings import Discovering
+from .tries import Tries
+from .usefulness import evidence_for
+
+SECOND_CHANCE = 4  # what was useless may be found again once the run is this many times as old
+
+
+def revise(
+    old: Abstraction,
+    step: int,
+    steps: Trajectory,
+    tries: Tries,
+    task: StepTask,
+    settings: Discovering,
+) -> Abstraction:
+    """Adds what the steps suggest, and retires what they no longer do or what has proved useless.
+
+    Where rewards are frequent, or no feature is found, the reward's option is left to itself.
+
+    Args:
+        old: The version in use.
+        step: The environment steps so far.
+        steps: The newest single steps.
+        tries: The newest executed options, under `old`.
+        task: The spaces.
+        settings: The thresholds.
+    """
+    rewards, spec = steps.reward[steps.acted], task.observations
+    if not len(rewards):
+        return old
+    usual = Rule(REWARDED, before=float(np.quantile(rewards, 0.5, method="lower")))
+    rewarded = next((x for x in old.rules if x.kind == REWARDED), usual)
+    if not old.findings and np.mean(rewards > rewarded.before) > settings.sparse_rewards:
+        return old
+    miner = Miner(Changes.of(steps, task, rewarded.before), spec, settings, old.rules)
+    resting = {
+        x.rule for x in old.findings if x.useless and step < SECOND_CHANCE * (x.retired or 0)
+    }
+    found = {rule: value for rule, value in miner.features().items() if rule not in resting}
+    retired = {x.rule for x in old.features if x.rule not in found and miner.has_seen(x.rule)}
+    retired |= (useless := _useless(old, tries, rewarded.before, settings.trial_tries))
+    kept = [x.rule for x in old.features if x.rule not in retired]
+    new = [x for x in found if x not in old.rules][: max(settings.feature_slots - len(kept), 0)]
+    if not (old.findings or new):
+        return old
+    intents = miner.intents([*kept, *new], rewarded)
+    retired |= {x.rule for x in old.intents if x.rule not in intents and miner.has_seen(x.rule)}
+    added = {x: found[x] for x in new} | dict.fromkeys(intents, 0)
+    return old.revised(spec, step, added, {x: x in useless for x in retired})
+
+
+def _useless(abstraction: Abstraction, tries: Tries, usual_reward: float, least: int) -> set[Rule]:
+    """The feature with the least evidence for it, if there is none. Only one goes at a time, since
+    two that say the same are each of no use beside the other."""
+
+    def evidence(place: int, feature: Finding) -> float:
+        if (rows := tries.since(feature.found)) is None:
+            return np.inf
+        usual_sum = usual_reward * rows.duration
+        rewarded = (rows.reward > usual_sum) & ~np.isclose(rows.reward, usual_sum)
+        unusual = rows.features[:, place] != feature.usual % MOST_VALUES
+        if min(rewarded.sum(), unusual.sum(), (~unusual).sum()) < least:
+            return np.inf
+        own = [False, *(x.rule.feature == feature.rule for x in abstraction.intents)]
+        return evidence_for(place, rows, rewarded, np.array(own))
+
+    factors = {x.rule: evidence(place, x) for place, x in enumerate(abstraction.features)}
+    return {rule for rule in sorted(factors, key=factors.__getitem__)[:1] if factors[rule] < 0}

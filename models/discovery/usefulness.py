@@ -1,0 +1,32 @@
+"""Judging a feature by whether it helps to predict what options do."""
+
+import numpy as np
+from scipy.special import betaln
+
+from ...envs.simulators.experience import Experience
+
+
+def evidence_for(feature: int, tries: Experience, rewarded: np.ndarray, own: np.ndarray) -> float:
+    """The largest log Bayes factor for it, given all other features, over what can be predicted.
+
+    That is whether an option is rewarded, and whether it completes its intent; and whether it does
+    either sooner than usual. The feature's `own` [O] options count only by their rewards: that a
+    lit lamp cannot be lit is no reason to know of it.
+    """
+    others, factors = np.delete(tries.features, feature, axis=1), [-np.inf]
+    for option in np.unique(tries.option):
+        rows = tries.option == option
+        soon = tries.duration[rows] < np.median(tries.duration[rows])
+        outcomes = [rewarded[rows]] + [tries.completed[rows].any(axis=1)] * (not own[option])
+        for outcome in (*outcomes, *(x & soon for x in outcomes)):
+            if 0 < outcome.sum() < len(outcome):
+                with_it = log_evidence(tries.features[rows], outcome)
+                factors.append(with_it - log_evidence(others[rows], outcome))
+    return max(factors)
+
+
+def log_evidence(states: np.ndarray, outcome: np.ndarray) -> float:
+    """The log marginal likelihood of outcomes that have one chance in each state."""
+    which = np.unique(np.c_[states, np.zeros(len(states))], axis=0, return_inverse=True)[1].ravel()
+    hits, misses = np.bincount(which, outcome), np.bincount(which, ~outcome)
+    return float((betaln(hits + 0.5, misses + 0.5) - betaln(0.5, 0.5)).sum())

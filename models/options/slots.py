@@ -1,0 +1,94 @@
+"""The learner of options whose intents come and go. Each intent in use has a slot, and its head."""
+
+import jax
+import numpy as np
+
+from ...envs.simulators.abstraction import Abstraction
+from ...envs.simulators.rules import REWARDED
+from ...envs.simulators.trajectory import StepTask, Trajectory
+from ..interface import Training
+from .learner import OptionLearner
+from .learning import State
+from .network import FIRST_LOGIT, INTENT_HEADS
+from .settings import OptionLearning
+
+CHUNK_BYTES = 2**25  # of steps that are labelled anew at a time
+
+
+class SlotLearner(OptionLearner):
+    """The network keeps its shape, and a mask keeps empty slots out of the loss. So nothing is
+    compiled again when the intents change."""
+
+    def __init__(self, task: StepTask, settings: OptionLearning, training: Training) -> None:
+        self._abstraction = Abstraction(task.num_intents)
+        super().__init__(task, None, settings, training)
+        self.use(self._abstraction)
+
+    @property
+    def steps(self) -> int:
+        """All that it has learned from."""
+        return self._progress.steps
+
+    def newest_steps(self, most_bytes: int) -> Trajectory:
+        return self._buffer.newest(most_bytes).steps
+
+    def use(self, abstraction: Abstraction) -> None:
+        """Takes on the intents that its weights and labels already stand for."""
+        self._abstraction = abstraction
+        slots = [x.slot for x in abstraction.intents]
+        self._in_use = np.isin(np.arange(abstraction.slots), np.array(slots, int))
+
+    def change_to(self, abstraction: Abstraction) -> None:
+        """A new intent starts with a blank head, and learns at once from all kept steps."""
+        old = {x.slot: x.rule for x in self._abstraction.intents}
+        new = {x.slot: x.rule for x in abstraction.intents}
+        changed = np.array([old.get(slot) != new.get(slot) for slot in range(abstraction.slots)])
+        self.use(abstraction)
+        if changed.any():
+            self._state = _with_blank_heads(self._state, changed)
+            completed = self._buffer.relabel(self._labels, CHUNK_BYTES)[:, changed]
+            repeats = (completed[1:] & completed[:-1]).sum(axis=0)
+            self._progress.repeats[changed] = repeats
+            self._progress.completions[changed] = completed.sum(axis=0) - repeats
+        self._publish()
+
+    def search_again(self) -> None:
+        """In a new world, where earlier completions are no reason to stop."""
+        self._progress.completions[:] = self._progress.repeats[:] = 0
+        self._publish()
+
+    def _labels(self, steps: Trajectory) -> np.ndarray:
+        completed = np.zeros((steps.size, self._task.num_intents), bool)
+        for intent in self._abstraction.intents:
+            rule, values = intent.rule, np.zeros(steps.size)
+            if rule.component:
+                values = rule.component.read(self._task.observations, steps.observation)
+            holds = rule.holds(values, steps.action[:, 0], np.roll(values, -1), steps.reward)
+            completed[:, intent.slot] = holds & steps.acted
+        return completed
+
+    def _publish(self) -> None:
+        """Adds the share of their tries in which the options that are after reward search."""
+        super()._publish()
+        settings, intents = self._settings, self._abstraction.intents
+        rewards = sum(
+            self._progress.completions[x.slot] for x in intents if x.rule.kind == REWARDED
+        )
+        share = settings.exploration_completions / max(
+            settings.exploration_completions + rewards, 1
+        )
+        self.policy["searches"] = np.array(max(share, settings.random_actions) * bool(intents))
+
+
+def _with_blank_heads(state: State, slots: np.ndarray) -> State:
+    """The heads of these [slots] as they were at the start, with no momentum in the optimizer."""
+
+    def blank(path: tuple, leaf: jax.Array) -> np.ndarray:
+        keys = [getattr(x, "key", getattr(x, "name", None)) for x in path]
+        if INTENT_HEADS not in keys:
+            return np.array(leaf)
+        first = FIRST_LOGIT if keys[-1] == "b" and keys[0] != "optimizer" else 0
+        columns = np.repeat(slots, leaf.shape[-1] // len(slots))
+        return np.where(columns, np.float32(first), np.array(leaf))
+
+    return jax.tree_util.tree_map_with_path(blank, state)

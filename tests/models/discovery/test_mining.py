@@ -1,0 +1,188 @@
+"""What is found in random steps, against what the worlds are known to hold."""
+
+import gymnasium
+import numpy as np
+import pytest
+import vault as worlds
+from gymnasium import spaces
+from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, WEIGHT, Vault
+
+from tapm.envs import from_simulator, make_domain
+from tapm.envs.simulators.abstraction import Abstraction
+from tapm.envs.simulators.discovered import Tracker, can_discover
+from tapm.envs.simulators.experience import Experience
+from tapm.envs.simulators.recording import RecordingWorld
+from tapm.envs.simulators.rules import BECOMES, HAPPENED, RISES, VALUE, Component, Rule
+from tapm.models.discovery.revision import revise
+from tapm.models.discovery.settings import Discovering
+from tapm.models.discovery.tries import Tries
+
+
+def random_steps(simulator, count):
+    world, rng = RecordingWorld(simulator, lambda: None), np.random.default_rng(0)
+    for step in range(count):
+        if world.over:
+            world.reset(step)
+        world.step(int(rng.choice(simulator.actions)), "random")
+    return world.take_trajectory(1)
+
+
+def found_in(simulator, steps, old=None, tries=None, step=5000, **settings):
+    given = tries or Tries(), simulator.step_task, Discovering(**settings)
+    return revise(old or Abstraction(12), step, steps, *given)
+
+
+def names(findings):
+    return {x.name for x in findings}
+
+
+@pytest.fixture(scope="module")
+def vault():
+    return (simulator := worlds.vault()), random_steps(simulator, 4000)
+
+
+@pytest.mark.parametrize("shuffle", [None, 1, 2, 3])
+def test_shuffling_components_values_and_actions_changes_only_the_names(shuffle):
+    simulator, env = worlds.vault(shuffle=shuffle), Vault(shuffle=shuffle)
+    found = found_in(simulator, random_steps(simulator, 4000))
+
+    def name(true):
+        return f"observation[{env.places[true]}]"
+
+    # The weight is the hand's twin, and either may stand for both.
+    held, value = (HAND, 1) if name(HAND) in names(found.features) else (WEIGHT, 3)
+    opening = f"{name(AHEAD)} from {env.values[AHEAD, GATE]} to {env.values[AHEAD, ARCH]}"
+    gate = f"action {env.actions[OPEN]} has turned {opening}"
+    assert names(found.features) == {name(held), name(LAMP), gate}
+    changes = (held, 0), (held, value), (LAMP, 0), (LAMP, 1)
+    becomes = {f"{name(true)} becomes {env.values[true, x]}" for true, x in changes}
+    assert names(found.intents) == becomes | {gate.replace("has turned", "turns"), "is rewarded"}
+
+
+def test_what_is_walked_over_on_a_fixed_grid_is_one_count_and_no_cell():
+    simulator = worlds.orchard()
+    found = found_in(simulator, random_steps(simulator, 3000))
+    assert names(found.features) == {"count of 3 in grid[:, :, 0]"}
+    assert names(found.intents) == {"count of 3 in grid[:, :, 0] falls", "is rewarded"}
+
+
+class Bench(gymnasium.Env):
+    """Wood is cut at one end of a path, and tools are made of it at the other."""
+
+    observation_space = spaces.Dict(
+        {"at": spaces.Discrete(5), "inventory": spaces.Box(0, 30, (2,), np.int64)}
+    )
+    action_space = spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        self.at, self.inventory = 2, np.zeros(2, np.int64)
+        return {"at": self.at, "inventory": self.inventory}, {}
+
+    def step(self, action):
+        self.at = int(np.clip(self.at + (-1, 1, 0)[action], 0, 4))
+        if action == 2 and self.at == 0:
+            self.inventory[0] += 1
+        elif action == 2 and self.at == 4 and self.inventory[0]:
+            self.inventory += [-1, 1]
+        return {"at": self.at, "inventory": self.inventory}, 0.0, False, False, {}
+
+
+def test_counts_rise_and_what_is_made_of_one_is_no_attribute_of_it():
+    simulator = from_simulator(Bench, max_steps=60)
+    found = found_in(simulator, random_steps(simulator, 2000))
+    assert names(found.features) == {"inventory[0]", "inventory[1]"}
+    # Using wood up and making a tool are the same steps, and so one intent.
+    (twin,) = names(found.intents) - {"inventory[0] rises"}
+    assert twin in ("inventory[0] falls", "inventory[1] rises")
+
+
+def test_where_rewards_are_frequent_or_nothing_lasts_nothing_is_added(vault):
+    simulator, steps = vault
+    paid = steps._replace(reward=(np.arange(steps.size) % 10 == 0).astype(np.float32))
+    assert found_in(simulator, paid).version == 0
+    only_the_place = steps._replace(observation=(steps.observation[0] * np.eye(7, dtype=int)[0],))
+    assert found_in(simulator, only_the_place).version == 0
+
+
+def test_a_clock_and_the_weather_are_no_features(vault):
+    simulator, steps = vault
+    rng, seen = np.random.default_rng(0), steps.observation[0].copy()
+    seen[:, LAMP], seen[:, WEIGHT] = (
+        steps.earlier // 10,
+        np.cumsum(rng.random(steps.size) < 0.01) % 2,
+    )
+    found = found_in(simulator, steps._replace(observation=(seen,)))
+    assert {x.rule.component.place for x in found.features} == {HAND, AHEAD}
+
+
+def test_findings_stay_while_the_steps_say_the_same_or_nothing(vault):
+    simulator, steps = vault
+    found, few = found_in(simulator, steps), random_steps(simulator, 3)
+    assert found_in(simulator, steps, found) == found == found_in(simulator, few, found)
+    assert Abstraction.of(found.arrays()) == found
+
+
+def test_no_more_are_taken_than_there_are_slots(vault):
+    found = found_in(*vault, Abstraction(2), feature_slots=1)
+    assert len(found.features) == 1 and [x.slot for x in found.intents] == [0, 1]
+
+
+def test_a_feature_that_predicts_only_its_own_intents_is_retired_and_may_come_back(vault):
+    old, rng, tries = found_in(*vault, step=100), np.random.default_rng(0), Tries()
+    places = [x.rule.component.place for x in old.features]
+    hand, gate = (places.index(x) for x in (HAND, AHEAD))
+    options = [None, *(x.rule for x in old.intents)]
+    for _ in range(600):
+        state, option = rng.integers(2, size=3), int(rng.integers(len(options)))
+        rule, paid = options[option], False
+        if rule is None or rule.component is None:
+            works = paid = bool(state[gate])
+        elif rule.kind == BECOMES:
+            works = state[places.index(rule.component.place)] != rule.after
+        else:
+            works = state[hand] and not state[gate]
+        row = state, option, 5, paid, paid, state, paid, False, False, [works] * len(options)
+        tries.add(Experience.of([row]), 200)
+    new = found_in(*vault, old, tries, step=1000)
+    retired = [x for x in new.findings if x.retired]
+    assert names(retired) == {f"observation[6]{x}" for x in ("", " becomes 0", " becomes 1")}
+    assert all(x.useless for x in retired)
+    assert found_in(*vault, new, step=3000) == new
+    assert set(found_in(*vault, new, step=4000).rules) == set(old.rules)
+
+
+def test_kept_tries_are_put_in_the_terms_of_a_new_version(vault):
+    spec, tries = vault[0].observations, Tries()
+    hand, lamp = Component(0, HAND), Component(0, LAMP)
+    rules = Rule(VALUE, lamp), Rule(RISES, lamp), Rule(VALUE, hand), Rule(RISES, hand)
+    old = Abstraction(4).revised(spec, 1, dict.fromkeys(rules, 0), {})
+    new = old.revised(spec, 2, {Rule(VALUE, Component(0, 0)): 7}, {rules[0]: True})
+    done = np.roll(np.eye(3, dtype=bool), -1, axis=1)
+    rows = [((1, 0), n, 5, 0, 0, (0, 1), False, False, False, done[n]) for n in range(3)]
+    tries.add(Experience.of(rows), 1)
+    tries.translate(old, new)
+    kept = tries.since(0)
+    assert kept.option.tolist() == [0, 1] and kept.completed.tolist() == [[0, 1], [1, 0]]
+    assert kept.features.tolist() == [[0, 7]] * 2 and kept.next_features.tolist() == [[1, 7]] * 2
+
+
+def test_that_an_event_has_happened_is_remembered_until_the_next_episode(vault):
+    spec, gate = vault[0].observations, Rule(HAPPENED, Component(0, AHEAD), GATE, ARCH, OPEN)
+    tracker, seen = Tracker(Abstraction(1).revised(spec, 1, {gate: 0}, {}), spec), []
+    walk = (GATE, None), (ARCH, 0), (GATE, 1), (ARCH, OPEN), (0, 0), (ARCH, None)
+    for ahead, action in walk:
+        tracker.see(np.eye(7, dtype=int)[AHEAD] * ahead, action, None)
+        seen += tracker.features
+    assert seen == [0, 0, 0, 1, 1, 0]
+
+
+def test_floats_pictures_and_given_features_are_left_alone(vault):
+    def seeing(space):
+        return from_simulator(lambda: gymnasium.wrappers.TransformObservation(Vault(), abs, space))
+
+    picture = seeing(spaces.Box(0, 255, (64, 64, 3), np.uint8))
+    assert can_discover(vault[0]) and not can_discover(picture)
+    assert "discovery finds no features or intents in pictures" in picture.notes[0]
+    assert not can_discover(make_domain("gym:CartPole-v1"))
+    assert not can_discover(from_simulator(Vault, primitives=True))
+    assert not can_discover(from_simulator(Vault, features=lambda *_: {"a": 0}, sizes={"a": 1}))

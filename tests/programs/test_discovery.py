@@ -1,0 +1,170 @@
+"""Features and intents that come and go in a run, through the whole pipeline on a tiny world."""
+
+import shutil
+
+import numpy as np
+import pytest
+from helpers import ROOT, episode, metrics, tapm
+from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, Vault
+
+from tapm.agents import load_option, load_policy, plan
+from tapm.agents.algorithms import discovery
+from tapm.agents.evaluation.fresh import evaluate
+from tapm.analysis.report.contents import write_report
+from tapm.envs import UsageError, make_domain
+from tapm.envs.simulators.abstraction import Abstraction
+from tapm.envs.simulators.rules import BECOMES, REWARDED, TURNS, Component, Rule
+from tapm.envs.simulators.trajectory import Trajectory
+from tapm.envs.transitions import MalformedBlock
+from tapm.models import load_model
+from tapm.models.options import learner as option_learner
+from tapm.programs import Config, builder, resume, run
+from tapm.programs.settings.defaults import resolve
+from tapm.store.arrays import unnest
+
+VAULT = f"{ROOT / 'tests' / 'vault.py'}:vault"
+SMALL = {"env": VAULT, "option_width": 32, "step_replays": 8, "learning_rate": 0.01}
+QUICK = SMALL | {"runtime": "inline", "eval_every": 1000, "eval_episodes": 10}
+QUICK |= {"discovery_start": 500, "intent_slots": 3}
+
+LIT, HELD = (Rule(BECOMES, Component(0, place), after=1) for place in (LAMP, HAND))
+OPENS = Rule(TURNS, Component(0, AHEAD), GATE, ARCH, OPEN)
+LIGHT, TAKE = "observation[6] becomes 1", "observation[4] becomes 1"
+UNLOCK = "action 4 turns observation[3] from 2 to 3"
+
+
+def scripted(old, step, steps, tries, task, settings):
+    """The lamp comes and goes, and the gate takes its slot."""
+    rules = [LIT.feature, LIT, HELD.feature, HELD, Rule(REWARDED)]
+    if step < 1200:
+        return old.revised(task.observations, step, dict.fromkeys(rules, 0), {})
+    return old.revised(task.observations, step, {OPENS.feature: 0, OPENS: 0}, {LIT.feature: True})
+
+
+@pytest.fixture(scope="module", autouse=True)
+def traces():
+    """In this process, revisions follow a script, and each compilation of an update is counted."""
+    traces, update = [], option_learner.update
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(discovery, "revise", scripted)
+        patch.setattr(option_learner, "update", lambda *x: traces.append(1) or update(*x))
+        yield traces
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory, traces):
+    traces.clear()
+    out = run(Config(**QUICK, steps=4000, out=tmp_path_factory.mktemp("whole") / "run"))
+    assert len(traces) == 1, "the update was compiled again"
+    return out
+
+
+def stored(out):
+    with np.load(out / "policy.npz") as policy:
+        return Abstraction.of(policy)
+
+
+def test_options_come_and_go_in_the_logs_under_their_own_names(whole):
+    logged = metrics(whole, "options").groupby("env_steps").option.agg(list)
+    assert logged[0] == ["reward"] and logged[1000] == ["reward", LIGHT, TAKE, "is rewarded"]
+    assert logged[2000] == logged[4000] == ["reward", TAKE, "is rewarded", UNLOCK]
+    slots = {x.name: x.slot for x in stored(whole).findings}
+    assert stored(whole).version == 2 and slots[UNLOCK] == slots[LIGHT]
+    assert metrics(whole).mean_return.iloc[-1] >= 0.9
+
+
+def test_a_run_that_is_resumed_between_changes_is_the_run_that_was_never_stopped(whole, tmp_path):
+    halves = resume(run(Config(**QUICK, steps=1000, out=tmp_path / "run")), 2000)
+    for log in ("learner", "evaluator", "options"):
+        assert metrics(halves, log).equals(metrics(whole, log).query("env_steps <= 2000"))
+
+
+def test_the_stored_policy_keeps_its_own_memory_and_plays_in_the_plain_environment(whole):
+    policy = load_policy(whole, seed=0)
+    assert sum(episode(make_domain(VAULT).make_env(), policy, seed)[0] for seed in range(5)) >= 4
+    result = evaluate(whole, episodes=5)
+    assert result["mean_return"] >= 0.8 and result["options"][-1]["option"] == UNLOCK
+
+
+def test_findings_are_listed_and_serve_as_goals_and_as_skills(whole):
+    model, opened = load_model(whole), UNLOCK.replace("turns", "has turned")
+    assert model.features == ["observation[4]", opened]
+    assert model.intents == [TAKE, "is rewarded", UNLOCK]
+    assert model.predict({"observation[4]": 0, opened: 0}, TAKE).outcomes[0][0][model.features[0]]
+    env, policy = Vault(), plan(whole, UNLOCK, seed=0)
+    observation, _ = env.reset(seed=0)
+    for _ in range(40):
+        observation, *_ = env.step(policy.act(observation))
+    assert ARCH in env.cells
+    with pytest.raises(UsageError, match="Unknown intent"):
+        plan(whole, LIGHT)
+    steps = load_option(whole, TAKE).script(*env.reset(seed=1))
+    with pytest.raises(StopIteration):
+        action = next(steps)
+        for _ in range(25):
+            action = steps.send((env.step(action)[0], {}))
+    assert env.hand
+
+
+def test_the_report_tells_what_was_found_and_retired(whole, tmp_path):
+    page = write_report([shutil.copytree(whole, tmp_path / "run")]).read_text()
+    assert "What was discovered" in page and LIGHT in page and "of no use" in page
+
+
+def test_a_larger_task_starts_with_the_findings(whole, tmp_path):
+    larger = QUICK | {"env_args": {"length": 9}, "steps": 1, "start_from": whole}
+    heir = run(Config(**larger, out=tmp_path / "heir"))
+    assert stored(heir).rules == stored(whole).rules and metrics(heir).mean_return[0] >= 0.5
+    with pytest.raises(UsageError, match="differ in their --discover"):
+        run(Config(**larger, discover=False, out=tmp_path / "flat"))
+
+
+def test_a_new_intent_is_labelled_in_old_steps_and_an_old_actor_does_no_harm():
+    settings = resolve(Config(**QUICK | {"discovery_start": 100, "step_replays": 1}))
+    actor, learner = builder.make_actor(settings, 0), builder.make_learner(settings)
+    actor.use(learner.core.guidance())
+    list(learner.start())
+
+    def take_a_block():
+        block = learner.core.read(actor.collect()._asdict())
+        learner.learn_options(actor.trajectory())
+        list(learner.learn(block, fresh=True))
+        return learner.save()
+
+    while not Abstraction.of(before := take_a_block()).version:
+        pass
+    after = [take_a_block() for _ in range(3)][-1]  # still by the first plan
+    assert after["counters"][0] >= before["counters"][0] + 150
+    assert after["counts/record/sums"][:, 0].sum() < before["counts/record/sums"][:, 0].sum()
+    assert np.array_equal(after["counts/record/keys"], before["counts/record/keys"])
+    steps = Trajectory.of(kept := unnest("options/buffer", after))
+    lamp = steps.observation[0][:, LAMP]
+    lit = steps.acted & (lamp == 0) & (np.roll(lamp, -1) == 1)
+    assert lit[:100].any() and lit[-150:].any() and np.array_equal(kept["completed"][:, 0], lit)
+    actor.use(learner.core.guidance())
+    block = actor.collect()._asdict()
+    with pytest.raises(MalformedBlock, match="option runs from"):
+        learner.core.read(block | {"option": block["option"] + 4})
+
+
+def test_without_discovery_there_is_only_the_rewards_option():
+    core = builder.make_learner(resolve(Config(**QUICK, discover=False))).core
+    assert not [name for name in core.save() if "abstraction" in name or "/heads/" in name]
+
+
+@pytest.mark.slow
+def test_they_are_found_and_retired_on_launchpad_across_a_resume(tmp_path):
+    """In processes of their own, and so with no script."""
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
+    flags += ["--runtime", "launchpad", "--actors", "3", "--discovery-start", "500", "--no-report"]
+    flags += ["--steps", "3000", "--eval-every", "3000", "--eval-episodes", "10"]
+    done = tapm("run", *flags, "--out", out := tmp_path / "run")
+    assert done.returncode == 0, done.stderr
+    first = stored(out).findings
+    done = tapm("resume", out, "--steps", 9000, "--no-report")
+    assert done.returncode == 0, done.stderr
+    assert [x[:3] for x in stored(out).findings[: len(first)]] == [x[:3] for x in first]
+    assert {OPENS, Rule(REWARDED)} <= {x.rule for x in stored(out).findings}
+    logged = metrics(out, "options").query("env_steps == 9000").option.tolist()
+    assert logged == ["reward", *(x.name for x in stored(out).intents)]
+    assert metrics(out).mean_return.iloc[-1] >= 0.8

@@ -1,0 +1,100 @@
+"""Small worlds with something to discover. `shuffle` renames components, values and actions."""
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from tapm.envs import from_simulator
+
+LEFT, RIGHT, TAKE, DROP, OPEN, FLICK = range(6)
+FLOOR, KEY, GATE, ARCH, WALL = range(5)
+PLACE, BEHIND, HERE, AHEAD, HAND, WEIGHT, LAMP = range(7)
+
+
+class Vault(gymnasium.Env):
+    """A corridor, seen from where one stands. The key opens the gate, and beyond it lies a prize.
+
+    The key's weight shows while it is carried. The lamp is of no use.
+    """
+
+    def __init__(self, length=8, shuffle=None):
+        rng, self.length = np.random.default_rng(shuffle), length
+        order = np.arange if shuffle is None else rng.permutation
+        self.places, self.actions = order(7), order(6)
+        self.values = np.array([order(16) for _ in range(7)])
+        self.observation_space = spaces.MultiDiscrete([16] * 7)
+        self.action_space = spaces.Discrete(6)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cells = [WALL, *[FLOOR] * self.length, WALL]
+        self.at, key = self.np_random.integers(1, self.length - 2, 2)
+        self.cells[key], self.cells[self.length - 2] = KEY, GATE
+        self.hand = self.lamp = 0
+        return self.observation(), {}
+
+    def step(self, action):
+        meant, cells = self.actions.tolist().index(action), self.cells
+        if meant in (LEFT, RIGHT):
+            ahead = self.at + (1 if meant == RIGHT else -1)
+            self.at = self.at if cells[ahead] in (GATE, WALL) else ahead
+        elif meant == TAKE and cells[self.at] == KEY:
+            cells[self.at], self.hand = FLOOR, 1
+        elif meant == DROP and self.hand and cells[self.at] == FLOOR and self.at % 2:
+            cells[self.at], self.hand = KEY, 0
+        elif meant == OPEN and self.hand and cells[self.at + 1] == GATE:
+            cells[self.at + 1] = ARCH
+        elif meant == FLICK and self.at % 3 == 1:
+            self.lamp = 1 - self.lamp
+        won = bool(self.at == self.length)
+        return self.observation(), float(won), won, False, {}
+
+    def observation(self):
+        true = [
+            self.at,
+            *self.cells[self.at - 1 : self.at + 2],
+            self.hand,
+            3 * self.hand,
+            self.lamp,
+        ]
+        shown = np.zeros(7, np.int64)
+        shown[self.places] = self.values[np.arange(7), true]
+        return shown
+
+
+class Orchard(gymnasium.Env):
+    """A fixed grid, in which every action is a move. Apples are picked by walking over them, and
+    the last one pays. A wasp flies about."""
+
+    APPLE, WALKER, WASP = 3, 1, 2
+    STEPS = np.array([[0, 1], [1, 0], [0, -1], [-1, 0]])
+
+    observation_space = spaces.Dict({"grid": spaces.Box(0, 3, (6, 6, 2), np.uint8)})
+    action_space = spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        places = [divmod(x, 6) for x in self.np_random.choice(36, 5, replace=False).tolist()]
+        self.walker, self.wasp, *self.apples = places
+        return self.observation(), {}
+
+    def step(self, action):
+        self.walker = tuple(np.clip(self.walker + self.STEPS[action], 0, 5))
+        self.wasp = tuple(np.clip(self.wasp + self.np_random.choice(self.STEPS), 0, 5))
+        self.apples = [x for x in self.apples if x != self.walker]
+        return self.observation(), float(not self.apples), not self.apples, False, {}
+
+    def observation(self):
+        grid = np.zeros((6, 6, 2), np.uint8)
+        for apple in self.apples:
+            grid[(*apple, 0)] = self.APPLE
+        grid[(*self.walker, 0)], grid[(*self.wasp, 1)] = self.WALKER, self.WASP
+        return {"grid": grid}
+
+
+def vault(length=8, shuffle=None):
+    return from_simulator(lambda: Vault(length, shuffle), max_steps=100, name="vault")
+
+
+def orchard():
+    return from_simulator(Orchard, max_steps=100, name="orchard")

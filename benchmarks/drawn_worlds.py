@@ -38,9 +38,9 @@ def judged(seed: int, settings: dict) -> tuple[float, float, float]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("learners", nargs="*", default=list(LEARNERS), help=", ".join(LEARNERS))
-    parser.add_argument("--first", type=int, default=0, help="seed; tune on those from 1000")
+    parser.add_argument("--first", type=int, default=100, help="seed; tune on those from 1000")
     parser.add_argument("--worlds", type=int, default=100)
-    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--steps", type=int, default=30_000)
     parser.add_argument("--affordances", default="learned")
     parser.add_argument("--runtime", default="inline")
     given, rows = parser.parse_args(), []

@@ -134,7 +134,7 @@ class CountsLearner(Stateful):
             if fixed or not self._learning.recovery or not back.any():
                 break
             usable = usable | back
-        state, best = counts.pairs[0], np.full(len(counts.states.rows), values.floor)
+        state, best = counts.pairs[0], np.full(len(counts.states.rows), -np.inf)
         np.fmax.at(best, state[survey.affordable], values.q[survey.affordable])
         recovered = usable & ~survey.affordable & (values.q > best[state])
         if exploring:

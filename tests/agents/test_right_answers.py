@@ -61,6 +61,9 @@ WORLDS = {
         {HOME: {"dig": end(1, chance=0.1) + go(0, HOME, 0.9), "blast": end(-50, LOST)}}, FINISH
     ),
     "the lesser of two costs": Rules({HOME: {"bus": go(-1, HOME), "cab": go(-7, HOME)}}),
+    "to do nothing, where all that completes an intent costs": Rules(
+        {HOME: {"rest": go(0, HOME), "finish": end(-3)}}, FINISH
+    ),
     "a way through a pruned pair": orchard(),
     "a rare prize behind a pruned pair": raffle(),
     "a cost for each step, and a clock": Rules(

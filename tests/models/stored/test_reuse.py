@@ -72,14 +72,29 @@ def test_a_simulators_counts_are_asked_by_names_and_reach_a_new_goal(tmp_path):
     assert model.predict(state, "build_bench").outcomes == [(state | {"wood": 0, "bench": 1}, 1)]
     assert model.predict(state | {"radio": 1, "toy": 1}, "chop") is None
 
+    assert model.predict(state, "build_bench").tries > 10
+    policy = plan(out, lambda features: features["bench"], seed=0)
+    # Two logs and a bench: 1.5 steps to the wood, 2 / 0.9 to chop, and 2 to walk on and build.
+    steps = [steps_to(lambda x: x["bench"], domain.make_env(), policy, x) for x in range(200)]
+    assert np.mean(steps) == pytest.approx(1.5 + 2 / 0.9 + 2, abs=0.3)
+    with pytest.raises(UsageError, match="knows no way"):
+        plan(out, lambda features: features["radio"] and not features["bench"])
+
+
+@pytest.mark.slow
+def test_a_far_goal_is_reached_nearly_as_fast_as_can_be(tmp_path):
+    """The best way takes 12.7 steps. Counts know only the ways that were walked, and one needless
+    job costs seven, so a single run may miss the bound."""
+
     def stones(features):
         return features["stone"] >= 2
 
-    policy = plan(out, stones, seed=0)
-    # The best way takes 12.7 steps. Counts know only ways that were walked, and no walking times.
-    assert np.mean([steps_to(stones, domain.make_env(), policy, x) for x in range(9)]) < 2 * 12.7
-    with pytest.raises(UsageError, match="knows no way"):
-        plan(out, lambda features: features["radio"] and not features["bench"])
+    env, steps = make_domain(WORKSHOP).make_env(), []
+    for seed in range(5):
+        out = learn(tmp_path / str(seed), WORKSHOP, 20_000, eval_episodes=1, seed=seed)
+        policy = plan(out, stones, seed=0)
+        steps += [steps_to(stones, env, policy, x) for x in range(9)]
+    assert np.median(steps) <= 20, sorted(steps)
 
 
 def test_networks_forecast_and_plan_too(tmp_path):

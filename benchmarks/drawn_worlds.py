@@ -30,7 +30,7 @@ def judged(seed: int, settings: dict) -> tuple[float, float, float]:
     config = Config(**world, **settings, eval_every=settings["steps"], eval_episodes=1)
     with tempfile.TemporaryDirectory() as scratch:
         run, rules = session.create(resolve(config), f"{scratch}/run"), oracle.drawn(seed)
-        assert not (error := session.execute(run, report=False)["error"]), error
+        assert (ended := session.execute(run, report=False))["status"] == "completed", ended
         errors = (np.nan, np.nan) if "planner" in settings else oracle.errors(rules, run.path)
         return oracle.loss(rules, run.path), *errors
 

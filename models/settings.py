@@ -93,7 +93,7 @@ class Factoring:
     action_gap: float = setting(Usual(0.75), BELOW_ONE, "X",
         "advantage learning: the share of its gap to the best value that a backup loses "
         "(default: 0.75, or the domain's)")
-    averaging: float = setting(0.1, DISCOUNT, "X", "the newest weights' share in published ones")
+    averaging: float = setting(0.02, DISCOUNT, "X", "the newest weights' least share in those sent")
     detours: float = setting(0.45, FRACTION, "X",
         "the share of a curious actor's choices that leave the plan, with --exploration's")
     history: int = setting(200_000, count(1, 10**8), "N", "the most executed options that are kept")

@@ -15,6 +15,7 @@ from ...models.totals import Totals, first_tries, unchanged
 from ...store.arrays import Stateful, flatten
 
 LEAST_NEWS, GROWTH = 32, 1 / 400  # a round comes after this many new rows, and this share of all
+AVERAGED = 8  # published weights are an average over about the last eighth of the rounds
 INHERITED_WEIGHT = 0.1  # of another run's rows beside this one's
 SHOWN = 6000  # rows that stand for all
 
@@ -125,7 +126,10 @@ class NetworksCore(Stateful):
         rng = np.random.default_rng([self._seed, self._rounds, *b"round"])
         losses = self._networks.train(self._q_function.by_intents, rng)
         self._rounds += 1
-        share, old = max(self._networks.factoring.averaging, 3 / (self._rounds + 2)), self._averages
+        share, old = (
+            max(self._networks.factoring.averaging, AVERAGED / (self._rounds + AVERAGED - 1)),
+            self._averages,
+        )
         self._averages = {k: old[k] + share * (x - old[k]) for k, x in self._weights().items()}
         self._publish()
         return losses

@@ -124,12 +124,9 @@ class NetworksCore(Stateful):
 
     def _round(self) -> dict[str, float]:
         rng = np.random.default_rng([self._seed, self._rounds, *b"round"])
-        losses = self._networks.train(self._q_function.by_intents, rng)
-        self._rounds += 1
-        share, old = (
-            max(self._networks.factoring.averaging, AVERAGED / (self._rounds + AVERAGED - 1)),
-            self._averages,
-        )
+        self._rounds, old = self._rounds + 1, self._averages
+        share = max(self._networks.factoring.averaging, AVERAGED / (self._rounds + AVERAGED - 1))
+        losses = self._networks.train(self._q_function.by_intents, share, rng)
         self._averages = {k: old[k] + share * (x - old[k]) for k, x in self._weights().items()}
         self._publish()
         return losses

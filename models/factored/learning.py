@@ -65,8 +65,13 @@ class Networks(Stateful):
         # By option, of pruned rows that seem to pay: their number, advantages and squares of these.
         self.advantages = np.zeros((3, task.num_options))
 
-    def train(self, affordable: Affords, rng: np.random.Generator) -> dict[str, float]:
-        """One round: the classifier, the model on affordable rows (Eq. 5), and then the values."""
+    def train(
+        self, affordable: Affords, share: float, rng: np.random.Generator
+    ) -> dict[str, float]:
+        """One round: the classifier, the model on affordable rows (Eq. 5), and then the values.
+
+        `share` is the weight of this round in running averages.
+        """
         history = self.history
         bits, units = sum(self.task.sizes) - len(self.task.sizes), history.units()
         prior = self.factoring.sparsity * bits / history.rows.size
@@ -82,7 +87,7 @@ class Networks(Stateful):
             batch = self.model.batch(rows.rows(kept), units)
             losses |= self.model.fit(batch, inside[kept], MODEL_PRIOR * prior)
         if self.planning.backups:
-            backups = self._backups(transitions, units, rng)
+            backups = self._backups(transitions, units, share, rng)
             cost = 1 - self.values.horizon.after(1)
             strength = VALUE_PRIOR * cost * prior * (self.model is None)
             losses |= self.values.fit(backups, np.ones(len(backups.option), bool), strength)
@@ -95,7 +100,9 @@ class Networks(Stateful):
     def restored(self) -> None:
         self.values.recovered = self.paying(self.learning.recovery_margin) & self.learning.recovery
 
-    def _backups(self, transitions: Rows, units: Units, rng: np.random.Generator) -> Backups:
+    def _backups(
+        self, transitions: Rows, units: Units, share: float, rng: np.random.Generator
+    ) -> Backups:
         """For one step of fitted value iteration, or of Q-learning."""
         count = self.planning.backups
         rows = transitions.uniform(count, rng)
@@ -104,7 +111,7 @@ class Networks(Stateful):
             backups = self._rollouts.backups(starts, units, rng)
         else:
             backups, advantages = self.values.backups(rows, units)
-            self._weigh(rows.option, advantages)
+            self._weigh(rows.option, advantages, share)
             if self._rollouts:
                 real, backups = backups, self._rollouts.backups(starts, units, rng)
                 pruned = np.flatnonzero(advantages.pruned)[: len(backups.option) // 2]
@@ -114,11 +121,11 @@ class Networks(Stateful):
         order = rng.permutation(len(backups.option))
         return Backups(*(column[order] for column in backups))
 
-    def _weigh(self, option: np.ndarray, advantages: Advantages) -> None:
+    def _weigh(self, option: np.ndarray, advantages: Advantages, share: float) -> None:
         """Takes in the real advantages of the pruned pairs that seem to pay."""
         hopeful = advantages.pruned & (advantages.expected > 0) & self._prunes
         seen, count = advantages.seen[hopeful], self.task.num_options
         sums = np.array([np.bincount(option[hopeful], seen**n, count) for n in range(3)])
         sums = sums * self.history.rows.size / len(option)  # the rows are a sample of the history
-        self.advantages += self.factoring.averaging * (sums - self.advantages)
+        self.advantages += share * (sums - self.advantages)
         self.restored()

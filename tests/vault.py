@@ -14,10 +14,12 @@ PLACE, BEHIND, HERE, AHEAD, HAND, WEIGHT, LAMP = range(7)
 class Vault(gymnasium.Env):
     """A corridor, seen from where one stands. The key opens the gate, and beyond it lies a prize.
 
-    The key's weight shows while it is carried. The lamp is of no use.
+    The key's weight shows while it is carried. The lamp is of no use, and flickers once the vault
+    has had `lamp_life` steps.
     """
 
-    def __init__(self, length=8, shuffle=None):
+    def __init__(self, length=8, shuffle=None, lamp_life=np.inf):
+        self.lamp_life = lamp_life
         rng, self.length = np.random.default_rng(shuffle), length
         order = np.arange if shuffle is None else rng.permutation
         self.places, self.actions = order(7), order(6)
@@ -46,6 +48,9 @@ class Vault(gymnasium.Env):
             cells[self.at + 1] = ARCH
         elif meant == FLICK and self.at % 3 == 1:
             self.lamp = 1 - self.lamp
+        self.lamp_life -= 1
+        if self.lamp_life < 0:
+            self.lamp = self.np_random.integers(2)
         won = bool(self.at == self.length)
         return self.observation(), float(won), won, False, {}
 
@@ -92,8 +97,8 @@ class Orchard(gymnasium.Env):
         return {"grid": grid}
 
 
-def vault(length=8, shuffle=None):
-    return from_simulator(lambda: Vault(length, shuffle), max_steps=100, name="vault")
+def vault(**arguments):
+    return from_simulator(lambda: Vault(**arguments), max_steps=100, name="vault")
 
 
 def orchard():

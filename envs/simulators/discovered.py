@@ -80,9 +80,16 @@ def under(abstraction: Abstraction, simulator: Simulator) -> Discovered:
         (tracker := Tracker(abstraction, spec)).see(observation, None, None)
         return dict(zip(sizes, tracker.features, strict=True))
 
+    categories = {x.rule.feature for x in abstraction.intents if x.rule.kind == BECOMES}
+    value_names = {
+        x.name: ("no", "yes") if x.rule.kind == HAPPENED else tuple(map(str, range(sizes[x.name])))
+        for x in abstraction.features
+        if x.rule.kind == HAPPENED or x.rule in categories
+    }
     own = {
         "features": at_the_start,
         "sizes": sizes,
+        "value_names": value_names,
         "options": (*base.options, *(untrained(x, Learned(x), base.action_spec) for x in names)),
         "intents": {**dict.fromkeys(names, Intent(lambda *_: False)), **base.intents},
         "learned": dict(enumerate([PURSUIT, *names])),

@@ -39,7 +39,7 @@ def revise(
         return old
     usual = Rule(REWARDED, before=float(np.quantile(rewards, 0.5, method="lower")))
     rewarded = next((x for x in old.rules if x.kind == REWARDED), usual)
-    if not old.findings and np.mean(rewards > rewarded.before) > settings.sparse_rewards:
+    if not old.findings and np.mean(rewards > min(rewarded.before, 0)) > settings.sparse_rewards:
         return old
     miner = Miner(Changes.of(steps, task, rewarded.before), spec, settings, old.rules)
     resting = {

@@ -158,13 +158,15 @@ def test_they_are_found_and_retired_on_launchpad_across_a_resume(tmp_path):
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
     flags += ["--runtime", "launchpad", "--actors", "3", "--discovery-start", "500", "--no-report"]
     flags += ["--steps", "3000", "--eval-every", "3000", "--eval-episodes", "10"]
-    done = tapm("run", *flags, "--out", out := tmp_path / "run")
+    done = tapm("run", *flags, "--env-args", "lamp_life=800", "--out", out := tmp_path / "run")
     assert done.returncode == 0, done.stderr
     first = stored(out).findings
     done = tapm("resume", out, "--steps", 9000, "--no-report")
     assert done.returncode == 0, done.stderr
     assert [x[:3] for x in stored(out).findings[: len(first)]] == [x[:3] for x in first]
     assert {OPENS, Rule(REWARDED)} <= {x.rule for x in stored(out).findings}
+    lamp = [x for x in stored(out).findings if x.rule.component == LIT.component]
+    assert lamp and all(x.retired for x in lamp)
     logged = metrics(out, "options").query("env_steps == 9000").option.tolist()
     assert logged == ["reward", *(x.name for x in stored(out).intents)]
     assert metrics(out).mean_return.iloc[-1] >= 0.8

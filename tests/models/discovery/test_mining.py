@@ -100,6 +100,7 @@ def test_where_rewards_are_frequent_or_nothing_lasts_nothing_is_added(vault):
     simulator, steps = vault
     paid = steps._replace(reward=(np.arange(steps.size) % 10 == 0).astype(np.float32))
     assert found_in(simulator, paid).version == 0
+    assert found_in(simulator, paid._replace(reward=1 - paid.reward)).version == 0
     only_the_place = steps._replace(observation=(steps.observation[0] * np.eye(7, dtype=int)[0],))
     assert found_in(simulator, only_the_place).version == 0
 

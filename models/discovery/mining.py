@@ -73,6 +73,20 @@ class Miner:
         least = 1 if rule.kind == REWARDED else self._settings.least_events
         return self._changes.times[self._changes.meeting(rule)].sum() >= least
 
+    def is_superseded(self, feature: Rule, found: Collection[Rule]) -> bool:
+        """Whether a feature in use should go, given those that were `found`.
+
+        An event that has been seen is a fact. It goes only if its action has turned out to be a
+        move, or other features say as much.
+        """
+        if feature in found or not self.has_seen(feature):
+            return False
+        if feature.kind != HAPPENED or feature.action not in self._special:
+            return True
+        return self._within(
+            self._changes.meeting(feature), np.any([*map(self._changes.meeting, found)], 0)
+        )
+
     def _special_actions(self) -> list[int]:
         """Those that change little, and those that seldom do anything, and then always the same.
 
@@ -154,20 +168,16 @@ class Miner:
         changes, tried = self._changes, self._changes.action == action
         effects = changes.changed[:, tried] & self._above_noise(action)[:, None]
         left = effects.any(axis=0)
+        may_be = [x.counted is None or c in lasting for c, x in enumerate(changes.components)]
         while left.any():
-            covered = effects[:, left].sum(axis=1)
+            covered = effects[:, left].sum(axis=1) * may_be
             if 2 * covered.max() < left.sum():
                 return
             best = np.flatnonzero(covered >= self._settings.twin_overlap * covered.max()).tolist()
             if (site := next((c for c in lasting if c in best), None)) is None:
-                surprise = {
-                    c: -log_evidence(changes.before[c, tried], left) / self._favour(c)
-                    for c in best
-                    if changes.components[c].counted is None
-                }
-                if not surprise:
-                    return
-                yield (site := min(surprise, key=surprise.__getitem__))
+                surprise = {c: -log_evidence(changes.before[c, tried], left) for c in best}
+                site = min(best, key=lambda c: surprise[c] / self._favour(c))
+                yield site
             left &= ~effects[site]
 
     def _above_noise(self, action: int) -> np.ndarray:

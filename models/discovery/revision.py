@@ -46,7 +46,7 @@ def revise(
         x.rule for x in old.findings if x.useless and step < SECOND_CHANCE * (x.retired or 0)
     }
     found = {rule: value for rule, value in miner.features().items() if rule not in resting}
-    retired = {x.rule for x in old.features if x.rule not in found and miner.has_seen(x.rule)}
+    retired = {x.rule for x in old.features if miner.is_superseded(x.rule, found)}
     retired |= (useless := _useless(old, tries, rewarded.before, settings.trial_tries))
     kept = [x.rule for x in old.features if x.rule not in retired]
     new = [x for x in found if x not in old.rules][: max(settings.feature_slots - len(kept), 0)]

@@ -66,6 +66,33 @@ def test_what_is_walked_over_on_a_fixed_grid_is_one_count_and_no_cell():
     assert names(found.intents) == {"count of 3 in grid[:, :, 0] falls", "is rewarded"}
 
 
+class Kaleidoscope(gymnasium.Env):
+    """Action 0 draws a new view. Action 1 turns a 1 into a 2 in either of two cells, so the count
+    of 1s changes with both, and is no site."""
+
+    observation_space = spaces.Box(0, 9, (5, 5), np.uint8)
+    action_space = spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        if action == 0:
+            self.view = self.np_random.choice(10, (5, 5), p=[0.55] + [0.05] * 9).astype(np.uint8)
+        else:
+            self.view[0, :2] += self.view[0, :2] == 1
+        return self.view.copy(), 0.0, False, False, {}
+
+
+def test_one_action_may_have_two_sites():
+    simulator = from_simulator(Kaleidoscope, max_steps=100)
+    found = found_in(simulator, random_steps(simulator, 1500))
+    assert names(found.intents) == {
+        f"action 1 turns observation[0, {n}] from 1 to 2" for n in (0, 1)
+    }
+
+
 class Bench(gymnasium.Env):
     """Wood is cut at one end of a path, and tools are made of it at the other."""
 

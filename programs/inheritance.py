@@ -7,8 +7,10 @@ from ..envs import Domain, UsageError
 from ..envs.simulators.abstraction import KEY
 from ..models.interface import Arrays
 from ..models.registry import Q_LEARNING
+from ..models.settings import Factoring
 from ..store.checkpoints import learned_by
 from ..store.rundir import RunDir
+from ..store.settings import stored_part
 from . import builder
 from .settings.domains import domain_of
 from .settings.resolved import Settings
@@ -30,7 +32,8 @@ def inheritance(settings: Settings) -> Arrays:
         "states or features": is_given and their_states != states,
         "model or classifier": not all(_alike(stored[x], getattr(own, x)) for x in _CLASSES),
         "discount": float(policy.get("discount", domain.discount)) != domain.discount,
-        "bins": stored.get("bins") != own.bins,
+        "bins": bool(stored.get("bins") and own.bins) and stored["bins"] != own.bins,
+        "--hidden": stored_part(Factoring, stored).hidden != own.hidden,
         "kind of planner": (stored["planner"] == Q_LEARNING) != (own.planner == Q_LEARNING),
     }
     for what in (what for what, differs in differences.items() if differs):

@@ -10,7 +10,7 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     | {"backups": 2000, "depth": 4, "option_discount": 1.0}
     | {"step_replays": 16, "step_capacity": 250_000},
     2: {"episode_cap": 0}  # which stands for the cap that release 1.0 gave the domain
-    | {"explorer": "bonus"}
+    | {"explorer": "bonus", "action_gap": 0.0}
     | {"option_width": 128, "option_depth": 2, "frames": 1, "action_levels": 5}
     | {"intent_discount": 0.9, "return_steps": 3, "target_rate": 0.25, "completion_share": 0.375}
     | {"random_actions": 0.05, "exploration_steps": 5000, "exploration_completions": 20},

@@ -76,6 +76,7 @@ class NetworksCore(Stateful):
 
     def inherit(self, arrays: Arrays) -> None:
         self.restore(arrays | nest("totals", self._totals.save()))
+        self._trained_on = min(self._trained_on, self._history.added)
         self.forget(np.full(self._task.num_options, INHERITED_WEIGHT))
         self._publish()
 

@@ -41,7 +41,8 @@ class OwnModel(Stateful):
                     )
                 rows += [(pair, x is None, p, duration, reward) for x, p in outcomes]
                 finals += [[features if x is None else x] for x, _ in outcomes]
-        pair, ended, chance, duration, reward = np.reshape(rows, (-1, 5)).T
+        # A copy, since the last bits of a power of a strided column vary from run to run.
+        pair, ended, chance, duration, reward = np.reshape(rows, (-1, 5)).T.copy()
         pair, final = pair.astype(int), counts.states.add(np.concatenate(finals))
         count = chance * counts.record.sums[pair, 0]
         means = below_one(counts.task.discount) ** duration, duration, reward, reward, reward**2

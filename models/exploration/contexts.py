@@ -64,9 +64,12 @@ class ContextBonus(Stateful):
         places, cells = cells_of(self._tries.keys, contexts, self._options)
         table = np.ones((len(contexts), self._options), np.float32)
         table[cells] = 1 / (1 + self._tries.sums[places, 0]) ** 2
-        untried = table[which.reshape(len(states), -1)].sum(axis=1) / np.sqrt(1 + tries)
+        rarity = table[which.reshape(len(states), -1)]
+        untried = rarity.sum(axis=1) / np.sqrt(1 + tries)
         least = self._pruned_bonus ** (1 + self._has_worked)
         share = np.where(affordable, 1, np.clip(chance / (self._k or 1), least, 1))
+        if not self._exploration:  # then only a wholly new context earns a pruned pair a try
+            share = share * (affordable | (rarity == 1).any(axis=1))
         return np.maximum(share * untried, self._exploration / (1 + self._exploration * tries))
 
     def _contexts(self, states: np.ndarray) -> np.ndarray:

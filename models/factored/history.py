@@ -94,10 +94,17 @@ class History:
         )
 
     def restore(self, arrays: Arrays) -> None:
-        self.added = 0
-        self.add(Experience(**unnest("rows", arrays)), arrays.get("first", np.array(True)))
-        self._weights[: self.added] = arrays.get("weights", 1)
-        self.added = int(arrays["added"])
+        """The stored ring may have had another capacity."""
+        rows, added = Experience(**unnest("rows", arrays)), int(arrays["added"])
+        oldest_first = np.arange(max(added - min(rows.size, self._capacity), 0), added) % max(
+            rows.size, 1
+        )
+        weights, first = (arrays.get(x, np.ones(rows.size)) for x in ("weights", "first"))
+        # Where all places are taken, each row goes back to its own.
+        self.added = added - len(oldest_first) if len(oldest_first) == self._capacity else 0
+        places = (self.added + np.arange(len(oldest_first))) % self._capacity
+        self.add(rows.rows(oldest_first), first[oldest_first])
+        self._weights[places] = weights[oldest_first]
 
 
 class Rows(NamedTuple):

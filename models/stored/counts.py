@@ -20,6 +20,7 @@ class CountsModel(FeatureModel):
     ) -> None:
         super().__init__(domain, policy)
         self._counts, self._solution = learner.counts, learner.solve(fixed)
+        self._policy = policy | learner.plan_arrays(self._solution, fixed, exploring=False)
         self._q_function = learner.q_function(self._solution.plan, fixed, exploring=False)
 
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:

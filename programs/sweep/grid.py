@@ -26,6 +26,7 @@ MAX_RUNS = 10_000
 MAX_NAME_BYTES = 150
 _WHOLE_SWEEP = ("out", *CLUSTER_FIELDS)
 _ENV_ARG = "env_args."
+_LISTS = ("plan_affordances", "hidden")  # settings of which one value is a list
 
 Axes = dict[str, list[Any]]  # a fixed setting is an axis of one value
 
@@ -92,8 +93,8 @@ def _axes(table: Mapping[str, Any], inside_grid: bool) -> Axes:
             value = parse_env_args(values)
         if name == "env_args" and isinstance(value, Mapping):
             axes |= {_ENV_ARG + k: v if isinstance(v, list) else [v] for k, v in value.items()}
-        elif name == "plan_affordances" and not inside_grid and not isinstance(values[0], list):
-            axes[name] = [values]  # as for `tapm run`: one run plans with them all
+        elif name in _LISTS and not inside_grid and not isinstance(values[0], list):
+            axes[name] = [values]  # as for `tapm run`: one run has them all
         else:
             axes[name] = values
     for name, values in axes.items():

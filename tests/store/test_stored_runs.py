@@ -11,7 +11,8 @@ from tapm.agents import load_policy
 from tapm.analysis import load_run
 from tapm.envs import make_domain
 from tapm.models import load_model
-from tapm.programs import resume
+from tapm.programs import Config, resume
+from tapm.programs import run as run_anew
 
 FIXTURES = ROOT / "tests" / "fixtures"
 STORED = sorted(FIXTURES.glob("format-1/*"))
@@ -60,3 +61,12 @@ def test_a_run_of_format_2_plays_and_resumes(stored, tmp_path):
     assert after.iloc[:-1].equals(before)
     # One step teaches nothing, so the same episodes go as they did.
     assert after.mean_return.iloc[-1] == pytest.approx(before.mean_return.iloc[-1], abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["counts", "table-episodes"])
+def test_a_new_run_starts_from_a_stored_one(name, tmp_path):
+    old = load_run(FIXTURES / "format-2" / name)
+    settings = {x: old.config[x] for x in ("env", "model", "classifier", "starts", "affordances")}
+    quick = {"steps": 1, "runtime": "inline", "out": tmp_path / "run", "start_from": old.path}
+    new = metrics(run_anew(Config(**settings, **quick)))
+    assert new.mean_return[0] == pytest.approx(old.evaluator.mean_return.iloc[-1], abs=0.15)

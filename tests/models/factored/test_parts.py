@@ -72,3 +72,13 @@ def test_the_history_keeps_the_newest_rows_across_a_checkpoint():
     second.add(rows(([299], 0, 1, 0, [299], False, True)), np.array(True))
     assert second.newest(4).features.ravel().tolist() == [296, 297, 298, 299]
     assert second.rows.size == 4
+
+
+@pytest.mark.parametrize(("capacity", "kept"), [(2, [4, 5]), (4, [2, 3, 4, 5]), (9, [2, 3, 4, 5])])
+def test_a_history_of_another_size_takes_over_the_newest_rows(capacity, kept):
+    task = FeatureTask((9,), 1, 1, 0.9, 10)
+    first, second = History(task, 4, 0.01), History(task, capacity, 0.01)
+    for x in range(6):
+        first.add(rows(([x], 0, 1, 0, [x], False, True)), np.array(True))
+    second.restore(first.save())
+    assert second.newest(second.rows.size).features.ravel().tolist() == kept

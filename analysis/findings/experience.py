@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from ...envs.simulators.abstraction import KEY
 from ...store.arrays import Arrays, unnest
 from ...store.logs import Row
 from ..wording import listing, percent
@@ -37,6 +38,8 @@ class Tried:
             unnest(name, policy) for name in ("totals", "tries", "outcomes")
         )
         self.has_evidence = "intent_names" in policy and len(self._tries.get("option", ())) > 0
+        if self.has_evidence and KEY not in policy:  # an older format's totals begin at its resume
+            self.has_evidence = bool(2 * self._totals["steps"].sum() >= policy["env_steps"])
 
     def may_have_missed_rewards(self) -> bool:
         """Whether the policy's options pay so seldom that an evaluation may see none of it."""
@@ -48,7 +51,7 @@ class Tried:
     @_with_evidence
     def no_reward(self) -> Iterator[str]:
         """Or none but the cost of a step, in episodes that only time has ended."""
-        steps, acted = f"{self._totals['steps'].sum():,.0f} steps", self._outcomes["duration"] > 0
+        steps, acted = f"{int(self._policy['env_steps']):,} steps", self._outcomes["duration"] > 0
         rates = self._outcomes["reward"][acted] / self._outcomes["duration"][acted]
         remedy = "train for longer, or add intents and options for the steps on the way to one"
         if not self._totals["rewarded"].any():

@@ -48,7 +48,8 @@ class Explorer(Stateful):
         self._curious = self._curious != (rng.random() * (self._usual_choices + 1) < 1)
         if self._curious or not values.informed:
             if rng.random() < self._exploration and not values.affordable.all():
-                return self._drawn(features, values, ~values.affordable)
+                (options,) = self._chooser.usable(features, ~values.affordable).nonzero()
+                return int(options[draw(values.bonus[options], rng)])
             if not values.informed or rng.random() < values.detour:
                 return self._by_bonus(features, values)
         return self._chooser.greedy(features, values)
@@ -57,16 +58,11 @@ class Explorer(Stateful):
         """Takes in what an option has done."""
         self._chooser.note(before, option, after, duration)
 
-    def _drawn(self, features: Features, values: ActionValues, among: np.ndarray) -> int:
-        """Mostly the largest bonus, but each option has its chance."""
-        (options,) = self._chooser.usable(features, among).nonzero()
-        return int(options[draw(values.bonus[options].astype(float) ** 2, self._rng)])
-
     def _by_bonus(self, features: Features, values: ActionValues) -> int:
         """Heads for the largest bonus. If the plan cannot tell the way, it draws by the bonus."""
-        if values.onward is None:
-            return self._drawn(features, values, values.affordable)
         (options,) = self._chooser.usable(features, values.bonus > 0).nonzero()
+        if values.onward is None:
+            return int(options[draw(values.bonus[options], self._rng)])
         bonus, onward = values.bonus.copy(), values.onward.copy()
         for option, times in self._recent.at(features).items():
             bonus[option] /= 1 + times

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..agents.settings import Given
 from ..envs.arguments import from_stored
 from .runs import Run
 from .wording import brief_names
@@ -50,6 +51,9 @@ def differing(settings: Sequence[dict[str, str]]) -> list[str]:
 def flat_settings(run: Run) -> dict[str, Any]:
     """Each setting, with the arguments of the domain among them as `env_args.NAME`."""
     flat = {key: value for key, value in run.config.items() if key != "env_args"}
+    # A run of an earlier format lacks the later settings, and does not differ by that.
+    usual = {key: list(x) if isinstance(x, tuple) else x for key, x in vars(Given()).items()}
+    flat |= {key: x for key, x in usual.items() if key not in flat and x is not None}
     arguments = from_stored(run.config.get("env_args", {}))
     return flat | {f"env_args.{key}": x for key, x in arguments.items()}
 

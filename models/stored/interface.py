@@ -92,7 +92,9 @@ class FeatureModel(LearnedModel):
         return self.domain.in_order(state)
 
     def _meets(self, goal: Callable[[Any], bool], states: np.ndarray) -> np.ndarray:
-        return np.array([bool(goal(self.domain.named(x))) for x in states.tolist()], bool)
+        distinct, which = np.unique(states, axis=0, return_inverse=True)
+        met = np.array([bool(goal(self.domain.named(x))) for x in distinct.tolist()], bool)
+        return met[which.ravel()]
 
 
 def no_way(seen: bool) -> UsageError:

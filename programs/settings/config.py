@@ -19,7 +19,7 @@ from .parts import parse_env_args as parse_env_args
 
 
 @dataclass(frozen=True)
-class Config(Source, Launching, Given, Replaying, Supervision, Cluster):
+class Config(Source, Given, Launching, Replaying, Supervision, Cluster):
     """The settings of a run, by keyword. `None` stands for a default that depends on the domain."""
 
     def __post_init__(self) -> None:

@@ -129,6 +129,7 @@ def test_networks_take_back_a_pruned_pair_and_state_true_chances(learn):
     assert forecast.reward == pytest.approx(9, abs=60 / forecast.tries**0.5)
 
 
+@pytest.mark.slow
 def test_the_factored_model_runs_with_hundreds_of_features_and_options(learn):
     ways = {f"o{n}": go(0, (0,) * 200) + go(0, (4,) * 200, 0.0) for n in range(350)}
     out = learn(Rules({(0,) * 200: ways}, limit=5), 40, backups=100, **FACTORED)

@@ -128,6 +128,7 @@ def test_noise_on_a_plateau_is_seldom_a_finding_and_a_fall_mostly_is():
 def test_a_rare_reward_that_an_evaluation_may_have_missed_is_told_from_none():
     policy = {"option_names": ["ticket"], "intent_names": ["won"], "tries/option": [0]}
     policy |= {"totals/tries": np.array([1000]), "totals/rewarded": np.array([50])}
+    policy |= {"totals/steps": np.array([1000]), "env_steps": 1000}
     assert Tried(policy, {"ticket": {"tries": 30}}).may_have_missed_rewards()
     assert not Tried(policy, {"ticket": {"tries": 300}}).may_have_missed_rewards()
 

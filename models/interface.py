@@ -13,6 +13,7 @@ from ..store.arrays import unnest as unnest
 from ..store.settings import POSITIVE, Usual, count, setting
 from .planning.iteration import PartialModel
 
+OPTIMISM = 2.0  # added to a classifier's logits, so that every pair starts out affordable
 OPTIMIZER = "optimizer/"  # arrays named so go into checkpoints, but not to the evaluator
 
 

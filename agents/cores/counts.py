@@ -18,7 +18,7 @@ class CountsCore:
     def __init__(self, learner: CountsLearner, fixed: Affords | None, growth: float) -> None:
         """Actors keep to `fixed`, or to the learned set if that is None."""
         self._learner, self._fixed, self._guide = learner, fixed, Guide(self._plan, growth)
-        self._looked_up: Arrays = {}
+        self._last_plan: Arrays = {}
         self.forget = learner.forget
 
     @property
@@ -29,8 +29,8 @@ class CountsCore:
         return Experience.checked(arrays, self._learner.task)
 
     def update(self, batch: Experience) -> dict[str, float]:
-        if self._looked_up is not (guidance := self._guide.last()):
-            self._looked_up = guidance
+        if self._last_plan is not (guidance := self._guide.last()):
+            self._last_plan = guidance
             self._q_function = q_function_of(guidance, self._learner.task, self._fixed)
         affordable = self._q_function.affordable(batch.features)[
             np.arange(batch.size), batch.option

@@ -130,8 +130,10 @@ class CountsLearner(Stateful):
             values = self.values.values(counts, outcomes, usable)
             iterations += values.plan.iterations
             backups += values.plan.backups
+            if fixed or not self._learning.recovery or usable.all():
+                break
             back = self.paying(outcomes, values, self._learning.recovery_margin) & ~usable
-            if fixed or not self._learning.recovery or not back.any():
+            if not back.any():
                 break
             usable = usable | back
         state, best = counts.pairs[0], np.full(len(counts.states.rows), -np.inf)

@@ -8,10 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..interface import Arrays
+from ..interface import OPTIMISM, Arrays
 
 GAIN = 4.0  # on the paths that skip the hidden layers, so that they learn first
-OPTIMISM = 2.0  # the first logit of completing an intent, so that all pairs start out affordable
 
 
 class Thermometer:

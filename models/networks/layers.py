@@ -10,8 +10,6 @@ import numpy as np
 
 from ...envs import Task
 
-OPTIMISM = 2.0  # added to a classifier's logits, so that every pair starts out affordable
-
 
 class Layers:
     """NumPy draws their first weights, which saves compiling JAX's generator at every start."""

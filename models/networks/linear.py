@@ -4,11 +4,10 @@ import jax
 import numpy as np
 
 from ...envs import Affordances
-from ..interface import Prediction
+from ..interface import OPTIMISM, Prediction
 from ..losses import Heads
 from ..planning.iteration import PartialModel
 from .gradient import BuiltIn, NetworkClassifier, NetworkModel
-from .layers import OPTIMISM
 
 SAFE_TOTAL = 1e-8  # if no softmax has a smaller denominator, single precision will do
 NEGLIGIBLE = 1e-17  # beside SAFE_TOTAL; smaller factors would make slow subnormal products

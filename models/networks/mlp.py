@@ -2,9 +2,10 @@
 
 import jax
 
+from ..interface import OPTIMISM
 from ..losses import Heads
 from .gradient import BuiltIn, NetworkClassifier, NetworkModel
-from .layers import OPTIMISM, Layers
+from .layers import Layers
 
 WIDTH = 64
 

@@ -1,6 +1,8 @@
 """The `tapm` command. Only the chosen subcommand is imported, so the light ones start quickly."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -31,6 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(WINDOWS, file=sys.stderr)
         return 2
     tune()  # before NumPy starts its threads
+    if argv is None:  # the process is ours
+        _collect_less_garbage()
     from ..envs.inputs import UsageError, unknown
     from ..store.files import explain
 
@@ -66,6 +70,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _collect_less_garbage() -> None:
+    """Python would search all that is imported for cycles again and again, and at its exit."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def _overview() -> str:

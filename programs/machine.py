@@ -12,6 +12,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from .runtimes.launchpad.loading import import_reverb
+
 LIBPYTHON = "libpython3.10.so.1.0"
 _TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
@@ -41,10 +43,12 @@ def launchpad_obstacle() -> str | None:
     return None
 
 
-def load_launchpad() -> None:
-    """Imports Reverb and Launchpad, or says what to do."""
+def load_launchpad(for_node: bool = False) -> None:
+    """Imports Reverb and Launchpad, or says what to do. A node of ours needs only a part."""
     find_libpython()
     try:
+        if for_node:
+            import_reverb()
         for module in ("reverb", "launchpad"):
             import_module(module)
     except Exception as error:  # a wrong TensorFlow, protobuf or NumPy each raise another kind

@@ -125,4 +125,4 @@ def _run(
         return Supervisor(run, settings, Keepers(run)).run(stopping)
     from .runtimes.launchpad.launcher import run_locally
 
-    return run_locally(run, settings.supervision, held, stopping)
+    return run_locally(run, settings, held, stopping)

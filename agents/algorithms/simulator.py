@@ -87,7 +87,9 @@ class OnSimulator(Algorithm[Simulator]):
         return fixed_set(self.settings.learning.affordances, self.domain.affords)
 
     def players(self, pulse: Pulse) -> Players:
-        return Team(self.rebuild, pulse) if pulse.processes > 1 else Player(self.domain, pulse)
+        if pulse.processes > 1:
+            return Team(self.rebuild, pulse, networks=bool(self.domain.learned))
+        return Player(self.domain, pulse)
 
     def totals(self) -> Totals:
         return Totals(self.domain.task, [x.max_steps for x in self.domain.options])

@@ -31,7 +31,6 @@ from ...models.stored.table import TableModel
 from ...models.truth.named_sets import named_set
 from ...models.values.q_table import Affordable, Greedy, QTable
 from ..actor import Collector
-from ..collectors.anywhere import AnywhereCollector
 from ..cores.table import TableCore
 from ..cores.table_episodes import TableEpisodesCore
 from ..evaluation.exact import ExactEvaluation
@@ -129,6 +128,8 @@ class Table(Algorithm[Domain]):
 
     def collector(self, pulse: Pulse) -> Collector:
         if not (acting := self.settings.acting).in_episodes:
+            from ..collectors.anywhere import AnywhereCollector  # it brings JAX
+
             return AnywhereCollector(self.domain, self._first_set(), acting)
         world = World(as_simulator(self.domain), partial(pulse.beat, 0))
         return episode_collector(world, None, acting, pulse)

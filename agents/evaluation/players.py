@@ -84,9 +84,9 @@ class Player:
 class Team:
     """Processes, as few simulators are safe in threads. Each builds the domain for itself."""
 
-    def __init__(self, build: Callable[[], Any], pulse: Pulse) -> None:
+    def __init__(self, build: Callable[[], Any], pulse: Pulse, networks: bool = False) -> None:
         context = multiprocessing.get_context("forkserver")  # this process has threads
-        context.set_forkserver_preload([__name__, "gymnasium"])
+        context.set_forkserver_preload([__name__, "gymnasium", *(["haiku"] if networks else [])])
         joined = context.Value("i", 0)
         self._size = size = pulse.processes
         self._pool = ProcessPoolExecutor(size, context, _join, (build, pulse, joined))

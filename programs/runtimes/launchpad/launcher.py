@@ -17,7 +17,8 @@ import psutil
 from ....store.live import SUPERVISOR
 from ....store.rundir import RunDir
 from ....store.summary import Outcome, record_restart
-from ...settings.resolved import Supervision
+from ... import builder
+from ...settings.resolved import Settings
 from .leftovers import end_leftovers
 from .node import CHECKPOINT_GRACE
 from .silence import Silence
@@ -30,23 +31,22 @@ STOPPING_PATIENCE = 3.0  # seconds of silence, once the run is to stop
 _ENTRY = """
 import sys
 del sys.path[0]
-import runpy
+import gc, runpy
+gc.disable()  # until all is imported, which makes little garbage
 linux = runpy.run_path(sys.argv[1])
 if sys.argv[2] == "True" and not linux["isolate_network"]():
     print("Warning: this system gives no network namespace, so other hosts can reach this run's "
           "Reverb server. --runtime inline opens no port.", flush=True)
 from tapm.programs.runtimes.launchpad.local import supervise
-supervise(sys.argv[3], *map(int, sys.argv[4:]))
+supervise(sys.argv[3], *map(int, sys.argv[4:7]), libraries=sys.argv[7:])
 """
 
 
-def run_locally(
-    run: RunDir, supervision: Supervision, lock: IO, stopping: Callable[[], bool]
-) -> Outcome:
-    restarts = itertools.count()
+def run_locally(run: RunDir, settings: Settings, lock: IO, stopping: Callable[[], bool]) -> Outcome:
+    supervision, restarts = settings.supervision, itertools.count()
     while True:
         used = next(restarts)
-        supervisor = _SupervisorProcess(run, supervision.isolate, lock, used)
+        supervisor = _SupervisorProcess(run, settings, lock, used)
         try:
             ailment = supervisor.watch(supervision.heartbeat_seconds + CHECKPOINT_GRACE, stopping)
         finally:
@@ -61,12 +61,19 @@ def run_locally(
             return failed
 
 
+def _libraries(settings: Settings) -> list[str]:
+    """Those that several nodes will import. The supervisor may not build the domain to find out."""
+    if builder.algorithm(settings).trains_networks:
+        return ["haiku", "optax"]
+    return [] if settings.acting.in_episodes else ["jax"]
+
+
 class _SupervisorProcess:
-    def __init__(self, run: RunDir, isolate: bool, lock: IO, restarts: int) -> None:
+    def __init__(self, run: RunDir, settings: Settings, lock: IO, restarts: int) -> None:
         self.outcome: Outcome | None = None  # its last line
         self._run, self._old_beat = run, run.live.last_beat(SUPERVISOR)
-        arguments = [Path(__file__).with_name("linux.py"), isolate, run.path]
-        arguments += [os.getpid(), restarts, lock.fileno()]
+        arguments = [Path(__file__).with_name("linux.py"), settings.supervision.isolate, run.path]
+        arguments += [os.getpid(), restarts, lock.fileno(), *_libraries(settings)]
         with run.output(SUPERVISOR).open("a") as log:
             self._process = psutil.Popen(
                 [sys.executable, "-c", _ENTRY, *map(str, arguments)],

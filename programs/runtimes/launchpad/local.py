@@ -1,6 +1,6 @@
 """The supervisor process of a run on one machine, which forks the nodes.
 
-Importing TensorFlow and JAX takes seconds, so the supervisor does it once for all. It must never
+Importing Reverb and JAX takes a second, so the supervisor does it once for all. It must never
 compute with them: their threads would not survive a fork.
 """
 
@@ -9,7 +9,6 @@ import json
 import os
 import signal
 import socket
-import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
@@ -29,8 +28,8 @@ from .node import run_node
 from .supervisor import Process, Supervisor
 
 
-def supervise(path: str, launcher: int, restarts: int, lock: int) -> None:
-    """`lock` is the descriptor of the run's lock."""
+def supervise(path: str, launcher: int, restarts: int, lock: int, libraries: list[str]) -> None:
+    """`lock` is the descriptor of the run's lock, and `libraries` what the nodes will import."""
     die_with(launcher)
     held = os.fdopen(lock)
     to_launcher = os.fdopen(os.dup(1), "w")
@@ -44,7 +43,7 @@ def supervise(path: str, launcher: int, restarts: int, lock: int) -> None:
         run_node(run, settings, name, "127.0.0.1")
 
     try:
-        _preload(settings)
+        _preload(settings, libraries)
         signal.signal(signal.SIGTERM, lambda *_: stop.append(True))
         if restarts:
             return_to_checkpoint(run)
@@ -56,24 +55,14 @@ def supervise(path: str, launcher: int, restarts: int, lock: int) -> None:
     os._exit(0)
 
 
-def _preload(settings: Settings) -> None:
+def _preload(settings: Settings, libraries: list[str]) -> None:
     """Does once what every node would do."""
-    gc.disable()  # imports make little garbage, and frozen objects stay shared after a fork
-    unwanted = ("keras", "pandas", "h5py")  # TensorFlow loads these if it can
-    sys.modules.update(dict.fromkeys(unwanted))  # pyright: ignore[reportArgumentType, reportCallIssue]
-    load_launchpad()
-    for module in unwanted:
-        del sys.modules[module]
-    for module in (
-        "tapm.programs.program",
-        "tapm.programs.builder",
-        "tapm.models.networks.linear",
-        "tensorboardX",
-    ):
+    load_launchpad(for_node=True)
+    for module in ("tapm.programs.program", "tensorboardX", *libraries):
         import_module(module)
     if runs_no_foreign_code(settings.source.env):  # which might compute with JAX
         builder.algorithm(settings).prepare()
-    gc.freeze()
+    gc.freeze()  # so that the objects stay shared after a fork
     gc.enable()
 
 

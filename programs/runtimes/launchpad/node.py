@@ -54,8 +54,7 @@ def run_node(run: RunDir, settings: Settings, name: str, host: str) -> NoReturn:
 
 def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
     tune(settings.cluster.cpus)
-    load_launchpad()
-    import jax
+    load_launchpad(for_node=True)
     import launchpad as lp
     from absl import flags
     from launchpad.launch.worker_manager import WorkerManager
@@ -64,8 +63,7 @@ def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
     from .replay import ReplayLost
 
     if name != "learner":
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
-        jax.config.update("jax_platforms", "cpu")
+        _leave_the_gpu_alone()
     # Without this flag, an alarm kills the process ten seconds after any request to stop.
     flags.FLAGS([name, "--lp_termination_notice_secs=-1"])
     if name != "replay":
@@ -93,6 +91,12 @@ def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
         # that has gone, and never checkpoint.
         time.sleep(CHECKPOINT_GRACE)
     return TERMINATED if stop.is_set() else 0
+
+
+def _leave_the_gpu_alone() -> None:
+    os.environ.update(CUDA_VISIBLE_DEVICES="", JAX_PLATFORMS="cpu")
+    if jax := sys.modules.get("jax"):  # it has read the variable already
+        jax.config.update("jax_platforms", "cpu")
 
 
 def _build_domain(run: RunDir, settings: Settings) -> None:

@@ -3,6 +3,7 @@
 No call blocks for good while the server lives. `node.py` sees to a server that has gone.
 """
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -16,6 +17,7 @@ from ....models.interface import Arrays
 from ...settings.resolved import Replaying
 
 BLOCKS, STEPS, GUIDANCE, SNAPSHOTS = "blocks", "steps", "guidance", "snapshots"
+LONGEST_PAUSE = 0.05  # seconds between two questions to the server
 
 
 class Stopped(BaseException):
@@ -73,7 +75,7 @@ class Replay:
             writer.create_item(table, 1.0, [column[-1] for column in writer.history])
             while True:
                 try:
-                    return writer.flush(timeout_ms=500)
+                    return writer.flush(timeout_ms=100)
                 except reverb.DeadlineExceededError:  # the item is still on its way
                     if self._pause(0):
                         writer.close()
@@ -88,6 +90,7 @@ class Replay:
 
         `Client.sample` has no time-out, so this asks first.
         """
+        pauses = _pauses(poll)
         while True:
             infos = self._infos()
             for table in tables:
@@ -95,7 +98,7 @@ class Replay:
                     with self._connection():
                         [sample] = self._client.sample(table, 1, emit_timesteps=False)
                     return table, *_named(table, sample)
-            self._pause(poll)
+            self._pause(next(pauses))
 
     def delete(self, table: str, key: int) -> None:
         with self._connection():
@@ -103,8 +106,9 @@ class Replay:
 
     def wait(self, table: str, ready: Callable[[Any], bool], poll: float = 0.01) -> Any:
         """The table's `TableInfo`, once it is `ready`."""
+        pauses = _pauses(poll)
         while not ready(info := self._infos()[table]):
-            self._pause(poll)
+            self._pause(next(pauses))
         return info
 
     def _infos(self) -> Any:
@@ -128,6 +132,13 @@ class Replay:
 
 def inserts(info: Any) -> int:
     return info.rate_limiter_info.insert_stats.completed
+
+
+def _pauses(shortest: float) -> Iterator[float]:
+    """Asking costs both sides CPU time, so a pause is a tenth of the wait so far."""
+    began = time.monotonic()
+    while True:
+        yield min(max((time.monotonic() - began) / 10, shortest), LONGEST_PAUSE)
 
 
 def _can_sample(info: Any) -> bool:

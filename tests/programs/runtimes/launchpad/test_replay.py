@@ -1,6 +1,8 @@
 """The client side of Reverb, against a real server."""
 
 import signal
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -8,9 +10,30 @@ import pytest
 
 from tapm.programs.machine import load_launchpad
 
+IN_A_NODE = """
+import sys
+import numpy as np
+from tapm.programs.machine import load_launchpad
+load_launchpad(for_node=True)
+import reverb
+from tapm.programs.runtimes.launchpad.replay import Replay
+
+server = reverb.Server([reverb.Table.queue("items", 1)])
+replay = Replay(server.localhost_client(), lambda seconds: False)
+replay.put("items", {"x": np.arange(3)})
+print("tensorflow" in sys.modules)
+import tensorflow as tf
+print(tf.reduce_sum(replay.get("items", poll=0.01)[0]["x"]).numpy())
+"""
+
+
+def test_a_node_does_without_tensorflow_and_a_users_code_can_still_import_it():
+    done = subprocess.run([sys.executable, "-c", IN_A_NODE], capture_output=True, text=True)
+    assert done.stdout.split() == ["False", "3"], done.stderr
+
 
 def test_a_signal_breaks_off_a_writer_that_waits_for_room():
-    load_launchpad()
+    load_launchpad(for_node=True)
     import reverb
 
     from tapm.programs.runtimes.launchpad.replay import Replay, Stopped

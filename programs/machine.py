@@ -90,6 +90,17 @@ def tune(threads: int | None = None) -> None:
         os.environ["XLA_FLAGS"] = f"{flags} --xla_cpu_use_thunk_runtime=false".strip()
 
 
+def warm_up_blas() -> None:
+    """Makes later matrix products up to three times as fast, with the same results.
+
+    Products of middling size are slow until a wider one has touched more of OpenBLAS's buffer.
+    The likely cause is that its kernels prefetch from pages that are not mapped yet.
+    """
+    import numpy as np  # which must wait for `tune`
+
+    np.matmul(np.ones((2, 1024)), np.ones((1024, 512)))
+
+
 def _budget_threads(threads: int | None) -> None:
     before, *pools = os.environ.get(_OUR_POOLS, "1").split()
     ours = [x for x in _POOLS if x not in os.environ or (x in pools and os.environ[x] == before)]

@@ -16,7 +16,7 @@ from ..store.rundir import RunDir
 from ..store.summary import Outcome, failure, note, start_summary
 from .conclusion import conclude
 from .inheritance import inheritance
-from .machine import tune
+from .machine import tune, warm_up_blas
 from .settings.defaults import resolve
 from .settings.domains import check_domain, domain_of, fingerprint_of
 from .settings.resolved import Settings, stored_config
@@ -116,6 +116,7 @@ def _run(
     if settings.runtime == "inline":
         from .runtimes.inline import run_inline
 
+        warm_up_blas()
         finished = run_inline(run, settings, checkpoint, stopping)
         return Outcome("completed" if finished else "interrupted")
     if settings.runtime == "slurm" or settings.supervision.external_nodes:

@@ -12,7 +12,7 @@ from ....envs.simulators.faults import CannotMake, SimulatorLost
 from ....envs.simulators.pulse import Pulse
 from ....store.files import is_disk_full
 from ....store.rundir import RunDir
-from ...machine import load_launchpad, tune
+from ...machine import load_launchpad, tune, warm_up_blas
 from ...settings.domains import check_domain
 from ...settings.resolved import Settings
 from .exits import CRASHED, DISK_FULL, REPLAY_LOST, SIMULATOR_DIED, TERMINATED, exit_on_hang
@@ -67,6 +67,7 @@ def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
     # Without this flag, an alarm kills the process ten seconds after any request to stop.
     flags.FLAGS([name, "--lp_termination_notice_secs=-1"])
     if name != "replay":
+        warm_up_blas()
         _build_domain(run, settings)
     stop = WorkerManager(register_in_thread=True).stop_event()
     group, _, index = name.partition("-")

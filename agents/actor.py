@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from ..models.interface import Arrays, Learnable
+from ..store.arrays import Stateful
 from ..store.settings import FRACTION, code, count, one_of, setting, switch
 from .explorer import BONUS
 from .messages import Block
@@ -49,7 +50,11 @@ class Collector(Learnable, Protocol):
     def close(self) -> None: ...
 
 
-class Actor:
+class Actor(Stateful):
+    """Has a collector gather blocks, each with a random generator of its own."""
+
+    STATE, MERGED = ("_blocks",), ("_collector",)
+
     def __init__(self, collector: Collector, stream: tuple[int, ...]) -> None:
         self._collector, self._stream, self._blocks = collector, stream, 0
         self._guidance: Arrays | None = None
@@ -75,10 +80,3 @@ class Actor:
     def skip(self, blocks: int) -> None:
         """Moves on in the random stream, past what an earlier actor may have used."""
         self._blocks += blocks
-
-    def save(self) -> Arrays:
-        return {"blocks": np.array(self._blocks), **self._collector.save()}
-
-    def restore(self, arrays: Arrays) -> None:
-        self._blocks = int(arrays["blocks"])
-        self._collector.restore(arrays)

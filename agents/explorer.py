@@ -8,7 +8,7 @@ import numpy as np
 from ..envs import UsageError
 from ..envs.simulators.experience import Features
 from ..models.planning.q_function import ActionValues, QFunction
-from ..store.arrays import Arrays, Stateful
+from ..store.arrays import Stateful
 from .choosing import Chooser, draw
 
 BONUS = "bonus"  # the name of the built-in explorer
@@ -90,35 +90,33 @@ class OwnExplorer(Explorer):
         return int(self._rng.choice(usable))
 
 
-class RecentTries:
+class RecentTries(Stateful):
     """An actor's own tries under this plan and the one before, which its plan may not count yet.
 
     Blocks take a while to reach the learner. Without this memory, an actor would go on repeating
     what its plan still takes to be untried.
     """
 
+    STATE = ("_rows", "_version")
+
     def __init__(self) -> None:
-        self._rows: list[tuple[int, ...]] = []  # the plan's version, the option, and the features
+        self._rows: list[list[int]] = []  # the plan's version, the option, and the features
         self._version, self._counts = -1, defaultdict[Features, Counter[int]](Counter)
 
     def under(self, version: int) -> None:
         if version != self._version:
-            self._keep([row for row in self._rows if row[0] == self._version], version)
+            self._rows = [row for row in self._rows if row[0] == self._version]
+            self._version = version
+            self.restored()
 
     def add(self, features: Features, option: int) -> None:
-        self._rows.append((self._version, option, *features))
+        self._rows.append([self._version, option, *features])
         self._counts[features][option] += 1
 
     def at(self, features: Features) -> Counter[int]:
         return self._counts[features]
 
-    def save(self) -> Arrays:
-        return {"rows": np.array(self._rows, np.int64), "version": np.array(self._version)}
-
-    def restore(self, arrays: Arrays) -> None:
-        self._keep(list(map(tuple, arrays["rows"].tolist())), int(arrays["version"]))
-
-    def _keep(self, rows: list[tuple[int, ...]], version: int) -> None:
-        self._rows, self._version, self._counts = rows, version, defaultdict(Counter)
-        for _, option, *features in rows:
+    def restored(self) -> None:
+        self._counts.clear()
+        for _, option, *features in self._rows:
             self._counts[tuple(features)][option] += 1

@@ -6,7 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from ..models.interface import Arrays, Learnable, nest, unnest
+from ..models.interface import Learnable
+from ..store.arrays import Arrays, Stateful
 from ..store.logs import Row
 from ..store.settings import count, setting
 from .messages import Block, Snapshot
@@ -74,7 +75,11 @@ class Statistics(Learnable, Protocol):
     def figures(self) -> dict[str, float]: ...
 
 
-class Learner:
+class Learner(Stateful):
+    """Counts the steps of the blocks that come in, and has its `core` learn from them."""
+
+    STATE, MERGED = ("_counters", "_rest"), ("_means", "_statistics", "core")
+
     def __init__(
         self, core: LearnerCore, schedule: Schedule, statistics: Statistics | None = None
     ) -> None:
@@ -82,8 +87,16 @@ class Learner:
         self.core, self._schedule = core, schedule
         self._steps = self._transitions = 0
         self._last_snapshot = -1
-        self._rest: Block | None = None  # of the block in which the budget ran out
+        self._rest: Arrays = {}  # of the block in which the budget ran out
         self._means = Means()
+
+    @property
+    def _counters(self) -> list[int]:
+        return [self._steps, self._transitions, self._last_snapshot]
+
+    @_counters.setter
+    def _counters(self, counters: list[int]) -> None:
+        self._steps, self._transitions, self._last_snapshot = counters
 
     @property
     def env_steps(self) -> int:
@@ -100,9 +113,10 @@ class Learner:
                 if np.asarray(array).dtype.hasobject:
                     raise TypeError(f"save() must give arrays of numbers, and {name!r} is none.")
             yield self._snapshot(0)
-        if self._rest is not None and not self.finished:
-            rest, self._rest = self._rest, None
-            yield from self.learn(rest, fresh=True)
+        if not self.finished:
+            rest, self._rest = self._rest, {}
+            if any(map(len, rest.values())):
+                yield from self.learn(self.core.read(rest), fresh=True)
 
     def learn(self, block: Block, fresh: bool) -> Iterator[tuple[Snapshot, Row]]:
         """Trains on a block, pausing for each snapshot that falls due inside it.
@@ -121,7 +135,7 @@ class Learner:
                 return
             block = block.rows(slice(cut, None))
             yield self._snapshot(due)
-        self._rest = block
+        self._rest = block._asdict()
 
     def learn_options(self, trajectory: Arrays) -> None:
         """Trains the options. These steps have been counted with their blocks."""
@@ -145,21 +159,3 @@ class Learner:
         }
         self._last_snapshot, self._means = env_steps, Means()
         return Snapshot(env_steps, self.core.knowledge()), row
-
-    def save(self) -> Arrays:
-        return {
-            "counters": np.array([self._steps, self._transitions, self._last_snapshot]),
-            **self._means.save(),
-            **(self._statistics.save() if self._statistics else {}),
-            **self.core.save(),
-            **nest("rest", {} if self._rest is None else self._rest._asdict()),
-        }
-
-    def restore(self, arrays: Arrays) -> None:
-        self._steps, self._transitions, self._last_snapshot = arrays["counters"].tolist()
-        self._means.restore(arrays)
-        if self._statistics:
-            self._statistics.restore(arrays)
-        self.core.restore(arrays)
-        rest = unnest("rest", arrays)
-        self._rest = self.core.read(rest) if any(map(len, rest.values())) else None

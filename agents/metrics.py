@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from ..models.interface import Arrays, nest, unnest
+from ..store.arrays import Stateful
 from ..store.logs import TEXT_COLUMNS
 
 LOSSES = ("transition_loss", "duration_loss", "reward_loss", "affordance_loss")
@@ -30,32 +28,25 @@ def as_columns(**reports: Mapping[Any, float] | None) -> dict[str, float]:
     return {name if is_free(name) else f"{part}_{name}": x for part, name, x in named}
 
 
-class Means:
+class Means(Stateful):
     """Each metric's mean over the rows of the updates that reported it."""
 
+    STATE = ("_sums", "_summed_rows")
+
     def __init__(self) -> None:
-        self._sums: Counter[str] = Counter()
-        self._rows: Counter[str] = Counter()
+        self._sums: dict[str, Any] = {}
+        self._summed_rows: dict[str, Any] = {}
 
     def add(self, means: Mapping[str, float], rows: int) -> None:
-        self._sums.update({name: float(mean) * rows for name, mean in means.items()})
-        self._rows.update(dict.fromkeys(means, rows))
+        for name, mean in means.items():
+            self._sums[name] = self._sums.get(name, 0) + float(mean) * rows
+            self._summed_rows[name] = self._summed_rows.get(name, 0) + rows
 
     def result(self) -> dict[str, float]:
-        return {name: total / self._rows[name] for name, total in self._sums.items()}
+        return {name: float(total / self._summed_rows[name]) for name, total in self._sums.items()}
 
-    def save(self) -> Arrays:
-        sums, rows = (
-            {k: np.array(x) for k, x in each.items()} for each in (self._sums, self._rows)
-        )
-        return nest("sums", sums) | nest("summed_rows", rows)
-
-    def restore(self, arrays: Arrays) -> None:
-        sums, rows = (
-            {name: x.item() for name, x in unnest(prefix, arrays).items()}
-            for prefix in ("sums", "summed_rows")
-        )
-        if _ROWS in sums:  # and of the others, only the documented ones were meant for the log
-            known = [name for name in (*LOSSES, "masked_share") if name in sums]
-            sums, rows = {name: sums[name] for name in known}, dict.fromkeys(known, sums[_ROWS])
-        self._sums, self._rows = Counter(sums), Counter(rows)
+    def restored(self) -> None:
+        if _ROWS in self._sums:  # and only the documented metrics were meant for the log
+            rows = self._sums[_ROWS]
+            self._sums = {x: self._sums[x] for x in (*LOSSES, "masked_share") if x in self._sums}
+            self._summed_rows = dict.fromkeys(self._sums, rows)

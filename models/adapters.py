@@ -12,18 +12,15 @@ from typing import Any
 import numpy as np
 
 from ..envs import Affordances, Transitions
-from .interface import Arrays, Classifier, OptionModel, Prediction
+from ..store.arrays import Stateful
+from .interface import Classifier, OptionModel, Prediction
 
 
-class _OneShape:
+class _OneShape(Stateful):
+    MERGED = ("_inner",)
+
     def __init__(self, inner: Any, rows: int) -> None:
         self._inner, self._rows = inner, rows
-
-    def save(self) -> Arrays:
-        return self._inner.save()
-
-    def restore(self, arrays: Arrays) -> None:
-        self._inner.restore(arrays)
 
     def _in_pieces(
         self, update: Callable[[Transitions, np.ndarray], Any], batch: Transitions, mask: np.ndarray

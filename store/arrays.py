@@ -18,21 +18,38 @@ def unnest(prefix: str, arrays: Arrays) -> Arrays:
 
 
 class Stateful:
-    """Saves and restores the attributes that `STATE` names, under those names less any `_`.
+    """Gives a class `save` and `restore`, so that it only has to name what it keeps.
 
-    Each is a number, an array, a dictionary of arrays, a named tuple of any of these, `None` for a
-    part that is absent, or an object that has `save` and `restore` itself.
+    Attributes:
+        STATE: The attributes to keep. Each is stored under its name, less a leading `_`. It is a
+            number, an array, a list of numbers, a dictionary of arrays, a named tuple of any of
+            these, an object that has `save` and `restore` itself, or `None` if it is absent.
+        MERGED: Attributes that have `save` and `restore`, and whose arrays get no prefix.
+        OPTIONAL: Those of `STATE` that older checkpoints lack. They then keep their value.
     """
 
     STATE: ClassVar[tuple[str, ...]] = ()
+    MERGED: ClassVar[tuple[str, ...]] = ()
+    OPTIONAL: ClassVar[tuple[str, ...]] = ()
 
     def save(self) -> Arrays:
-        """Copies, which later updates do not change."""
-        return flatten({name.lstrip("_"): getattr(self, name) for name in self.STATE})
+        """A copy of the state as named arrays, which later updates do not change."""
+        arrays = flatten({name.lstrip("_"): getattr(self, name) for name in self.STATE})
+        for name in self.MERGED:
+            if (part := getattr(self, name)) is not None:
+                arrays |= part.save()
+        return arrays
 
     def restore(self, arrays: Arrays) -> None:
+        """Takes up what `save` gave. Arrays of other names are ignored."""
+        for name in self.MERGED:
+            if (part := getattr(self, name)) is not None:
+                part.restore(arrays)
         for name in self.STATE:
-            setattr(self, name, _restored(getattr(self, name), name.lstrip("_"), arrays))
+            key, like = name.lstrip("_"), getattr(self, name)
+            is_stored = unnest(key, arrays) if hasattr(like, "restore") else key in arrays
+            if is_stored or name not in self.OPTIONAL:
+                setattr(self, name, _restored(like, key, arrays))
         self.restored()
 
     def restored(self) -> None:
@@ -64,4 +81,4 @@ def _restored(like: Any, name: str, arrays: Arrays) -> Any:
         return type(like)(*(_restored(part, f"{name}/{key}", arrays) for key, part in parts))
     if isinstance(like, Mapping):
         return {key: array.copy() for key, array in unnest(name, arrays).items()}
-    return arrays[name].copy() if isinstance(like, np.ndarray) else arrays[name].item()
+    return arrays[name].copy() if isinstance(like, np.ndarray) else arrays[name].tolist()

@@ -14,6 +14,7 @@ from ...models.registry import FACTORED, FITTED, NETWORKS
 from ...models.sets import EVERYTHING, LEARNED
 from ...models.totals import Totals
 from ..actor import Collector
+from ..evaluation.achievements import Achievements
 from ..evaluation.players import Player, Players, Team
 from ..learner import Statistics
 from ..notes import Notes
@@ -73,7 +74,7 @@ class OnSimulator(Algorithm[Simulator]):
             yield tuple(vars(self.settings.discovering)), reason
 
     def statistics(self) -> Statistics:
-        return self.domain.tally()
+        return Achievements(self.domain)
 
     def collector(self, pulse: Pulse) -> Collector:
         return self.collector_in(World(self.domain, partial(pulse.beat, 0)), pulse)

@@ -13,8 +13,7 @@ from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.world import World
 from ...models.adapters import OneShapeClassifier, OneShapeModel, takes_mask
 from ...models.counts.own_tries import WithOwnTries
-from ...models.interface import Arrays, Classifier, OptionModel, unnest
-from ...models.planning.iteration import Planner
+from ...models.interface import Arrays, Classifier, unnest
 from ...models.registry import (
     BUILT_IN,
     FACTORED,
@@ -29,14 +28,14 @@ from ...models.sets import EVERYTHING, LEARNED, RANDOM_LIKE_LEARNED, random_set
 from ...models.stored.interface import LearnedModel
 from ...models.stored.table import TableModel
 from ...models.truth.named_sets import named_set
-from ...models.values.q_table import Affordable, Greedy, QTable
+from ...models.values.q_table import Affordable, QTable
+from ...models.values.table import ModelBased, TableValues
 from ..actor import Collector
 from ..cores.table import TableCore
-from ..cores.table_episodes import TableEpisodesCore
 from ..evaluation.exact import ExactEvaluation
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore
-from ..planners.table import PlanningSet, TablePlanner
+from ..planners.table import PlanningSet, solve_table
 from ..settings import Given
 from .episodes import check_episodes, episode_collector, episode_defaults
 from .interface import Algorithm, Choice, Unread
@@ -137,36 +136,34 @@ class Table(Algorithm[Domain]):
     def core(self) -> LearnerCore:
         settings, task, learning = self.settings, self.domain.task, self.settings.learning
         fixed = None if learning.affordances == LEARNED else self._first_set()
+        growth = settings.counting.replan_growth if settings.acting.in_episodes else None
         classifier = self._classifier()
-        model = self._model(lambda *pairs: core.affordances.contains(*pairs))
-        if rows := self._one_shape(learning.model):
-            model = OneShapeModel(model, rows)
-        core = TableCore(task, model, classifier, fixed, learning.threshold)
-        if not settings.acting.in_episodes:
-            return core
-        growth = settings.counting.replan_growth
-        return TableEpisodesCore(task, core, model, self._planner(), growth)
+        values = self._values(lambda *pairs: core.affordances.contains(*pairs))
+        core = TableCore(task, values, classifier, fixed, learning.threshold, growth)
+        return core
 
     def solver(self) -> Solver:
         sets = {name: self._planning_set(name) for name in self.settings.planning.plan_affordances}
-        return TablePlanner(self.domain, self._model(), sets, self._planner().plan).solve
+        return partial(solve_table, self.domain, self._values(), sets)
 
     def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
         return ExactEvaluation(self.domain)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
-        (model := self._model()).restore(unnest("model", learned))
+        model = model_class(self.settings.learning.model)(self.domain.task, self.settings.training)
+        model.restore(unnest("model", learned))
         affordances = Affordances(policy["affordable_options"], policy["affordable_mask"])
         return TableModel(self.domain, model, affordances)
 
-    def _model(self, affordable: Affordable | None = None) -> OptionModel:
-        if self.settings.planning.planner == Q_LEARNING:
-            return QTable(self.domain.task, affordable)
-        return model_class(self.settings.learning.model)(self.domain.task, self.settings.training)
-
-    def _planner(self) -> Planner:
-        planning = self.settings.planning
-        return Greedy() if planning.planner == Q_LEARNING else make_planner(planning)
+    def _values(self, affordable: Affordable | None = None) -> TableValues:
+        """`affordable` tells Q-learning which pairs its backups may use."""
+        settings, task, name = self.settings, self.domain.task, self.settings.learning.model
+        if settings.planning.planner == Q_LEARNING:
+            return QTable(task, affordable)
+        model = model_class(name)(task, settings.training)
+        if rows := self._one_shape(name):
+            model = OneShapeModel(model, rows)
+        return ModelBased(model, make_planner(settings.planning))
 
     def _classifier(self) -> Classifier | None:
         """None if no set needs one."""

@@ -4,17 +4,19 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from ...envs import Domain, Transitions
-from ...models.interface import Arrays
+from ...store.arrays import Stateful
 
 MAX_PAIRS = 100_000  # that are looked through for each block
 
 
-class Junctions:
+class Junctions(Stateful):
     """Where episodes start, and wherever pairs that have completed an intent lead from there.
 
     These are few of all states, so every option can have its chance in them, even one that has
     failed everywhere else.
     """
+
+    STATE = OPTIONAL = ("_worked", "_ways")
 
     def __init__(self, domain: Domain) -> None:
         self._task, self._starts = domain.task, np.flatnonzero(domain.episode_starts)
@@ -35,20 +37,15 @@ class Junctions:
         pair = state * task.num_options + block.option
         self._worked = np.union1d(self._worked, pair[task.completed(block).any(axis=1)])
         led = np.isin(pair, self._worked) & ~block.terminal
-        self._follow(np.union1d(self._ways, (state * task.num_states + block.next_state)[led]))
-
-    def _follow(self, ways: np.ndarray) -> None:
+        ways = np.union1d(self._ways, (state * task.num_states + block.next_state)[led])
         if len(ways) > len(self._ways):
-            count, self._ways = self._task.num_states, ways
-            edges = [x.astype(np.int32) for x in np.divmod(ways, count)]
-            graph = csr_array((np.ones(len(ways)), edges), shape=(count, count))
-            distance = csgraph.dijkstra(graph, indices=self._starts, min_only=True)
-            self.mask = np.isfinite(distance)
-            self._states = np.argsort(distance, kind="stable")[: self.mask.sum()]
+            self._ways = ways
+            self.restored()
 
-    def save(self) -> Arrays:
-        return {"worked": self._worked, "ways": self._ways}
-
-    def restore(self, arrays: Arrays) -> None:
-        self._worked = arrays.get("worked", self._worked)
-        self._follow(arrays.get("ways", self._ways))
+    def restored(self) -> None:
+        count = self._task.num_states
+        edges = [x.astype(np.int32) for x in np.divmod(self._ways, count)]
+        graph = csr_array((np.ones(len(self._ways)), edges), shape=(count, count))
+        distance = csgraph.dijkstra(graph, indices=self._starts, min_only=True)
+        self.mask = np.isfinite(distance)
+        self._states = np.argsort(distance, kind="stable")[: self.mask.sum()]

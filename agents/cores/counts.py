@@ -5,20 +5,24 @@ import numpy as np
 from ...envs.simulators.experience import Experience
 from ...models.affordances.interface import Affords
 from ...models.counts.learner import CountsLearner
+from ...models.counts.q_function import CountsPlan
 from ...models.format_2 import current_counts
-from ...models.interface import Arrays, nest, unnest
+from ...store.arrays import Arrays, Stateful
 from ..metrics import as_columns
-from ..q_functions import q_function_of
 from .guide import Guide
 
 FIRST_FITS = 5  # of the classifier to inherited counts
 
 
-class CountsCore:
+class CountsCore(Stateful):
+    """Counts each block, and plans for the actors whenever the counts have grown enough."""
+
+    STATE = OPTIONAL = ("_guide",)
+    MERGED = ("_learner",)
+
     def __init__(self, learner: CountsLearner, fixed: Affords | None, growth: float) -> None:
         """Actors keep to `fixed`, or to the learned set if that is None."""
         self._learner, self._fixed, self._guide = learner, fixed, Guide(self._plan, growth)
-        self._last_plan: Arrays = {}
         self.forget = learner.forget
 
     @property
@@ -29,13 +33,10 @@ class CountsCore:
         return Experience.checked(arrays, self._learner.task)
 
     def update(self, batch: Experience) -> dict[str, float]:
-        if self._last_plan is not (guidance := self._guide.last()):
-            self._last_plan = guidance
-            self._q_function = q_function_of(guidance, self._learner.task, self._fixed)
-        affordable = self._q_function.affordable(batch.features)[
-            np.arange(batch.size), batch.option
-        ]
+        guidance = self._guide.last()
         reported = self._learner.update(batch, with_contexts=not self._fixed)
+        q_function = self._learner.q_function(CountsPlan.of(guidance), self._fixed, exploring=False)
+        affordable = q_function.affordable(batch.features)[np.arange(batch.size), batch.option]
         self._guide.count(batch.steps)
         ours = {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}
         return ours | as_columns(**reported)
@@ -54,14 +55,10 @@ class CountsCore:
     def _plan(self) -> Arrays:
         learner = self._learner
         loss, solution = learner.fit(), learner.solve(self._fixed, exploring=True)
-        learner.values.replay(learner.counts, solution.outcomes, solution.usable)
+        if learner.values:
+            learner.values.replay(learner.counts, solution.outcomes, solution.usable)
         figures = {"loss": np.array(loss), "set_size": np.array(solution.set_size)}
         return learner.plan_arrays(solution, self._fixed, exploring=True) | figures
 
-    def save(self) -> Arrays:
-        return self._learner.save() | nest("guide", self._guide.save())
-
     def restore(self, arrays: Arrays) -> None:
-        self._learner.restore(current_counts(arrays, self._learner))
-        if guide := unnest("guide", arrays):
-            self._guide.restore(guide)
+        super().restore(arrays | current_counts(arrays, self._learner))

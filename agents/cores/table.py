@@ -1,25 +1,44 @@
-"""Fitting a model and a classifier over the state ids of a table."""
+"""Learning values and affordances over the state ids of a table."""
+
+import numpy as np
 
 from ...envs import Affordances, Task, Transitions
+from ...envs.simulators.experience import Experience, FeatureTask
 from ...models.counts.tabular import PairTally
-from ...models.interface import Arrays, Classifier, OptionModel, nest, unnest, weights_of
+from ...models.exploration.table import plan_for_episodes
+from ...models.interface import Classifier, weights_of
 from ...models.sets import learned_set
+from ...models.values.table import TableValues
+from ...store.arrays import Arrays, Stateful, nest
 from ..messages import pack
 from ..metrics import as_columns
+from .guide import Guide
 
 
-class TableCore:
+class TableCore(Stateful):
+    """Trains the classifier on all transitions, and the value learner on the affordable ones.
+
+    Actors that start anywhere need only the set. Those that play episodes get a plan too, and send
+    `Experience` whose one feature is the state's id.
+    """
+
+    STATE = ("_model", "_classifier", "_tries", "_guide")
+    OPTIONAL = ("_guide",)
+
     def __init__(
         self,
         task: Task,
-        model: OptionModel,
+        values: TableValues,
         classifier: Classifier | None,
         fixed: Affordances | None,
         threshold: float,
+        replan_growth: float | None,
     ) -> None:
-        """The loss is masked by `fixed`, or by the classifier's set if that is None."""
-        self._task, self._model, self._classifier = task, model, classifier
+        """The set is `fixed`, or else the classifier's. `replan_growth` is for episodes only."""
+        self._task, self._model, self._classifier = task, values, classifier
         self._fixed, self._threshold = fixed, threshold
+        self._guide = None if replan_growth is None else Guide(self._plan, replan_growth)
+        self._tries = PairTally(task, width=1) if self._guide else None
         self._learned: Affordances | None = None
         self._guidance: Arrays = {}
         self._packed: Affordances | None = None
@@ -33,10 +52,16 @@ class TableCore:
     def set_size(self) -> int:
         return self.affordances.size
 
-    def read(self, arrays: Arrays) -> Transitions:
-        return Transitions.checked(arrays, self._task)
+    def read(self, arrays: Arrays) -> Transitions | Experience:
+        task = self._task
+        if not self._guide:
+            return Transitions.checked(arrays, task)
+        sizes = FeatureTask((task.num_states,), task.num_options, 1, task.discount, task.max_steps)
+        return Experience.checked(arrays, sizes)
 
-    def update(self, batch: Transitions) -> dict[str, float]:
+    def update(self, batch: Transitions | Experience) -> dict[str, float]:
+        if isinstance(batch, Experience) and not (batch := self._counted(batch)).size:
+            return {}
         # Masked before the classifier sees the outcomes, or the model would get only lucky ones.
         scored, affordable = None, self.affordances.contains(batch.state, batch.option)
         if self._classifier is not None:
@@ -45,6 +70,8 @@ class TableCore:
         return means | {"masked_share": 1 - affordable.mean()}
 
     def guidance(self) -> Arrays:
+        if self._guide:
+            return self._guide.current()
         if self._packed is not self.affordances:
             self._packed, self._guidance = self.affordances, pack(self.affordances)
         return self._guidance
@@ -54,23 +81,31 @@ class TableCore:
         return nest("model", weights_of(self._model)) | nest("affordances", pack(affordances))
 
     def inherit(self, arrays: Arrays) -> None:
-        """The other run may have had no classifier, or no record beside it."""
-        self.restore(self.save() | arrays)
-        for part in (self._model, self._classifier):
-            if isinstance(part, PairTally):
-                part.loosen()
+        """What the other run lacks, such as a classifier, starts afresh."""
+        learned = {k: x for k, x in arrays.items() if k.startswith(("model/", "classifier/"))}
+        self.restore(self.save() | learned)
+        self._model.loosen()
+        if isinstance(self._classifier, PairTally):
+            self._classifier.loosen()
+
+    def restored(self) -> None:
+        self._learned = None
 
     def _newest(self) -> Affordances:
         assert self._classifier is not None
         self._learned = self._learned or learned_set(self._classifier, self._task, self._threshold)
         return self._learned
 
-    def save(self) -> Arrays:
-        classifier = self._classifier.save() if self._classifier else {}
-        return nest("model", self._model.save()) | nest("classifier", classifier)
+    def _counted(self, batch: Experience) -> Transitions:
+        """Counts the tries of episodes, and returns those that the time limit did not cut short."""
+        assert self._guide and self._tries
+        rows = batch.as_transitions(batch.features[:, 0], batch.next_features[:, 0])
+        self._tries.add(self._tries.pair_key(rows), [np.ones(batch.size)])
+        self._guide.count(batch.steps)
+        return rows.rows(~batch.cut)
 
-    def restore(self, arrays: Arrays) -> None:
-        self._model.restore(unnest("model", arrays))
-        if self._classifier is not None:
-            self._classifier.restore(unnest("classifier", arrays))
-        self._learned = None
+    def _plan(self) -> Arrays:
+        assert self._tries
+        affordances = self.affordances
+        plan = plan_for_episodes(self._model.solve(affordances), affordances, self._tries)
+        return plan.arrays() | {"kind": np.array("table")} | nest("set", pack(affordances))

@@ -28,7 +28,8 @@ class ExactEvaluation:
         self._fails = row["success_rate"] is not None and row["success_rate"] < 1 - NOTABLE
         if self._reference is not None:
             row["value_loss"] = self._reference.value_loss(solution.policy, solution.tied)
-            row |= self._reference.model_errors(solution.prediction)
+            if solution.prediction:
+                row |= self._reference.model_errors(solution.prediction)
             row |= self._reference.set_quality(solution.affordances)
         return row, []
 

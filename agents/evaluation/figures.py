@@ -4,14 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...envs.simulators.achievements import score
 from ...envs.simulators.experience import Experience
-from ...envs.simulators.simulator import Simulator
-from ...models.intervals import CONFIDENCE, mean_interval, share_interval
+from ...models.intervals import mean_interval, share_interval
 from ...store.logs import Row
 from .players import Episode
-
-RESAMPLES = 1000  # of the episodes, for the score's interval
 
 
 def episode_figures(episodes: Sequence[Episode], max_steps: int) -> Row:
@@ -24,21 +20,6 @@ def episode_figures(episodes: Sequence[Episode], max_steps: int) -> Row:
         successes = sum(bool(episode.succeeded) for episode in episodes)
         row |= figure("success_rate", *share_interval(successes, len(episodes)))
     return row
-
-
-def achievement_figures(episodes: Sequence[Episode], simulator: Simulator) -> Row:
-    """Each achievement's rate, and the score with a bootstrap interval. Empty if there are none."""
-    tally = simulator.tally()
-    for episode in episodes:
-        tally.add(episode.experience)
-    if not (row := tally.figures()) or len(episodes) < 2:
-        return row
-    columns = [list(simulator.sizes).index(name) for name in simulator.achievements]
-    achieved = np.array([episode.experience.next_features[-1, columns] > 0 for episode in episodes])
-    rng = np.random.default_rng(0)
-    scores = [score(rng.choice(achieved, len(achieved)).mean(axis=0)) for _ in range(RESAMPLES)]
-    low, high = np.quantile(scores, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    return figure("score", row["score"], min(low, row["score"]), max(high, row["score"])) | row
 
 
 def option_figures(

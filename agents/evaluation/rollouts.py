@@ -9,8 +9,9 @@ from ...envs.simulators.lengths import cap_notes
 from ...envs.simulators.simulator import Simulator
 from ...models.interface import Arrays
 from ...store.logs import Row
+from .achievements import achievement_figures
 from .aliasing import hidden_causes
-from .figures import achievement_figures, episode_figures, option_figures
+from .figures import episode_figures, option_figures
 from .loops import loops_in_episodes
 from .players import Episode, Players, has_own_features
 
@@ -65,7 +66,8 @@ def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, lis
     row = episode_figures(episodes, simulator.max_steps)
     caps = [option.max_steps for option in simulator.options]
     by_option = option_figures(episodes, simulator.option_names, caps)
-    return {**row, **achievement_figures(episodes, simulator)}, by_option
+    achieved = achievement_figures([episode.experience for episode in episodes], simulator)
+    return {**row, **achieved}, by_option
 
 
 def remarks_on(

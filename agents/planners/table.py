@@ -1,4 +1,4 @@
-"""Planning with a model over the state ids of a table."""
+"""Policies for the evaluator, from what was learned over the state ids of a table."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs import Affordances, Domain
-from ...models.interface import Arrays, OptionModel, Prediction, unnest
-from ...models.planning.iteration import PartialModel, Plan
+from ...models.interface import Arrays, Prediction, unnest
+from ...models.planning.iteration import Plan
+from ...models.values.table import TableValues
 from ...store.logs import Row
 from ..messages import unpack
 from .choices import complete
@@ -20,30 +21,21 @@ class TableSolution(NamedTuple):
     policy: np.ndarray  # [S]
     tied: Affordances | None  # the pairs among which some states draw instead
     affordances: Affordances
-    prediction: Prediction
+    prediction: Prediction | None
 
 
-class TablePlanner:
-    def __init__(
-        self,
-        domain: Domain,
-        model: OptionModel,
-        sets: Mapping[str, PlanningSet],
-        plan: Callable[[PartialModel], Plan],
-    ) -> None:
-        self._domain, self._model, self._sets, self._plan = domain, model, sets, plan
-
-    def solve(self, knowledge: Arrays) -> Iterator[tuple[str, TableSolution, Row]]:
-        self._model.restore(unnest("model", knowledge))
-        learned = unpack(unnest("affordances", knowledge))
-        for name, planning_set in self._sets.items():
-            affordances, start = planning_set(learned), time.perf_counter()
-            prediction = self._model.predict(affordances)
-            plan = self._plan(prediction.model)
-            costs = planning_costs(plan, affordances.size, start)
-            has_data = bool(knowledge.get("env_steps", True))
-            policy, tied = complete(self._domain, affordances, prediction.model, plan, has_data)
-            yield name, TableSolution(policy, tied, affordances, prediction), costs
+def solve_table(
+    domain: Domain, values: TableValues, sets: Mapping[str, PlanningSet], knowledge: Arrays
+) -> Iterator[tuple[str, TableSolution, Row]]:
+    """Restores `values` from a snapshot's `knowledge`, and gives a policy for each of the sets."""
+    values.restore(unnest("model", knowledge))
+    learned = unpack(unnest("affordances", knowledge))
+    for name, planning_set in sets.items():
+        affordances, start = planning_set(learned), time.perf_counter()
+        solved = values.solve(affordances)
+        costs = planning_costs(solved.plan, affordances.size, start)
+        policy, tied = complete(domain, affordances, solved, bool(knowledge.get("env_steps", True)))
+        yield name, TableSolution(policy, tied, affordances, solved.prediction), costs
 
 
 def planning_costs(plan: Plan, set_size: int, start: float) -> Row:

@@ -75,8 +75,8 @@ def plan(
     if not callable(goal):
         raise UsageError("goal must be a function from a state id, or the features, to a bool.")
     if isinstance(model, TableModel):
-        affordances, partial, found = model.toward(goal)
-        choice, tied = complete(model.domain, affordances, partial, found, has_data=True)
+        affordances, solved = model.toward(goal)
+        choice, tied = complete(model.domain, affordances, solved, has_data=True)
         return TablePolicy(policy_arrays(model.domain, choice, affordances, tied), seed)
     assert isinstance(model, FeatureModel)
     return SimulatorPolicy(model.domain, model.toward(goal), seed)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..intents import Intent
-from .achievements import Achievements
 from .action_spec import ActionSpec
 from .experience import Features, FeatureTask
 from .faults import ERRORS, SimulatorFault, raised
@@ -88,10 +87,6 @@ class Simulator:
         heads = len(self.intent_options), PURSUIT in self.learned.values()
         spaces = self.observations, self.action_spec, self.task.sizes
         return StepTask(*spaces, *heads, self.discount, self.torso)
-
-    def tally(self) -> Achievements:
-        """An empty count of the achievements."""
-        return Achievements({name: list(self.sizes).index(name) for name in self.achievements})
 
     def read(self, observation: Any, info: dict) -> Features:
         """The features, in the order of `sizes`."""

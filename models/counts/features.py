@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import ndtri
 
+from ...envs import Transitions
 from ...envs.simulators.experience import Experience, FeatureTask
 from ...store.arrays import Stateful
 from ..planning.iteration import PartialModel, below_one
@@ -62,19 +63,21 @@ class FeatureCounts(Stateful):
         """The states and the options of the tried pairs."""
         return np.divmod(self.record.keys, self.task.num_options)
 
-    def update(self, batch: Experience, first: np.ndarray) -> None:
-        """`first` tells which rows are first tries."""
-        pair = self.states.add(batch.features) * self.task.num_options + batch.option
+    def update(self, batch: Experience, first: np.ndarray) -> Transitions:
+        """Counts the rows, and returns them with state ids. `first` marks the first tries."""
+        state, final = self.states.add(batch.features), self.states.add(batch.next_features)
+        pair = state * self.task.num_options + batch.option
         ones, completed = np.ones(batch.size), batch.completed.any(axis=1)
         stays = unchanged(batch)
         self.record.add(pair, [ones, completed, stays, first, first & stays])
         ending = np.select([batch.terminal, batch.cut, batch.truncated], [TERMINAL, CUT, TRUNCATED])
-        arrival = np.column_stack([self.states.add(batch.next_features), batch.duration, ending])
+        arrival = np.column_stack([final, batch.duration, ending])
         discount = below_one(self.task.discount) ** batch.duration.astype(float)
         reward = batch.discounted_reward.astype(float)
         sums = np.array([ones, discount, batch.duration, batch.reward, reward, reward**2])
         acted = batch.duration > 0
         self.add_outcomes(pair[acted], arrival[acted], sums[:, acted])
+        return batch.as_transitions(state, final)
 
     def add_outcomes(self, pair: np.ndarray, arrival: np.ndarray, sums: np.ndarray) -> None:
         self._outcomes.add(pair * MOST_ARRIVALS + self._arrivals.add(arrival), list(sums))

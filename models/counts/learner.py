@@ -16,7 +16,7 @@ from ..exploration.routes import onward_bonus
 from ..planning.iteration import Plan
 from ..settings import Counting, Learning
 from ..totals import Totals, first_tries, value_of_repeating
-from ..values.interface import ValueLearner, Values
+from ..values.interface import ModelFree, ValueLearner, Values
 from ..values.planned import onward_values
 from .features import FeatureCounts, Outcomes
 from .own import OwnClassifier, OwnModel
@@ -59,7 +59,9 @@ class CountsLearner(Stateful):
         totals: Totals,
         exploration: float,
     ) -> None:
-        self.task, self._learning, self.values, self.totals = task, learning, values, totals
+        self.task, self._learning, self.totals = task, learning, totals
+        self._value_learner = values
+        self.values = values if isinstance(values, ModelFree) else None  # those that are kept
         self.counts = FeatureCounts(task, learning.significance)
         self.classifier = Regression(task, learning.threshold, counting)
         self.contexts = ContextBonus(task, counting, exploration, learning.threshold)
@@ -68,19 +70,18 @@ class CountsLearner(Stateful):
 
     def update(self, batch: Experience, with_contexts: bool = True) -> dict[str, dict]:
         """Returns what a user's model and classifier report."""
-        first, states = first_tries(batch), self.counts.states
-        self.counts.update(batch, first)
+        rows = self.counts.update(batch, first_tries(batch))
         self.totals.add(batch)
         if with_contexts:
             completed = batch.completed.any(axis=1)
             self.contexts.add(batch.features, batch.option, np.ones(batch.size), completed)
-        rows = batch.as_transitions(states.find(batch.features), states.find(batch.next_features))
-        self.values.update(rows.rows(~batch.cut))
+        if self.values:
+            self.values.update(rows.rows(~batch.cut))
         return {name: part.update(batch) for name, part in self._own_parts().items()}
 
     def forget(self, keep: np.ndarray) -> None:
         """Each option's tries so far are to count for `keep` [O] of what they did."""
-        for part in (self.counts, self.contexts, self.values):
+        for part in filter(None, (self.counts, self.contexts, self.values)):
             part.forget(keep)
 
     def inherit(self, arrays: Arrays) -> None:
@@ -93,8 +94,9 @@ class CountsLearner(Stateful):
         self.counts.loosen()
         for name, part in self._own_parts().items():
             part.restore(unnest(f"own_{name}", arrays))
-        self.values.restore(unnest("values", arrays))
-        self.values.forget(np.zeros(self.task.num_options))
+        if self.values:
+            self.values.restore(unnest("values", arrays))
+            self.values.forget(np.zeros(self.task.num_options))
         (state, option), record = self.counts.pairs, self.counts.record.sums
         self.contexts.add(self.counts.states.rows[state], option, *record.T[:2])
 
@@ -108,7 +110,8 @@ class CountsLearner(Stateful):
     ) -> CountsQFunction:
         affordances = FixedSet(fixed) if fixed else self.own_classifier or self.classifier
         contexts = self.contexts if exploring and not fixed else None
-        return CountsQFunction(plan, self.task.num_options, affordances, contexts)
+        options, ids = self.task.num_options, self.counts.states
+        return CountsQFunction(plan, options, affordances, contexts, ids)
 
     def solve(self, fixed: Affords | None, exploring: bool = False) -> Solution:
         """Plans over the affordable pairs, and again for as long as pruned ones come back.
@@ -127,7 +130,7 @@ class CountsLearner(Stateful):
         if not fixed:
             usable = usable | np.isin(pairs.key, self._recovered)
         while True:
-            values = self.values.values(counts, outcomes, usable)
+            values = self._value_learner.values(counts, outcomes, usable)
             iterations += values.plan.iterations
             backups += values.plan.backups
             if fixed or not self._learning.recovery or usable.all():
@@ -147,7 +150,7 @@ class CountsLearner(Stateful):
             patience=counts.patience(),
             stuck=self._stuck(outcomes),
         )
-        if exploring and self.values.uses_model:
+        if exploring and not self.values:  # only a model can tell the way to what is untried
             pairs = pairs._replace(onward=self._onward(outcomes, survey))
         costs = values.plan._replace(iterations=iterations, backups=backups)
         plan = unplanned._replace(pairs=pairs, floor=values.floor)

@@ -3,16 +3,19 @@
 import numpy as np
 
 from ...envs import Task, Transitions
-from ..interface import Arrays, Classifier, Training, nest, unnest
+from ...store.arrays import Stateful
+from ..interface import Classifier, Training
 from .tabular import TabularClassifier
 
 
-class WithOwnTries:
+class WithOwnTries(Stateful):
     """Scores a pair by a classifier over all options or by its own tries, whichever is higher.
 
     Exploring is not enough. A network sees a pruned pair so seldom, and moves so little each time,
     that it can stay wrong about it for hundreds of millions of steps.
     """
+
+    STATE, MERGED = ("_record",), ("_classifier",)
 
     def __init__(self, classifier: Classifier, task: Task, training: Training) -> None:
         self._classifier, self._record = classifier, TabularClassifier(task, training)
@@ -27,10 +30,3 @@ class WithOwnTries:
         own = np.zeros(scores.shape, np.float32)
         own.put(self._record.keys, np.maximum.reduce(completions) / tries)
         return options, np.maximum(scores, own)
-
-    def save(self) -> Arrays:
-        return self._classifier.save() | nest("record", self._record.save())
-
-    def restore(self, arrays: Arrays) -> None:
-        self._classifier.restore(arrays)
-        self._record.restore(unnest("record", arrays))

@@ -65,11 +65,15 @@ class CountsQFunction:
         options: int,
         affordances: AffordanceModel,
         contexts: ContextBonus | None = None,
+        ids: Numbering | None = None,
     ) -> None:
-        """Without `contexts`, the bonus goes by each affordable pair's own tries."""
+        """Without `contexts`, the bonus goes by each affordable pair's own tries.
+
+        `ids` is the numbering that the plan's states came from, which saves building it again.
+        """
         self._plan, self._options = plan, options
         self._affordances, self._contexts = affordances, contexts
-        self._ids = Numbering.of(plan.states)
+        self._ids = ids or Numbering.of(plan.states)
         self._looked_up: dict[Features, ActionValues] = {}
 
     def at(self, features: Features) -> ActionValues:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs.simulators.experience import Experience, FeatureTask
-from ..interface import Arrays, nest, unnest
+from ...store.arrays import Arrays, Stateful, unnest
 from ..time_limits import at_horizon, censoring_weights
 
 MOST_NUMBERS = 2**24
@@ -27,8 +27,10 @@ class Balanced(NamedTuple):
     first: np.ndarray  # whether a row is a first try
 
 
-class History:
+class History(Stateful):
     """A ring of rows. Of their intents it keeps only whether any was completed."""
+
+    STATE = ("added", "rows", "weights", "first")
 
     def __init__(self, task: FeatureTask, capacity: int, significance: float) -> None:
         self._options, self._significance, self.added = task.num_options, significance, 0
@@ -46,6 +48,14 @@ class History:
     def rows(self) -> Experience:
         return self._ring.rows(slice(self.added))
 
+    @property
+    def weights(self) -> np.ndarray:
+        return self._weights[: self.added]
+
+    @property
+    def first(self) -> np.ndarray:
+        return self._first[: self.added]
+
     def add(self, batch: Experience, first: np.ndarray) -> None:
         places = (self.added + np.arange(batch.size)) % self._capacity
         for column, new in zip(self._ring, self._packed(batch), strict=True):
@@ -59,7 +69,7 @@ class History:
 
     def tries(self) -> "Rows":
         """All rows, as evidence of where options work."""
-        return Rows(self.rows, self._weights[: self.added], self._first, self._options)
+        return Rows(self.rows, self.weights, self.first, self._options)
 
     def transitions(self) -> "Rows":
         """As evidence of what options do: corrected for the time limit, as `time_limits` says."""
@@ -86,23 +96,15 @@ class History:
         completed = batch.completed.any(axis=1, keepdims=True)
         return _with_features_as(batch, self._small)._replace(completed=completed)
 
-    def save(self) -> Arrays:
-        rows = {name: column.copy() for name, column in self.rows._asdict().items()}
-        kept = {"weights": self._weights[: self.added], "first": self._first[: self.added]}
-        return {"added": np.array(self.added), **{k: x.copy() for k, x in kept.items()}} | nest(
-            "rows", rows
-        )
-
     def restore(self, arrays: Arrays) -> None:
         """The stored ring may have had another capacity."""
         rows, added = Experience(**unnest("rows", arrays)), int(arrays["added"])
-        oldest_first = np.arange(max(added - min(rows.size, self._capacity), 0), added) % max(
-            rows.size, 1
-        )
+        kept = min(rows.size, self._capacity)
+        oldest_first = np.arange(added - kept, added) % max(rows.size, 1)
         weights, first = (arrays.get(x, np.ones(rows.size)) for x in ("weights", "first"))
         # Where all places are taken, each row goes back to its own.
-        self.added = added - len(oldest_first) if len(oldest_first) == self._capacity else 0
-        places = (self.added + np.arange(len(oldest_first))) % self._capacity
+        self.added = added - kept if kept == self._capacity else 0
+        places = (self.added + np.arange(kept)) % self._capacity
         self.add(rows.rows(oldest_first), first[oldest_first])
         self._weights[places] = weights[oldest_first]
 

@@ -13,7 +13,8 @@ import numpy as np
 import optax
 
 from ...envs import UsageError
-from ..interface import Arrays, Training
+from ...store.arrays import Arrays, Stateful
+from ..interface import Training
 from ..networks.optimizers import Terms
 from ..networks.trainer import Trainer
 from .perceptron import GAIN
@@ -77,8 +78,10 @@ def of_option(outputs: jax.Array, option: jax.Array) -> jax.Array:
     return (outputs[:, None] * (option[..., None] == np.arange(outputs.shape[1]))).sum(axis=2)
 
 
-class FeatureNetwork:
+class FeatureNetwork(Stateful):
     """A Haiku function, its weights, and their training on a `loss` plus the prior."""
+
+    MERGED = ("_trainer",)
 
     def __init__(
         self, function: Callable[..., Any], inputs: tuple[np.ndarray, ...], training: Training
@@ -88,7 +91,6 @@ class FeatureNetwork:
         init = partial(_first_weights, function, inputs)
         optimizer = optax.adam(training.learning_rate)
         self._trainer = Trainer(init, self._terms, optimizer, training.batch_size, ROWS_PER_CALL)
-        self.save = self._trainer.save
 
     @property
     def params(self) -> hk.Params:
@@ -101,7 +103,7 @@ class FeatureNetwork:
             raise UsageError(
                 "The stored networks do not fit: the sizes of features or --hidden differ."
             )
-        self._trainer.restore(own | arrays)
+        super().restore(own | arrays)
 
     def loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:
         raise NotImplementedError

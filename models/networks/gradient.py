@@ -10,7 +10,8 @@ import numpy as np
 import optax
 
 from ...envs import Affordances, Task, Transitions
-from ..interface import Arrays, Prediction, Training
+from ...store.arrays import Stateful
+from ..interface import Prediction, Training
 from ..losses import Heads, affordance_loss, option_model_loss
 from .adam import LazyAdam
 from .layers import Layers
@@ -20,7 +21,10 @@ from .trainer import Trainer
 from .weights import first_weights
 
 
-class Network:
+class Network(Stateful):
+    """What the models and the classifiers share: a `forward` function, and its training."""
+
+    MERGED = ("_trainer",)
     IS_NETWORK = True  # the registry asks so, as it must not import JAX
 
     def __init__(self, task: Task, training: Training) -> None:
@@ -45,12 +49,6 @@ class Network:
     def apply(self, params: hk.Params, state: Any, option: Any) -> Any:
         return self._network.apply(params, state, option)
 
-    def save(self) -> Arrays:
-        return self._trainer.save()
-
-    def restore(self, arrays: Arrays) -> None:
-        self._trainer.restore(arrays)
-
     def _init(self) -> hk.Params:
         ids = np.zeros(1, np.int32)
         return first_weights(self._network, self.training.seed, ids, ids)
@@ -61,6 +59,8 @@ class Network:
 
 class NetworkModel(Network):
     """An option model whose `forward(state, option)` gives `Heads`."""
+
+    STATE = ("ended",)
 
     def __init__(self, task: Task, training: Training) -> None:
         super().__init__(task, training)
@@ -80,13 +80,6 @@ class NetworkModel(Network):
             return self._chances(self.params, state, option)
 
         return likely_prediction(outcomes, affordances, self.task.discount, self.ended)
-
-    def save(self) -> Arrays:
-        return {**super().save(), "ended": self.ended.copy()}
-
-    def restore(self, arrays: Arrays) -> None:
-        super().restore(arrays)
-        self.ended = arrays["ended"].copy()
 
     def _chances_and_heads(self, params: hk.Params, state: Any, option: Any) -> Any:
         logits, duration, reward = self.apply(params, state, option)

@@ -11,7 +11,8 @@ from ...envs import Affordances, Domain, UsageError
 from ..counts.tabular import TabularModel
 from ..interface import OptionModel, Prediction
 from ..planning.goals import toward
-from ..planning.iteration import PartialModel, Plan, below_one
+from ..planning.iteration import below_one
+from ..planning.solved import Solved
 from .interface import LEAST_CHANCE, Forecast, LearnedModel, no_way
 
 LEAST_ARRIVAL = 0.05  # a network gives every state some chance, and less than this is no way there
@@ -25,7 +26,7 @@ class TableModel(LearnedModel):
         everything = Affordances.everywhere(domain.num_states, range(domain.num_options))
         self._known = everything if isinstance(model, TabularModel) else affordances
 
-    def toward(self, goal: Callable[[Any], bool]) -> tuple[Affordances, PartialModel, Plan]:
+    def toward(self, goal: Callable[[Any], bool]) -> tuple[Affordances, Solved]:
         """With the set to fall back on where the model has no pair."""
         reached = np.array([bool(goal(state)) for state in range(self.domain.num_states)])
         prediction = self._model.predict(self._known)
@@ -36,7 +37,7 @@ class TableModel(LearnedModel):
             raise no_way(bool(reached.any()))
         if lost:
             warnings.warn(f"From {lost:.1%} of the starts, the model knows no way.", stacklevel=3)
-        return self._affordances, model, plan
+        return self._affordances, Solved.of(model, plan)
 
     def _arrival(self, prediction: Prediction, goal: np.ndarray) -> np.ndarray:
         if isinstance(self._model, TabularModel):

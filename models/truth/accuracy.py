@@ -49,7 +49,7 @@ class Reference:
         """Mean total variation and mean absolute errors, over the pairs that the model has."""
         model, exact = prediction.model, self._exact
         pairs = np.flatnonzero(self._started[model.state])
-        if np.isnan(prediction.duration[pairs]).all():  # no pairs, or values without a model
+        if np.isnan(prediction.duration[pairs]).all():  # as it is if there are no pairs
             return {}
         rows = exact.row(model.state[pairs], model.option[pairs])
         truth = exact.transition[rows].tocoo()

@@ -1,6 +1,6 @@
 """What a value learner over counts must do."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -16,8 +16,15 @@ class Values(NamedTuple):
     plan: Plan  # V, and what it cost
 
 
-class ValueLearner(Learnable, Protocol):
-    uses_model: bool
+class ValueLearner(Protocol):
+    def values(self, counts: FeatureCounts, outcomes: Outcomes, usable: np.ndarray) -> Values:
+        """Q of all tried pairs, under a policy that takes only those that are `usable` [N]."""
+        ...
+
+
+@runtime_checkable
+class ModelFree(ValueLearner, Learnable, Protocol):
+    """A value learner that keeps its values from plan to plan, and updates them by transitions."""
 
     def update(self, rows: Transitions) -> None:
         """Sees new transitions, between the counts' state ids."""
@@ -25,10 +32,6 @@ class ValueLearner(Learnable, Protocol):
 
     def replay(self, counts: FeatureCounts, outcomes: Outcomes, usable: np.ndarray) -> None:
         """Learns from old transitions. The learner calls it before each new plan."""
-        ...
-
-    def values(self, counts: FeatureCounts, outcomes: Outcomes, usable: np.ndarray) -> Values:
-        """For a policy that takes only the `usable` [N] of the tried pairs. All pairs get a Q."""
         ...
 
     def forget(self, keep: np.ndarray) -> None:

@@ -15,7 +15,6 @@ class QLearning(Stateful):
     """Learns from each transition as it comes, and replays `backups` old ones before each plan."""
 
     STATE = ("_table", "_unusable", "_replays")
-    uses_model = False
 
     def __init__(self, task: FeatureTask, backups: int, seed: int) -> None:
         ids = Task(MOST_STATES, task.num_options, np.zeros((0, 0)), task.discount, task.max_steps)

@@ -7,8 +7,8 @@ import numpy as np
 from ...envs import Affordances, Task, Transitions
 from ..counts.sparse import cells_of
 from ..counts.tabular import PairTally
-from ..interface import Prediction
-from ..planning.iteration import PartialModel, Plan, value_iteration
+from ..planning.iteration import Plan
+from ..planning.solved import Solved
 
 AT_ONCE = 32  # rows that are backed up from the same values
 DECAY = 0.6  # a pair's n-th update has the step size n^−DECAY
@@ -18,7 +18,7 @@ Affordable = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class QTable(PairTally):
-    """Stands where a model would, and holds each tried pair's number of updates and its value."""
+    """Holds each tried pair's number of updates and its value."""
 
     def __init__(self, task: Task, affordable: Affordable | None = None) -> None:
         """Without `affordable`, every pair is."""
@@ -56,14 +56,16 @@ class QTable(PairTally):
         """The values stay, and their step sizes grow again."""
         self.sums[:, 0] = np.minimum(self.sums[:, 0], 1)
 
-    def predict(self, affordances: Affordances) -> Prediction:
-        """A model in which each pair pays its value and ends. It says nothing of what happens."""
+    def solve(self, affordances: Affordances) -> Solved:
+        """The greedy policy over the affordable pairs that have a value. Ties go to the first."""
         state, option = np.divmod(self.keys, self.task.num_options)
         keep = affordances.contains(state, option)
-        nothing, unknown = np.zeros(keep.sum()), np.full(keep.sum(), np.nan)
-        pairs = state[keep], option[keep], self.sums[keep, 1]
-        model = PartialModel(len(affordances.mask), *pairs, lambda values: nothing)
-        return Prediction(model, unknown, unknown, lambda pair, final: np.zeros(len(pair)))
+        state, option, q = state[keep], option[keep], self.sums[keep, 1]
+        ranked = np.lexsort((-q, state))
+        best = ranked[np.diff(state[ranked], prepend=-1) > 0]
+        values, policy = np.zeros(self.task.num_states), np.full(self.task.num_states, -1)
+        values[state[best]], policy[state[best]] = q[best], option[best]
+        return Solved(state, option, q, Plan(values, policy, 1, True, len(q)))
 
     def _move(self, places: np.ndarray, targets: np.ndarray) -> None:
         """A pair with several targets takes as many steps toward their mean."""
@@ -72,10 +74,3 @@ class QTable(PairTally):
         step = np.where(updates > 0, 1 - (1 - (updates + (times + 1) / 2) ** -DECAY) ** times, 1)
         moved = q + step * (np.bincount(group, targets) / times - q)
         self.sums[places] = np.column_stack([updates + times, moved])
-
-
-class Greedy:
-    """The planner for a `QTable`, whose values leave only the choice of the best."""
-
-    def plan(self, model: PartialModel) -> Plan:
-        return value_iteration(model, max_iterations=2)

@@ -19,8 +19,9 @@ def test_updates_worked_by_hand():
     learn(table, 1, 1, 100.0, 2)  # has a value, but is no longer affordable
     learn(table, 0, 0, 3.0, 1)  # 3 + 0.5² × −4
     learn(table, 0, 0, 5.0, 1)
-    model = table.predict(Affordances.everywhere(3, [0, 1])).model
-    assert model.reward == pytest.approx([2 + 2**-0.6 * (4 - 2), -4, 100])
+    solved = table.solve(Affordances.everywhere(3, [0, 1]))
+    assert solved.q == pytest.approx([2 + 2**-0.6 * (4 - 2), -4, 100])
+    assert solved.plan.policy.tolist() == [0, 1, -1]
 
 
 @pytest.mark.parametrize(

@@ -3,5 +3,6 @@
 from .policies.interface import Policy
 from .policies.skills import load_option
 from .policies.stored import load_policy, plan
+from .stored_model import load_model
 
-__all__ = ["Policy", "load_option", "load_policy", "plan"]
+__all__ = ["Policy", "load_model", "load_option", "load_policy", "plan"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..models.interface import Arrays, Learnable
 from ..store.arrays import Stateful
-from ..store.settings import FRACTION, code, count, one_of, setting, switch
+from ..store.settings import FRACTION, NOT_NEGATIVE, code, count, one_of, setting, switch
 from .explorer import BONUS
 from .messages import Block
 
@@ -29,6 +29,12 @@ class Acting:
         "uniform or least-tried (default: least-tried if tabular)")
     intra_option: bool = setting(None, switch, "",
         "learn from every state that an option passes through (default: if tabular)")
+    pruned_draws: int = setting(16, count(1, 1000), "N",
+        "pruned pairs that are drawn for each one explored, of which the least tried is taken")
+    trial_share: float = setting(3.0, NOT_NEGATIVE, "X",
+        "the most tries of pruned pairs where a plan must choose, as a multiple of --exploration")
+    fading: float = setting(0.9, FRACTION, "X",
+        "in episodes, what is left of the bonus further along a route each time that it is taken")
     # fmt: on
 
     @property

@@ -12,7 +12,6 @@ from ..store.arrays import Stateful
 from .choosing import Chooser, draw
 
 BONUS = "bonus"  # the name of the built-in explorer
-FADING = 0.9  # of a way's bonus, each time that it is taken
 
 
 class Explorer(Stateful):
@@ -24,9 +23,9 @@ class Explorer(Stateful):
 
     STATE = ("_curious", "_under_way", "_choices", "_usual_choices", "_recent")
 
-    def __init__(self, exploration: float) -> None:
-        """While it is curious, at least the share `exploration` of its tries is outside the set."""
-        self._exploration, self._recent = exploration, RecentTries()
+    def __init__(self, exploration: float, fading: float) -> None:
+        """Both are the settings of those names."""
+        self._exploration, self._fading, self._recent = exploration, fading, RecentTries()
         self._curious, self._choices, self._usual_choices = True, 0, 1.0
         self._under_way = False  # to a bonus that lies further on
 
@@ -66,7 +65,7 @@ class Explorer(Stateful):
         bonus, onward = values.bonus.copy(), values.onward.copy()
         for option, times in self._recent.at(features).items():
             bonus[option] /= 1 + times
-            onward[option] *= FADING**times
+            onward[option] *= self._fading**times
         appeal = np.maximum(bonus, onward)[options]
         option = int(options[draw(appeal == appeal[appeal.argmax()], self._rng)])
         self._under_way = bool(onward[option] > bonus[option])
@@ -78,7 +77,7 @@ class OwnExplorer(Explorer):
     """Leaves the choice to a user's object, unless it names an option that gave no action."""
 
     def __init__(self, explorer: Any) -> None:
-        super().__init__(exploration=0.0)
+        super().__init__(exploration=0.0, fading=1.0)
         self._own = explorer
 
     def choose(self, features: Features) -> int:

@@ -1,6 +1,5 @@
 """From a run's directory to its model, which the run's own algorithm restores."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -11,11 +10,19 @@ from ..models.stored.interface import LearnedModel
 from ..store.checkpoints import learned_by
 from ..store.domain import open_with, stored_domain
 from ..store.settings import stored_part
-from .algorithms import make_algorithm
 from .settings import AgentSettings
 
 
-def stored_model(directory: str | Path, objects: Mapping[str, Any]) -> LearnedModel:
+def load_model(directory: str | Path, **objects: Any) -> LearnedModel:
+    """The model of a run's last checkpoint, with the affordances of its first planning set.
+
+    Args:
+        directory: The run.
+        objects: The `env` or `model`, if another process passed them to `run` as objects, or the
+            new place of their file.
+    """
+    from .algorithms import make_algorithm  # it loads JAX, which `load_policy` does without
+
     run = open_with(directory, objects)
     stored, parts = run.settings(), list[Any](x.type for x in fields(AgentSettings))
     if stored["planner"] == Q_LEARNING:

@@ -1,7 +1,6 @@
 """Option models, affordance classifiers, exact models and value iteration."""
 
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from .interface import Classifier, OptionModel, Prediction, Training
@@ -21,19 +20,14 @@ __all__ = [
     "Prediction",
     "Training",
     "exact_model",
-    "load_model",
+    "load_model",  # pyright: ignore[reportUnsupportedDunderAll]
     "measure_policy",
     "value_iteration",
 ]
 
 
-def load_model(directory: str | Path, **objects: Any) -> LearnedModel:
-    """The model of a run's last checkpoint, with the affordances of its first planning set.
-
-    Args:
-        directory: The run.
-        objects: The `env` or `model`, if another process passed them to `run` as objects, or the
-            new place of their file.
-    """
-    # The run's algorithm restores it, and algorithms are built on this package.
-    return import_module("tapm.agents.stored_model").stored_model(directory, objects)
+def __getattr__(name: str) -> Any:
+    """Keeps `tapm.models.load_model` as another name for `tapm.agents.load_model`."""
+    if name == "load_model":
+        return import_module("tapm.agents").load_model
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

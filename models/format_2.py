@@ -7,6 +7,7 @@ import numpy as np
 
 from ..envs.simulators.experience import FeatureTask
 from ..store.arrays import Arrays, flatten, nest, unnest
+from ..store.migrations import kind_of
 from .counts.features import MOST_STATES, TERMINAL, FeatureCounts
 from .counts.learner import CountsLearner
 from .counts.q_function import CountsPlan, Pairs
@@ -19,7 +20,7 @@ def current_plan(plan: Arrays, task: FeatureTask) -> Arrays:
     """A policy or a snapshot of networks. One of today's format is returned as it is."""
     if "kind" in plan:
         return plan
-    return plan | (_networks_plan(plan, task) if "rarity" in plan else _counts_plan(plan, task))
+    return plan | (_networks_plan if kind_of(plan) == "networks" else _counts_plan)(plan, task)
 
 
 def current_counts(arrays: Arrays, learner: CountsLearner) -> Arrays:

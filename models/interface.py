@@ -10,10 +10,9 @@ from ..envs import Affordances, Transitions
 from ..store.arrays import Arrays as Arrays
 from ..store.arrays import nest as nest
 from ..store.arrays import unnest as unnest
-from ..store.settings import POSITIVE, Usual, count, setting
+from ..store.settings import FRACTION, NOT_NEGATIVE, POSITIVE, Usual, count, setting
 from .planning.iteration import PartialModel
 
-OPTIMISM = 2.0  # added to a classifier's logits, so that every pair starts out affordable
 OPTIMIZER = "optimizer/"  # arrays named so go into checkpoints, but not to the evaluator
 
 
@@ -26,6 +25,18 @@ class Training:
         "Adam's step size (default: 0.003; 0.001 if an option pursues the reward)")
     batch_size: int = setting(100, count(1, 100_000), "N", "transitions in an Adam update")
     seed: int = setting(0, count(0, 2**32 - 1), "N", "drives weights, actors and random sets")
+    optimism: float = setting(2.0, NOT_NEGATIVE, "X",
+        "a network classifier's first logit, which makes every pair start out affordable")
+    mlp_width: int = setting(64, count(1, 4096), "N",
+        "units in the first layer of `mlp`; the second has twice as many")
+    least_likely: float = setting(0.01, FRACTION, "X",
+        "final states that `mlp` finds less likely than this are pooled for planning")
+    untried_chance: float = setting(0.88, FRACTION, "X",
+        "the tabular classifier's chance of completing an intent, before any data")
+    untried_weight: float = setting(2.0, POSITIVE, "X",
+        "that chance counts as this many pairs in an option's rate")
+    option_weight: float = setting(0.5, NOT_NEGATIVE, "X",
+        "and the option's rate as this many tries in a pair's")
     # fmt: on
 
 

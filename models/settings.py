@@ -42,6 +42,8 @@ class Learning:
         "the accepted chance of wrongly finding that features hide something, or tell the time")
     start_from: str = setting(None, text, "DIR",
         "begin with that run's model, affordances and learned options")
+    inherited_tries: float = setting(0.5, POSITIVE, "X",
+        "all counted tries of a pair in that run weigh as much as this many new ones")
     # fmt: on
 
 
@@ -61,6 +63,9 @@ class Planning:
     depth: int = setting(4, count(1, 100), "N", "options in each model rollout of `fitted`")
     option_discount: float = setting(Usual(1.0), DISCOUNT, "X",
         "a further discount for each option, in a network's values (default: 1, or the domain's)")
+    q_decay: float = setting(0.6, FRACTION, "X",
+        "in a Q-table, a pair's n-th update has the step size n to the power of minus this")
+    q_batch: int = setting(32, count(1), "N", "transitions that are backed up from one Q-table")
     # fmt: on
 
 
@@ -73,6 +78,11 @@ class Counting:
         "the classifier's verdict counts as this many of a pair's own tries")
     prior_precision: float = setting(0.05, POSITIVE, "X", "of each of the classifier's weights")
     most_tries: float = setting(5.0, POSITIVE, "X", "a pair's most weight in fitting them")
+    fit_iterations: int = setting(15, count(1), "N", "of L-BFGS in each fit, from the last weights")
+    first_fits: int = setting(5, count(0), "N", "of the classifier to the counts of --start-from")
+    paired_features: int = setting(32, count(0), "N",
+        "with more features than this, the bonus goes by single features and not by pairs")
+    bonus_sweeps: int = setting(200, count(1), "N", "the most sweeps to find the way to a bonus")
     pruned_bonus: float = setting(0.15, NOT_NEGATIVE, "X",
         "the exploration bonus of a pruned pair in a new context, where an affordable one has 1")
     replan_growth: float = setting(0.02, NOT_NEGATIVE, "X",
@@ -97,4 +107,22 @@ class Factoring:
     detours: float = setting(0.45, FRACTION, "X",
         "the share of a curious actor's choices that leave the plan, with --exploration's")
     history: int = setting(200_000, count(1, 10**8), "N", "the most executed options that are kept")
+    inherited_weight: float = setting(0.1, DISCOUNT, "X", "of those of --start-from")
+    round_rows: int = setting(32, count(1), "N", "a round of training waits for this many new ones")
+    round_growth: float = setting(1 / 400, NOT_NEGATIVE, "X", "and for this share of all")
+    averaged_part: int = setting(8, count(1), "N",
+        "the weights that are sent average about the last N-th of the rounds")
+    classifier_prior: float = setting(0.003, NOT_NEGATIVE, "X", "its factor on --sparsity")
+    model_prior: float = setting(0.013, NOT_NEGATIVE, "X", "and for the model")
+    value_prior: float = setting(0.04, NOT_NEGATIVE, "X", "and for the values of q-learning")
+    direct_gain: float = setting(4.0, POSITIVE, "X",
+        "a factor on the paths that skip the hidden layers, so that they learn first")
+    largest_change: int = setting(4, count(0, 1000), "N",
+        "the model learns changes of a feature up to this size once for all of its values")
+    summary_width: int = setting(16, count(1, 4096), "N",
+        "numbers that tell the model of the changes to the features before each")
+    branches: int = setting(4, count(2, 1000), "N", "options backed up in each state of a rollout")
+    greedy_share: float = setting(0.5, FRACTION, "X", "how often a rollout follows the best one")
+    probes: float = setting(0.2, DISCOUNT, "X",
+        "episodes that measure the affordance set, for each that is scored")
     # fmt: on

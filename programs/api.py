@@ -17,8 +17,7 @@ from .runtimes.slurm import submission as slurm
 from .settings.config import Config, make_config
 from .settings.defaults import resolve
 from .settings.domains import check_domain, forget_domains
-from .settings.ignored import tell_of_ignored
-from .settings.pace import warn_of_slow_planning
+from .settings.ignored import tell_of_ignored, warn_of_slow_planning
 from .settings.resolved import Settings, stored_settings
 
 __all__ = ["Config", "make_config", "make_program", "resume", "run"]

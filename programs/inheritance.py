@@ -7,13 +7,16 @@ from ..envs import Domain, UsageError
 from ..envs.simulators.abstraction import KEY
 from ..models.interface import Arrays
 from ..models.registry import Q_LEARNING
-from ..models.settings import Factoring
 from ..store.checkpoints import learned_by
+from ..store.migrations import CHOICES, kind_of
 from ..store.rundir import RunDir
-from ..store.settings import stored_part
 from . import builder
+from .settings.config import make_config
 from .settings.domains import domain_of
 from .settings.resolved import Settings
+
+_CLASSES = ("model", "classifier")
+_SHAPES = ("hidden", "mlp_width", "summary_width", "largest_change", "direct_gain")  # of networks
 
 
 def inheritance(settings: Settings) -> Arrays:
@@ -22,7 +25,9 @@ def inheritance(settings: Settings) -> Arrays:
     learned, policy, stored = learned_by(source), source.policy(), source.settings()
     domain, own = domain_of(settings.source), settings.config
     states = domain.num_states if isinstance(domain, Domain) else list(domain.sizes)
-    their_states = len(policy["choice"]) if "choice" in policy else policy["feature_names"].tolist()
+    is_table = kind_of(policy) == CHOICES
+    their_states = len(policy["choice"]) if is_table else policy["feature_names"].tolist()
+    theirs = make_config({name: stored[name] for name in _SHAPES if name in stored})
     learner = builder.make_learner(settings)
     fresh = {name: x for name, x in learner.save().items() if not name.startswith(OPTIONS)}
     is_given = KEY not in fresh  # or else the names are taken over too
@@ -33,7 +38,7 @@ def inheritance(settings: Settings) -> Arrays:
         "model or classifier": not all(_alike(stored[x], getattr(own, x)) for x in _CLASSES),
         "discount": float(policy.get("discount", domain.discount)) != domain.discount,
         "bins": bool(stored.get("bins") and own.bins) and stored["bins"] != own.bins,
-        "--hidden": stored_part(Factoring, stored).hidden != own.hidden,
+        **{f"--{x.replace('_', '-')}": getattr(theirs, x) != getattr(own, x) for x in _SHAPES},
         "kind of planner": (stored["planner"] == Q_LEARNING) != (own.planner == Q_LEARNING),
     }
     for what in (what for what, differs in differences.items() if differs):
@@ -47,9 +52,6 @@ def inheritance(settings: Settings) -> Arrays:
                 "or sizes of features."
             )
     return learned
-
-
-_CLASSES = ("model", "classifier")
 
 
 def _alike(one: str, other: str) -> bool:

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from .arrays import Arrays
+
 FORMAT_VERSION = 3
+CHOICES = "choices"  # the kind of a table's policy, which holds an option for every state
 
 # The settings that came after each format, with the values that its runs had in effect.
 _IMPLIED: dict[int, dict[str, Any]] = {
@@ -16,6 +19,13 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     | {"random_actions": 0.05, "exploration_steps": 5000, "exploration_completions": 20},
 }
 READABLE = (*_IMPLIED, FORMAT_VERSION)
+
+
+def kind_of(plan: Arrays) -> str:
+    """The `kind` that a plan or a policy states. One from before they did shows it by its keys."""
+    if "kind" in plan:
+        return str(plan["kind"])
+    return CHOICES if "choice" in plan else "networks" if "rarity" in plan else "counts"
 
 
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:

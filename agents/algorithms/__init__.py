@@ -28,7 +28,5 @@ def make_algorithm(
     algorithm = algorithm_class(choice, domain)(settings, domain, rebuild)
     if not (isinstance(domain, Simulator) and domain.learned):
         return algorithm
-    discovers = (
-        settings.discovering.discover and isinstance(algorithm, Counts) and can_discover(domain)
-    )
+    discovers = settings.discovering.discover and algorithm.CAN_DISCOVER and can_discover(domain)
     return (WithDiscovery if discovers else WithLearnedOptions)(algorithm)

@@ -38,6 +38,10 @@ _METHODS = {"model": "forecast", "classifier": "chances"}  # beside those that b
 
 
 class Counts(OnSimulator):
+    """The default for a simulator. A user's model or classifier may take the place of ours."""
+
+    CAN_DISCOVER = True
+
     @staticmethod
     def suits(choice: Choice, domain: AnyDomain) -> bool:
         return isinstance(domain, Simulator)
@@ -53,19 +57,17 @@ class Counts(OnSimulator):
 
     def unread(self) -> Unread:
         yield from super().unread()
-        yield (
-            ("depth", "option_discount", *vars(self.settings.factoring)),
-            "without --model factored",
-        )
+        of_networks = "depth", "option_discount", "optimism", *vars(self.settings.factoring)
+        yield of_networks, "without --model factored"
         if self.settings.planning.planner != Q_LEARNING:
-            yield ("backups",), "on value iteration"
+            yield ("backups", "q_decay", "q_batch"), "on value iteration"
 
     def memory(self, actors: int) -> dict[str, float]:
         """Only where states are too many to count is it sure that each step may bring a new one."""
         sizes = np.array(self.domain.task.sizes, float)
         if math.prod(self.domain.task.sizes) <= COUNTABLE:
             return {}
-        first, second = context_features(len(sizes))
+        first, second = context_features(len(sizes), self.settings.counting.paired_features)
         pairs = self.settings.schedule.steps / np.mean([x.max_steps for x in self.domain.options])
         contexts = np.minimum(sizes[first] * sizes[second] * self.domain.num_options, pairs).sum()
         each = pairs * (300 + 12 * len(sizes)) + 16 * contexts
@@ -113,7 +115,7 @@ class Counts(OnSimulator):
     def _learner(self) -> CountsLearner:
         settings, task, planning = self.settings, self.domain.task, self.settings.planning
         if planning.planner == Q_LEARNING:
-            values = QLearning(task, planning.backups, settings.training.seed)
+            values = QLearning(task, planning, settings.training.seed)
         else:
             values = PlannedValues(make_planner(planning))
         parts = values, self.totals(), settings.acting.exploration

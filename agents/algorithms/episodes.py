@@ -42,7 +42,7 @@ def check_episodes(acting: Acting) -> None:
 def episode_collector(
     world: World, fixed: Affords | None, acting: Acting, pulse: Pulse
 ) -> EpisodeCollector:
-    explorer = Explorer(acting.exploration)
+    explorer = Explorer(acting.exploration, acting.fading)
     if acting.explorer != BONUS:
         explorer = OwnExplorer(_own_explorer(acting.explorer)(world.simulator.task))
     return EpisodeCollector(world, fixed, explorer, acting.block_size, partial(pulse.rest, 0))

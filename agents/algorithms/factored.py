@@ -67,9 +67,10 @@ class Factored(OnSimulator):
     def unread(self) -> Unread:
         yield from super().unread()
         yield ("tolerance", "max_iterations"), "on a network's values: see --backups"
-        yield ("prior_tries", "prior_precision", "most_tries", "replan_growth"), "on networks"
+        counting = [name for name in vars(self.settings.counting) if name != "pruned_bonus"]
+        yield (*counting, "inherited_tries", "q_decay", "q_batch", "fading"), "on networks"
         if self.settings.planning.planner != FITTED:
-            yield ("depth",), "on q-learning, which has no model"
+            yield ("depth", "branches", "greedy_share"), "on q-learning, which has no model"
 
     def memory(self, actors: int) -> dict[str, float]:
         """The weights between options and values, with Adam's moments and copies on their way."""
@@ -99,9 +100,8 @@ class Factored(OnSimulator):
             from ...models.factored.errors import ModelErrors
 
             errors = ModelErrors(self.domain.task, settings.training, settings.factoring)
-        return ProbingEvaluation(
-            self.domain, self.players(pulse), episodes, settings.training.seed, errors
-        )
+        seed, probes = settings.training.seed, settings.factoring.probes
+        return ProbingEvaluation(self.domain, self.players(pulse), episodes, seed, probes, errors)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         from ...models.stored.networks import NetworksModel

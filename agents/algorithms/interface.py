@@ -31,6 +31,8 @@ class Algorithm(ABC, Generic[World]):
     Making one is cheap and needs no JAX. A `pulse` shows that a simulator hangs.
     """
 
+    CAN_DISCOVER = False  # whether it can work with features and intents that change in a run
+
     def __init__(self, settings: AgentSettings, domain: World, rebuild: Callable[[], Any]) -> None:
         self.settings, self.domain, self.rebuild = settings, domain, rebuild
 
@@ -58,6 +60,10 @@ class Algorithm(ABC, Generic[World]):
     @property
     @abstractmethod
     def trains_networks(self) -> bool: ...
+
+    def warning(self) -> str | None:
+        """Why the run will be slow, if that can be told in advance."""
+        return None
 
     def prepare(self) -> None:
         """Does ahead, with no use of JAX, what each node would do."""

@@ -29,9 +29,8 @@ class OnSimulator(Algorithm[Simulator]):
     def defaults(cls, given: Given, domain: Simulator) -> dict[str, Any]:
         of_options = usual_settings(domain.step_task) if domain.learned else {}
         usual = episode_defaults(given, domain.default_steps) | cls.own_defaults(given)
-        return (
-            of_options | usual | {"threshold": 0.1, "bins": domain.bins or None, **domain.defaults}
-        )
+        usual |= {"threshold": 0.1, "bins": domain.bins or None}
+        return of_options | usual | dict(domain.defaults)
 
     @staticmethod
     def own_defaults(given: Given) -> dict[str, Any]:
@@ -63,6 +62,8 @@ class OnSimulator(Algorithm[Simulator]):
         )
 
     def unread(self) -> Unread:
+        yield ("pruned_draws", "trial_share", "mlp_width", "least_likely"), "on a simulator"
+        yield ("untried_chance", "untried_weight", "option_weight"), "on a simulator"
         if not self.domain.bins:
             yield ("bins",), "unless the domain is a gym:ID with no table"
         if not self.domain.make_uncapped:

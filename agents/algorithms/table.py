@@ -18,6 +18,7 @@ from ...models.registry import (
     BUILT_IN,
     FACTORED,
     FITTED,
+    NETWORKS,
     Q_LEARNING,
     classifier_class,
     is_network,
@@ -40,8 +41,13 @@ from ..settings import Given
 from .episodes import check_episodes, episode_collector, episode_defaults
 from .interface import Algorithm, Choice, Unread
 
+SLOW_SWEEP = 3e8  # products; from here an evaluation takes several seconds on one core
+_OF_EPISODES = "replan_growth", "bonus_sweeps"  # the settings of counts that a table reads too
+
 
 class Table(Algorithm[Domain]):
+    """For every domain whose table is known. It is evaluated exactly."""
+
     @staticmethod
     def suits(choice: Choice, domain: AnyDomain) -> bool:
         return isinstance(domain, Domain)
@@ -87,11 +93,11 @@ class Table(Algorithm[Domain]):
         settings = self.settings
         of_simulators = "bins episode_cap backups depth option_discount recovery recovery_margin"
         yield (*of_simulators.split(), "significance", *vars(settings.factoring)), "on a table"
-        yield ("prior_tries", "prior_precision", "most_tries", "pruned_bonus"), "on a table"
+        yield tuple(x for x in vars(settings.counting) if x not in _OF_EPISODES), "on a table"
         yield tuple(vars(settings.options)), "without Learned options"
         yield ("eval_episodes",), "on a table, which is judged exactly"
         if not settings.acting.in_episodes:
-            yield ("explorer", "replan_growth"), "without --starts episodes"
+            yield ("explorer", "fading", *_OF_EPISODES), "without --starts episodes"
         if not settings.classifies:
             yield ("threshold",), "without a learned set"
 
@@ -122,6 +128,22 @@ class Table(Algorithm[Domain]):
         classifies = learning.classifier != "tabular" and self.settings.classifies
         return learning.model != "tabular" or classifies
 
+    def warning(self) -> str | None:
+        """A network gives every state some chance, so each sweep takes pairs × states products."""
+        model, schedule = self.settings.learning.model, self.settings.schedule
+        states, known = self.domain.num_states, self.domain.affordance_sets
+        everything = states * self.domain.num_options
+        names = self.settings.planning.plan_affordances
+        pairs = sum(known[name].size if name in known else everything for name in names)
+        if model not in NETWORKS or pairs * states < SLOW_SWEEP:
+            return None
+        return (
+            f"with the {model} model, planning weighs {states:,} final states for up to {pairs:,} "
+            f"pairs, so each of the {math.ceil(schedule.steps / schedule.eval_every) + 1:,} "
+            "evaluations may take a minute or more. Raise --eval-every, plan with a smaller set, "
+            "or use --model tabular."
+        )
+
     def prepare(self) -> None:
         self.domain.solve(self._first_set().options)
 
@@ -136,10 +158,10 @@ class Table(Algorithm[Domain]):
     def core(self) -> LearnerCore:
         settings, task, learning = self.settings, self.domain.task, self.settings.learning
         fixed = None if learning.affordances == LEARNED else self._first_set()
-        growth = settings.counting.replan_growth if settings.acting.in_episodes else None
+        episodes = settings.counting if settings.acting.in_episodes else None
         classifier = self._classifier()
         values = self._values(lambda *pairs: core.affordances.contains(*pairs))
-        core = TableCore(task, values, classifier, fixed, learning.threshold, growth)
+        core = TableCore(task, values, classifier, fixed, learning, episodes)
         return core
 
     def solver(self) -> Solver:
@@ -159,7 +181,7 @@ class Table(Algorithm[Domain]):
         """`affordable` tells Q-learning which pairs its backups may use."""
         settings, task, name = self.settings, self.domain.task, self.settings.learning.model
         if settings.planning.planner == Q_LEARNING:
-            return QTable(task, affordable)
+            return QTable(task, settings.planning, affordable)
         model = model_class(name)(task, settings.training)
         if rows := self._one_shape(name):
             model = OneShapeModel(model, rows)
@@ -211,10 +233,8 @@ class Table(Algorithm[Domain]):
                     f"The set {name} affords nothing in {len(bare):,} of the states that an "
                     f"episode can be in, such as {bare[0]}. To plan with it, give each an option."
                 )
-        endings, model = (
-            step.next_state[visited][step.terminal[visited]],
-            self.settings.learning.model,
-        )
+        endings = step.next_state[visited][step.terminal[visited]]
+        model = self.settings.learning.model
         if is_network(model) and len(both := np.intersect1d(endings, visited)):
             raise UsageError(
                 f"An episode can both end in state {both[0]} and go on from it, and the {model} "

@@ -9,9 +9,6 @@ from ..actor import Acting
 from ..messages import unpack
 from .junctions import Junctions
 
-CANDIDATES = 16  # unaffordable pairs drawn for each least-tried one that is explored
-TRIALS = 3  # trials at junctions may take this many times the share of exploration
-
 
 class AnywhereCollector:
     def __init__(self, domain: Domain, affordances: Affordances, acting: Acting) -> None:
@@ -76,13 +73,13 @@ class AnywhereCollector:
 
         A pair's n-th trial is due once the one that it replaces has had over (n − 1)² tries.
         """
-        tries = self._repeats(state, option)
+        acting, tries = self._acting, self._repeats(state, option)
         if tries.max(initial=0) <= 0:
             return state, option
         at, trial = (x.ravel() for x in np.meshgrid(where, self._options))
         pruned = ~self._affordances.contains(at, trial)
         at, trial = at[pruned], trial[pruned]
-        size = min(int(TRIALS * self._acting.exploration * self._acting.block_size), len(state))
+        size = min(int(acting.trial_share * acting.exploration * acting.block_size), len(state))
         had = np.abs(self._tries[at, self._column[trial]])
         best = _least(rng, had, size)
         place = np.argsort(-tries, kind="stable")[: len(best)]
@@ -102,8 +99,8 @@ class AnywhereCollector:
         """Up to `size` pairs outside the set, so that a wrongly pruned one can come back."""
         if size == 0:
             return self._state[:0], self._option[:0]
-        state = rng.choice(self._starts, CANDIDATES * size)
-        option = rng.choice(self._options, CANDIDATES * size)
+        draws = self._acting.pruned_draws * size
+        state, option = rng.choice(self._starts, draws), rng.choice(self._options, draws)
         pair = np.flatnonzero(~self._affordances.contains(state, option))
         if self._acting.least_tried:
             tries = self._tries[state[pair], self._column[option[pair]]]

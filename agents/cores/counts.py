@@ -3,15 +3,13 @@
 import numpy as np
 
 from ...envs.simulators.experience import Experience
-from ...models.affordances.interface import Affords
+from ...models.affordances.interface import Affords, are_affordable
 from ...models.counts.learner import CountsLearner
 from ...models.counts.q_function import CountsPlan
 from ...models.format_2 import current_counts
 from ...store.arrays import Arrays, Stateful
 from ..metrics import as_columns
 from .guide import Guide
-
-FIRST_FITS = 5  # of the classifier to inherited counts
 
 
 class CountsCore(Stateful):
@@ -36,7 +34,7 @@ class CountsCore(Stateful):
         guidance = self._guide.last()
         reported = self._learner.update(batch, with_contexts=not self._fixed)
         q_function = self._learner.q_function(CountsPlan.of(guidance), self._fixed, exploring=False)
-        affordable = q_function.affordable(batch.features)[np.arange(batch.size), batch.option]
+        affordable = are_affordable(q_function.affordable, batch)
         self._guide.count(batch.steps)
         ours = {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}
         return ours | as_columns(**reported)
@@ -49,8 +47,6 @@ class CountsCore(Stateful):
 
     def inherit(self, arrays: Arrays) -> None:
         self._learner.inherit(current_counts(arrays, self._learner))
-        for _ in range(FIRST_FITS):
-            self._learner.fit()
 
     def _plan(self) -> Arrays:
         learner = self._learner

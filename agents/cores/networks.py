@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...envs.simulators.experience import Experience
-from ...models.affordances.interface import Affords
+from ...models.affordances.interface import Affords, are_affordable
 from ...models.exploration.values import ValueTries, detour_scale
 from ...models.factored.learning import Networks
 from ...models.factored.q_function import NetworkQFunction
@@ -14,9 +14,6 @@ from ...models.networks.weights import WEIGHTS, read_params
 from ...models.totals import Totals, first_tries, unchanged
 from ...store.arrays import Stateful, flatten
 
-LEAST_NEWS, GROWTH = 32, 1 / 400  # a round comes after this many new rows, and this share of all
-AVERAGED = 8  # published weights are an average over about the last eighth of the rounds
-INHERITED_WEIGHT = 0.1  # of another run's rows beside this one's
 SHOWN = 6000  # rows that stand for all
 
 
@@ -43,6 +40,7 @@ class NetworksCore(Stateful):
         """
         self._task, self._networks, self._totals = networks.task, networks, totals
         self._history, self._tries = networks.history, ValueTries(networks.task)
+        self._factoring = networks.factoring
         self._fixed, (self._detours, self._pruned_bonus), self._seed = fixed, exploring, seed
         self._rounds = self._trained_on = 0
         self._averages = self._weights()
@@ -59,9 +57,7 @@ class NetworksCore(Stateful):
         return Experience.checked(arrays, self._task)
 
     def update(self, batch: Experience) -> dict[str, float]:
-        affordable = self._q_function.by_intents(batch.features)[
-            np.arange(batch.size), batch.option
-        ]
+        affordable = are_affordable(self._q_function.by_intents, batch)
         first, losses = first_tries(batch), {}
         self._tries.add(batch)
         self._totals.add(batch)
@@ -77,7 +73,7 @@ class NetworksCore(Stateful):
     def inherit(self, arrays: Arrays) -> None:
         self.restore(arrays | nest("totals", self._totals.save()))
         self._trained_on = min(self._trained_on, self._history.added)
-        self.forget(np.full(self._task.num_options, INHERITED_WEIGHT))
+        self.forget(np.full(self._task.num_options, self._factoring.inherited_weight))
         self._publish()
 
     def guidance(self) -> Arrays:
@@ -108,25 +104,23 @@ class NetworksCore(Stateful):
         surely = networks.paying(-float(ndtri(networks.learning.significance)))
         gain = np.divide(total * self._history.units().reward, count, where=surely, out=0 * total)
         pairs = {"features": rows.features, "option": rows.option, "count": weight}
-        pairs |= {
-            "completions": rows.completed[:, 0] * weight,
-            "changed": weight * ~unchanged(rows),
-        }
-        pairs["affordable"] = self._q_function.affordable(rows.features)[
-            np.arange(len(index)), rows.option
-        ]
+        pairs["completions"] = rows.completed[:, 0] * weight
+        pairs["changed"] = weight * ~unchanged(rows)
+        pairs["affordable"] = are_affordable(self._q_function.affordable, rows)
         pairs["advantage"] = (gain * ~networks.values.recovered)[rows.option]
         ends = {"pair": np.arange(len(index)), "next_features": rows.next_features, "count": weight}
         ends |= {"duration": rows.duration, "reward": rows.reward}
         return {"tries": pairs, "outcomes": ends, "totals": self._totals}
 
     def _next_round(self) -> int:
-        return self._trained_on + max(LEAST_NEWS, int(GROWTH * self._trained_on))
+        grown = int(self._factoring.round_growth * self._trained_on)
+        return self._trained_on + max(self._factoring.round_rows, grown)
 
     def _round(self) -> dict[str, float]:
         rng = np.random.default_rng([self._seed, self._rounds, *b"round"])
         self._rounds, old = self._rounds + 1, self._averages
-        share = max(self._networks.factoring.averaging, AVERAGED / (self._rounds + AVERAGED - 1))
+        part = self._factoring.averaged_part
+        share = max(self._factoring.averaging, part / (self._rounds + part - 1))
         losses = self._networks.train(self._q_function.by_intents, share, rng)
         self._averages = {k: old[k] + share * (x - old[k]) for k, x in self._weights().items()}
         self._publish()
@@ -145,6 +139,7 @@ class NetworksCore(Stateful):
                 "kind": "networks",
                 "threshold": networks.learning.threshold,
                 "significance": networks.learning.significance,
+                "direct_gain": self._factoring.direct_gain,
                 "recovered": networks.values.recovered,
                 "stuck": stuck,
                 "rarity": self._tries.rarity(),
@@ -152,10 +147,8 @@ class NetworksCore(Stateful):
                 "knows_rewards": history.rows.reward.any() and networks.planning.backups > 0,
             }
         )
-        q_function, recent = (
-            NetworkQFunction(plan, self._task, self._fixed),
-            history.newest(8 * LEAST_NEWS).features,
-        )
+        q_function = NetworkQFunction(plan, self._task, self._fixed)
+        recent = history.newest(8 * self._factoring.round_rows).features
         bonus = q_function.bonus(recent, q_function.chances(recent)[0]).max(axis=1)
         self._guidance = plan | {"detours": np.array(detour_scale(bonus, self._detours))}
         self.restored()

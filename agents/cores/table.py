@@ -8,6 +8,7 @@ from ...models.counts.tabular import PairTally
 from ...models.exploration.table import plan_for_episodes
 from ...models.interface import Classifier, weights_of
 from ...models.sets import learned_set
+from ...models.settings import Counting, Learning
 from ...models.values.table import TableValues
 from ...store.arrays import Arrays, Stateful, nest
 from ..messages import pack
@@ -31,13 +32,13 @@ class TableCore(Stateful):
         values: TableValues,
         classifier: Classifier | None,
         fixed: Affordances | None,
-        threshold: float,
-        replan_growth: float | None,
+        learning: Learning,
+        episodes: Counting | None,
     ) -> None:
-        """The set is `fixed`, or else the classifier's. `replan_growth` is for episodes only."""
+        """The set is `fixed`, or else the classifier's. `episodes` is None if there are none."""
         self._task, self._model, self._classifier = task, values, classifier
-        self._fixed, self._threshold = fixed, threshold
-        self._guide = None if replan_growth is None else Guide(self._plan, replan_growth)
+        self._fixed, self._learning, self._episodes = fixed, learning, episodes
+        self._guide = episodes and Guide(self._plan, episodes.replan_growth)
         self._tries = PairTally(task, width=1) if self._guide else None
         self._learned: Affordances | None = None
         self._guidance: Arrays = {}
@@ -84,16 +85,17 @@ class TableCore(Stateful):
         """What the other run lacks, such as a classifier, starts afresh."""
         learned = {k: x for k, x in arrays.items() if k.startswith(("model/", "classifier/"))}
         self.restore(self.save() | learned)
-        self._model.loosen()
+        self._model.loosen(self._learning.inherited_tries)
         if isinstance(self._classifier, PairTally):
-            self._classifier.loosen()
+            self._classifier.loosen(self._learning.inherited_tries)
 
     def restored(self) -> None:
         self._learned = None
 
     def _newest(self) -> Affordances:
         assert self._classifier is not None
-        self._learned = self._learned or learned_set(self._classifier, self._task, self._threshold)
+        if self._learned is None:
+            self._learned = learned_set(self._classifier, self._task, self._learning.threshold)
         return self._learned
 
     def _counted(self, batch: Experience) -> Transitions:
@@ -105,7 +107,7 @@ class TableCore(Stateful):
         return rows.rows(~batch.cut)
 
     def _plan(self) -> Arrays:
-        assert self._tries
-        affordances = self.affordances
-        plan = plan_for_episodes(self._model.solve(affordances), affordances, self._tries)
+        assert self._episodes and self._tries
+        affordances, sweeps = self.affordances, self._episodes.bonus_sweeps
+        plan = plan_for_episodes(self._model.solve(affordances), affordances, self._tries, sweeps)
         return plan.arrays() | {"kind": np.array("table")} | nest("set", pack(affordances))

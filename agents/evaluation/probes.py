@@ -3,18 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.simulator import Simulator
+from ...models.affordances.interface import are_affordable
 from ...models.interface import Arrays
 from ...store.logs import Row
 from ..policies.simulator import stored_q_function
 from .figures import joined
 from .players import Episode, Players
 from .rollouts import RolloutEvaluation
-
-PROBES = 0.2  # probing episodes for each that is scored
 
 
 class ProbingEvaluation(RolloutEvaluation):
@@ -27,20 +24,18 @@ class ProbingEvaluation(RolloutEvaluation):
         players: Players,
         episodes: int,
         seed: int,
+        probes: float,
         errors: Callable[[Arrays, Experience], Row] | None,
     ) -> None:
         super().__init__(simulator, players, episodes, seed)
         self._errors = errors
-        self._probes = self._seeds[: math.ceil(PROBES * episodes)]
+        self._probes = self._seeds[: math.ceil(probes * episodes)]
 
     def _examine(self, solution: Arrays, episodes: Sequence[Episode]) -> Row:
         probes = self._players.play(solution, self._probes, probing=True)
         drawn = _whole([probe.experience.rows(slice(1, None, 2)) for probe in probes])
-        affordable = stored_q_function(solution, self._simulator).affordable(drawn.features)
-        claimed, worked = (
-            affordable[np.arange(drawn.size), drawn.option],
-            drawn.completed.any(axis=1),
-        )
+        claimed = are_affordable(stored_q_function(solution, self._simulator).affordable, drawn)
+        worked = drawn.completed.any(axis=1)
         shares = {"affordance_precision": worked[claimed], "affordance_recall": claimed[worked]}
         row = {name: round(float(x.mean()), 6) for name, x in shares.items() if len(x)}
         played = _whole([episode.experience for episode in episodes])

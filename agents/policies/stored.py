@@ -7,14 +7,15 @@ from typing import Any
 from ...envs import UsageError
 from ...envs.simulators.discovered import Discovered
 from ...envs.simulators.simulator import Simulator
-from ...models import load_model
 from ...models.interface import Arrays
 from ...models.stored.interface import FeatureModel
 from ...models.stored.table import TableModel
 from ...store.domain import open_with, stored_domain
 from ...store.logs import read_log
+from ...store.migrations import CHOICES, kind_of
 from ...store.rundir import RunDir
 from ..planners.choices import complete
+from ..stored_model import load_model
 from .interface import Policy
 from .simulator import SimulatorPolicy
 from .table import TablePolicy, policy_arrays
@@ -35,7 +36,7 @@ def load_policy(
         objects: `env`, if the domain was an object of another process or its file has moved.
     """
     arrays = stored_policy(RunDir(Path(directory).expanduser()), best)
-    if "choice" in arrays:
+    if kind_of(arrays) == CHOICES:
         return TablePolicy(arrays, seed)
     simulator = stored_domain(open_with(directory, objects))
     assert isinstance(simulator, Simulator)

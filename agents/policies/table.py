@@ -4,6 +4,7 @@ import numpy as np
 
 from ...envs import Affordances, Domain
 from ...models.interface import Arrays
+from ...store.migrations import CHOICES
 from .interface import Policy
 
 
@@ -58,6 +59,7 @@ def policy_arrays(
     options, dynamics = np.unique(np.r_[choice, drawn.get("tied_options", choice)]), domain.dynamics
     chains = domain.chains(options)
     return {
+        "kind": np.array(CHOICES),
         "option_names": np.array(domain.option_names),
         "choice": choice,
         **drawn,

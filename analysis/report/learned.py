@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.registry import FACTORED
 from ...store.arrays import Arrays
+from ...store.migrations import kind_of
 from ...store.rundir import RunDir
 from ..accounts import accounts, classifier_accounts, features_in
 from ..runs import Run
@@ -58,7 +58,7 @@ def _section(title: str, run: Run, policy: Arrays, number: int) -> Section:
     if len(log):
         log = log[log["plan_affordances"] == str(policy["set_name"])]
     names, is_real = policy["option_names"].tolist(), "tries/option" in policy
-    sampled = run.config["model"] == FACTORED
+    sampled = kind_of(policy) == "networks"
     told = accounts(policy, sampled) if is_real else classifier_accounts(policy)
     where, changes = zip(*told, strict=True)
     columns: dict[str, Any] = {"Option": names, "Works where": where}

@@ -10,6 +10,7 @@ import numpy as np
 from ...envs import Domain, make_domain
 from ...envs.arguments import from_stored
 from ...envs.registry import is_built_in
+from ...store.migrations import CHOICES, kind_of
 from ...store.rundir import RunDir
 from ..grid import numbered_layout
 from .page import pack
@@ -25,7 +26,7 @@ def option_maps(runs: Mapping[str, Path]) -> list[dict[str, Any]]:
         run = RunDir(path)
         if size >= MAX_PAGE_CHARACTERS or not run.has_policy():
             continue
-        if "affordable_mask" in (policy := run.policy()):  # it is a table over numbered states
+        if kind_of(policy := run.policy()) == CHOICES:
             packed = pack(json.dumps(_map(run, policy), separators=(",", ":")))
             maps.append({"name": name, "packed": packed})
             size += len(packed)

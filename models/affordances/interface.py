@@ -5,8 +5,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ...envs.simulators.experience import Experience
+
 Affords = Callable[[np.ndarray], np.ndarray]
 """A fixed set: from states [N, F] to a mask [N, O]."""
+
+
+def are_affordable(affords: Affords, rows: Experience) -> np.ndarray:
+    """[N]: whether each row's option was in the set, in the state where it began."""
+    return affords(rows.features)[np.arange(rows.size), rows.option]
 
 
 class AffordanceModel(Protocol):

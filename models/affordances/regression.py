@@ -8,8 +8,6 @@ from ...store.arrays import Stateful
 from ..sets import threshold
 from ..settings import Counting
 
-ITERATIONS = 15  # of each fit, which goes on from the last
-
 
 class Regression(Stateful):
     """For each option, a logistic regression of completing some intent on the features' values.
@@ -75,7 +73,7 @@ class Regression(Stateful):
             loss = weight @ (np.logaddexp(0, logits) - target * logits)
             return loss + precision / 2 * flat @ flat, gradient + precision * flat
 
-        start, limit = self._weights.ravel(), {"maxiter": ITERATIONS}
+        start, limit = self._weights.ravel(), {"maxiter": self._counting.fit_iterations}
         found = minimize(objective, start, jac=True, method="L-BFGS-B", options=limit)
         self._weights = found.x.reshape(2, -1)
         self.restored()

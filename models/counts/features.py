@@ -14,7 +14,7 @@ from ..planning.q_function import patience_for
 from ..time_limits import at_horizon, censoring_weights
 from ..totals import unchanged
 from .sparse import Numbering
-from .tabular import INHERITED_TRIES, Tally
+from .tabular import Tally
 
 MOST_STATES, MOST_ARRIVALS = 2**24, 2**27  # so that a key with an option as well fits 64 bits
 GOES_ON, TERMINAL, TRUNCATED, CUT = range(4)
@@ -86,9 +86,9 @@ class FeatureCounts(Stateful):
         """Each try so far counts for `keep` [O], above 0, of what it did, so news weighs more."""
         self._scale(keep[self.pairs[1]])
 
-    def loosen(self) -> None:
-        """Keeps all means, but lets one new try outweigh all of a pair's earlier ones."""
-        self._scale(INHERITED_TRIES / np.maximum(self.record.sums[:, 0], INHERITED_TRIES))
+    def loosen(self, weight: float) -> None:
+        """Keeps all means, but makes each pair's tries count as `weight` tries at most."""
+        self._scale(weight / np.maximum(self.record.sums[:, 0], weight))
 
     def outcomes(self) -> Outcomes:
         """Corrected for the time limit, as `time_limits` explains."""

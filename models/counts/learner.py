@@ -65,7 +65,7 @@ class CountsLearner(Stateful):
         self.counts = FeatureCounts(task, learning.significance)
         self.classifier = Regression(task, learning.threshold, counting)
         self.contexts = ContextBonus(task, counting, exploration, learning.threshold)
-        self._pruned_bonus = counting.pruned_bonus
+        self._counting = counting
         self._recovered = np.zeros(0, np.int64)  # the keys of pairs that the actors' plan took back
 
     def update(self, batch: Experience, with_contexts: bool = True) -> dict[str, dict]:
@@ -91,7 +91,7 @@ class CountsLearner(Stateful):
             raise UsageError(
                 "The other run has seen features that are outside this domain's sizes."
             )
-        self.counts.loosen()
+        self.counts.loosen(self._learning.inherited_tries)
         for name, part in self._own_parts().items():
             part.restore(unnest(f"own_{name}", arrays))
         if self.values:
@@ -99,6 +99,8 @@ class CountsLearner(Stateful):
             self.values.forget(np.zeros(self.task.num_options))
         (state, option), record = self.counts.pairs, self.counts.record.sums
         self.contexts.add(self.counts.states.rows[state], option, *record.T[:2])
+        for _ in range(self._counting.first_fits):
+            self.fit()
 
     def fit(self) -> float:
         """Brings the classifier up to date, and returns its loss."""
@@ -208,8 +210,8 @@ class CountsLearner(Stateful):
         """What is untried may lie behind a pruned pair, but such a way counts for less."""
         state = self.counts.pairs[0]
         moves = outcomes.by_pair(outcomes.final != state[outcomes.pair], len(state)) > 0
-        share = np.where(survey.affordable, 1, self._pruned_bonus)[outcomes.pair]
+        share = np.where(survey.affordable, 1, self._counting.pruned_bonus)[outcomes.pair]
         ways = outcomes._replace(discount=outcomes.discount * share).where(moves[outcomes.pair])
         onward, (pairs, model) = np.zeros(len(state)), self.counts.model(ways)
-        onward[pairs] = onward_bonus(model, survey.best_bonus)
+        onward[pairs] = onward_bonus(model, survey.best_bonus, self._counting.bonus_sweeps)
         return onward

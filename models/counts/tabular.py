@@ -8,11 +8,6 @@ from ...store.arrays import Stateful
 from ..interface import Prediction, Training
 from ..planning.iteration import PartialModel, below_one
 
-UNTRIED = 0.88  # A(s, o, I) before any data: the σ(2) that the networks start from
-UNTRIED_WEIGHT = 2.0  # ... counts as this many pairs in an option's rate
-OPTION_WEIGHT = 0.5  # and an option's rate as this many tries in a pair's
-INHERITED_TRIES = 0.5  # what a pair's tries in another run count for
-
 
 class Tally(Stateful):
     """Sums of `width` numbers by integer key, with the keys kept sorted."""
@@ -48,11 +43,11 @@ class PairTally(Tally):
         """Of each row of `sums`, whose first column counts tries."""
         return self.keys
 
-    def loosen(self) -> None:
-        """Keeps all means, but lets one new try outweigh all of a pair's earlier ones."""
+    def loosen(self, weight: float) -> None:
+        """Keeps all means, but makes each pair's tries count as `weight` tries at most."""
         _, row = np.unique(self.pair_keys(), return_inverse=True)
         tries = np.bincount(row, self.sums[:, 0])[row]
-        self.sums *= (INHERITED_TRIES / np.maximum(tries, INHERITED_TRIES))[:, None]
+        self.sums *= (weight / np.maximum(tries, weight))[:, None]
 
 
 class TabularModel(PairTally):
@@ -110,6 +105,7 @@ class TabularClassifier(PairTally):
 
     def __init__(self, task: Task, training: Training) -> None:
         super().__init__(task, width=1 + task.intents.shape[1])
+        self._priors = training
 
     def update(self, batch: Transitions) -> dict[str, float]:
         completed = self.task.completed(batch).T
@@ -117,17 +113,16 @@ class TabularClassifier(PairTally):
         return {}
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
-        count = self.task.num_options
+        count, priors = self.task.num_options, self._priors
         (state, option), (tries, *completions) = np.divmod(self.keys, count), self.sums.T
-        pairs = np.bincount(option, minlength=count) + UNTRIED_WEIGHT
+        pairs = np.bincount(option, minlength=count) + priors.untried_weight
         untried, tried = np.zeros(count), np.zeros(len(state))
         for completed in completions:
-            rate = (
-                np.bincount(option, completed / tries, count) + UNTRIED_WEIGHT * UNTRIED
-            ) / pairs
+            rates = np.bincount(option, completed / tries, count)
+            rate = (rates + priors.untried_weight * priors.untried_chance) / pairs
             untried = np.maximum(untried, rate)
-            tried = np.maximum(tried, completed + OPTION_WEIGHT * rate[option])
-        tried /= tries + OPTION_WEIGHT
+            tried = np.maximum(tried, completed + priors.option_weight * rate[option])
+        tried /= tries + priors.option_weight
 
         leader = untried.argmax()  # no state's best option scores less than this one does there
         least = min(above, tried[option == leader].min(initial=untried[leader]))

@@ -8,12 +8,10 @@ from ..counts.sparse import cells_of
 from ..counts.tabular import Tally
 from ..settings import Counting
 
-MOST_PAIRED = 32  # with more features, only single ones make contexts
 
-
-def context_features(count: int) -> tuple[np.ndarray, ...]:
+def context_features(count: int, most_paired: int) -> tuple[np.ndarray, ...]:
     """The two features of each kind of context; the same twice for a single one."""
-    return np.triu_indices(count) if count <= MOST_PAIRED else np.diag_indices(count)
+    return np.triu_indices(count) if count <= most_paired else np.diag_indices(count)
 
 
 class ContextBonus(Stateful):
@@ -24,17 +22,20 @@ class ContextBonus(Stateful):
     two values first meet.
     """
 
-    STATE = ("_tries", "_has_worked", "_pruned_bonus", "_exploration", "_k")
+    STATE = ("_tries", "_has_worked", "_pruned_bonus", "_exploration", "_k", "_paired")
+    OPTIONAL = ("_paired",)
 
     def __init__(self, task: FeatureTask, counting: Counting, exploration: float, k: float) -> None:
         """`k` is the threshold of the affordance set."""
-        count, self._options = len(task.sizes), task.num_options
+        self._options, self._paired = task.num_options, counting.paired_features
         self._offsets, self._values = task.offsets, sum(task.sizes)
-        self._pairs = context_features(count)
-        self.width = len(self._pairs[0])
-        self._pruned_bonus, self._exploration = counting.pruned_bonus, exploration
-        self._k = k
+        self._pruned_bonus, self._exploration, self._k = counting.pruned_bonus, exploration, k
         self.clear()
+        self.restored()
+
+    def restored(self) -> None:
+        self._pairs = context_features(len(self._offsets), self._paired)
+        self.width = len(self._pairs[0])
 
     def add(
         self, states: np.ndarray, option: np.ndarray, tries: np.ndarray, completions: np.ndarray

@@ -9,7 +9,9 @@ from ..planning.solved import Solved
 from .routes import onward_bonus
 
 
-def plan_for_episodes(solved: Solved, affordances: Affordances, tried: PairTally) -> CountsPlan:
+def plan_for_episodes(
+    solved: Solved, affordances: Affordances, tried: PairTally, sweeps: int
+) -> CountsPlan:
     """Puts a table's values into the form that a simulator's actors go by.
 
     It covers the states in which options were `tried`. In the others, the set says enough.
@@ -28,7 +30,7 @@ def plan_for_episodes(solved: Solved, affordances: Affordances, tried: PairTally
         bonus = np.ones(tried.task.num_states)
         bonus[ids] = (affordable / np.sqrt(1 + tries)).max(axis=1)
         moves = prediction.probability(known, solved.state[known]) < 1 - 1e-9
-        onward[cells] = onward_bonus(prediction.model, bonus)[known] * moves
+        onward[cells] = onward_bonus(prediction.model, bonus, sweeps)[known] * moves
     keys = np.flatnonzero((tries > 0) | ~np.isnan(value))
     pairs = Pairs.unplanned(keys, tries.take(keys), np.zeros(len(keys)))
     pairs = pairs._replace(value=value.take(keys), onward=onward.take(keys))

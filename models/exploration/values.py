@@ -32,11 +32,6 @@ class ValueTries(Stateful):
         return (worth / (1 + self._by_value)).astype(np.float32)
 
 
-def bonus_by_values(rarity: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """[N, O]: the mean `ValueTries.rarity` of the states' numbered `values` [N, F]."""
-    return rarity[values].mean(axis=1)
-
-
 def detour_scale(bonus: np.ndarray, share: float) -> float:
     """The c for which the chances min(1, c · bonus) have the mean `share`, in states like these."""
     bonus = np.sort(bonus[bonus > 0])[::-1]

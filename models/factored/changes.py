@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-LARGEST_CHANGE = 4
 _INERTIA = 4.0  # the first logit of staying the same
 _LIMIT = 30.0  # on logits, so that their exponentials are finite
 
@@ -30,6 +29,7 @@ class _Group(NamedTuple):
     """The features of one size, which are worked on together with the batch last."""
 
     size: int
+    steps: np.ndarray  # the changes that it has a move for
     members: np.ndarray  # [G]
     logits: jax.Array  # [moves, G, B]
     readout: jax.Array  # [moves, G, D]
@@ -37,7 +37,7 @@ class _Group(NamedTuple):
 
     def odds(self, logits: jax.Array, before: jax.Array) -> tuple[Any, jax.Array]:
         """Each move's result and odds, from its logit [moves, ...] and the values [...]."""
-        amount = np.append(np.arange(self.size), _steps(self.size)).astype(np.int32)
+        amount = np.append(np.arange(self.size), self.steps).astype(np.int32)
         is_change, spread = np.arange(len(amount)) >= self.size, (-1,) + (1,) * before.ndim
         value = amount.reshape(spread) + is_change.reshape(spread) * before
         possible = (value >= 0) & (value < self.size)
@@ -45,18 +45,16 @@ class _Group(NamedTuple):
 
 
 class Changes:
-    def __init__(self, sizes: Sequence[int]) -> None:
+    def __init__(self, sizes: Sequence[int], largest_change: int) -> None:
         self._groups = {size: np.flatnonzero(np.equal(sizes, size)) for size in sorted(set(sizes))}
-        self._order, self._offsets = (
-            np.argsort(np.concatenate(list(self._groups.values()))),
-            np.cumsum(sizes) - sizes,
-        )
-        self.first_logits = np.concatenate(
-            [
-                np.repeat(np.append(np.zeros(size), _INERTIA * (_steps(size) == 0)), len(members))
-                for size, members in self._groups.items()
-            ]
-        ).astype(np.float32)
+        self._steps = {size: _steps(size, largest_change) for size in self._groups}
+        self._order = np.argsort(np.concatenate(list(self._groups.values())))
+        self._offsets = np.cumsum(sizes) - sizes
+        first = [
+            np.append(np.zeros(size), _INERTIA * (self._steps[size] == 0)).repeat(len(members))
+            for size, members in self._groups.items()
+        ]
+        self.first_logits = np.concatenate(first).astype(np.float32)
 
     def log_probability(
         self, moves: Moves, before: jax.Array, after: jax.Array
@@ -69,9 +67,8 @@ class Changes:
             effects = group.embedding.swapaxes(1, 2) @ (1.0 * new - old)
             given = summary + jnp.tensordot(np.tri(len(effects), k=-1, dtype="f4"), effects, 1)
             summary += effects.sum(axis=0)
-            logits = group.logits + (group.readout.swapaxes(0, 1) @ jax.nn.relu(given)).swapaxes(
-                0, 1
-            )
+            added = group.readout.swapaxes(0, 1) @ jax.nn.relu(given)
+            logits = group.logits + added.swapaxes(0, 1)
             value, odds = group.odds(logits, before.T[group.members])
             right = (odds * (value == after.T[group.members])).sum(axis=0)
             parts.append(jnp.log(right / odds.sum(axis=0)))
@@ -103,13 +100,13 @@ class Changes:
     def _split(self, moves: Moves) -> Iterator[_Group]:
         start = 0
         for size, members in self._groups.items():
-            shape = size + len(_steps(size)), len(members), -1
+            shape = size + len(self._steps[size]), len(members), -1
             own = slice(start, start := start + shape[0] * shape[1])
             logits, readout = moves.logits[own].reshape(shape), moves.readout[own].reshape(shape)
             embedding = moves.embedding[self._offsets[members, None] + np.arange(size)]
-            yield _Group(size, members, logits, readout, embedding)
+            yield _Group(size, self._steps[size], members, logits, readout, embedding)
 
 
-def _steps(size: int) -> np.ndarray:
-    reach = min((size - 1) // 2, LARGEST_CHANGE)
+def _steps(size: int, largest: int) -> np.ndarray:
+    reach = min((size - 1) // 2, largest)
     return np.arange(-reach, reach + 1)

@@ -1,30 +1,23 @@
 """The affordance classifier of Section 5.2, as a network over features."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import haiku as hk
 import jax
-import numpy as np
 
-from ..interface import Training
 from ..losses import affordance_loss
 from ..networks.optimizers import Terms
 from ..totals import unchanged
 from .history import Balanced
-from .networks import FeatureNetwork, HaikuLayers, of_option
-from .perceptron import Thermometer, option_odds
+from .networks import FeatureNetwork, of_option
+from .perceptron import option_odds
 
 
 class FeatureClassifier(FeatureNetwork):
     """Gives `option_odds`, for all options at once."""
 
-    def __init__(
-        self, sizes: Sequence[int], options: int, training: Training, hidden: Sequence[int]
-    ) -> None:
-        code, inputs = Thermometer(sizes), (np.zeros((1, len(sizes)), np.int32),)
-        layers = HaikuLayers(hidden, training.seed)
-        super().__init__(lambda x: option_odds(layers, options, code(x)), inputs, training)
+    def forward(self, features: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return option_odds(self.layers, self.options, self.code(features), self.training.optimism)
 
     def batch(self, drawn: Balanced) -> Any:
         rows = drawn.rows

@@ -20,7 +20,7 @@ class ModelErrors:
     """Single outcomes hold the world's own chance, so even a true model would not score zero."""
 
     def __init__(self, task: FeatureTask, training: Training, factoring: Factoring) -> None:
-        self._task, self._model = task, FactoredModel(task, training, factoring.hidden)
+        self._task, self._model = task, FactoredModel(task, training, factoring)
         self._expected = jax.jit(self._expect)
 
     def __call__(self, plan: Arrays, rows: Experience) -> dict[str, float]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...envs.simulators.experience import FeatureTask
 from ...store.arrays import Stateful
-from ..affordances.interface import Affords
+from ..affordances.interface import Affords, are_affordable
 from ..affordances.recovery import pays
 from ..interface import Training
 from ..registry import FITTED
@@ -15,13 +15,8 @@ from ..settings import Factoring, Learning, Planning
 from .classifier import FeatureClassifier
 from .history import History, Rows, Units
 from .model import FactoredModel
-from .rollouts import BRANCHES, ModelRollouts
+from .rollouts import ModelRollouts
 from .values import Advantages, Backups, Horizon, OptionValues
-
-# The weight of `sparsity` against the summed loss of all real rows, for each bit of the input: the
-# more there are, the fewer of them matter. That of the values is also for each unit of discount
-# that an option costs, as a larger one would hide the gaps between them.
-CLASSIFIER_PRIOR, MODEL_PRIOR, VALUE_PRIOR = 0.003, 0.013, 0.04
 
 
 class Networks(Stateful):
@@ -43,24 +38,22 @@ class Networks(Stateful):
         fixed: Affords | None,
     ) -> None:
         """The affordance set is `fixed`, or the classifier's if that is None."""
-        self.task, self.learning, self.planning, self.factoring = (
-            task,
-            learning,
-            planning,
-            factoring,
-        )
-        shape, hidden = (task.sizes, task.num_options), factoring.hidden
-        self._rows = factoring.updates * training.batch_size
+        self.task, self.learning = task, learning
+        self.planning, self.factoring = planning, factoring
+        shape, batch = (task.sizes, task.num_options), training.batch_size
+        self._rows = factoring.updates * batch
         self.history = History(task, factoring.history, learning.significance)
-        self.chances = FeatureClassifier(*shape, training, hidden)
-        self.model = FactoredModel(task, training, hidden) if planning.planner == FITTED else None
-        states = max(training.batch_size // BRANCHES, 1) if self.model else training.batch_size
+        self.chances = FeatureClassifier(*shape, training, factoring)
+        is_fitted = planning.planner == FITTED
+        self.model = FactoredModel(task, training, factoring) if is_fitted else None
+        states = max(batch // factoring.branches, 1) if is_fitted else batch
         rate = factoring.value_rate * training.learning_rate
         slower = replace(training, learning_rate=rate, batch_size=states)
         horizon = Horizon(task.discount, planning.option_discount, factoring.action_gap)
         allowed = 0.0 if learning.affordances == EVERYTHING else fixed or learning.threshold
-        self.values = OptionValues(*shape, slower, hidden, horizon, self.chances, allowed)
-        self._rollouts = self.model and ModelRollouts(self.model, self.values, planning.depth)
+        self.values = OptionValues(*shape, slower, factoring, horizon, self.chances, allowed)
+        depth = planning.depth
+        self._rollouts = self.model and ModelRollouts(self.model, self.values, depth, factoring)
         self._prunes = not fixed and learning.threshold > 0
         # By option, of pruned rows that seem to pay: their number, advantages and squares of these.
         self.advantages = np.zeros((3, task.num_options))
@@ -72,24 +65,25 @@ class Networks(Stateful):
 
         `share` is the weight of this round in running averages.
         """
-        history = self.history
+        history, factoring = self.history, self.factoring
         bits, units = sum(self.task.sizes) - len(self.task.sizes), history.units()
-        prior = self.factoring.sparsity * bits / history.rows.size
+        # The more bits the input has, the fewer of them matter. Losses are means over the rows.
+        prior = factoring.sparsity * bits / history.rows.size
         drawn, transitions = history.tries().balanced(self._rows, rng), history.transitions()
         batch = self.chances.batch(drawn)
-        losses = self.chances.fit(batch, drawn.weights, CLASSIFIER_PRIOR * prior)
+        losses = self.chances.fit(batch, drawn.weights, factoring.classifier_prior * prior)
         if not transitions.weights.any():
             return losses
         if self.model is not None:
             rows = transitions.balanced(2 * self._rows, rng).rows
-            inside = affordable(rows.features)[np.arange(rows.size), rows.option]
+            inside = are_affordable(affordable, rows)
             kept = np.argsort(~inside, kind="stable")[: self._rows]
             batch = self.model.batch(rows.rows(kept), units)
-            losses |= self.model.fit(batch, inside[kept], MODEL_PRIOR * prior)
+            losses |= self.model.fit(batch, inside[kept], factoring.model_prior * prior)
         if self.planning.backups:
             backups = self._backups(transitions, units, share, rng)
-            cost = 1 - self.values.horizon.after(1)
-            strength = VALUE_PRIOR * cost * prior * (self.model is None)
+            cost = 1 - self.values.horizon.after(1)  # a larger prior would hide the action gaps
+            strength = factoring.value_prior * cost * prior * (self.model is None)
             losses |= self.values.fit(backups, np.ones(len(backups.option), bool), strength)
         return losses
 
@@ -106,7 +100,7 @@ class Networks(Stateful):
         """For one step of fitted value iteration, or of Q-learning."""
         count = self.planning.backups
         rows = transitions.uniform(count, rng)
-        starts = rows.features[: max(count // (BRANCHES * self.planning.depth), 1)]
+        starts = rows.features[: self._rollouts.starts_for(count) if self._rollouts else 0]
         if self._rollouts and not self._prunes:
             backups = self._rollouts.backups(starts, units, rng)
         else:
@@ -115,7 +109,8 @@ class Networks(Stateful):
             if self._rollouts:
                 real, backups = backups, self._rollouts.backups(starts, units, rng)
                 pruned = np.flatnonzero(advantages.pruned)[: len(backups.option) // 2]
-                option, target = (x[pruned].repeat(BRANCHES, axis=1) for x in real[1:])
+                branches = self.factoring.branches
+                option, target = (x[pruned].repeat(branches, axis=1) for x in real[1:])
                 both = zip(backups, (real.features[pruned], option, target), strict=True)
                 backups = Backups(*map(np.concatenate, both))
         order = rng.permutation(len(backups.option))

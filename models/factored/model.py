@@ -1,6 +1,5 @@
 """The factored option model: ending, next features, duration and reward, trained on Eq. 5."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import haiku as hk
@@ -14,12 +13,12 @@ from ..interface import Training
 from ..losses import masked_mean
 from ..networks.optimizers import Terms
 from ..planning.iteration import below_one
+from ..settings import Factoring
 from .changes import Changes, Moves
 from .history import Units
-from .networks import FeatureNetwork, HaikuLayers
-from .perceptron import GAIN, Thermometer, torso
+from .networks import FeatureNetwork
+from .perceptron import torso
 
-SUMMARY = 16  # the numbers that tell each feature of the changes before it
 _RARELY = -4.0  # the first log-odds of an ending
 
 
@@ -51,17 +50,16 @@ class FactoredModel(FeatureNetwork):
     have outcomes of their own.
     """
 
-    def __init__(self, task: FeatureTask, training: Training, hidden: Sequence[int]) -> None:
-        sizes, self._task, self._layers = task.sizes, task, HaikuLayers(hidden, training.seed)
-        self.changes, self._code = Changes(sizes), Thermometer(sizes)
-        inputs = np.zeros((1, len(sizes)), np.int32), np.zeros(1, np.int32), np.zeros(1, bool)
-        super().__init__(self._expect, inputs, training)
+    def __init__(self, task: FeatureTask, training: Training, factoring: Factoring) -> None:
+        self._discount, self._summary = below_one(task.discount), factoring.summary_width
+        self.changes = Changes(task.sizes, factoring.largest_change)
+        super().__init__(task.sizes, task.num_options, training, factoring)
+
+    def inputs(self) -> tuple[np.ndarray, ...]:
+        return *super().inputs(), np.zeros(1, np.int32), np.zeros(1, bool)
 
     def batch(self, rows: Experience, units: Units) -> Any:
-        given, discount = (
-            (rows.features, rows.option, rows.completed.any(axis=1)),
-            below_one(self._task.discount),
-        )
+        given, discount = (rows.features, rows.option, rows.completed.any(axis=1)), self._discount
         # An option that gives no action must cost some time, or it would be worth the state itself.
         steps = (1 - discount ** np.maximum(rows.duration, 1.0)) / (1 - discount)
         discounted = np.c_[steps, rows.discounted_reward] / units
@@ -100,47 +98,43 @@ class FactoredModel(FeatureNetwork):
         self, expected: Expectation, before: Any, ended: Any, after: jax.Array, summary: jax.Array
     ) -> Outcome:
         steps, reward = (expected.base + jax.nn.relu(summary) @ expected.by_changes).T
-        reward += (self._code(after) - self._code(before)) @ expected.worth
+        reward += (self.code(after) - self.code(before)) @ expected.worth
         return Outcome(after, steps, jnp.asarray(jnp.where(ended, expected.last_reward, reward)))
 
-    def _expect(self, features: jax.Array, option: jax.Array, completed: jax.Array) -> Expectation:
-        layers, cases, first = self._layers, 2 * self._task.num_options, self.changes.first_logits
-        case, code, table = 2 * option + completed, self._code(features), layers.table
+    def forward(self, features: jax.Array, option: jax.Array, completed: jax.Array) -> Expectation:
+        layers, cases, first = self.layers, 2 * self.options, self.changes.first_logits
+        gain, summary = layers.gain, self._summary
+        case, code, table = 2 * option + completed, self.code(features), layers.table
         own = table("embed", "embeddings", cases, layers.hidden[0], scale=0.5)[case]
         hidden = torso(layers, code, own)
         with hk.name_scope("direct"):  # as a look-up: with hundreds of cases a product is slow
             by_case = table("", "w", cases, len(first))[case] + table("", "b", len(first))
-        with hk.name_scope(
-            "changes"
-        ):  # with the batch last: XLA is very slow to turn a layer round
-            w, b = (
-                table("", "w", hidden.shape[1], len(first)),
-                table("", "b", len(first), mean=first),
-            )
-        embedding = table("values", "embeddings", sum(self._task.sizes), SUMMARY, scale=0.5)
+        with hk.name_scope("changes"):  # with the batch last: XLA is very slow to transpose a layer
+            w = table("", "w", hidden.shape[1], len(first))
+            b = table("", "b", len(first), mean=first)
+        embedding = table("values", "embeddings", sum(self.sizes), summary, scale=0.5)
         moves = Moves(
-            w.T @ hidden.T + (b + GAIN * by_case).T,
-            layers.linear("summary", SUMMARY, hidden),
+            w.T @ hidden.T + (b + gain * by_case).T,
+            layers.linear("summary", summary, hidden),
             embedding,
-            GAIN * table("readout", "w", len(first), SUMMARY),
+            gain * table("readout", "w", len(first), summary),
         )
         last_moves = moves._replace(
-            logits=moves.logits + GAIN * table("last", "logits", len(first), 1),
-            summary=layers.linear("last_summary", SUMMARY, hidden),
+            logits=moves.logits + gain * table("last", "logits", len(first), 1),
+            summary=layers.linear("last_summary", summary, hidden),
         )
         plain = jnp.concatenate([jax.nn.one_hot(case, cases), code], axis=1)
         scalars = layers.linear("scalars", 4, hidden, np.array([0, _RARELY, 0, 0]))
-        steps, ending, last, reward = (
-            scalars + GAIN * layers.linear("direct_scalars", 4, plain, 0)
-        ).T
+        scalars += gain * layers.linear("direct_scalars", 4, plain, 0)
+        steps, ending, last, reward = scalars.T
         return Expectation(
             moves,
             last_moves,
             ending,
             last,
             jnp.stack([steps, reward], axis=1),
-            GAIN * table("", "worth", code.shape[1]),
-            table("by_changes", "w", SUMMARY, 2),
+            gain * table("", "worth", code.shape[1]),
+            table("by_changes", "w", summary, 2),
             layers.linear("undiscounted", 2, hidden, 0),
         )
 
@@ -148,6 +142,5 @@ class FactoredModel(FeatureNetwork):
 def _moves(expected: Expectation, ended: Any) -> Moves:
     ended, usual, last = jnp.reshape(ended, -1), expected.moves, expected.last_moves
     logits = jnp.where(ended, last.logits, usual.logits)
-    return usual._replace(
-        logits=logits, summary=jnp.where(ended[:, None], last.summary, usual.summary)
-    )
+    summary = jnp.where(ended[:, None], last.summary, usual.summary)
+    return usual._replace(logits=logits, summary=summary)

@@ -17,7 +17,8 @@ from ...store.arrays import Arrays, Stateful
 from ..interface import Training
 from ..networks.optimizers import Terms
 from ..networks.trainer import Trainer
-from .perceptron import GAIN
+from ..settings import Factoring
+from .perceptron import Thermometer
 
 ROWS_PER_CALL = 2000
 
@@ -26,8 +27,9 @@ class HaikuLayers:
     """`perceptron.Layers` that make Haiku's modules. First weights are drawn in NumPy, as JAX would
     take seconds to compile that."""
 
-    def __init__(self, hidden: Sequence[int], seed: int) -> None:
-        self.hidden, self._rng = hidden, np.random.default_rng([seed, *b"layers"])
+    def __init__(self, factoring: Factoring, seed: int) -> None:
+        self.hidden: Sequence[int] = factoring.hidden
+        self.gain, self._rng = factoring.direct_gain, np.random.default_rng([seed, *b"layers"])
 
     def linear(self, name: str, width: int, inputs: Any, start: Any = None) -> Any:
         size = inputs.shape[-1]
@@ -64,10 +66,10 @@ def _first_weights(function: Callable[..., Any], inputs: tuple[np.ndarray, ...])
     return dict(params)
 
 
-def sparsity(params: hk.Params) -> Any:
+def sparsity(params: hk.Params, gain: float) -> Any:
     """An L1 prior: most options depend on few features."""
     weights = {name: abs(layer["w"]).sum() for name, layer in params.items() if "w" in layer}
-    return sum(x * (GAIN if "direct" in name else 1) for name, x in weights.items())
+    return sum(x * (gain if "direct" in name else 1) for name, x in weights.items())
 
 
 def of_option(outputs: jax.Array, option: jax.Array) -> jax.Array:
@@ -79,16 +81,19 @@ def of_option(outputs: jax.Array, option: jax.Array) -> jax.Array:
 
 
 class FeatureNetwork(Stateful):
-    """A Haiku function, its weights, and their training on a `loss` plus the prior."""
+    """A `forward` function of features, and the training of its weights on `loss` and a prior."""
 
     MERGED = ("_trainer",)
 
+    forward: Callable[..., Any]
+
     def __init__(
-        self, function: Callable[..., Any], inputs: tuple[np.ndarray, ...], training: Training
+        self, sizes: Sequence[int], options: int, training: Training, factoring: Factoring
     ) -> None:
-        """`inputs` have the shapes and types that the function takes."""
-        self.apply = hk.without_apply_rng(hk.transform(function)).apply
-        init = partial(_first_weights, function, inputs)
+        self.sizes, self.options, self.training = sizes, options, training
+        self.code, self.layers = Thermometer(sizes), HaikuLayers(factoring, training.seed)
+        self.apply = hk.without_apply_rng(hk.transform(self.forward)).apply
+        init = partial(_first_weights, self.forward, self.inputs())
         optimizer = optax.adam(training.learning_rate)
         self._trainer = Trainer(init, self._terms, optimizer, training.batch_size, ROWS_PER_CALL)
 
@@ -105,6 +110,10 @@ class FeatureNetwork(Stateful):
             )
         super().restore(own | arrays)
 
+    def inputs(self) -> tuple[np.ndarray, ...]:
+        """Arrays of the shapes and types that `forward` takes."""
+        return (np.zeros((1, len(self.sizes)), np.int32),)
+
     def loss(self, params: hk.Params, batch: Any, mask: jax.Array) -> Terms:
         raise NotImplementedError
 
@@ -118,4 +127,6 @@ class FeatureNetwork(Stateful):
 
     def _terms(self, params: hk.Params, rows: Any, mask: jax.Array) -> Terms:
         batch, prior = rows
-        return self.loss(params, batch, mask) | {"_prior": prior[0] * sparsity(params)}
+        return self.loss(params, batch, mask) | {
+            "_prior": prior[0] * sparsity(params, self.layers.gain)
+        }

@@ -8,9 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..interface import OPTIMISM, Arrays
-
-GAIN = 4.0  # on the paths that skip the hidden layers, so that they learn first
+from ..interface import Arrays
 
 
 class Thermometer:
@@ -32,6 +30,7 @@ class Layers(Protocol):
     """What the functions below are written in."""
 
     hidden: Sequence[int]
+    gain: float  # on the paths that skip the hidden layers
 
     def linear(self, name: str, width: int, inputs: Any, start: Any = None) -> Any:
         """With a `start`, the output is that at first, whatever the input."""
@@ -43,8 +42,8 @@ class Layers(Protocol):
 class SavedLayers:
     """`Layers` in NumPy, from weights as they are saved."""
 
-    def __init__(self, weights: Arrays) -> None:
-        self._weights = weights
+    def __init__(self, weights: Arrays, gain: float) -> None:
+        self._weights, self.gain = weights, gain
         names = (f"weights/hidden_{layer}/b" for layer in range(len(weights)))
         self.hidden: Sequence[int] = [len(weights[name]) for name in names if name in weights]
 
@@ -67,18 +66,16 @@ def option_values(layers: Layers, options: int, code: Any) -> Any:
     return _per_option(layers, options, code, torso(layers, code), 0.0)
 
 
-def option_odds(layers: Layers, options: int, code: Any) -> tuple[Any, Any]:
+def option_odds(layers: Layers, options: int, code: Any, start: float = 0.0) -> tuple[Any, Any]:
     """Both [B, O]: the log-odds of completing an intent, and that a first try changes nothing."""
     hidden = torso(layers, code)
-    stays = layers.linear("stays", options, hidden, OPTIMISM)
-    stays += GAIN * layers.linear("direct_stays", options, code, 0.0)
-    return _per_option(layers, options, code, hidden, OPTIMISM), stays
+    stays = layers.linear("stays", options, hidden, start)
+    stays += layers.gain * layers.linear("direct_stays", options, code, 0.0)
+    return _per_option(layers, options, code, hidden, start), stays
 
 
 def _per_option(layers: Layers, options: int, code: Any, hidden: Any, start: float) -> Any:
     """A part of each option's own, one that all share, and a linear path past the hidden layers."""
-    own, shared = (
-        layers.linear("own", options, hidden, start),
-        layers.linear("shared", 1, hidden, 0),
-    )
-    return own + shared + GAIN * layers.linear("direct", options, code, 0.0)
+    own = layers.linear("own", options, hidden, start)
+    shared = layers.linear("shared", 1, hidden, 0)
+    return own + shared + layers.gain * layers.linear("direct", options, code, 0.0)

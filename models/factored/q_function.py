@@ -7,7 +7,6 @@ from scipy.special import expit
 
 from ...envs.simulators.experience import Features, FeatureTask
 from ..affordances.interface import Affords
-from ..exploration.values import bonus_by_values
 from ..interface import Arrays, unnest
 from ..planning.q_function import ActionValues, patience_for
 from ..sets import threshold
@@ -23,15 +22,12 @@ class NetworkQFunction:
     def __init__(self, plan: Arrays, task: FeatureTask, fixed: Affords | None) -> None:
         """The set is `fixed`, or the classifier's if that is None."""
         self._plan, self._task, self._fixed = plan, task, fixed
-        self._code, self._offsets, self._k = (
-            Thermometer(task.sizes),
-            task.offsets,
-            float(plan["threshold"]),
-        )
+        self._code, self._offsets = Thermometer(task.sizes), task.offsets
+        self._k = float(plan["threshold"])
         self._looked_up = lru_cache(KEPT_STATES)(self._look_up)
-        self._classifier, self._values = (
-            SavedLayers(unnest(x, plan)) for x in ("chances", "values")
-        )
+        gain = float(plan.get("direct_gain", 4.0))  # as it was in plans that do not state it
+        self._classifier = SavedLayers(unnest("chances", plan), gain)
+        self._values = SavedLayers(unnest("values", plan), gain)
 
     def chances(self, states: np.ndarray) -> np.ndarray:
         """[2, N, O]: of completing an intent, and that a first try changes nothing."""
@@ -46,13 +42,12 @@ class NetworkQFunction:
         return self._with_recovered(self.by_intents(states), self._q(states))
 
     def bonus(self, states: np.ndarray, chance: np.ndarray) -> np.ndarray:
-        """[N, O]. Outside a learned set, a near miss comes first."""
-        bonus = bonus_by_values(self._plan["rarity"], states + self._offsets)
+        """[N, O]: the mean rarity of a state's values. A pruned pair gets less, by its chance."""
+        bonus = self._plan["rarity"][states + self._offsets].mean(axis=1)
         if self._fixed:
             return bonus * self._fixed(states)
-        return (
-            bonus * np.clip(chance / self._k, self._plan["pruned_bonus"], 1) if self._k else bonus
-        )
+        share = np.clip(chance / self._k, self._plan["pruned_bonus"], 1) if self._k else 1
+        return bonus * share
 
     def at(self, features: Features) -> ActionValues:
         return self._looked_up(features)
@@ -66,17 +61,8 @@ class NetworkQFunction:
         patience = patience_for(stays[0], float(plan["significance"]))
         detour = float(plan["detours"] * bonus.max())
         informed = bool(plan["knows_rewards"])
-        return ActionValues(
-            affordable,
-            value,
-            chance[0] * informed,
-            patience,
-            plan["stuck"],
-            bonus,
-            None,
-            informed,
-            detour,
-        )
+        ties, stuck = chance[0] * informed, plan["stuck"]
+        return ActionValues(affordable, value, ties, patience, stuck, bonus, None, informed, detour)
 
     def _q(self, states: np.ndarray) -> np.ndarray:
         return option_values(self._values, self._task.num_options, self._code(states))

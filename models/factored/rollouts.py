@@ -7,13 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from ..settings import Factoring
 from .history import Units
 from .model import FactoredModel
 from .networks import of_option
 from .values import Backups, OptionValues, Survey
-
-BRANCHES = 4  # options backed up in each state: the best, and others that are affordable
-GREEDY_SHARE = 0.5  # how often a run goes on with the best of them
 
 
 class ModelRollouts:
@@ -25,34 +23,40 @@ class ModelRollouts:
         model: FactoredModel,
         values: OptionValues,
         depth: int,
+        factoring: Factoring,
         goal: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
         """With a `goal`, which tells the states [N, F] that meet it, only arriving there pays."""
         self._model, self._values, self._depth, self._goal = model, values, depth, goal
+        self._branches, self._greedy_share = factoring.branches, factoring.greedy_share
         self._compiled = jax.jit(self._runs)
+
+    def starts_for(self, backups: int) -> int:
+        """How many rollouts make about that many backups."""
+        return max(backups // (self._branches * self._depth), 1)
 
     def backups(self, starts: np.ndarray, units: Units, rng: np.random.Generator) -> Backups:
         """For `depth` states on a run from each of the `starts`."""
         widths = {"features": starts.shape[1], "options": 1, "greedy": 1, "completed": 1}
-        draws = {
-            k: rng.random((self._depth, len(starts), n), np.float32) for k, n in widths.items()
-        }
+        shape = self._depth, len(starts)
+        draws = {name: rng.random((*shape, n), np.float32) for name, n in widths.items()}
         weights = self._values.weights, self._model.params
         found = self._compiled(weights, starts, draws, np.float32(units.duration))
         return Backups(*(np.concatenate(np.asarray(column)) for column in found))
 
     def _runs(self, weights: Any, starts: jax.Array, draws: Any, unit: jax.Array) -> Backups:
+        branches, share = self._branches, self._greedy_share
         first = starts, self._values.survey(weights[0], starts)
 
         def step(here: Any, draw: dict[str, jax.Array]) -> tuple[Any, Backups]:
             features, survey = here
-            option = _branches(survey, draw["options"])
+            option = _branches(survey, draw["options"], branches)
             completed = draw["completed"] < of_option(survey.chance, option)
-            before, luck = (jnp.repeat(x, BRANCHES, axis=0) for x in (features, draw["features"]))
+            before, luck = (jnp.repeat(x, branches, axis=0) for x in (features, draw["features"]))
             target, goes_on, there = self._back_up(
                 weights, before, option.ravel(), completed.ravel(), luck, unit
             )
-            taken = BRANCHES * jnp.arange(len(starts)) + (draw["greedy"][:, 0] > GREEDY_SHARE)
+            taken = branches * jnp.arange(len(starts)) + (draw["greedy"][:, 0] > share)
             alive = goes_on[taken] > 0.5  # or else the run starts again
             there = jax.tree.map(lambda x, y: jnp.where(alive, x[taken].T, y.T).T, there, first)
             own, best = of_option(survey.q, option), survey.value[:, None]
@@ -89,10 +93,10 @@ class ModelRollouts:
         return target, goes_on * ~met, (after, there)
 
 
-def _branches(survey: Survey, uniform: jax.Array) -> jax.Array:
-    """The best option, and others spread evenly over the affordable ones [B, BRANCHES]."""
+def _branches(survey: Survey, uniform: jax.Array, branches: int) -> jax.Array:
+    """The best option, and others spread evenly over the affordable ones [B, branches]."""
     so_far = jnp.cumsum(survey.affordable.astype(np.float32), axis=1)
-    places = (uniform + np.arange(BRANCHES - 1) / (BRANCHES - 1)) % 1 * so_far[:, -1:]
+    places = (uniform + np.arange(branches - 1) / (branches - 1)) % 1 * so_far[:, -1:]
     others = (so_far[:, None, :] <= places[:, :, None]).sum(axis=2)
     best = (survey.q + jnp.log(survey.affordable)).argmax(axis=1)
     return jnp.concatenate([best[:, None], others], axis=1)

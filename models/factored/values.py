@@ -14,11 +14,12 @@ from ..interface import Training
 from ..losses import masked_mean
 from ..networks.optimizers import Terms
 from ..sets import threshold
+from ..settings import Factoring
 from ..totals import unchanged
 from .classifier import FeatureClassifier
 from .history import Units
-from .networks import FeatureNetwork, HaikuLayers, of_option
-from .perceptron import Thermometer, option_values
+from .networks import FeatureNetwork, of_option
+from .perceptron import option_values
 
 
 class Backups(NamedTuple):
@@ -65,19 +66,20 @@ class OptionValues(FeatureNetwork):
         sizes: Sequence[int],
         options: int,
         training: Training,
-        hidden: Sequence[int],
+        factoring: Factoring,
         horizon: Horizon,
         classifier: FeatureClassifier,
         allowed: float | Affords,
     ) -> None:
         """`allowed` is the threshold of a learned set, or a fixed set."""
-        code, inputs = Thermometer(sizes), (np.zeros((1, len(sizes)), np.int32),)
-        layers = HaikuLayers(hidden, training.seed)
-        super().__init__(lambda x: option_values(layers, options, code(x)), inputs, training)
+        super().__init__(sizes, options, training, factoring)
         self.horizon, self._classifier, self._allowed = horizon, classifier, allowed
         self.recovered = np.zeros(options, bool)  # the options that may be taken where pruned
         self.published: hk.Params | None = None  # the running average of the weights
         self._survey = jax.jit(self.survey)
+
+    def forward(self, features: jax.Array) -> jax.Array:
+        return option_values(self.layers, self.options, self.code(features))
 
     @property
     def weights(self) -> Any:

@@ -79,7 +79,8 @@ class NetworkModel(Network):
         def outcomes(state: np.ndarray, option: np.ndarray) -> tuple[jax.Array, ...]:
             return self._chances(self.params, state, option)
 
-        return likely_prediction(outcomes, affordances, self.task.discount, self.ended)
+        least = self.training.least_likely
+        return likely_prediction(outcomes, affordances, self.task.discount, self.ended, least)
 
     def _chances_and_heads(self, params: hk.Params, state: Any, option: Any) -> Any:
         logits, duration, reward = self.apply(params, state, option)

@@ -11,16 +11,15 @@ from ..interface import Prediction
 from ..planning.iteration import PartialModel
 
 CHUNK = 1024
-LIKELY = 0.01
 
 Outcomes = Callable[[np.ndarray, np.ndarray], tuple[Any, ...]]
 """From states and options [B] to the chances of final states [B, S], durations and rewards."""
 
 
 def likely_prediction(
-    outcomes: Outcomes, affordances: Affordances, discount: float, ended: np.ndarray
+    outcomes: Outcomes, affordances: Affordances, discount: float, ended: np.ndarray, least: float
 ) -> Prediction:
-    """Keeps each pair's `LIKELY` final states; the rest of its mass shares one distribution.
+    """Keeps each pair's final states with a chance of `least` or more, and pools the others.
 
     So memory and sweeps follow the number of pairs, not pairs × states. `ended` [S] says where
     episodes end.
@@ -31,7 +30,7 @@ def likely_prediction(
         chunk = [column[start : start + CHUNK] for column in (state, option)]
         output = outcomes(*(np.resize(column, CHUNK) for column in chunk))
         chances, duration, reward = (np.asarray(x)[: len(chunk[0])] for x in output)
-        kept = chances * (chances >= LIKELY)
+        kept = chances * (chances >= least)
         leftover += (chances - kept).sum(axis=0)
         parts.append((csr_matrix(kept, dtype=float), duration, reward))
     matrices, durations, rewards = zip(*parts, strict=True)

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from ...envs import Affordances
-from ..interface import OPTIMISM, Prediction
+from ..interface import Prediction
 from ..losses import Heads
 from ..planning.iteration import PartialModel
 from .gradient import BuiltIn, NetworkClassifier, NetworkModel
@@ -66,7 +66,8 @@ class LinearModel(BuiltIn, NetworkModel):
 
 class LinearClassifier(BuiltIn, NetworkClassifier):
     def forward(self, state: jax.Array, option: jax.Array) -> jax.Array:
-        return OPTIMISM + self.layers.one_hot("intents", self.task.intents.shape[1], state, option)
+        logits = self.layers.one_hot("intents", self.task.intents.shape[1], state, option)
+        return self.training.optimism + logits
 
 
 class _Future:

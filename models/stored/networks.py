@@ -11,7 +11,7 @@ from ...envs import Simulator
 from ..affordances.interface import Affords
 from ..factored.learning import Networks
 from ..factored.q_function import NetworkQFunction
-from ..factored.rollouts import BRANCHES, ModelRollouts
+from ..factored.rollouts import ModelRollouts
 from ..format_2 import current_networks
 from ..interface import Arrays, nest, unnest, weights_of
 from .interface import LEAST_CHANCE, FeatureModel, Forecast, no_way
@@ -36,10 +36,8 @@ class NetworksModel(FeatureModel):
         networks.restore(unnest("networks", learned) | unnest("averages", learned))
         assert networks.model is not None
         self._networks, self._model, self._history = networks, networks.model, networks.history
-        self._q_function, self._draw = (
-            NetworkQFunction(policy, domain.task, fixed),
-            jax.jit(self._drawn),
-        )
+        self._q_function = NetworkQFunction(policy, domain.task, fixed)
+        self._draw = jax.jit(self._drawn)
 
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:
         """Fitted value iteration, from the states that the run remembers."""
@@ -48,10 +46,11 @@ class NetworksModel(FeatureModel):
         values, rng = self._networks.values, np.random.default_rng(0)
         values.restore(self._untrained)
         values.recovered = nothing = np.zeros(len(self.options), bool)
-        rollouts = ModelRollouts(self._model, values, DEPTH, partial(self._meets, goal))
+        meets = partial(self._meets, goal)
+        rollouts = ModelRollouts(self._model, values, DEPTH, self._networks.factoring, meets)
         units, tries = self._history.units(), self._history.tries()
         for _ in range(SWEEPS):
-            starts = tries.uniform(BACKUPS // (BRANCHES * DEPTH), rng)
+            starts = tries.uniform(rollouts.starts_for(BACKUPS), rng)
             backups = rollouts.backups(starts.features, units, rng)
             values.fit(backups, np.ones(len(backups.option), bool), 0.0)
         anew = {"recovered": nothing, "stuck": 0.0 * nothing}

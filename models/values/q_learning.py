@@ -7,6 +7,7 @@ from ...envs.simulators.experience import FeatureTask
 from ...store.arrays import Stateful
 from ..counts.features import MOST_STATES, FeatureCounts, Outcomes
 from ..planning.iteration import Plan
+from ..settings import Planning
 from .interface import Values
 from .q_table import QTable
 
@@ -16,10 +17,10 @@ class QLearning(Stateful):
 
     STATE = ("_table", "_unusable", "_replays")
 
-    def __init__(self, task: FeatureTask, backups: int, seed: int) -> None:
+    def __init__(self, task: FeatureTask, planning: Planning, seed: int) -> None:
         ids = Task(MOST_STATES, task.num_options, np.zeros((0, 0)), task.discount, task.max_steps)
-        self._table, self._options = QTable(ids, self._is_usable), task.num_options
-        self._backups, self._seed, self._replays = backups, seed, 0
+        self._table, self._options = QTable(ids, planning, self._is_usable), task.num_options
+        self._backups, self._seed, self._replays = planning.backups, seed, 0
         self._unusable = np.zeros(0, np.int64)  # keys of pairs, as of the last plan
 
     def update(self, rows: Transitions) -> None:

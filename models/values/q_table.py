@@ -9,9 +9,7 @@ from ..counts.sparse import cells_of
 from ..counts.tabular import PairTally
 from ..planning.iteration import Plan
 from ..planning.solved import Solved
-
-AT_ONCE = 32  # rows that are backed up from the same values
-DECAY = 0.6  # a pair's n-th update has the step size n^−DECAY
+from ..settings import Planning
 
 Affordable = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Whether each (state, option) is."""
@@ -20,9 +18,12 @@ Affordable = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class QTable(PairTally):
     """Holds each tried pair's number of updates and its value."""
 
-    def __init__(self, task: Task, affordable: Affordable | None = None) -> None:
+    def __init__(
+        self, task: Task, planning: Planning, affordable: Affordable | None = None
+    ) -> None:
         """Without `affordable`, every pair is."""
         super().__init__(task, width=2)
+        self._at_once, self._decay = planning.q_batch, planning.q_decay
         self._affordable = affordable or (lambda state, option: np.ones(len(state), bool))
 
     def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
@@ -41,19 +42,18 @@ class QTable(PairTally):
         successors, (owner, _) = cells_of(self.keys, final, self.task.num_options)
         usable = self._affordable(*np.divmod(self.keys[successors], self.task.num_options))
         first = owner.searchsorted(np.arange(batch.size + 1))
-        for start in range(0, batch.size, AT_ONCE):
-            stop = min(start + AT_ONCE, batch.size)
+        for start in range(0, batch.size, self._at_once):
+            stop = min(start + self._at_once, batch.size)
             rows, span = slice(start, stop), slice(first[start], first[stop])
             known = usable[span] & (updates[successors[span]] > 0)
             best = np.full(stop - start, np.nan)
             np.fmax.at(best, owner[span][known] - start, q[successors[span][known]])
-            self._move(
-                places[rows], batch.discounted_reward[rows] + discount[rows] * np.nan_to_num(best)
-            )
+            targets = batch.discounted_reward[rows] + discount[rows] * np.nan_to_num(best)
+            self._move(places[rows], targets)
         return {}
 
-    def loosen(self) -> None:
-        """The values stay, and their step sizes grow again."""
+    def loosen(self, weight: float) -> None:
+        """The values stay, and their step sizes grow again, whatever the `weight`."""
         self.sums[:, 0] = np.minimum(self.sums[:, 0], 1)
 
     def solve(self, affordances: Affordances) -> Solved:
@@ -71,6 +71,7 @@ class QTable(PairTally):
         """A pair with several targets takes as many steps toward their mean."""
         places, group, times = np.unique(places, return_inverse=True, return_counts=True)
         updates, q = self.sums[places].T
-        step = np.where(updates > 0, 1 - (1 - (updates + (times + 1) / 2) ** -DECAY) ** times, 1)
+        rate = (updates + (times + 1) / 2) ** -self._decay
+        step = np.where(updates > 0, 1 - (1 - rate) ** times, 1)
         moved = q + step * (np.bincount(group, targets) / times - q)
         self.sums[places] = np.column_stack([updates + times, moved])

@@ -21,8 +21,8 @@ class TableValues(Learnable, Protocol):
         """The values of those of the pairs that it knows, and a policy over them."""
         ...
 
-    def loosen(self) -> None:
-        """Lets new transitions outweigh what it has taken over from another run."""
+    def loosen(self, weight: float) -> None:
+        """Makes all of a pair's tries so far count as `weight` tries, so that news prevails."""
         ...
 
 
@@ -41,6 +41,6 @@ class ModelBased(Stateful):
         prediction = self._model.predict(affordances)
         return Solved.of(prediction.model, self._planner.plan(prediction.model), prediction)
 
-    def loosen(self) -> None:
+    def loosen(self, weight: float) -> None:
         if isinstance(self._model, PairTally):
-            self._model.loosen()
+            self._model.loosen(weight)

@@ -18,8 +18,7 @@ from ..runtimes.slurm import submission as slurm
 from ..runtimes.slurm.script import job_script, request_of
 from ..settings.config import PRESETS, add_all_flags, given_flags, make_config
 from ..settings.defaults import FOLLOWERS, resolve
-from ..settings.ignored import tell_of_ignored
-from ..settings.pace import warn_of_slow_planning
+from ..settings.ignored import tell_of_ignored, warn_of_slow_planning
 from ..settings.resolved import stored_settings
 
 

@@ -1,4 +1,4 @@
-"""Telling of settings that were changed, but that nothing in the run reads."""
+"""Telling a user, before a run, of settings that it will not read or that make it slow."""
 
 import sys
 from typing import Any
@@ -19,15 +19,21 @@ def tell_of_ignored(settings: Settings) -> None:
             print(f"Note: {note}", file=sys.stderr)
     unread = list(algorithm.unread())
     if not algorithm.trains_networks:
-        unread += [
-            (("learning_rate", "batch_size", "gpus"), "on the tabular model, which only counts")
-        ]
+        of_networks = "learning_rate", "batch_size", "gpus"
+        unread += [(of_networks, "on the tabular model, which only counts")]
     if settings.replaying.replay == "queue":
         unread += [(("samples_per_insert",), "without --replay uniform")]
     for names, reason in unread:
         for name in names:
             if getattr(config, name) not in (FIELDS[name].default, usual.get(name)):
                 print(f"Note: --{name.replace('_', '-')} has no effect {reason}.", file=sys.stderr)
+
+
+def warn_of_slow_planning(settings: Settings) -> bool:
+    """Returns whether there was a warning to print."""
+    if warning := builder.algorithm(settings).warning():
+        print(f"Warning: {warning}", file=sys.stderr)
+    return bool(warning)
 
 
 def only_counts(settings: Settings) -> bool:

@@ -15,7 +15,7 @@ from ...store.state import state_of
 from ...store.sweeps import record_runs
 from ..inheritance import inheritance
 from ..runtimes.slurm import submission as slurm
-from ..settings.pace import warn_of_slow_planning
+from ..settings.ignored import warn_of_slow_planning
 from ..settings.resolved import Cluster, part_of
 from ..stopping import StopRequests
 from . import array

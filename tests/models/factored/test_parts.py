@@ -9,6 +9,7 @@ from tapm.models.factored.classifier import FeatureClassifier
 from tapm.models.factored.history import Balanced, History, Units
 from tapm.models.factored.perceptron import SavedLayers, Thermometer, option_odds
 from tapm.models.factored.values import Horizon, OptionValues
+from tapm.models.settings import Factoring
 
 
 def rows(*steps):
@@ -20,7 +21,7 @@ def rows(*steps):
 
 def test_moves_that_lead_to_one_value_add_up_and_impossible_ones_drop_out():
     # From 0 of 3: set to 0, 1 or 2, stay, or add 1. From 1 of 2: set to 0 or 1, or stay.
-    changes, count = Changes([3, 2]), 600
+    changes, count = Changes([3, 2], 4), 600
     logits, before = np.zeros((count, len(changes.first_logits))), np.tile([0, 1], (count, 1))
     unrelated = np.zeros((count, 1)), np.zeros((5, 1)), np.zeros((logits.shape[1], 1))
     moves, after = Moves(logits.T, *unrelated), np.array([[0, 0], [1, 1], [2, 1]])
@@ -39,12 +40,12 @@ def test_a_precondition_is_learned_for_unseen_states_and_numpy_agrees_with_haiku
     states = rng.integers(5, size=(1200, 12)).astype(np.int32)
     works = (states[:, 3] >= 2) & (states[:, 7] == 0)
     seen = rows(*[(x, 1, 1, 0, x, False, c) for x, c in zip(states[:400], works)])
-    classifier = FeatureClassifier(sizes, 2, Training(3e-3, 100, 0), (96, 64))
+    classifier = FeatureClassifier(sizes, 2, Training(3e-3, 100, 0), Factoring())
     batch = classifier.batch(
         Balanced(seen.rows(rng.integers(400, size=40_000)), *np.zeros((3, 40_000), "f4"))
     )
     classifier.fit(batch, np.ones(40_000, bool), prior=0.5 / 400)
-    logits, _ = option_odds(SavedLayers(classifier.save()), 2, Thermometer(sizes)(states))
+    logits, _ = option_odds(SavedLayers(classifier.save(), 4.0), 2, Thermometer(sizes)(states))
     assert np.mean((logits[400:, 1] > 0) == works[400:]) > 0.98
     assert np.allclose(logits, jax.jit(classifier.apply)(classifier.params, states)[0], atol=1e-4)
 
@@ -53,9 +54,9 @@ def test_a_precondition_is_learned_for_unseen_states_and_numpy_agrees_with_haiku
     ("allowed", "best"), [(0.0, 8), (0.3, 4), (lambda x: np.tile([True, False], (len(x), 1)), 4)]
 )
 def test_a_backup_takes_the_best_affordable_value_and_none_after_an_ending(allowed, best):
-    training = Training(1e-3, 4, 0)
-    classifier = FeatureClassifier([2], 2, training, [8])
-    values = OptionValues([2], 2, training, [8], Horizon(0.5, 0.9), classifier, allowed)
+    training, small = Training(1e-3, 4, 0), Factoring(hidden=(8,))
+    classifier = FeatureClassifier([2], 2, training, small)
+    values = OptionValues([2], 2, training, small, Horizon(0.5, 0.9), classifier, allowed)
     classifier.restore(classifier.save() | {"weights/own/b": np.array([5, -5], "f4")})
     values.restore(values.save() | {"weights/own/b": np.array([4, 8], "f4")})
     real = rows(([0], 0, 2, 3.0, [1], False, True), ([0], 1, 2, 3.0, [1], True, True))

@@ -3,6 +3,7 @@ import pytest
 from helpers import metrics
 
 from tapm.envs import Affordances, Task, Transitions
+from tapm.models.settings import Planning
 from tapm.models.values.q_table import QTable
 from tapm.programs import Config, run
 
@@ -14,7 +15,8 @@ def learn(table, state, option, reward, final, terminal=False):
 
 
 def test_updates_worked_by_hand():
-    table = QTable(Task(3, 2, np.zeros((3, 1), bool), 0.5, 10), lambda state, option: option == 0)
+    task = Task(3, 2, np.zeros((3, 1), bool), 0.5, 10)
+    table = QTable(task, Planning(), lambda state, option: option == 0)
     learn(table, 1, 0, -4.0, 1, terminal=True)
     learn(table, 1, 1, 100.0, 2)  # has a value, but is no longer affordable
     learn(table, 0, 0, 3.0, 1)  # 3 + 0.5² × −4

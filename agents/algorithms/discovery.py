@@ -58,7 +58,7 @@ class WithDiscovery(WithLearnedOptions):
             return revise(old, step, options.newest_steps(MINED_BYTES), tries, task, discovering)
 
         core = DiscoveryCore(of_version, revised, options, discovering)
-        return OptionsCore(core, options, is_learned=np.array(True))
+        return OptionsCore(core, options, np.array(True), settings.options.forgetting)
 
     def solver(self) -> Solver:
         return self._solve

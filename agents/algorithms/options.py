@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...envs.registry import AnyDomain
-from ...envs.simulators.experience import Features
+from ...envs.simulators.hindsight import Hindsight
+from ...envs.simulators.labels import step_labels
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.recording import RecordingWorld
 from ...envs.simulators.simulator import KEPT
@@ -63,15 +64,13 @@ class WithLearnedOptions(OnSimulator):
         from ..cores.options import OptionsCore
 
         simulator, settings = self.domain, self.settings
-
-        @lru_cache(KEPT)
-        def label(before: Features, after: Features) -> list[bool]:
-            return simulator.achieved(before, simulator.intent_options, after)
-
+        label = lru_cache(KEPT)(partial(step_labels, simulator))
         options = OptionLearner(simulator.step_task, label, settings.options, settings.training)
+        if simulator.step_task.observations.has_goals:
+            options.hindsight = Hindsight(simulator)
         is_learned = np.isin(np.arange(simulator.num_options), list(simulator.learned))
         above: Any = self._above.core()
-        return OptionsCore(above, options, is_learned)
+        return OptionsCore(above, options, is_learned, settings.options.forgetting)
 
     def solver(self) -> Solver:
         solve = self._above.solver()

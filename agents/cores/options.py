@@ -11,8 +11,6 @@ from ...models.options.released import upgraded
 from ..learner import LearnerCore
 from ..messages import OPTIONS, Block
 
-FORGETTING = 2  # a try at step t counts for (t / now) to this power
-
 
 class Forgetful(LearnerCore, Protocol):
     def forget(self, keep: np.ndarray) -> None:
@@ -27,10 +25,12 @@ class OptionsCore:
     as they change ever more slowly. What scripted options have done is never forgotten.
     """
 
-    def __init__(self, core: Forgetful, options: OptionLearner, is_learned: np.ndarray) -> None:
+    def __init__(
+        self, core: Forgetful, options: OptionLearner, is_learned: np.ndarray, forgetting: float
+    ) -> None:
         """`is_learned` has a flag for each option of the domain, or is one for all."""
         self._core, self._options, self._is_learned = core, options, is_learned
-        self._steps = 0
+        self._forgetting, self._steps = forgetting, 0
         self._guidance: Arrays = {}
         self._made_of: tuple[Arrays, Arrays] = {}, {}
 
@@ -44,7 +44,8 @@ class OptionsCore:
     def update(self, batch: Experience) -> dict[str, float]:
         before, self._steps = self._steps, self._steps + int(batch.steps.sum())
         if before:
-            self._core.forget(np.where(self._is_learned, (before / self._steps) ** FORGETTING, 1))
+            keep = (before / self._steps) ** self._forgetting
+            self._core.forget(np.where(self._is_learned, keep, 1))
         return self._core.update(batch)
 
     def forget(self, keep: np.ndarray) -> None:

@@ -22,7 +22,7 @@ class LearnedOptions(OptionSet):
         super().__init__(simulator)
         self._task, self._explores = simulator.step_task, explores
         self._recent: deque[list[np.ndarray]] = deque()
-        self.random_actions = RandomActions(holds=True)  # the reward's; a hold outlasts an option
+        self.random_actions = RandomActions(1)  # the reward's; a hold outlasts an option
         for option in simulator.learned:
             self[option] = self[option]._replace(begin=self._pursue_reward)
         for head, option in enumerate(simulator.intent_options):
@@ -35,6 +35,7 @@ class LearnedOptions(OptionSet):
         self._values = OptionValues(arrays, self._task)
         self._random_shares = arrays["random_actions"] if self._explores else np.zeros(heads)
         self.frames = self._values.frames
+        self.random_actions.longest_hold = self._values.settings.longest_hold
 
     def see(self, observation: Any, action: Any = None, reward: float | None = None) -> None:
         if self.frames > 1:
@@ -65,7 +66,9 @@ class LearnedOptions(OptionSet):
 
         grid, actions = self._values.grid, self._task.actions
         attempt, after = Attempt(self._values, head), self.features(seen, info)
-        random_actions = RandomActions(holds=not actions.is_choice.all())
+        random_actions = RandomActions(
+            1 if actions.is_choice.all() else self.random_actions.longest_hold
+        )
         while True:
             allowed = grid.allowed(actions.mask(info))
             choice = random_actions.draw(self._random_shares[head], grid, allowed, rng)

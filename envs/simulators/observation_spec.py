@@ -13,6 +13,8 @@ MOST_CATEGORIES = 2048  # of all the numbers of a `Discrete` or `MultiDiscrete` 
 LEAST_SIDE = 5  # of a grid
 MOST_INPUTS, MOST_PIXELS = 2**14, 2**20  # numbers outside grids, and inside them
 
+GOALS = "desired_goal", "achieved_goal"  # the keys of goal-conditioned environments
+
 BITS, CATEGORIES, QUANTITIES = "bits", "categories", "quantities"
 
 
@@ -69,6 +71,13 @@ class ObservationSpec:
     @property
     def nbytes(self) -> int:
         return sum(part.low.size * part.dtype.itemsize for part in self.parts)
+
+    @property
+    def has_goals(self) -> bool:
+        """Whether it has a goal, and how things stand in the same terms."""
+        shapes = {part.path: part.shape for part in self.parts}
+        desired, achieved = (shapes.get((key,)) for key in GOALS)
+        return desired is not None and desired == achieved
 
     def arrays(self, observation: Any) -> list[np.ndarray]:
         """A copy of each part, as environments may change theirs in place."""

@@ -86,7 +86,8 @@ class Simulator:
         assert self.observations is not None
         heads = len(self.intent_options), PURSUIT in self.learned.values()
         spaces = self.observations, self.action_spec, self.task.sizes
-        return StepTask(*spaces, *heads, self.discount, self.torso)
+        longest = max((self.options[x].max_steps for x in self.intent_options), default=0)
+        return StepTask(*spaces, *heads, self.discount, self.torso, longest)
 
     def read(self, observation: Any, info: dict) -> Features:
         """The features, in the order of `sizes`."""

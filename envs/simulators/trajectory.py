@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class StepTask:
     pursues_reward: bool  # whether there is one more head, the reward's
     discount: float  # of rewards
     torso: Callable[[Any], Any] | None = None  # the user's own
+    longest_option: int = 0  # the largest cap of those that pursue an intent
 
     @cached_property
     def features(self) -> Part:
@@ -50,6 +52,16 @@ class Trajectory(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.acted)
+
+    def rows(self, index: slice | np.ndarray) -> "Trajectory":
+        observation, *columns = self
+        return Trajectory(tuple(x[index] for x in observation), *(x[index] for x in columns))
+
+    def episodes(self) -> list["Trajectory"]:
+        """What it holds of each episode in which an action was taken."""
+        bounds = [*np.flatnonzero(self.earlier == 0), self.size]
+        parts = (self.rows(slice(*pair)) for pair in pairwise(bounds))
+        return [part for part in parts if part.acted.any()]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """As it travels."""

@@ -15,9 +15,7 @@ from ..networks.weights import read_params
 from .inputs import Moments, Observed
 from .network import Architecture, network
 from .released import upgraded
-
-TEMPERATURE = 0.02  # on an intent's log Q, in which a wasted step costs 0.1
-REPEAT_PENALTY = 0.15  # is taken off log Q each time that an execution repeats itself
+from .settings import OptionLearning
 
 
 class OptionValues:
@@ -29,12 +27,14 @@ class OptionValues:
         self.frames = architecture.frames
         self.grid = ActionGrid(task.actions, architecture.action_levels)
         self._apply = network(task, architecture).apply
+        given = unnest("acting", self._arrays)
+        self.settings = OptionLearning(**{name: x.item() for name, x in given.items()})  # `ACTING`
 
     def __call__(self, frames: Sequence[Sequence[np.ndarray]], features: Features) -> np.ndarray:
         """[heads, D, A], given the arrays of each of the latest observations."""
         stacked = tuple(np.array([part]) for part in zip(*frames, strict=True))
         seen = Observed(stacked, np.array([features], np.int32))
-        return np.asarray(self._apply(*self._weights, seen))[0]
+        return np.concatenate(self._apply(*self._weights, seen), axis=1)[0]
 
     @cached_property
     def _weights(self) -> Any:
@@ -58,7 +58,7 @@ class Attempt:
     """
 
     def __init__(self, values: OptionValues, head: int) -> None:
-        self._values, self._head = values, head
+        self._values, self._head, self._settings = values, head, values.settings
         self._preferences: dict[tuple, np.ndarray] = {}
 
     def choose(
@@ -73,7 +73,8 @@ class Attempt:
         if (log_q := self._preferences.get(key)) is None:
             logits = self._values(frames, features)[self._head]
             log_q = self._preferences[key] = -np.logaddexp(0, -logits)
-        noisy = log_q + rng.gumbel(0, TEMPERATURE, log_q.shape)
+        settings, wasted_step = self._settings, -np.log(self._settings.intent_discount)
+        noisy = log_q + rng.gumbel(0, wasted_step * settings.option_temperature, log_q.shape)
         choice = np.where(allowed, noisy, -np.inf).argmax(axis=-1)
-        log_q[np.arange(len(choice)), choice] -= REPEAT_PENALTY
+        log_q[np.arange(len(choice)), choice] -= wasted_step * settings.repeat_penalty
         return choice

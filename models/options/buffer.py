@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from ...envs.simulators.labels import COMPLETED
 from ...envs.simulators.trajectory import Trajectory
 from .inputs import Observed
 
-NEAR_STEPS = 4  # rows that lead up to a completion are this far ahead of it, on average
-
 
 class Labelled(NamedTuple):
-    """Steps, and for each the intents [N, intents] that it completed."""
+    """Steps, and for each and each intent [N, intents] `COMPLETED`, `UNDONE` or 0."""
 
     steps: Trajectory
     completed: np.ndarray
@@ -34,6 +33,7 @@ class StepBuffer:
         self._capacity, self._frames = max(capacity, frames + 1), frames
         self._ring: Any = None
         self._oldest = self.size = 0
+        self._candidates: tuple[np.ndarray, ...] = ()  # for `sample`, until the rows change
 
     def add(self, new: Labelled) -> None:
         new = jax.tree.map(lambda column: column[-self._capacity :], new)
@@ -47,6 +47,7 @@ class StepBuffer:
         dropped = max(self.size + new.steps.size - self._capacity, 0)
         self._oldest = (self._oldest + dropped) % self._capacity
         self.size += new.steps.size - dropped
+        self._candidates = ()
 
     def newest(self, most_bytes: int) -> Labelled:
         """As many of the newest rows as fit."""
@@ -58,26 +59,25 @@ class StepBuffer:
         for start in range(0, self.size, count):
             rows = np.arange(start, min(start + count + 1, self.size))  # with the last's successor
             self._ring.completed[self._places(rows[:count])] = label(self._rows(rows).steps)[:count]
+        self._candidates = ()
         return self._in_order(self._ring.completed)
 
     def sample(
-        self, count: int, near_share: float, rng: np.random.Generator
+        self, count: int, near_share: float, lead: float, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Rows in which an action was taken, and which of them were drawn uniformly.
 
-        The others, `near_share` of all, lead up to a completion: as many to a rare intent's as to
-        a common one's.
+        The others, `near_share` of all, come `lead` steps before a completion on average: as many
+        before a rare intent's as before a common one's. Of several in a row, the first counts.
         """
-        acted = self._in_order(self._ring.steps.acted)
-        rows, near = rng.choice(np.flatnonzero(acted), count), np.zeros(count, bool)
-        completed = self._in_order(self._ring.completed)
-        if len(events := np.flatnonzero(completed)):
-            step, intent = np.divmod(events, completed.shape[1])
-            chances, near = 1 / np.bincount(intent)[intent], rng.random(count) < near_share
-            ends = rng.choice(step, near.sum(), p=chances / chances.sum())
-            ahead = rng.geometric(1 / (1 + NEAR_STEPS), len(ends)) - 1
+        acted, ends, chances = self._candidates = self._candidates or self._find_candidates()
+        rows, near = rng.choice(acted, count), np.zeros(count, bool)
+        if len(ends):
+            near = rng.random(count) < near_share
+            ends = rng.choice(ends, near.sum(), p=chances)
+            ahead = rng.geometric(1 / (1 + lead), len(ends)) - 1
             starts = ends - np.minimum(ahead, self._earlier(ends))
-            rows[near] = np.where(acted[starts], starts, ends)
+            rows[near] = np.where(self.column("acted", starts), starts, ends)
         return rows, ~near
 
     def observed(self, rows: np.ndarray) -> Observed:
@@ -101,6 +101,26 @@ class StepBuffer:
             weight *= np.where(going, discount * ~self.column("terminal", last), 1)
             last = last + going
         return Returns(reward.astype(np.float32), weight.astype(np.float32), last)
+
+    def first_labels(self, rows: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """[..., intents]: the first label that is not 0 in the next `steps`, and how far off."""
+        labels = self.column("completed", rows)
+        delays = np.zeros(labels.shape, np.float32)
+        for _ in range(1, steps):
+            rows, is_open = rows + self.column("acted", rows), labels == 0
+            labels, delays = (
+                np.where(is_open, self.column("completed", rows), labels),
+                delays + is_open,
+            )
+        return labels, delays
+
+    def _find_candidates(self) -> tuple[np.ndarray, ...]:
+        """The rows with an action, those with a first completion, and the latter's chances."""
+        completed = self._in_order(self._ring.completed) == COMPLETED
+        completed[1:] &= ~completed[:-1]
+        ends, intent = np.divmod(np.flatnonzero(completed), max(completed.shape[1], 1))
+        weights = 1 / np.bincount(intent)[intent]
+        return np.flatnonzero(self._in_order(self._ring.steps.acted)), ends, weights / weights.sum()
 
     def _rows(self, rows: np.ndarray) -> Labelled:
         places = self._places(rows)

@@ -7,11 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ...envs.simulators.observation_spec import BITS, CATEGORIES, QUANTITIES, Part
+from ...envs.simulators.observation_spec import BITS, CATEGORIES, GOALS, QUANTITIES, Part
 from ...envs.simulators.trajectory import StepTask
 
 LINEAR_RANGE = 4.0  # standard deviations, beyond which an input grows only logarithmically
-GOALS = "desired_goal", "achieved_goal"  # the keys of Gymnasium's goal-conditioned environments
 
 
 class Observed(NamedTuple):
@@ -41,10 +40,9 @@ def with_derived(task: StepTask, arrays: Sequence[Any], features: Any) -> list[t
         for part, array in pairs
         if part.kind == CATEGORIES and part.is_ordered and not part.is_grid
     ]
-    if all((key,) in by_path for key in GOALS):
-        (part, desired), (other, achieved) = (by_path[key,] for key in GOALS)
-        if part.shape == other.shape:
-            pairs.append((part, desired.astype(np.float32) - achieved.astype(np.float32)))
+    if task.observations.has_goals and all((key,) in by_path for key in GOALS):
+        (part, desired), (_, achieved) = (by_path[key,] for key in GOALS)
+        pairs.append((part, desired.astype(np.float32) - achieved.astype(np.float32)))
     return [*pairs, (task.features, features)]
 
 
@@ -88,6 +86,15 @@ def network_inputs(task: StepTask, moments: Any, seen: Observed) -> list[tuple[P
         x = jnp.moveaxis(x.astype(jnp.float32), 1, -2)
         inputs.append((part, x.reshape(*x.shape[:-2], -1)))
     return inputs
+
+
+def cell_categories(part: Part, frames: jax.Array, count: int) -> jax.Array:
+    """[B, height, width, flags]: which of `count` values each number of a grid is, modulo that.
+
+    Many grids hold kinds of things, under bounds that are only those of their type.
+    """
+    cells = jnp.moveaxis(_channels_last(part, frames, jnp), 1, -2).astype(jnp.int32) % count
+    return jax.nn.one_hot(cells, count).reshape(*cells.shape[:3], -1)
 
 
 def one_hot(part: Part, numbers: jax.Array) -> jax.Array:

@@ -12,21 +12,20 @@ import optax
 from ...envs.inputs import UsageError
 from ...envs.simulators.action_spec import ActionGrid
 from ...envs.simulators.experience import Features
+from ...envs.simulators.hindsight import Hindsight
+from ...envs.simulators.labels import COMPLETED
 from ...envs.simulators.trajectory import StepTask, Trajectory
 from ...store.arrays import Stateful
 from ..interface import Arrays, Training, nest, unnest
 from ..networks.weights import named_arrays, read_tree
 from .buffer import Labelled, StepBuffer
 from .inputs import Moments, Observed, merged, moments_of
-from .learning import Batch, State, Successor, update
+from .learning import Batch, Events, State, Successor, update, with_blank_heads
 from .network import Architecture, network
-from .settings import NETWORK, UPDATES, OptionLearning
+from .settings import ACTING, NETWORK, UPDATES, OptionLearning
 
-VALUE_MEMORY = 20  # rounds over which the scale of the reward's values is averaged
-SAVED_BYTES = 2**26  # of the newest steps go into a checkpoint
-
-Label = Callable[[Features, Features], Sequence[bool]]
-"""From the features before and after a step, to whether it completes each head's intent."""
+Label = Callable[[Features, Features], Sequence[int]]
+"""From the features before and after a step, to what it does to each head's intent."""
 
 
 @dataclass
@@ -42,12 +41,20 @@ class Progress(Stateful):
     completions: np.ndarray  # [intents]; several in a row count as one
     repeats: np.ndarray  # [intents]: the others
 
+    def count(self, labels: np.ndarray) -> None:
+        """Adds the completions in the labels [N, intents] of steps in their order."""
+        completed = labels == COMPLETED
+        repeats = (completed[1:] & completed[:-1]).sum(axis=0)
+        self.completions += completed.sum(axis=0) - repeats
+        self.repeats += repeats
+
 
 class OptionLearner:
     """Trains on `step_replays` rows for each step that comes in, so a seed fixes its rounds."""
 
     policy: Arrays  # what `OptionValues` is made of; the same object until the next round
     _in_use: np.ndarray | None = None  # [intents]: the heads that learn, if not all
+    hindsight: Hindsight | None = None  # set where the environment has goals
 
     def __init__(
         self, task: StepTask, label: Label | None, settings: OptionLearning, training: Training
@@ -56,7 +63,7 @@ class OptionLearner:
         self._grid = ActionGrid(task.actions, settings.action_levels)
         self._buffer = StepBuffer(settings.step_capacity, settings.frames)
         self._progress = Progress(0, 0, 0, 0, *np.zeros((2, task.num_intents), int))
-        self._build(Architecture(*(getattr(settings, name) for name in NETWORK)))
+        self._build(Architecture.given(settings))
 
     def learn(self, arrays: Arrays) -> list[float]:
         """Takes in a trajectory from an actor, and returns the loss of each round that fell due.
@@ -64,10 +71,11 @@ class OptionLearner:
         Raises `MalformedBlock`.
         """
         self._add(Trajectory.checked(arrays, self._task))
-        progress, losses = self._progress, []
+        progress, settings, losses = self._progress, self._settings, []
+        least_rates = settings.target_rate, settings.value_scale_rate
         while progress.owed >= (rows := UPDATES * self._training.batch_size):
             progress.owed, progress.rounds = progress.owed - rows, progress.rounds + 1
-            rates = np.maximum([self._settings.target_rate, 1 / VALUE_MEMORY], 1 / progress.rounds)
+            rates = np.maximum(least_rates, 1 / progress.rounds)
             lasting = progress.repeats / np.maximum(progress.repeats + progress.completions, 1)
             given = self._moments, self._batches(), lasting, *rates, self._in_use
             self._state, loss = self._update(self._state, *given)
@@ -79,7 +87,7 @@ class OptionLearner:
     def save(self) -> Arrays:
         arrays = named_arrays("", self._tree()) | nest("policy", self._scaling())
         if self._buffer.size:
-            steps, completed = self._buffer.newest(SAVED_BYTES)
+            steps, completed = self._buffer.newest(self._settings.saved_megabytes * 2**20)
             arrays |= nest("buffer", steps.arrays() | {"completed": completed})
         return arrays
 
@@ -96,8 +104,12 @@ class OptionLearner:
         self._publish()
         self.policy |= unnest("policy", arrays)
         if saved := unnest("buffer", arrays):
-            completed = saved.pop("completed")
+            completed = saved.pop("completed").astype(np.int8)
             self._buffer.add(Labelled(Trajectory.of(saved), completed))
+
+    @property
+    def _has_intents(self) -> bool:
+        return bool(self._task.num_intents)
 
     def _build(self, architecture: Architecture) -> None:
         task, optimizer = self._task, optax.adam(self._training.learning_rate)
@@ -111,7 +123,9 @@ class OptionLearner:
         params = jax.tree.map(np.array, init(key, self._moments, blank))
         values = Moments(np.float32(0), np.float32(0))
         self._architecture = architecture
-        self._state = State(params, jax.jit(optimizer.init)(params), params, values)
+        state = State(params, jax.jit(optimizer.init)(params), params, values)
+        everyone = np.ones(task.num_intents, bool)
+        self._state = with_blank_heads(state, everyone, self._settings.intent_prior)
         self._update = jax.jit(partial(update, apply, optimizer), donate_argnums=0)
         self._publish()
 
@@ -145,7 +159,9 @@ class OptionLearner:
     def _publish(self) -> None:
         tree = self._tree()
         shared = {name: tree[name] for name in ("architecture", "weights", "moments")}
-        self.policy = named_arrays("", shared) | {"random_actions": self._random_actions()}
+        acting = {name: np.array(getattr(self._settings, name)) for name in ACTING}
+        self.policy = named_arrays("", shared) | nest("acting", acting)
+        self.policy["random_actions"] = self._random_actions()
 
     def _scaling(self) -> Arrays:
         """What `policy` has kept from the last round, while the steps since have moved it on."""
@@ -166,8 +182,8 @@ class OptionLearner:
         return np.maximum(shares, settings.random_actions)
 
     def _labels(self, steps: Trajectory) -> np.ndarray:
-        """[N, intents]: those that each step completes."""
-        completed = np.zeros((steps.size, self._task.num_intents), bool)
+        """[N, intents]: as in `Labelled`."""
+        completed = np.zeros((steps.size, self._task.num_intents), np.int8)
         if self._label and self._task.num_intents:
             features = list(map(tuple, steps.features.tolist()))
             for row in np.flatnonzero(steps.acted):
@@ -175,23 +191,30 @@ class OptionLearner:
         return completed
 
     def _add(self, steps: Trajectory) -> None:
-        progress, completed = self._progress, self._labels(steps)
-        self._buffer.add(Labelled(steps, completed))
+        progress, goals = self._progress, self._settings.hindsight_goals
+        if self.hindsight and goals:
+            rng = np.random.default_rng([self._training.seed, progress.rows, *b"goals"])
+            for copy in self.hindsight(steps, goals, rng):
+                self._keep(copy)
+        self._keep(steps)
         taken = int(steps.acted.sum())
         progress.rows, progress.steps = progress.rows + steps.size, progress.steps + taken
         progress.owed += taken * self._settings.step_replays
-        repeats = (completed[1:] & completed[:-1]).sum(axis=0)
-        progress.completions += completed.sum(axis=0) - repeats
-        progress.repeats += repeats
         new = moments_of(self._task, steps.observation, steps.features)
         share = steps.size / progress.rows
         self._moments = {name: merged(old, new[name], share) for name, old in self._moments.items()}
+
+    def _keep(self, steps: Trajectory) -> None:
+        labels = self._labels(steps)
+        self._buffer.add(Labelled(steps, labels))
+        self._progress.count(labels)
 
     def _batches(self) -> Batch:
         """[U, B, ...]"""
         buffer, settings, task = self._buffer, self._settings, self._task
         rng = np.random.default_rng([self._training.seed, self._progress.rounds, *b"steps"])
-        drawn = buffer.sample(UPDATES * self._training.batch_size, settings.completion_share, rng)
+        near = settings.completion_share, settings.completion_lead
+        drawn = buffer.sample(UPDATES * self._training.batch_size, *near, rng)
         rows, is_uniform = (x.reshape(UPDATES, -1) for x in drawn)
 
         def ahead(steps: int, discount: float) -> tuple[np.ndarray, Successor]:
@@ -199,10 +222,13 @@ class OptionLearner:
             allowed = self._grid.allowed(buffer.column("mask", last))
             return reward, Successor(buffer.observed(last), allowed, discounts)
 
-        next_step = ahead(1, settings.intent_discount)[1] if task.num_intents else None
+        next_step = (
+            ahead(settings.intent_steps, settings.intent_discount)[1] if self._has_intents else None
+        )
         reward, later = None, None
         if task.pursues_reward:
             reward, later = ahead(settings.return_steps, task.discount)
         action = self._grid.indices(buffer.column("action", rows))
-        seen, completed = buffer.observed(rows), buffer.column("completed", rows)
-        return Batch(seen, action, completed, next_step, reward, later, is_uniform)
+        labels, delays = buffer.first_labels(rows, settings.intent_steps)
+        events = Events(labels, settings.intent_discount**delays)
+        return Batch(buffer.observed(rows), action, events, next_step, reward, later, is_uniform)

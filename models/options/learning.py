@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 import haiku as hk
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
+from ...envs.simulators.labels import COMPLETED, UNDONE
 from .inputs import Moments, Observed, merged
-from .network import REWARD_HEAD
+from .network import INTENT_HEADS, REWARD_HEAD, Heads
 
 
 class Successor(NamedTuple):
@@ -19,12 +21,19 @@ class Successor(NamedTuple):
     discount: Any  # [B]: 0 if the episode has ended
 
 
+class Events(NamedTuple):
+    """What first happens to each intent on the way to a `Successor`."""
+
+    label: Any  # [B, intents]: `COMPLETED`, `UNDONE` or 0
+    discount: Any  # [B, intents]: until then
+
+
 class Batch(NamedTuple):
     """B steps. What only one kind of head needs is None if the network has no such head."""
 
     seen: Observed
     action: Any  # [B, D]: indices
-    completed: Any  # [B, intents]
+    events: Events
     next_step: Successor | None
     reward: Any  # [B]: discounted and summed until `later`
     later: Successor | None
@@ -54,9 +63,9 @@ def taken(values: jax.Array, action: jax.Array) -> jax.Array:
 
 
 def intent_targets(
-    completed: jax.Array, onward: jax.Array, discount: jax.Array, lasting: jax.Array
+    events: Events, onward: jax.Array, discount: jax.Array, lasting: jax.Array
 ) -> jax.Array:
-    """[B, intents]: 1 on a completion, and else γ max Q(s′, ·), which is 0 if the episode ends.
+    """[B, intents]: 1 on a completion, 0 on an undoing, and else γ max Q(s′, ·).
 
     Some intents are states to stay in, such as holding a block. Opening the hand completes that
     for one more step, and must not be as good as holding on. So a completion is worth less by
@@ -64,11 +73,26 @@ def intent_targets(
 
     Args:
         onward: max Q(s′, ·).
-        discount: [B]: γ, or 0.
+        discount: [B]: until s′, or 0 after an ending.
         lasting: [intents]: the share of its completions that came right after another.
     """
     discount = discount[:, None]
-    return jnp.where(completed, 1 - lasting * discount * (1 - onward), discount * onward)
+    done = events.discount * (1 - lasting * discount * (1 - onward))
+    return jnp.where(events.label == COMPLETED, done, discount * onward * (events.label != UNDONE))
+
+
+def with_blank_heads(state: State, intents: np.ndarray, prior: float) -> State:
+    """The heads of these [intents] with the value `prior` everywhere, and no momentum."""
+
+    def blank(path: tuple, leaf: jax.Array) -> np.ndarray:
+        keys = [getattr(x, "key", getattr(x, "name", None)) for x in path]
+        if INTENT_HEADS not in keys:
+            return np.array(leaf)
+        first = np.log(prior / (1 - prior)) if keys[-1] == "b" and keys[0] != "optimizer" else 0
+        columns = np.repeat(intents, leaf.shape[-1] // len(intents))
+        return np.where(columns, np.float32(first), np.array(leaf))
+
+    return jax.tree_util.tree_map_with_path(blank, state)
 
 
 def deviation(values: Moments) -> jax.Array:
@@ -103,13 +127,13 @@ def update(
         value_rate: The same in `state.values`.
         in_use: [intents]: the heads that learn, if not all.
     """
-    intents, returns = batches.completed.shape[-1], None
+    returns = None
 
-    def values_of(params: hk.Params, seen: Observed) -> jax.Array:
+    def values_of(params: hk.Params, seen: Observed) -> Heads:
         return apply(params, moments, seen)
 
     def later_value(later: Successor) -> jax.Array:
-        online, target = (values_of(x, later.seen)[:, -1:] for x in (state.params, state.average))
+        online, target = (values_of(x, later.seen).reward for x in (state.params, state.average))
         return best(online, later.allowed, judge=target)[:, 0]
 
     if batches.later is not None:
@@ -122,18 +146,17 @@ def update(
         state = State(params, state.optimizer, average, new)
 
     def loss(params: hk.Params, batch: Batch, returns: jax.Array | None) -> jax.Array:
-        values, errors = taken(values_of(params, batch.seen), batch.action), []
+        intents, reward = (taken(x, batch.action) for x in values_of(params, batch.seen))
+        errors = []
         if (after := batch.next_step) is not None:
-            onward = values_of(jax.lax.stop_gradient(params), after.seen)
-            logits = best(onward[:, :intents], after.allowed)
-            wanted = intent_targets(
-                batch.completed, jax.nn.sigmoid(logits), after.discount, lasting
-            )
-            errors.append(optax.sigmoid_binary_cross_entropy(values[:, :intents], wanted))
+            onward = values_of(jax.lax.stop_gradient(params), after.seen).intents
+            logits = best(onward, after.allowed)
+            wanted = intent_targets(batch.events, jax.nn.sigmoid(logits), after.discount, lasting)
+            errors.append(optax.sigmoid_binary_cross_entropy(intents, wanted))
         if returns is not None:
-            errors.append((optax.l2_loss(values[:, -1], returns) * batch.is_uniform)[:, None])
+            errors.append((optax.l2_loss(reward[:, 0], returns) * batch.is_uniform)[:, None])
         joined = jnp.concatenate(errors, axis=1)
-        if in_use is None:
+        if in_use is None or after is None:
             return joined.mean()
         return joined.mean(where=jnp.append(in_use, jnp.ones(len(errors) - 1, bool)))
 

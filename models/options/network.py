@@ -10,14 +10,15 @@ import numpy as np
 
 from ...envs.simulators.action_spec import ActionGrid
 from ...envs.simulators.faults import SimulatorFault, raised
+from ...envs.simulators.observation_spec import QUANTITIES, Part
 from ...envs.simulators.trajectory import StepTask
 from ...envs.simulators.trees import rebuilt
 from ..interface import Arrays
-from .inputs import Observed, network_inputs
+from .inputs import Observed, cell_categories, network_inputs
 from .released import released_inputs
-from .torsos import grid_torso
+from .settings import NETWORK, OptionLearning
+from .torsos import MOST_CELLS, grid_torso
 
-FIRST_LOGIT = -3.0  # until an intent has been completed, its option expects little
 INTENT_HEADS, REWARD_HEAD = "heads", "reward_head"
 
 
@@ -29,39 +30,55 @@ class Architecture(NamedTuple):
     frames: int
     action_levels: int
     released: int = 0  # 1 for a network of run format 2
+    cell_channels: int = 32  # these defaults are for stored networks that do not say
+    window_channels: int = 16
+    cell_values: int = 0
+
+    @classmethod
+    def given(cls, settings: OptionLearning) -> "Architecture":
+        grids = settings.cell_channels, settings.window_channels, settings.cell_values
+        return cls(*(getattr(settings, name) for name in NETWORK), 0, *grids)
 
     @classmethod
     def of(cls, arrays: Arrays) -> "Architecture":
         return cls(*arrays["architecture"].tolist())
 
 
-def action_values(
-    task: StepTask, architecture: Architecture, moments: Any, seen: Observed
-) -> jax.Array:
-    """[B, heads, D, A]: the value of each choice in each dimension of the action.
+class Heads(NamedTuple):
+    """[B, heads, D, A] of each kind: the value of each choice in each dimension of the action.
 
     An action's value is the mean over its dimensions (Seyde et al., 2023), so the best action is
-    the best choice in each. Intents' heads come first, and give the logit of Q. The reward's head
-    gives Q standardised.
+    the best choice in each.
     """
+
+    intents: jax.Array  # the logit of Q
+    reward: jax.Array  # Q standardised; it has one head, or none
+
+
+def action_values(
+    task: StepTask, architecture: Architecture, moments: Any, seen: Observed
+) -> Heads:
     if architecture.released:
         hidden = released_inputs(task, seen)
     else:
-        hidden = _torso(task, network_inputs(task, moments, seen))
+        hidden = _torso(task, architecture, network_inputs(task, moments, seen), seen)
     for layer in range(architecture.depth):
         hidden = hk.Linear(architecture.width, name=f"hidden_{layer}")(hidden)
         hidden = jax.nn.relu(hk.LayerNorm(-1, True, True, name=f"norm_{layer}")(hidden))
-    exists, outputs = ActionGrid(task.actions, architecture.action_levels).exists, []
-    for name, count, first in (
-        (INTENT_HEADS, task.num_intents, FIRST_LOGIT),
-        (REWARD_HEAD, int(task.pursues_reward), 0.0),
-    ):
-        if count:
-            bias = hk.initializers.Constant(first)
-            head = hk.Linear(count * (1 + exists.size), w_init=jnp.zeros, b_init=bias, name=name)
-            outputs.append(head(hidden).reshape(len(hidden), count, -1))
-    value, advantage = jnp.split(jnp.concatenate(outputs, axis=1), [1], axis=-1)
-    advantage = advantage.reshape(*advantage.shape[:2], *exists.shape)
+    exists = ActionGrid(task.actions, architecture.action_levels).exists
+    return Heads(
+        _dueling(hidden, task.num_intents, exists, INTENT_HEADS),
+        _dueling(hidden, int(task.pursues_reward), exists, REWARD_HEAD),
+    )
+
+
+def _dueling(hidden: jax.Array, count: int, exists: np.ndarray, name: str) -> jax.Array:
+    """Heads that each have a value, and an advantage for each choice that `exists` [D, A]."""
+    if not count:
+        return jnp.zeros((len(hidden), 0, *exists.shape))
+    outputs = hk.Linear(count * (1 + exists.size), w_init=jnp.zeros, name=name)(hidden)
+    value, advantage = jnp.split(outputs.reshape(len(hidden), count, -1), [1], axis=-1)
+    advantage = advantage.reshape(len(hidden), count, *exists.shape)
     shares = (exists / exists.sum(axis=-1, keepdims=True)).astype(np.float32)
     return value[..., None] + advantage - (advantage * shares).sum(axis=-1, keepdims=True)
 
@@ -73,11 +90,13 @@ def network(task: StepTask, architecture: Architecture) -> hk.Transformed:
     return hk.Transformed(jax.jit(pure.init), jax.jit(pure.apply))
 
 
-def _torso(task: StepTask, inputs: list[tuple[Any, jax.Array]]) -> jax.Array:
+def _torso(
+    task: StepTask, architecture: Architecture, inputs: list[tuple[Part, jax.Array]], seen: Observed
+) -> jax.Array:
     """[B, K]. A user's torso reads the observation, and what is derived from it is added."""
     if task.torso is None:
         outputs = [
-            grid_torso(x, f"grid_{place}") if part.is_grid else x
+            _grid(architecture, part, x, seen.frames[place], place) if part.is_grid else x
             for place, (part, x) in enumerate(inputs)
         ]
         return jnp.concatenate(outputs, axis=-1)
@@ -91,3 +110,12 @@ def _torso(task: StepTask, inputs: list[tuple[Any, jax.Array]]) -> jax.Array:
     if len(shape := getattr(output, "shape", ())) != 2 or shape[0] != batch:
         raise SimulatorFault(f"The torso must return one array [batch, K], not {output!r:.100}.")
     return jnp.concatenate([output, *(x.reshape(batch, -1) for _, x in inputs[count:])], axis=-1)
+
+
+def _grid(
+    architecture: Architecture, part: Part, x: jax.Array, raw: jax.Array, place: int
+) -> jax.Array:
+    is_small = max(x.shape[1:3]) <= MOST_CELLS
+    if architecture.cell_values and is_small and part.kind == QUANTITIES and part.dtype.kind != "f":
+        x = jnp.concatenate([x, cell_categories(part, raw, architecture.cell_values)], axis=-1)
+    return grid_torso(x, f"grid_{place}", architecture.cell_channels, architecture.window_channels)

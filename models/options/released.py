@@ -10,6 +10,12 @@ from ..interface import Arrays
 from .inputs import Observed, one_hot
 
 UNBOUNDED = 1e6
+FIRST_ACTING = {  # how options act whose plans do not say
+    "acting/intent_discount": 0.9,
+    "acting/option_temperature": 0.19,
+    "acting/repeat_penalty": 1.42,
+    "acting/longest_hold": 100,
+}
 
 
 def released_inputs(task: StepTask, seen: Observed) -> jax.Array:
@@ -33,6 +39,7 @@ def released_inputs(task: StepTask, seen: Observed) -> jax.Array:
 
 def upgraded(arrays: Arrays) -> Arrays:
     """Options' weights or checkpoints in today's form. The network stays as it was."""
+    arrays = {name: np.array(x) for name, x in FIRST_ACTING.items()} | arrays
     if "architecture" in arrays:
         return arrays
     added = {"architecture": np.array([128, 2, 1, 5, 1])}

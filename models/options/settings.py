@@ -3,12 +3,22 @@
 from dataclasses import dataclass
 
 from ...envs.simulators.trajectory import StepTask
-from ...store.settings import DISCOUNT, FRACTION, UsualCount, count, setting
+from ...store.settings import (
+    DISCOUNT,
+    FRACTION,
+    NOT_NEGATIVE,
+    PROBABILITY,
+    Usual,
+    UsualCount,
+    count,
+    setting,
+)
 
 UPDATES = 16  # in a round, which is one compiled call
 BUFFER_BYTES = 2**30  # of observations, unless `step_capacity` is given
 
 NETWORK = "option_width", "option_depth", "frames", "action_levels"  # the settings that shape it
+ACTING = "intent_discount", "option_temperature", "repeat_penalty", "longest_hold"  # sent with it
 
 
 @dataclass(frozen=True)
@@ -24,14 +34,35 @@ class OptionLearning:
         "how many of the latest observations they see (default: 1)")
     action_levels: int = setting(UsualCount(5), count(2, 255), "N",
         "evenly spaced values that they choose from in each dimension of a Box (default: 5)")
-    intent_discount: float = setting(0.9, DISCOUNT, "X",
-        "the discount, for each step, on completing an intent")
+    cell_channels: int = setting(8, count(1, 1024), "N",
+        "outputs of the layer that reads each cell of a grid, or patch of a picture")
+    window_channels: int = setting(16, count(0, 1024), "N",
+        "outputs of the layer that reads each 3 × 3 of those, or 0 for none")
+    cell_values: int = setting(16, count(0, 256), "N",
+        "whole numbers in a small grid are also categories, modulo this")
+    intent_discount: float = setting(Usual(0.9), DISCOUNT, "X",
+        "the discount, for each step, on completing an intent (default: 0.9, or 1 − 2.5 / cap)")
+    intent_steps: int = setting(UsualCount(1), count(1, 100), "N",
+        "the n of n-step targets, for those options (default: their cap / 15, from 1 to 8)")
+    intent_prior: float = setting(0.05, PROBABILITY, "X", "the value that a new option starts with")
     return_steps: int = setting(3, count(1, 100), "N",
         "the n of n-step returns, for the option that pursues the reward")
     target_rate: float = setting(0.25, DISCOUNT, "X",
         "how far the target network moves to the newest weights, every 16 updates")
+    value_scale_rate: float = setting(0.05, DISCOUNT, "X",
+        "the same for the mean and deviation by which the reward's values are standardised")
     completion_share: float = setting(0.375, FRACTION, "X",
         "the share of each batch that leads up to the completion of an intent")
+    completion_lead: float = setting(4.0, NOT_NEGATIVE, "X",
+        "how many steps before it those are, on average")
+    hindsight_goals: int = setting(4, count(0, 64), "N",
+        "other goals with which each episode is replayed, if the environment has goals")
+    option_temperature: float = setting(0.2, NOT_NEGATIVE, "X",
+        "of the softmax by which an intent's option acts, in wasted steps")
+    repeat_penalty: float = setting(1.5, NOT_NEGATIVE, "X",
+        "in wasted steps, for each time that it has taken an action on seeing the same thing")
+    longest_hold: int = setting(100, count(1, 100_000), "N",
+        "the most steps for which actors hold a random action")
     random_actions: float = setting(0.05, FRACTION, "X",
         "the least share of their actions that actors take at random")
     exploration_steps: int = setting(5000, count(0), "N",
@@ -42,16 +73,25 @@ class OptionLearning:
         "how often a single step is trained on, on average (default: 16; 32 in control tasks)")
     step_capacity: int = setting(UsualCount(250_000), count(1, 10**8), "N",
         "the most single steps kept for that (default: 250k, or what fits 1 GB)")
+    saved_megabytes: int = setting(256, count(0), "N", "of those that go into a checkpoint")
+    forgetting: float = setting(2.0, NOT_NEGATIVE, "X",
+        "in the model, their try at step t counts for (t / now) to this power")
     # fmt: on
 
 
 def usual_settings(task: StepTask) -> dict[str, float]:
-    """The defaults that depend on the domain."""
+    """The defaults that depend on the domain.
+
+    A long cap says that one step does little. Its effect on Q would then be lost in the network's
+    error, so intents are discounted less, and their targets look further ahead.
+    """
     fitting = BUFFER_BYTES // max(task.observations.nbytes, 1)
     has_grids = any(part.is_grid for part in task.observations.parts)
     is_control = task.pursues_reward or not task.actions.is_choice.all()
     usual: dict[str, float] = {"learning_rate": 1e-3} if task.pursues_reward else {}
     return usual | {
+        "intent_discount": max(0.9, 1 - 2.5 / max(task.longest_option, 1)),
+        "intent_steps": min(max(task.longest_option // 15, 1), 8),
         "step_capacity": min(OptionLearning.step_capacity, fitting),
         "step_replays": 32 if is_control and not has_grids else 16,
     }

@@ -1,6 +1,5 @@
 """The learner of options whose intents come and go. Each intent in use has a slot, and its head."""
 
-import jax
 import numpy as np
 
 from ...envs.simulators.abstraction import Abstraction
@@ -8,8 +7,7 @@ from ...envs.simulators.rules import REWARDED
 from ...envs.simulators.trajectory import StepTask, Trajectory
 from ..interface import Training
 from .learner import OptionLearner
-from .learning import State
-from .network import FIRST_LOGIT, INTENT_HEADS
+from .learning import with_blank_heads
 from .settings import OptionLearning
 
 CHUNK_BYTES = 2**25  # of steps that are labelled anew at a time
@@ -45,11 +43,9 @@ class SlotLearner(OptionLearner):
         changed = np.array([old.get(slot) != new.get(slot) for slot in range(abstraction.slots)])
         self.use(abstraction)
         if changed.any():
-            self._state = _with_blank_heads(self._state, changed)
-            completed = self._buffer.relabel(self._labels, CHUNK_BYTES)[:, changed]
-            repeats = (completed[1:] & completed[:-1]).sum(axis=0)
-            self._progress.repeats[changed] = repeats
-            self._progress.completions[changed] = completed.sum(axis=0) - repeats
+            self._state = with_blank_heads(self._state, changed, self._settings.intent_prior)
+            self._progress.completions[changed] = self._progress.repeats[changed] = 0
+            self._progress.count(self._buffer.relabel(self._labels, CHUNK_BYTES) * changed)
         self._publish()
 
     def search_again(self) -> None:
@@ -58,7 +54,7 @@ class SlotLearner(OptionLearner):
         self._publish()
 
     def _labels(self, steps: Trajectory) -> np.ndarray:
-        completed = np.zeros((steps.size, self._task.num_intents), bool)
+        completed = np.zeros((steps.size, self._task.num_intents), np.int8)
         for intent in self._abstraction.intents:
             rule, values = intent.rule, np.zeros(steps.size)
             if rule.component:
@@ -78,17 +74,3 @@ class SlotLearner(OptionLearner):
             settings.exploration_completions + rewards, 1
         )
         self.policy["searches"] = np.array(max(share, settings.random_actions) * bool(intents))
-
-
-def _with_blank_heads(state: State, slots: np.ndarray) -> State:
-    """The heads of these [slots] as they were at the start, with no momentum in the optimizer."""
-
-    def blank(path: tuple, leaf: jax.Array) -> np.ndarray:
-        keys = [getattr(x, "key", getattr(x, "name", None)) for x in path]
-        if INTENT_HEADS not in keys:
-            return np.array(leaf)
-        first = FIRST_LOGIT if keys[-1] == "b" and keys[0] != "optimizer" else 0
-        columns = np.repeat(slots, leaf.shape[-1] // len(slots))
-        return np.where(columns, np.float32(first), np.array(leaf))
-
-    return jax.tree_util.tree_map_with_path(blank, state)

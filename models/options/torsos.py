@@ -5,16 +5,18 @@ import jax
 import jax.numpy as jnp
 
 MOST_CELLS = 12  # along a side, once a picture has been cut into square patches
-CELL_CHANNELS, WINDOW_CHANNELS, WINDOW = 32, 16, 3
+WINDOW = 3  # cells a side
 
 
-def grid_torso(grid: jax.Array, name: str) -> jax.Array:
+def grid_torso(grid: jax.Array, name: str, cell_channels: int, window_channels: int) -> jax.Array:
     """From [B, height, width, channels] to [B, K]: a layer on each patch, and one on each 3 × 3.
 
     Both are convolutions. They are written as matrix products, whose gradients XLA computes many
     times faster on a CPU.
     """
-    cells = jax.nn.relu(hk.Linear(CELL_CHANNELS, name=f"{name}_cells")(_patches(grid)))
+    cells = jax.nn.relu(hk.Linear(cell_channels, name=f"{name}_cells")(_patches(grid)))
+    if not window_channels:
+        return cells.reshape(len(grid), -1)
     height, width = cells.shape[1:3]
     rows, columns = min(WINDOW, height), min(WINDOW, width)
     shifted = [
@@ -22,7 +24,7 @@ def grid_torso(grid: jax.Array, name: str) -> jax.Array:
         for row in range(rows)
         for column in range(columns)
     ]
-    windows = hk.Linear(WINDOW_CHANNELS, name=f"{name}_windows")(jnp.concatenate(shifted, axis=-1))
+    windows = hk.Linear(window_channels, name=f"{name}_windows")(jnp.concatenate(shifted, axis=-1))
     return jax.nn.relu(windows).reshape(len(grid), -1)
 
 

@@ -110,7 +110,7 @@ def test_a_rare_completion_is_favoured_as_much_as_a_common_one():
     completed, index, buffer = np.zeros((4000, 2), bool), np.arange(4000), StepBuffer(4000, 1)
     completed[100:2000:100, 0] = completed[3000, 1] = True
     buffer.add(Labelled(trajectory(index, index < 3999, earlier=index), completed))
-    drawn, is_uniform = buffer.sample(8000, 3 / 8, np.random.default_rng(0))
+    drawn, is_uniform = buffer.sample(8000, 3 / 8, 4, np.random.default_rng(0))
     assert np.mean((drawn > 2970) & (drawn <= 3000)) == pytest.approx(3 / 16, abs=0.02)
     assert np.mean(drawn[is_uniform] > 3000) == pytest.approx(1 / 4, abs=0.02)
 
@@ -131,11 +131,11 @@ def test_frames_and_returns_stay_within_an_episode_and_within_what_is_kept():
     assert buffer.observed(rows).frames[0].tolist() == frames
     returns = [x.tolist() for x in buffer.returns(rows, 2, 0.5)]
     assert returns == [[4, 4, 2, 4, 4], [0.25, 0.5, 0.25, 0, 0], [2, 2, 5, 6, 6]]
-    assert set(buffer.sample(200, 0.5, np.random.default_rng(0))[0]) == set(rows)
+    assert set(buffer.sample(200, 0.5, 4, np.random.default_rng(0))[0]) == set(rows)
 
 
 def test_held_actions_take_their_share_of_the_steps_and_give_way_to_a_mask():
-    random, grid, rng = RandomActions(holds=True), ActionGrid(TWO, 5), np.random.default_rng(0)
+    random, grid, rng = RandomActions(100), ActionGrid(TWO, 5), np.random.default_rng(0)
     drawn = [random.draw(0.3, grid, grid.exists, rng) for _ in range(30_000)]
     assert np.mean([x is not None for x in drawn]) == pytest.approx(0.3, abs=0.03)
     assert "0" * 30 in "".join("-" if x is None else str(x[0]) for x in drawn)

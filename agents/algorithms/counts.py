@@ -85,9 +85,8 @@ class Counts(OnSimulator):
         return self._solve
 
     def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
-        return RolloutEvaluation(
-            self.domain, self.players(pulse), episodes, self.settings.training.seed
-        )
+        seed = self.settings.training.seed
+        return RolloutEvaluation(self.domain, self.players(pulse), episodes, seed)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         fixed = fixed_set(str(policy["set_name"]), self.domain.affords)
@@ -123,8 +122,8 @@ class Counts(OnSimulator):
         if model := self._own("model"):
             learner.own_model = OwnModel(model(task, settings.training))
         if classifier := self._own("classifier"):
-            made = classifier(task, settings.training)
-            learner.own_classifier = OwnClassifier(made, settings.learning.threshold)
+            made, k = classifier(task, settings.training), settings.learning.threshold
+            learner.own_classifier = OwnClassifier(made, task.num_options, k)
         return learner
 
     def _own(self, kind: str) -> Any:

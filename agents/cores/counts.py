@@ -3,13 +3,13 @@
 import numpy as np
 
 from ...envs.simulators.experience import Experience
-from ...models.affordances.interface import Affords, are_affordable
+from ...models.affordances.interface import Affords
 from ...models.counts.learner import CountsLearner
 from ...models.counts.q_function import CountsPlan
 from ...models.format_2 import current_counts
 from ...store.arrays import Arrays, Stateful
 from ..metrics import as_columns
-from .guide import Guide
+from .replanner import Replanner
 
 
 class CountsCore(Stateful):
@@ -20,7 +20,7 @@ class CountsCore(Stateful):
 
     def __init__(self, learner: CountsLearner, fixed: Affords | None, growth: float) -> None:
         """Actors keep to `fixed`, or to the learned set if that is None."""
-        self._learner, self._fixed, self._guide = learner, fixed, Guide(self._plan, growth)
+        self._learner, self._fixed, self._guide = learner, fixed, Replanner(self._plan, growth)
         self.forget = learner.forget
 
     @property
@@ -32,9 +32,9 @@ class CountsCore(Stateful):
 
     def update(self, batch: Experience) -> dict[str, float]:
         guidance = self._guide.last()
-        reported = self._learner.update(batch, with_contexts=not self._fixed)
-        q_function = self._learner.q_function(CountsPlan.of(guidance), self._fixed, exploring=False)
-        affordable = are_affordable(q_function.affordable, batch)
+        ids, reported = self._learner.update(batch, with_contexts=not self._fixed)
+        planned = CountsPlan.of(guidance).pairs
+        affordable = self._learner.were_affordable(batch, ids, planned, self._fixed)
         self._guide.count(batch.steps)
         ours = {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}
         return ours | as_columns(**reported)

@@ -13,7 +13,7 @@ from ...models.values.table import TableValues
 from ...store.arrays import Arrays, Stateful, nest
 from ..messages import pack
 from ..metrics import as_columns
-from .guide import Guide
+from .replanner import Replanner
 
 
 class TableCore(Stateful):
@@ -38,7 +38,7 @@ class TableCore(Stateful):
         """The set is `fixed`, or else the classifier's. `episodes` is None if there are none."""
         self._task, self._model, self._classifier = task, values, classifier
         self._fixed, self._learning, self._episodes = fixed, learning, episodes
-        self._guide = episodes and Guide(self._plan, episodes.replan_growth)
+        self._guide = episodes and Replanner(self._plan, episodes.replan_growth)
         self._tries = PairTally(task, width=1) if self._guide else None
         self._learned: Affordances | None = None
         self._guidance: Arrays = {}

@@ -24,7 +24,7 @@ class AffordanceModel(Protocol):
 
         Args:
             states: [N, F]
-            tries: [N, O], each pair's own so far.
+            tries: [N, O], each pair's own so far. [N, 1] stands for the same for all options.
             completions: [N, O], those of its tries that completed an intent.
         """
         ...

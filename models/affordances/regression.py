@@ -5,6 +5,7 @@ from scipy.special import expit
 
 from ...envs.simulators.experience import FeatureTask
 from ...store.arrays import Stateful
+from ..counts.sparse import distinct
 from ..sets import threshold
 from ..settings import Counting
 
@@ -38,13 +39,13 @@ class Regression(Stateful):
 
     def chance(self, states: np.ndarray) -> np.ndarray:
         """[N, O]. An option that has never worked gets Laplace's estimate, in every state."""
-        chance = np.tile(1 / (2 + self._tries), (len(states), 1))
+        chance = (1 / (2 + self._tries))[None].repeat(len(states), axis=0)
         if len(self._keys):
-            values, which = np.unique(states + self._offsets, return_inverse=True)
+            values, which = distinct(states + self._offsets)
             keys = values[:, None] + self._first_keys[self.has_worked]
             place = self._keys.searchsorted(keys, side="right") - 1
             logits = self._at_least[place] + self._weights[0, place] * (self._keys[place] == keys)
-            chance[:, self.has_worked] = expit(logits[which.reshape(states.shape)].sum(axis=1))
+            chance[:, self.has_worked] = expit(logits[which].sum(axis=1))
         return chance
 
     def fit(

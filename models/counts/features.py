@@ -17,7 +17,7 @@ from .sparse import Numbering
 from .tabular import Tally
 
 MOST_STATES, MOST_ARRIVALS = 2**24, 2**27  # so that a key with an option as well fits 64 bits
-GOES_ON, TERMINAL, TRUNCATED, CUT = range(4)
+TERMINAL, TRUNCATED, CUT = 1, 2, 3  # how an option ended with its episode; 0 if that went on
 
 
 class Outcomes(NamedTuple):

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from ...envs import UsageError
 from ...envs.simulators.experience import Experience, FeatureTask
 from ...store.arrays import Arrays, Stateful, flatten, unnest
-from ..affordances.interface import Affords, FixedSet
+from ..affordances.interface import AffordanceModel, Affords, FixedSet
 from ..affordances.recovery import pays
 from ..affordances.regression import Regression
 from ..exploration.contexts import ContextBonus
@@ -68,8 +68,8 @@ class CountsLearner(Stateful):
         self._counting = counting
         self._recovered = np.zeros(0, np.int64)  # the keys of pairs that the actors' plan took back
 
-    def update(self, batch: Experience, with_contexts: bool = True) -> dict[str, dict]:
-        """Returns what a user's model and classifier report."""
+    def update(self, batch: Experience, with_contexts: bool = True) -> tuple[np.ndarray, dict]:
+        """Returns the ids of the rows' states, and what a user's model and classifier report."""
         rows = self.counts.update(batch, first_tries(batch))
         self.totals.add(batch)
         if with_contexts:
@@ -77,7 +77,16 @@ class CountsLearner(Stateful):
             self.contexts.add(batch.features, batch.option, np.ones(batch.size), completed)
         if self.values:
             self.values.update(rows.rows(~batch.cut))
-        return {name: part.update(batch) for name, part in self._own_parts().items()}
+        return rows.state, {name: part.update(batch) for name, part in self._own_parts().items()}
+
+    def were_affordable(
+        self, batch: Experience, ids: np.ndarray, planned: Pairs, fixed: Affords | None
+    ) -> np.ndarray:
+        """[N]: whether each row's pair is in the set of a plan. `ids` are as `update` gave them."""
+        own = planned.at(ids.astype(np.int64) * self.task.num_options + batch.option)
+        record = own.tries[:, None], own.completions[:, None]
+        affordable, _ = self._affordances(fixed).estimate(batch.features, *record)
+        return affordable[np.arange(batch.size), batch.option] | own.recovered
 
     def forget(self, keep: np.ndarray) -> None:
         """Each option's tries so far are to count for `keep` [O] of what they did."""
@@ -110,10 +119,9 @@ class CountsLearner(Stateful):
     def q_function(
         self, plan: CountsPlan, fixed: Affords | None, exploring: bool
     ) -> CountsQFunction:
-        affordances = FixedSet(fixed) if fixed else self.own_classifier or self.classifier
         contexts = self.contexts if exploring and not fixed else None
         options, ids = self.task.num_options, self.counts.states
-        return CountsQFunction(plan, options, affordances, contexts, ids)
+        return CountsQFunction(plan, options, self._affordances(fixed), contexts, ids)
 
     def solve(self, fixed: Affords | None, exploring: bool = False) -> Solution:
         """Plans over the affordable pairs, and again for as long as pruned ones come back.
@@ -170,13 +178,7 @@ class CountsLearner(Stateful):
         """All that is needed to act by a solution."""
         parts = {"classifier": self.classifier, "contexts": self.contexts if exploring else None}
         if own := self.own_classifier:
-            states = solution.plan.states
-            nothing = np.zeros((len(states), self.task.num_options))
-            parts = {
-                **parts,
-                "chance": own.estimate(states, nothing, nothing)[1],
-                "threshold": own.k,
-            }
+            parts = {**parts, "chance": own.chances(solution.plan.states), "threshold": own.k}
         return solution.plan.arrays() | flatten({} if fixed else parts)
 
     def evidence(self, solution: Solution) -> Arrays:
@@ -193,6 +195,9 @@ class CountsLearner(Stateful):
         ends = {name: getattr(outcomes, name) for name in ("pair", "count", "duration", "reward")}
         ends["next_features"] = states[outcomes.final]
         return flatten({"tries": pairs, "outcomes": ends, "totals": self.totals})
+
+    def _affordances(self, fixed: Affords | None) -> AffordanceModel:
+        return FixedSet(fixed) if fixed else self.own_classifier or self.classifier
 
     def _own_parts(self) -> dict[str, OwnModel | OwnClassifier]:
         parts = {"model": self.own_model, "classifier": self.own_classifier}

@@ -52,20 +52,24 @@ class OwnModel(Stateful):
 class OwnClassifier(Stateful):
     STATE = ("_classifier",)
 
-    def __init__(self, classifier: Any, k: float) -> None:
-        self._classifier, self.k = classifier, k
+    def __init__(self, classifier: Any, options: int, k: float) -> None:
+        self._classifier, self._options, self.k = classifier, options, k
 
     def update(self, batch: Experience) -> dict[str, float]:
         return self._classifier.update(batch) or {}
 
+    def chances(self, states: np.ndarray) -> np.ndarray:
+        chance = np.asarray(self._classifier.chances(states), np.float32)
+        if chance.shape != (shape := (len(states), self._options)):
+            raise UsageError(
+                f"The classifier's chances have the shape {chance.shape}, not {shape}."
+            )
+        return chance
+
     def estimate(
         self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        chance = np.asarray(self._classifier.chances(states), np.float32)
-        if chance.shape != tries.shape:
-            raise UsageError(
-                f"The classifier's chances have the shape {chance.shape}, not {tries.shape}."
-            )
+        chance = self.chances(states)
         return threshold(chance, self.k), chance
 
 

@@ -31,8 +31,17 @@ class Pairs(NamedTuple):
         blanks = (np.full(len(key), blank) for blank in _BLANKS[2:])
         return cls(key, tries, completions, *blanks)
 
+    def at(self, keys: np.ndarray) -> "Pairs":
+        """The pairs of these keys, in their order. Those that were not tried are blank."""
+        places, (tried, _) = cells_of(self.key, keys, 1)
+        found = Pairs.unplanned(keys, np.zeros(len(keys)), np.zeros(len(keys)))
+        for ours, theirs in zip(self[1:], found[1:], strict=True):
+            theirs[tried] = ours[places]
+        return found
+
 
 _BLANKS = 0.0, 0.0, False, np.nan, np.inf, 0.0, 0.0  # of `Pairs` after the key, for untried pairs
+_BLANK_CELL = np.reshape(_BLANKS, (-1, 1, 1))
 
 
 class CountsPlan(NamedTuple):
@@ -85,7 +94,7 @@ class CountsQFunction:
 
     def affordable(self, states: np.ndarray) -> np.ndarray:
         tries, completions, recovered = self._columns(self._ids.find(states), 3)
-        return self._affordances.estimate(states, tries, completions)[0] | recovered
+        return self._affordances.estimate(states, tries, completions)[0] | (recovered > 0)
 
     def survey(self) -> Survey:
         states, keys, size = self._plan.states, self._plan.pairs.key, 0
@@ -99,10 +108,10 @@ class CountsQFunction:
         return Survey(tried, size, best_bonus)
 
     def _look_up(self, state: np.ndarray) -> ActionValues:
-        tries, completions, *planned = self._columns(self._ids.find(state), len(_BLANKS))
-        affordable, chance, bonus = (x[0] for x in self._estimate(state, tries, completions))
-        recovered, value, patience, stuck, onward = (x[0] for x in planned)
-        affordable, floor = affordable | recovered, self._plan.floor
+        columns = self._columns(self._ids.find(state), len(_BLANKS))
+        affordable, chance, bonus = (x[0] for x in self._estimate(state, *columns[:2]))
+        recovered, value, patience, stuck, onward = columns[2:, 0]
+        affordable, floor = affordable | (recovered > 0), self._plan.floor
         value = np.where(np.isnan(value), np.where(affordable, floor, -np.inf), value)
         informed = bool(value[affordable].max(initial=floor) > floor * (1 - 1e-6))
         return ActionValues(affordable, value, chance, patience, stuck, bonus, onward, informed)
@@ -112,13 +121,12 @@ class CountsQFunction:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         affordable, chance = self._affordances.estimate(states, tries, completions)
         if self._contexts:
-            return (affordable, chance, self._contexts.bonus(states, tries, affordable, chance))
+            return affordable, chance, self._contexts.bonus(states, tries, affordable, chance)
         return affordable, chance, affordable / np.sqrt(1 + tries)
 
-    def _columns(self, ids: np.ndarray, count: int) -> list[np.ndarray]:
-        """The first `count` fields of `Pairs` after the key, each as [len(ids), O]."""
+    def _columns(self, ids: np.ndarray, count: int) -> np.ndarray:
+        """The first `count` fields of `Pairs` after the key, as floats [count, len(ids), O]."""
         places, cells = cells_of(self._plan.pairs.key, ids, self._options)
-        tables = [np.full((len(ids), self._options), blank) for blank in _BLANKS[:count]]
-        for table, column in zip(tables, self._plan.pairs[1:], strict=False):
-            table[cells] = column[places]
+        tables = _BLANK_CELL[:count].repeat(len(ids), axis=1).repeat(self._options, axis=2)
+        tables[(slice(None), *cells)] = [x[places] for x in self._plan.pairs[1 : 1 + count]]
         return tables

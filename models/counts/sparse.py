@@ -54,9 +54,21 @@ def cells_of(
         a dense array [len(rows), width].
     """
     first, end = keys.searchsorted(rows * width), keys.searchsorted((rows + 1) * width)
-    row = np.repeat(np.arange(len(rows)), end - first)
-    places = np.arange(len(row)) + (end - np.cumsum(end - first))[row]
+    counts = end - first
+    row = np.arange(len(rows)).repeat(counts)
+    places = np.arange(len(row)) + (end - counts.cumsum())[row]
     return places, (row, keys[places] % width)
+
+
+def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct numbers of `values` [N, K], and for each entry its place among them.
+
+    The numbers of any one row must differ. So a single row, which actors ask for, needs no sorting.
+    """
+    if len(values) == 1:
+        return values[0], np.arange(values.size)[None]
+    found, places = np.unique(values, return_inverse=True)
+    return found, places.reshape(values.shape)
 
 
 def chunks(count: int, numbers_each: int) -> Iterator[np.ndarray]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...envs.simulators.experience import FeatureTask
 from ...store.arrays import Stateful
-from ..counts.sparse import cells_of
+from ..counts.sparse import cells_of, distinct
 from ..counts.tabular import Tally
 from ..settings import Counting
 
@@ -61,14 +61,15 @@ class ContextBonus(Stateful):
         go by their own tries alike, counted from 1 / `exploration`. So pruning puts the tries in
         order, and holds no pair back for good.
         """
-        contexts, which = np.unique(self._contexts(states), return_inverse=True)
+        contexts, which = distinct(self._contexts(states))
         places, cells = cells_of(self._tries.keys, contexts, self._options)
         table = np.ones((len(contexts), self._options), np.float32)
         table[cells] = 1 / (1 + self._tries.sums[places, 0]) ** 2
-        rarity = table[which.reshape(len(states), -1)]
+        rarity = table[which]
         untried = rarity.sum(axis=1) / np.sqrt(1 + tries)
         least = self._pruned_bonus ** (1 + self._has_worked)
-        share = np.where(affordable, 1, np.clip(chance / (self._k or 1), least, 1))
+        nearness = np.maximum(chance / (self._k or 1), least)
+        share = np.where(affordable, 1, np.minimum(nearness, 1))
         if not self._exploration:  # then only a wholly new context earns a pruned pair a try
             share = share * (affordable | (rarity == 1).any(axis=1))
         return np.maximum(share * untried, self._exploration / (1 + self._exploration * tries))

@@ -7,7 +7,7 @@ import numpy as np
 from ...store.arrays import Arrays, Stateful
 
 
-class Guide(Stateful):
+class Replanner(Stateful):
     """Counts steps, not seconds, so that a seed fixes when `plan` is called."""
 
     STATE = ("_steps", "_planned_at", "_guidance")

@@ -176,10 +176,8 @@ def _change(ends: _Outcomes, index: int, feature: Feature) -> str:
     """The commonest step of an amount, or the commonest new value. A mean would be neither."""
     moved = ends.before[:, index] != ends.after[:, index]
     before, after, weight = ends.before[moved, index], ends.after[moved, index], ends.weight[moved]
-    by_value, by_step = (
-        np.bincount(after, weight),
-        np.bincount(after - before + feature.size, weight),
-    )
+    by_value = np.bincount(after, weight)
+    by_step = np.bincount(after - before + feature.size, weight)
     if feature.values or by_value.max() > by_step.max() + 1e-9:
         value, share = int(by_value.argmax()), by_value.max()
         words = f"{feature.name} → {feature.values[value] if feature.values else value}"

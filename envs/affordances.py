@@ -32,12 +32,9 @@ class Affordances:
 
     @cached_property
     def size(self) -> int:
-        repeats_one_value = not any(self.mask.strides)  # as `everywhere` does, maybe for billions
-        return (
-            self.mask.size
-            if repeats_one_value and self.mask[0, 0]
-            else int(np.count_nonzero(self.mask))
-        )
+        if not any(self.mask.strides):  # one value, which `everywhere` may repeat billions of times
+            return self.mask.size * bool(self.mask[0, 0])
+        return int(np.count_nonzero(self.mask))
 
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:

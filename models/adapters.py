@@ -5,7 +5,7 @@ Blocks vary in length with intra-option samples, and are cut where a snapshot fa
 """
 
 import inspect
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -26,13 +26,14 @@ class _OneShape(Stateful):
         self, update: Callable[[Transitions, np.ndarray], Any], batch: Transitions, mask: np.ndarray
     ) -> dict[str, float]:
         """Fills the last piece with repeats, which are valid rows, and masks them."""
-        reported = defaultdict(list)
+        sums, rows = Counter[str](), Counter[str]()
         for start in range(0, batch.size, self._rows):
             real = np.arange(start, min(start + self._rows, batch.size))
             index, is_real = np.resize(real, self._rows), np.arange(self._rows) < len(real)
             for name, value in (update(batch.rows(index), mask[index] & is_real) or {}).items():
-                reported[name].append((float(value), len(real)))
-        return {name: _weighted_mean(pairs) for name, pairs in reported.items()}
+                sums.update({name: float(value) * len(real)})
+                rows[name] += len(real)
+        return {name: total / rows[name] for name, total in sums.items()}
 
 
 class OneShapeModel(_OneShape):
@@ -59,7 +60,3 @@ class OneShapeClassifier(_OneShape):
 def takes_mask(classifier: Classifier) -> bool:
     """One that does not would learn from the padding, so it must get the rows as they come."""
     return "mask" in inspect.signature(classifier.update).parameters
-
-
-def _weighted_mean(pairs: list[tuple[float, int]]) -> float:
-    return sum(value * weight for value, weight in pairs) / sum(weight for _, weight in pairs)

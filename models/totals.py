@@ -42,11 +42,9 @@ class Totals(Stateful):
         """`caps` are the most steps that each option may take."""
         count, self._discount = task.num_options, below_one(task.discount)
         self._caps = np.full(count, task.max_steps) if caps is None else np.array(caps)
-        self.tries, self.capped, self.steps, self.stalled_steps, self.rewarded = np.zeros(
-            (5, count)
-        )
+        self.tries, self.capped, self.rewarded, self.terminal = np.zeros((4, count))
+        self.steps, self.stalled_steps = np.zeros((2, count))
         self.completions = np.zeros((count, task.num_intents))
-        self.terminal = np.zeros(count)
         self._staying = np.zeros((3, count))  # tries that changed nothing, their rewards and γ^T
 
     def add(self, rows: Experience) -> None:
@@ -60,9 +58,8 @@ class Totals(Stateful):
         np.add.at(self.stalled_steps, option, (rows.duration - 1) * (failed & rows.truncated))
         np.add.at(self.terminal, option, rows.terminal)
         kept = self._discount ** np.maximum(rows.duration, 1.0)
-        np.add.at(
-            self._staying.T, option, np.c_[stays, rows.discounted_reward, kept] * stays[:, None]
-        )
+        staying = np.c_[stays, rows.discounted_reward, kept] * stays[:, None]
+        np.add.at(self._staying.T, option, staying)
 
     def stuck(self, option_discount: float = 1.0) -> np.ndarray:
         """[O]: the value of repeating an option for ever while it changes nothing."""

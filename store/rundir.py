@@ -5,6 +5,7 @@ import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,11 +37,25 @@ _SUMMARY_KEYS = (
 )
 
 
+def _inside(name: str) -> cached_property[Path]:
+    return cached_property(lambda run: run.path / name)
+
+
 @dataclass(frozen=True)
 class RunDir:
     """A sweep's directory is locked and stopped in the same way."""
 
     path: Path
+
+    settings_file = _inside("config.toml")
+    summary_file = _inside("summary.json")
+    policy_file = _inside("policy.npz")
+    report = _inside("report.html")
+    checkpoints = _inside("checkpoints")
+    checkpoint_mark = _inside(".checkpointed")  # tells removed checkpoints from none at all
+    outputs = _inside("logs")  # what the processes print
+    abandoned = _inside("logs/abandoned")  # the results of a run that began again from step 0
+    batch_script = _inside("logs/slurm.sh")
 
     @classmethod
     def open(cls, path: str | Path) -> "RunDir":
@@ -97,45 +112,6 @@ class RunDir:
             file.unlink(missing_ok=True)
         with suppress(OSError):
             self.path.rmdir()
-
-    @property
-    def settings_file(self) -> Path:
-        return self.path / "config.toml"
-
-    @property
-    def policy_file(self) -> Path:
-        return self.path / "policy.npz"
-
-    @property
-    def checkpoint_mark(self) -> Path:
-        """Tells checkpoints that were removed from checkpoints that never were."""
-        return self.path / ".checkpointed"
-
-    @property
-    def abandoned(self) -> Path:
-        """The folder of the results that a run had when it started again from step 0."""
-        return self.outputs / "abandoned"
-
-    @property
-    def summary_file(self) -> Path:
-        return self.path / "summary.json"
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.path / "checkpoints"
-
-    @property
-    def report(self) -> Path:
-        return self.path / "report.html"
-
-    @property
-    def outputs(self) -> Path:
-        """The folder of what the processes print."""
-        return self.path / "logs"
-
-    @property
-    def batch_script(self) -> Path:
-        return self.outputs / "slurm.sh"
 
     @property
     def live(self) -> Live:

@@ -62,8 +62,8 @@ def evaluate(
     if level or env_args:
         domain = _variant(run, domain, level, env_args or {})
     seeds = [(seed * episodes + n) % FIRST_SEED for n in range(episodes)]
-    judge = _in_simulator if isinstance(domain, Simulator) else _in_table
-    row, options, notes = judge(domain, policy, seeds, on_progress)  # pyright: ignore[reportArgumentType]
+    measure = _in_simulator if isinstance(domain, Simulator) else _in_table
+    row, options, notes = measure(domain, policy, seeds, on_progress)  # pyright: ignore[reportArgumentType]
     return {
         "env_steps": int(policy["env_steps"]),
         "plan_affordances": run.settings()["plan_affordances"][0],
@@ -82,9 +82,8 @@ def _in_simulator(
     simulator = simulator_of(policy, simulator)
     episodes = _play(Player(simulator, Pulse()), policy, seeds, on_progress)
     remarks = remarks_on(episodes, simulator, policy)
-    return *rows_of(episodes, simulator), remarks["loops"] + remarks["domain_notes"] + remarks[
-        "notes"
-    ]
+    notes = remarks["loops"] + remarks["domain_notes"] + remarks["notes"]
+    return *rows_of(episodes, simulator), notes
 
 
 def _in_table(

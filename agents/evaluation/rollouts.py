@@ -39,10 +39,8 @@ class RolloutEvaluation:
         about = {"option_names": simulator.option_names, "feature_names": list(simulator.sizes)}
         about |= {"feature_sizes": list(simulator.sizes.values()), "discount": simulator.discount}
         about |= {f"value_names/{name}": x for name, x in simulator.value_names.items()}
-        about |= {
-            "intent_names": list(simulator.intents),
-            "own_features": has_own_features(simulator),
-        }
+        about["intent_names"] = list(simulator.intents)
+        about["own_features"] = has_own_features(simulator)
         about["option_caps"] = [option.max_steps for option in simulator.options]
         returns = [episode.experience.reward.sum(dtype=float) for episode in self._episodes]
         about["return_range"] = [min(returns), max(returns)]

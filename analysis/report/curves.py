@@ -37,11 +37,8 @@ class Quantity(NamedTuple):
 
     def logged(self, log: pd.DataFrame) -> np.ndarray:
         """[3, rows]: the values and, where they are estimates, the ends of their intervals."""
-        return (
-            log.reindex(columns=[self.column + end for end in ("", "_low", "_high")])
-            .to_numpy(float)
-            .T
-        )
+        columns = [self.column + end for end in ("", "_low", "_high")]
+        return log.reindex(columns=columns).to_numpy(float).T
 
 
 SUCCESS = Quantity("success_rate", "Success", "share of episodes", (0, 1))

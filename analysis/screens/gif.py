@@ -110,10 +110,8 @@ class _Painter:
         for index, (label, cell) in reversed(list(enumerate(marks))):
             box = left, top, right, bottom = self._box(here if cell is None else cell, 0.38, 12)
             draw.ellipse(box, MARK_COLOURS[index % len(MARK_COLOURS)])
-            centre, font = (
-                ((left + right) / 2, (top + bottom) / 2),
-                _font(int(right - left) * 2 // 3),
-            )
+            centre = (left + right) / 2, (top + bottom) / 2
+            font = _font(int(right - left) * 2 // 3)
             draw.text(centre, printable(label)[:1].upper(), "white", font, "mm")
 
     def _captions(self, draw: ImageDraw.ImageDraw, moment: Moment) -> None:

@@ -27,11 +27,8 @@ def trajectory_intents(domain: Domain, intent: Statement[Sequence[int]]) -> Inte
     """As `final_state_intents`, with a tuple (s₀, a₀, s₁, …, sₜ) as the outcome."""
     truth, stated = truth_of(domain), read(domain, intent)
     row, wanted, steps = stated.row, stated.probability, _steps(stated, truth.horizon)
-    first, final, duration = (
-        np.flatnonzero(steps.time == 0),
-        steps.arrival[steps.last],
-        stated.length // 2,
-    )
+    first, final = np.flatnonzero(steps.time == 0), steps.arrival[steps.last]
+    duration = stated.length // 2
     chance, reward, terminal = _weigh(truth, steps)
     true = np.multiply.reduceat(chance, first)  # P_o(τ)
     returns = np.add.reduceat(domain.discount**steps.time * reward, first)  # G(τ)

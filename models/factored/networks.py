@@ -1,6 +1,5 @@
 """The Haiku functions over features, and how they are trained."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -17,6 +16,7 @@ from ...store.arrays import Arrays, Stateful
 from ..interface import Training
 from ..networks.optimizers import Terms
 from ..networks.trainer import Trainer
+from ..networks.weights import first_weights
 from ..settings import Factoring
 from .perceptron import Thermometer
 
@@ -50,22 +50,6 @@ class HaikuLayers:
             return jnp.asarray(hk.get_parameter(name, shape, init=draw))
 
 
-def _first_weights(function: Callable[..., Any], inputs: tuple[np.ndarray, ...]) -> hk.Params:
-    """As Haiku's `init`, but it only traces the function."""
-    params: defaultdict[str, Any] = defaultdict(dict)
-
-    def create(next_creator: Any, shape: Any, dtype: Any, init: Any, context: Any) -> Any:
-        params[context.module_name][context.name] = weight = init(shape, dtype)
-        return weight
-
-    def creating(*inputs: jax.Array) -> None:
-        with hk.custom_creator(create):
-            function(*inputs)
-
-    jax.eval_shape(hk.transform(creating).init, None, *inputs)
-    return dict(params)
-
-
 def sparsity(params: hk.Params, gain: float) -> Any:
     """An L1 prior: most options depend on few features."""
     weights = {name: abs(layer["w"]).sum() for name, layer in params.items() if "w" in layer}
@@ -92,8 +76,9 @@ class FeatureNetwork(Stateful):
     ) -> None:
         self.sizes, self.options, self.training = sizes, options, training
         self.code, self.layers = Thermometer(sizes), HaikuLayers(factoring, training.seed)
-        self.apply = hk.without_apply_rng(hk.transform(self.forward)).apply
-        init = partial(_first_weights, self.forward, self.inputs())
+        network = hk.without_apply_rng(hk.transform(self.forward))
+        self.apply = network.apply
+        init = partial(first_weights, network, training.seed, *self.inputs())
         optimizer = optax.adam(training.learning_rate)
         self._trainer = Trainer(init, self._terms, optimizer, training.batch_size, ROWS_PER_CALL)
 

@@ -11,7 +11,7 @@ from ..settings import Factoring
 from .history import Units
 from .model import FactoredModel
 from .networks import of_option
-from .values import Backups, OptionValues, Survey
+from .values import Backups, OptionValues, StateValues
 
 
 class ModelRollouts:
@@ -46,12 +46,12 @@ class ModelRollouts:
 
     def _runs(self, weights: Any, starts: jax.Array, draws: Any, unit: jax.Array) -> Backups:
         branches, share = self._branches, self._greedy_share
-        first = starts, self._values.survey(weights[0], starts)
+        first = starts, self._values.evaluate(weights[0], starts)
 
         def step(here: Any, draw: dict[str, jax.Array]) -> tuple[Any, Backups]:
-            features, survey = here
-            option = _branches(survey, draw["options"], branches)
-            completed = draw["completed"] < of_option(survey.chance, option)
+            features, seen = here
+            option = _branches(seen, draw["options"], branches)
+            completed = draw["completed"] < of_option(seen.chance, option)
             before, luck = (jnp.repeat(x, branches, axis=0) for x in (features, draw["features"]))
             target, goes_on, there = self._back_up(
                 weights, before, option.ravel(), completed.ravel(), luck, unit
@@ -59,7 +59,7 @@ class ModelRollouts:
             taken = branches * jnp.arange(len(starts)) + (draw["greedy"][:, 0] > share)
             alive = goes_on[taken] > 0.5  # or else the run starts again
             there = jax.tree.map(lambda x, y: jnp.where(alive, x[taken].T, y.T).T, there, first)
-            own, best = of_option(survey.q, option), survey.value[:, None]
+            own, best = of_option(seen.q, option), seen.value[:, None]
             target = self._values.widened(target.reshape(option.shape), own, best)
             return there, Backups(features, option, target)
 
@@ -78,7 +78,7 @@ class ModelRollouts:
         model, values = self._model, self._values
         expected = model.apply(weights[1], before, option, completed)
         after, steps, reward = model.sample(expected, before, False, luck)
-        there = values.survey(weights[0], after)
+        there = values.evaluate(weights[0], after)
         discount = values.horizon.after_discounted(steps * duration_unit)
         goes_on = jax.nn.sigmoid(-expected.ending)
         if self._goal is None:
@@ -93,10 +93,10 @@ class ModelRollouts:
         return target, goes_on * ~met, (after, there)
 
 
-def _branches(survey: Survey, uniform: jax.Array, branches: int) -> jax.Array:
+def _branches(seen: StateValues, uniform: jax.Array, branches: int) -> jax.Array:
     """The best option, and others spread evenly over the affordable ones [B, branches]."""
-    so_far = jnp.cumsum(survey.affordable.astype(np.float32), axis=1)
+    so_far = jnp.cumsum(seen.affordable.astype(np.float32), axis=1)
     places = (uniform + np.arange(branches - 1) / (branches - 1)) % 1 * so_far[:, -1:]
     others = (so_far[:, None, :] <= places[:, :, None]).sum(axis=2)
-    best = (survey.q + jnp.log(survey.affordable)).argmax(axis=1)
+    best = (seen.q + jnp.log(seen.affordable)).argmax(axis=1)
     return jnp.concatenate([best[:, None], others], axis=1)

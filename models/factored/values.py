@@ -30,7 +30,7 @@ class Backups(NamedTuple):
     target: Any  # [N, K], in the reward's `Units`
 
 
-class Survey(NamedTuple):
+class StateValues(NamedTuple):
     """Of N states."""
 
     chance: Any  # [N, O], of completing an intent
@@ -76,17 +76,17 @@ class OptionValues(FeatureNetwork):
         self.horizon, self._classifier, self._allowed = horizon, classifier, allowed
         self.recovered = np.zeros(options, bool)  # the options that may be taken where pruned
         self.published: hk.Params | None = None  # the running average of the weights
-        self._survey = jax.jit(self.survey)
+        self._evaluate = jax.jit(self.evaluate)
 
     def forward(self, features: jax.Array) -> jax.Array:
         return option_values(self.layers, self.options, self.code(features))
 
     @property
     def weights(self) -> Any:
-        """All that `survey` depends on."""
+        """All that `evaluate` depends on."""
         return self._classifier.params, self.params, self.recovered, self.published or self.params
 
-    def survey(self, weights: Any, features: jax.Array) -> Survey:
+    def evaluate(self, weights: Any, features: jax.Array) -> StateValues:
         chance = jax.nn.sigmoid(self._classifier.apply(weights[0], features)[0])
         if callable(self._allowed):  # Python code of the domain's
             mask = jax.ShapeDtypeStruct(chance.shape, bool)
@@ -97,7 +97,7 @@ class OptionValues(FeatureNetwork):
         # Double Q-learning. With the newest weights' own maximum, a loop of options that pays
         # nothing would hold on to each peak of their noise, and the policy would go round it.
         ranks = self.apply(weights[3], features) + jnp.log(affordable | weights[2])
-        return Survey(chance, q, affordable, of_option(q, ranks.argmax(axis=1)[:, None])[:, 0])
+        return StateValues(chance, q, affordable, of_option(q, ranks.argmax(axis=1)[:, None])[:, 0])
 
     def _fixed_set(self, features: Any) -> np.ndarray:
         """A sampled state may be one for which the set has nothing; then anything goes."""
@@ -108,8 +108,8 @@ class OptionValues(FeatureNetwork):
     def backups(self, rows: Experience, units: Units) -> tuple[Backups, Advantages]:
         """SMDP Q-learning's, from real transitions. The time limit is no ending."""
         weights, own = self.weights, (np.arange(rows.size), rows.option)
-        here = Survey(*map(np.asarray, self._survey(weights, rows.features)))
-        there = np.asarray(self._survey(weights, rows.next_features).value)
+        here = StateValues(*map(np.asarray, self._evaluate(weights, rows.features)))
+        there = np.asarray(self._evaluate(weights, rows.next_features).value)
         reward = rows.discounted_reward / units.reward
         discount = self.horizon.after(rows.duration) * ~rows.terminal
         target = self.widened(reward + discount * there, here.q[own], here.value)

@@ -87,7 +87,7 @@ class NetworkModel(Network):
         return jax.nn.softmax(logits), duration, reward
 
 
-class Judged(NamedTuple):
+class Labelled(NamedTuple):
     """What a classifier learns from."""
 
     state: np.ndarray  # [B]
@@ -98,12 +98,12 @@ class Judged(NamedTuple):
 class NetworkClassifier(Network):
     """An affordance classifier whose `forward(state, option)` gives a logit per intent."""
 
-    def losses(self, output: jax.Array, batch: Judged, mask: jax.Array) -> Terms:
+    def losses(self, output: jax.Array, batch: Labelled, mask: jax.Array) -> Terms:
         completed = jnp.asarray(batch.completed, jnp.float32)
         return {"affordance_loss": affordance_loss(output, completed, mask)}
 
     def update(self, batch: Transitions) -> dict[str, float]:
-        rows = Judged(batch.state, batch.option, self.task.completed(batch))
+        rows = Labelled(batch.state, batch.option, self.task.completed(batch))
         return self._trainer.fit(rows, np.ones(batch.size, bool))
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:

@@ -49,11 +49,8 @@ class CountsModel(FeatureModel):
             return None
         share = own.count / own.count.sum()
         finals, which = np.unique(own.final, return_inverse=True)
-        chances = zip(
-            counts.states.rows[finals].tolist(),
-            np.bincount(which, own.count) / own.count.sum(),
-            strict=True,
-        )
+        shares = np.bincount(which, own.count) / own.count.sum()
+        chances = zip(counts.states.rows[finals].tolist(), shares, strict=True)
         likely = [(self.domain.named(x), float(p)) for x, p in chances if p >= LEAST_CHANCE]
         forecast = Forecast(likely, float(share @ own.duration), float(share @ own.reward))
         return forecast.resting_on(float(counts.record.sums[own.pair[0], 0]))

@@ -77,10 +77,8 @@ class FeatureModel(LearnedModel):
     def __init__(self, domain: Simulator, policy: Arrays) -> None:
         super().__init__(domain.option_names)
         self.domain, self._policy = domain, policy
-        self.features, self.intents = (
-            list(domain.sizes),
-            [x for x in domain.intents if x != PURSUIT],
-        )
+        self.features = list(domain.sizes)
+        self.intents = [name for name in domain.intents if name != PURSUIT]
 
     @abstractmethod
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:

@@ -18,18 +18,11 @@ from .config import Config
 from .domains import domain_of, episode_cap_of
 from .resolved import Settings, Source, part_of
 
+_BUDGET = "steps", "block_size"
 FOLLOWERS = {  # the settings whose defaults depend on another
-    "env": ("model", "planner", "starts", "steps", "block_size", "episode_cap"),
-    "starts": ("model", "exploration", "intra_option", "steps", "block_size"),
-    "model": (
-        "classifier",
-        "planner",
-        "exploration",
-        "sampling",
-        "intra_option",
-        "steps",
-        "block_size",
-    ),
+    "env": ("model", "planner", "starts", *_BUDGET, "episode_cap"),
+    "starts": ("model", "exploration", "intra_option", *_BUDGET),
+    "model": ("classifier", "planner", "exploration", "sampling", "intra_option", *_BUDGET),
     "affordances": ("plan_affordances", "exploration"),
 }
 _USUAL = {name: x.real for name, x in vars(Config()).items() if x is not None and is_unset(x)}
@@ -70,9 +63,7 @@ def _like_its_start(config: Config) -> Config:
 def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
     own = algorithm_class(Choice(config.model, config.planner), domain).defaults(config, domain)
     model, starts = config.model or own["model"], config.starts or own["starts"]
-    queued = (
-        max(config.actors, 2) if starts == "episodes" else 2
-    )  # so that no actor waits to insert
+    queued = max(config.actors, 2) if starts == "episodes" else 2  # so no actor waits to insert
     return {
         **_USUAL,
         "classifier": model if model in BUILT_IN else "tabular",

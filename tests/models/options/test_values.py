@@ -17,7 +17,7 @@ from tapm.models.options.buffer import Labelled, StepBuffer
 from tapm.models.options.exploration import RandomActions
 from tapm.models.options.inputs import Moments, merged
 from tapm.models.options.learner import OptionLearner
-from tapm.models.options.learning import deviation
+from tapm.models.options.learning import Events, deviation, intent_targets
 from tapm.models.options.settings import OptionLearning
 
 SEEN, TWO = ObservationSpec(spaces.Box(-np.inf, np.inf, ())), ActionSpec(spaces.Discrete(2))
@@ -141,3 +141,17 @@ def test_held_actions_take_their_share_of_the_steps_and_give_way_to_a_mask():
     assert "0" * 30 in "".join("-" if x is None else str(x[0]) for x in drawn)
     allowed = np.eye(2, dtype=bool)[:, None]
     assert all(random.draw(1, grid, allowed[n % 2], rng) == n % 2 for n in range(100))
+
+
+def test_an_intents_target_is_by_what_first_happens_to_it_within_the_next_steps():
+    buffer, labels = StepBuffer(8, 1), np.int8([[0, 0], [0, -1], [1, 1], [0, 0], [0, 0], [1, 1]])
+    buffer.add(
+        Labelled(trajectory(range(6), [1, 1, 1, 0, 1, 1], earlier=[0, 1, 2, 3, 0, 1]), labels)
+    )
+    label, delay = buffer.first_labels(np.array([0, 2]), 3)
+    events, onward = Events(label, 0.5**delay), np.full((2, 2), 0.8)
+    targets = intent_targets(events, onward, np.full(2, 0.125), lasting=np.zeros(2))
+    assert targets.tolist() == [[0.25, 0], [1, 1]]
+    label, delay = buffer.first_labels(np.array([0]), 2)
+    targets = intent_targets(Events(label, 0.5**delay), onward[:1], np.full(1, 0.25), np.zeros(2))
+    assert targets[0] == pytest.approx([0.2, 0])

@@ -4,7 +4,7 @@ No call blocks for good while the server lives. `node.py` sees to a server that 
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -17,6 +17,7 @@ from ....models.interface import Arrays
 from ...settings.resolved import Replaying
 
 BLOCKS, STEPS, GUIDANCE, SNAPSHOTS = "blocks", "steps", "guidance", "snapshots"
+UNLIMITED = 2**31 - 1  # items
 LONGEST_PAUSE = 0.05  # seconds between two questions to the server
 
 
@@ -40,11 +41,11 @@ def make_tables(replaying: Replaying) -> list[reverb.Table]:
         blocks = table(BLOCKS, replaying.replay_capacity, selectors.Uniform(), limiter)
     return [
         blocks,
-        # The learner keeps these itself. So actors wait for it, and act on recent weights.
-        reverb.Table.queue(STEPS, 2),
+        # Each item goes just ahead of a block, so the limit on blocks holds for these too.
+        reverb.Table.queue(STEPS, UNLIMITED),
         table(GUIDANCE, 1, selectors.Fifo(), rate_limiters.MinSize(1)),
         # A snapshot stays until the evaluator deletes it, so a killed evaluator loses none.
-        table(SNAPSHOTS, 2**31 - 1, selectors.Fifo(), rate_limiters.MinSize(1)),
+        table(SNAPSHOTS, UNLIMITED, selectors.Fifo(), rate_limiters.MinSize(1)),
     ]
 
 
@@ -82,23 +83,14 @@ class Replay:
                         raise Stopped from None
 
     def get(self, table: str, poll: float) -> tuple[Arrays, Any]:
-        """An item and its `SampleInfo`."""
-        return self.first([table], poll)[1:]
+        """An item and its `SampleInfo`. `Client.sample` has no time-out, so this asks first."""
+        self.wait(table, _can_sample, poll)
+        return self._sample(table)
 
-    def first(self, tables: Sequence[str], poll: float) -> tuple[str, Arrays, Any]:
-        """The first of the tables that has an item to give, that item, and its `SampleInfo`.
-
-        `Client.sample` has no time-out, so this asks first.
-        """
-        pauses = _pauses(poll)
-        while True:
-            infos = self._infos()
-            for table in tables:
-                if _can_sample(infos[table]):
-                    with self._connection():
-                        [sample] = self._client.sample(table, 1, emit_timesteps=False)
-                    return table, *_named(table, sample)
-            self._pause(next(pauses))
+    def drain(self, queue: str) -> Iterator[Arrays]:
+        """The items that a queue holds now. For its only reader."""
+        for _ in range(self._infos()[queue].current_size):
+            yield self._sample(queue)[0]
 
     def delete(self, table: str, key: int) -> None:
         with self._connection():
@@ -110,6 +102,11 @@ class Replay:
         while not ready(info := self._infos()[table]):
             self._pause(next(pauses))
         return info
+
+    def _sample(self, table: str) -> tuple[Arrays, Any]:
+        with self._connection():
+            [sample] = self._client.sample(table, 1, emit_timesteps=False)
+        return _named(table, sample)
 
     def _infos(self) -> Any:
         while not self._pause(0):

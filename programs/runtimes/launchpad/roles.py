@@ -19,17 +19,10 @@ from ....store.logs import Row
 from ....store.rundir import RunDir
 from ... import builder
 from ...settings.resolved import Settings
+from ..inline import MemoryQueue
+from .delivery import Receiver, Sender
 from .exits import exit_on_hang
-from .replay import (
-    BLOCKS,
-    GUIDANCE,
-    SNAPSHOTS,
-    STEPS,
-    Replay,
-    ReplayLost,
-    Stopped,
-    inserts,
-)
+from .replay import BLOCKS, GUIDANCE, SNAPSHOTS, Replay, ReplayLost, Stopped, inserts
 
 SNAPSHOT_BACKLOG, BACKLOG_BYTES = 4, 2**27
 
@@ -69,6 +62,7 @@ class ActorRole(Role):
         summary, self._pulse = run.summary(), Pulse()
         restarts = max(summary["launches"] - 1 + len(summary["restarts"]), 0)
         self._actor = builder.make_actor(settings, index, restarts, self._pulse)
+        self._sender = Sender(self.replay, index, restarts)
 
     def work(self) -> None:
         seen, settings = 0, self.settings
@@ -82,9 +76,7 @@ class ActorRole(Role):
                 if published != seen:
                     seen = published
                     actor.use(self.replay.get(GUIDANCE, poll=0.01)[0])
-                self.replay.put(BLOCKS, actor.collect()._asdict())
-                if trajectory := actor.trajectory():
-                    self.replay.put(STEPS, trajectory)
+                self._sender.send(actor.collect()._asdict(), actor.trajectory())
 
 
 class EvaluatorRole(Role):
@@ -107,9 +99,12 @@ class LearnerRole(Role):
         self._learner = builder.make_learner(settings)
         self._published: Arrays = {}
         self._unevaluated: list[Arrays] = []  # checkpoints hold these, so that no row goes missing
+        self._receiver = Receiver(self.replay)
+        self._trajectories = MemoryQueue()  # of counted blocks; checkpoints hold these too
         if checkpoint := checkpoints.latest(run):
             self._learner.restore(unnest("learner", checkpoint.arrays))
             self._unevaluated = checkpoint.unevaluated()
+            self._trajectories.restore(unnest("trajectories", checkpoint.arrays))
         elif inherited := run.start():
             self._learner.core.inherit(inherited)
         self._log = LearnerLog(run, self._learner.env_steps)
@@ -138,14 +133,13 @@ class LearnerRole(Role):
             self._send(arrays)
         self._record(learner.start())
         while not learner.finished:
-            # Blocks go first, so that steps are counted before options learn from them.
-            table, arrays, info = self.replay.first([BLOCKS, STEPS], poll=0.002)
-            if table == STEPS:
-                learner.learn_options(arrays)
-            else:
-                self._record(learner.learn(learner.core.read(arrays), info.times_sampled == 1))
+            while self._trajectories:
+                learner.learn_options(self._trajectories.popleft())
             self._publish()
             self._checkpointer.save_if_due()
+            block, fresh, trajectories = self._receiver.receive()
+            self._trajectories.extend(trajectories)
+            self._record(learner.learn(learner.core.read(block), fresh))
         self.replay.wait(SNAPSHOTS, lambda info: info.current_size == 0)
         self._unevaluated = []
 
@@ -172,6 +166,7 @@ class LearnerRole(Role):
 
     def _state(self) -> checkpoints.Checkpoint:
         arrays = nest("learner", self._learner.save())
+        arrays |= nest("trajectories", self._trajectories.save())
         for index, snapshot in enumerate(self._unevaluated):
             arrays |= nest(f"snapshot-{index}", snapshot)
         return checkpoints.Checkpoint(self._learner.env_steps, arrays)

@@ -76,6 +76,8 @@ class Counting:
     # fmt: off
     prior_tries: float = setting(8.0, POSITIVE, "X",
         "the classifier's verdict counts as this many of a pair's own tries")
+    shared_tries: float = setting(8.0, NOT_NEGATIVE, "X",
+        "tries that a pair borrows from states that differ only in features that never change")
     prior_precision: float = setting(0.05, POSITIVE, "X", "of each of the classifier's weights")
     most_tries: float = setting(5.0, POSITIVE, "X", "a pair's most weight in fitting them")
     fit_iterations: int = setting(15, count(1), "N", "of L-BFGS in each fit, from the last weights")

@@ -97,9 +97,11 @@ class Counts(OnSimulator):
         learner = self._restored(knowledge)
         for name in self.settings.planning.plan_affordances:
             fixed, start = fixed_set(name, self.domain.affords), time.perf_counter()
-            solution = learner.solve(fixed)
+            solution = learner.solve(fixed, counts=(counts := learner.generalised()))
             costs = planning_costs(solution.costs, solution.set_size, start)
             plan = learner.plan_arrays(solution, fixed, exploring=False)
+            if counts is not learner.counts:  # notes and reports rest on real tries
+                solution = learner.solve(fixed)
             plan |= learner.evidence(solution) | {"set_name": np.array(name)}
             yield name, plan | {"notes": self.notes()(plan, fixed)}, costs
 

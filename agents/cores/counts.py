@@ -50,7 +50,8 @@ class CountsCore(Stateful):
 
     def _plan(self) -> Arrays:
         learner = self._learner
-        loss, solution = learner.fit(), learner.solve(self._fixed, exploring=True)
+        loss = learner.fit()
+        solution = learner.solve(self._fixed, exploring=True, counts=learner.generalised())
         if learner.values:
             learner.values.replay(learner.counts, solution.outcomes, solution.usable)
         figures = {"loss": np.array(loss), "set_size": np.array(solution.set_size)}

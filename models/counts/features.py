@@ -1,5 +1,6 @@
 """An option model made of counts over the feature tuples that were seen."""
 
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from .sparse import Numbering
 from .tabular import Tally
 
 MOST_STATES, MOST_ARRIVALS = 2**24, 2**27  # so that a key with an option as well fits 64 bits
-TERMINAL, TRUNCATED, CUT = 1, 2, 3  # how an option ended with its episode; 0 if that went on
+GOES_ON, TERMINAL, TRUNCATED, CUT = range(4)  # what became of the episode as an option ended
 
 
 class Outcomes(NamedTuple):
@@ -81,6 +82,12 @@ class FeatureCounts(Stateful):
 
     def add_outcomes(self, pair: np.ndarray, arrival: np.ndarray, sums: np.ndarray) -> None:
         self._outcomes.add(pair * MOST_ARRIVALS + self._arrivals.add(arrival), list(sums))
+
+    def without_outcomes(self) -> "FeatureCounts":
+        """A copy with the same numbering of states, and a record of its own."""
+        result = FeatureCounts(self.task, self._significance)
+        result.states, result.record = self.states, deepcopy(self.record)
+        return result
 
     def forget(self, keep: np.ndarray) -> None:
         """Each try so far counts for `keep` [O], above 0, of what it did, so news weighs more."""

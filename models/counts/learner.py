@@ -21,6 +21,7 @@ from ..values.planned import onward_values
 from .features import FeatureCounts, Outcomes
 from .own import OwnClassifier, OwnModel
 from .q_function import CountsPlan, CountsQFunction, Pairs, Survey
+from .sharing import shared
 
 ROUNDING = 1e-9  # of a value: a smaller advantage is none
 
@@ -123,14 +124,23 @@ class CountsLearner(Stateful):
         options, ids = self.task.num_options, self.counts.states
         return CountsQFunction(plan, options, self._affordances(fixed), contexts, ids)
 
-    def solve(self, fixed: Affords | None, exploring: bool = False) -> Solution:
+    def generalised(self) -> FeatureCounts:
+        """The counts to plan with. Only our own model can share tries among states."""
+        if self.values or self.own_model:
+            return self.counts
+        return shared(self.counts, self._counting.shared_tries, self._learning.significance)
+
+    def solve(
+        self, fixed: Affords | None, exploring: bool = False, counts: FeatureCounts | None = None
+    ) -> Solution:
         """Plans over the affordable pairs, and again for as long as pruned ones come back.
 
         Args:
             fixed: The affordance set, or None for the learned one.
             exploring: Whether the plan is for actors, who also need the way to what is untried.
+            counts: The `generalised` ones, in place of its own.
         """
-        counts = self.counts
+        counts = counts or self.counts
         outcomes = self.own_model.outcomes(counts) if self.own_model else counts.outcomes()
         tries, completions = counts.record.sums.T[:2].copy()
         pairs = Pairs.unplanned(counts.record.keys, tries, completions)
@@ -145,7 +155,7 @@ class CountsLearner(Stateful):
             backups += values.plan.backups
             if fixed or not self._learning.recovery or usable.all():
                 break
-            back = self.paying(outcomes, values, self._learning.recovery_margin) & ~usable
+            back = _paying(counts, outcomes, values, self._learning.recovery_margin) & ~usable
             if not back.any():
                 break
             usable = usable | back
@@ -158,21 +168,13 @@ class CountsLearner(Stateful):
             recovered=recovered,
             value=np.where(usable | (fixed is None), values.q, np.nan),
             patience=counts.patience(),
-            stuck=self._stuck(outcomes),
+            stuck=self._stuck(counts, outcomes),
         )
         if exploring and not self.values:  # only a model can tell the way to what is untried
-            pairs = pairs._replace(onward=self._onward(outcomes, survey))
+            pairs = pairs._replace(onward=self._onward(counts, outcomes, survey))
         costs = values.plan._replace(iterations=iterations, backups=backups)
         plan = unplanned._replace(pairs=pairs, floor=values.floor)
         return Solution(plan, survey, outcomes, values, costs)
-
-    def paying(self, outcomes: Outcomes, values: Values, margin: float) -> np.ndarray:
-        """[N]: the tried pairs whose advantage is above zero by `margin` standard errors."""
-        here = values.plan.values[self.counts.pairs[0][outcomes.pair]]
-        rest = onward_values(outcomes, values.plan.values) - here - ROUNDING * abs(here)
-        reward = outcomes.discounted_reward
-        figures = 1.0, reward + rest, outcomes.squared_reward + 2 * reward * rest + rest**2
-        return pays(*(outcomes.by_pair(x, len(values.q)) for x in figures), margin=margin)
 
     def plan_arrays(self, solution: Solution, fixed: Affords | None, exploring: bool) -> Arrays:
         """All that is needed to act by a solution."""
@@ -186,7 +188,7 @@ class CountsLearner(Stateful):
         (state, option), states = self.counts.pairs, self.counts.states.rows
         outcomes, values = solution.outcomes, solution.values
         tries, completions, stays, first, first_stays = self.counts.record.sums.T
-        surely = self.paying(outcomes, values, -float(ndtri(self._learning.significance)))
+        surely = _paying(self.counts, outcomes, values, -float(ndtri(self._learning.significance)))
         pairs = {"features": states[state], "option": option, "count": tries}
         pairs |= {"completions": completions, "changed": tries - stays}
         pairs |= {"first": first, "first_changed": first - first_stays}
@@ -203,20 +205,29 @@ class CountsLearner(Stateful):
         parts = {"model": self.own_model, "classifier": self.own_classifier}
         return {name: part for name, part in parts.items() if part}
 
-    def _stuck(self, outcomes: Outcomes) -> np.ndarray:
+    def _stuck(self, counts: FeatureCounts, outcomes: Outcomes) -> np.ndarray:
         """By a pair's own tries that changed nothing, or else by its option's."""
-        state, option = self.counts.pairs
+        state, option = counts.pairs
         stays = outcomes.where((outcomes.final == state[outcomes.pair]) & ~outcomes.ended)
         sums = (stays.by_pair(x, len(state)) for x in (stays.discounted_reward, 1 - stays.discount))
         own = value_of_repeating(*sums, default=np.nan)
         return np.where(np.isnan(own), self.totals.stuck()[option], own)
 
-    def _onward(self, outcomes: Outcomes, survey: Survey) -> np.ndarray:
+    def _onward(self, counts: FeatureCounts, outcomes: Outcomes, survey: Survey) -> np.ndarray:
         """What is untried may lie behind a pruned pair, but such a way counts for less."""
-        state = self.counts.pairs[0]
+        state = counts.pairs[0]
         moves = outcomes.by_pair(outcomes.final != state[outcomes.pair], len(state)) > 0
         share = np.where(survey.affordable, 1, self._counting.pruned_bonus)[outcomes.pair]
         ways = outcomes._replace(discount=outcomes.discount * share).where(moves[outcomes.pair])
-        onward, (pairs, model) = np.zeros(len(state)), self.counts.model(ways)
+        onward, (pairs, model) = np.zeros(len(state)), counts.model(ways)
         onward[pairs] = onward_bonus(model, survey.best_bonus, self._counting.bonus_sweeps)
         return onward
+
+
+def _paying(counts: FeatureCounts, outcomes: Outcomes, values: Values, margin: float) -> np.ndarray:
+    """[N]: the tried pairs whose advantage is above zero by `margin` standard errors."""
+    here = values.plan.values[counts.pairs[0][outcomes.pair]]
+    rest = onward_values(outcomes, values.plan.values) - here - ROUNDING * abs(here)
+    reward = outcomes.discounted_reward
+    figures = 1.0, reward + rest, outcomes.squared_reward + 2 * reward * rest + rest**2
+    return pays(*(outcomes.by_pair(x, len(values.q)) for x in figures), margin=margin)

@@ -4,8 +4,6 @@ Such features are an episode's *setting*, as the place of its goal is. The other
 Where a move leads seldom depends on the setting, and counts would still learn it anew for each.
 """
 
-from copy import deepcopy
-
 import numpy as np
 from scipy.special import gammaln
 
@@ -15,7 +13,7 @@ MOST_LENT = 2**18  # outcomes; beyond, planning would cost more than sharing sav
 NO_TRIES = 1e-9  # in the record of a pair that has only borrowed ones
 
 
-def shared(counts: FeatureCounts, weight: float, significance: float) -> FeatureCounts | None:
+def shared(counts: FeatureCounts, weight: float, significance: float) -> FeatureCounts:
     """Counts in which each pair has `weight` more tries, borrowed from all settings.
 
     Only options lend whose tries show, with odds of 1 / `significance`, that the setting does not
@@ -23,16 +21,16 @@ def shared(counts: FeatureCounts, weight: float, significance: float) -> Feature
     record keeps each pair's own tries, so that exploration still goes everywhere.
 
     Returns:
-        None if there is nothing to borrow.
+        `counts` itself if there is nothing to borrow.
     """
     states, (state, option) = counts.states.rows, counts.pairs
     varies = np.any(states != states[:1], axis=0)
     if not (weight and len(state) and varies.sum() > 1):
-        return None
+        return counts
     own = counts.outcomes()
     is_setting = varies & np.all(states[state[own.pair]] == states[own.final], axis=0)
     if not is_setting.any():
-        return None
+        return counts
     places, place = _distinct(states * ~is_setting)
     settings = np.unique(states * is_setting, axis=0)
     on = own.where(~own.ended)
@@ -41,13 +39,12 @@ def shared(counts: FeatureCounts, weight: float, significance: float) -> Feature
     lends = (odds > -np.log(significance))[ways[:, 0]]
     ways, way = _distinct(ways[lends])
     if not 0 < len(ways) * len(settings) <= MOST_LENT:
-        return None
+        return counts
 
     pooled = np.array([np.bincount(way, x) for x in _sums(on.where(lends))])
     origin = _distinct(ways[:, :2])[1]
     pooled *= weight / np.bincount(origin, pooled[0])[origin]
     result = counts.without_outcomes()
-    result.states, result.record = deepcopy(counts.states), deepcopy(counts.record)
     grid = (settings[:, None] + places[None]).reshape(-1, states.shape[1])
     ids = result.states.add(grid).reshape(len(settings), len(places))
     keys = (ids[:, ways[:, 1]] * counts.task.num_options + ways[:, 0]).ravel()

@@ -63,7 +63,7 @@ class Stamped:
 
 
 class Snapshot(NamedTuple):
-    """What the learner knew after `env_steps` environment steps."""
+    """What the learner knew after `env_steps` environment steps. `knowledge` states its `kind`."""
 
     env_steps: int
     knowledge: Arrays

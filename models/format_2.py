@@ -66,6 +66,14 @@ def current_networks(arrays: Arrays, fresh: Arrays, task: FeatureTask) -> Arrays
     )
 
 
+def current_explorer(arrays: Arrays, fresh: Arrays) -> Arrays:
+    """The state of an actor in episodes. What the format lacks is as in the `fresh` one."""
+    if "mood" not in arrays:
+        return arrays
+    names = "curious", "choices", "usual_choices"
+    return fresh | arrays | dict(zip(names, arrays["mood"], strict=True))
+
+
 def _networks_plan(plan: Arrays, task: FeatureTask) -> Arrays:
     """It took the chance of changing nothing to be that of completing no intent."""
     weights = unnest("chances/weights", plan)

@@ -121,6 +121,9 @@ class Factoring:
         "a factor on the paths that skip the hidden layers, so that they learn first")
     largest_change: int = setting(4, count(0, 1000), "N",
         "the model learns changes of a feature up to this size once for all of its values")
+    inertia: float = setting(4.0, NOT_NEGATIVE, "X",
+        "the model's first log-odds that a feature stays the same, and that the episode goes on")
+    goal_sweeps: int = setting(150, count(1), "N", "of fitted value iteration, for a new goal")
     summary_width: int = setting(16, count(1, 4096), "N",
         "numbers that tell the model of the changes to the features before each")
     branches: int = setting(4, count(2, 1000), "N", "options backed up in each state of a rollout")

@@ -13,6 +13,7 @@ from ...envs.inputs import UsageError
 from ...envs.references import is_reference, own_class
 from ...envs.registry import AnyDomain
 from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.spaces import COUNTABLE
 from ...models.counts.learner import CountsLearner
 from ...models.counts.own import OwnClassifier, OwnModel
 from ...models.exploration.contexts import context_features
@@ -28,9 +29,8 @@ from ..cores.counts import CountsCore
 from ..evaluation.rollouts import RolloutEvaluation
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore
-from ..planners.table import planning_costs
 from ..q_functions import fixed_set
-from .factored import COUNTABLE
+from ..solvers import planning_costs
 from .interface import Choice, Unread
 from .simulator import OnSimulator
 

@@ -13,6 +13,7 @@ from ...envs import Simulator
 from ...envs.inputs import UsageError
 from ...envs.registry import AnyDomain
 from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.spaces import COUNTABLE, MOST_VALUES
 from ...models.format_2 import current_plan
 from ...models.interface import Arrays, unnest
 from ...models.registry import FACTORED, FITTED, Q_LEARNING
@@ -28,9 +29,6 @@ from .simulator import OnSimulator
 
 if TYPE_CHECKING:
     from ...models.factored.learning import Networks
-
-COUNTABLE = 10**10  # feature tuples; of so many, a run often reaches only thousands
-MOST_VALUES = 2048  # of all features together
 
 
 class Factored(OnSimulator):

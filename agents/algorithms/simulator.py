@@ -15,7 +15,8 @@ from ...models.sets import EVERYTHING, LEARNED
 from ...models.totals import Totals
 from ..actor import Collector
 from ..evaluation.achievements import Achievements
-from ..evaluation.players import Player, Players, Team
+from ..evaluation.players import Player, Players
+from ..evaluation.team import Team
 from ..learner import Statistics
 from ..notes import Notes
 from ..q_functions import fixed_set

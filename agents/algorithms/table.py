@@ -36,8 +36,8 @@ from ..cores.table import TableCore
 from ..evaluation.exact import ExactEvaluation
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore
-from ..planners.table import PlanningSet, solve_table
 from ..settings import Given
+from ..solvers import PlanningSet, solve_table
 from .episodes import check_episodes, episode_collector, episode_defaults
 from .interface import Algorithm, Choice, Unread
 

@@ -11,6 +11,8 @@ from .junctions import Junctions
 
 
 class AnywhereCollector:
+    """Starts options in any state, as in the paper. A share of them are pruned ones."""
+
     def __init__(self, domain: Domain, affordances: Affordances, acting: Acting) -> None:
         """`affordances` is the first set; later ones may use no options beyond its own."""
         self._acting = acting
@@ -69,9 +71,11 @@ class AnywhereCollector:
     def _with_trials(
         self, rng: np.random.Generator, state: np.ndarray, option: np.ndarray, where: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Gives the place of the most repeated of these pairs to pruned ones in the states `where`.
+        """Lets pruned options be tried where a plan has to choose, so that none is lost by mistake.
 
-        A pair's n-th trial is due once the one that it replaces has had over (n − 1)² tries.
+        In the block's pairs, those that have had most tries give way to the least tried pruned
+        ones of the states `where`. A pruned pair gets its n-th try once the pair that it replaces
+        has had over (n − 1)².
         """
         acting, tries = self._acting, self._repeats(state, option)
         if tries.max(initial=0) <= 0:
@@ -111,6 +115,7 @@ class AnywhereCollector:
         pass
 
     def save(self) -> Arrays:
+        """Only the pairs that were tried, as a large map has hundreds of millions."""
         tried = np.flatnonzero(self._tries)
         junctions = self._junctions.save() if self._junctions else {}
         return {"tried": tried, "tries": self._tries.take(tried), **junctions}

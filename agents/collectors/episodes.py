@@ -1,21 +1,26 @@
 """Collecting in episodes: an actor gets to a state only by acting, so it needs the plan."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.world import World
+from ...models.format_2 import current_explorer
 from ...models.interface import Arrays
 from ...models.planning.q_function import Affords
+from ...store.arrays import Stateful
 from ..explorer import Explorer
 from ..q_functions import q_function_of
 
 SEEDS = 2**30, 2**31  # of episodes: apart from the evaluator's, and from those that people type
 
 
-class EpisodeCollector:
+class EpisodeCollector(Stateful):
     """Plays on from where its last block ended, with the options that its explorer chooses."""
+
+    STATE, MERGED = ("_seed", "_actions"), ("_explorer",)
 
     def __init__(
         self,
@@ -28,7 +33,7 @@ class EpisodeCollector:
         """`rest` is called whenever it stops using the world."""
         self._world, self._fixed, self._explorer = world, fixed, explorer
         self._block_size, self._rest = block_size, rest
-        self._unfinished: Arrays | None = None  # the episode that a checkpoint broke off
+        self._seed, self._actions = 0, list[Any]()  # of the episode that the last block broke off
 
     def use(self, guidance: Arrays) -> None:
         self._q_function = q_function_of(guidance, self._world.simulator.task, self._fixed)
@@ -47,6 +52,7 @@ class EpisodeCollector:
             explorer.note(row.features, row.option, row.next_features, row.duration)
             rows.append(row)
             steps += row.duration
+        self._seed, self._actions = world.seed, [] if world.over else world.actions
         self._rest()
         return Experience.of(rows)
 
@@ -55,22 +61,8 @@ class EpisodeCollector:
 
     def _replay(self) -> None:
         """A simulator cannot be saved, but its seed and the actions lead back to where it was."""
-        episode, self._unfinished, world = self._unfinished, None, self._world
-        if episode is not None and len(episode["actions"]):
-            world.replay(int(episode["seed"]), episode["actions"])
-
-    def save(self) -> Arrays:
-        world = self._world
-        actions = np.array([] if world.over else world.actions)
-        episode = self._unfinished or {"seed": np.array(world.seed), "actions": actions}
-        return {"seed": episode["seed"], "actions": episode["actions"], **self._explorer.save()}
+        if self._actions and self._actions is not self._world.actions:  # so they were restored
+            self._world.replay(self._seed, np.array(self._actions))
 
     def restore(self, arrays: Arrays) -> None:
-        if "mood" in arrays:  # format 2
-            arrays = (
-                self._explorer.save()
-                | arrays
-                | dict(zip(("curious", "choices", "usual_choices"), arrays["mood"], strict=True))
-            )
-        self._explorer.restore(arrays)
-        self._unfinished = arrays
+        super().restore(current_explorer(arrays, self.save()))

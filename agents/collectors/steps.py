@@ -3,18 +3,23 @@
 import numpy as np
 
 from ...envs.simulators.recording import RecordingWorld
-from ...models.interface import Arrays, nest, unnest
+from ...models.interface import Arrays
+from ...store.arrays import Stateful
 from ..actor import Collector
 from ..messages import Block
 from ..policies.options import learned_options
 
 
-class StepCollector:
+class StepCollector(Stateful):
     """Has `collector` play in `world` with the newest learned options, and hands on its steps."""
+
+    STATE = OPTIONAL = ("_random_actions",)
+    MERGED = ("_collector",)
 
     def __init__(self, collector: Collector, world: RecordingWorld) -> None:
         self._collector, self._world, self.close = collector, world, collector.close
         self._options = learned_options(world.simulator, explores=True)
+        self._random_actions = self._options.random_actions
         world.use(self._options)
 
     def use(self, guidance: Arrays) -> None:
@@ -27,11 +32,3 @@ class StepCollector:
     def trajectory(self) -> Arrays:
         """The single steps of the last block."""
         return self._world.take_trajectory(self._options.frames).arrays()
-
-    def save(self) -> Arrays:
-        return self._collector.save() | nest("random_actions", self._options.random_actions.save())
-
-    def restore(self, arrays: Arrays) -> None:
-        self._collector.restore(arrays)
-        if held := unnest("random_actions", arrays):
-            self._options.random_actions.restore(held)

@@ -43,7 +43,7 @@ class CountsCore(Stateful):
         return self._guide.current()
 
     def knowledge(self) -> Arrays:
-        return self._learner.save()
+        return self._learner.save() | {"kind": np.array("counts")}
 
     def inherit(self, arrays: Arrays) -> None:
         self._learner.inherit(current_counts(arrays, self._learner))

@@ -10,7 +10,7 @@ from ...models.interface import Classifier, weights_of
 from ...models.sets import learned_set
 from ...models.settings import Counting, Learning
 from ...models.values.table import TableValues
-from ...store.arrays import Arrays, Stateful, nest
+from ...store.arrays import Arrays, Stateful, flatten, nest
 from ..messages import pack
 from ..metrics import as_columns
 from .replanner import Replanner
@@ -79,7 +79,8 @@ class TableCore(Stateful):
 
     def knowledge(self) -> Arrays:
         affordances = self.affordances if self._classifier is None else self._newest()
-        return nest("model", weights_of(self._model)) | nest("affordances", pack(affordances))
+        learned = {"model": weights_of(self._model), "affordances": pack(affordances)}
+        return flatten({"kind": "table", **learned})
 
     def inherit(self, arrays: Arrays) -> None:
         """What the other run lacks, such as a classifier, starts afresh."""

@@ -9,7 +9,7 @@ from ...envs.simulators.simulator import Simulator
 from ...models.intervals import CONFIDENCE
 from ...store.arrays import Stateful
 from ...store.logs import Row
-from .figures import figure, joined
+from .figures import figure
 
 RESAMPLES = 1000  # of the episodes, for the score's interval
 
@@ -48,7 +48,7 @@ class Achievements(Stateful):
 
 def achievement_figures(episodes: Sequence[Experience], simulator: Simulator) -> Row:
     """Each achievement's rate, and the score with a bootstrap interval. Empty if there are none."""
-    tally, rows = Achievements(simulator), joined(episodes)
+    tally, rows = Achievements(simulator), Experience.joined(episodes)
     tally.add(rows)
     if not (row := tally.figures()) or len(episodes) < 2:
         return row

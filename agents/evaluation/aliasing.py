@@ -57,7 +57,7 @@ def hidden_causes(
         options: The options' names.
     """
     blocks = [block.rows(slice(MOST_CHOICES)) for block in blocks[:MOST_EPISODES]]
-    rows = Experience(*map(np.concatenate, zip(*blocks, strict=True)))
+    rows = Experience.joined(blocks)
     episode = np.repeat(np.arange(len(blocks)), [block.size for block in blocks])
     numbers = dict(_columns(observed[:MOST_EPISODES]))
     clues = np.column_stack([np.concatenate([*map(_is_retry, blocks)]), *numbers.values()])

@@ -7,12 +7,12 @@ import numpy as np
 from ...envs import Domain
 from ...envs.tables.gym import RESETS
 from ...models.interface import Arrays
+from ...models.stored.choices import policy_arrays
 from ...models.truth.accuracy import Reference
 from ...models.truth.exact import exact_model_is_cheap
 from ...models.truth.performance import measure_policy
 from ...store.logs import Row
-from ..planners.table import TableSolution
-from ..policies.table import policy_arrays
+from ..solvers import TableSolution
 from .loops import NOTABLE, loops_in_table
 
 

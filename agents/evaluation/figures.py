@@ -26,7 +26,7 @@ def option_figures(
     episodes: Sequence[Episode], names: Sequence[str], caps: Sequence[int]
 ) -> list[Row]:
     """A row for each option. `caps` are the most steps that each may take."""
-    played, rows = joined([episode.experience for episode in episodes]), []
+    played, rows = Experience.joined([episode.experience for episode in episodes]), []
     affordable = np.sum([episode.affordable for episode in episodes], axis=0)
     for index, name in enumerate(names):
         chosen = played.option == index
@@ -39,10 +39,6 @@ def option_figures(
         shares = {key: round(float(x), 6) for key, x in row.items()}
         rows.append({"option": name, **shares, "tries": whole.size})
     return rows
-
-
-def joined(blocks: Sequence[Experience]) -> Experience:
-    return Experience(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def figure(column: str, *values: float | np.ndarray) -> dict[str, float]:

@@ -5,14 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csgraph, csr_matrix
 
 from ...envs import Affordances, Domain, Simulator
 from ...envs.simulators.experience import Experience
 from ...models.interface import Arrays
 from ...models.intervals import share_interval
-from ...models.truth.performance import decisions
-from .figures import joined
+from ...models.truth.performance import can_end
 from .players import Episode
 
 NOTABLE = 0.2  # share of episodes
@@ -28,7 +26,7 @@ def loops_in_episodes(episodes: Sequence[Episode], simulator: Simulator, plan: A
     loops = [x for x in halves if x.size >= VISITS * len(np.unique(x.features, axis=0))]
     if share_interval(len(loops), len(episodes))[1] <= NOTABLE:
         return []
-    rows = joined(loops)
+    rows = Experience.joined(loops)
     ((state, _),) = Counter(map(tuple, rows.features.tolist())).most_common(1)
     options = Counter(rows.option.tolist()).most_common(MOST_NAMED)
     names = ", ".join(repr(simulator.option_names[option]) for option, _ in options)
@@ -41,20 +39,7 @@ def loops_in_episodes(episodes: Sequence[Episode], simulator: Simulator, plan: A
 
 def loops_in_table(domain: Domain, policy: np.ndarray, tied: Affordances | None) -> list[str]:
     """A sentence, if from many starts the policy can never end an episode."""
-    state, option, _ = decisions(policy, tied)
-    options, slot = np.unique(option, return_inverse=True)
-    outcome, probability, stops = (x.reshape(-1, x.shape[-1]) for x in domain.chains(options))
-    # The nodes: each option under way in each state, then each state's choice, then the end.
-    count, choices = domain.num_states, len(outcome)
-    node, end = np.indices(outcome.shape)[0], choices + count
-    successor = np.where(stops, choices, node - node % count)
-    successor = successor + domain.dynamics.next_state.take(outcome)
-    successor[domain.dynamics.terminal.take(outcome)] = end
-    sources = np.r_[node[probability > 0], choices + state]
-    targets = np.r_[successor[probability > 0], slot * count + state]
-    backwards = csr_matrix((np.ones(len(sources)), (targets, sources)), (end + 1, end + 1))
-    can_end = csgraph.breadth_first_order(backwards, end, return_predecessors=False)
-    trapped = domain.episode_starts * ~np.isin(np.arange(choices, end), can_end)
+    trapped = domain.episode_starts * ~can_end(domain, policy, tied)
     if trapped.sum() <= NOTABLE:
         return []
     return [

@@ -9,7 +9,6 @@ from ...models.affordances.interface import are_affordable
 from ...models.interface import Arrays
 from ...store.logs import Row
 from ..policies.simulator import stored_q_function
-from .figures import joined
 from .players import Episode, Players
 from .rollouts import RolloutEvaluation
 
@@ -44,5 +43,5 @@ class ProbingEvaluation(RolloutEvaluation):
 
 def _whole(blocks: Sequence[Experience]) -> Experience:
     """The options that the time limit did not cut short."""
-    rows = joined(blocks)
+    rows = Experience.joined(blocks)
     return rows.rows(~rows.cut)

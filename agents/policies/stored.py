@@ -6,19 +6,15 @@ from typing import Any
 
 from ...envs import UsageError
 from ...envs.simulators.discovered import Discovered
-from ...envs.simulators.simulator import Simulator
 from ...models.interface import Arrays
-from ...models.stored.interface import FeatureModel
-from ...models.stored.table import TableModel
 from ...store.domain import open_with, stored_domain
 from ...store.logs import read_log
 from ...store.migrations import CHOICES, kind_of
 from ...store.rundir import RunDir
-from ..planners.choices import complete
 from ..stored_model import load_model
 from .interface import Policy
 from .simulator import SimulatorPolicy
-from .table import TablePolicy, policy_arrays
+from .table import TablePolicy
 
 
 def load_policy(
@@ -36,11 +32,7 @@ def load_policy(
         objects: `env`, if the domain was an object of another process or its file has moved.
     """
     arrays = stored_policy(RunDir(Path(directory).expanduser()), best)
-    if kind_of(arrays) == CHOICES:
-        return TablePolicy(arrays, seed)
-    simulator = stored_domain(open_with(directory, objects))
-    assert isinstance(simulator, Simulator)
-    return SimulatorPolicy(simulator, arrays, seed)
+    return _policy(arrays, lambda: stored_domain(open_with(directory, objects)), seed)
 
 
 def stored_policy(run: RunDir, best: bool) -> Arrays:
@@ -71,13 +63,15 @@ def plan(
     Raises `UsageError` if the model knows no way there. `objects` are as for `load_model`.
     """
     model = load_model(directory, **objects)
-    if isinstance(goal, str) and isinstance(domain := getattr(model, "domain", None), Discovered):
-        goal = domain.goal(goal)
+    if isinstance(goal, str) and isinstance(model.domain, Discovered):
+        goal = model.domain.goal(goal)
     if not callable(goal):
         raise UsageError("goal must be a function from a state id, or the features, to a bool.")
-    if isinstance(model, TableModel):
-        affordances, solved = model.toward(goal)
-        choice, tied = complete(model.domain, affordances, solved, has_data=True)
-        return TablePolicy(policy_arrays(model.domain, choice, affordances, tied), seed)
-    assert isinstance(model, FeatureModel)
-    return SimulatorPolicy(model.domain, model.toward(goal), seed)
+    return _policy(model.toward(goal), lambda: model.domain, seed)
+
+
+def _policy(arrays: Arrays, domain: Callable[[], Any], seed: int | None) -> Policy:
+    """A table's policy stands alone, so its `domain` is never built."""
+    if kind_of(arrays) == CHOICES:
+        return TablePolicy(arrays, seed)
+    return SimulatorPolicy(domain(), arrays, seed)

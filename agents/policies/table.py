@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from ...envs import Affordances, Domain
 from ...models.interface import Arrays
-from ...store.migrations import CHOICES
 from .interface import Policy
 
 
@@ -49,28 +47,3 @@ class TablePolicy(Policy):
         chance = chance * ((taken == action) & (reached == arrival))
         goes_on = self._rng.random() * chance.sum() < chance @ ~stops
         return not goes_on or self._age >= int(self._arrays["max_steps"])
-
-
-def policy_arrays(
-    domain: Domain, choice: np.ndarray, affordances: Affordances, tied: Affordances | None = None
-) -> Arrays:
-    """What `TablePolicy` needs, and the set that it was planned with."""
-    drawn = {} if tied is None else {"tied_options": tied.options, "tied": tied.mask}
-    options, dynamics = np.unique(np.r_[choice, drawn.get("tied_options", choice)]), domain.dynamics
-    chains = domain.chains(options)
-    return {
-        "kind": np.array(CHOICES),
-        "option_names": np.array(domain.option_names),
-        "choice": choice,
-        **drawn,
-        "ongoing": domain.ongoing,
-        "affordable_options": affordances.options,
-        "affordable_mask": affordances.mask,
-        "max_steps": np.array(domain.max_steps),
-        "discount": np.array(domain.discount),
-        "options": options,
-        "action": chains.outcome // dynamics.probability.shape[2] % dynamics.num_actions,
-        "next_state": dynamics.next_state.take(chains.outcome),
-        "probability": chains.probability.astype(np.float32),
-        "stops": chains.stops,
-    }

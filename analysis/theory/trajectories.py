@@ -79,7 +79,7 @@ def _weigh(truth: Truth, steps: _Steps) -> tuple[np.ndarray, np.ndarray, np.ndar
     domain, dynamics = truth.domain, truth.domain.dynamics
     chains = domain.chains(range(domain.num_options))
     outcome, probability, stops = (table[steps.option, steps.state] for table in chains)
-    action = outcome // dynamics.probability.shape[2] % dynamics.num_actions
+    action = dynamics.action_of(outcome)
     capped = steps.time + 1 == domain.max_steps
     by_option = probability * (
         (action == steps.action[:, None])

@@ -1,6 +1,6 @@
 """All that a learner sees of a simulator: its sizes, and blocks of executed options."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -62,6 +62,11 @@ class Experience(NamedTuple):
     def of(cls, rows: Sequence[Sequence[Any]]) -> "Experience":
         """From a tuple of the fields for each option."""
         return cls(*map(np.array, zip(*rows, strict=True), _TYPES))
+
+    @classmethod
+    def joined(cls, blocks: Iterable["Experience"]) -> "Experience":
+        """The rows of these blocks, one block after another."""
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
 
     @classmethod
     def checked(cls, arrays: Mapping[str, np.ndarray], task: FeatureTask) -> "Experience":

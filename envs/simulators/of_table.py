@@ -34,7 +34,7 @@ def _follow(domain: Domain, option: int, state: int, _: dict, rng: np.random.Gen
     (chain,), table = domain.solve([option]), domain.dynamics
     while True:
         outcomes, chances = chain.outcome[state], chain.probability[state]
-        actions = outcomes // table.probability.shape[2] % table.num_actions
+        actions = table.action_of(outcomes)
         action = actions[draw(chances.cumsum(), rng)]
         arrival, _ = yield action
         taken = chances * ((actions == action) & (table.next_state.take(outcomes) == arrival))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +9,12 @@ import numpy as np
 from ..inputs import UsageError
 from .custom import MAX_FEATURES
 from .observation_spec import part_of
-from .trees import Path, is_array_space, is_text, leaves, name_of
+from .trees import Path, at, bounds, is_array_space, is_text, leaves, name_of
 
 MOST_EXACT = 256  # values of a whole number in a Box that are always told apart
 MOST_CUT = 2  # numbers that are cut into cells unasked
-MOST_STATES, MOST_VALUES = 10**10, 2048  # that counts take, or else a factored model's features
+COUNTABLE = 10**10  # feature tuples; of so many, a run often reaches only thousands
+MOST_VALUES = 2048  # of all features together, for a factored model
 
 
 class Reader(NamedTuple):
@@ -36,7 +36,7 @@ def can_be_counted(space: Any) -> bool:
     if any(x.is_grid or (x.is_ordered and x.sizes.max() > MOST_EXACT) for x in parts):
         return False
     sizes = [int(size) for part in parts for size in part.sizes]
-    is_few = math.prod(sizes) <= MOST_STATES or sum(sizes) <= MOST_VALUES
+    is_few = math.prod(sizes) <= COUNTABLE or sum(sizes) <= MOST_VALUES
     return is_few and 0 < len(sizes) <= MAX_FEATURES
 
 
@@ -60,10 +60,9 @@ def _reader(name: str, path: Path, space: Any, bins: int) -> Reader:
     if isinstance(space, spaces.Discrete):
         start = int(space.start)
         return Reader(name, path, {name: int(space.n)}, lambda value: [value - start])
-    if isinstance(space, spaces.MultiDiscrete):
-        return _whole_numbers(name, path, space.start, space.nvec)
-    if isinstance(space, spaces.MultiBinary):
-        return _whole_numbers(name, path, np.zeros(space.shape, int), np.full(space.shape, 2))
+    if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
+        low, high = bounds(space)
+        return _whole_numbers(name, path, low, high - low + 1)
     if isinstance(space, spaces.Box):
         return _box(name, path, space, bins)
     if path and is_text(space):
@@ -77,15 +76,9 @@ def _reader(name: str, path: Path, space: Any, bins: int) -> Reader:
 
 def features_of(parts: list[Reader]) -> Callable[[Any, dict], dict[str, int]]:
     names = [name for part in parts for name in part.sizes]
-    steps = [([itemgetter(key) for key in part.path], part.read) for part in parts]
 
     def features(observation: Any, info: dict) -> dict[str, int]:
-        values = []
-        for path, read in steps:
-            value = observation
-            for step in path:
-                value = step(value)
-            values += read(value)
+        values = [x for part in parts for x in part.read(at(observation, part.path))]
         return dict(zip(names, values, strict=True))
 
     return features
@@ -98,7 +91,7 @@ def _whole_numbers(name: str, path: tuple, start: np.ndarray, sizes: np.ndarray)
 
 def _box(name: str, path: tuple, space: Any, bins: int) -> Reader:
     """Equal cells between the bounds. A value beyond them counts to the outermost cell."""
-    low, high = space.low.astype(float), space.high.astype(float)
+    low, high = bounds(space)
     # Many environments write "no bound" as the largest number of their type.
     if not space.is_bounded() or max(np.abs(low).max(), np.abs(high).max()) > 1e30:
         raise UsageError(
@@ -125,7 +118,7 @@ def _named(name: str, sizes: np.ndarray) -> dict[str, int]:
             f"The environment's {_part(name)} has {sizes.size:,} numbers, and the limit is "
             f"{MAX_FEATURES:,}. Use from_simulator, with a few features that matter."
         )
-    return {f"{name}{list(at) if at else ''}": int(size) for at, size in np.ndenumerate(sizes)}
+    return {f"{name}{list(i) if i else ''}": int(size) for i, size in np.ndenumerate(sizes)}
 
 
 def _part(name: str) -> str:

@@ -42,6 +42,10 @@ class Dynamics:
         shape = self.probability.shape[:2]
         return np.ones(shape, bool) if self.available is None else self.available
 
+    def action_of(self, outcome: np.ndarray) -> np.ndarray:
+        """The action of each outcome, which is an index into the flattened tables."""
+        return outcome // self.probability.shape[2] % self.num_actions
+
     def graph(self, outcomes: np.ndarray) -> csr_array:
         """[S, S]: an edge for each outcome of a mask [S, A, K]."""
         edges = (np.nonzero(outcomes)[0], self.next_state[outcomes])

@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-_INERTIA = 4.0  # the first logit of staying the same
 _LIMIT = 30.0  # on logits, so that their exponentials are finite
 
 
@@ -45,13 +44,14 @@ class _Group(NamedTuple):
 
 
 class Changes:
-    def __init__(self, sizes: Sequence[int], largest_change: int) -> None:
+    def __init__(self, sizes: Sequence[int], largest_change: int, inertia: float) -> None:
+        """The last two are the settings of those names."""
         self._groups = {size: np.flatnonzero(np.equal(sizes, size)) for size in sorted(set(sizes))}
         self._steps = {size: _steps(size, largest_change) for size in self._groups}
         self._order = np.argsort(np.concatenate(list(self._groups.values())))
         self._offsets = np.cumsum(sizes) - sizes
         first = [
-            np.append(np.zeros(size), _INERTIA * (self._steps[size] == 0)).repeat(len(members))
+            np.append(np.zeros(size), inertia * (self._steps[size] == 0)).repeat(len(members))
             for size, members in self._groups.items()
         ]
         self.first_logits = np.concatenate(first).astype(np.float32)

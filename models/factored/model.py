@@ -19,8 +19,6 @@ from .history import Units
 from .networks import FeatureNetwork
 from .perceptron import torso
 
-_RARELY = -4.0  # the first log-odds of an ending
-
 
 class Expectation(NamedTuple):
     """What the model expects of B options, before an outcome is drawn. All is in `Units`."""
@@ -52,7 +50,8 @@ class FactoredModel(FeatureNetwork):
 
     def __init__(self, task: FeatureTask, training: Training, factoring: Factoring) -> None:
         self._discount, self._summary = below_one(task.discount), factoring.summary_width
-        self.changes = Changes(task.sizes, factoring.largest_change)
+        self._inertia = factoring.inertia
+        self.changes = Changes(task.sizes, factoring.largest_change, factoring.inertia)
         super().__init__(task.sizes, task.num_options, training, factoring)
 
     def inputs(self) -> tuple[np.ndarray, ...]:
@@ -124,7 +123,7 @@ class FactoredModel(FeatureNetwork):
             summary=layers.linear("last_summary", summary, hidden),
         )
         plain = jnp.concatenate([jax.nn.one_hot(case, cases), code], axis=1)
-        scalars = layers.linear("scalars", 4, hidden, np.array([0, _RARELY, 0, 0]))
+        scalars = layers.linear("scalars", 4, hidden, np.array([0, -self._inertia, 0, 0]))
         scalars += gain * layers.linear("direct_scalars", 4, plain, 0)
         steps, ending, last, reward = scalars.T
         return Expectation(

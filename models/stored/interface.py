@@ -2,17 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...envs import Simulator, UsageError
+from ...envs import Domain, Simulator, UsageError
 from ...envs.inputs import unknown
 from ...envs.simulators.experience import Features
 from ...envs.simulators.simulator import PURSUIT
 from ..interface import Arrays
 
 LEAST_CHANCE = 1e-3  # of an outcome that a forecast lists
+World = TypeVar("World", Domain, Simulator)
 
 
 class _Forecast(NamedTuple):
@@ -43,11 +44,11 @@ class Forecast(_Forecast):
         return f"{super().__repr__()[:-1]}, tries={self.tries})"
 
 
-class LearnedModel(ABC):
+class LearnedModel(ABC, Generic[World]):
     """A run's model and affordances. A state is an id, or a dictionary of features."""
 
-    def __init__(self, options: list[str]) -> None:
-        self.options = options
+    def __init__(self, domain: World) -> None:
+        self.domain, self.options = domain, domain.option_names
 
     def affordable(self, state: Any) -> list[str]:
         """The names of the options that are affordable there."""
@@ -60,13 +61,17 @@ class LearnedModel(ABC):
         return self._predict(state, self.options.index(option))
 
     @abstractmethod
+    def toward(self, goal: Callable[[Any], bool]) -> Arrays:
+        """A policy that heads for the `goal`, in the form in which a run stores one."""
+
+    @abstractmethod
     def _affordable(self, state: Any) -> np.ndarray: ...
 
     @abstractmethod
     def _predict(self, state: Any, option: int) -> Forecast | None: ...
 
 
-class FeatureModel(LearnedModel):
+class FeatureModel(LearnedModel[Simulator]):
     """A simulator's.
 
     Attributes:
@@ -75,14 +80,10 @@ class FeatureModel(LearnedModel):
     """
 
     def __init__(self, domain: Simulator, policy: Arrays) -> None:
-        super().__init__(domain.option_names)
-        self.domain, self._policy = domain, policy
+        super().__init__(domain)
+        self._policy = policy
         self.features = list(domain.sizes)
         self.intents = [name for name in domain.intents if name != PURSUIT]
-
-    @abstractmethod
-    def toward(self, goal: Callable[[Any], bool]) -> Arrays:
-        """The run's policy, with the values for this goal in place of its own."""
 
     def _features(self, state: Any) -> Features:
         if not isinstance(state, Mapping) or state.keys() != self.domain.sizes.keys():

@@ -14,10 +14,10 @@ from ..factored.q_function import NetworkQFunction
 from ..factored.rollouts import ModelRollouts
 from ..format_2 import current_networks
 from ..interface import Arrays, nest, unnest, weights_of
+from ..settings import Planning
 from .interface import LEAST_CHANCE, FeatureModel, Forecast, no_way
 
 SAMPLES = 10_000  # of a forecast
-SWEEPS, BACKUPS, DEPTH = 150, 2000, 4  # of planning for a goal
 
 
 class NetworksModel(FeatureModel):
@@ -46,11 +46,13 @@ class NetworksModel(FeatureModel):
         values, rng = self._networks.values, np.random.default_rng(0)
         values.restore(self._untrained)
         values.recovered = nothing = np.zeros(len(self.options), bool)
+        planning, factoring = self._networks.planning, self._networks.factoring
         meets = partial(self._meets, goal)
-        rollouts = ModelRollouts(self._model, values, DEPTH, self._networks.factoring, meets)
+        rollouts = ModelRollouts(self._model, values, planning.depth, factoring, meets)
+        count = max(planning.backups, Planning.backups)  # a run may have planned little, or not
         units, tries = self._history.units(), self._history.tries()
-        for _ in range(SWEEPS):
-            starts = tries.uniform(rollouts.starts_for(BACKUPS), rng)
+        for _ in range(factoring.goal_sweeps):
+            starts = tries.uniform(rollouts.starts_for(count), rng)
             backups = rollouts.backups(starts.features, units, rng)
             values.fit(backups, np.ones(len(backups.option), bool), 0.0)
         anew = {"recovered": nothing, "stuck": 0.0 * nothing}

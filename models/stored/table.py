@@ -8,26 +8,28 @@ from typing import Any
 import numpy as np
 
 from ...envs import Affordances, Domain, UsageError
+from ...store.arrays import Arrays
 from ..counts.tabular import TabularModel
 from ..interface import OptionModel, Prediction
 from ..planning.goals import toward
 from ..planning.iteration import below_one
 from ..planning.solved import Solved
+from .choices import complete, policy_arrays
 from .interface import LEAST_CHANCE, Forecast, LearnedModel, no_way
 
 LEAST_ARRIVAL = 0.05  # a network gives every state some chance, and less than this is no way there
 
 
-class TableModel(LearnedModel):
+class TableModel(LearnedModel[Domain]):
     def __init__(self, domain: Domain, model: OptionModel, affordances: Affordances) -> None:
-        super().__init__(domain.option_names)
-        self.domain, self._model, self._affordances = domain, model, affordances
+        super().__init__(domain)
+        self._model, self._affordances = model, affordances
         # Counts also know the pairs that were tried before they were pruned.
         everything = Affordances.everywhere(domain.num_states, range(domain.num_options))
         self._known = everything if isinstance(model, TabularModel) else affordances
 
-    def toward(self, goal: Callable[[Any], bool]) -> tuple[Affordances, Solved]:
-        """With the set to fall back on where the model has no pair."""
+    def toward(self, goal: Callable[[Any], bool]) -> Arrays:
+        """Where the model has no pair, the policy falls back on the affordance set."""
         reached = np.array([bool(goal(state)) for state in range(self.domain.num_states)])
         prediction = self._model.predict(self._known)
         model, plan = toward(prediction.model, reached, self._arrival(prediction, reached))
@@ -37,7 +39,8 @@ class TableModel(LearnedModel):
             raise no_way(bool(reached.any()))
         if lost:
             warnings.warn(f"From {lost:.1%} of the starts, the model knows no way.", stacklevel=3)
-        return self._affordances, Solved.of(model, plan)
+        choice, tied = complete(self.domain, self._affordances, Solved.of(model, plan), True)
+        return policy_arrays(self.domain, choice, self._affordances, tied)
 
     def _arrival(self, prediction: Prediction, goal: np.ndarray) -> np.ndarray:
         if isinstance(self._model, TabularModel):

@@ -1,6 +1,6 @@
 """How a policy over options does in the true environment, in exact expectation."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csgraph, csr_matrix
@@ -24,24 +24,10 @@ def measure_policy(
     gives what infinitely many episodes would average to. A state with `tied` pairs chooses
     uniformly among them instead.
     """
-    dynamics, count = domain.dynamics, domain.num_states
-    state, option, chance = decisions(policy, tied)
-    options, slot = np.unique(option, return_inverse=True)
-    outcome, probability, stops = (x.reshape(-1, x.shape[-1]) for x in domain.chains(options))
-    node = np.broadcast_to(np.arange(len(outcome))[:, None], outcome.shape)
-    arrival, terminal = dynamics.next_state.take(outcome), dynamics.terminal.take(outcome)
-
-    # An option that stops leads to the next one's node or, in a tie, to a node that draws it.
-    chosen, drawn, shape = slot * count + state, chance < 1, (len(node) + count,) * 2
-    entry = len(node) + np.arange(count)
-    entry[state[~drawn]] = chosen[~drawn]
-    successor = np.where(stops, entry[arrival], node // count * count + arrival)
-    edge = ~terminal & (probability > 0)
-    step = csr_matrix((probability[edge], (node[edge], successor[edge])), shape)
-    draw = csr_matrix((chance[drawn], (entry[state[drawn]], chosen[drawn])), shape)
-
-    mass = np.bincount(entry, domain.episode_starts, shape[0])
-    visits = _visits(step, draw, mass, domain.max_steps)[: len(node)]
+    dynamics = domain.dynamics
+    outcome, probability, entry, step, draw = _chain(domain, policy, tied)
+    mass = np.bincount(entry, domain.episode_starts, step.shape[0])
+    visits = _visits(step, draw, mass, domain.max_steps)[: len(outcome)]
     live = np.flatnonzero(visits)
     weight, outcome = visits[live, None] * probability[live], outcome[live]
     illegal = domain.illegal
@@ -55,6 +41,13 @@ def measure_policy(
     return Performance(success if domain.success.any() else None, *rest)
 
 
+def can_end(domain: Domain, policy: np.ndarray, tied: Affordances | None) -> np.ndarray:
+    """[S]: whether the policy has any chance to end an episode from there, given all the time."""
+    outcome, probability, entry, step, draw = _chain(domain, policy, tied)
+    (last,) = (domain.dynamics.terminal.take(outcome) & (probability > 0)).any(axis=1).nonzero()
+    return np.isfinite(csgraph.dijkstra((step + draw).T, indices=last, min_only=True))[entry]
+
+
 def decisions(
     policy: np.ndarray, tied: Affordances | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -64,6 +57,30 @@ def decisions(
         sure = ~tied.mask.any(axis=1)
         state, option = np.r_[state[sure], tied.pairs[0]], np.r_[option[sure], tied.pairs[1]]
     return state, option, 1 / np.bincount(state)[state]
+
+
+def _chain(domain: Domain, policy: np.ndarray, tied: Affordances | None) -> tuple[Any, ...]:
+    """The Markov chain of a policy. Its N nodes are (active option, state), and S more draw ties.
+
+    Returns:
+        The outcomes of each node's step and their chances, both [N, M]; the node [S] at which a
+        state's choice is made; and the matrices of steps and of draws.
+    """
+    dynamics, count = domain.dynamics, domain.num_states
+    state, option, chance = decisions(policy, tied)
+    options, slot = np.unique(option, return_inverse=True)
+    outcome, probability, stops = (x.reshape(-1, x.shape[-1]) for x in domain.chains(options))
+    node = np.broadcast_to(np.arange(len(outcome))[:, None], outcome.shape)
+    arrival, terminal = dynamics.next_state.take(outcome), dynamics.terminal.take(outcome)
+    # An option that stops leads to the next one's node or, in a tie, to a node that draws it.
+    chosen, drawn, shape = slot * count + state, chance < 1, (len(node) + count,) * 2
+    entry = len(node) + np.arange(count)
+    entry[state[~drawn]] = chosen[~drawn]
+    successor = np.where(stops, entry[arrival], node // count * count + arrival)
+    edge = ~terminal & (probability > 0)
+    step = csr_matrix((probability[edge], (node[edge], successor[edge])), shape)
+    draw = csr_matrix((chance[drawn], (entry[state[drawn]], chosen[drawn])), shape)
+    return outcome, probability, entry, step, draw
 
 
 def _visits(step: csr_matrix, draw: csr_matrix, mass: np.ndarray, steps: int) -> np.ndarray:

@@ -10,10 +10,10 @@ from helpers import ROOT
 from playwright.sync_api import expect
 
 from tapm.agents import load_policy
-from tapm.agents.policies.table import policy_arrays
 from tapm.analysis.report import option_map
 from tapm.analysis.report.contents import write_report
 from tapm.envs import make_domain
+from tapm.models.stored.choices import policy_arrays
 from tapm.store.rundir import RunDir
 
 SIDES = ("y", "height"), ("x", "width")

@@ -21,7 +21,7 @@ def rows(*steps):
 
 def test_moves_that_lead_to_one_value_add_up_and_impossible_ones_drop_out():
     # From 0 of 3: set to 0, 1 or 2, stay, or add 1. From 1 of 2: set to 0 or 1, or stay.
-    changes, count = Changes([3, 2], 4), 600
+    changes, count = Changes([3, 2], 4, 4.0), 600
     logits, before = np.zeros((count, len(changes.first_logits))), np.tile([0, 1], (count, 1))
     unrelated = np.zeros((count, 1)), np.zeros((5, 1)), np.zeros((logits.shape[1], 1))
     moves, after = Moves(logits.T, *unrelated), np.array([[0, 0], [1, 1], [2, 1]])

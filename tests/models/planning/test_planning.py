@@ -6,9 +6,10 @@ import pytest
 from scipy.optimize import linprog
 from scipy.sparse import csr_matrix
 
-from tapm.agents.policies.table import TablePolicy, policy_arrays
+from tapm.agents.policies.table import TablePolicy
 from tapm.envs import Affordances, make_domain
 from tapm.models import PartialModel, exact_model, measure_policy, value_iteration
+from tapm.models.stored.choices import policy_arrays
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,11 +1,13 @@
-"""What a policy does where the model has nothing to say: it chooses uniformly."""
+"""A table's policy as a run stores it: an option for every state, or several to draw from."""
 
 import zlib
 
 import numpy as np
 
 from ...envs import Affordances, Domain
-from ...models.planning.solved import Solved
+from ...store.arrays import Arrays
+from ...store.migrations import CHOICES
+from ..planning.solved import Solved
 
 MAX_WORK = 150_000_000  # states × options × steps: about a second to measure such a policy
 
@@ -37,6 +39,31 @@ def complete(
     tied = np.zeros(affordances.mask.shape, bool)
     tied[states[drawing]] = rows[drawing]
     return policy, Affordances.from_mask(tied, options)
+
+
+def policy_arrays(
+    domain: Domain, choice: np.ndarray, affordances: Affordances, tied: Affordances | None = None
+) -> Arrays:
+    """What `TablePolicy` needs, and the set that it was planned with."""
+    drawn = {} if tied is None else {"tied_options": tied.options, "tied": tied.mask}
+    options, dynamics = np.unique(np.r_[choice, drawn.get("tied_options", choice)]), domain.dynamics
+    chains = domain.chains(options)
+    return {
+        "kind": np.array(CHOICES),
+        "option_names": np.array(domain.option_names),
+        "choice": choice,
+        **drawn,
+        "ongoing": domain.ongoing,
+        "affordable_options": affordances.options,
+        "affordable_mask": affordances.mask,
+        "max_steps": np.array(domain.max_steps),
+        "discount": np.array(domain.discount),
+        "options": options,
+        "action": dynamics.action_of(chains.outcome),
+        "next_state": dynamics.next_state.take(chains.outcome),
+        "probability": chains.probability.astype(np.float32),
+        "stops": chains.stops,
+    }
 
 
 def _best_pairs(affordances: Affordances, solved: Solved) -> np.ndarray:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs import Affordances, Domain
-from ...models.interface import Arrays, Prediction, unnest
-from ...models.planning.iteration import Plan
-from ...models.values.table import TableValues
-from ...store.logs import Row
-from ..messages import unpack
-from .choices import complete
+from ..envs import Affordances, Domain
+from ..models.interface import Arrays, Prediction, unnest
+from ..models.planning.iteration import Plan
+from ..models.stored.choices import complete
+from ..models.values.table import TableValues
+from ..store.logs import Row
+from .messages import unpack
 
 PlanningSet = Callable[[Affordances], Affordances]  # from the learner's set
 

@@ -1,1 +1,0 @@
-"""From what the learner knows to a policy for each planning set."""

@@ -45,7 +45,9 @@ def scenes(
         def scene(moment: Moment) -> Scene:
             named = simulator.named(world.features).items()
             features = ", ".join(_feature(simulator, name, x) for name, x in named if x)
-            return Scene(moment, features or "all features 0", lambda: mode and _render(world.env))
+            return Scene(
+                moment, features or "all features 0", lambda: mode and rendering_of(world.env)
+            )
 
         for episode, episode_seed in enumerate(seeds.tolist(), start=1):
             world.reset(episode_seed)
@@ -73,7 +75,7 @@ def _step(world: World, policy: Policy, last: Moment) -> Moment:
     return Moment(last.episode, 0, last.steps + 1, total, str(policy.option), shown, outcome)
 
 
-def _render(env: Any) -> np.ndarray | str:
+def rendering_of(env: Any) -> np.ndarray | str:
     from gymnasium.error import DependencyNotInstalled
 
     try:

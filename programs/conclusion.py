@@ -34,7 +34,10 @@ def conclude(
     )
     if report:
         from ..analysis.report.contents import write_report
+        from .surveying import renew_survey
 
+        if outcome.status == "completed":  # one that is stopped should end at once
+            renew_survey(run)
         try:
             write_report([run.path])
         except (OSError, UsageError) as error:

@@ -29,7 +29,8 @@ SWEEP_FILE = "sweep.json"
 
 _OURS = (
     "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv options.csv "
-    f"policy.npz best.npz start.npz report.html {SWEEP_FILE} logs checkpoints tensorboard"
+    f"policy.npz best.npz start.npz survey.npz report.html {SWEEP_FILE} logs checkpoints "
+    "tensorboard"
 )
 _SUMMARY_KEYS = (
     "status runtime env_steps steps started finished seconds launches restarts error signal "
@@ -185,6 +186,14 @@ class RunDir:
 
     def write_start(self, arrays: Arrays) -> None:
         write_arrays(self.path / "start.npz", arrays)
+
+    def survey(self) -> Arrays | None:
+        """What the report shows of its discovered intents, if that has been gathered."""
+        path = self.path / "survey.npz"
+        return read_arrays(path) if path.is_file() else None
+
+    def write_survey(self, arrays: Arrays) -> None:
+        write_arrays(self.path / "survey.npz", arrays)
 
     def lock(self) -> IO:
         """The right to write, for as long as the returned file is open."""

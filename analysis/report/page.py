@@ -13,6 +13,7 @@ import jinja2
 import pandas as pd
 
 from ...store.files import write_atomically
+from .cards import Deck
 from .charts import Chart, csv_text, page_data, thinned
 from .tables import cell_text, latex, verdicts_in
 
@@ -33,6 +34,7 @@ class Section:
     note: str = ""  # small print at the end
     items: Sequence[str] = ()  # a numbered list, after the text
     latex: str = ""  # the table's download, where a paper wants it otherwise than the page has it
+    deck: Deck | None = None  # of discovered intents, before the table
 
     def as_latex(self) -> str:
         return self.latex or ("" if self.table is None else latex(self.table))

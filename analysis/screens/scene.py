@@ -20,7 +20,7 @@ def scene_screen(scene: Scene, width: int, height: int) -> Text:
     """A picture is drawn with two pixels to a character."""
     picture, screen = scene.render(), Text()
     if isinstance(picture, str):
-        screen = _safe_text(picture) + "\n"
+        screen = safe_text(picture) + "\n"
     elif picture is not None:
         image = Image.fromarray(np.asarray(picture, np.uint8)).convert("RGB")
         image.thumbnail((min(width, 100), 2 * max(height - 6, 4)), Image.Resampling.BOX)
@@ -53,7 +53,7 @@ def _captions(scene: Scene) -> list[str]:
     return [printable(textwrap.shorten(line, 400, placeholder=" …")) for line in lines]
 
 
-def _safe_text(rendered: str) -> Text:
+def safe_text(rendered: str) -> Text:
     """Keeps the colours, and nothing else that a terminal would obey."""
     text = Text.from_ansi(rendered.rstrip("\n"))
     text.plain = "".join(x if x.isprintable() or x == "\n" else " " for x in text.plain)
@@ -75,7 +75,7 @@ def _frame(scene: Scene) -> Image.Image:
 
 def _picture(rendered: np.ndarray | str | None) -> Image.Image:
     if rendered is None or isinstance(rendered, str):
-        text, font = _safe_text(rendered or "").plain, font_of(15, "DejaVuSansMono")
+        text, font = safe_text(rendered or "").plain, font_of(15, "DejaVuSansMono")
         lines = text.splitlines()
         size = int(max(map(font.getlength, lines), default=0)) + 1, 20 * len(lines) + 1
         image = Image.new("RGB", size, "white")

@@ -6,6 +6,8 @@ from ...analysis.report.contents import write_report
 from ...analysis.report.figures import Figures
 from ...analysis.wording import printable
 from ...envs.inputs import UsageError
+from ...store.sweeps import runs_in
+from ..surveying import renew_survey
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,10 +33,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("OLD", "NEW"),
         help="call a curve, or a part of its name between commas, something else; repeatable",
     )
+    parser.add_argument(
+        "--survey",
+        action="store_true",
+        help="first play episodes, for pictures of discovered intents; executes the runs' domains",
+    )
 
 
 def main(args: argparse.Namespace) -> int:
     try:
+        for directory in args.directories if args.survey else ():
+            for run in runs_in(directory):
+                renew_survey(run)
         page = write_report(
             args.directories, args.out, figures=args.figures, names=dict(args.rename)
         )

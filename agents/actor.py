@@ -47,6 +47,8 @@ class Acting:
 
 
 class Collector(Learnable, Protocol):
+    """One way to come by executed options."""
+
     def use(self, guidance: Arrays) -> None:
         """Takes up what the learner has published."""
         ...

@@ -35,6 +35,8 @@ Solver = Callable[[Arrays], Iterable[tuple[str, Any, Row]]]
 
 
 class PolicyEvaluation(Protocol):
+    """One way to measure a `Solver`'s solutions."""
+
     def measure(self, solution: Any) -> tuple[Row, list[Row]]:
         """How the solution does in the true environment, and maybe a row for each option."""
         ...
@@ -48,11 +50,13 @@ class PolicyEvaluation(Protocol):
 
 class Evaluation(NamedTuple):
     rows: list[Row]  # one for each planning set
-    options: list[Row]  # and for each of those and option, if the judge has any
+    options: list[Row]  # and for each of those and option, if the evaluation has any
     policy: Arrays  # of the first set
 
 
 class Evaluator:
+    """Has its solver plan with a snapshot, and its evaluation measure each plan."""
+
     def __init__(self, solver: Solver, evaluation: PolicyEvaluation) -> None:
         self._solver, self._evaluation = solver, evaluation
 

@@ -14,7 +14,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A run's settings, its summary and its logs."""
+    """A stored run, as data.
+
+    Attributes:
+        path: Its directory.
+        config: Its settings.
+        summary: What `summary.json` holds.
+        evaluator: A row for each snapshot and planning set.
+        learner: A row for each snapshot.
+    """
 
     path: Path
     config: dict[str, Any]
@@ -29,7 +37,11 @@ class Run:
 
 
 def load_run(directory: str | Path) -> Run:
-    """Reads a live, finished or dead run. A log with no complete row gives an empty frame."""
+    """Reads a live, finished or dead run. A log with no complete row gives an empty frame.
+
+    Args:
+        directory: The run.
+    """
     run = RunDir.open(directory)
     evaluator, learner = _frame(run, "evaluator"), _frame(run, "learner")
     return Run(run.path, run.settings(), run.summary(), evaluator, learner)

@@ -16,10 +16,14 @@ LOGS = ("evaluator", "learner")
 
 
 def load_sweep(directory: str | Path, log: str = "evaluator") -> "pd.DataFrame":
-    """Every row of the "evaluator" or "learner" log of each run in a sweep or a folder of runs.
+    """Every row of one log of many runs.
 
     Before the log's columns come `run`, the run's folder within `directory`, and its settings.
     Where a setting and a column of the log have one name, the column is the log's.
+
+    Args:
+        directory: A sweep, or a folder of runs.
+        log: "evaluator" or "learner".
     """
     import pandas as pd  # `tapm status` imports this package, and must start quickly
 

@@ -13,10 +13,15 @@ from .inputs import UsageError
 
 @dataclass(frozen=True, eq=False)
 class Affordances:
-    """`mask[s, k]` says whether `options[k]` is affordable in s. Other options are so nowhere."""
+    """The state-option pairs that are affordable.
 
-    options: np.ndarray  # [K], ascending
-    mask: np.ndarray  # [S, K]
+    Attributes:
+        options: [K], ascending. Other options are affordable nowhere.
+        mask: [S, K], whether `options[k]` is affordable in s.
+    """
+
+    options: np.ndarray
+    mask: np.ndarray
 
     @classmethod
     def everywhere(cls, num_states: int, options: Iterable[int]) -> "Affordances":
@@ -26,7 +31,12 @@ class Affordances:
 
     @classmethod
     def from_mask(cls, mask: np.ndarray, options: np.ndarray | None = None) -> "Affordances":
-        """From a boolean [S, O] table, or from [S, K] with the options of its columns."""
+        """The set of the pairs where a table is true.
+
+        Args:
+            mask: Booleans [S, O], or [S, K] if `options` are given.
+            options: The ascending options of its columns.
+        """
         used = np.flatnonzero(mask.any(axis=0))
         return cls(used if options is None else options[used], mask.take(used, axis=1) != 0)
 
@@ -43,19 +53,32 @@ class Affordances:
         return state.astype(np.int32), self.options.astype(np.int32)[column]
 
     def contains(self, state: np.ndarray, option: np.ndarray) -> np.ndarray:
-        """Whether each (state, option) is affordable."""
+        """Whether each pair is affordable.
+
+        Args:
+            state: State ids.
+            option: Indices of options, which broadcast against `state`.
+        """
         columns = np.full(self.options[-1] + 2, -1)
         columns[self.options] = np.arange(len(self.options))
         column = columns.take(option, mode="clip")
         return (column >= 0) & self.mask[state, column]
 
     def save(self, path: str | Path) -> None:
-        """Writes an `.npz` file that `--affordances` takes."""
+        """Writes an `.npz` file that `--affordances` takes.
+
+        Args:
+            path: Where to write it.
+        """
         np.savez_compressed(path, options=self.options, mask=self.mask)
 
     @classmethod
     def load(cls, path: str | Path) -> "Affordances":
-        """Reads what `save` wrote."""
+        """Reads what `save` wrote.
+
+        Args:
+            path: The `.npz` file.
+        """
         try:
             with np.load(path) as file:
                 options, mask = file["options"], file["mask"]

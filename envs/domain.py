@@ -12,57 +12,77 @@ from .layout import Layout
 from .tables.dynamics import Dynamics
 from .tables.options import Chain, Option, chain_of, stack
 
-Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Completes = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """Whether each of N transitions (state, option, final state) completes an intent."""
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """What a learner may know in advance. It holds nothing of the dynamics."""
+    """What a learner may know in advance. It holds nothing of the dynamics.
+
+    Attributes:
+        num_states: S.
+        num_options: O.
+        intents: [S, I], whether ending in a state completes an intent. See also `completed`.
+        discount: γ, for each step.
+        max_steps: The cap on an option and on an episode.
+    """
 
     num_states: int
     num_options: int
-    intents: np.ndarray  # [S, I]: whether ending in a state completes an intent; see `completed`
+    intents: np.ndarray
     discount: float
     max_steps: int
-    judges: Mapping[int, Judge] = field(default_factory=dict)  # these overrule their columns
+    predicates: Mapping[int, Completes] = field(default_factory=dict)  # these overrule `intents`
     allowed: np.ndarray | None = None  # [S, O], if some state lacks some option
 
     def completed(self, batch: Any) -> np.ndarray:
-        """[N, I]: the intents that each row of a block of `Transitions` completes."""
+        """[N, I]: the intents that each row completes.
+
+        Args:
+            batch: N `Transitions`.
+        """
         return self.completes(batch.state, batch.option, batch.next_state)
 
     def completes(self, state: np.ndarray, option: np.ndarray, final: np.ndarray) -> np.ndarray:
         completed = self.intents[final]
-        if self.judges:
+        if self.predicates:
             shape = self.num_states, self.num_options, self.num_states
             keys = np.ravel_multi_index((state, option, final), shape)
             _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-            for intent, judge in self.judges.items():
-                completed[:, intent] = judge(state[first], option[first], final[first])[group]
+            for intent, holds in self.predicates.items():
+                completed[:, intent] = holds(state[first], option[first], final[first])[group]
         return completed
 
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    """A finite MDP with options, intents and starts."""
+    """A finite MDP with options, intents and starts. `from_gymnasium` builds one.
+
+    Attributes:
+        name: Shown in progress lines and reports.
+        intents: By name, the final states [S] that complete it.
+        affordance_sets: By name, the sets that were made by hand.
+        discount: γ, for each step.
+        max_steps: The cap on an option and on an episode.
+    """
 
     name: str
     dynamics: Dynamics
     options: tuple[Option, ...]
-    intents: Mapping[str, np.ndarray]  # each a boolean [S], judged on the final state
+    intents: Mapping[str, np.ndarray]
     actor_starts: np.ndarray  # the states in which actors start options
     episode_starts: np.ndarray  # [S], the distribution that evaluation starts from
     success: np.ndarray  # [S]: an episode that ends in this state has succeeded
     discount: float = 0.99
-    max_steps: int = 100  # the cap on an option and on an episode
+    max_steps: int = 100
     affordance_sets: Mapping[str, Affordances] = field(default_factory=dict)
     illegal: np.ndarray | None = None  # [S, A]
     action_names: tuple[str, ...] = ()
     layout: Layout | None = None
     default_model: str = "tabular"
     least_steps: int = 100_000  # a default budget is no smaller
-    judges: Mapping[str, Judge] = field(default_factory=dict)  # of intents on whole transitions
+    predicates: Mapping[str, Completes] = field(default_factory=dict)  # of each `Intent`
     allowed: np.ndarray | None = None  # [S, O], if some state lacks some option
     success_sign: float | None = None  # that of the last reward, where success depends on it
     starts_estimated: bool = False  # `episode_starts` are frequencies
@@ -84,9 +104,9 @@ class Domain:
     @cached_property
     def task(self) -> Task:
         intents = np.stack(list(self.intents.values()), axis=1)
-        judges = {list(self.intents).index(name): judge for name, judge in self.judges.items()}
+        predicates = {list(self.intents).index(name): x for name, x in self.predicates.items()}
         sizes = self.num_states, self.num_options
-        return Task(*sizes, intents, self.discount, self.max_steps, judges, self.allowed)
+        return Task(*sizes, intents, self.discount, self.max_steps, predicates, self.allowed)
 
     @cached_property
     def succeeds(self) -> np.ndarray:

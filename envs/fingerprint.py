@@ -32,7 +32,7 @@ def fingerprint(domain: Domain | Simulator) -> str:
     tables += [table for option in domain.options for table in option.definition]
     if step.available is not None:
         tables.append(step.available)
-    if domain.judges:
+    if domain.predicates:
         tables.append(domain.task.completes(*_sample(domain)))
     for table in tables:
         digest.update(np.asarray(table, "<f4").tobytes())

@@ -7,9 +7,11 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Intent:
-    """Judges a whole transition: `completed(before, option, after)`, where `option` is a name.
+    """An outcome that is worth having, stated on a whole transition.
 
-    `before` and `after` are state ids in a table, and dictionaries of features in a simulator.
+    Args:
+        completed: `completed(before, option, after)` says whether it was achieved. `option` is a
+            name. The others are state ids in a table, and dictionaries of features in a simulator.
     """
 
     completed: Callable[[Any, str, Any], bool]

@@ -38,7 +38,12 @@ _NAMED: dict[str, Callable[..., AnyDomain]] = {
 
 
 def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Any:
-    """The `Domain` or `Simulator` that `--env` and `--env-args` name."""
+    """The `Domain` or `Simulator` that `--env` and `--env-args` name.
+
+    Args:
+        env: Such as "taxi", "gym:ID" or "FILE.py:FUNCTION".
+        env_args: Arguments of that domain.
+    """
     domain = build_domain(env, env_args)
     return with_cap(domain, find_cap(domain)) if isinstance(domain, Simulator) else domain
 

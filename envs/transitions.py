@@ -15,7 +15,18 @@ class MalformedBlock(ValueError):
 
 
 class Transitions(NamedTuple):
-    """A block of executed options; every array is [N]."""
+    """A block of executed options; every array is [N].
+
+    Attributes:
+        state: Where it began.
+        option: Its index.
+        duration: Its steps.
+        reward: The sum of their rewards.
+        discounted_reward: The same with discount.
+        next_state: Where it ended.
+        terminal: Whether the episode ended.
+        suffix: Whether the row is the rest of an execution listed before it, and so cost no step.
+    """
 
     state: np.ndarray
     option: np.ndarray
@@ -23,8 +34,8 @@ class Transitions(NamedTuple):
     reward: np.ndarray
     discounted_reward: np.ndarray
     next_state: np.ndarray
-    terminal: np.ndarray  # the episode ended
-    suffix: np.ndarray  # the rest of an execution listed before it, so no new environment steps
+    terminal: np.ndarray
+    suffix: np.ndarray
 
     @property
     def size(self) -> int:
@@ -36,6 +47,11 @@ class Transitions(NamedTuple):
         return self.duration * ~self.suffix
 
     def rows(self, index: slice | np.ndarray) -> "Transitions":
+        """Some of the rows.
+
+        Args:
+            index: A slice, a mask or indices.
+        """
         return Transitions(*(column[index] for column in self))
 
     @classmethod

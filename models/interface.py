@@ -41,12 +41,19 @@ class Training:
 
 
 class Prediction(NamedTuple):
-    """A model to plan with, and what it expects of its N pairs, to be held against the truth."""
+    """A model to plan with, and what it expects of its N pairs, to be held against the truth.
+
+    Attributes:
+        model: What the planner gets.
+        duration: [N], in steps.
+        reward: [N], summed without discount.
+        probability: P̂ of arrays of a pair's index and a final state.
+    """
 
     model: PartialModel
-    duration: np.ndarray  # [N]
-    reward: np.ndarray  # [N], summed without discount
-    probability: Callable[[np.ndarray, np.ndarray], np.ndarray]  # P̂ of (pair index, final state)
+    duration: np.ndarray
+    reward: np.ndarray
+    probability: Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Learnable(Protocol):
@@ -56,18 +63,33 @@ class Learnable(Protocol):
         """All that has been learned. Later updates must not change the returned arrays."""
         ...
 
-    def restore(self, arrays: Arrays) -> None: ...
+    def restore(self, arrays: Arrays) -> None:
+        """Takes up what `save` gave.
+
+        Args:
+            arrays: As `save` named them.
+        """
+        ...
 
 
 class OptionModel(Learnable, Protocol):
     """Learns what options do."""
 
     def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
-        """Learns from the rows where `affordable` is true, and returns its losses."""
+        """Learns what options do, and returns its losses by name.
+
+        Args:
+            batch: N executed options.
+            affordable: [N], the rows to learn from.
+        """
         ...
 
     def predict(self, affordances: Affordances) -> Prediction:
-        """The model of these pairs, or of those among them that it can vouch for."""
+        """The model of some pairs, or of those among them that it can vouch for.
+
+        Args:
+            affordances: The pairs.
+        """
         ...
 
 
@@ -75,16 +97,21 @@ class Classifier(Learnable, Protocol):
     """Learns where options are affordable."""
 
     def update(self, batch: Transitions) -> dict[str, float]:
-        """Learns from every row which intents it completes: `task.completed(batch)`.
+        """Learns which intents each row completes, and returns its losses by name.
 
         With a further parameter `mask`, it gets batches of one shape; see `adapters`.
+
+        Args:
+            batch: Executed options, whose labels are `task.completed(batch)`.
         """
         ...
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
         """Ascending options [K], and the maximum over intents of A(s, o, I) for them [S, K].
 
-        An option may be left out if it neither scores over `above` nor is best in any state.
+        Args:
+            above: An option may be left out if it neither scores over this nor is best in any
+                state.
         """
         ...
 

@@ -10,11 +10,17 @@ from ..envs import Transitions
 
 
 class Heads(NamedTuple):
-    """What a network predicts of an option: where it ends, its duration and its reward."""
+    """What a network predicts of B options.
 
-    logits: jax.Array  # [B, S]
-    duration: jax.Array  # [B]
-    reward: jax.Array  # [B]
+    Attributes:
+        logits: [B, S], of the final state.
+        duration: [B], in steps.
+        reward: [B], summed without discount.
+    """
+
+    logits: jax.Array
+    duration: jax.Array
+    reward: jax.Array
 
 
 def option_model_loss(

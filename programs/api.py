@@ -28,6 +28,9 @@ def run(config: Config | None = None) -> Path:
 
     Raises `UsageError` for bad settings, `RuntimeError` if the run fails, and `KeyboardInterrupt`
     if it is stopped.
+
+    Args:
+        config: The settings. Default: `Config()`.
     """
     forget_domains()
     config = config or Config()
@@ -42,10 +45,13 @@ def run(config: Config | None = None) -> Path:
 
 
 def resume(directory: str | Path, steps: int | None = None, **objects: Any) -> Path:
-    """Continues a run from its last checkpoint, up to a new total of `steps` if given.
+    """Continues a run from its last checkpoint, as `run` does a new one.
 
-    `objects` are the `env`, `model`, `classifier` or `planner` that were passed to `run`, or the
-    new places of their files.
+    Args:
+        directory: The run.
+        steps: A new, larger total.
+        objects: The `env`, `model`, `classifier`, `planner` or `explorer` that were passed to
+            `run`, or the new places of their files.
     """
     forget_domains()
     opened = reopen(directory, {} if steps is None else {"steps": steps}, objects)
@@ -53,7 +59,11 @@ def resume(directory: str | Path, steps: int | None = None, **objects: Any) -> P
 
 
 def make_program(config: Config | None = None) -> Any:
-    """Makes the run's directory, and returns an `lp.Program` for the stock `lp.launch`."""
+    """Makes the run's directory, and returns an `lp.Program` for the stock `lp.launch`.
+
+    Args:
+        config: The settings. Default: `Config()`.
+    """
     forget_domains()
     config = replace(config or Config(), runtime="launchpad")
     directory = session.create(resolve(config), config.out)

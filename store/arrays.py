@@ -41,7 +41,11 @@ class Stateful:
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
-        """Takes up what `save` gave. Arrays of other names are ignored."""
+        """Takes up what `save` gave.
+
+        Args:
+            arrays: As `save` named them. Others are ignored.
+        """
         for name in self.MERGED:
             if (part := getattr(self, name)) is not None:
                 part.restore(arrays)

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 
 
 class Factored(OnSimulator):
+    """A classifier, a model and values as networks, with fitted value iteration or Q-learning."""
+
     @staticmethod
     def suits(choice: Choice, domain: AnyDomain) -> bool:
         if not isinstance(domain, Simulator):

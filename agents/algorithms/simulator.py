@@ -26,6 +26,8 @@ from .interface import Algorithm, Unread
 
 
 class OnSimulator(Algorithm[Simulator]):
+    """Actors play episodes, and so does the evaluator."""
+
     @classmethod
     def defaults(cls, given: Given, domain: Simulator) -> dict[str, Any]:
         of_options = usual_settings(domain.step_task) if domain.learned else {}

@@ -1,4 +1,4 @@
-"""Judging by a domain's true table, with no sampling noise."""
+"""Evaluating by a domain's true table, with no sampling noise."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,8 @@ from .loops import NOTABLE, loops_in_table
 
 
 class ExactEvaluation:
+    """Also holds the model and the set against the true ones, where those are cheap to get."""
+
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
         self._reference = Reference(domain) if exact_model_is_cheap(domain) else None

@@ -1,4 +1,4 @@
-"""Judging a stored policy by episodes that its run has never met, maybe in another domain."""
+"""Evaluating a stored policy by episodes that its run has never met, maybe in another domain."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing

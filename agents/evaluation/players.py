@@ -43,6 +43,8 @@ class Players(Protocol):
 
 
 class Player:
+    """Plays episodes one after another, in an environment of its own."""
+
     def __init__(self, simulator: Simulator, pulse: Pulse, index: int = 0) -> None:
         self._world = World(simulator, partial(pulse.beat, index))
         self._rest, self.close = partial(pulse.rest, index), self._world.close

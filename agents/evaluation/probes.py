@@ -1,4 +1,4 @@
-"""Judging the model and the affordance set too, by what options really do."""
+"""Evaluating the model and the affordance set too, by what options really do."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Judging by episodes. They have seeds of their own, and nothing learns from them."""
+"""Evaluating by episodes. They have seeds of their own, and nothing learns from them."""
 
 from collections.abc import Sequence
 
@@ -55,7 +55,7 @@ class RolloutEvaluation:
         self._players.close()
 
     def _examine(self, solution: Arrays, episodes: Sequence[Episode]) -> Row:
-        """Figures of the model and the set, in a judge that has any."""
+        """Figures of the model and the set, in an evaluation that has any."""
         return {}
 
 

@@ -21,6 +21,8 @@ class _Watched(TablePolicy):
 
 
 class TablePlayer:
+    """Steps the stored policy through the table, and counts its illegal actions."""
+
     def __init__(self, domain: Domain) -> None:
         self._domain, self._env = domain, domain.make_env()
         self.illegal: list[int] = []  # actions, in each episode so far

@@ -18,4 +18,9 @@ class Policy(ABC):
 
     @abstractmethod
     def act(self, observation: Any, info: dict | None = None) -> Any:
-        """The action to take, given what `reset` or the last `step` returned."""
+        """The action to take.
+
+        Args:
+            observation: From the environment's `reset` or its last `step`.
+            info: From the same call, if features, skills or masks need it.
+        """

@@ -16,6 +16,8 @@ from .options import options_of
 
 
 class SimulatorPolicy(Policy):
+    """Chooses an option by the plan whenever the last one has ended."""
+
     def __init__(self, simulator: Simulator, plan: Arrays, seed: int | None = None) -> None:
         self._options, self._rng = options_of(plan, simulator), np.random.default_rng(seed)
         self._simulator = self._options.simulator

@@ -56,11 +56,16 @@ def plan(
     seed: int | None = None,
     **objects: Any,
 ) -> Policy:
-    """A policy that reaches `goal` soonest by the run's model, made with no new step.
+    """A policy that reaches a goal soonest by the run's model, made with no new step.
 
-    `goal` is a predicate of a state id, or of the features, and is asked when an option ends.
-    It may also be the name of an intent that the run has discovered.
-    Raises `UsageError` if the model knows no way there. `objects` are as for `load_model`.
+    Raises `UsageError` if the model knows no way there.
+
+    Args:
+        directory: The run.
+        goal: A predicate of a state id, or of the features, which is asked when an option ends. Or
+            the name of an intent that the run has discovered.
+        seed: Drives what is random in the policy.
+        objects: As for `load_model`.
     """
     model = load_model(directory, **objects)
     if isinstance(goal, str) and isinstance(model.domain, Discovered):

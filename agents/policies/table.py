@@ -7,6 +7,8 @@ from .interface import Policy
 
 
 class TablePolicy(Policy):
+    """Acts by the arrays of `policy_arrays`."""
+
     def __init__(self, arrays: Arrays, seed: int | None = None) -> None:
         self._arrays, self._rng = arrays, np.random.default_rng(seed)
         self.reset()

@@ -10,17 +10,29 @@ from math import log, sqrt
 
 @dataclass(frozen=True)
 class Constants:
-    """What the bounds depend on. Maxima run over the affordable pairs."""
+    """What the bounds depend on. Maxima run over the affordable pairs.
 
-    zeta_p: float  # the largest ζ(s, o)
-    max_return: float  # ‖G‖∞
-    max_reward: float  # the largest |r(s, o)|
+    Attributes:
+        zeta_p: The largest ζ(s, o).
+        max_return: ‖G‖∞.
+        max_reward: The largest |r(s, o)|.
+        gamma: The discount for each step.
+        gamma_o: The largest expected discount of an option.
+        gamma_i: The same of an intent.
+        states: |S|.
+        pairs: |AF|.
+        log_policies: log |Π|, for the deterministic policies within the set.
+    """
+
+    zeta_p: float
+    max_return: float
+    max_reward: float
     gamma: float
-    gamma_o: float  # the largest expected discount of an option
-    gamma_i: float  # and of an intent
-    states: int  # |S|
-    pairs: int  # |AF|
-    log_policies: float  # log |Π|, for the deterministic policies within the set
+    gamma_o: float
+    gamma_i: float
+    states: int
+    pairs: int
+    log_policies: float
 
     @property
     def l1(self) -> float:
@@ -39,24 +51,44 @@ class Constants:
 
 
 def theorem_1(c: Constants) -> float:
-    """The bound on the value loss, for intents of any kind (Eq. 4)."""
+    """The bound on the value loss, for intents of any kind (Eq. 4).
+
+    Args:
+        c: Of the intents and the set.
+    """
     return c.zeta_r / (1 - c.gamma_i) + _scale(c) * c.horizon * c.states * c.l1
 
 
 def theorem_2(c: Constants, samples: int, delta: float) -> float:
-    """The bound on the planning loss with `samples` per pair, with probability 1 − `delta`."""
+    """The bound on the planning loss, for intents of any kind.
+
+    Args:
+        c: Of the intents and the set.
+        samples: For each pair.
+        delta: The chance that the bound may fail.
+    """
     approximation = 2 * c.horizon * c.states * c.l1
     estimation = _estimation(c, samples, delta)
     return 5 * c.zeta_r / (1 - c.gamma_i) + _scale(c) * (approximation + estimation)
 
 
 def table_1(c: Constants) -> float:
-    """The bound on the value loss, for intents on the final state."""
+    """The bound on the value loss, for intents on the final state.
+
+    Args:
+        c: Of the intents and the set.
+    """
     return 2 * c.l1 * c.gamma * c.max_reward / (1 - c.gamma) ** 2
 
 
 def table_2(c: Constants, samples: int, delta: float) -> float:
-    """The bound on the planning loss, for intents on the final state; ζ = 0 without any."""
+    """The bound on the planning loss, for intents on the final state; ζ = 0 without any.
+
+    Args:
+        c: Of the intents and the set.
+        samples: For each pair.
+        delta: The chance that the bound may fail.
+    """
     approximation = 2 * c.gamma * c.l1
     return 2 * c.max_reward / (1 - c.gamma) ** 2 * (approximation + _estimation(c, samples, delta))
 

@@ -14,7 +14,13 @@ from .truth import Truth, truth_of
 
 
 def final_state_intents(domain: Domain, intent: Statement[int]) -> Intents:
-    """`intent(state, option_name)` gives {final state: probability}, one final state, or None."""
+    """Intents about where an option ends.
+
+    Args:
+        domain: One with a table.
+        intent: `intent(state, option_name)` gives {outcome: probability}, one outcome, or None. An
+            outcome is a final state.
+    """
     truth, stated = truth_of(domain), read(domain, intent)
     what = f"give final states from 0 to {domain.num_states - 1}"
     stated.require(stated.length == 1, what)
@@ -23,7 +29,12 @@ def final_state_intents(domain: Domain, intent: Statement[int]) -> Intents:
 
 
 def timed_intents(domain: Domain, intent: Statement[tuple[int, int]]) -> Intents:
-    """As `final_state_intents`, with (final state, duration) as the outcome."""
+    """Intents about where and when an option ends.
+
+    Args:
+        domain: One with a table.
+        intent: As for `final_state_intents`, with (final state, duration) as the outcome.
+    """
     truth, stated = truth_of(domain), read(domain, intent)
     what = (
         f"give pairs of a final state from 0 to {domain.num_states - 1} and a duration from 1 to "
@@ -55,6 +66,9 @@ def domain_intents(domain: Domain) -> Intents:
 
     A pair intends its true final state, given that this completes its likeliest intent. Then
     ζ = 1 − P(completion), as for `--affordances zeta:X`.
+
+    Args:
+        domain: One with a table.
     """
     truth = truth_of(domain)
     completion, (endings, completes) = truth.model.completion_by_intent(), truth.model.completed()

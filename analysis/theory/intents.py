@@ -18,22 +18,38 @@ class Intents:
     """An intent for each state-option pair, held against what the option really does.
 
     A pair without an intent has ζ = 1, and keeps its true model in the induced SMDP.
+
+    Attributes:
+        truth: What the options really do.
+        kind: What the intents are distributions over.
+        zeta: [S, O], half the L1 distance from the true distribution (Eq. 1).
+        smdp: The intent-induced SMDP.
+        probability_error: [S, O], the largest error for one ending (Eq. 2).
+        largest_return: [S, O], the largest |G(τ)| of a true or an intended trajectory.
     """
 
     truth: Truth
-    kind: str  # what the intents are distributions over
-    zeta: np.ndarray  # [S, O]: half the L1 distance from the true distribution (Eq. 1)
-    smdp: SMDP  # the intent-induced SMDP
-    probability_error: np.ndarray  # [S, O]: the largest error for one ending (Eq. 2)
-    largest_return: np.ndarray  # [S, O]: the largest |G(τ)| of a true or an intended trajectory
+    kind: str
+    zeta: np.ndarray
+    smdp: SMDP
+    probability_error: np.ndarray
+    largest_return: np.ndarray
 
     def affordances(self, zeta: float) -> Affordances:
-        """Definition 2: the pairs with ζ(s, o) ≤ `zeta`. A state with none keeps its best."""
+        """The set of Definition 2. A state that would have no pair keeps its best.
+
+        Args:
+            zeta: The largest ζ(s, o) that is affordable.
+        """
         _check_fraction("zeta", zeta)
         return Affordances.from_mask(threshold(-self.zeta, -zeta - 1e-9))
 
     def scaled(self, weight: float) -> "Intents":
-        """The mixture (1 − weight)·truth + weight·intent, whose ζ is `weight` times this one's."""
+        """The mixture (1 − weight)·truth + weight·intent, whose ζ is `weight` times this one's.
+
+        Args:
+            weight: From 0 for exact intents to 1 for these.
+        """
         _check_fraction("weight", weight)
         return replace(
             self,

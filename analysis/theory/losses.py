@@ -17,7 +17,15 @@ PRUNED_OPTIMUM = "the set holds no optimal policy"
 
 @dataclass(frozen=True)
 class Check:
-    """One bound and one measurement."""
+    """One bound and one measurement.
+
+    Attributes:
+        theorem: Which statement it is of.
+        measured_loss: What was really lost.
+        bound: What the statement allows.
+        largest_possible_loss: That of the worst policy.
+        failed_assumptions: Those of the statement that do not hold here.
+    """
 
     theorem: str
     measured_loss: float
@@ -47,10 +55,14 @@ class Check:
 
 
 class Losses:
-    """What it costs to plan with these intents, over these pairs (by default all).
+    """What it costs to plan with some intents, over some pairs.
 
     A loss is the largest V*(s) − V^π(s) over the states that an episode can reach, where V* may
-    use every option. A state without an affordable option keeps its best-satisfied one.
+    use every option.
+
+    Args:
+        intents: As `final_state_intents` and the like give them.
+        affordances: The pairs, by default all. A state with none keeps its best-satisfied one.
     """
 
     def __init__(self, intents: Intents, affordances: Affordances | None = None) -> None:
@@ -97,7 +109,13 @@ class Losses:
         return self._checks(self.loss_with(self._intents.smdp), limits, self._signs)
 
     def planning_loss(self, samples: int, delta: float = 0.05, seed: int = 0) -> list[Check]:
-        """Plans with `samples` real endings per pair: Theorem 2 and, likewise, Table 2."""
+        """Plans with sampled endings: Theorem 2 and, for final-state intents, Table 2.
+
+        Args:
+            samples: Real endings for each pair.
+            delta: The chance that a bound may fail.
+            seed: Drives the samples.
+        """
         if not (samples >= 1 and samples % 1 == 0 and 0 < delta < 1):
             raise UsageError("samples must be a whole number from 1 up, and delta lie in (0, 1).")
         rng, c = np.random.default_rng([seed, int(samples)]), self.constants
@@ -110,7 +128,11 @@ class Losses:
         return self._checks(self.loss_with(estimate), limits, failed)
 
     def loss_with(self, smdp: SMDP) -> float:
-        """The true loss of the affordable policy that is best in `smdp`."""
+        """The true loss of the affordable policy that is best in a model.
+
+        Args:
+            smdp: The model.
+        """
         values = self._truth.model.policy_values(smdp.best_policy(self._mask))
         loss = float((self._truth.best_values - values)[self._live].max())
         return loss if loss > ROUNDING * self._worst else 0.0

@@ -24,7 +24,12 @@ class _Steps(NamedTuple):
 
 
 def trajectory_intents(domain: Domain, intent: Statement[Sequence[int]]) -> Intents:
-    """As `final_state_intents`, with a tuple (s₀, a₀, s₁, …, sₜ) as the outcome."""
+    """Intents about every step that an option takes.
+
+    Args:
+        domain: One with a table.
+        intent: As for `final_state_intents`, with a tuple (s₀, a₀, s₁, …, sₜ) as the outcome.
+    """
     truth, stated = truth_of(domain), read(domain, intent)
     row, wanted, steps = stated.row, stated.probability, _steps(stated, truth.horizon)
     first, final = np.flatnonzero(steps.time == 0), steps.arrival[steps.last]

@@ -130,7 +130,13 @@ truth_of = lru_cache(maxsize=2)(Truth)
 
 
 def true_endings(domain: Domain, state: int, option: str) -> dict[tuple[int, int], float]:
-    """The exact probability of each (final state, duration) of `option` started in `state`."""
+    """The exact probability of each (final state, duration) of an option.
+
+    Args:
+        domain: One with a table.
+        state: Where the option starts.
+        option: Its name.
+    """
     if option not in domain.option_names:
         raise unknown("option", option, domain.option_names)
     if not 0 <= state < domain.num_states:

@@ -25,10 +25,19 @@ FixedSet = frozenset[str] | Callable[[Named, str], bool]
 
 @dataclass(frozen=True, eq=False)
 class Simulator:
-    """A domain that is known only by `reset` and `step`. `from_simulator` builds one."""
+    """A domain that is known only by `reset` and `step`. `from_simulator` builds one.
+
+    Attributes:
+        name: Shown in progress lines and reports.
+        make_env: Gives a new environment with the time limit. It may take a `render_mode`.
+        sizes: By name, how many values each feature has.
+        intents: By name, the outcomes that are worth having.
+        discount: γ, for each step.
+        max_steps: No episode lasts longer.
+    """
 
     name: str
-    make_env: Callable[..., Any]  # a new environment with the time limit; may take a render_mode
+    make_env: Callable[..., Any]
     actions: range  # empty unless they are `Discrete`
     features: Callable[[Any, dict], Mapping[str, Any]]
     sizes: Mapping[str, int]
@@ -36,7 +45,7 @@ class Simulator:
     intents: Mapping[str, Intent]
     success: Callable[[Named], bool] | None
     discount: float
-    max_steps: int  # no episode lasts longer
+    max_steps: int
     affordance_sets: Mapping[str, FixedSet] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what a user should know of how it was built
     bins: int = 0  # into which a Box was cut, if any was
@@ -129,6 +138,11 @@ class Simulator:
         """For each intent, whether this transition completes it.
 
         A learned option can complete only its own, or one that flails would seem to work.
+
+        Args:
+            before: The features where the option began.
+            option: Its index.
+            after: The features where it ended.
         """
         first, last, own = self.named(before), self.named(after), self.learned.get(option)
         return [own in (None, x) and self._holds(x, first, option, last) for x in self.intents]

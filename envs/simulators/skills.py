@@ -15,8 +15,13 @@ Steps = Generator[Any, tuple[Any, dict], Any]
 
 @dataclass(frozen=True)
 class Skill:
-    """A scripted option. `script(observation, info)` is a generator: it yields an action, gets
-    the next `(observation, info)` back, and returns to end. It is cut off after `max_steps`."""
+    """A scripted option.
+
+    Args:
+        script: `script(observation, info)` is a generator: it yields an action, gets the next
+            `(observation, info)` back, and returns to end.
+        max_steps: It is cut off after this many. Default: the episode's limit.
+    """
 
     script: Callable[[Any, dict], Steps]
     max_steps: int | None = None
@@ -28,8 +33,13 @@ class RandomSkill(Skill):
 
 @dataclass(frozen=True)
 class Learned:
-    """An option whose policy is learned. It ends on the step that completes the named `intent`,
-    or after `max_steps`. With no intent, it pursues the environment's reward."""
+    """An option whose policy is learned.
+
+    Args:
+        intent: The name of what it pursues, and ends on completing. With none, it pursues the
+            environment's reward.
+        max_steps: It is cut off after this many.
+    """
 
     intent: str | None = None
     max_steps: int = 25

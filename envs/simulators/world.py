@@ -31,6 +31,8 @@ class Executed(NamedTuple):
 
 
 class World:
+    """An environment, with the episode that is under way in it."""
+
     def __init__(self, simulator: Simulator, on_call: Callable[[], None] = lambda: None) -> None:
         """The environment is made on first use. `on_call` runs before each call to it."""
         self.simulator, self._on_call = simulator, on_call

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..affordances import Affordances
-from ..domain import Domain, Judge
+from ..domain import Completes, Domain
 from ..inputs import UsageError, check_names, unknown
 from ..intents import Intent
 from ..layout import Layout, Mark
@@ -26,18 +26,27 @@ Pairs = Sequence[str] | Callable[[int, str], bool]
 
 @dataclass(frozen=True)
 class Subgoal:
-    """An option that goes to any state in `goal`. Its policy comes from value iteration."""
+    """An option that goes to some states. Its policy comes from value iteration.
+
+    Args:
+        goal: A predicate of the state, a mask, the state ids, or one id.
+    """
 
     goal: States
 
 
 @dataclass(frozen=True)
 class Follow:
-    """An option with a given policy. Each part is a function of the state or a table over states.
+    """An option with a given policy.
 
-    `policy` gives an action or a probability per action; `termination` gives the probability of
-    ending on arrival in a state. In a simulator, both are given the observation, and the option is
-    cut off after `max_steps`. `policy` may also be a model with Stable-Baselines3's `predict`.
+    Each of its two parts is a function of the state or a table over states. In a simulator they are
+    given the observation.
+
+    Args:
+        policy: Gives an action, or a probability for each. It may also be a model with Stable-
+            Baselines3's `predict`.
+        termination: Gives the probability of ending on arrival in a state.
+        max_steps: In a simulator, the option is cut off after this many.
     """
 
     policy: Callable[[Any], Any] | ArrayLike | Any
@@ -123,12 +132,13 @@ def build_domain(
     built = [primitive(f"action_{action}", action, count) for action in actions]
     built += [_option(key, value, dynamics, discount, max_steps) for key, value in options.items()]
     names, running = [option.name for option in built], dynamics.reachable(starts)
+    of_transitions = {key: x for key, x in intents.items() if isinstance(x, Intent)}
     return Domain(
         name=name,
         dynamics=dynamics,
         options=tuple(built),
         intents={key: _final_states(key, value, count) for key, value in intents.items()},
-        judges={key: _judge(key, x, names) for key, x in intents.items() if isinstance(x, Intent)},
+        predicates={key: _predicate(key, x, names) for key, x in of_transitions.items()},
         actor_starts=running,
         episode_starts=starts,
         success=_success(success, dynamics),
@@ -149,7 +159,7 @@ def _final_states(name: str, intent: States | Intent, count: int) -> np.ndarray:
     return state_mask(intent, count, f"Intent {name!r}")
 
 
-def _judge(name: str, intent: Intent, options: list[str]) -> Judge:
+def _predicate(name: str, intent: Intent, options: list[str]) -> Completes:
     def completed(before: int, option: int, after: int) -> bool:
         try:
             return bool(intent.completed(before, options[option], after))

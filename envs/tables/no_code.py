@@ -40,12 +40,12 @@ def gym_domain(env_id: str, **kwargs: Any) -> Domain:
         success=goals,
         success_sign=sign,
         intents={INTENT: goals},
-        judges={INTENT: lambda state, option, final: goals[final] | (option < step.num_actions)},
+        predicates={INTENT: lambda _, option, final: goals[final] | (option < step.num_actions)},
         affordance_sets={"primitives": actions},
         # Most go-to options are of no use and may run into the cap, yet each has to be found out.
         least_steps=max(domain.least_steps, 30 * domain.num_options * domain.max_steps),
         layout=domain.layout and replace(domain.layout, descriptions=DESCRIPTIONS),
-        formerly={"success": former, "intents": {INTENT: former}, "judges": {}},
+        formerly={"success": former, "intents": {INTENT: former}, "predicates": {}},
     )
 
 

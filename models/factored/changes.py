@@ -44,6 +44,8 @@ class _Group(NamedTuple):
 
 
 class Changes:
+    """Turns `Moves` into the chances of next features, and draws from them."""
+
     def __init__(self, sizes: Sequence[int], largest_change: int, inertia: float) -> None:
         """The last two are the settings of those names."""
         self._groups = {size: np.flatnonzero(np.equal(sizes, size)) for size in sorted(set(sizes))}

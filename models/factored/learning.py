@@ -118,9 +118,9 @@ class Networks(Stateful):
 
     def _weigh(self, option: np.ndarray, advantages: Advantages, share: float) -> None:
         """Takes in the real advantages of the pruned pairs that seem to pay."""
-        hopeful = advantages.pruned & (advantages.expected > 0) & self._prunes
-        seen, count = advantages.seen[hopeful], self.task.num_options
-        sums = np.array([np.bincount(option[hopeful], seen**n, count) for n in range(3)])
+        promising = advantages.pruned & (advantages.expected > 0) & self._prunes
+        seen, count = advantages.seen[promising], self.task.num_options
+        sums = np.array([np.bincount(option[promising], seen**n, count) for n in range(3)])
         sums = sums * self.history.rows.size / len(option)  # the rows are a sample of the history
         self.advantages += share * (sums - self.advantages)
         self.restored()

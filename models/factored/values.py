@@ -61,6 +61,8 @@ class Horizon(NamedTuple):
 
 
 class OptionValues(FeatureNetwork):
+    """Gives Q for all options at once, and the targets of real transitions."""
+
     def __init__(
         self,
         sizes: Sequence[int],

@@ -11,7 +11,7 @@ import optax
 
 from ...envs import Affordances, Task, Transitions
 from ...store.arrays import Stateful
-from ..interface import Prediction, Training
+from ..interface import Classifier, OptionModel, Prediction, Training
 from ..losses import Heads, affordance_loss, option_model_loss
 from .adam import LazyAdam
 from .layers import Layers
@@ -33,10 +33,16 @@ class Network(Stateful):
         self._trainer = Trainer(self._init, self._loss, self.optimizer(), training.batch_size)
 
     def forward(self, state: jax.Array, option: jax.Array) -> Any:
-        """The network: a Haiku function of ids [B]."""
+        """The network, as a Haiku function.
+
+        Args:
+            state: Ids [B].
+            option: Indices [B].
+        """
         raise NotImplementedError
 
     def optimizer(self) -> optax.GradientTransformation | Optimizer:
+        """What trains it. Any Optax optimiser will do."""
         return optax.adam(self.training.learning_rate)
 
     def losses(self, output: Any, batch: Any, mask: jax.Array) -> Terms:
@@ -57,7 +63,7 @@ class Network(Stateful):
         return self.losses(self.apply(params, batch.state, batch.option), batch, mask)
 
 
-class NetworkModel(Network):
+class NetworkModel(Network, OptionModel):
     """An option model whose `forward(state, option)` gives `Heads`."""
 
     STATE = ("ended",)
@@ -95,7 +101,7 @@ class Labelled(NamedTuple):
     completed: np.ndarray  # [B, I]
 
 
-class NetworkClassifier(Network):
+class NetworkClassifier(Network, Classifier):
     """An affordance classifier whose `forward(state, option)` gives a logit per intent."""
 
     def losses(self, output: jax.Array, batch: Labelled, mask: jax.Array) -> Terms:

@@ -26,10 +26,8 @@ class LinearModel(BuiltIn, NetworkModel):
         )
 
     def predict(self, affordances: Affordances) -> Prediction:
-        """The logits are a sum, so the softmax factorises and no table of pairs is built:
-
-        P̂(s′ | s, o) = Eₛ[s, s′] Eₒ[o, s′] / total[s, o], where total = Eₛ Eₒᵀ.
-        """
+        # The logits are a sum, so the softmax factorises and no table of pairs is built:
+        # P̂(s′ | s, o) = Eₛ[s, s′] Eₒ[o, s′] / total[s, o], where total = Eₛ Eₒᵀ.
         state, option = affordances.pairs
         duration = 1 + np.maximum(self._scalar_head("duration", state, option), 0)
         reward = self._scalar_head("reward", state, option)

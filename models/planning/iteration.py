@@ -15,25 +15,42 @@ ROUNDING = 1e-13  # of a value
 
 @dataclass(frozen=True, eq=False)
 class PartialModel:
-    """An option model that speaks only of N state-option pairs, ordered by state."""
+    """An option model that speaks only of N state-option pairs, ordered by state.
+
+    Attributes:
+        state: [N]
+        option: [N]
+        reward: [N]
+        future: From V [S] to E[γ^T V(s′)] [N], which is 0 where the episode ends.
+        floor: The value of a state that has no pair.
+        matrix: [N, S]: `future`, if the model has it as a sparse table.
+    """
 
     num_states: int
-    state: np.ndarray  # [N]
-    option: np.ndarray  # [N]
-    reward: np.ndarray  # [N]
-    future: Callable[[np.ndarray], np.ndarray]  # V [S] to E[γ^T V(s′)] [N]; 0 if the episode ends
-    floor: float = 0.0  # the value of a state that has no pair
-    matrix: csr_matrix | None = None  # [N, S]: `future`, if the model has it as a sparse table
+    state: np.ndarray
+    option: np.ndarray
+    reward: np.ndarray
+    future: Callable[[np.ndarray], np.ndarray]
+    floor: float = 0.0
+    matrix: csr_matrix | None = None
 
 
 class Plan(NamedTuple):
-    """What a planner finds, and what that cost."""
+    """What a planner finds, and what that cost.
 
-    values: np.ndarray  # [S]
-    policy: np.ndarray  # [S]: the greedy option, or -1 in a state that has no pair
+    Attributes:
+        values: [S]
+        policy: [S], the greedy option, or -1 in a state that has no pair.
+        iterations: The sweeps that it took.
+        converged: Whether the values settled before the cap on sweeps.
+        backups: The Q-values that it computed.
+    """
+
+    values: np.ndarray
+    policy: np.ndarray
     iterations: int
     converged: bool
-    backups: int  # Q-values computed
+    backups: int
 
 
 def below_one(discount: float) -> float:
@@ -44,7 +61,13 @@ def below_one(discount: float) -> float:
 class Planner(Protocol):
     """Built from the settings `tolerance` and `max_iterations`."""
 
-    def plan(self, model: PartialModel) -> Plan: ...
+    def plan(self, model: PartialModel) -> Plan:
+        """Finds values and a policy.
+
+        Args:
+            model: The pairs to choose among.
+        """
+        ...
 
 
 @dataclass(frozen=True)
@@ -71,6 +94,11 @@ def value_iteration(
     sweeps have cost as much as a jump does, and after 50 at the latest. Small changes can still
     decide its policy, if rewards are tiny or γ is extreme, so it goes on jumping until they are
     also small beside each state's own value.
+
+    Args:
+        model: The pairs to choose among.
+        tolerance: The least change that keeps it going.
+        max_iterations: The cap on sweeps.
     """
     first = np.flatnonzero(np.diff(model.state, prepend=-1))
     if np.any(np.diff(model.state[first]) < 0):

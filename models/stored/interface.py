@@ -45,17 +45,26 @@ class Forecast(_Forecast):
 
 
 class LearnedModel(ABC, Generic[World]):
-    """A run's model and affordances. A state is an id, or a dictionary of features."""
+    """A run's model and affordances. `options` are the names of its options."""
 
     def __init__(self, domain: World) -> None:
         self.domain, self.options = domain, domain.option_names
 
     def affordable(self, state: Any) -> list[str]:
-        """The names of the options that are affordable there."""
+        """The names of the options that are affordable in a state.
+
+        Args:
+            state: An id, or a dictionary of features.
+        """
         return [self.options[option] for option in np.flatnonzero(self._affordable(state))]
 
     def predict(self, state: Any, option: str) -> Forecast | None:
-        """None where the model has learned nothing: a partial model need not know."""
+        """What an option does, or None where the model has learned nothing: it is a partial one.
+
+        Args:
+            state: An id, or a dictionary of features.
+            option: Its name.
+        """
         if option not in self.options:
             raise unknown("option", option, self.options)
         return self._predict(state, self.options.index(option))

@@ -1,1 +1,1 @@
-"""What follows from a domain's true table. Judges use it; learners never import it."""
+"""What follows from a domain's true table. Evaluations use it; learners never import it."""

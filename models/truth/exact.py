@@ -132,7 +132,13 @@ def endings(domain: Domain, options: np.ndarray) -> Iterator[Ending]:
 def exact_model(
     domain: Domain, options: np.ndarray | None = None, discount: float | None = None
 ) -> ExactModel:
-    """The exact model of `options` (by default all), with the cap on an option's length."""
+    """The true model of options, with the cap on an option's length.
+
+    Args:
+        domain: One with a table.
+        options: Their ascending indices. Default: all.
+        discount: Default: the domain's.
+    """
     options = np.arange(domain.num_options) if options is None else np.asarray(options)
     count, gamma = domain.num_states, below_one(domain.discount if discount is None else discount)
     final = discounted = csr_matrix((count * len(options), 2 * count))

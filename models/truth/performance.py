@@ -18,11 +18,15 @@ class Performance(NamedTuple):
 def measure_policy(
     domain: Domain, policy: np.ndarray, tied: Affordances | None = None
 ) -> Performance:
-    """Runs `policy` [S] call-and-return from every start at once, for `domain.max_steps` steps.
+    """Runs a policy call-and-return from every start at once, for `domain.max_steps` steps.
 
     The pair (active option, state) is a Markov chain. Pushing the start distribution through it
-    gives what infinitely many episodes would average to. A state with `tied` pairs chooses
-    uniformly among them instead.
+    gives what infinitely many episodes would average to.
+
+    Args:
+        domain: One with a table.
+        policy: [S], an option for each state.
+        tied: A state that has such pairs chooses uniformly among them instead.
     """
     dynamics = domain.dynamics
     outcome, probability, entry, step, draw = _chain(domain, policy, tied)

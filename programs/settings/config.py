@@ -66,7 +66,11 @@ def setting_name(key: str) -> str:
 
 
 def make_config(*layers: Mapping[str, Any]) -> Config:
-    """A `Config` from settings as in a TOML file. Later layers win, and all win over `preset`."""
+    """A `Config` from settings as in a TOML file.
+
+    Args:
+        layers: Mappings of settings. Later ones win, and all win over a `preset` among them.
+    """
     given = {}
     for layer in layers:
         names = [setting_name(key) for key in layer]

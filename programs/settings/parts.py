@@ -53,7 +53,7 @@ class Launching:
         "launchpad, slurm or inline (default: launchpad where it is installed)")
     actors: int = setting(2, count(1, 256), "N", "the number of actors")
     eval_episodes: int = setting(UsualCount(30), count(1, 1_000_000), "N",
-        "episodes that judge each snapshot of a simulator (default: 30, or the domain's)")
+        "episodes that evaluate each snapshot of a simulator (default: 30, or the domain's)")
     out: str = setting(None, text, "DIR", "the run's directory (default: under runs/)")
     # fmt: on
 

@@ -10,7 +10,7 @@ from ..models.interface import Learnable
 from ..store.arrays import Arrays, Stateful
 from ..store.logs import Row
 from ..store.settings import count, setting
-from .messages import Block, Snapshot
+from .messages import ACHIEVED, Block, Snapshot
 from .metrics import Means
 
 
@@ -71,6 +71,8 @@ class Statistics(Learnable, Protocol):
     """Figures of the actors' episodes, such as a benchmark's score."""
 
     def add(self, rows: Any) -> None: ...
+
+    def count(self, achieved: np.ndarray) -> None: ...
 
     def figures(self) -> dict[str, float]: ...
 
@@ -140,6 +142,9 @@ class Learner(Stateful):
     def learn_options(self, trajectory: Arrays) -> None:
         """Trains the options. These steps have been counted with their blocks."""
         assert isinstance(self.core, LearnsOptions)
+        trajectory = dict(trajectory)
+        if self._statistics and ACHIEVED in trajectory:
+            self._statistics.count(trajectory.pop(ACHIEVED))
         for losses in self.core.update_options(trajectory):
             self._means.add(losses, 1)
 

@@ -10,6 +10,7 @@ from ..envs.transitions import check_columns
 from ..models.interface import Arrays
 
 OPTIONS = "options"  # guidance, snapshots and policies hold learned options' weights under this
+ACHIEVED = "achieved"  # goes with single steps, for the log alone: [episodes, achievements]
 
 
 class Block(Protocol):

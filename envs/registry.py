@@ -10,7 +10,7 @@ from typing import Any
 
 from .domain import Domain
 from .domains import taxi
-from .domains.crafter import crafter
+from .domains.crafter import crafter, crafter_screen
 from .domains.four_rooms import four_rooms
 from .domains.minigrid import minigrid
 from .inputs import UsageError, unknown
@@ -34,6 +34,7 @@ _NAMED: dict[str, Callable[..., AnyDomain]] = {
     "taxi-rainy": taxi.taxi_rainy,
     "four-rooms": four_rooms,
     "crafter": crafter,
+    "crafter-screen": crafter_screen,
 }
 
 

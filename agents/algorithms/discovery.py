@@ -30,9 +30,6 @@ MINED_BYTES = 2**24  # of the newest steps are searched
 class WithDiscovery(WithLearnedOptions):
     """Under any one version it is `Counts` with learned options, in a `Discovered` simulator."""
 
-    def statistics(self) -> Any:
-        return None
-
     def collector(self, pulse: Pulse) -> Collector:
         world = RecordingWorld(self.domain, partial(pulse.beat, 0))
 

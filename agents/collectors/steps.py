@@ -6,7 +6,7 @@ from ...envs.simulators.recording import RecordingWorld
 from ...models.interface import Arrays
 from ...store.arrays import Stateful
 from ..actor import Collector
-from ..messages import Block
+from ..messages import ACHIEVED, Block
 from ..policies.options import learned_options
 
 
@@ -30,5 +30,8 @@ class StepCollector(Stateful):
         return self._collector.collect(rng)
 
     def trajectory(self) -> Arrays:
-        """The single steps of the last block."""
-        return self._world.take_trajectory(self._options.frames).arrays()
+        """The single steps of the last block, with the achievements that no feature shows."""
+        arrays = self._world.take_trajectory(self._options.frames).arrays()
+        if self._world.achieved:
+            arrays[ACHIEVED], self._world.achieved = np.array(self._world.achieved), []
+        return arrays

@@ -1,14 +1,13 @@
 """Rates of a domain's achievements over episodes, and the score that sums them up."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from ...envs.simulators.experience import Experience
 from ...envs.simulators.simulator import Simulator
+from ...envs.transitions import check_columns
 from ...models.intervals import CONFIDENCE
 from ...store.arrays import Stateful
 from ...store.logs import Row
+from ..messages import ACHIEVED, Block
 from .figures import figure
 
 RESAMPLES = 1000  # of the episodes, for the score's interval
@@ -20,21 +19,25 @@ def score(rates: np.ndarray) -> float:
 
 
 class Achievements(Stateful):
-    """Counts episodes, and those with each achievement: a feature that is not zero at the end."""
+    """Counts episodes, and those with each achievement."""
 
     STATE = OPTIONAL = ("_achievements",)
 
     def __init__(self, simulator: Simulator) -> None:
         self._names = simulator.achievements
-        self._columns = [list(simulator.sizes).index(name) for name in self._names]
+        features = () if simulator.achievement_counts else self._names
+        self._columns = [list(simulator.sizes).index(name) for name in features]
         self._achievements = np.zeros(1 + len(self._names), int)  # the episodes come first
 
-    def achieved(self, rows: Experience) -> np.ndarray:
-        """[E, A]: the achievements of each episode that ends in these rows."""
-        return rows.next_features[rows.terminal | rows.truncated][:, self._columns] > 0
+    def add(self, rows: Block) -> None:
+        """Counts the episodes that end in these rows, if their features show the achievements."""
+        columns = rows._asdict()
+        if self._columns and (ends := columns["terminal"] | columns["truncated"]).any():
+            self.count(columns["next_features"][ends][:, self._columns] > 0)
 
-    def add(self, rows: Experience) -> None:
-        achieved = self.achieved(rows)
+    def count(self, achieved: np.ndarray) -> None:
+        """Counts episodes by their flags [E, A]. Raises `MalformedBlock`."""
+        check_columns({ACHIEVED: achieved}, {ACHIEVED: (np.bool_, 0, 1, len(self._names))})
         self._achievements += [len(achieved), *achieved.sum(axis=0)]
 
     def figures(self) -> dict[str, float]:
@@ -46,13 +49,14 @@ class Achievements(Stateful):
         return {key: round(float(x), 6) for key, x in ({"score": score(rates)} | named).items()}
 
 
-def achievement_figures(episodes: Sequence[Experience], simulator: Simulator) -> Row:
-    """Each achievement's rate, and the score with a bootstrap interval. Empty if there are none."""
-    tally, rows = Achievements(simulator), Experience.joined(episodes)
-    tally.add(rows)
-    if not (row := tally.figures()) or len(episodes) < 2:
+def achievement_figures(achieved: np.ndarray, simulator: Simulator) -> Row:
+    """From the episodes' flags [E, A]: each rate, and the score with a bootstrap interval."""
+    if not achieved.size:
+        return {}
+    (tally := Achievements(simulator)).count(achieved)
+    row, rng = tally.figures(), np.random.default_rng(0)
+    if len(achieved) < 2:
         return row
-    achieved, rng = tally.achieved(rows), np.random.default_rng(0)
     scores = [score(rng.choice(achieved, len(achieved)).mean(axis=0)) for _ in range(RESAMPLES)]
     low, high = np.quantile(scores, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return figure("score", row["score"], min(low, row["score"]), max(high, row["score"])) | row

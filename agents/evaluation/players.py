@@ -23,6 +23,7 @@ class Episode(NamedTuple):
     affordable: np.ndarray  # [O]: at how many of its choices each option was
     succeeded: bool | None
     observed: Numbers = {}  # noqa: RUF012  [N, ...]: what the features were made from, if kept
+    achieved: Sequence[bool] = ()  # for each of the domain's achievements
 
 
 def has_own_features(simulator: Simulator) -> bool:
@@ -72,4 +73,5 @@ class Player:
             chooser.note(row.features, row.option, row.next_features, row.duration)
             affordable += chooser.values.affordable
         succeeded = world.simulator.succeeded(world.features)
-        return Episode(Experience.of(rows), affordable, succeeded, numbers_in(observed))
+        achieved = world.simulator.achievements_of(world.features, world.info)
+        return Episode(Experience.of(rows), affordable, succeeded, numbers_in(observed), achieved)

@@ -64,7 +64,7 @@ def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, lis
     row = episode_figures(episodes, simulator.max_steps)
     caps = [option.max_steps for option in simulator.options]
     by_option = option_figures(episodes, simulator.option_names, caps)
-    achieved = achievement_figures([episode.experience for episode in episodes], simulator)
+    achieved = achievement_figures(np.array([x.achieved for x in episodes], bool), simulator)
     return {**row, **achieved}, by_option
 
 

@@ -17,6 +17,7 @@ class RecordingWorld(World):
         super().__init__(simulator, on_call)
         self._task = simulator.step_task
         self._rows: list[tuple] = []  # each has the fields of `Trajectory`
+        self.achieved: list[list[bool]] = []  # by each episode that has ended, if `info` says
         self._no_action = False, np.zeros(self._task.actions.dimensions), 0.0, False
         self._no_mask = np.ones(self._task.actions.mask_size, bool)
 
@@ -29,6 +30,8 @@ class RecordingWorld(World):
         self._rows[-1] = *seen, True, np.atleast_1d(self.actions[-1]), reward, self.terminal
         self.look()
         self._record(earlier=seen[-1] + 1)
+        if self.over and self.simulator.achievement_counts:
+            self.achieved.append(self.simulator.achievements_of(self.features, self.info))
         return reward
 
     def replay(self, seed: int, actions: np.ndarray) -> None:

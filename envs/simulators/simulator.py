@@ -52,6 +52,7 @@ class Simulator:
     default_steps: int = 200_000
     defaults: Mapping[str, Any] = field(default_factory=dict)  # other settings that suit it
     achievements: tuple[str, ...] = ()  # features, achieved if not zero when an episode ends
+    achievement_counts: Callable[[dict], Mapping[str, int]] | None = None  # or else, from `info`
     recipes: Mapping[str, str] = field(default_factory=dict)  # by option; only reports read them
     learned: Mapping[int, str] = field(default_factory=dict)  # the intent of each such option
     action_space: Any = None  # the environment's, if `actions` does not say it all
@@ -165,6 +166,11 @@ class Simulator:
             return None if self.success is None else bool(self.success(self.named(last)))
         except ERRORS as error:
             raise raised("The function `success`", error) from error
+
+    def achievements_of(self, last: Features, info: dict) -> list[bool]:
+        """For each of `achievements`, whether an episode that is over has it."""
+        counts = self.achievement_counts(info) if self.achievement_counts else self.named(last)
+        return [counts[name] > 0 for name in self.achievements]
 
     def affords(self, name: str, features: np.ndarray) -> np.ndarray:
         """[N, O]: `everything`, or one of `affordance_sets`, in the states [N, F]."""

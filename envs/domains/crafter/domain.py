@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from crafter import constants
+from gymnasium.wrappers import FilterObservation
 
 from ...inputs import UsageError
 from ...intents import Intent
@@ -17,12 +18,11 @@ from .memory import Memory
 from .options import Scripted, all_options
 from .skills import play
 
-DEFAULTS = {
-    # A failed try costs one step. This makes the cost show above the noise of the values.
-    "option_discount": 0.85,
-    "eval_episodes": 20,
-    "eval_every": 25_000,
-}
+DISCOUNT = 0.997
+EVALUATION = {"eval_episodes": 20, "eval_every": 25_000}
+# A failed try costs one step. This discount makes the cost show above the noise of the values.
+DEFAULTS = EVALUATION | {"option_discount": 0.85}
+ON_SCREEN = "ground", "things", "inventory", "facing"
 
 
 def crafter_domain(options: int, length: int) -> Simulator:
@@ -31,8 +31,7 @@ def crafter_domain(options: int, length: int) -> Simulator:
         raise UsageError(
             f"Crafter has {len(ACHIEVEMENTS)} to {len(available)} options, not {options!r}."
         )
-    if type(length) is not int or not 1 <= length <= TIME_LIMIT:
-        raise UsageError(f"Crafter's length is 1 to {TIME_LIMIT:,} steps, not {length!r}.")
+    _check_length(length)
     chosen = available[:options]
     simulator = from_simulator(
         lambda: Memory(Game(length)),
@@ -43,10 +42,32 @@ def crafter_domain(options: int, length: int) -> Simulator:
         intents={name: _intent(name, chosen) for name in ACHIEVEMENTS},
         achievements=ACHIEVEMENTS,
         recipes={x.name: _recipes()[x.aim] for x in chosen if x.aim},
-        discount=0.997,
+        discount=DISCOUNT,
         max_steps=length,
     )
     return replace(simulator, default_steps=100_000, defaults=DEFAULTS)
+
+
+def screen_domain(length: int) -> Simulator:
+    _check_length(length)
+    simulator = from_simulator(
+        lambda: FilterObservation(Game(length), ON_SCREEN),
+        name="crafter-screen",
+        discount=DISCOUNT,
+        max_steps=length,
+    )
+    return replace(
+        simulator,
+        default_steps=1_000_000,
+        defaults=EVALUATION,
+        achievements=ACHIEVEMENTS,
+        achievement_counts=lambda info: info["achievements"],
+    )
+
+
+def _check_length(length: int) -> None:
+    if type(length) is not int or not 1 <= length <= TIME_LIMIT:
+        raise UsageError(f"Crafter's length is 1 to {TIME_LIMIT:,} steps, not {length!r}.")
 
 
 def _intent(achievement: str, options: list[Scripted]) -> Intent:

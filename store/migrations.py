@@ -18,8 +18,9 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     | {"intent_discount": 0.9, "return_steps": 3, "target_rate": 0.25, "completion_share": 0.375}
     | {"random_actions": 0.05, "exploration_steps": 5000, "exploration_completions": 20}
     | {"intent_steps": 1, "hindsight_goals": 0, "shared_tries": 0.0},
+    3: {"jump_ratio": 0.0},  # in the first runs of this format, whose settings lack them
 }
-READABLE = (*_IMPLIED, FORMAT_VERSION)
+READABLE = tuple(_IMPLIED)
 
 
 def kind_of(plan: Arrays) -> str:
@@ -32,6 +33,7 @@ def kind_of(plan: Arrays) -> str:
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:
     later = [each for since, each in _IMPLIED.items() if version in _IMPLIED and since >= version]
     implied = {name: value for each in later for name, value in each.items()}
-    if later and settings.get("starts") == "episodes" and settings["env"].startswith("gym:"):
+    in_episodes = settings.get("starts") == "episodes"
+    if version in (1, 2) and in_episodes and settings["env"].startswith("gym:"):
         implied["bins"] = 2  # these runs always counted. Any number asks for that, and cuts no more
     return settings | {name: value for name, value in implied.items() if name not in settings}

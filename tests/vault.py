@@ -97,6 +97,36 @@ class Orchard(gymnasium.Env):
         return {"grid": grid}
 
 
+class Ring(gymnasium.Env):
+    """A cart is pushed round a ring, and all that it sees are floats. On each lap it trips a latch,
+    which stays shut, swings a lever over or back, strikes a bell, and earns a coin."""
+
+    PLACE, LATCH, BELL, LEVER, COINS, NOISE = range(6)
+
+    observation_space = spaces.Box(-np.inf, np.inf, (6,), np.float32)
+    action_space = spaces.Box(-1, 1, (1,), np.float32)
+
+    def __init__(self, scale=1.0):
+        self.scale = scale
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.at, self.latch, self.lever, self.coins = self.np_random.uniform(0, 12), 0.0, 0.0, 0
+        return self.observation(0.0), {}
+
+    def step(self, action):
+        before, self.at = self.at, self.at + 0.15 + 0.15 * float(action[0])
+        latch, lever, bell, coin = (before < mark <= self.at for mark in (3, 6, 9, 12))
+        self.latch, self.lever = max(self.latch, 0.7 * latch), abs(self.lever - 0.4 * lever)
+        self.at, self.coins = self.at % 12, self.coins + coin
+        return self.observation(float(bell)), 0.0, False, False, {}
+
+    def observation(self, blow):
+        jitter = self.np_random.normal(0, 0.002, 4)
+        true = np.add([np.sin(self.at * np.pi / 6), self.latch, blow, self.lever], jitter)
+        return np.float32([*(self.scale * true), self.coins, self.np_random.normal()])
+
+
 def vault(**arguments):
     return from_simulator(lambda: Vault(**arguments), max_steps=100, name="vault")
 

@@ -28,5 +28,7 @@ def make_algorithm(
     algorithm = algorithm_class(choice, domain)(settings, domain, rebuild)
     if not (isinstance(domain, Simulator) and domain.learned):
         return algorithm
-    discovers = settings.discovering.discover and algorithm.CAN_DISCOVER and can_discover(domain)
+    discovering = settings.discovering
+    is_readable = can_discover(domain, floats=discovering.jump_ratio > 0)
+    discovers = discovering.discover and algorithm.CAN_DISCOVER and is_readable
     return (WithDiscovery if discovers else WithLearnedOptions)(algorithm)

@@ -9,6 +9,7 @@ import numpy as np
 from ...envs import Simulator
 from ...envs.simulators.abstraction import KEY, Abstraction
 from ...envs.simulators.discovered import Discovered, simulator_of, under
+from ...envs.simulators.hindsight import Hindsight
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.recording import RecordingWorld
 from ...models.discovery.revision import revise
@@ -23,8 +24,6 @@ from ..evaluator import Solver
 from ..learner import LearnerCore
 from .counts import Counts
 from .options import WithLearnedOptions
-
-MINED_BYTES = 2**24  # of the newest steps are searched
 
 
 class WithDiscovery(WithLearnedOptions):
@@ -47,12 +46,15 @@ class WithDiscovery(WithLearnedOptions):
         settings, discovering = self.settings, self.settings.discovering
         task = under(Abstraction(discovering.intent_slots), self.domain).step_task
         options = SlotLearner(task, settings.options, settings.training)
+        if task.observations.has_goals:
+            options.hindsight = Hindsight(self.domain)
 
         def of_version(abstraction: Abstraction) -> Any:
             return self._counts(under(abstraction, self.domain)).core()
 
         def revised(old: Abstraction, step: int, tries: Tries) -> Abstraction:
-            return revise(old, step, options.newest_steps(MINED_BYTES), tries, task, discovering)
+            steps = options.newest_steps(discovering.mined_megabytes * 2**20)
+            return revise(old, step, steps, tries, task, discovering)
 
         core = DiscoveryCore(of_version, revised, options, discovering)
         return OptionsCore(core, options, np.array(True), settings.options.forgetting)

@@ -33,6 +33,8 @@ class OnSimulator(Algorithm[Simulator]):
         of_options = usual_settings(domain.step_task) if domain.learned else {}
         usual = episode_defaults(given, domain.default_steps) | cls.own_defaults(given)
         usual |= {"threshold": 0.1, "bins": domain.bins or None}
+        if domain.observations and domain.observations.has_goals:
+            usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent
         return of_options | usual | dict(domain.defaults)
 
     @staticmethod
@@ -74,7 +76,7 @@ class OnSimulator(Algorithm[Simulator]):
         if not self.domain.learned:
             yield tuple(vars(self.settings.options)), "without Learned options"
         if not can_discover(self.domain):
-            reason = "where features or options are given, or the observation has no whole numbers"
+            reason = "where features or options are given, or the observation is a picture"
             yield tuple(vars(self.settings.discovering)), reason
 
     def statistics(self) -> Statistics:

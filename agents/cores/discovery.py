@@ -43,7 +43,8 @@ class DiscoveryCore:
         settings: Discovering,
     ) -> None:
         self._make, self._revise, self._options, self._settings = make, revise, options, settings
-        self._tries, self._timetable = Tries(), Timetable(settings.discovery_start)
+        self._tries = Tries(settings.kept_tries)
+        self._timetable = Timetable(settings.discovery_start)
         self._use(Abstraction(settings.intent_slots))
 
     @property
@@ -91,7 +92,7 @@ class DiscoveryCore:
         self._use(self._stored(arrays).inherited())
         self._core.inherit(arrays)
         self._tries.restore(unnest("discovery/kept", arrays))
-        self._tries.loosen()
+        self._tries.loosen(self._settings.inherited_share)
         self._timetable.inherited = self._options.steps
         self._options.search_again()
 

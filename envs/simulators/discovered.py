@@ -12,7 +12,7 @@ from ..intents import Intent
 from .abstraction import Abstraction
 from .experience import Features
 from .observation_spec import ObservationSpec
-from .rules import BECOMES, FALLS, HAPPENED, MOST_VALUES, RISES, Rule, is_picture, readable_parts
+from .rules import BECOMES, FALLS, MOST_VALUES, RISES, Rule, is_picture, readable_parts
 from .simulator import PURSUIT, Named, Simulator
 from .skills import Learned, untrained
 from .trajectory import StepTask
@@ -46,13 +46,14 @@ class Discovered(Simulator):
         if rule.kind in (RISES, FALLS):
             usual = feature.usual % MOST_VALUES
             return lambda state: rule.holds(usual, None, state[feature.name], None)
-        wanted = rule.after % MOST_VALUES if rule.kind == BECOMES else 1
+        events = list(feature.rule.events.values())
+        wanted = 1 + events.index(rule) if events else rule.after % MOST_VALUES
         return lambda state: state[feature.name] == wanted
 
 
-def can_discover(simulator: Simulator) -> bool:
+def can_discover(simulator: Simulator, floats: bool = True) -> bool:
     """Whether all was left to be found, and the observation has something that rules can read."""
-    return simulator.is_open and bool(readable_parts(simulator.step_task.observations))
+    return simulator.is_open and bool(readable_parts(simulator.step_task.observations, floats))
 
 
 def notes_on_pictures(spec: ObservationSpec) -> list[str]:
@@ -82,9 +83,9 @@ def under(abstraction: Abstraction, simulator: Simulator) -> Discovered:
 
     categories = {x.rule.feature for x in abstraction.intents if x.rule.kind == BECOMES}
     value_names = {
-        x.name: ("no", "yes") if x.rule.kind == HAPPENED else tuple(map(str, range(sizes[x.name])))
+        x.name: ("no", *x.rule.events) if x.rule.events else tuple(map(str, range(sizes[x.name])))
         for x in abstraction.features
-        if x.rule.kind == HAPPENED or x.rule in categories
+        if x.rule.events or x.rule in categories
     }
     own = {
         "features": at_the_start,
@@ -113,38 +114,40 @@ class Tracker:
         self._spec, self._features = spec, [x.rule for x in abstraction.features]
         self._intents = [x.rule for x in abstraction.intents]
         self._values = {x.component: 0 for x in abstraction.rules if x.component}
-        self._happened: set[Rule] = set()
+        self._events = {x: list(x.events.values()) for x in self._features if x.events}
+        self._remembered = dict.fromkeys(self._events, 0)
 
     def see(self, observation: Any, action: Any, reward: float | None) -> None:
         """As for `OptionSet.see`."""
         arrays = [x[None] for x in self._spec.arrays(observation)] if self._values else []
-        before, after = self._values, {x: int(x.read(self._spec, arrays)[0]) for x in self._values}
+        before, after = self._values, {x: x.read(self._spec, arrays).item() for x in self._values}
         paid = np.float32(-np.inf if reward is None else reward)  # rounded as the learner gets it
 
         def holds(rule: Rule) -> bool:
             around = (x[rule.component] if rule.component else 0 for x in (before, after))
             return action is not None and bool(rule.holds(next(around), action, next(around), paid))
 
-        self._happened = {
-            rule
-            for rule in self._features
-            if rule.kind == HAPPENED
-            and action is not None
-            and (rule in self._happened or holds(rule))
-        }
+        if action is None:
+            self._remembered = dict.fromkeys(self._events, 0)
+        for feature, events in self._events.items():
+            for value, event in enumerate(events, 1):
+                if holds(event):
+                    self._remembered[feature] = value
         self._values, self.completed = after, list(map(holds, self._intents))
         self.features = tuple(map(self._value, self._features)) or (0,)
 
     def _value(self, feature: Rule) -> int:
-        if feature.kind == HAPPENED or feature.component is None:
-            return int(feature in self._happened)
+        if feature in self._remembered or feature.component is None:
+            return self._remembered[feature]
         size = _size(feature, self._spec)
-        return min(self._values[feature.component] % MOST_VALUES, size - 1)
+        return min(int(self._values[feature.component]) % MOST_VALUES, size - 1)
 
 
 @lru_cache(maxsize=256)
 def _size(feature: Rule, spec: ObservationSpec) -> int:
-    return 2 if feature.kind == HAPPENED or not feature.component else feature.component.size(spec)
+    if feature.events or not feature.component:
+        return 1 + len(feature.events)
+    return feature.component.size(spec)
 
 
 @lru_cache(maxsize=8)

@@ -1,4 +1,4 @@
-"""Features and intents as data: rules over the whole numbers of an observation."""
+"""Features and intents as data: rules over the numbers of an observation."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,14 +8,15 @@ import numpy as np
 from .observation_spec import ObservationSpec, Part
 from .trees import name_of
 
-VALUE, HAPPENED = "value", "happened"  # the kinds of feature
-BECOMES, RISES, FALLS, TURNS, REWARDED = "becomes", "rises", "falls", "turns", "rewarded"
+VALUE, HAPPENED, JUMPED = "value", "happened", "jumped"  # the kinds of feature
+BECOMES, RISES, FALLS, TURNS = "becomes", "rises", "falls", "turns"
+JUMPS, REWARDED = "jumps", "rewarded"
 MOST_VALUES = 256  # of a feature. A number outside that range is taken modulo this.
 MOST_CELLS = 32 * 32  # of a grid. One with more is a picture.
 
 
 class Component(NamedTuple):
-    """One whole number of an observation, or how many cells of a grid's channel hold a value."""
+    """One number of an observation, or how many cells of a grid's channel hold a value."""
 
     part: int  # of the `ObservationSpec`
     place: int  # in the flattened part; for a count, the channel
@@ -25,7 +26,8 @@ class Component(NamedTuple):
         """[N], from the arrays [N, ...] of N observations."""
         array = arrays[self.part]
         if self.counted is None:
-            return array.reshape(len(array), -1)[:, self.place].astype(np.int64)
+            numbers = array.reshape(len(array), -1)[:, self.place]
+            return numbers.astype(float if array.dtype.kind == "f" else np.int64)
         return (cells(spec.parts[self.part], array)[..., self.place] == self.counted).sum(axis=1)
 
     def size(self, spec: ObservationSpec) -> int:
@@ -56,6 +58,8 @@ class Rule(NamedTuple):
     | `RISES`, `FALLS` | It changes upward, or downward |
     | `TURNS` | It changes from `before` to `after`, on a step with this `action` |
     | `HAPPENED` | A feature: whether that has happened in this episode |
+    | `JUMPS` | It changes by more than `before`: up if `after` is 1, down if −1, either way if 0 |
+    | `JUMPED` | A feature: whether it has in this episode, or if `after` is 1, which way last |
     | `REWARDED` | The reward is above `before` |
     """
 
@@ -67,14 +71,24 @@ class Rule(NamedTuple):
 
     @property
     def is_feature(self) -> bool:
-        return self.kind in (VALUE, HAPPENED)
+        return self.kind in (VALUE, HAPPENED, JUMPED)
 
     @property
     def feature(self) -> "Rule | None":
         """The feature in which this intent leaves its mark."""
         if self.kind in (TURNS, HAPPENED):
             return self._replace(kind=HAPPENED)
+        if self.kind in (JUMPS, JUMPED):
+            return self._replace(kind=JUMPED, after=abs(self.after))
         return None if self.kind == REWARDED else Rule(VALUE, self.component)
+
+    @property
+    def events(self) -> dict[str, "Rule"]:
+        """Of a feature that remembers, the intents that give it the values from 1 up, by name."""
+        if self.kind == JUMPED and self.after:
+            return {"up": self._replace(kind=JUMPS), "down": self._replace(kind=JUMPS, after=-1)}
+        kind = {HAPPENED: TURNS, JUMPED: JUMPS}.get(self.kind)
+        return {"yes": self._replace(kind=kind)} if kind else {}
 
     def holds(self, before: Any, action: Any, after: Any, reward: Any) -> Any:
         """Of one step or of arrays of them, given the component's values around it."""
@@ -84,6 +98,10 @@ class Rule(NamedTuple):
             return (before != self.after) & (after == self.after)
         if self.kind in (RISES, FALLS):
             return after > before if self.kind == RISES else after < before
+        if self.kind in (JUMPS, JUMPED):
+            is_directed = self.kind == JUMPS and self.after
+            shift = (after - before) * self.after if is_directed else abs(after - before)
+            return shift > self.before
         return (action == self.action) & (before == self.before) & (after == self.after)
 
     def name(self, spec: ObservationSpec) -> str:
@@ -96,6 +114,8 @@ class Rule(NamedTuple):
             BECOMES: f"{subject} becomes {self.after}",
             TURNS: f"action {self.action} turns {change}",
             HAPPENED: f"action {self.action} has turned {change}",
+            JUMPS: f"{subject} jumps" + {1: " up", -1: " down"}.get(self.after, ""),
+            JUMPED: f"last jump of {subject}" if self.after else f"{subject} has jumped",
         }.get(self.kind, f"{subject} {self.kind}")
 
 
@@ -103,9 +123,10 @@ def is_picture(part: Part) -> bool:
     return part.is_grid and num_cells(part) > MOST_CELLS
 
 
-def readable_parts(spec: ObservationSpec) -> list[int]:
-    """Those that rules can be about: whole numbers and bits, but no pictures."""
-    return [n for n, x in enumerate(spec.parts) if x.dtype.kind != "f" and not is_picture(x)]
+def readable_parts(spec: ObservationSpec, floats: bool) -> list[int]:
+    """Those that rules can be about: whole numbers, bits and perhaps `floats`, but no pictures."""
+    parts = enumerate(spec.parts)
+    return [n for n, x in parts if (floats or x.dtype.kind != "f") and not is_picture(x)]
 
 
 def num_cells(grid: Part) -> int:

@@ -1,16 +1,17 @@
 """Steps as a table of what changed: the distinct transitions, by each component."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ...envs.simulators.observation_spec import FEW_VALUES
-from ...envs.simulators.rules import VALUE, Component, Rule, cells, readable_parts
+from ...envs.simulators.observation_spec import FEW_VALUES, Part
+from ...envs.simulators.rules import JUMPED, JUMPS, VALUE, Component, Rule, cells, readable_parts
 from ...envs.simulators.trajectory import StepTask, Trajectory
 
 
 class Changes(NamedTuple):
-    """T distinct transitions, over C components.
+    """T distinct transitions, over C components that hold whole numbers, and Q other floats.
 
     Shares are taken over distinct transitions, so that they describe the world, and depend little
     on what the policy happens to repeat.
@@ -20,6 +21,8 @@ class Changes(NamedTuple):
     before: np.ndarray  # [C, T]
     after: np.ndarray  # [C, T]
     changed: np.ndarray  # [C, T]
+    quantities: list[Component]
+    shifts: np.ndarray  # [Q, T]: by how much each changed
     action: np.ndarray  # all alike, unless actions are `Discrete`
     rewarded: np.ndarray
     terminal: np.ndarray
@@ -27,48 +30,55 @@ class Changes(NamedTuple):
     order: np.ndarray  # for each row of the steps, its transition, or −1 where they break off
 
     @classmethod
-    def of(cls, steps: Trajectory, task: StepTask, usual_reward: float) -> "Changes":
+    def of(cls, steps: Trajectory, task: StepTask, usual_reward: float, floats: bool) -> "Changes":
         spec, (rows,) = task.observations, steps.acted.nonzero()
-        parts = readable_parts(spec)
+        parts = readable_parts(spec, floats)
         first, ids = _distinct([steps.observation[n] for n in parts])
         action = steps.action[rows, 0] * task.actions.is_discrete
         figures = ids[rows], ids[rows + 1], action, steps.reward[rows] > usual_reward
         table = np.column_stack([*figures, steps.terminal[rows]]).astype(np.int64)
         kept, which = _distinct([table])
         start, end, action, rewarded, terminal = table[kept].T
-        components, columns = [], []
+        whole, others = {}, {}
         for n in parts:
-            array = steps.observation[n][first]
-            components += [Component(n, place) for place in range(array[0].size)]
-            columns += list(array.reshape(len(array), -1).T)
-            if spec.parts[n].is_grid:
-                for channel, values in enumerate(cells(spec.parts[n], array).transpose(2, 0, 1)):
-                    for value in _things(values):
-                        components.append(Component(n, channel, value))
-                        columns.append((values == value).sum(axis=1, dtype=np.int16))
-        is_small = all(np.abs(x.astype(float)).max() < 2**15 for x in columns)
-        values = np.array(columns, np.int16 if is_small else np.int64)
-        before, after = values.take(start, axis=1), values.take(end, axis=1)
+            for component, column in _columns(n, spec.parts[n], steps.observation[n][first]):
+                if _is_whole(column):
+                    whole[component] = column
+                elif not spec.parts[n].is_grid:
+                    others[component] = column
+        is_small = all(np.abs(x.astype(float)).max() < 2**15 for x in whole.values())
+        values = np.array([*whole.values()], np.int16 if is_small else np.int64)
+        before, after = (values.reshape(-1, len(first)).take(x, axis=1) for x in (start, end))
+        levels = np.array([*others.values()], float).reshape(-1, len(first))
+        quantities = list(others), levels.take(end, axis=1) - levels.take(start, axis=1)
         flags = rewarded > 0, terminal > 0
         order = np.full(steps.size, -1)
         order[rows] = which
         counts = np.bincount(which), order
-        return cls(components, before, after, before != after, action, *flags, *counts)
+        numbers = list(whole), before, after, before != after
+        return cls(*numbers, *quantities, action, *flags, *counts)
 
     def meeting(self, rule: Rule) -> np.ndarray:
         """[T]: where an intent is completed, or a feature changes."""
         if rule.component is None:
             return self.rewarded
-        if rule.component not in self.components:
+        is_jump = rule.kind in (JUMPS, JUMPED)
+        if is_jump and rule.component in self.quantities:
+            return rule.holds(0, self.action, self.shifts[self.quantities.index(rule.component)], 0)
+        if is_jump or rule.component not in self.components:
             return np.zeros(len(self.times), bool)
         c = self.components.index(rule.component)
         if rule == Rule(VALUE, rule.component):
             return self.changed[c]
         return rule.holds(self.before[c], self.action, self.after[c], 0)
 
-    def gaps(self, c: int) -> np.ndarray:
-        """The numbers of steps from one of a component's changes to its next."""
-        rows = np.flatnonzero(self.changed[c, self.order] & (self.order >= 0))
+    def in_order(self, column: np.ndarray) -> np.ndarray:
+        """From [T] to each row of the steps. It is 0 where they break off."""
+        return column[self.order] * (self.order >= 0)
+
+    def gaps(self, events: np.ndarray) -> np.ndarray:
+        """The numbers of steps from one of these [T] events to the next."""
+        rows = np.flatnonzero(self.in_order(events))
         return np.diff(rows)[np.diff(np.cumsum(self.order < 0)[rows]) == 0]
 
     def usual(self, c: int) -> int:
@@ -77,11 +87,25 @@ class Changes(NamedTuple):
         return int(values[np.bincount(which, self.times).argmax()])
 
 
+def _columns(n: int, part: Part, array: np.ndarray) -> Iterator[tuple[Component, np.ndarray]]:
+    """The components of the `n`th part, each with its values [N] in the observations [N, ...]."""
+    for place, column in enumerate(array.reshape(len(array), -1).T):
+        yield Component(n, place), column
+    for channel, values in enumerate(cells(part, array).transpose(2, 0, 1) if part.is_grid else ()):
+        for value in _things(values):
+            yield Component(n, channel, value), (values == value).sum(axis=1, dtype=np.int16)
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    """From 2^24 on, a float of single precision has no other choice."""
+    return values.dtype.kind != "f" or bool(np.all((values % 1 == 0) & (np.abs(values) < 2.0**24)))
+
+
 def _things(channel: np.ndarray) -> list[int]:
     """The values of a grid's channel that are worth counting: all but the background's."""
     values, counts = np.unique(channel, return_counts=True)
     things = np.delete(values, counts.argmax())
-    return [int(x) for x in things] if len(values) <= FEW_VALUES else []
+    return [int(x) for x in things] if len(values) <= FEW_VALUES and _is_whole(values) else []
 
 
 def _distinct(arrays: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

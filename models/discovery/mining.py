@@ -5,24 +5,35 @@
    back. Left out are clocks, things that come and go by themselves, and whatever changes only
    along with another, as a carried thing's colour does.
 3. A feature's changes are intents: "rises" and "falls" for a count, "becomes v" for a category.
+   Those that happen whatever is done, as hunger does, are none.
 4. A special action has a *site*: the component that changes whenever the action does anything, and
    best foretells whether it will. Each change there is an intent, and that it has happened is a
    feature, since a moving view does not keep it.
-5. Being rewarded is an intent.
+5. A float's jumps are an intent, and that it has jumped is a feature.
+6. Being rewarded is an intent.
 """
 
 from collections.abc import Collection, Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...envs.simulators.observation_spec import FEW_VALUES, ObservationSpec
-from ...envs.simulators.rules import BECOMES, FALLS, HAPPENED, REWARDED, RISES, TURNS, VALUE, Rule
+from ...envs.simulators.rules import (
+    BECOMES,
+    FALLS,
+    HAPPENED,
+    JUMPED,
+    REWARDED,
+    RISES,
+    VALUE,
+    Component,
+    Rule,
+)
 from .changes import Changes
+from .jumps import jump_features
 from .settings import Discovering
 from .usefulness import log_evidence
-
-FAVOUR = 1.25  # of a rule in use, at each threshold and choice, so that findings do not flicker
-ABOVE_NOISE = 3  # an action's effect is this many times as frequent as under the quietest other
 
 
 class Miner:
@@ -55,6 +66,11 @@ class Miner:
                 pairs = np.column_stack([changes.before[site, at], changes.after[site, at]])
                 for before, after in np.unique(pairs.astype(int), axis=0).tolist():
                     found[Rule(HAPPENED, changes.components[site], before, after, action)] = 0
+        for rule in jump_features(changes, self._settings, self._in_use):
+            jumps = changes.meeting(rule)
+            is_new = 2 * (jumps & self._meeting_any(found)).sum() < jumps.sum()
+            if is_new and not (self._is_clock(jumps) or self._happens_anyway(jumps)):
+                found[rule] = 0
         return {rule: usual for rule, usual in found.items() if self.has_seen(rule)}
 
     def intents(self, features: Collection[Rule], rewarded: Rule) -> list[Rule]:
@@ -79,13 +95,16 @@ class Miner:
         An event that has been seen is a fact. It goes only if its action has turned out to be a
         move, or other features say as much.
         """
+        if feature.component in self._changes.quantities and feature.kind != JUMPED:
+            return True  # its values have turned out not to be whole
         if feature in found or not self.has_seen(feature):
             return False
         if feature.kind != HAPPENED or feature.action not in self._special:
             return True
-        return self._within(
-            self._changes.meeting(feature), np.any([*map(self._changes.meeting, found)], 0)
-        )
+        return self._within(self._changes.meeting(feature), self._meeting_any(found))
+
+    def _meeting_any(self, rules: Collection[Rule]) -> np.ndarray:
+        return np.any([*map(self._changes.meeting, rules)], axis=0)
 
     def _special_actions(self) -> list[int]:
         """Those that change little, and those that seldom do anything, and then always the same.
@@ -94,7 +113,8 @@ class Miner:
         first, and one that aims a special action raises the second.
         """
         changes, share = self._changes, self._settings.move_share
-        changed = changes.changed[[x.counted is None for x in changes.components]]
+        is_number = np.array([x.counted is None for x in changes.components], bool)
+        changed = np.vstack([changes.changed[is_number], changes.shifts != 0])
         actions, which, tries = np.unique(changes.action, return_inverse=True, return_counts=True)
         counts = np.array([changed[:, changes.action == x].sum(axis=1) for x in actions])
         total, effects = counts.sum(axis=1), np.bincount(which, changed.any(axis=0))
@@ -123,14 +143,16 @@ class Miner:
         before, after = ids.reshape(2, -1)
         moves = np.bincount((before * count + after)[is_move], minlength=count**2)
         moves = moves.reshape(count, count)
-        if self._favour(c) == 1 and (self._comes_and_goes(c, moves, events) or self._is_clock(c)):
+        is_noise = self._comes_and_goes(c, moves, events) or self._is_clock(changes.changed[c])
+        if is_noise and not self._is_in_use(c):
             return False
         shares = moves / np.maximum(moves.sum(axis=1, keepdims=True), 1)
         doubt = 0.5 / (1 + np.bincount(before[is_move], changes.times[is_move], count))
         again, back = shares.sum(axis=1) - shares.diagonal() + doubt, shares + doubt[:, None]
         old, new, favour = before[events], after[events], self._favour(c) ** 2
         again, back = np.average([again[new], back[new, old]], 1, changes.times[events]) / favour
-        return bool(again <= settings.lasting_change and back <= settings.lasting_return)
+        lasts = again <= settings.lasting_change and back <= settings.lasting_return
+        return bool(lasts and self._intents_of(Rule(VALUE, changes.components[c])))
 
     def _comes_and_goes(self, c: int, moves: np.ndarray, events: np.ndarray) -> bool:
         """Whether it changes both ways with no special action, as what the world does by itself
@@ -145,9 +167,18 @@ class Miner:
         aimless = changes if self._is_cell(c) else np.minimum(changes, changes.T)
         return bool(aimless.sum() > self._settings.lasting_change * events.mean() * moves.sum())
 
-    def _is_clock(self, c: int) -> bool:
-        """Whether it mostly changes after the same number of steps, whatever is done in them."""
-        counts = np.bincount(self._changes.gaps(c), minlength=3)
+    def _happens_anyway(self, events: np.ndarray) -> bool:
+        """Whether these [T] events come about under most moves and most special actions alike."""
+        actions, which = np.unique(self._changes.action, return_inverse=True)
+        rates = np.bincount(which, events) / np.bincount(which)
+        is_special = np.isin(actions, self._special)
+        least = rates.mean() / self._settings.above_noise
+        kinds = rates[is_special], rates[~is_special]
+        return all(len(x) and _median(x) > least for x in kinds)
+
+    def _is_clock(self, events: np.ndarray) -> bool:
+        """Whether these [T] events mostly come after the same number of steps."""
+        counts = np.bincount(self._changes.gaps(events), minlength=3)
         return bool(2 * counts[2:].max() > counts.sum() + 2 * self._settings.least_events)
 
     def _follows(self, c: int, leader: int) -> bool:
@@ -184,14 +215,23 @@ class Miner:
         """[C]: the components that this action changes, and not the world by itself."""
         changes, tried = self._changes, self._changes.action == action
         others = [changes.action == x for x in self._special if x != action]
-        rates = [changes.changed[:, x].mean(axis=1) for x in others]
-        noise = np.min(rates, axis=0) if rates else 0
-        return changes.changed[:, tried].mean(axis=1) > ABOVE_NOISE * noise
+        counts = [changes.changed[:, x].sum(axis=1) for x in others]
+        rates = [(n + np.sqrt(n)) / x.sum() for n, x in zip(counts, others, strict=True)]  # at most
+        noise = _median(rates) if rates else 0
+        return changes.changed[:, tried].mean(axis=1) > self._settings.above_noise * noise
 
     def _intents_of(self, feature: Rule) -> list[Rule]:
-        changes, component = self._changes, feature.component
-        if feature.kind == HAPPENED:
-            return [feature._replace(kind=TURNS)]
+        if feature.events:
+            return list(feature.events.values())
+        changes = self._changes_of(feature.component)
+        return [x for x in changes if self._is_brought_about(self._changes.meeting(x))]
+
+    def _is_brought_about(self, events: np.ndarray) -> bool:
+        return bool(events.any()) and not self._happens_anyway(events)
+
+    def _changes_of(self, component: Component | None) -> list[Rule]:
+        """It is a count if it mostly rises by one, or mostly falls by one, and else a category."""
+        changes = self._changes
         if component is None or component not in changes.components:
             return []
         c = changes.components.index(component)
@@ -199,7 +239,8 @@ class Miner:
             x[c, changes.changed[c]].astype(int) for x in (changes.before, changes.after)
         )
         is_ordered = self._spec.parts[component.part].is_ordered
-        by_one = self._within(np.ones(len(after), bool), abs(after - before) == 1)
+        ways = [x for x in (after > before, after < before) if x.any()]
+        by_one = any(self._within(way, abs(after - before) == 1) for way in ways)
         if component.counted is not None or (by_one and (is_ordered or len({*before, *after}) > 2)):
             return [Rule(RISES, component), Rule(FALLS, component)]
         return [Rule(BECOMES, component, after=value) for value in np.unique(after).tolist()]
@@ -208,13 +249,20 @@ class Miner:
         return bool((steps & others).sum() >= self._settings.twin_overlap * steps.sum())
 
     def _favour(self, c: int) -> float:
-        return (
-            FAVOUR if any(x.component == self._changes.components[c] for x in self._in_use) else 1
-        )
+        """At each threshold and choice, so that findings do not flicker."""
+        return self._settings.hysteresis if self._is_in_use(c) else 1
+
+    def _is_in_use(self, c: int) -> bool:
+        return any(x.component == self._changes.components[c] for x in self._in_use)
 
     def _is_cell(self, c: int) -> bool:
         component = self._changes.components[c]
         return self._spec.parts[component.part].is_grid and component.counted is None
+
+
+def _median(rates: ArrayLike) -> np.ndarray:
+    """Over actions. Of two it is the lower, as the other may be the one that has the effect."""
+    return np.quantile(np.asarray(rates), 0.5, axis=0, method="lower")
 
 
 def _below(figures: np.ndarray, share: float) -> np.ndarray:

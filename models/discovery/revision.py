@@ -11,8 +11,6 @@ from .settings import Discovering
 from .tries import Tries
 from .usefulness import evidence_for
 
-SECOND_CHANCE = 4  # what was useless may be found again once the run is this many times as old
-
 
 def revise(
     old: Abstraction,
@@ -41,11 +39,10 @@ def revise(
     rewarded = next((x for x in old.rules if x.kind == REWARDED), usual)
     if not old.findings and np.mean(rewards > min(rewarded.before, 0)) > settings.sparse_rewards:
         return old
-    miner = Miner(Changes.of(steps, task, rewarded.before), spec, settings, old.rules)
-    resting = {
-        x.rule for x in old.findings if x.useless and step < SECOND_CHANCE * (x.retired or 0)
-    }
-    found = {rule: value for rule, value in miner.features().items() if rule not in resting}
+    changes = Changes.of(steps, task, rewarded.before, floats=settings.jump_ratio > 0)
+    miner, age = Miner(changes, spec, settings, old.rules), step / settings.second_chance
+    resting = {x.name for x in old.findings if x.useless and age < (x.retired or 0)}
+    found = {x: usual for x, usual in miner.features().items() if x.name(spec) not in resting}
     retired = {x.rule for x in old.features if miner.is_superseded(x.rule, found)}
     retired |= (useless := _useless(old, tries, rewarded.before, settings.trial_tries))
     kept = [x.rule for x in old.features if x.rule not in retired]

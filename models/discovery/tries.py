@@ -8,10 +8,9 @@ from ...envs.simulators.abstraction import Abstraction
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.rules import MOST_VALUES
 from ...store.arrays import Arrays, Stateful
+from .settings import Discovering
 
-MOST_TRIES = 10_000
 PARTS = 16  # in which they are handed out. Those of one part have faded alike.
-INHERITED_FADING = -4.0  # the log of what a try of another run counts for
 
 
 class Tries(Stateful):
@@ -19,7 +18,8 @@ class Tries(Stateful):
 
     STATE = ("_columns", "_faded")
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = Discovering.kept_tries) -> None:
+        self._most = most
         self._columns: Arrays = {}
         self._faded = 0.0  # the log of what the run's first try still counts for
 
@@ -27,16 +27,16 @@ class Tries(Stateful):
         new = rows._asdict() | {"step": np.full(rows.size, step)}
         new["faded"] = np.full(rows.size, self._faded)
         self._columns = {
-            name: np.concatenate([self._columns.get(name, x[:0]), x])[-MOST_TRIES:]
+            name: np.concatenate([self._columns.get(name, x[:0]), x])[-self._most :]
             for name, x in new.items()
         }
 
     def forget(self, keep: float) -> None:
         self._faded += float(np.log(keep))
 
-    def loosen(self) -> None:
+    def loosen(self, keep: float) -> None:
         """For a new run, in whose world they may not hold."""
-        self.forget(np.exp(INHERITED_FADING))
+        self.forget(keep)
         if self._columns:
             self._columns["step"][:] = -1
 

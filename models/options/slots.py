@@ -14,8 +14,8 @@ CHUNK_BYTES = 2**25  # of steps that are labelled anew at a time
 
 
 class SlotLearner(OptionLearner):
-    """The network keeps its shape, and a mask keeps empty slots out of the loss. So nothing is
-    compiled again when the intents change."""
+    """The network keeps its shape, and a mask keeps empty slots out of the loss. So a change of
+    intents compiles nothing, except the first: while none is in use, their targets are skipped."""
 
     def __init__(self, task: StepTask, settings: OptionLearning, training: Training) -> None:
         self._abstraction = Abstraction(task.num_intents)
@@ -52,6 +52,10 @@ class SlotLearner(OptionLearner):
         """In a new world, where earlier completions are no reason to stop."""
         self._progress.completions[:] = self._progress.repeats[:] = 0
         self._publish()
+
+    @property
+    def _has_intents(self) -> bool:
+        return bool(self._abstraction.intents)
 
     def _labels(self, steps: Trajectory) -> np.ndarray:
         completed = np.zeros((steps.size, self._task.num_intents), np.int8)

@@ -32,8 +32,8 @@ class Source:
 
     # fmt: off
     env: str = setting(DEFAULT_ENV, code, "NAME",
-        "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, crafter, minigrid:ID, MAP.txt, "
-        "gym:ID or FILE.py:FUNCTION")
+        "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, crafter, crafter-screen, "
+        "minigrid:ID, MAP.txt, gym:ID or FILE.py:FUNCTION")
     env_args: Mapping[str, Any] = setting(None, parse_env_args, "KEY=VALUE",
         "arguments of the domain, such as rainy_probability=0.7")
     bins: int = setting(None, count(2, 1000), "N",

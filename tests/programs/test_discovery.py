@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import ROOT, episode, metrics, tapm
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, Vault
@@ -17,10 +18,12 @@ from tapm.envs.simulators.rules import BECOMES, REWARDED, TURNS, Component, Rule
 from tapm.envs.simulators.trajectory import Trajectory
 from tapm.envs.transitions import MalformedBlock
 from tapm.models import load_model
+from tapm.models.discovery.revision import revise
 from tapm.models.options import learner as option_learner
 from tapm.programs import Config, builder, resume, run
 from tapm.programs.settings.defaults import resolve
 from tapm.store.arrays import unnest
+from tapm.store.rundir import RunDir
 
 VAULT = f"{ROOT / 'tests' / 'vault.py'}:vault"
 SMALL = {"env": VAULT, "option_width": 32, "step_replays": 8, "learning_rate": 0.01}
@@ -55,7 +58,7 @@ def traces():
 def whole(tmp_path_factory, traces):
     traces.clear()
     out = run(Config(**QUICK, steps=4000, out=tmp_path_factory.mktemp("whole") / "run"))
-    assert len(traces) == 1, "the update was compiled again"
+    assert len(traces) == 2, "the update is compiled once without intents, and once with any"
     return out
 
 
@@ -150,6 +153,27 @@ def test_a_new_intent_is_labelled_in_old_steps_and_an_old_actor_does_no_harm():
 def test_without_discovery_there_is_only_the_rewards_option():
     core = builder.make_learner(resolve(Config(**QUICK, discover=False))).core
     assert not [name for name in core.save() if "abstraction" in name or "/heads/" in name]
+
+
+def test_until_something_is_found_the_run_is_the_one_without_discovery(tmp_path, monkeypatch):
+    monkeypatch.setattr(discovery, "revise", revise)
+    given = QUICK | {"env": "gym:Acrobot-v1", "steps": 1000, "eval_episodes": 1}
+    found, flat = (run(Config(**given, discover=x, out=tmp_path / str(x))) for x in (True, False))
+    assert stored(found).version == 0 and stored(flat) is None
+    for log in ("learner", "evaluator", "options"):
+        pd.testing.assert_frame_equal(metrics(found, log), metrics(flat, log), rtol=1e-3)
+    assert RunDir.open(found).summary()["notes"] == RunDir.open(flat).summary()["notes"]
+
+
+def test_crafters_achievements_are_logged_though_no_feature_shows_them(tmp_path):
+    pytest.importorskip("crafter")
+    given = QUICK | {"env": "crafter-screen", "env_args": {"length": 100}, "eval_episodes": 2}
+    out = run(Config(**given | {"step_replays": 1}, steps=400, out=tmp_path / "run"))
+    assert not stored(out).findings and metrics(out, "learner").score.iloc[-1] > 0
+    for log in (metrics(out), metrics(out, "learner")):
+        rates = log.filter(like="achieved_").iloc[-1]
+        assert len(rates) == 22
+        assert log.score.iloc[-1] == pytest.approx(np.prod(1 + 100 * rates) ** (1 / 22) - 1, 1e-4)
 
 
 @pytest.mark.slow

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import vault as worlds
 from gymnasium import spaces
-from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, WEIGHT, Vault
+from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, WEIGHT, Ring, Vault
 
 from tapm.envs import from_simulator, make_domain
 from tapm.envs.simulators.abstraction import Abstraction
-from tapm.envs.simulators.discovered import Tracker, can_discover
+from tapm.envs.simulators.discovered import Tracker, can_discover, under
 from tapm.envs.simulators.experience import Experience
 from tapm.envs.simulators.recording import RecordingWorld
 from tapm.envs.simulators.rules import BECOMES, HAPPENED, RISES, VALUE, Component, Rule
@@ -23,7 +23,7 @@ def random_steps(simulator, count):
     for step in range(count):
         if world.over:
             world.reset(step)
-        world.step(int(rng.choice(simulator.actions)), "random")
+        world.step(simulator.action_spec.sample({}, rng), "random")
     return world.take_trajectory(1)
 
 
@@ -97,26 +97,26 @@ class Bench(gymnasium.Env):
     """Wood is cut at one end of a path, and tools are made of it at the other."""
 
     observation_space = spaces.Dict(
-        {"at": spaces.Discrete(5), "inventory": spaces.Box(0, 30, (2,), np.int64)}
+        {"at": spaces.Discrete(9), "inventory": spaces.Box(0, 30, (2,), np.int64)}
     )
     action_space = spaces.Discrete(3)
 
     def reset(self, *, seed=None, options=None):
-        self.at, self.inventory = 2, np.zeros(2, np.int64)
+        self.at, self.inventory = 4, np.zeros(2, np.int64)
         return {"at": self.at, "inventory": self.inventory}, {}
 
     def step(self, action):
-        self.at = int(np.clip(self.at + (-1, 1, 0)[action], 0, 4))
+        self.at = int(np.clip(self.at + (-1, 1, 0)[action], 0, 8))
         if action == 2 and self.at == 0:
             self.inventory[0] += 1
-        elif action == 2 and self.at == 4 and self.inventory[0]:
+        elif action == 2 and self.at == 8 and self.inventory[0]:
             self.inventory += [-1, 1]
         return {"at": self.at, "inventory": self.inventory}, 0.0, False, False, {}
 
 
 def test_counts_rise_and_what_is_made_of_one_is_no_attribute_of_it():
-    simulator = from_simulator(Bench, max_steps=60)
-    found = found_in(simulator, random_steps(simulator, 2000))
+    simulator = from_simulator(Bench, max_steps=100)
+    found = found_in(simulator, random_steps(simulator, 4000))
     assert names(found.features) == {"inventory[0]", "inventory[1]"}
     # Using wood up and making a tool are the same steps, and so one intent.
     (twin,) = names(found.intents) - {"inventory[0] rises"}
@@ -141,6 +141,43 @@ def test_a_clock_and_the_weather_are_no_features(vault):
     )
     found = found_in(simulator, steps._replace(observation=(seen,)))
     assert {x.rule.component.place for x in found.features} == {HAND, AHEAD}
+
+
+def test_a_count_that_rises_whatever_is_done_is_no_feature(vault):
+    simulator, steps = vault
+    seen = steps.observation[0].copy()
+    pangs = np.cumsum(np.random.default_rng(0).random(steps.size) < 0.03)
+    seen[:, LAMP] = pangs - pangs[np.arange(steps.size) - steps.earlier]
+    hungry = steps._replace(observation=(seen,))
+    assert {x.rule.component.place for x in found_in(simulator, hungry).features} == {HAND, AHEAD}
+
+
+@pytest.mark.parametrize("scale", [1.0, 1e-4, 3e3])
+def test_floats_that_jump_or_are_whole_are_found_whatever_their_scale(scale):
+    simulator = from_simulator(lambda: Ring(scale), max_steps=200)
+    steps = random_steps(simulator, 2000)
+    found = found_in(simulator, steps)
+    latch, bell, lever, coins = (f"observation[{n}]" for n in range(1, 5))
+    features = {f"{latch} has jumped", f"{bell} has jumped", f"last jump of {lever}", coins}
+    assert names(found.features) == features
+    intents = f"{latch} jumps", f"{bell} jumps", f"{lever} jumps up", f"{lever} jumps down"
+    assert names(found.intents) == {*intents, f"{coins} rises"}
+    assert found_in(simulator, steps.rows(slice(1005)), found) == found
+    assert found_in(simulator, steps, Abstraction.of(found.arrays())) == found
+
+    tracker, env = Tracker(found, simulator.observations), Ring(scale)
+    tracker.see(env.reset(seed=0)[0], None, None)
+    for _ in range(100):
+        tracker.see(env.step([1.0])[0], [1.0], 0.0)
+        state = dict(zip((x.name for x in found.features), tracker.features, strict=True))
+        assert state[f"{latch} has jumped"] == (env.latch > 0) and state[coins] == env.coins
+        assert under(found, simulator).goal(f"{lever} jumps up")(state) == (env.lever > 0)
+
+
+@pytest.mark.parametrize("env", ["CartPole-v1", "Acrobot-v1", "Pendulum-v1", "MountainCar-v0"])
+def test_smooth_floats_hold_nothing_even_if_rewards_are_taken_for_sparse(env):
+    simulator = from_simulator(env)
+    assert found_in(simulator, random_steps(simulator, 1500), sparse_rewards=1).version == 0
 
 
 def test_findings_stay_while_the_steps_say_the_same_or_nothing(vault):
@@ -204,13 +241,13 @@ def test_that_an_event_has_happened_is_remembered_until_the_next_episode(vault):
     assert seen == [0, 0, 0, 1, 1, 0]
 
 
-def test_floats_pictures_and_given_features_are_left_alone(vault):
+def test_pictures_and_given_features_are_left_alone(vault):
     def seeing(space):
         return from_simulator(lambda: gymnasium.wrappers.TransformObservation(Vault(), abs, space))
 
     picture = seeing(spaces.Box(0, 255, (64, 64, 3), np.uint8))
     assert can_discover(vault[0]) and not can_discover(picture)
     assert "discovery finds no features or intents in pictures" in picture.notes[0]
-    assert not can_discover(make_domain("gym:CartPole-v1"))
+    assert not can_discover(make_domain("gym:CartPole-v1"), floats=False)
     assert not can_discover(from_simulator(Vault, primitives=True))
     assert not can_discover(from_simulator(Vault, features=lambda *_: {"a": 0}, sizes={"a": 1}))

@@ -65,7 +65,9 @@ class Miner:
                 at = changes.changed[site] & (changes.action == action)
                 pairs = np.column_stack([changes.before[site, at], changes.after[site, at]])
                 for before, after in np.unique(pairs.astype(int), axis=0).tolist():
-                    found[Rule(HAPPENED, changes.components[site], before, after, action)] = 0
+                    rule = Rule(HAPPENED, changes.components[site], before, after, action)
+                    if self._is_the_actions_own(rule):
+                        found[rule] = 0
         for rule in jump_features(changes, self._settings, self._in_use):
             jumps = changes.meeting(rule)
             is_new = 2 * (jumps & self._meeting_any(found)).sum() < jumps.sum()
@@ -92,16 +94,21 @@ class Miner:
     def is_superseded(self, feature: Rule, found: Collection[Rule]) -> bool:
         """Whether a feature in use should go, given those that were `found`.
 
-        An event that has been seen is a fact. It goes only if its action has turned out to be a
-        move, or other features say as much.
+        An event that has been seen is a fact. It goes only if it has turned out to be no effect
+        of a special action, or other features say as much.
         """
         if feature.component in self._changes.quantities and feature.kind != JUMPED:
             return True  # its values have turned out not to be whole
         if feature in found or not self.has_seen(feature):
             return False
-        if feature.kind != HAPPENED or feature.action not in self._special:
+        if feature.kind != HAPPENED or not self._is_the_actions_own(feature):
             return True
         return self._within(self._changes.meeting(feature), self._meeting_any(found))
+
+    def _is_the_actions_own(self, event: Rule) -> bool:
+        """Whether its action is special, and makes that change as often as all others that are."""
+        met = [self._changes.meeting(event._replace(action=x)).sum() for x in self._special]
+        return event.action in self._special and 2 * self._changes.meeting(event).sum() >= sum(met)
 
     def _meeting_any(self, rules: Collection[Rule]) -> np.ndarray:
         return np.any([*map(self._changes.meeting, rules)], axis=0)

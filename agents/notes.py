@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..envs.inputs import listing
 from ..models.affordances.interface import Affords
 from ..models.interface import Arrays, unnest
 
-MOST_NAMED = 3  # options
 NOTABLE_SHARE = 0.25  # of all steps
 
 
@@ -60,5 +60,4 @@ class Notes:
     def _named(self, weights: np.ndarray) -> str:
         """The options that have any weight, the heaviest first."""
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-        names = ", ".join(repr(self.options[option]) for option in order[:MOST_NAMED])
-        return names + f" and {len(order) - MOST_NAMED} more" * (len(order) > MOST_NAMED)
+        return listing([self.options[option] for option in order])

@@ -1,6 +1,6 @@
 """Numbers and users' text, as they are shown to people."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import Any
 
@@ -26,14 +26,6 @@ def clock(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60:02d} min"
     return f"{minutes} min {rest:02d} s" if minutes else f"{rest} s"
-
-
-def listing(names: Sequence[str], most: int = 4) -> str:
-    """Such as 'a', 'b' and 3 more."""
-    words = [repr(name) for name in names]
-    if len(words) > most + 1:
-        words[most:] = [f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def brief_names(names: Iterable[str]) -> dict[str, str]:

@@ -63,6 +63,8 @@ class Planning:
     depth: int = setting(4, count(1, 100), "N", "options in each model rollout of `fitted`")
     option_discount: float = setting(Usual(1.0), DISCOUNT, "X",
         "a further discount for each option, in a network's values (default: 1, or the domain's)")
+    least_arrival: float = setting(0.05, FRACTION, "X",
+        "a table's network gives every state some chance; for a new goal, less than this is none")
     q_decay: float = setting(0.6, FRACTION, "X",
         "in a Q-table, a pair's n-th update has the step size n to the power of minus this")
     q_batch: int = setting(32, count(1), "N", "transitions that are backed up from one Q-table")

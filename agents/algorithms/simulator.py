@@ -68,7 +68,10 @@ class OnSimulator(Algorithm[Simulator]):
 
     def unread(self) -> Unread:
         yield ("pruned_draws", "trial_share", "mlp_width", "least_likely"), "on a simulator"
-        yield ("untried_chance", "untried_weight", "option_weight"), "on a simulator"
+        yield (
+            ("untried_chance", "untried_weight", "option_weight", "least_arrival"),
+            "on a simulator",
+        )
         if not self.domain.bins:
             yield ("bins",), "unless the domain is a gym:ID with no table"
         if not self.domain.make_uncapped:

@@ -175,7 +175,7 @@ class Table(Algorithm[Domain]):
         model = model_class(self.settings.learning.model)(self.domain.task, self.settings.training)
         model.restore(unnest("model", learned))
         affordances = Affordances(policy["affordable_options"], policy["affordable_mask"])
-        return TableModel(self.domain, model, affordances)
+        return TableModel(self.domain, model, affordances, self.settings.planning.least_arrival)
 
     def _values(self, affordable: Affordable | None = None) -> TableValues:
         """`affordable` tells Q-learning which pairs its backups may use."""

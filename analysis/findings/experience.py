@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from ...envs.inputs import listing
 from ...envs.simulators.abstraction import KEY
 from ...store.arrays import Arrays, unnest
 from ...store.logs import Row
-from ..wording import listing, percent
+from ..wording import percent
 
 FEW_TRIES = 10
 RARE = 3  # of an event that is expected less often, none is seen one time in 20 or more

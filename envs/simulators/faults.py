@@ -31,6 +31,10 @@ class SimulatorLost(Exception):
     """A simulator has taken down the process that ran it."""
 
 
+class Enough(BaseException):
+    """Ends a trial from within a call, past all that would take it for a user's error."""
+
+
 def raised(who: str, error: BaseException) -> SimulatorFault:
     """With the traceback from where the user's code was entered."""
     if isinstance(error, SimulatorFault):

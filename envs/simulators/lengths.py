@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from .faults import Enough
 from .instances import limited
 from .simulator import Simulator
 from .world import World
@@ -59,10 +60,6 @@ def cap_notes(simulator: Simulator, lengths: Sequence[int]) -> list[str]:
     ]
 
 
-class _Enough(BaseException):
-    pass
-
-
 def _probe(simulator: Simulator) -> tuple[list[int], list[int]]:
     """The lengths of the episodes that ended, and of those that were given up."""
     rng, ended, unfinished = np.random.default_rng(0), list[int](), list[int]()
@@ -71,7 +68,7 @@ def _probe(simulator: Simulator) -> tuple[list[int], list[int]]:
 
     def watch() -> None:
         if playing and (len(world.actions) >= horizon or time.monotonic() > deadline):
-            raise _Enough
+            raise Enough
 
     with closing(world := World(simulator, watch)):
         for seed, option in enumerate([None] * RANDOM_PROBES + stubborn):
@@ -80,7 +77,7 @@ def _probe(simulator: Simulator) -> tuple[list[int], list[int]]:
             try:
                 playing = True
                 _play(world, option, rng)
-            except _Enough:
+            except Enough:
                 horizon = GENEROUS_CAP // 2  # all that can still matter
             finally:
                 playing = False

@@ -6,18 +6,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..inputs import listing
 from .action_spec import MASK
-from .faults import SimulatorFault
+from .faults import Enough, SimulatorFault
 from .simulator import Simulator
 from .skills import Execution
 from .world import World
 
 STEPS, ROUNDS, SECONDS = 500, 50, 2.0
-MOST_NAMED = 5  # skills, in a note
-
-
-class _Enough(BaseException):
-    pass
 
 
 class _Untouchable:
@@ -38,7 +34,7 @@ def try_out(simulator: Simulator) -> list[str]:
         nonlocal calls
         calls += 1
         if calls > STEPS or time.monotonic() > deadline:
-            raise _Enough
+            raise Enough
 
     with closing(World(simulator, count)) as world:
         try:
@@ -53,7 +49,7 @@ def try_out(simulator: Simulator) -> list[str]:
                     simulator.succeeded(world.features)
                     if world.over:
                         world.reset(world.seed + 1)
-        except _Enough:
+        except Enough:
             pass
         finally:
             calls, deadline = 0, float("inf")
@@ -95,6 +91,5 @@ def _notes_on_idle(simulator: Simulator, acted: set[int], rng: np.random.Generat
             if acted:
                 continue
         raise SimulatorFault(f"The skill {behaviour.name!r} yields no action before it returns.")
-    names = ", ".join(repr(behaviour.name) for behaviour in idle[:MOST_NAMED])
-    names += f" and {len(idle) - MOST_NAMED} more" * (len(idle) > MOST_NAMED)
+    names = listing([behaviour.name for behaviour in idle])
     return [f"In a short trial, these skills yielded no action: {names}."] if idle else []

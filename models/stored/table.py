@@ -17,13 +17,13 @@ from ..planning.solved import Solved
 from .choices import complete, policy_arrays
 from .interface import LEAST_CHANCE, Forecast, LearnedModel, no_way
 
-LEAST_ARRIVAL = 0.05  # a network gives every state some chance, and less than this is no way there
-
 
 class TableModel(LearnedModel[Domain]):
-    def __init__(self, domain: Domain, model: OptionModel, affordances: Affordances) -> None:
+    def __init__(
+        self, domain: Domain, model: OptionModel, affordances: Affordances, least_arrival: float
+    ) -> None:
         super().__init__(domain)
-        self._model, self._affordances = model, affordances
+        self._model, self._affordances, self._least_arrival = model, affordances, least_arrival
         # Counts also know the pairs that were tried before they were pruned.
         everything = Affordances.everywhere(domain.num_states, range(domain.num_options))
         self._known = everything if isinstance(model, TabularModel) else affordances
@@ -49,7 +49,7 @@ class TableModel(LearnedModel[Domain]):
         for state in np.flatnonzero(goal):
             chance += prediction.probability(pairs, np.full_like(pairs, state))
         discount = below_one(self.domain.discount) ** prediction.duration
-        return discount * chance * (chance >= LEAST_ARRIVAL)
+        return discount * chance * (chance >= self._least_arrival)
 
     def _affordable(self, state: Any) -> np.ndarray:
         return self._affordances.contains(self._checked(state), np.arange(len(self.options)))

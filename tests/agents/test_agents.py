@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import ROOT
 
 from tapm.agents.messages import pack
 from tapm.envs import Affordances, Transitions, make_domain
@@ -10,6 +11,7 @@ from tapm.models.truth.named_sets import named_set
 from tapm.programs import Config, builder
 from tapm.programs.settings.defaults import resolve
 
+WORKSHOP = f"{ROOT}/examples/workshop.py:workshop"
 TAXI = make_domain("taxi")
 GOAL = TAXI.affordance_sets["pickup-drop-goal"]
 
@@ -88,3 +90,17 @@ def test_a_random_set_matches_a_size_and_leaves_no_state_empty():
 def test_a_saved_set_can_be_named(tmp_path):
     GOAL.save(tmp_path / "goal.npz")
     assert np.array_equal(named_set(str(tmp_path / "goal.npz"), TAXI, 0).pairs, GOAL.pairs)
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [
+        ({}, "table"),
+        ({"env": WORKSHOP}, "counts"),
+        ({"env": WORKSHOP, "model": "factored"}, "networks"),
+    ],
+)
+def test_a_snapshot_states_its_kind(settings, kind):
+    learner = builder.make_learner(resolve(Config(runtime="inline", **settings)))
+    snapshot, _ = next(learner.start())
+    assert snapshot.knowledge["kind"] == kind

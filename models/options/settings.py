@@ -43,7 +43,7 @@ class OptionLearning:
     intent_discount: float = setting(Usual(0.9), DISCOUNT, "X",
         "the discount, for each step, on completing an intent (default: 0.9, or 1 − 2.5 / cap)")
     intent_steps: int = setting(UsualCount(1), count(1, 100), "N",
-        "the n of n-step targets, for those options (default: their cap / 15, from 1 to 8)")
+        "the n of n-step targets, for those options (default: 1; 4 over a Box of actions)")
     intent_prior: float = setting(0.05, PROBABILITY, "X", "the value that a new option starts with")
     return_steps: int = setting(3, count(1, 100), "N",
         "the n of n-step returns, for the option that pursues the reward")
@@ -82,8 +82,8 @@ class OptionLearning:
 def usual_settings(task: StepTask) -> dict[str, float]:
     """The defaults that depend on the domain.
 
-    A long cap says that one step does little. Its effect on Q would then be lost in the network's
-    error, so intents are discounted less, and their targets look further ahead.
+    One continuous action does little, and its effect on Q is easily lost in the network's error.
+    So targets look further ahead there. Intents are discounted less where options may last long.
     """
     fitting = BUFFER_BYTES // max(task.observations.nbytes, 1)
     has_grids = any(part.is_grid for part in task.observations.parts)
@@ -91,7 +91,7 @@ def usual_settings(task: StepTask) -> dict[str, float]:
     usual: dict[str, float] = {"learning_rate": 1e-3} if task.pursues_reward else {}
     return usual | {
         "intent_discount": max(0.9, 1 - 2.5 / max(task.longest_option, 1)),
-        "intent_steps": min(max(task.longest_option // 15, 1), 8),
+        "intent_steps": 1 if task.actions.is_choice.all() else 4,
         "step_capacity": min(OptionLearning.step_capacity, fitting),
         "step_replays": 32 if is_control and not has_grids else 16,
     }

@@ -60,4 +60,4 @@ class Notes:
     def _named(self, weights: np.ndarray) -> str:
         """The options that have any weight, the heaviest first."""
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-        return listing([self.options[option] for option in order])
+        return listing([self.options[option] for option in map(int, order)])

@@ -1,3 +1,4 @@
+import gc
 import subprocess
 
 import pytest
@@ -5,6 +6,12 @@ import pytest
 from tapm.programs.machine import tune
 
 tune()
+
+
+def pytest_collection_finish():
+    """As `tapm` does. Tracing for JAX would have all that is imported searched for cycles."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -9,12 +9,25 @@ from pathlib import Path
 import pandas as pd
 import psutil
 
+from tapm.programs import session
+from tapm.programs.settings.defaults import resolve
+from tapm.programs.settings.domains import forget_domains
+
 ROOT = Path(__file__).parent.parent
 TAPM = [sys.executable, "-m", "tapm.programs.cli"]
 
 
 def tapm(*args, **options):
     return subprocess.run([*TAPM, *map(str, args)], capture_output=True, text=True, **options)
+
+
+def run_without_report(config):
+    """As `tapm.programs.run` does, for a run whose report would be much like another's."""
+    forget_domains()
+    run = session.create(resolve(config), config.out)
+    result = session.execute(run, report=False)
+    assert result["status"] == "completed", result["error"]
+    return run.path
 
 
 def summary(run):

@@ -17,11 +17,13 @@ class Corridor(gymnasium.Env):
     """Action 1 goes right with a chance of 0.8, and 0 stays. The end pays a noisy 1.
 
     `fault` strikes once among all processes, after `after` steps in one; `folder` is their record.
+    From then on, each step waits for `pause` seconds.
     """
 
     observation_space, action_space = Discrete(6), Discrete(2)
 
-    def __init__(self, fault="", folder="", after=600):
+    def __init__(self, fault="", folder="", after=600, pause=0):
+        self.pause = pause
         self.fault, self.folder, self.after, self.steps = fault, folder, after, 0
         self.token = folder and pathlib.Path(folder, f"open-{os.getpid()}-{id(self)}")
         if self.token:
@@ -36,6 +38,8 @@ class Corridor(gymnasium.Env):
         self.steps += 1
         if self.steps > self.after:
             self.misbehave()
+            if self.pause:
+                time.sleep(self.pause)
         self.at += int(action == 1 and self.np_random.random() < 0.8)
         return self.at, (self.at == 5) * self.np_random.normal(1, 0.1), self.at == 5, False, {}
 
@@ -74,7 +78,7 @@ def press(action):
     return Skill(script)
 
 
-def corridor(fault="", folder="", after=600, **changes):
+def corridor(fault="", folder="", after=600, pause=0, **changes):
     given = {
         "features": lambda at, info: {"at": at},
         "sizes": {"at": 6},
@@ -83,7 +87,7 @@ def corridor(fault="", folder="", after=600, **changes):
         "success": lambda features: features["at"] == 5,
         "max_steps": 30,
     }
-    make = changes.pop("make", lambda: Corridor(fault, folder, after))
+    make = changes.pop("make", lambda: Corridor(fault, folder, after, pause))
     return from_simulator(make, **given | changes)
 
 

@@ -28,9 +28,13 @@ def workshop(tmp_path_factory):
     return learn(tmp_path_factory.mktemp("workshop") / "run", WORKSHOP, 14_000)
 
 
-def test_the_tutorial_is_solved_where_the_full_model_and_one_sweep_fail(workshop, tmp_path):
+def test_the_tutorial_is_solved(workshop):
     env, policy = make_domain(WORKSHOP).make_env(), load_policy(workshop, seed=0)
     assert np.mean([episode(env, policy, seed)[0] >= 1 for seed in range(40)]) >= 0.9
+
+
+@pytest.mark.slow
+def test_the_full_model_and_one_sweep_fail_at_the_tutorial(tmp_path):
     full = learn(tmp_path / "full", WORKSHOP, 14_000, affordances="everything")
     assert summary(full)["evaluation"]["success_rate"] <= 0.2
     hasty = learn(tmp_path / "hasty", WORKSHOP, 14_000, max_iterations=1)
@@ -63,6 +67,7 @@ def test_play_uses_the_environments_own_rendering(workshop, tmp_path, capsys):
     assert Image.open(tmp_path / "car.gif").n_frames == 201
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "world", [{"seed": 1, "junk": 3}, {"seed": 2, "step_cost": 0.01, "max_steps": 500}]
 )

@@ -1,18 +1,18 @@
 """Stored policies, values and forecasts on worlds whose solutions are known exactly."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import oracle
 import pytest
-from helpers import episode, summary
+from helpers import episode, run_without_report, summary
 from oracle import Rules, Way
 
 from tapm.agents import load_policy
 from tapm.envs import Intent, Skill, from_simulator
 from tapm.models import load_model
-from tapm.programs import Config, session
-from tapm.programs.settings.defaults import resolve
+from tapm.programs import Config
 
 HOME, AWAY, DONE, LOST = (0,), (1,), (2,), (3,)
 FINISH = {"finish": Intent(lambda before, option, after: after["f0"] == 2)}
@@ -87,9 +87,7 @@ def learn(tmp_path):
     def learn(rules, steps=3000, **settings):
         env = rules.simulator() if isinstance(rules, Rules) else rules
         config = Config(env=env, steps=steps, eval_every=steps, eval_episodes=1, **settings)
-        run = session.create(resolve(config), str(tmp_path / "run"))
-        assert session.execute(run, report=False)["error"] is None
-        return run.path
+        return run_without_report(replace(config, out=tmp_path / "run"))
 
     return learn
 
@@ -107,12 +105,17 @@ def test_counts_solve_a_drawn_world_and_state_what_is_true(learn, seed):
     assert np.abs(oracle.errors(rules, out)).max() < 4
 
 
-@pytest.mark.parametrize("settings", [Q_LEARNING, FACTORED, FACTORED | Q_LEARNING], ids=str)
+@pytest.mark.parametrize(
+    "settings",
+    [Q_LEARNING, pytest.param(FACTORED, marks=pytest.mark.slow), FACTORED | Q_LEARNING],
+    ids=str,
+)
 def test_the_other_learners_solve_a_drawn_world(learn, settings):
     rules = oracle.drawn(4)
     assert oracle.loss(rules, learn(rules, 4000, **settings), episodes=30) < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FOR_NETWORKS)
 def test_networks_find_the_best_policy(learn, name):
     assert oracle.loss(FOR_NETWORKS[name], learn(FOR_NETWORKS[name], **FACTORED), 20) < 1e-9

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, metrics
 
-from tapm.agents import load_policy
+from tapm.agents import load_policy, plan
 from tapm.envs import UsageError, make_domain
 from tapm.programs import Config, resume, run
 from tapm.programs.settings.defaults import resolve
@@ -41,6 +41,16 @@ def test_the_stored_policy_plays_in_the_environment(fitted):
     while not (won or late):
         observation, _, won, late, info = env.step(policy.act(observation, info))
     assert won
+
+
+def test_the_stored_networks_plan_for_another_goal(fitted):
+    env, policy = make_domain(WORLD, **SMALL).make_env(), plan(fitted, lambda x: x["item_1"] == 1)
+    observation, info = env.reset(seed=0)
+    for _ in range(15):
+        observation, *_, info = env.step(policy.act(observation, info))
+        if observation[1]:
+            break
+    assert observation[1] == 1
 
 
 def test_a_resumed_run_is_the_run_that_was_never_stopped(fitted, tmp_path):

@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 import psutil
 import pytest
-from helpers import ROOT, alive, metrics, pids, rows, summary, tapm, wait_for
+from helpers import ROOT, alive, metrics, pids, rows, run_without_report, summary, tapm, wait_for
 
 from tapm.agents import evaluator, load_policy
 from tapm.agents.records import COLUMNS
@@ -83,7 +83,7 @@ def test_a_seed_fixes_every_metric_of_an_inline_run(tmp_path):
     settings |= {"block_size": 1000, "max_iterations": 20}  # plans need not be good to be the same
     planning = {"plan_affordances": ["learned", "pickup-drop-goal", "random:learned"]}
     first, same, other = (
-        run(Config(**settings, **planning, seed=seed, out=tmp_path / name))
+        run_without_report(Config(**settings, **planning, seed=seed, out=tmp_path / name))
         for name, seed in zip("abc", (1, 1, 2))
     )
     for log in ("evaluator", "learner"):
@@ -96,8 +96,8 @@ def test_a_seed_fixes_every_metric_of_an_inline_run(tmp_path):
 
 def test_extending_a_run_equals_a_longer_run(tmp_path):
     settings = {"runtime": "inline", "eval_every": "100k", "block_size": 1000, "max_iterations": 20}
-    short = run(Config(**settings, steps="100k", out=tmp_path / "a"))
-    long = run(Config(**settings, steps="300k", out=tmp_path / "b"))
+    short = run_without_report(Config(**settings, steps="100k", out=tmp_path / "a"))
+    long = run_without_report(Config(**settings, steps="300k", out=tmp_path / "b"))
     assert metrics(resume(short, steps=300_000)).equals(metrics(long))
 
 
@@ -115,6 +115,7 @@ def test_actors_feed_a_uniform_replay_at_its_ratio(tmp_path, actors):
     assert 2.5 < used / collected < 4  # above 3: a block that was never drawn costs no steps
 
 
+@pytest.mark.slow
 def test_stock_launchpad_can_start_the_program(tmp_path):
     script = [sys.executable, ROOT / "examples" / "stock_launchpad.py", tmp_path / "a"]
     done = subprocess.run(script, capture_output=True, text=True, timeout=300)

@@ -5,7 +5,7 @@ import shutil
 
 import gymnasium
 import pytest
-from helpers import ROOT, episode, metrics, summary, tapm
+from helpers import ROOT, episode, metrics, summary
 
 from tapm.agents import load_policy
 from tapm.analysis import load_run
@@ -13,6 +13,7 @@ from tapm.envs import make_domain
 from tapm.models import load_model
 from tapm.programs import Config, resume
 from tapm.programs import run as run_anew
+from tapm.programs.cli import main
 
 FIXTURES = ROOT / "tests" / "fixtures"
 STORED = sorted(FIXTURES.glob("format-1/*"))
@@ -23,9 +24,10 @@ def run(request, tmp_path):
     return shutil.copytree(request.param, tmp_path / "run")
 
 
-def test_a_stored_run_can_be_read(run):
-    assert json.loads(tapm("status", run, "--json").stdout)["state"] == "completed"
-    assert tapm("report", run).returncode == 0 and (run / "report.html").exists()
+def test_a_stored_run_can_be_read(run, capsys):
+    assert main(["status", str(run), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["state"] == "completed"
+    assert main(["report", str(run)]) == 0 and (run / "report.html").exists()
     stored, policy = load_run(run), load_policy(run)
     assert stored.evaluator.success_rate.iloc[-1] == 1
 
@@ -41,8 +43,8 @@ def test_a_stored_run_can_be_read(run):
 def test_a_stored_run_can_be_resumed(run, runtime):
     before, steps = metrics(run), summary(run)["steps"]
     assert before.success_rate.iloc[0] == 0
-    done = tapm("resume", run, "--steps", steps + 1, "--runtime", runtime, "--no-report")
-    assert done.returncode == 0, done.stderr
+    flags = [f"--steps={steps + 1}", f"--runtime={runtime}", "--no-report"]
+    assert main(["resume", str(run), *flags]) == 0
     assert (summary(run)["runtime"], summary(run)["format_version"]) == (runtime, 3)
     after = metrics(run)
     assert after.iloc[:-1].equals(before)

@@ -32,9 +32,10 @@ def random_intents(seed):
         )
 
 
-def test_losses_are_within_every_bound_whose_assumptions_hold_and_zero_at_zeta_zero():
+@pytest.mark.parametrize("worlds", [10, pytest.param(40, marks=pytest.mark.slow)])
+def test_losses_are_within_every_bound_whose_assumptions_hold_and_zero_at_zeta_zero(worlds):
     checks = []
-    for seed in range(40):
+    for seed in range(worlds):
         for wrong, right in random_intents(seed):
             exact = theory.Losses(right)
             assert exact.constants.zeta_p == 0

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from helpers import metrics, tapm
+from helpers import metrics
 
 from tapm.analysis.theory import domain_intents, true_endings
 from tapm.envs import UsageError, make_domain
 from tapm.models import exact_model
+from tapm.programs.cli import main
 
 
 def state_at(domain, row, column):
@@ -55,13 +56,13 @@ def test_bad_arguments_are_named(arguments, message):
 
 
 @pytest.mark.parametrize(("affordances", "loss"), [("learned", 0.2), ("set.npz", 0.05)])
-def test_a_run_learns_a_good_policy(tmp_path, affordances, loss):
+def test_a_run_learns_a_good_policy(tmp_path, monkeypatch, affordances, loss):
     domain_intents(make_domain("four-rooms")).affordances(0.5).save(tmp_path / "set.npz")
     flags = (
         "--env four-rooms --runtime inline --eval-every 100k --no-report --out run --affordances"
     )
-    result = tapm(*flags.split(), affordances, cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
+    monkeypatch.chdir(tmp_path)
+    assert main([*flags.split(), affordances]) == 0
     last = metrics(tmp_path / "run").iloc[-1]
     assert last.success_rate > 0.99
     assert last.value_loss < loss  # the untrained policy loses 0.76

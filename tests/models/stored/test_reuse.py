@@ -5,13 +5,13 @@ import shutil
 import gymnasium
 import numpy as np
 import pytest
-from helpers import ROOT, metrics, summary
+from helpers import ROOT, metrics, run_without_report, summary
 from small_simulators import FILE, corridor
 
 from tapm.agents import plan
 from tapm.envs import Intent, UsageError, from_gymnasium, make_domain
 from tapm.models import load_model
-from tapm.programs import Config, resume, run
+from tapm.programs import Config, resume
 
 WORKSHOP = f"{ROOT}/examples/workshop.py:workshop"
 STORED = ROOT / "tests" / "fixtures" / "format-1"
@@ -19,7 +19,7 @@ STORED = ROOT / "tests" / "fixtures" / "format-1"
 
 def learn(out, env, steps, **settings):
     settings = {"runtime": "inline", "eval_every": steps} | settings
-    return run(Config(env=env, steps=steps, out=out, **settings))
+    return run_without_report(Config(env=env, steps=steps, out=out, **settings))
 
 
 def steps_to(goal, env, policy, seed):
@@ -97,6 +97,7 @@ def test_a_far_goal_is_reached_nearly_as_fast_as_can_be(tmp_path):
     assert np.median(steps) <= 20, sorted(steps)
 
 
+@pytest.mark.slow
 def test_networks_forecast_and_plan_too(tmp_path):
     out = learn(tmp_path / "run", f"{FILE}:corridor", 1500, model="factored", eval_episodes=1)
     (after, chance), *_ = load_model(out).predict({"at": 1}, "go").outcomes

@@ -8,6 +8,7 @@ from helpers import alive, metrics, pids, rows, summary, tapm, wait_for
 from small_simulators import FILE
 
 from tapm.analysis.status import status_of
+from tapm.programs.cli import main
 
 CORRIDOR = ["--env", f"{FILE}:corridor", "--no-report", "--block-size=100"]
 
@@ -15,6 +16,7 @@ CORRIDOR = ["--env", f"{FILE}:corridor", "--no-report", "--block-size=100"]
 def test_a_simulator_that_crashes_or_hangs_is_restarted_and_a_slow_one_is_not(start, tmp_path):
     faults = ["slow", "segfault", "exit", "hang", "judge-segfault", "judge-hang"]
     arguments = ["--env-args", f"fault={' '.join(faults)}", f"folder={tmp_path}"]
+    arguments += ["pause=0.001"]  # or it would fill both cores while we wait
     out, settings = tmp_path / "run", "--steps=50M --eval-every=1k --heartbeat-seconds=4"
     launcher = start(*CORRIDOR, *arguments, *settings.split(), "--out", out)
     wait_for(
@@ -45,9 +47,10 @@ def test_a_simulator_that_crashes_or_hangs_is_restarted_and_a_slow_one_is_not(st
 
 
 def test_an_inline_run_repeats_bit_for_bit_across_a_kill(start, tmp_path):
-    words = [*CORRIDOR, "--runtime=inline", "--steps=30k", "--checkpoint-seconds=0.05"]
+    words = [*CORRIDOR, "--runtime=inline", "--checkpoint-seconds=0.05"]
+    words += ["--steps=8k", "--eval-every=400", "--eval-episodes=10"]
     arguments = ["--env-args", f"folder={tmp_path}"]
-    assert tapm(*words, *arguments, "--out", tmp_path / "whole").returncode == 0
+    assert main([*words, *arguments, "--out", str(tmp_path / "whole")]) == 0
     assert not list(tmp_path.glob("open-*"))
     killed = tmp_path / "killed"
     launcher = start(*words, "--out", killed)

@@ -158,6 +158,7 @@ def test_a_missing_extra_gets_its_remedy(monkeypatch):
         make_domain("minigrid:MiniGrid-Unlock-v0")
 
 
+@pytest.mark.slow
 def test_a_key_and_a_door_are_learned_from_nothing(tmp_path):
     settings = {"steps": 8000, "eval_every": 8000, "eval_episodes": 20, "runtime": "inline"}
     out = run(Config(env="minigrid:MiniGrid-DoorKey-5x5-v0", out=tmp_path / "run", **settings))

@@ -20,10 +20,10 @@ from ..envs import Simulator, UsageError
 from ..envs.simulators.abstraction import Finding
 from ..envs.simulators.discovered import simulator_of
 from ..envs.simulators.faults import SimulatorFault
-from ..envs.simulators.observation_spec import ObservationSpec
 from ..envs.simulators.recording import RecordingWorld
+from ..envs.simulators.rules import rule_spec, with_features
 from ..envs.simulators.sharing import same
-from ..envs.simulators.trajectory import Trajectory
+from ..envs.simulators.trajectory import StepTask, Trajectory
 from ..envs.simulators.world import World
 from ..store import checkpoints
 from ..store.arrays import Arrays, unnest
@@ -62,7 +62,7 @@ def survey(run: RunDir) -> None:
     """Writes the survey of a run that has discovered intents. Nothing learns from its steps."""
     policy, domain = run.policy(), stored_domain(run)
     assert isinstance(domain, Simulator)
-    intents, spec = intents_among(findings_of(run)), domain.step_task.observations
+    intents, task = intents_among(findings_of(run)), domain.step_task
     episodes: list[_Episode] = []
     shortest: dict[int, _Episode] = {}  # for each intent, a way that ends in its completion
     steps: dict[int, Trajectory] = {}  # and the two rows of that last step
@@ -75,9 +75,12 @@ def survey(run: RunDir) -> None:
                     shortest[intent], steps[intent] = episode.until(step), _step(rows, step)
         episodes += _shortcuts(world, intents, shortest, np.array([x.first for x in episodes]))
     if len(steps) < len(intents):
-        steps = _in_checkpoint(run, intents, spec) | steps
+        steps = _in_checkpoint(run, intents, task) | steps
     names = [x.name for x in intents]
-    examples = {names[n]: example_of(x, intents[n].rule.component, spec) for n, x in steps.items()}
+    examples = {
+        names[n]: example_of(with_features(x, task), intents[n].rule.component, rule_spec(task))
+        for n, x in steps.items()
+    }
     first, lengths = zip(*((x.first, len(x.actions)) for x in episodes), strict=True)
     made = Survey(int(policy["env_steps"]), names, np.array(first), np.array(lengths), examples)
     run.write_survey(made.arrays())  # first, as drawing may crash the process
@@ -139,33 +142,26 @@ def _shortcuts(
 def _taken(world: RecordingWorld, intents: list[Finding]) -> tuple[_Episode, Trajectory]:
     """The episode that has just been played."""
     rows = world.take_trajectory(frames=0)
-    completed = _completed(intents, rows, world.simulator.step_task.observations)
+    completed = _completed(intents, rows, world.simulator.step_task)
     return _Episode(world.seed, np.array(world.actions), completed[:-1]), rows
 
 
-def _completed(intents: list[Finding], rows: Trajectory, spec: ObservationSpec) -> np.ndarray:
+def _completed(intents: list[Finding], rows: Trajectory, task: StepTask) -> np.ndarray:
     """[rows, intents]"""
-    columns = []
-    for rule in (x.rule for x in intents):
-        values = rule.component.read(spec, rows.observation) if rule.component else rows.reward
-        holds = rule.holds(values, rows.action[:, 0], np.roll(values, -1), rows.reward)
-        columns.append(holds & rows.acted)
-    return np.stack(columns, axis=1)
+    return np.stack([x.rule.completed(rows, task) for x in intents], axis=1)
 
 
 def _step(rows: Trajectory, row: int) -> Trajectory:
     return rows.rows(np.array([row, row + 1]))
 
 
-def _in_checkpoint(
-    run: RunDir, intents: list[Finding], spec: ObservationSpec
-) -> dict[int, Trajectory]:
+def _in_checkpoint(run: RunDir, intents: list[Finding], task: StepTask) -> dict[int, Trajectory]:
     """The learner has kept steps for rare and retired intents, but not how to get there again."""
     checkpoint, _ = checkpoints.find(run)
     if not (checkpoint and (kept := unnest(f"learner/{OPTIONS}/buffer", checkpoint.arrays))):
         return {}
     rows = Trajectory.of(kept)
-    completed = _completed(intents, rows, spec)
+    completed = _completed(intents, rows, task)
     return {n: _step(rows, x.argmax()) for n, x in enumerate(completed.T) if x.any()}
 
 

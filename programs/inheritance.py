@@ -4,7 +4,8 @@ import numpy as np
 
 from ..agents.messages import OPTIONS
 from ..envs import Domain, UsageError
-from ..envs.simulators.abstraction import KEY
+from ..envs.simulators.abstraction import KEY, Abstraction
+from ..envs.simulators.custom import CONSTANT
 from ..models.interface import Arrays
 from ..models.registry import Q_LEARNING
 from ..store.checkpoints import learned_by
@@ -26,15 +27,15 @@ def inheritance(settings: Settings) -> Arrays:
     domain, own = domain_of(settings.source), settings.config
     states = domain.num_states if isinstance(domain, Domain) else list(domain.sizes)
     is_table = kind_of(policy) == CHOICES
-    their_states = len(policy["choice"]) if is_table else policy["feature_names"].tolist()
+    their_states = len(policy["choice"]) if is_table else _given(policy, "feature") or [CONSTANT]
     theirs = make_config({name: stored[name] for name in _SHAPES if name in stored})
     learner = builder.make_learner(settings)
     fresh = {name: x for name, x in learner.save().items() if not name.startswith(OPTIONS)}
     is_given = KEY not in fresh  # or else the names are taken over too
     differences = {
         "--discover, or in what their domains give": is_given == (KEY in learned),
-        "options": is_given and policy["option_names"].tolist() != domain.option_names,
-        "states or features": is_given and their_states != states,
+        "options": _given(policy, "option") != domain.option_names,
+        "states or features": their_states != states,
         "model or classifier": not all(_alike(stored[x], getattr(own, x)) for x in _CLASSES),
         "discount": float(policy.get("discount", domain.discount)) != domain.discount,
         "bins": bool(stored.get("bins") and own.bins) and stored["bins"] != own.bins,
@@ -52,6 +53,13 @@ def inheritance(settings: Settings) -> Arrays:
                 "or sizes of features."
             )
     return learned
+
+
+def _given(policy: Arrays, kind: str) -> list[str]:
+    """The names of its features or options, but for those that its run has discovered."""
+    abstraction = Abstraction.of(policy) or Abstraction(0)
+    found = {x.name for x in abstraction.findings}
+    return [name for name in policy[f"{kind}_names"].tolist() if name not in found]
 
 
 def _alike(one: str, other: str) -> bool:

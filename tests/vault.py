@@ -4,7 +4,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from tapm.envs import from_simulator
+from tapm.envs import Skill, from_simulator
 
 LEFT, RIGHT, TAKE, DROP, OPEN, FLICK = range(6)
 FLOOR, KEY, GATE, ARCH, WALL = range(5)
@@ -129,6 +129,35 @@ class Ring(gymnasium.Env):
 
 def vault(**arguments):
     return from_simulator(lambda: Vault(**arguments), max_steps=100, name="vault")
+
+
+def described(given="features"):
+    """The vault with some of it written by hand: `features`, or also `intents`, or `skills`."""
+
+    def snatch(observation, info):
+        for action in (LEFT,) * 4 + (TAKE, RIGHT) * 5:
+            observation, _ = yield action
+            if observation[HAND]:
+                return
+
+    def stroll(observation, info):
+        for action in (RIGHT, OPEN, RIGHT, FLICK):  # noqa: UP028  it is sent observations
+            yield action
+
+    def holds(state):
+        assert list(state) == ["key", "cell"], "the user's function got features that were found"
+        return state["key"] == 1
+
+    more = {"intents": {"hold": holds}}
+    if given == "skills":
+        more["options"] = {"snatch": Skill(snatch), "stroll": Skill(stroll)}
+    return from_simulator(
+        Vault,
+        features=lambda seen, info: {"key": seen[HAND], "cell": seen[PLACE] % 2},
+        sizes={"key": 2, "cell": 2},
+        max_steps=100,
+        **({} if given == "features" else more),
+    )
 
 
 def orchard():

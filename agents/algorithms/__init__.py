@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
-from ...envs import Simulator
 from ...envs.registry import AnyDomain
-from ...envs.simulators.discovered import can_discover
 from ..settings import AgentSettings
 from .counts import Counts
 from .discovery import WithDiscovery
 from .factored import Factored
 from .interface import Algorithm, Choice
 from .options import WithLearnedOptions
+from .simulator import OnSimulator
 from .table import Table
 
 ALGORITHMS: tuple[type[Algorithm], ...] = (Table, Factored, Counts)  # the first that suits is taken
@@ -26,9 +25,8 @@ def make_algorithm(
     """`rebuild` gives the same domain in another process."""
     choice = Choice(settings.learning.model, settings.planning.planner)
     algorithm = algorithm_class(choice, domain)(settings, domain, rebuild)
-    if not (isinstance(domain, Simulator) and domain.learned):
+    if not isinstance(algorithm, OnSimulator):
         return algorithm
-    discovering = settings.discovering
-    is_readable = can_discover(domain, floats=discovering.jump_ratio > 0)
-    discovers = discovering.discover and algorithm.CAN_DISCOVER and is_readable
-    return (WithDiscovery if discovers else WithLearnedOptions)(algorithm)
+    if algorithm.CAN_DISCOVER and algorithm.is_asked_to_discover:
+        return WithDiscovery(algorithm)
+    return WithLearnedOptions(algorithm) if algorithm.domain.learned else algorithm

@@ -1,19 +1,23 @@
 """Learned options for features and intents that the run discovers, with counts above them."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from ...envs import Simulator
 from ...envs.simulators.abstraction import KEY, Abstraction
+from ...envs.simulators.custom import check_bounded
 from ...envs.simulators.discovered import Discovered, simulator_of, under
 from ...envs.simulators.hindsight import Hindsight
+from ...envs.simulators.labels import COMPLETED, step_labels
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.recording import RecordingWorld
+from ...envs.simulators.simulator import KEPT
+from ...envs.simulators.trajectory import Trajectory
 from ...models.discovery.revision import revise
-from ...models.discovery.tries import Tries
+from ...models.discovery.tries import Given, Tries
 from ...models.interface import Arrays
 from ...models.stored.interface import LearnedModel
 from ...store.logs import Row
@@ -28,6 +32,10 @@ from .options import WithLearnedOptions
 
 class WithDiscovery(WithLearnedOptions):
     """Under any one version it is `Counts` with learned options, in a `Discovered` simulator."""
+
+    def check(self, env: str) -> None:
+        super().check(env)
+        check_bounded(self.domain.action_spec)
 
     def collector(self, pulse: Pulse) -> Collector:
         world = RecordingWorld(self.domain, partial(pulse.beat, 0))
@@ -44,8 +52,10 @@ class WithDiscovery(WithLearnedOptions):
         from ..cores.options import OptionsCore
 
         settings, discovering = self.settings, self.settings.discovering
-        task = under(Abstraction(discovering.intent_slots), self.domain).step_task
-        options = SlotLearner(task, settings.options, settings.training)
+        domain = self.domain
+        blank = Abstraction(discovering.intent_slots, first_slot=len(domain.intent_options))
+        task, label = under(blank, domain).step_task, lru_cache(KEPT)(partial(step_labels, domain))
+        options = SlotLearner(task, label, blank, settings.options, settings.training)
         if task.observations.has_goals:
             options.hindsight = Hindsight(self.domain)
 
@@ -53,10 +63,12 @@ class WithDiscovery(WithLearnedOptions):
             return self._counts(under(abstraction, self.domain)).core()
 
         def revised(old: Abstraction, step: int, tries: Tries) -> Abstraction:
-            steps = options.newest_steps(discovering.mined_megabytes * 2**20)
-            return revise(old, step, steps, tries, task, discovering)
+            steps, labels = options.newest_steps(discovering.mined_megabytes * 2**20)
+            return revise(old, step, steps, tries, task, discovering, self._given(steps, labels))
 
-        core = DiscoveryCore(of_version, revised, options, discovering)
+        is_learned = tuple(x in domain.learned for x in range(domain.num_options))
+        given = Given(len(task.feature_names), is_learned)
+        core = DiscoveryCore(of_version, revised, options, discovering, given)
         return OptionsCore(core, options, np.array(True), settings.options.forgetting)
 
     def solver(self) -> Solver:
@@ -71,6 +83,14 @@ class WithDiscovery(WithLearnedOptions):
         solve = WithLearnedOptions(self._counts(simulator_of(knowledge, self.domain))).solver()
         for name, solution, costs in solve(knowledge):
             yield name, solution | {KEY: knowledge[KEY]}, costs
+
+    def _given(self, steps: Trajectory, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """As `revise` takes it. Of several completions in a row, the first counts."""
+        domain = self.domain
+        given = dict.fromkeys([*domain.option_names, *domain.intents], np.zeros(steps.size, bool))
+        for option, completed in zip(domain.intent_options, labels.T == COMPLETED, strict=False):
+            given[domain.learned[option]] = completed & np.roll(steps.acted & ~completed, 1)
+        return given
 
     def _counts(self, simulator: Simulator) -> Counts:
         return Counts(self.settings, simulator, self.rebuild)

@@ -62,7 +62,7 @@ class Algorithm(ABC, Generic[World]):
     def trains_networks(self) -> bool: ...
 
     def warning(self) -> str | None:
-        """Why the run will be slow, if that can be told in advance."""
+        """Why the run will be slow or do less than was asked, if that can be told in advance."""
         return None
 
     def prepare(self) -> None:

@@ -42,6 +42,9 @@ class WithLearnedOptions(OnSimulator):
     def unread(self) -> Unread:
         return self._above.unread()
 
+    def warning(self) -> str | None:
+        return self._above.warning()
+
     def memory(self, actors: int) -> dict[str, float]:
         settings, size = self.settings, self.domain.step_task.observations.nbytes
         kept = min(settings.options.step_capacity, settings.schedule.steps)

@@ -5,8 +5,8 @@ from typing import Any
 
 from ...envs import Simulator
 from ...envs.inputs import UsageError, unknown
-from ...envs.simulators.discovered import can_discover
 from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.rules import readable_parts
 from ...envs.simulators.world import World
 from ...models.affordances.interface import Affords
 from ...models.options.settings import usual_settings
@@ -30,9 +30,11 @@ class OnSimulator(Algorithm[Simulator]):
 
     @classmethod
     def defaults(cls, given: Given, domain: Simulator) -> dict[str, Any]:
-        of_options = usual_settings(domain.step_task) if domain.learned else {}
+        learns = domain.learned or (given.discover and given.discover_more)
+        of_options = usual_settings(domain.step_task) if learns else {}
         usual = episode_defaults(given, domain.default_steps) | cls.own_defaults(given)
         usual |= {"threshold": 0.1, "bins": domain.bins or None}
+        usual["discover_more"] = domain.is_open and domain.has_features and cls.CAN_DISCOVER
         if domain.observations and domain.observations.has_goals:
             usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent
         return of_options | usual | dict(domain.defaults)
@@ -41,8 +43,22 @@ class OnSimulator(Algorithm[Simulator]):
     def own_defaults(given: Given) -> dict[str, Any]:
         return {}
 
+    @property
+    def is_asked_to_discover(self) -> bool:
+        """Whether the settings say so, and there is something that rules can read."""
+        settings, domain = self.settings.discovering, self.domain
+        is_wanted = settings.discover_more or (domain.is_open and not domain.has_features)
+        floats = settings.jump_ratio > 0
+        return settings.discover and is_wanted and bool(readable_parts(domain.step_task, floats))
+
     def check(self, env: str) -> None:
         settings, learning = self.settings, self.settings.learning
+        is_refused = self.is_asked_to_discover and not self.CAN_DISCOVER
+        if is_refused and settings.discovering.discover_more:
+            raise UsageError(
+                f"The model {learning.model} needs features and options that stay the same, so it "
+                "cannot discover more. Leave out --model, or --discover-more."
+            )
         if not settings.acting.in_episodes:
             raise UsageError(
                 f"{env} has no table, so actors cannot start anywhere. Leave out --starts."
@@ -76,11 +92,23 @@ class OnSimulator(Algorithm[Simulator]):
             yield ("bins",), "unless the domain is a gym:ID with no table"
         if not self.domain.make_uncapped:
             yield ("episode_cap",), "where a time limit is stated"
-        if not self.domain.learned:
+        discovers = self.CAN_DISCOVER and self.is_asked_to_discover
+        if not (self.domain.learned or discovers):
             yield tuple(vars(self.settings.options)), "without Learned options"
-        if not can_discover(self.domain):
-            reason = "where features or options are given, or the observation is a picture"
-            yield tuple(vars(self.settings.discovering)), reason
+        if not discovers:
+            follow_the_domain = {"discover_more", "jump_ratio"}
+            names = vars(self.settings.discovering).keys() - follow_the_domain
+            if self.domain.is_open:
+                names -= {"discover"}
+            yield tuple(sorted(names)), "where nothing is discovered"
+
+    def warning(self) -> str | None:
+        if self.CAN_DISCOVER or not (self.domain.is_open and self.settings.discovering.discover):
+            return None
+        return (
+            f"The model {self.settings.learning.model} cannot discover features and intents, so "
+            "only the reward's option is learned. Leave out --model, or add --no-discover."
+        )
 
     def statistics(self) -> Statistics:
         return Achievements(self.domain)

@@ -8,7 +8,7 @@ from ...envs.inputs import UsageError
 from ...envs.simulators.abstraction import Abstraction
 from ...envs.simulators.experience import Experience
 from ...models.discovery.settings import Discovering
-from ...models.discovery.tries import Tries
+from ...models.discovery.tries import Given, Tries
 from ...models.interface import Arrays, nest, unnest
 from ...models.options.slots import SlotLearner
 from ...store.arrays import Stateful
@@ -41,11 +41,12 @@ class DiscoveryCore:
         revise: Revise,
         options: SlotLearner,
         settings: Discovering,
+        given: Given,
     ) -> None:
         self._make, self._revise, self._options, self._settings = make, revise, options, settings
-        self._tries = Tries(settings.kept_tries)
+        self._tries = Tries(settings.kept_tries, given)
         self._timetable = Timetable(settings.discovery_start)
-        self._use(Abstraction(settings.intent_slots))
+        self._use(options.abstraction)
 
     @property
     def set_size(self) -> int:
@@ -66,8 +67,8 @@ class DiscoveryCore:
         return figures
 
     def forget(self, keep: np.ndarray) -> None:
-        """All options are learned, so `keep` is one number."""
-        self._core.forget(np.full(1 + len(self._abstraction.intents), keep))
+        """`keep` is one number, for all the options that are learned."""
+        self._fade(float(keep))
         self._tries.forget(float(keep))
 
     def guidance(self) -> Arrays:
@@ -108,8 +109,12 @@ class DiscoveryCore:
             self._use(abstraction)
             for rows, keep in self._tries.in_parts():
                 self._core.update(rows)
-                self._core.forget(np.full(1 + len(abstraction.intents), keep))
+                self._fade(keep)
             self._core.guidance()  # which fits the affordances, before any snapshot is taken
+
+    def _fade(self, keep: float) -> None:
+        is_learned = [*self._tries.given.is_learned, *[True] * len(self._abstraction.intents)]
+        self._core.forget(np.where(is_learned, keep, 1))
 
     def _use(self, abstraction: Abstraction) -> None:
         self._abstraction, self._core = abstraction, self._make(abstraction)

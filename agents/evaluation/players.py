@@ -28,7 +28,7 @@ class Episode(NamedTuple):
 
 def has_own_features(simulator: Simulator) -> bool:
     """Whether somebody wrote the features, and so could write better ones."""
-    is_made = simulator.is_open or simulator.feature_space is not None
+    is_made = not simulator.has_features or simulator.feature_space is not None
     return not is_made and max(simulator.sizes.values()) > 1
 
 

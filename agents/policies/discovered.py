@@ -1,6 +1,6 @@
 """The options of a run that discovers its features and intents."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ...envs.simulators.discovered import Discovered, Tracker
 from ...envs.simulators.experience import Features
 from ...envs.simulators.rules import REWARDED
+from ...envs.simulators.simulator import KEPT, PURSUIT
 from ...envs.simulators.skills import Steps
 from ...models.interface import Arrays
 from ...models.options.search import Search
@@ -24,13 +25,17 @@ class DiscoveredOptions(LearnedOptions):
     def __init__(self, simulator: Discovered, explores: bool) -> None:
         super().__init__(simulator, explores)
         self._intents = simulator.abstraction.intents
-        self._tracker = Tracker(simulator.abstraction, self._task.observations)
+        self._first, self._given = simulator.base.num_options, simulator.given  # theirs come first
+        self._given_completed = lru_cache(KEPT)(simulator.base.completed)
+        self._tracker = Tracker(simulator.abstraction, simulator.base)
         self._met = [False] * len(self._intents)  # since the latest option began
         self._search, self._search_share = None, 0.0
         if explores and self._intents and self._task.actions.is_discrete:
             self._search = Search(len(simulator.actions))
-        self[0] = self[0]._replace(begin=partial(self._begin, self._pursue_reward, True))
-        for option, intent in enumerate(self._intents, 1):
+        for option in (x for x, intent in simulator.learned.items() if intent == PURSUIT):
+            begin = partial(self._begin, self._pursue_reward, True)
+            self[option] = self[option]._replace(begin=begin)
+        for option, intent in enumerate(self._intents, self._first):
             pursue = partial(self._pursue_intent, intent.slot or 0, option)
             begin = partial(self._begin, pursue, intent.rule.kind == REWARDED)
             self[option] = self[option]._replace(begin=begin)
@@ -39,9 +44,11 @@ class DiscoveredOptions(LearnedOptions):
         super().use(plan)
         self._search_share = float(plan[f"{OPTIONS}/searches"]) if self._search else 0.0
 
-    def see(self, observation: Any, action: Any = None, reward: float | None = None) -> None:
-        super().see(observation, action, reward)
-        self._tracker.see(observation, action, reward)
+    def see(
+        self, observation: Any, info: dict, action: Any = None, reward: float | None = None
+    ) -> None:
+        super().see(observation, info, action, reward)
+        self._tracker.see(observation, info, action, reward)
         self._met = [a or b for a, b in zip(self._met, self._tracker.completed, strict=True)]
         if self._search:
             view = hash(b"".join(x.tobytes() for x in self._task.observations.arrays(observation)))
@@ -52,14 +59,19 @@ class DiscoveredOptions(LearnedOptions):
         return self._tracker.features
 
     def network_features(self, features: Features) -> Features:
-        """None, so that steps mean the same under every version."""
-        return (0,)
+        """Only the given ones, so that steps mean the same under every version."""
+        return self._given(features)
 
     def completed(self, before: Features, option: int, after: Features) -> list[bool]:
-        return [*(met and n == option for n, met in enumerate(self._met, 1)), option == 0]
+        own = [met and n == option for n, met in enumerate(self._met, self._first)]
+        if option >= self._first:
+            return own + [False] * (len(self.simulator.intents) - len(own))
+        return own + self._given_completed(self._given(before), option, self._given(after))
 
     def _has_ended(self, before: Features, option: int, after: Features) -> bool:
-        return self._met[option - 1] and self._intents[option - 1].rule.kind != REWARDED
+        if (intent := option - self._first) < 0:
+            return super()._has_ended(before, option, after)
+        return self._met[intent] and self._intents[intent].rule.kind != REWARDED
 
     def _begin(
         self, pursue: Any, may_search: bool, seen: Any, info: dict, rng: np.random.Generator

@@ -37,7 +37,9 @@ class LearnedOptions(OptionSet):
         self.frames = self._values.frames
         self.random_actions.longest_hold = self._values.settings.longest_hold
 
-    def see(self, observation: Any, action: Any = None, reward: float | None = None) -> None:
+    def see(
+        self, observation: Any, info: dict, action: Any = None, reward: float | None = None
+    ) -> None:
         if self.frames > 1:
             arrays = self._task.observations.arrays(observation)
             if action is None:

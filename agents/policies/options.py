@@ -10,9 +10,9 @@ from .learned import LearnedOptions
 
 def options_of(plan: Arrays, simulator: Simulator) -> OptionSet:
     """As they are played and judged, with no random actions. Their `simulator` is the plan's."""
-    if not simulator.learned:
+    if not (simulator := simulator_of(plan, simulator)).learned:
         return OptionSet(simulator)
-    options = learned_options(simulator_of(plan, simulator), explores=False)
+    options = learned_options(simulator, explores=False)
     options.use(plan)
     return options
 

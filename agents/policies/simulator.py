@@ -37,7 +37,7 @@ class SimulatorPolicy(Policy):
 
     def act(self, observation: Any, info: dict | None = None) -> Any:
         simulator, info = self._simulator, info or {}
-        self._options.see(observation, self._action)
+        self._options.see(observation, info, self._action)
         while (
             not self._execution
             or (action := self._execution.next_action(observation, info)) is None

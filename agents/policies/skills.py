@@ -26,7 +26,7 @@ def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
     """
     run = open_with(directory, objects)
     simulator = stored_domain(run)
-    if not (isinstance(simulator, Simulator) and simulator.learned):
+    if not (isinstance(simulator, Simulator) and simulator_of(run.policy(), simulator).learned):
         raise UsageError(f"The run {directory} has no learned options.")
     simulator = simulator_of(plan := run.policy(), simulator)
     learned = {simulator.option_names[option]: option for option in simulator.learned}
@@ -36,13 +36,13 @@ def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
 
     def script(observation: Any, info: dict, rng: np.random.Generator | None = None) -> Steps:
         memory = options_of(plan, simulator)  # its own, as several episodes may be under way
-        memory.see(observation)
+        memory.see(observation, info)
         steps = memory[option].begin(observation, info, rng or np.random.default_rng())
         try:
             action = next(steps)
             while True:
                 observation, info = yield action
-                memory.see(observation, action)
+                memory.see(observation, info, action)
                 action = steps.send((observation, info))
         except StopIteration:
             return

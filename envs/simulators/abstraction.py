@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Finding(NamedTuple):
     found: int  # the environment step
     retired: int | None = None
     slot: int | None = None  # an intent's head in the options' network
-    usual: int = 0  # a feature's most common value when it was found
+    usual: int = 0  # the most common value of the feature, or the intent's, when it was found
     useless: bool = False  # it was retired as it predicted nothing, not for what the steps show
 
 
@@ -36,11 +36,13 @@ class Abstraction:
             stays the same while intents come and go.
         version: Counts the changes.
         findings: In the order in which they were found, with those that have been retired.
+        first_slot: The heads before it are those of intents that were given.
     """
 
     slots: int
     version: int = 0
     findings: tuple[Finding, ...] = ()
+    first_slot: int = 0
 
     @cached_property
     def features(self) -> list[Finding]:
@@ -81,7 +83,8 @@ class Abstraction:
             else x
             for x in self.findings
         ]
-        free = sorted(set(range(self.slots)) - {x.slot for x in findings if x.retired is None})
+        slots = range(self.first_slot, self.first_slot + self.slots)
+        free = sorted(set(slots) - {x.slot for x in findings if x.retired is None})
         for rule, usual in added.items():
             if rule not in self.rules and (rule.is_feature or free):
                 slot = None if rule.is_feature else free.pop(0)
@@ -93,11 +96,11 @@ class Abstraction:
     def inherited(self) -> "Abstraction":
         """For a new run, which has what is in use from its first step."""
         kept = (x._replace(found=0) for x in self.findings if x.retired is None)
-        return Abstraction(self.slots, 0, tuple(kept))
+        return replace(self, version=0, findings=tuple(kept))
 
     def arrays(self) -> dict[str, np.ndarray]:
         findings = [x._asdict() | {"rule": x.rule._asdict()} for x in self.findings]
-        content = {"slots": self.slots, "version": self.version, "findings": findings}
+        content = {x.name: getattr(self, x.name) for x in fields(self)} | {"findings": findings}
         return {KEY: np.array(json.dumps(content))}
 
     @classmethod
@@ -107,7 +110,7 @@ class Abstraction:
             return None
         content = json.loads(str(arrays[KEY]))
         findings = (Finding(**x | {"rule": _rule(**x["rule"])}) for x in content["findings"])
-        return cls(content["slots"], content["version"], tuple(findings))
+        return cls(**content | {"findings": tuple(findings)})
 
 
 def _rule(

@@ -24,6 +24,7 @@ from .skills import Behaviour, Learned, Skill, primitive, scripted, untrained
 
 MAX_FEATURES, MAX_VALUES, MAX_OPTIONS = 1024, 1_000_000, 4096
 WIDEST_ACTION = 1e9  # a wider range stands for no bounds
+CONSTANT = "constant"  # the one feature of a domain that was given none
 FORMER_CAP = 100  # of release 1.0, where no time limit was stated
 
 
@@ -50,7 +51,7 @@ def from_simulator(
         env: A function that makes a new environment, or an id. If the function has an argument
             `render_mode`, `tapm play` passes it.
         features: From (observation, info) to a dictionary of small whole numbers. With no
-            features and no options, a run discovers features and intents for itself.
+            intents and no options, a run discovers intents, and more features, for itself.
         sizes: For each feature, the number of its values, or their names from 0 up.
         options: The options by name. Default: a `Learned` one for each intent or, with no
             intents, one that pursues the reward.
@@ -70,9 +71,10 @@ def from_simulator(
     sets = affordance_sets or {}
     if (features is None) != (sizes is None) or (features is None and (intents or success)):
         raise UsageError("Give both features and sizes. Intents and success are stated over them.")
-    is_open = features is None and options is None and not (primitives or sets)
+    is_open = options is None and not (intents or primitives or sets)
+    has_features = features is not None
     if features is None or sizes is None:
-        features, sizes = (lambda observation, info: {"constant": 0}), {"constant": 1}
+        features, sizes = (lambda observation, info: {CONSTANT: 0}), {CONSTANT: 1}
     check_names(sizes=sizes, options=options or {}, intents=intents or {}, affordance_sets=sets)
     options, intents = _completed(options, intents, primitives)
     for what, function in {"features": features, "success": success, "torso": torso}.items():
@@ -129,6 +131,8 @@ def from_simulator(
         uncapped_options=tuple(names.index(key) for key, x in options.items() if not x.max_steps),
         former_cap=FORMER_CAP,
         is_open=is_open,
+        has_features=has_features,
+        observation_space=space,
         notes=tuple(notes_on_pictures(observations)) if observations and is_open else (),
     )
 
@@ -165,7 +169,12 @@ def _check_learned(
             raise unknown(f"intent of the option {key!r}:", f"{intent!s:.60}", intents)
     if torso is not None and not learned:
         raise UsageError("A torso is for Learned options, and this domain has none.")
-    if learned and not np.all(actions.high - actions.low < WIDEST_ACTION):
+    if learned:
+        check_bounded(actions)
+
+
+def check_bounded(actions: ActionSpec) -> None:
+    if not np.all(actions.high - actions.low < WIDEST_ACTION):
         raise UsageError(
             f"Learned options choose among values between an action's bounds, and "
             f"{actions.space!r:.80} has none. Give it some, as with "

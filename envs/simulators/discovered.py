@@ -1,6 +1,6 @@
 """A simulator under one version of what a run has discovered."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -12,8 +12,8 @@ from ..intents import Intent
 from .abstraction import Abstraction
 from .experience import Features
 from .observation_spec import ObservationSpec
-from .rules import BECOMES, FALLS, MOST_VALUES, RISES, Rule, is_picture, readable_parts
-from .simulator import PURSUIT, Named, Simulator
+from .rules import BECOMES, FALLS, MOST_VALUES, RISES, Rule, is_picture, rule_spec
+from .simulator import Named, Simulator
 from .skills import Learned, untrained
 from .trajectory import StepTask
 from .trees import name_of
@@ -21,10 +21,12 @@ from .trees import name_of
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Discovered(Simulator):
-    """It has the reward's option first, and then one for each intent in use.
+    """The given features and options come first, and the given intents last. Each intent that was
+    found has an option.
 
-    Its features and intents are about an episode's steps, so a `Tracker` reads them. The functions
-    in `features` and `intents` know only one moment, and stand for their names.
+    What was found is about an episode's steps, so a `Tracker` reads it. The functions in `features`
+    and `intents` know only one moment, and stand for their names. Those that the user wrote get
+    only the user's features.
     """
 
     base: Simulator  # as it was given
@@ -34,26 +36,36 @@ class Discovered(Simulator):
     def step_task(self) -> StepTask:
         return _with_slots(self.base.step_task, self.abstraction.slots)
 
+    def given(self, features: Features) -> Features:
+        """The state in the terms of `base`."""
+        return features[: len(self.base.sizes)] if self.has_features else (0,)
+
+    def achieved(self, before: Features, options: Iterable[int], after: Features) -> list[bool]:
+        return self.base.achieved(self.given(before), options, self.given(after))
+
+    def succeeded(self, last: Features) -> bool | None:
+        return self.base.succeeded(self.given(last))
+
+    def affords(self, name: str, features: np.ndarray) -> np.ndarray:
+        """A fixed set knows nothing of the options that were found, so it holds them all."""
+        given = self.base.affords(name, features[:, : len(self.base.sizes)] * self.has_features)
+        return np.pad(given, [(0, 0), (0, len(self.abstraction.intents))], constant_values=True)
+
     def goal(self, name: str) -> Callable[[Named], bool]:
         """The states that an intent leads to. A count's are above, or below, its usual value."""
-        abstraction = self.abstraction
-        rules = {x.name: x.rule for x in abstraction.intents}
-        if name not in rules:
-            raise unknown("intent", name, rules or ["(none were found)"])
-        if (rule := rules[name]).feature is None:
+        intents = {x.name: x for x in self.abstraction.intents}
+        if name not in intents:
+            raise unknown("intent", name, intents or ["(none were found)"])
+        if (feature := (rule := intents[name].rule).feature) is None:
             raise UsageError(f"{name!r} is no state. For the reward, use load_policy.")
-        feature = next(x for x in abstraction.features if x.rule == rule.feature)
+        key, events = feature.name(rule_spec(self.step_task)), list(feature.events.values())
         if rule.kind in (RISES, FALLS):
-            usual = feature.usual % MOST_VALUES
-            return lambda state: rule.holds(usual, None, state[feature.name], None)
-        events = list(feature.rule.events.values())
-        wanted = 1 + events.index(rule) if events else rule.after % MOST_VALUES
-        return lambda state: state[feature.name] == wanted
-
-
-def can_discover(simulator: Simulator, floats: bool = True) -> bool:
-    """Whether all was left to be found, and the observation has something that rules can read."""
-    return simulator.is_open and bool(readable_parts(simulator.step_task.observations, floats))
+            found = next((x for x in self.abstraction.features if x.rule == feature), None)
+            usual = found.usual % MOST_VALUES if found else intents[name].usual
+            return lambda state: rule.holds(usual, None, state[key], None)
+        value = rule.after if key in self.base.sizes else rule.after % MOST_VALUES
+        wanted = 1 + events.index(rule) if events else value
+        return lambda state: state[key] == wanted
 
 
 def notes_on_pictures(spec: ObservationSpec) -> list[str]:
@@ -74,11 +86,12 @@ def simulator_of(plan: Mapping[str, np.ndarray], simulator: Simulator) -> Simula
 @lru_cache(maxsize=8)
 def under(abstraction: Abstraction, simulator: Simulator) -> Discovered:
     base = simulator.base if isinstance(simulator, Discovered) else simulator
-    spec, names = base.step_task.observations, [x.name for x in abstraction.intents]
-    sizes = {x.name: _size(x.rule, spec) for x in abstraction.features} or base.sizes
+    spec, names = rule_spec(base.step_task), [x.name for x in abstraction.intents]
+    sizes = dict(base.sizes) if base.has_features or not abstraction.features else {}
+    sizes |= {x.name: _size(x.rule, spec) for x in abstraction.features}
 
     def at_the_start(observation: Any, info: dict) -> dict[str, int]:
-        (tracker := Tracker(abstraction, spec)).see(observation, None, None)
+        (tracker := Tracker(abstraction, base)).see(observation, info, None, None)
         return dict(zip(sizes, tracker.features, strict=True))
 
     categories = {x.rule.feature for x in abstraction.intents if x.rule.kind == BECOMES}
@@ -90,10 +103,10 @@ def under(abstraction: Abstraction, simulator: Simulator) -> Discovered:
     own = {
         "features": at_the_start,
         "sizes": sizes,
-        "value_names": value_names,
+        "value_names": {**base.value_names, **value_names},
         "options": (*base.options, *(untrained(x, Learned(x), base.action_spec) for x in names)),
         "intents": {**dict.fromkeys(names, Intent(lambda *_: False)), **base.intents},
-        "learned": dict(enumerate([PURSUIT, *names])),
+        "learned": {**base.learned, **dict(enumerate(names, base.num_options))},
     }
     given = {field.name: getattr(base, field.name) for field in fields(Simulator)}
     return Discovered(**given | own, base=base, abstraction=abstraction)
@@ -103,23 +116,28 @@ class Tracker:
     """Follows an episode step by step.
 
     Attributes:
-        features: Their values now.
+        features: Their values now, the given ones first.
         completed: For each intent in use, whether the latest step has completed it.
     """
 
     features: Features
     completed: list[bool]
 
-    def __init__(self, abstraction: Abstraction, spec: ObservationSpec) -> None:
-        self._spec, self._features = spec, [x.rule for x in abstraction.features]
+    def __init__(self, abstraction: Abstraction, base: Simulator) -> None:
+        self._base, self._spec = base, rule_spec(base.step_task)
+        self._features = [x.rule for x in abstraction.features]
         self._intents = [x.rule for x in abstraction.intents]
         self._values = {x.component: 0 for x in abstraction.rules if x.component}
         self._events = {x: list(x.events.values()) for x in self._features if x.events}
         self._remembered = dict.fromkeys(self._events, 0)
 
-    def see(self, observation: Any, action: Any, reward: float | None) -> None:
+    def see(self, observation: Any, info: dict, action: Any, reward: float | None) -> None:
         """As for `OptionSet.see`."""
-        arrays = [x[None] for x in self._spec.arrays(observation)] if self._values else []
+        base, arrays = self._base, []
+        given = base.read(observation, info) if base.has_features else ()
+        if self._values:
+            seen = base.step_task.observations.arrays(observation)
+            arrays = [np.asarray(x)[None] for x in (*seen, *given)]
         before, after = self._values, {x: x.read(self._spec, arrays).item() for x in self._values}
         paid = np.float32(-np.inf if reward is None else reward)  # rounded as the learner gets it
 
@@ -134,7 +152,7 @@ class Tracker:
                 if holds(event):
                     self._remembered[feature] = value
         self._values, self.completed = after, list(map(holds, self._intents))
-        self.features = tuple(map(self._value, self._features)) or (0,)
+        self.features = (*given, *map(self._value, self._features)) or (0,)
 
     def _value(self, feature: Rule) -> int:
         if feature in self._remembered or feature.component is None:
@@ -153,4 +171,4 @@ def _size(feature: Rule, spec: ObservationSpec) -> int:
 @lru_cache(maxsize=8)
 def _with_slots(task: StepTask, slots: int) -> StepTask:
     """The same object for every version, as compiled networks are remembered by it."""
-    return replace(task, num_intents=slots)
+    return replace(task, num_intents=task.num_intents + slots)

@@ -17,11 +17,14 @@ class OptionSet(list[Behaviour]):
         super().__init__(simulator.options)
         self.simulator, self._completed = simulator, lru_cache(KEPT)(simulator.completed)
 
-    def see(self, observation: Any, action: Any = None, reward: float | None = None) -> None:
+    def see(
+        self, observation: Any, info: dict, action: Any = None, reward: float | None = None
+    ) -> None:
         """Is shown each observation of an episode, whichever option is acting.
 
         Args:
             observation: The newest.
+            info: What came with it.
             action: The one that led to it, or None at the start of an episode.
             reward: For that action, if it is known. A stored policy is never told.
         """

@@ -1,11 +1,14 @@
 """Features and intents as data: rules over the numbers of an observation."""
 
 from collections.abc import Sequence
+from copy import copy
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .observation_spec import ObservationSpec, Part
+from .observation_spec import ObservationSpec, Part, part_of
+from .trajectory import StepTask, Trajectory
 from .trees import name_of
 
 VALUE, HAPPENED, JUMPED = "value", "happened", "jumped"  # the kinds of feature
@@ -18,9 +21,13 @@ MOST_CELLS = 32 * 32  # of a grid. One with more is a picture.
 class Component(NamedTuple):
     """One number of an observation, or how many cells of a grid's channel hold a value."""
 
-    part: int  # of the `ObservationSpec`
+    part: int  # of the `rule_spec`. Given features are counted back from its end.
     place: int  # in the flattened part; for a count, the channel
     counted: int | None = None  # the value, for a count
+
+    @property
+    def is_given(self) -> bool:
+        return self.part < 0
 
     def read(self, spec: ObservationSpec, arrays: Sequence[np.ndarray]) -> np.ndarray:
         """[N], from the arrays [N, ...] of N observations."""
@@ -104,6 +111,14 @@ class Rule(NamedTuple):
             return shift > self.before
         return (action == self.action) & (before == self.before) & (after == self.after)
 
+    def completed(self, steps: Trajectory, task: StepTask) -> np.ndarray:
+        """[N]: the steps that complete this intent."""
+        values = np.zeros(steps.size)
+        if self.component:
+            values = self.component.read(rule_spec(task), with_features(steps, task).observation)
+        holds = self.holds(values, steps.action[:, 0], np.roll(values, -1), steps.reward)
+        return holds & steps.acted
+
     def name(self, spec: ObservationSpec) -> str:
         if self.component is None:
             return "is rewarded"
@@ -119,14 +134,31 @@ class Rule(NamedTuple):
         }.get(self.kind, f"{subject} {self.kind}")
 
 
+@lru_cache(maxsize=8)
+def rule_spec(task: StepTask) -> ObservationSpec:
+    """What rules are about: the parts of the observation, and then one for each given feature."""
+    from gymnasium.spaces import Discrete
+
+    spec, sizes = copy(task.observations), zip(task.feature_names, task.feature_sizes, strict=False)
+    spec.parts = [*spec.parts, *(part_of(Discrete(size), (name,)) for name, size in sizes)]
+    return spec
+
+
+def with_features(steps: Trajectory, task: StepTask) -> Trajectory:
+    """With an array in `observation` for each part of the `rule_spec`."""
+    given = steps.features.T[: len(task.feature_names)]
+    return steps._replace(observation=(*steps.observation, *given))
+
+
 def is_picture(part: Part) -> bool:
     return part.is_grid and num_cells(part) > MOST_CELLS
 
 
-def readable_parts(spec: ObservationSpec, floats: bool) -> list[int]:
+def readable_parts(task: StepTask, floats: bool) -> list[int]:
     """Those that rules can be about: whole numbers, bits and perhaps `floats`, but no pictures."""
-    parts = enumerate(spec.parts)
-    return [n for n, x in parts if (floats or x.dtype.kind != "f") and not is_picture(x)]
+    parts = enumerate(task.observations.parts)
+    seen = [n for n, x in parts if (floats or x.dtype.kind != "f") and not is_picture(x)]
+    return [*seen, *range(-len(task.feature_names), 0)]
 
 
 def num_cells(grid: Part) -> int:

@@ -63,7 +63,9 @@ class Simulator:
     make_uncapped: Callable[..., Any] | None = None  # only if nobody stated a time limit
     uncapped_options: tuple[int, ...] = ()  # those that have no cap but the episode's
     former_cap: int = 0  # the cap that release 1.0 put on it then, which its runs keep
-    is_open: bool = False  # no features, intents or options were given, so a run may find them
+    is_open: bool = False  # no intents or options were given
+    has_features: bool = True  # or else a constant stands in for them
+    observation_space: Any = None  # the environment's
 
     @property
     def num_options(self) -> int:
@@ -93,11 +95,12 @@ class Simulator:
 
     @cached_property
     def step_task(self) -> StepTask:
-        assert self.observations is not None
+        observations = self.observations or ObservationSpec(self.observation_space)
         heads = len(self.intent_options), PURSUIT in self.learned.values()
-        spaces = self.observations, self.action_spec, self.task.sizes
+        spaces = observations, self.action_spec, self.task.sizes
         longest = max((self.options[x].max_steps for x in self.intent_options), default=0)
-        return StepTask(*spaces, *heads, self.discount, self.torso, longest)
+        names = tuple(self.sizes) if self.has_features else ()
+        return StepTask(*spaces, *heads, self.discount, self.torso, longest, names)
 
     def read(self, observation: Any, info: dict) -> Features:
         """The features, in the order of `sizes`."""

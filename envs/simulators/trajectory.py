@@ -25,6 +25,7 @@ class StepTask:
     discount: float  # of rewards
     torso: Callable[[Any], Any] | None = None  # the user's own
     longest_option: int = 0  # the largest cap of those that pursue an intent
+    feature_names: tuple[str, ...] = ()  # none, if no features were given
 
     @cached_property
     def features(self) -> Part:

@@ -69,7 +69,7 @@ class World:
         if self.simulator.feature_space is not None:
             check_shape(self.simulator.feature_space, self.observation)
         self.seed, self.actions, self.terminal, self.truncated = seed, [], False, False
-        self.options.see(self.observation)
+        self.options.see(self.observation, self.info)
         self.look()
 
     def replay(self, seed: int, actions: np.ndarray) -> None:
@@ -106,7 +106,7 @@ class World:
             )
         self.terminal, self.truncated = bool(terminal), bool(truncated and not terminal)
         self.actions.append(row)
-        self.options.see(self.observation, row, reward)
+        self.options.see(self.observation, self.info, row, reward)
         return reward
 
     def execute(self, option: int, rng: np.random.Generator) -> Executed:

@@ -6,7 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs.simulators.observation_spec import FEW_VALUES, Part
-from ...envs.simulators.rules import JUMPED, JUMPS, VALUE, Component, Rule, cells, readable_parts
+from ...envs.simulators.rules import (
+    JUMPED,
+    JUMPS,
+    VALUE,
+    Component,
+    Rule,
+    cells,
+    readable_parts,
+    rule_spec,
+    with_features,
+)
 from ...envs.simulators.trajectory import StepTask, Trajectory
 
 
@@ -24,6 +34,7 @@ class Changes(NamedTuple):
     quantities: list[Component]
     shifts: np.ndarray  # [Q, T]: by how much each changed
     action: np.ndarray  # all alike, unless actions are `Discrete`
+    offered: np.ndarray  # the share of all transitions in which the mask allowed that action
     rewarded: np.ndarray
     terminal: np.ndarray
     times: np.ndarray  # how often each was seen
@@ -31,8 +42,8 @@ class Changes(NamedTuple):
 
     @classmethod
     def of(cls, steps: Trajectory, task: StepTask, usual_reward: float, floats: bool) -> "Changes":
-        spec, (rows,) = task.observations, steps.acted.nonzero()
-        parts = readable_parts(spec, floats)
+        steps, spec = with_features(steps, task), rule_spec(task)
+        parts, (rows,) = readable_parts(task, floats), steps.acted.nonzero()
         first, ids = _distinct([steps.observation[n] for n in parts])
         action = steps.action[rows, 0] * task.actions.is_discrete
         figures = ids[rows], ids[rows + 1], action, steps.reward[rows] > usual_reward
@@ -51,12 +62,15 @@ class Changes(NamedTuple):
         before, after = (values.reshape(-1, len(first)).take(x, axis=1) for x in (start, end))
         levels = np.array([*others.values()], float).reshape(-1, len(first))
         quantities = list(others), levels.take(end, axis=1) - levels.take(start, axis=1)
+        offered = np.ones(len(kept))
+        if task.actions.is_discrete:
+            offered = steps.mask[rows[kept]].mean(axis=0)[action - task.actions.numbered.start]
         flags = rewarded > 0, terminal > 0
         order = np.full(steps.size, -1)
         order[rows] = which
         counts = np.bincount(which), order
         numbers = list(whole), before, after, before != after
-        return cls(*numbers, *quantities, action, *flags, *counts)
+        return cls(*numbers, *quantities, action, offered, *flags, *counts)
 
     def meeting(self, rule: Rule) -> np.ndarray:
         """[T]: where an intent is completed, or a feature changes."""
@@ -71,6 +85,10 @@ class Changes(NamedTuple):
         if rule == Rule(VALUE, rule.component):
             return self.changed[c]
         return rule.holds(self.before[c], self.action, self.after[c], 0)
+
+    def among(self, rows: np.ndarray) -> np.ndarray:
+        """[T]: the transitions of these [N] rows of the steps."""
+        return np.isin(np.arange(len(self.times)), self.order[rows])
 
     def in_order(self, column: np.ndarray) -> np.ndarray:
         """From [T] to each row of the steps. It is 0 where they break off."""

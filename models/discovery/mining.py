@@ -75,16 +75,25 @@ class Miner:
                 found[rule] = 0
         return {rule: usual for rule, usual in found.items() if self.has_seen(rule)}
 
-    def intents(self, features: Collection[Rule], rewarded: Rule) -> list[Rule]:
-        """Those that go with these features, and `rewarded`. Of near twins, one is kept."""
+    def intents(
+        self, features: Collection[Rule], rewarded: Rule, given: Collection[np.ndarray]
+    ) -> list[Rule]:
+        """Those that go with these features, and `rewarded`. Of near twins, one is kept.
+
+        Args:
+            features: Those that will be in use.
+            rewarded: The intent to be rewarded.
+            given: For each intent that the user has given, the steps [N] that complete it.
+        """
         proposed = [x for feature in features for x in self._intents_of(feature)]
-        kept: dict[Rule, np.ndarray] = {}
+        kept, taken = [], list(map(self._changes.among, given))
         for rule in [rewarded, *sorted(proposed, key=lambda x: x not in self._in_use)]:
             steps = self._changes.meeting(rule)
-            twins = (self._within(steps, x) and self._within(x, steps) for x in kept.values())
+            twins = (self._within(steps, x) and self._within(x, steps) for x in taken)
             if self.has_seen(rule) and not any(twins):
-                kept[rule] = steps
-        return list(kept)
+                kept.append(rule)
+                taken.append(steps)
+        return kept
 
     def has_seen(self, rule: Rule) -> bool:
         """Whether the steps hold enough of its events to judge it by. One reward is enough."""
@@ -117,12 +126,14 @@ class Miner:
         """Those that change little, and those that seldom do anything, and then always the same.
 
         Little is judged both in all and by the try: a policy that neglects a move lowers the
-        first, and one that aims a special action raises the second.
+        first, and one that aims a special action raises the second. Where the mask forbids an
+        action, that counts as a try that changes nothing.
         """
         changes, share = self._changes, self._settings.move_share
         is_number = np.array([x.counted is None for x in changes.components], bool)
         changed = np.vstack([changes.changed[is_number], changes.shifts != 0])
-        actions, which, tries = np.unique(changes.action, return_inverse=True, return_counts=True)
+        actions, which = np.unique(changes.action, return_inverse=True)
+        tries = np.bincount(which, 1 / np.maximum(changes.offered, 1 / len(which)))
         counts = np.array([changed[:, changes.action == x].sum(axis=1) for x in actions])
         total, effects = counts.sum(axis=1), np.bincount(which, changed.any(axis=0))
         sure = (counts * (counts >= self._settings.twin_overlap * effects[:, None])).sum(axis=1)
@@ -135,8 +146,13 @@ class Miner:
         changes = self._changes
         is_move, counts = ~np.isin(changes.action, self._special), changes.changed.sum(axis=1)
         lasting = [int(c) for c in np.flatnonzero(counts) if self._lasts(c, is_move)]
+
+        def rank(c: int) -> tuple:
+            is_given = changes.components[c].is_given
+            return not is_given, -counts[c] * self._favour(c), self._is_cell(c)
+
         kept: list[int] = []
-        for c in sorted(lasting, key=lambda c: (-counts[c] * self._favour(c), self._is_cell(c))):
+        for c in sorted(lasting, key=rank):
             if not any(self._follows(c, leader) for leader in kept):
                 kept.append(c)
         return kept
@@ -206,7 +222,8 @@ class Miner:
         changes, tried = self._changes, self._changes.action == action
         effects = changes.changed[:, tried] & self._above_noise(action)[:, None]
         left = effects.any(axis=0)
-        may_be = [x.counted is None or c in lasting for c, x in enumerate(changes.components)]
+        may_be = np.array([x.counted is None and not x.is_given for x in changes.components], bool)
+        may_be[lasting] = True
         while left.any():
             covered = effects[:, left].sum(axis=1) * may_be
             if 2 * covered.max() < left.sum():

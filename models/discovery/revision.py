@@ -1,15 +1,17 @@
 """From one version of the features and intents to the next."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ...envs.simulators.abstraction import Abstraction, Finding
-from ...envs.simulators.rules import MOST_VALUES, REWARDED, Rule
+from ...envs.simulators.rules import MOST_VALUES, REWARDED, Rule, rule_spec
 from ...envs.simulators.trajectory import StepTask, Trajectory
 from .changes import Changes
 from .mining import Miner
 from .settings import Discovering
 from .tries import Tries
-from .usefulness import evidence_for
+from .usefulness import evidence_for, is_needed
 
 
 def revise(
@@ -19,6 +21,7 @@ def revise(
     tries: Tries,
     task: StepTask,
     settings: Discovering,
+    given: Mapping[str, np.ndarray] = {},
 ) -> Abstraction:
     """Adds what the steps suggest, and retires what they no longer do or what has proved useless.
 
@@ -31,8 +34,10 @@ def revise(
         tries: The newest executed options, under `old`.
         task: The spaces.
         settings: The thresholds.
+        given: The names of the domain's own options and intents, each with the steps [N] that are
+            known to complete it.
     """
-    rewards, spec = steps.reward[steps.acted], task.observations
+    rewards, spec = steps.reward[steps.acted], rule_spec(task)
     if not len(rewards):
         return old
     usual = Rule(REWARDED, before=float(np.quantile(rewards, 0.5, method="lower")))
@@ -44,18 +49,23 @@ def revise(
     resting = {x.name for x in old.findings if x.useless and age < (x.retired or 0)}
     found = {x: usual for x, usual in miner.features().items() if x.name(spec) not in resting}
     retired = {x.rule for x in old.features if miner.is_superseded(x.rule, found)}
-    retired |= (useless := _useless(old, tries, rewarded.before, settings.trial_tries))
+    retired |= (useless := _useless(old, tries, rewarded.before, settings))
     kept = [x.rule for x in old.features if x.rule not in retired]
-    new = [x for x in found if x not in old.rules][: max(settings.feature_slots - len(kept), 0)]
-    if not (old.findings or new):
+    own = [x for x in found if x.component and x.component.is_given]
+    new = [x for x in found if x not in old.rules and x.name(spec) not in task.feature_names]
+    new = new[: max(settings.feature_slots - len(kept), 0)]
+    if not (old.findings or own or new):
         return old
-    intents = miner.intents([*kept, *new], rewarded)
+    proposed = miner.intents([*own, *kept, *new], rewarded, given.values())
+    intents = [x for x in proposed if x.name(spec) not in given]
     retired |= {x.rule for x in old.intents if x.rule not in intents and miner.has_seen(x.rule)}
-    added = {x: found[x] for x in new} | dict.fromkeys(intents, 0)
+    added = {x: found[x] for x in new} | {x: found.get(x.feature or x, 0) for x in intents}
     return old.revised(spec, step, added, {x: x in useless for x in retired})
 
 
-def _useless(abstraction: Abstraction, tries: Tries, usual_reward: float, least: int) -> set[Rule]:
+def _useless(
+    abstraction: Abstraction, tries: Tries, usual_reward: float, settings: Discovering
+) -> set[Rule]:
     """The feature with the least evidence for it, if there is none. Only one goes at a time, since
     two that say the same are each of no use beside the other."""
 
@@ -64,11 +74,16 @@ def _useless(abstraction: Abstraction, tries: Tries, usual_reward: float, least:
             return np.inf
         usual_sum = usual_reward * rows.duration
         rewarded = (rows.reward > usual_sum) & ~np.isclose(rows.reward, usual_sum)
-        unusual = rows.features[:, place] != feature.usual % MOST_VALUES
-        if min(rewarded.sum(), unusual.sum(), (~unusual).sum()) < least:
+        usual = feature.usual % MOST_VALUES
+        unusual = rows.features[:, place] != usual
+        if min(rewarded.sum(), unusual.sum(), (~unusual).sum()) < settings.trial_tries:
             return np.inf
-        own = [False, *(x.rule.feature == feature.rule for x in abstraction.intents)]
-        return evidence_for(place, rows, rewarded, np.array(own))
+        own = [x.rule.feature == feature.rule for x in abstraction.intents]
+        own = np.array([False] * len(tries.given.is_learned) + own)
+        if is_needed(rows.next_features[:, place] != usual, rows, rewarded, own, settings):
+            return np.inf
+        return evidence_for(place, rows, rewarded, own)
 
-    factors = {x.rule: evidence(place, x) for place, x in enumerate(abstraction.features)}
+    places = enumerate(abstraction.features, tries.given.features)
+    factors = {x.rule: evidence(place, x) for place, x in places}
     return {rule for rule in sorted(factors, key=factors.__getitem__)[:1] if factors[rule] < 0}

@@ -24,6 +24,8 @@ class Discovering:
     # fmt: off
     discover: bool = setting(True, switch, "",
         "find features and intents, or else learn only the reward's option")
+    discover_more: bool = setting(None, switch, "",
+        "also beside those that are given (default: only if no intents or options are)")
     intent_slots: int = setting(12, count(1, 256), "N", "the most intents at a time")
     feature_slots: int = setting(8, count(1, 32), "N", "the most features at a time")
     discovery_start: int = setting(2000, count(1), "N", "steps before the first search")

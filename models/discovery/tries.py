@@ -1,10 +1,11 @@
 """The newest executed options, kept so that counts can be made again under a new version."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from ...envs.simulators.abstraction import Abstraction
+from ...envs.simulators.abstraction import Abstraction, Finding
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.rules import MOST_VALUES
 from ...store.arrays import Arrays, Stateful
@@ -13,13 +14,20 @@ from .settings import Discovering
 PARTS = 16  # in which they are handed out. Those of one part have faded alike.
 
 
+class Given(NamedTuple):
+    """The features and options that a domain has before any are found. They come first."""
+
+    features: int = 0
+    is_learned: tuple[bool, ...] = (True,)  # for each option
+
+
 class Tries(Stateful):
     """Each has the step at which it was made, and how far tries had faded by then."""
 
     STATE = ("_columns", "_faded")
 
-    def __init__(self, most: int = Discovering.kept_tries) -> None:
-        self._most = most
+    def __init__(self, most: int = Discovering.kept_tries, given: Given | None = None) -> None:
+        self._most, self.given = most, given or Given()
         self._columns: Arrays = {}
         self._faded = 0.0  # the log of what the run's first try still counts for
 
@@ -56,20 +64,27 @@ class Tries(Stateful):
         which is nearly true, as it is found once it has changed a few times."""
         if not self._columns:
             return
-        rules = [x.rule for x in new.intents]
-        ids = [0, *(1 + rules.index(x.rule) if x.rule in rules else -1 for x in old.intents)]
-        option = np.array(ids, np.int32)[self._columns["option"]]
+        first = len(self.given.is_learned)
+        ids = {x.rule: option for option, x in enumerate(new.intents, first)}
+        renamed = np.array([*range(first), *(ids.get(x.rule, -1) for x in old.intents)], np.int32)
+        option = renamed[self._columns["option"]]
         columns = {name: x[option >= 0] for name, x in (self._columns | {"option": option}).items()}
-        places = {x.rule: place for place, x in enumerate(old.features)}
         for name in ("features", "next_features"):
-            known = columns[name]
-            columns[name] = np.zeros((len(known), max(len(new.features), 1)), np.int32)
-            for place, x in enumerate(new.features):
-                usual = x.usual % MOST_VALUES
-                columns[name][:, place] = known[:, places[x.rule]] if x.rule in places else usual
-        own_intent = columns["option"][:, None] == np.roll(np.arange(len(rules) + 1), -1)
-        columns["completed"] = own_intent & columns["completed"].any(axis=1, keepdims=True)
+            given, found = np.split(columns[name], [self.given.features], axis=1)
+            features = np.hstack([given, _carried_over(found, old.features, new.features)])
+            columns[name] = features if features.shape[1] else np.zeros_like(found[:, :1])
+        found, given = np.split(columns["completed"], [len(old.intents)], axis=1)
+        columns["completed"] = np.hstack([_carried_over(found, old.intents, new.intents), given])
         self._columns = columns
 
     def _rows(self, index: np.ndarray) -> Experience:
         return Experience(*(self._columns[name][index] for name in Experience._fields))
+
+
+def _carried_over(columns: np.ndarray, old: list[Finding], new: list[Finding]) -> np.ndarray:
+    """[N, new] from [N, old]. A new feature has its usual value, and a new intent is not met."""
+    known = {x.rule: columns[:, place] for place, x in enumerate(old)}
+    table = np.zeros((len(columns), len(new)), columns.dtype)
+    for place, x in enumerate(new):
+        table[:, place] = known.get(x.rule, x.usual % MOST_VALUES if x.rule.is_feature else False)
+    return table

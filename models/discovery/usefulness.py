@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import betaln
 
 from ...envs.simulators.experience import Experience
+from .settings import Discovering
 
 
 def evidence_for(feature: int, tries: Experience, rewarded: np.ndarray, own: np.ndarray) -> float:
@@ -23,6 +24,33 @@ def evidence_for(feature: int, tries: Experience, rewarded: np.ndarray, own: np.
                 with_it = log_evidence(tries.features[rows], outcome)
                 factors.append(with_it - log_evidence(others[rows], outcome))
     return max(factors)
+
+
+def is_needed(
+    unusual: np.ndarray,
+    tries: Experience,
+    rewarded: np.ndarray,
+    own: np.ndarray,
+    settings: Discovering,
+) -> bool:
+    """Whether nearly all rewards, or completions of another intent, find a feature changed.
+
+    An option that has learned to fetch the key on its way to the door works with or without one.
+    The key then predicts nothing, but is still what the door needs.
+
+    Args:
+        unusual: [N]: the tries that end with another value of it than the usual one.
+        tries: The executed options.
+        rewarded: [N]: those that were.
+        own: [O]: the options for the feature's own intents.
+        settings: The thresholds.
+    """
+    done = tries.completed.any(axis=1)
+    successes = rewarded, *(done & (tries.option == x) for x in np.flatnonzero(~own))
+    return any(
+        x.sum() >= settings.trial_tries and unusual[x].mean() >= settings.twin_overlap
+        for x in successes
+    )
 
 
 def log_evidence(states: np.ndarray, outcome: np.ndarray) -> float:

@@ -20,9 +20,17 @@ from .resolved import Settings, Source, part_of
 
 _BUDGET = "steps", "block_size"
 FOLLOWERS = {  # the settings whose defaults depend on another
-    "env": ("model", "planner", "starts", *_BUDGET, "episode_cap"),
+    "env": ("model", "planner", "starts", *_BUDGET, "episode_cap", "discover_more"),
     "starts": ("model", "exploration", "intra_option", *_BUDGET),
-    "model": ("classifier", "planner", "exploration", "sampling", "intra_option", *_BUDGET),
+    "model": (
+        "classifier",
+        "planner",
+        "exploration",
+        "sampling",
+        "intra_option",
+        *_BUDGET,
+        "discover_more",
+    ),
     "affordances": ("plan_affordances", "exploration"),
 }
 _USUAL = {name: x.real for name, x in vars(Config()).items() if x is not None and is_unset(x)}
@@ -56,7 +64,8 @@ def _like_its_start(config: Config) -> Config:
     if not config.start_from or (config.model and config.classifier):
         return config
     stored = RunDir.open(config.start_from).settings()
-    names = [x for x in ("model", "classifier", "bins", *NETWORK) if is_unset(getattr(config, x))]
+    alike = "model", "classifier", "bins", "discover_more", "jump_ratio", *NETWORK
+    names = [x for x in alike if is_unset(getattr(config, x))]
     return replace(config, **{name: stored.get(name) for name in names})
 
 

@@ -26,6 +26,7 @@ from tapm.store.arrays import unnest
 from tapm.store.rundir import RunDir
 
 VAULT = f"{ROOT / 'tests' / 'vault.py'}:vault"
+DESCRIBED = VAULT.replace(":vault", ":described")
 SMALL = {"env": VAULT, "option_width": 32, "step_replays": 8, "learning_rate": 0.01}
 QUICK = SMALL | {"runtime": "inline", "eval_every": 1000, "eval_episodes": 10}
 QUICK |= {"discovery_start": 500, "intent_slots": 3}
@@ -36,7 +37,7 @@ LIGHT, TAKE = "observation[6] becomes 1", "observation[4] becomes 1"
 UNLOCK = "action 4 turns observation[3] from 2 to 3"
 
 
-def scripted(old, step, steps, tries, task, settings):
+def scripted(old, step, steps, tries, task, settings, given):
     """The lamp comes and goes, and the gate takes its slot."""
     rules = [LIT.feature, LIT, HELD.feature, HELD, Rule(REWARDED)]
     if step < 1200:
@@ -163,6 +164,43 @@ def test_until_something_is_found_the_run_is_the_one_without_discovery(tmp_path,
     for log in ("learner", "evaluator", "options"):
         pd.testing.assert_frame_equal(metrics(found, log), metrics(flat, log), rtol=1e-3)
     assert RunDir.open(found).summary()["notes"] == RunDir.open(flat).summary()["notes"]
+
+
+@pytest.mark.parametrize(
+    ("given", "options"),
+    [("features", ["reward"]), ("intents", ["hold"]), ("skills", ["snatch", "stroll"])],
+)
+@pytest.mark.parametrize("steps", [1000, pytest.param(8000, marks=pytest.mark.slow)])
+def test_what_is_given_stays_and_is_added_to(given, options, steps, tmp_path, monkeypatch):
+    monkeypatch.setattr(discovery, "revise", revise)
+    settings = QUICK | {"env": DESCRIBED, "env_args": {"given": given}, "intent_slots": 8}
+    settings |= {"eval_episodes": 10 if steps > 1000 else 1}
+    assert resolve(Config(**settings)).discovering.discover_more == (given == "features")
+    settings |= {"discover_more": True, "trial_tries": 10_000}
+    out = resume(run(Config(**settings, steps=steps - 100, out=tmp_path / "run")), steps)
+    model = load_model(out)
+    assert model.features[:2] == ["key", "cell"] and "observation[4]" not in model.features
+    assert model.options[: len(options)] == options and LIGHT in model.options
+    assert ("key becomes 1" in model.options) == (given != "intents"), "a twin of 'hold'"
+    assert not [name for name in model.options if name.startswith("cell")]
+    won = episode(make_domain(VAULT).make_env(), load_policy(out, seed=0), 0)[0]
+    if steps > 1000:
+        assert UNLOCK in model.options and won and metrics(out).mean_return.iloc[-1] >= 0.8
+    if given == "features":
+        env, policy = Vault(), plan(out, "key becomes 1", seed=0)
+        observation, _ = env.reset(seed=0)
+        assert any((observation := env.step(policy.act(observation))[0])[HAND] for _ in range(25))
+
+
+def test_a_model_that_cannot_discover_says_so():
+    def algorithm(**settings):
+        return builder.algorithm(resolve(Config(**{"model": "factored"} | settings)))
+
+    assert "cannot discover" in algorithm(env=VAULT).warning()
+    assert "cannot discover" in algorithm(env=DESCRIBED).warning()
+    assert not algorithm(env=VAULT, discover=False).warning()
+    with pytest.raises(UsageError, match="cannot discover more"):
+        algorithm(env=DESCRIBED, discover_more=True)
 
 
 def test_crafters_achievements_are_logged_though_no_feature_shows_them(tmp_path):

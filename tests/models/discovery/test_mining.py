@@ -7,12 +7,20 @@ import vault as worlds
 from gymnasium import spaces
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, WEIGHT, Ring, Vault
 
-from tapm.envs import from_simulator, make_domain
+from tapm.envs import from_simulator
 from tapm.envs.simulators.abstraction import Abstraction
-from tapm.envs.simulators.discovered import Tracker, can_discover, under
+from tapm.envs.simulators.discovered import Tracker, under
 from tapm.envs.simulators.experience import Experience
 from tapm.envs.simulators.recording import RecordingWorld
-from tapm.envs.simulators.rules import BECOMES, HAPPENED, RISES, VALUE, Component, Rule
+from tapm.envs.simulators.rules import (
+    BECOMES,
+    HAPPENED,
+    RISES,
+    VALUE,
+    Component,
+    Rule,
+    readable_parts,
+)
 from tapm.models.discovery.revision import revise
 from tapm.models.discovery.settings import Discovering
 from tapm.models.discovery.tries import Tries
@@ -23,7 +31,7 @@ def random_steps(simulator, count):
     for step in range(count):
         if world.over:
             world.reset(step)
-        world.step(simulator.action_spec.sample({}, rng), "random")
+        world.step(simulator.action_spec.sample(world.info, rng), "random")
     return world.take_trajectory(1)
 
 
@@ -64,6 +72,23 @@ def test_what_is_walked_over_on_a_fixed_grid_is_one_count_and_no_cell():
     found = found_in(simulator, random_steps(simulator, 3000))
     assert names(found.features) == {"count of 3 in grid[:, :, 0]"}
     assert names(found.intents) == {"count of 3 in grid[:, :, 0] falls", "is rewarded"}
+
+
+@pytest.mark.parametrize("masked", [True, False])
+def test_in_taxi_it_finds_the_passengers_places_whether_or_not_actions_are_masked(masked):
+    def taxi():
+        env, space = gymnasium.make("Taxi-v4"), spaces.MultiDiscrete([5, 5, 5, 4])
+        env = gymnasium.wrappers.TransformObservation(env, decoded(env), space)
+        env.unwrapped.action_mask = env.unwrapped.action_mask if masked else lambda _: np.ones(6)
+        return env
+
+    def decoded(env):
+        return lambda state: np.array([*env.unwrapped.decode(state)])
+
+    found = found_in(simulator := from_simulator(taxi), random_steps(simulator, 12_000))
+    assert names(found.features) == {"observation[2]"}
+    places = {f"observation[2] becomes {place}" for place in range(5)}
+    assert names(found.intents) == places | {"is rewarded"}
 
 
 class Kaleidoscope(gymnasium.Env):
@@ -165,10 +190,10 @@ def test_floats_that_jump_or_are_whole_are_found_whatever_their_scale(scale):
     assert found_in(simulator, steps.rows(slice(1005)), found) == found
     assert found_in(simulator, steps, Abstraction.of(found.arrays())) == found
 
-    tracker, env = Tracker(found, simulator.observations), Ring(scale)
-    tracker.see(env.reset(seed=0)[0], None, None)
+    tracker, env = Tracker(found, simulator), Ring(scale)
+    tracker.see(env.reset(seed=0)[0], {}, None, None)
     for _ in range(100):
-        tracker.see(env.step([1.0])[0], [1.0], 0.0)
+        tracker.see(env.step([1.0])[0], {}, [1.0], 0.0)
         state = dict(zip((x.name for x in found.features), tracker.features, strict=True))
         assert state[f"{latch} has jumped"] == (env.latch > 0) and state[coins] == env.coins
         assert under(found, simulator).goal(f"{lever} jumps up")(state) == (env.lever > 0)
@@ -216,6 +241,19 @@ def test_a_feature_that_predicts_only_its_own_intents_is_retired_and_may_come_ba
     assert set(found_in(*vault, new, step=4000).rules) == set(old.rules)
 
 
+def test_a_key_that_the_gates_option_fetches_by_itself_is_kept(vault):
+    old, rng, tries = found_in(*vault, step=100), np.random.default_rng(0), Tries()
+    places = [x.rule.component.place for x in old.features]
+    for _ in range(600):
+        before, paid = rng.integers(2, size=3), rng.random() < 0.5
+        after = np.where(paid & np.isin(places, (HAND, AHEAD)), 1, before)
+        done = [False] * len(old.intents) + [True]
+        tries.add(Experience.of([(before, 0, 5, paid, paid, after, paid, False, False, done)]), 200)
+    for step in (1000, 1100, 1200):
+        tries.translate(old, old := found_in(*vault, old, tries, step=step))
+    assert {x.rule.component.place for x in old.features} == {HAND, AHEAD}
+
+
 def test_kept_tries_are_put_in_the_terms_of_a_new_version(vault):
     spec, tries = vault[0].observations, Tries()
     hand, lamp = Component(0, HAND), Component(0, LAMP)
@@ -233,21 +271,18 @@ def test_kept_tries_are_put_in_the_terms_of_a_new_version(vault):
 
 def test_that_an_event_has_happened_is_remembered_until_the_next_episode(vault):
     spec, gate = vault[0].observations, Rule(HAPPENED, Component(0, AHEAD), GATE, ARCH, OPEN)
-    tracker, seen = Tracker(Abstraction(1).revised(spec, 1, {gate: 0}, {}), spec), []
+    tracker, seen = Tracker(Abstraction(1).revised(spec, 1, {gate: 0}, {}), vault[0]), []
     walk = (GATE, None), (ARCH, 0), (GATE, 1), (ARCH, OPEN), (0, 0), (ARCH, None)
     for ahead, action in walk:
-        tracker.see(np.eye(7, dtype=int)[AHEAD] * ahead, action, None)
+        tracker.see(np.eye(7, dtype=int)[AHEAD] * ahead, {}, action, None)
         seen += tracker.features
     assert seen == [0, 0, 0, 1, 1, 0]
 
 
-def test_pictures_and_given_features_are_left_alone(vault):
+def test_pictures_are_left_alone_with_a_note():
     def seeing(space):
         return from_simulator(lambda: gymnasium.wrappers.TransformObservation(Vault(), abs, space))
 
     picture = seeing(spaces.Box(0, 255, (64, 64, 3), np.uint8))
-    assert can_discover(vault[0]) and not can_discover(picture)
+    assert not readable_parts(picture.step_task, floats=True)
     assert "discovery finds no features or intents in pictures" in picture.notes[0]
-    assert not can_discover(make_domain("gym:CartPole-v1"), floats=False)
-    assert not can_discover(from_simulator(Vault, primitives=True))
-    assert not can_discover(from_simulator(Vault, features=lambda *_: {"a": 0}, sizes={"a": 1}))

@@ -24,7 +24,7 @@ from .learning import Batch, Events, State, Successor, update, with_blank_heads
 from .network import Architecture, network
 from .settings import ACTING, NETWORK, UPDATES, OptionLearning
 
-Label = Callable[[Features, Features], Sequence[int]]
+Label = Callable[[Features, Features], Sequence[int] | np.ndarray]
 """From the features before and after a step, to what it does to each head's intent."""
 
 

@@ -77,6 +77,7 @@ def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
         **_USUAL,
         "classifier": model if model in BUILT_IN else "tabular",
         "planner": VALUE_ITERATION,
+        "discover_more": False,
         "replay_capacity": 64 if config.replay == "uniform" else queued,
         "replay_tolerance": 2 * max(1.0, config.samples_per_insert),
         "runtime": "inline" if launchpad_obstacle() or objects_in(config) else "launchpad",

@@ -27,8 +27,9 @@ def run(request, tmp_path):
 def test_a_stored_run_can_be_read(run, capsys):
     assert main(["status", str(run), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["state"] == "completed"
-    assert main(["report", str(run)]) == 0 and (run / "report.html").exists()
     stored, policy = load_run(run), load_policy(run)
+    flags = [] if stored.config["env"] == "taxi" else ["--no-figures"]  # which take seconds
+    assert main(["report", str(run), *flags]) == 0 and (run / "report.html").exists()
     assert stored.evaluator.success_rate.iloc[-1] == 1
 
     name = {"taxi": "Taxi-v4", "gym:FrozenLake-v1": "FrozenLake-v1"}[stored.config["env"]]

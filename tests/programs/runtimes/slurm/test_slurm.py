@@ -6,9 +6,14 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
+import numpy as np
 import pytest
 from helpers import ROOT, alive, metrics, pids, rows, summary, wait_for
+
+from tapm.envs.simulators.abstraction import Abstraction
+from tapm.store.arrays import unnest
 
 pytestmark = pytest.mark.cluster
 
@@ -58,6 +63,10 @@ def job_state(run):
 
 def hosts(run):
     return {node["name"]: node["host"] for node in json.loads((run / "nodes.json").read_text())}
+
+
+def supervisor(run):
+    return json.loads((run / ".live/supervisor.process").read_text())["pid"]
 
 
 def hold(run, snapshots):
@@ -147,10 +156,72 @@ def test_a_run_outlives_a_preemption_a_cancel_and_a_cut_network(run, background)
     assert_whole(run)
 
 
+def checkpointed_steps(run):
+    return max((int(path.stem) for path in run.glob("checkpoints/[0-9]*.npz")), default=0)
+
+
+def newest_checkpoint(run):
+    with np.load(max(run.glob("checkpoints/[0-9]*.npz"))) as saved:
+        return unnest("learner", dict(saved))
+
+
+def kill_twice_and_resume(run, *settings):
+    """Kills a run's learner, and later its whole job. Returns the checkpoint that this left."""
+    pace = ["--actors=1", "--steps=4000", "--eval-every=500", "--checkpoint-seconds=0.1"]
+    flags = [*pace, "--eval-episodes=2", "--detach", "--no-report"]
+    done = tapm(*RUN, *settings, *flags, "--out", run)
+    assert done.returncode == 0, done.stderr
+    wait_for(lambda: checkpointed_steps(run) >= 1000)
+    assert hosts(run)["learner"] != hosts(run)["replay"]
+    os.kill(victim := pids(run)["learner"], signal.SIGKILL)
+    wait_for(lambda: pids(run).get("learner", victim) != victim and checkpointed_steps(run) >= 2000)
+    for pid in (supervisor(run), *pids(run).values()):
+        with suppress(ProcessLookupError):  # a keeper may have been quicker
+            os.kill(pid, signal.SIGKILL)
+    wait_for(lambda: not slurm("squeue", "--noheader", "--format=%i"))
+    assert state(run) == "dead"
+    left = newest_checkpoint(run)
+
+    done = tapm("resume", run)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (summary(run)["launches"], job_state(run)) == (2, "COMPLETED")
+    assert [restart["node"] for restart in summary(run)["restarts"]] == ["learner"]
+    for log in ("evaluator", "learner"):
+        assert list(metrics(run, log).env_steps) == list(range(0, 4001, 500))
+    kept, last = left["options/buffer/action"], newest_checkpoint(run)
+    assert np.array_equal(last["options/buffer/action"][: len(kept)], kept)
+    assert last["options/buffer/acted"].sum() > 3500  # a kill loses the steps on their way
+    assert (run / "report.html").exists()
+    return left
+
+
+def test_discovered_options_over_continuous_actions_outlive_kills(run):
+    small = ["--discovery-start=600", "--option-width=32", "--step-replays=4"]
+    left = kill_twice_and_resume(run, f"--env={ROOT}/tests/vault.py:ring", *small)
+    with np.load(run / "policy.npz") as policy:
+        before, after = Abstraction.of(left), Abstraction.of(policy)
+    assert "observation[2] jumps" in [x.name for x in before.intents]  # the bell
+    kept = after.findings[: len(before.findings)]
+    assert [(x.name, x.found, x.slot) for x in kept] == [
+        (x.name, x.found, x.slot) for x in before.findings
+    ]
+    logged = metrics(run, "options").query("env_steps == 4000").option
+    assert list(logged) == ["reward", *(x.name for x in after.intents)]
+
+
+@pytest.mark.slow
+def test_the_arms_options_outlive_kills(run):
+    pytest.importorskip("gymnasium_robotics")
+    kill_twice_and_resume(run, f"--env={ROOT}/examples/arm.py:arm")
+    logged = metrics(run, "options").query("env_steps == 4000").option
+    assert list(logged) == ["reach", "lift", "place"]
+
+
 def test_a_job_requeues_itself_before_its_time_limit_and_stop_ends_it(run):
-    endless = ["--steps=1B", "--time=1", "--detach", "--no-report"]
+    endless = ["--steps=1B", "--time=1", "--heartbeat-seconds=100", "--detach", "--no-report"]
     assert tapm(*RUN, *SHORT, *endless, "--out", run).returncode == 0
-    wait_for(lambda: rows(run) >= 3 and summary(run)["status"] == "interrupted")
+    hold(run, 3)
+    wait_for(lambda: summary(run)["status"] == "interrupted")
     assert_checkpointed(run)
     before = metrics(run)
     wait_for(lambda: rows(run) > len(before) + 5)
@@ -176,7 +247,7 @@ def test_a_suspended_job_spends_no_restart_and_a_frozen_supervisor_is_replaced(r
     wait_for(lambda: rows(run) > seen + 5)
     assert (summary(run)["launches"], summary(run)["restarts"]) == (1, [])
 
-    os.kill(json.loads((run / ".live/supervisor.process").read_text())["pid"], signal.SIGSTOP)
+    os.kill(supervisor(run), signal.SIGSTOP)
     wait_for(lambda: summary(run)["status"] == "interrupted")
     assert_checkpointed(run)
     wait_for(lambda: job_state(run) == "PENDING" or summary(run)["launches"] == 2)

@@ -64,7 +64,8 @@ def test_a_hidden_state_shows_in_episodes_and_in_training_and_makes_loops(tmp_pa
 
 def test_the_closing_lines_status_and_report_agree_also_while_it_runs(tmp_path, command):
     out, world = tmp_path / "run", ("--env", WALK, "--env-args", "idlers=200", "length=30")
-    closing = command("run", *world, "--steps", 600, "--runtime", "inline", "--out", out)
+    pace = "--steps=600", "--eval-every=150", "--runtime=inline"
+    closing = command("run", *world, *pace, "--out", out)
     notes = summary(out)["notes"]
     assert NO_REWARD in notes[0] and NO_BETTER in notes[1]
     assert any("of 203 options were hardly tried" in note for note in notes)

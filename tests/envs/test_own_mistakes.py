@@ -93,6 +93,7 @@ def test_a_model_that_breaks_the_protocol_is_told_how(own, tmp_path, model, caus
 def test_harmless_habits_do_not_end_a_launchpad_run(own, tmp_path):
     (tmp_path / "chatty.py").write_text("print('[chatty] registered', flush=True)")
     words = ["--env=gym:chatty:FrozenLake-v1", f"--model={own}:Untidy", "--steps=5k", "--no-report"]
+    words += ["--actors=1", "--eval-every=5k"]
     habits = {"PYTHONPATH": str(tmp_path), "http_proxy": "http://proxy.invalid:3128"}
     inherited = {name: value for name, value in os.environ.items() if name != "grpc_proxy"}
     done = tapm(*words, cwd=tmp_path, env=inherited | habits)

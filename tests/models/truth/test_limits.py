@@ -32,7 +32,8 @@ def test_a_reports_intervals_stop_at_the_limits(tmp_path):
         log = run(Config(**lake, seed=seed, out=tmp_path / f"runs/{seed}")) / "evaluator.csv"
         spread = {"mean_return": value, "affordance_set_size": size, "planning_iterations": sweeps}
         spread |= {"success_rate": [0, 1 - seed, 1]}
-        pd.read_csv(log).assign(**spread).to_csv(log, index=False)
+        rows = pd.read_csv(log)[["env_steps", "plan_affordances"]]  # each column costs a figure
+        rows.assign(**spread).to_csv(log, index=False)
     assert main(["report", str(tmp_path / "runs"), "--out", str(tmp_path)]) == 0
     domain = make_domain(lake["env"])
     most = {"mean_return": 0.7442, "affordance_set_size": 16 * domain.num_options}  # 74% is known

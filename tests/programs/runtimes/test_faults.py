@@ -180,9 +180,8 @@ def test_the_server_outlives_a_hang_up_of_all_so_that_the_learner_checkpoints(la
     "model", ["linear --steps 2M --eval-every 100k", "tabular --steps 120k --eval-every 12k"]
 )
 def test_a_killed_inline_run_resumes_to_the_same_metrics(launch, out, tmp_path, model, capsys):
-    words = f"--model {model} --runtime inline --checkpoint-seconds 0.05 --no-report"
-    words += " --max-iterations 20"
-    launcher = launch(words)
+    words = f"--model {model} --runtime inline --max-iterations 20 --no-report"
+    launcher = launch(words + " --checkpoint-seconds 0.1")
     wait_for(lambda: len(list((out / "checkpoints").glob("*.npz"))) >= 2)
     launcher.kill()
     launcher.wait()

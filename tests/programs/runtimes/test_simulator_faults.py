@@ -47,13 +47,12 @@ def test_a_simulator_that_crashes_or_hangs_is_restarted_and_a_slow_one_is_not(st
 
 
 def test_an_inline_run_repeats_bit_for_bit_across_a_kill(start, tmp_path):
-    words = [*CORRIDOR, "--runtime=inline", "--checkpoint-seconds=0.05"]
-    words += ["--steps=8k", "--eval-every=400", "--eval-episodes=10"]
+    words = [*CORRIDOR, "--runtime=inline", "--steps=8k", "--eval-every=400", "--eval-episodes=10"]
     arguments = ["--env-args", f"folder={tmp_path}"]
     assert main([*words, *arguments, "--out", str(tmp_path / "whole")]) == 0
     assert not list(tmp_path.glob("open-*"))
     killed = tmp_path / "killed"
-    launcher = start(*words, "--out", killed)
+    launcher = start(*words, "--checkpoint-seconds=0.05", "--out", killed)
     wait_for(lambda: rows(killed) >= 5)
     launcher.kill()
     launcher.wait()

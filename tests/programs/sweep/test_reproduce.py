@@ -31,6 +31,7 @@ def test_seeds_are_a_count(tmp_path, capsys):
     assert "--seeds is a count" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_quick_study_draws_every_figure_and_judges_every_claim(tmp_path, capsys):
     assert main(["reproduce", "--quick", "--env", "taxi", "--out", str(tmp_path)]) == 0
     printed, page = capsys.readouterr().out, (tmp_path / "report.html").read_text()

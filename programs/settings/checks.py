@@ -7,7 +7,7 @@ from ...models.registry import BUILT_IN, PLANNERS, make_planner
 from ...models.sets import LEARNED
 from ...store.domain import CODE
 from .. import builder
-from ..machine import launchpad_obstacle
+from ..machine import launchpad_obstacle, tune
 from .config import CLUSTER_FIELDS, FIELDS, Config
 from .domains import trial
 from .footprint import check_memory
@@ -32,6 +32,7 @@ def check(settings: Settings) -> None:
     check_memory(settings, algorithm)
     if isinstance(algorithm.domain, Simulator):
         trial(algorithm.domain)
+        _check_torso(algorithm.domain, settings)
 
 
 def objects_in(config: Config) -> list[str]:
@@ -69,6 +70,14 @@ def _check_learning(settings: Settings) -> None:
         )
     if settings.acting.exploration and learning.affordances != LEARNED:
         raise UsageError("exploration lets a learned set recover. With a fixed set, leave it at 0.")
+
+
+def _check_torso(simulator: Simulator, settings: Settings) -> None:
+    if simulator.torso is not None:
+        tune()  # before JAX reads its settings
+        from .torso import try_torso  # it brings JAX, which other runs start without
+
+        try_torso(simulator.step_task, settings.options)
 
 
 def _check_replay(replaying: Replaying) -> None:

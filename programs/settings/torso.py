@@ -1,0 +1,43 @@
+"""A trial of a user's torso, so that a mistake in it is named before a run starts."""
+
+from functools import lru_cache
+
+import haiku as hk
+import jax
+import numpy as np
+
+from ...envs.simulators.faults import ERRORS, SimulatorFault, raised
+from ...envs.simulators.trajectory import StepTask
+from ...models.options.inputs import Observed, moments_of
+from ...models.options.network import Architecture, action_values
+from ...models.options.settings import OptionLearning
+
+BATCHES = 1, 3  # actors pass one observation, and the learner many, to the same weights
+RANDOM = "The torso draws random numbers, as for dropout, and the options' network has no key."
+STATEFUL = (
+    "The torso keeps a state, and the options' network has only weights. In place of hk.BatchNorm, "
+    "use hk.LayerNorm."
+)
+
+
+@lru_cache(maxsize=4)
+def try_torso(task: StepTask, settings: OptionLearning) -> None:
+    """Raises `SimulatorFault`. Only shapes are traced, so nothing is compiled or computed."""
+    architecture, first = Architecture.given(settings), _blank(task, settings.frames, 1)
+    moments = moments_of(task, [x[0] for x in first.frames], first.features)
+    network = hk.transform_with_state(lambda seen: action_values(task, architecture, moments, seen))
+    try:
+        params, state = jax.eval_shape(network.init, np.zeros(2, np.uint32), first)
+        for batch in BATCHES:
+            jax.eval_shape(network.apply, params, state, None, _blank(task, settings.frames, batch))
+    except ERRORS as error:
+        if "MissingRNGError" in str(error):
+            raise SimulatorFault(RANDOM) from error
+        raise raised("The torso", error) from error
+    if state:
+        raise SimulatorFault(STATEFUL)
+
+
+def _blank(task: StepTask, frames: int, batch: int) -> Observed:
+    arrays = (np.zeros((batch, frames, *x.shape), x.dtype) for x in task.observations.parts)
+    return Observed(tuple(arrays), np.zeros((batch, len(task.feature_sizes)), np.int32))

@@ -81,11 +81,9 @@ def closing_summary(run: RunDir) -> str:
     ]
     if row := summary["evaluation"]:
         success = "" if row["success_rate"] is None else f"success {percent(row['success_rate'])}, "
-        lines.append(
-            f"  {success}mean return {row['mean_return']:.2f}, "
-            f"planning over {row['affordance_set_size']:,} pairs in "
-            f"{row['planning_iterations']:,} sweeps"
-        )
+        lines.append(f"  {success}mean return {row['mean_return']:.2f}")
+        if (pairs := row["affordance_set_size"]) > 1:  # or there was nothing to choose
+            lines[-1] += f", planning over {pairs:,} pairs in {row['planning_iterations']:,} sweeps"
     lines += [_bullet(note) for note in summary.get("notes", ())]
     if run.report.exists():
         lines.append(f"  report: {run.report}")

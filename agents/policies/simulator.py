@@ -1,9 +1,11 @@
 """A simulator's policy. It runs the domain's own features and skills."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
+from ...envs.simulators.action_spec import MASK
 from ...envs.simulators.experience import Features
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Execution
@@ -13,6 +15,11 @@ from ..choosing import Chooser
 from ..q_functions import fixed_set, q_function_of
 from .interface import Policy
 from .options import options_of
+
+NO_MASK = (
+    "This policy has learned within the environment's action_masks(), and `info` has no mask, so "
+    f'it may take a masked action. Call act(observation, info | {{"{MASK}": env.action_masks()}}).'
+)
 
 
 class SimulatorPolicy(Policy):
@@ -37,6 +44,8 @@ class SimulatorPolicy(Policy):
 
     def act(self, observation: Any, info: dict | None = None) -> Any:
         simulator, info = self._simulator, info or {}
+        if simulator.has_mask_method and MASK not in info:
+            warnings.warn(NO_MASK, stacklevel=2)
         self._options.see(observation, info, self._action)
         while (
             not self._execution

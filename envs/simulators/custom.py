@@ -86,7 +86,7 @@ def from_simulator(
     make = _maker(env)
     with closing(_checked(make_instance(make))) as first:
         actions, limit = _actions(first), stated_limit(first)
-        space = getattr(first, "observation_space", None)
+        space, is_masked = getattr(first, "observation_space", None), _is_masked(first)
     limit = limit if max_steps is None else max_steps
     cap = FORMER_CAP if limit is None else limit
     if not (0 < discount <= 1 and _is_count(cap)):
@@ -133,6 +133,7 @@ def from_simulator(
         is_open=is_open,
         has_features=has_features,
         observation_space=space,
+        has_mask_method=is_masked,
         notes=tuple(notes_on_pictures(observations)) if observations and is_open else (),
     )
 
@@ -159,6 +160,12 @@ def _completed(
 def _actions(env: Any) -> ActionSpec:
     check_is_gymnasiums("action", env.action_space)
     return ActionSpec(env.action_space)
+
+
+def _is_masked(env: Any) -> bool:
+    from .masks import has_mask_method  # it imports Gymnasium, which takes its time
+
+    return has_mask_method(env)
 
 
 def _check_learned(

@@ -55,15 +55,18 @@ class _Model:
 
 
 def _function(given: Any, space: Any) -> Callable[[Any], Any]:
-    """An array with a row for each value of a `Discrete` begins at that space's `start`."""
-    from gymnasium.spaces import Discrete
+    """An array with an axis for each whole number of the observation begins at their `start`."""
+    from gymnasium.spaces import Discrete, MultiDiscrete, Tuple
 
     if callable(given) or hasattr(given, "predict"):
         return given
     if not np.ndim(given):
         return lambda observation: given
-    if isinstance(space, Discrete) and len(given) == space.n:
-        return lambda observation: given[observation - space.start]
+    parts = space if isinstance(space, Tuple) else [space]
+    if all(isinstance(part, Discrete | MultiDiscrete) for part in parts):
+        table, numbers = np.asarray(given), ActionSpec(space)
+        if np.array_equal(table.shape[: numbers.dimensions], numbers.high - numbers.low + 1):
+            return lambda seen: table[tuple((numbers.row(seen) - numbers.low).astype(int))]
     return given.__getitem__
 
 

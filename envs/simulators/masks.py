@@ -7,9 +7,12 @@ import gymnasium
 from .action_spec import MASK
 
 
+def has_mask_method(env: gymnasium.Env) -> bool:
+    return env.has_wrapper_attr("action_masks") and callable(env.get_wrapper_attr("action_masks"))
+
+
 def with_masks_in_info(env: gymnasium.Env) -> gymnasium.Env:
-    offers = env.has_wrapper_attr("action_masks") and callable(env.get_wrapper_attr("action_masks"))
-    return _MasksInInfo(env) if offers else env
+    return _MasksInInfo(env) if has_mask_method(env) else env
 
 
 class _MasksInInfo(gymnasium.Wrapper):

@@ -66,6 +66,7 @@ class Simulator:
     is_open: bool = False  # no intents or options were given
     has_features: bool = True  # or else a constant stands in for them
     observation_space: Any = None  # the environment's
+    has_mask_method: bool = False  # `action_masks()`, which a stored policy cannot call
 
     @property
     def num_options(self) -> int:

@@ -1,14 +1,19 @@
 """Actions of every space, their masks, and the policies that `Follow` takes."""
 
+import warnings
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from helpers import run_without_report
 
+from tapm.agents import load_policy
 from tapm.envs import Follow, Learned, Skill, UsageError, from_simulator
 from tapm.envs.simulators.action_spec import ActionGrid, ActionSpec
 from tapm.envs.simulators.trial import try_out
 from tapm.envs.simulators.world import World
+from tapm.programs import Config
 
 SPACES = [
     spaces.Discrete(3, start=-1),
@@ -108,6 +113,31 @@ def test_a_mask_of_another_space_is_ignored_with_a_note():
 
 def test_follow_reads_arrays_from_the_start_of_the_observations():
     assert taken(Follow([1, -1, 0, 0], [0, 0, 1, 0]), start=7) == [1, -1]
+
+
+@pytest.mark.parametrize(
+    ("space", "observation"),
+    [
+        (spaces.MultiDiscrete([2, 3], start=[1, -1]), np.array([1, 1])),
+        (spaces.Tuple([spaces.Discrete(2, start=1), spaces.Discrete(3, start=-1)]), (1, 1)),
+    ],
+    ids=repr,
+)
+def test_follow_reads_an_array_with_an_axis_for_each_number(space, observation):
+    env = Echo(spaces.Discrete(6))
+    env.observation_space = space
+    domain = from_simulator(lambda: env, options={"it": Follow([[0, 1, 2], [3, 4, 5]], 1)})
+    assert next(domain.options[0].begin(observation, {}, np.random.default_rng(0))) == 2
+
+
+def test_a_policy_keeps_to_the_mask_that_it_is_given_and_warns_of_a_missing_one(tmp_path):
+    domain = from_simulator(lambda: Echo(mask=[0, 1, 1]), primitives=True)
+    policy = load_policy(run_without_report(Config(env=domain, steps=10, out=tmp_path)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert policy.act(0, {"action_mask": [0, 0, 1]}) == 1
+    with pytest.warns(UserWarning, match="action_masks"):
+        policy.act(1, {})
 
 
 def test_follow_takes_a_vector_for_a_box_as_the_action():

@@ -1,12 +1,15 @@
 """The settings that agents are built from, sorted by the part that declares them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 from ..models.discovery.settings import Discovering
 from ..models.interface import Training
 from ..models.options.settings import OptionLearning
 from ..models.sets import LEARNED, RANDOM_LIKE_LEARNED
 from ..models.settings import Counting, Factoring, Learning, Planning
+from ..store.settings import stored_part
 from .actor import Acting
 from .learner import Schedule
 
@@ -37,3 +40,9 @@ class AgentSettings:
         """Whether any of its sets needs a classifier."""
         sets = {self.learning.affordances, *self.planning.plan_affordances}
         return bool(sets & {LEARNED, RANDOM_LIKE_LEARNED})
+
+
+def stored_agent_settings(stored: Mapping[str, Any]) -> AgentSettings:
+    """From a run's config.toml."""
+    parts: list[Any] = [field.type for field in fields(AgentSettings)]
+    return AgentSettings(*(stored_part(part, stored) for part in parts))

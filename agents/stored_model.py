@@ -1,16 +1,13 @@
 """From a run's directory to its model, which the run's own algorithm restores."""
 
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from ..envs import UsageError
-from ..models.registry import Q_LEARNING
 from ..models.stored.interface import LearnedModel
 from ..store.checkpoints import learned_by
 from ..store.domain import open_with, stored_domain
-from ..store.settings import stored_part
-from .settings import AgentSettings
+from .settings import stored_agent_settings
 
 
 def load_model(directory: str | Path, **objects: Any) -> LearnedModel:
@@ -24,9 +21,9 @@ def load_model(directory: str | Path, **objects: Any) -> LearnedModel:
     from .algorithms import make_algorithm  # it loads JAX, which `load_policy` does without
 
     run = open_with(directory, objects)
-    stored, parts = run.settings(), list[Any](x.type for x in fields(AgentSettings))
-    if stored["planner"] == Q_LEARNING:
-        raise UsageError(f"{run.path} has no model: q-learning learns only values.")
-    learned, policy, domain = learned_by(run), run.policy(), stored_domain(run)
-    settings = AgentSettings(*(stored_part(part, stored) for part in parts))
-    return make_algorithm(settings, domain, lambda: domain).stored_model(learned, policy)
+    settings, domain = stored_agent_settings(run.settings()), stored_domain(run)
+    algorithm = make_algorithm(settings, domain, lambda: domain)
+    if not algorithm.has_model(settings):
+        planner = settings.planning.planner
+        raise UsageError(f"{run.path} has no model: {planner} learns only values.")
+    return algorithm.stored_model(learned_by(run), run.policy())

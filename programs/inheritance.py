@@ -2,22 +2,19 @@
 
 import numpy as np
 
+from ..agents.algorithms import Choice, algorithm_class
 from ..agents.messages import OPTIONS
+from ..agents.settings import stored_agent_settings
 from ..envs import Domain, UsageError
 from ..envs.simulators.abstraction import KEY, Abstraction
 from ..envs.simulators.custom import CONSTANT
 from ..models.interface import Arrays
-from ..models.registry import Q_LEARNING
 from ..store.checkpoints import learned_by
 from ..store.migrations import CHOICES, kind_of
 from ..store.rundir import RunDir
 from . import builder
-from .settings.config import make_config
 from .settings.domains import domain_of
 from .settings.resolved import Settings
-
-_CLASSES = ("model", "classifier")
-_SHAPES = ("hidden", "mlp_width", "summary_width", "largest_change", "direct_gain")  # of networks
 
 
 def inheritance(settings: Settings) -> Arrays:
@@ -28,7 +25,8 @@ def inheritance(settings: Settings) -> Arrays:
     states = domain.num_states if isinstance(domain, Domain) else list(domain.sizes)
     is_table = kind_of(policy) == CHOICES
     their_states = len(policy["choice"]) if is_table else _given(policy, "feature") or [CONSTANT]
-    theirs = make_config({name: stored[name] for name in _SHAPES if name in stored})
+    algorithm = algorithm_class(Choice(own.model, own.planner), domain)
+    form, their_form = map(algorithm.stored_form, (settings, stored_agent_settings(stored)))
     learner = builder.make_learner(settings)
     fresh = {name: x for name, x in learner.save().items() if not name.startswith(OPTIONS)}
     is_given = KEY not in fresh  # or else the names are taken over too
@@ -36,11 +34,9 @@ def inheritance(settings: Settings) -> Arrays:
         "--discover, or in what their domains give": is_given == (KEY in learned),
         "options": _given(policy, "option") != domain.option_names,
         "states or features": their_states != states,
-        "model or classifier": not all(_alike(stored[x], getattr(own, x)) for x in _CLASSES),
+        **{what: their_form[what] != form[what] for what in form},
         "discount": float(policy.get("discount", domain.discount)) != domain.discount,
         "bins": bool(stored.get("bins") and own.bins) and stored["bins"] != own.bins,
-        **{f"--{x.replace('_', '-')}": getattr(theirs, x) != getattr(own, x) for x in _SHAPES},
-        "kind of planner": (stored["planner"] == Q_LEARNING) != (own.planner == Q_LEARNING),
     }
     for what in (what for what, differs in differences.items() if differs):
         raise UsageError(f"This run cannot start from {source.path}: they differ in their {what}.")
@@ -60,11 +56,6 @@ def _given(policy: Arrays, kind: str) -> list[str]:
     abstraction = Abstraction.of(policy) or Abstraction(0)
     found = {x.name for x in abstraction.findings}
     return [name for name in policy[f"{kind}_names"].tolist() if name not in found]
-
-
-def _alike(one: str, other: str) -> bool:
-    """Users' classes may have moved, so only their arrays can tell."""
-    return one == other or (":" in one and ":" in other)
 
 
 def _shape(name: str, array: np.ndarray) -> tuple[int, ...]:

@@ -23,7 +23,7 @@ from ...store.logs import Row
 from ..evaluation.probes import ProbingEvaluation
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore
-from ..settings import Given
+from ..settings import AgentSettings, Given
 from .interface import Choice, Unread
 from .simulator import OnSimulator
 
@@ -47,6 +47,16 @@ class Factored(OnSimulator):
         """Actors cannot head for what is untried, so they explore more outside the set."""
         exploration = 0.3 if given.affordances == LEARNED else 0.0
         return {"model": FACTORED, "planner": FITTED, "exploration": exploration}
+
+    @classmethod
+    def stored_form(cls, settings: AgentSettings) -> dict[str, Any]:
+        factoring = settings.factoring
+        return super().stored_form(settings) | {
+            "--hidden": factoring.hidden,
+            "--summary-width": factoring.summary_width,
+            "--largest-change": factoring.largest_change,
+            "--direct-gain": factoring.direct_gain,
+        }
 
     def check(self, env: str) -> None:
         super().check(env)

@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from ...envs.references import is_reference
 from ...envs.registry import AnyDomain
 from ...envs.simulators.pulse import Pulse
 from ...models.interface import Arrays
+from ...models.registry import Q_LEARNING
 from ...models.stored.interface import LearnedModel
 from ..actor import Collector
 from ..evaluator import PolicyEvaluation, Solver
@@ -44,6 +46,21 @@ class Algorithm(ABC, Generic[World]):
     @abstractmethod
     def defaults(cls, given: Given, domain: World) -> dict[str, Any]:
         """For the settings whose defaults depend on the algorithm or the domain."""
+
+    @staticmethod
+    def has_model(settings: AgentSettings) -> bool:
+        """Or else it learns only values."""
+        return settings.planning.planner != Q_LEARNING
+
+    @classmethod
+    def stored_form(cls, settings: AgentSettings) -> dict[str, Any]:
+        """What shapes its checkpoints, by the words for it. `--start-from` needs all of it alike.
+
+        Users' classes may have moved, so only their arrays can tell them apart.
+        """
+        names = settings.learning.model, settings.learning.classifier
+        classes = [None if is_reference(name) else name for name in names]
+        return {"model or classifier": classes, "kind of planner": cls.has_model(settings)}
 
     @abstractmethod
     def check(self, env: str) -> None:

@@ -36,7 +36,7 @@ from ..cores.table import TableCore
 from ..evaluation.exact import ExactEvaluation
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore
-from ..settings import Given
+from ..settings import AgentSettings, Given
 from ..solvers import PlanningSet, solve_table
 from .episodes import check_episodes, episode_collector, episode_defaults
 from .interface import Algorithm, Choice, Unread
@@ -70,6 +70,10 @@ class Table(Algorithm[Domain]):
             "eval_every": max(steps // 50, 1),
             "block_size": block_size,
         }
+
+    @classmethod
+    def stored_form(cls, settings: AgentSettings) -> dict[str, Any]:
+        return super().stored_form(settings) | {"--mlp-width": settings.training.mlp_width}
 
     def check(self, env: str) -> None:
         learning, planner = self.settings.learning, self.settings.planning.planner

@@ -126,3 +126,21 @@ def test_a_simulator_starts_with_what_was_learned_and_a_misfit_is_refused(tmp_pa
     with pytest.raises(UsageError, match="differ in their options"):
         learn(tmp_path / "other", f"{FILE}:door", 10, start_from=old)
     assert not (tmp_path / "other").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"planner": "q-learning"}, "kind of planner"),
+        ({"classifier": "linear"}, "model or classifier"),
+        ({"mlp_width": 8}, "--mlp-width"),
+    ],
+)
+def test_a_run_cannot_start_from_one_that_is_stored_in_another_form(change, cause, tmp_path):
+    with pytest.raises(UsageError, match=f"differ in their {cause}"):
+        learn(tmp_path, "taxi", 10, start_from=STORED / "taxi", **change)
+
+
+def test_q_learning_leaves_no_model(tmp_path):
+    with pytest.raises(UsageError, match="has no model: q-learning learns only values"):
+        load_model(learn(tmp_path, f"{FILE}:corridor", 10, planner="q-learning"))

@@ -8,6 +8,7 @@ import numpy as np
 from .domain import Task
 
 LARGEST_REWARD = float(np.finfo(np.float32).max)
+FLAG, NUMBER = (np.bool_, 0, 1), (np.float32, -LARGEST_REWARD, LARGEST_REWARD)  # kinds of column
 
 
 class MalformedBlock(ValueError):
@@ -57,19 +58,21 @@ class Transitions(NamedTuple):
     @classmethod
     def checked(cls, arrays: Mapping[str, np.ndarray], task: Task) -> "Transitions":
         """Builds a block from arrays that came over the network, or says what is wrong."""
-        states, largest = (0, task.num_states - 1), LARGEST_REWARD
-        expected = {
-            "state": (np.int32, *states),
-            "option": (np.int32, 0, task.num_options - 1),
-            "duration": (np.int32, 1, task.max_steps),
-            "reward": (np.float32, -largest, largest),
-            "discounted_reward": (np.float32, -largest, largest),
-            "next_state": (np.int32, *states),
-            "terminal": (np.bool_, 0, 1),
-            "suffix": (np.bool_, 0, 1),
-        }
-        check_columns(arrays, expected)
+        states = np.int32, 0, task.num_states - 1
+        own = {"state": states, "next_state": states, "suffix": FLAG}
+        check_columns(arrays, own | option_columns(task.num_options, 1, task.max_steps))
         return cls(**arrays)
+
+
+def option_columns(options: int, shortest: int, longest: int) -> dict[str, tuple]:
+    """What every row says of an executed option, be its states ids or features."""
+    return {
+        "option": (np.int32, 0, options - 1),
+        "duration": (np.int32, shortest, longest),
+        "reward": NUMBER,
+        "discounted_reward": NUMBER,
+        "terminal": FLAG,
+    }
 
 
 def check_columns(arrays: Mapping[str, np.ndarray], expected: Mapping[str, tuple]) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..transitions import LARGEST_REWARD, MalformedBlock, Transitions, check_columns
+from ..transitions import FLAG, MalformedBlock, Transitions, check_columns, option_columns
 
 Features = tuple[int, ...]
 
@@ -71,12 +71,10 @@ class Experience(NamedTuple):
     @classmethod
     def checked(cls, arrays: Mapping[str, np.ndarray], task: FeatureTask) -> "Experience":
         """Builds a block from arrays that came over the network, or says what is wrong."""
-        features = (0, max(task.sizes) - 1, len(task.sizes))
-        reward, flag = (-LARGEST_REWARD, LARGEST_REWARD), (0, 1)
-        limits = [features, (0, task.num_options - 1), (0, task.max_steps), reward, reward]
-        limits += [features, flag, flag, flag, (0, 1, task.num_intents)]
-        columns = zip(cls._fields, _TYPES, limits, strict=True)
-        check_columns(arrays, {name: (dtype, *rest) for name, dtype, rest in columns})
+        features = np.int32, 0, max(task.sizes) - 1, len(task.sizes)
+        own = {"features": features, "next_features": features, "truncated": FLAG, "cut": FLAG}
+        own["completed"] = *FLAG, task.num_intents
+        check_columns(arrays, own | option_columns(task.num_options, 0, task.max_steps))
         if np.any(np.maximum(arrays["features"], arrays["next_features"]) >= task.sizes):
             raise MalformedBlock(f"Malformed block: features are outside the sizes {task.sizes}.")
         return cls(**arrays)

@@ -1,5 +1,6 @@
 """Named arrays: the one form in which anything learned is stored or sent."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -15,6 +16,12 @@ def nest(prefix: str, arrays: Arrays) -> Arrays:
 def unnest(prefix: str, arrays: Arrays) -> Arrays:
     start = f"{prefix}/"
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+def numbered(prefix: str, arrays: Arrays) -> list[Arrays]:
+    """What is nested under `prefix` and 0, under `prefix` and 1, and so on."""
+    items = (unnest(f"{prefix}{n}", arrays) for n in itertools.count())
+    return list(itertools.takewhile(bool, items))
 
 
 class Stateful:

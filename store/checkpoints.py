@@ -1,6 +1,5 @@
 """Checkpoints: plain arrays, written atomically, the newest two kept."""
 
-import itertools
 import shlex
 import sys
 import time
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs import UsageError
-from .arrays import Arrays, unnest
+from .arrays import Arrays, numbered, unnest
 from .files import read_arrays, write_arrays
 from .rundir import RunDir
 
@@ -24,8 +23,7 @@ class Checkpoint(NamedTuple):
 
     def unevaluated(self) -> list[Arrays]:
         """The snapshots that may not have reached the evaluator's log."""
-        saved = (unnest(f"snapshot-{n}", self.arrays) for n in itertools.count())
-        return list(itertools.takewhile(bool, saved))
+        return numbered("snapshot-", self.arrays)
 
     def unevaluated_steps(self) -> set[int]:
         return {int(snapshot["env_steps"]) for snapshot in self.unevaluated()}

@@ -4,14 +4,16 @@ import numpy as np
 
 from ...envs import Affordances, Domain, Transitions
 from ...envs.tables.execution import Executor
-from ...models.interface import Arrays
+from ...store.arrays import Arrays, Stateful
 from ..actor import Acting
 from ..messages import unpack
 from .junctions import Junctions
 
 
-class AnywhereCollector:
+class AnywhereCollector(Stateful):
     """Starts options in any state, as in the paper. A share of them are pruned ones."""
+
+    MERGED = ("_junctions",)
 
     def __init__(self, domain: Domain, affordances: Affordances, acting: Acting) -> None:
         """`affordances` is the first set; later ones may use no options beyond its own."""
@@ -117,13 +119,11 @@ class AnywhereCollector:
     def save(self) -> Arrays:
         """Only the pairs that were tried, as a large map has hundreds of millions."""
         tried = np.flatnonzero(self._tries)
-        junctions = self._junctions.save() if self._junctions else {}
-        return {"tried": tried, "tries": self._tries.take(tried), **junctions}
+        return super().save() | {"tried": tried, "tries": self._tries.take(tried)}
 
     def restore(self, arrays: Arrays) -> None:
+        super().restore(arrays)
         self._tries.put(arrays["tried"], arrays["tries"])
-        if self._junctions:
-            self._junctions.restore(arrays)
 
 
 def _least(rng: np.random.Generator, tries: np.ndarray, size: int) -> np.ndarray:

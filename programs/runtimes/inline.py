@@ -5,14 +5,14 @@ import socket
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 
 from ...agents.messages import Block, Snapshot
 from ...agents.records import LearnerLog
 from ...envs.simulators.interference import sharing_if_needed
-from ...models.interface import Arrays, nest, unnest
-from ...store.arrays import flatten
+from ...store.arrays import Arrays, Stateful, flatten, numbered, unnest
 from ...store.checkpoints import Checkpoint, Checkpointer
 from ...store.logs import Row
 from ...store.rundir import RunDir
@@ -20,58 +20,50 @@ from .. import builder
 from ..settings.domains import domain_of
 from ..settings.resolved import Replaying, Settings
 
+INSERTS, SAMPLES = 0, 1
 
-class MemoryReplay:
+
+class MemoryQueue(deque[Any]):
+    """Trajectories or blocks on their way to the learner. They are restored as named arrays."""
+
+    def save(self) -> Arrays:
+        return flatten({str(index): item for index, item in enumerate(self)})
+
+    def restore(self, arrays: Arrays) -> None:
+        self.extend(numbered("", arrays))
+
+
+class MemoryReplay(Stateful):
     """The newest blocks, sampled uniformly. A queue is the case of one block, sampled once."""
+
+    STATE, MERGED = ("counters", "_fresh"), ("_blocks",)
 
     def __init__(self, replaying: Replaying, seed: int, read: Callable[[Arrays], Block]) -> None:
         queue = replaying.replay == "queue"
-        self._capacity = 1 if queue else replaying.replay_capacity
         self._ratio = 1 if queue else replaying.samples_per_insert
         self._seed, self._read = seed, read
-        self._blocks: list[tuple[Block, bool]] = []  # each with whether it is unsampled
-        self.inserts = self._samples = 0
+        self._blocks = MemoryQueue(maxlen=1 if queue else replaying.replay_capacity)
+        self._fresh: list[bool] = []  # for each block, whether it is unsampled
+        self.counters = [0, 0]  # of inserts and of samples
 
     def wants_block(self) -> bool:
-        return self._samples + 1 > self.inserts * self._ratio
+        return self.counters[SAMPLES] + 1 > self.counters[INSERTS] * self._ratio
 
     def insert(self, block: Block) -> None:
-        self._blocks = [*self._blocks, (block, True)][-self._capacity :]
-        self.inserts += 1
+        self._blocks.append(block)
+        self._fresh = [*self._fresh, True][-len(self._blocks) :]
+        self.counters[INSERTS] += 1
 
     def sample(self) -> tuple[Block, bool]:
-        index = np.random.default_rng([self._seed, self._samples]).integers(len(self._blocks))
-        block, fresh = self._blocks[index]
-        self._blocks[index] = block, False
-        self._samples += 1
-        return block, fresh
+        rng = np.random.default_rng([self._seed, self.counters[SAMPLES]])
+        index = rng.integers(len(self._blocks))
+        fresh, self._fresh[index] = self._fresh[index], False
+        self.counters[SAMPLES] += 1
+        return self._blocks[index], fresh
 
-    def save(self) -> Arrays:
-        arrays = {
-            "counters": np.array([self.inserts, self._samples]),
-            "fresh": np.array([fresh for _, fresh in self._blocks], bool),
-        }
-        for index, (block, _) in enumerate(self._blocks):
-            arrays |= nest(str(index), block._asdict())
-        return arrays
-
-    def restore(self, arrays: Arrays) -> None:
-        self.inserts, self._samples = arrays["counters"].tolist()
-        self._blocks = [
-            (self._read(unnest(str(index), arrays)), bool(fresh))
-            for index, fresh in enumerate(arrays["fresh"])
-        ]
-
-
-class MemoryQueue(deque[Arrays]):
-    """Trajectories on their way to the learner of options."""
-
-    def save(self) -> Arrays:
-        return flatten({str(index): arrays for index, arrays in enumerate(self)})
-
-    def restore(self, arrays: Arrays) -> None:
-        while trajectory := unnest(str(len(self)), arrays):
-            self.append(trajectory)
+    def restored(self) -> None:
+        self._blocks = MemoryQueue(map(self._read, self._blocks), self._blocks.maxlen)
+        self._fresh = self._fresh[-len(self._blocks) :]
 
 
 def run_inline(
@@ -98,8 +90,7 @@ def run_inline(
     log = LearnerLog(run, learner.env_steps)
 
     def state() -> Checkpoint:
-        saved = (nest(name, part.save()) for name, part in parts.items())
-        return Checkpoint(learner.env_steps, {k: v for arrays in saved for k, v in arrays.items()})
+        return Checkpoint(learner.env_steps, flatten(parts))
 
     def record(snapshots: Iterable[tuple[Snapshot, Row]]) -> None:
         for snapshot, row in snapshots:
@@ -118,7 +109,7 @@ def run_inline(
             while steps:
                 learner.learn_options(steps.popleft())
             while replay.wants_block():
-                actor = actors[f"actor-{replay.inserts % len(actors)}"]
+                actor = actors[f"actor-{replay.counters[INSERTS] % len(actors)}"]
                 actor.use(learner.core.guidance())
                 replay.insert(actor.collect())
                 if trajectory := actor.trajectory():

@@ -35,11 +35,7 @@ def scenes(
     seeds = np.random.default_rng(None if seed is None else [seed, 1]).integers(
         2**29, size=episodes
     )
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame needs no window for this
-    with closing(World(simulator)) as plain:
-        mode = next((x for x in modes if x in plain.env.metadata.get("render_modes", ())), None)
-    if mode:
-        simulator = replace(simulator, make_env=partial(simulator.make_env, render_mode=mode))
+    mode, simulator = next(drawing(simulator, modes), (None, simulator))
     with closing(World(simulator)) as world:
 
         def scene(moment: Moment) -> Scene:
@@ -55,6 +51,15 @@ def scenes(
             yield scene(moment := Moment(episode, 0))
             while not world.over:
                 yield scene(moment := _step(world, policy, moment))
+
+
+def drawing(simulator: Simulator, modes: tuple[str, ...]) -> Iterator[tuple[str, Simulator]]:
+    """Each of the render `modes` that the environment has, with a simulator that draws in it."""
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame needs no window for this
+    with closing(World(simulator)) as plain:
+        offered = plain.env.metadata.get("render_modes", ())
+    for mode in (x for x in modes if x in offered):
+        yield mode, replace(simulator, make_env=partial(simulator.make_env, render_mode=mode))
 
 
 def _feature(simulator: Simulator, name: str, value: int) -> str:

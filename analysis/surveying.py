@@ -1,12 +1,9 @@
 """Playing the episodes of a `Survey`. Unlike a report, this executes the run's domain."""
 
-import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +27,7 @@ from ..store.arrays import Arrays, unnest
 from ..store.domain import stored_domain
 from ..store.rundir import RunDir
 from .examples import example_of
-from .scenes import rendering_of
+from .scenes import drawing, rendering_of
 from .survey import Survey, findings_of, intents_among
 
 MOST_STEPS, MOST_SECONDS = 6000, 45  # of all episodes; and never more steps than the run has had
@@ -169,13 +166,9 @@ def _renderings(
     domain: Simulator, ways: dict[int, _Episode], steps: dict[int, Trajectory]
 ) -> dict[int, np.ndarray]:
     """As pictures if the environment can draw any, and else as text."""
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame needs no window for this
-    with closing(World(domain)) as world:
-        modes = world.env.metadata.get("render_modes", ())
-    for mode in (x for x in ("rgb_array", "ansi") if x in modes):
-        drawing = replace(domain, make_env=partial(domain.make_env, render_mode=mode))
+    for mode, simulator in drawing(domain, ("rgb_array", "ansi")):
         try:
-            with closing(World(drawing)) as world:
+            with closing(World(simulator)) as world:
                 pairs = {n: _before_and_after(world, way, steps[n]) for n, way in ways.items()}
             return {n: pair for n, pair in pairs.items() if pair is not None}
         except (UsageError, SimulatorFault, TypeError, ValueError) as error:

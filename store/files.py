@@ -1,14 +1,15 @@
 """Reading and writing the kinds of file that a run holds. A write is all or nothing."""
 
 import errno
-import io
 import json
 import os
 import unicodedata
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
+from typing import Any, BinaryIO
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import tomli
@@ -72,14 +73,13 @@ def read_json(path: Path) -> Any:
         raise UsageError(f"Cannot read {path}: {error}") from error
 
 
-def write_atomically(path: Path, content: str | bytes, durable: bool = False) -> None:
+@contextmanager
+def _replacing(path: Path, durable: bool = False) -> Iterator[BinaryIO]:
     """Readers see the old file or the new, never a part. `durable` also outlasts a power cut."""
     partial = path.with_name(f".{path.name}.partial")
-    if isinstance(content, str):  # in an ASCII locale, the accents of arguments are surrogates
-        content = content.encode(errors="surrogateescape")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
@@ -87,6 +87,13 @@ def write_atomically(path: Path, content: str | bytes, durable: bool = False) ->
     except OSError as error:
         partial.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    if isinstance(content, str):  # in an ASCII locale, the accents of arguments are surrogates
+        content = content.encode(errors="surrogateescape")
+    with _replacing(path) as file:
+        file.write(content)
 
 
 def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
@@ -102,6 +109,8 @@ def read_arrays(path: Path) -> Arrays:
 
 
 def write_arrays(path: Path, arrays: Arrays, durable: bool = False) -> None:
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)  # pyright: ignore[reportArgumentType]
-    write_atomically(path, buffer.getvalue(), durable)
+    """As `np.savez` does, which leaves its archive open if the disk is full."""
+    with _replacing(path, durable) as file, ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.lib.format.write_array(entry, np.asanyarray(array))

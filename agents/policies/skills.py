@@ -8,7 +8,7 @@ import numpy as np
 from ...envs.inputs import UsageError, unknown
 from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.simulator import Simulator
-from ...envs.simulators.skills import RandomSkill, Skill, Steps
+from ...envs.simulators.skills import LoadedSkill, Skill, Steps
 from ...store.domain import open_with, stored_domain
 from .options import options_of
 
@@ -47,4 +47,4 @@ def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
         except StopIteration:
             return
 
-    return RandomSkill(script, simulator.options[option].max_steps)
+    return LoadedSkill(script, simulator.options[option].max_steps, task=simulator.step_task)

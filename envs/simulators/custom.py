@@ -20,7 +20,7 @@ from .following import following
 from .instances import limited
 from .observation_spec import ObservationSpec
 from .simulator import PURSUIT, FixedSet, Named, Simulator
-from .skills import Behaviour, Learned, Skill, primitive, scripted, untrained
+from .skills import Behaviour, Learned, LoadedSkill, Skill, primitive, scripted, untrained
 
 MAX_FEATURES, MAX_VALUES, MAX_OPTIONS = 1024, 1_000_000, 4096
 WIDEST_ACTION = 1e9  # a wider range stands for no bounds
@@ -251,6 +251,8 @@ def _behaviour(name: str, given: Any, actions: ActionSpec, space: Any, cap: int)
         raise UsageError(f"Option {name!r} must be {kinds}.{hint}")
     if given.max_steps is not None and not _is_count(given.max_steps):
         raise UsageError(f"max_steps of the skill {name!r} must be 1, 2, 3, …")
+    if isinstance(given, LoadedSkill):
+        given.check(name, actions, space)
     return scripted(name, given, cap)
 
 

@@ -1,13 +1,15 @@
 """Options in a simulator, and their execution one action at a time."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .action_spec import ActionSpec
 from .faults import ERRORS, SimulatorFault, raised
+from .trajectory import StepTask
+from .trees import leaves
 
 Steps = Generator[Any, tuple[Any, dict], Any]
 """Yields an action, is sent the (observation, info) that follows, and returns to end."""
@@ -27,8 +29,27 @@ class Skill:
     max_steps: int | None = None
 
 
-class RandomSkill(Skill):
-    """Its script takes a third argument: the generator that it draws its chance from."""
+@dataclass(frozen=True)
+class LoadedSkill(Skill):
+    """A learned option of another run. Its script also takes a generator to draw chance from."""
+
+    task: StepTask = field(kw_only=True)  # of that run
+
+    def check(self, name: str, actions: ActionSpec, observation_space: Any) -> None:
+        """Refuses an environment in which it would be misread. `name` is the option's."""
+        own, seen = self.task.actions, self.task.observations
+        shapes = {path: getattr(part, "shape", None) for path, part in leaves(observation_space)}
+        if not np.array_equal(own.is_whole, actions.is_whole):
+            raise _misfit(name, "actions", own.space, actions.space)
+        if any(shapes.get(part.path) != part.shape for part in seen.parts):
+            raise _misfit(name, "observations", seen.space, observation_space)
+
+
+def _misfit(name: str, what: str, learned: Any, given: Any) -> SimulatorFault:
+    return SimulatorFault(
+        f"The option {name!r} was learned with the {what} {learned!r:.200}, and this environment "
+        f"has {given!r:.200}. A Gymnasium wrapper can make them alike."
+    )
 
 
 @dataclass(frozen=True)
@@ -55,7 +76,7 @@ class Behaviour(NamedTuple):
 
 def scripted(name: str, skill: Skill, cap: int) -> Behaviour:
     script: Any = skill.script
-    begin = script if isinstance(skill, RandomSkill) else lambda seen, info, _: script(seen, info)
+    begin = script if isinstance(skill, LoadedSkill) else lambda seen, info, _: script(seen, info)
     return Behaviour(name, begin, skill.max_steps or cap)
 
 

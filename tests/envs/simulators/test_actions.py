@@ -8,7 +8,7 @@ import pytest
 from gymnasium import spaces
 from helpers import run_without_report
 
-from tapm.agents import load_policy
+from tapm.agents import load_option, load_policy
 from tapm.envs import Follow, Learned, Skill, UsageError, from_simulator
 from tapm.envs.simulators.action_spec import ActionGrid, ActionSpec
 from tapm.envs.simulators.trial import try_out
@@ -172,3 +172,14 @@ def test_options_that_are_left_out_are_learned():
     mixed = from_simulator(Echo, **features, intents=intents, options=options)
     completed = [mixed.completed((0,), option, (1,)) for option in (0, 1)]
     assert completed == [[True, False, False], [False, False, True]]
+
+
+def test_a_loaded_option_is_refused_where_the_spaces_are_others(tmp_path):
+    domain = from_simulator(Echo)
+    learned = run_without_report(Config(env=domain, steps=1, out=tmp_path))
+    options = {"go": load_option(learned, "reward", env=domain)}
+    try_out(from_simulator(Echo, options=options))
+    with pytest.raises(UsageError, match=r"learned with the actions Discrete.*has Box"):
+        from_simulator(lambda: Echo(spaces.Box(-1, 1, (1,))), options=options)
+    with pytest.raises(UsageError, match=r"learned with the observations Discrete\(4\)"):
+        from_simulator("MountainCar-v0", options=options)

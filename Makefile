@@ -16,7 +16,7 @@ test-install: setup
 	$(BIN)/python -m pytest -q -n 2 -m install
 
 test-deployment: bytecode
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile -m "(cluster or install) and not slow"
+	$(BIN)/python -m pytest -q -n 3 --dist loadfile -m "(cluster or install) and not slow"
 
 lint: setup
 	$(BIN)/ruff check .

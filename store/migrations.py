@@ -17,7 +17,7 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     | {"option_width": 128, "option_depth": 2, "frames": 1, "action_levels": 5}
     | {"intent_discount": 0.9, "return_steps": 3, "target_rate": 0.25, "completion_share": 0.375}
     | {"random_actions": 0.05, "exploration_steps": 5000, "exploration_completions": 20}
-    | {"intent_steps": 1, "hindsight_goals": 0, "shared_tries": 0.0},
+    | {"intent_steps": 1, "hindsight_goals": 0, "remembered_actions": 0, "shared_tries": 0.0},
     3: {"jump_ratio": 0.0, "discover_more": False},  # in its first runs, whose settings lack them
 }
 READABLE = tuple(_IMPLIED)

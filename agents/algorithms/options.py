@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...envs.inputs import UsageError
 from ...envs.registry import AnyDomain
 from ...envs.simulators.hindsight import Hindsight
 from ...envs.simulators.labels import step_labels
@@ -13,7 +14,6 @@ from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.recording import RecordingWorld
 from ...envs.simulators.simulator import KEPT
 from ...models.interface import Arrays, nest, unnest
-from ...models.options.settings import UPDATES
 from ...models.stored.interface import LearnedModel
 from ...store.logs import Row
 from ..actor import Collector
@@ -38,6 +38,8 @@ class WithLearnedOptions(OnSimulator):
 
     def check(self, env: str) -> None:
         self._above.check(env)
+        if self.settings.options.remembered_actions and not self.domain.action_spec.is_discrete:
+            raise UsageError(f"--remembered-actions needs Discrete actions, which {env} lacks.")
 
     def unread(self) -> Unread:
         return self._above.unread()
@@ -48,7 +50,8 @@ class WithLearnedOptions(OnSimulator):
     def memory(self, actors: int) -> dict[str, float]:
         settings, size = self.settings, self.domain.step_task.observations.nbytes
         kept = min(settings.options.step_capacity, settings.schedule.steps)
-        drawn = 3 * 2 * UPDATES * settings.training.batch_size * settings.options.frames
+        rows = settings.options.round_updates * settings.training.batch_size
+        drawn = 3 * 2 * rows * settings.options.frames
         return self._above.memory(actors) | {
             "a smaller --step-capacity, or smaller observations": size * kept,
             "a smaller --batch-size, fewer --frames, or smaller observations": size * drawn,

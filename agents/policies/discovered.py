@@ -11,7 +11,7 @@ from ...envs.simulators.rules import REWARDED
 from ...envs.simulators.simulator import KEPT, PURSUIT
 from ...envs.simulators.skills import Steps
 from ...models.interface import Arrays
-from ...models.options.search import Search
+from ...models.options.memory import EpisodeMemory
 from ..messages import OPTIONS
 from .learned import LearnedOptions
 
@@ -29,9 +29,8 @@ class DiscoveredOptions(LearnedOptions):
         self._given_completed = lru_cache(KEPT)(simulator.base.completed)
         self._tracker = Tracker(simulator.abstraction, simulator.base)
         self._met = [False] * len(self._intents)  # since the latest option began
-        self._search, self._search_share = None, 0.0
-        if explores and self._intents and self._task.actions.is_discrete:
-            self._search = Search(len(simulator.actions))
+        self._searches = explores and bool(self._intents) and self._task.actions.is_discrete
+        self._search_share = 0.0
         for option in (x for x, intent in simulator.learned.items() if intent == PURSUIT):
             begin = partial(self._begin, self._pursue_reward, True)
             self[option] = self[option]._replace(begin=begin)
@@ -42,18 +41,14 @@ class DiscoveredOptions(LearnedOptions):
 
     def use(self, plan: Arrays) -> None:
         super().use(plan)
-        self._search_share = float(plan[f"{OPTIONS}/searches"]) if self._search else 0.0
+        self._search_share = float(plan[f"{OPTIONS}/searches"]) if self._searches else 0.0
 
     def see(
         self, observation: Any, info: dict, action: Any = None, reward: float | None = None
     ) -> None:
-        super().see(observation, info, action, reward)
         self._tracker.see(observation, info, action, reward)
         self._met = [a or b for a, b in zip(self._met, self._tracker.completed, strict=True)]
-        if self._search:
-            view = hash(b"".join(x.tobytes() for x in self._task.observations.arrays(observation)))
-            index = None if action is None else int(action) - self.simulator.actions.start
-            self._search.see(view, self._tracker.features, index)
+        super().see(observation, info, action, reward)
 
     def features(self, observation: Any, info: dict) -> Features:
         return self._tracker.features
@@ -77,12 +72,12 @@ class DiscoveredOptions(LearnedOptions):
         self, pursue: Any, may_search: bool, seen: Any, info: dict, rng: np.random.Generator
     ) -> Steps:
         self._met = [False] * len(self._intents)
-        if may_search and self._search and rng.random() < self._search_share:
-            return self._look_around(self._search, info, rng)
+        if may_search and self._searches and self._memory and rng.random() < self._search_share:
+            return self._look_around(self._memory, info, rng)
         return pursue(seen, info, rng)
 
-    def _look_around(self, search: Search, info: dict, rng: np.random.Generator) -> Steps:
+    def _look_around(self, memory: EpisodeMemory, info: dict, rng: np.random.Generator) -> Steps:
         grid = self._values.grid
         while True:
             allowed = grid.allowed(self._task.actions.mask(info))
-            _, info = yield grid.action(search.choose(allowed, rng))
+            _, info = yield grid.action(memory.least_tried(allowed, self._values.settings, rng))

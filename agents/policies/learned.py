@@ -12,11 +12,15 @@ from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Steps
 from ...models.interface import Arrays, unnest
 from ...models.options.exploration import RandomActions
+from ...models.options.memory import EpisodeMemory
 from ..messages import OPTIONS
 
 
 class LearnedOptions(OptionSet):
-    """All options of a simulator that has learned ones. It remembers the latest frames."""
+    """All options of a simulator that has learned ones. They share a memory of the episode."""
+
+    _memory: EpisodeMemory | None = None
+    _searches = False  # whether it needs a memory even if the network reads none
 
     def __init__(self, simulator: Simulator, explores: bool) -> None:
         super().__init__(simulator)
@@ -36,18 +40,30 @@ class LearnedOptions(OptionSet):
         self._random_shares = arrays["random_actions"] if self._explores else np.zeros(heads)
         self.frames = self._values.frames
         self.random_actions.longest_hold = self._values.settings.longest_hold
+        if not self._memory and (self._values.remembered_actions or self._searches):
+            self._memory = EpisodeMemory(
+                len(self.simulator.actions), self._values.remembered_actions
+            )
 
     def see(
         self, observation: Any, info: dict, action: Any = None, reward: float | None = None
     ) -> None:
-        if self.frames > 1:
-            arrays = self._task.observations.arrays(observation)
-            if action is None:
-                self._recent = deque([arrays] * self.frames, self.frames)
-            self._recent.append(arrays)
+        if self.frames == 1 and not self._memory:
+            return
+        arrays = self._task.observations.arrays(observation)
+        if action is None:
+            self._recent = deque([arrays] * self.frames, self.frames)
+        self._recent.append(arrays)
+        if self._memory:
+            view = hash(b"".join(x.tobytes() for x in arrays))
+            index = None if action is None else int(action) - self.simulator.actions.start
+            self._memory.see(view, self.features(observation, info), index)
+
+    def remembered(self) -> np.ndarray | None:
+        return self._memory.bits() if self._memory and self._values.remembered_actions else None
 
     def _frames(self, observation: Any) -> Any:
-        return self._recent if self.frames > 1 else [self._task.observations.arrays(observation)]
+        return self._recent or [self._task.observations.arrays(observation)]
 
     def _pursue_reward(self, seen: Any, info: dict, rng: np.random.Generator) -> Steps:
         from ...models.options.acting import greedy
@@ -58,7 +74,8 @@ class LearnedOptions(OptionSet):
             choice = self.random_actions.draw(self._random_shares[-1], grid, allowed, rng)
             if choice is None:
                 features = self.network_features(self.features(seen, info))
-                choice = greedy(values(self._frames(seen), features)[-1], allowed, rng)
+                q = values(self._frames(seen), features, self.remembered())[-1]
+                choice = greedy(q, allowed, rng)
             seen, info = yield grid.action(choice)
 
     def _pursue_intent(
@@ -67,7 +84,8 @@ class LearnedOptions(OptionSet):
         from ...models.options.acting import Attempt
 
         grid, actions = self._values.grid, self._task.actions
-        attempt, after = Attempt(self._values, head), self.features(seen, info)
+        memory = self._memory if self._values.remembered_actions else None
+        attempt, after = Attempt(self._values, head, memory), self.features(seen, info)
         random_actions = RandomActions(
             1 if actions.is_choice.all() else self.random_actions.longest_hold
         )

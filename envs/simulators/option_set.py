@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from .experience import Features
 from .simulator import KEPT, Simulator
 from .skills import Behaviour
@@ -36,6 +38,10 @@ class OptionSet(list[Behaviour]):
     def network_features(self, features: Features) -> Features:
         """Those of them that the learned options' network takes."""
         return features
+
+    def remembered(self) -> np.ndarray | None:
+        """What that network is told of the episode so far, if anything."""
+        return None
 
     def completed(self, before: Features, option: int, after: Features) -> list[bool]:
         """For each intent, whether the option that has just ended has completed it."""

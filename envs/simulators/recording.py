@@ -27,7 +27,8 @@ class RecordingWorld(World):
 
     def step(self, action: Any, option: str) -> float:
         reward, seen = super().step(action, option), self._rows[-1][:4]
-        self._rows[-1] = *seen, True, np.atleast_1d(self.actions[-1]), reward, self.terminal
+        taken = True, np.atleast_1d(self.actions[-1]), reward, self.terminal
+        self._rows[-1] = *seen, *taken, self._rows[-1][-1]
         self.look()
         self._record(earlier=seen[-1] + 1)
         if self.over and self.simulator.achievement_counts:
@@ -45,20 +46,21 @@ class RecordingWorld(World):
 
     def take_trajectory(self, frames: int) -> Trajectory:
         """All steps since the last call. The latest `frames` stay, to begin the next one."""
-        seen, *columns = zip(*self._rows, strict=True)
+        seen, *columns, memory = zip(*self._rows, strict=True)
         self._keep(frames)
         types = np.int32, bool, np.int32, bool, np.float32, np.float32, bool
         observation = tuple(map(np.array, zip(*seen, strict=True)))
-        return Trajectory(observation, *map(np.array, columns, types))
+        memory = None if memory[0] is None else np.array(memory)
+        return Trajectory(observation, *map(np.array, columns, types), memory=memory)
 
     def _record(self, earlier: int) -> None:
         arrays = self._task.observations.arrays(self.observation)
         mask = self._task.actions.mask(self.info)
         features = self.options.network_features(self.features)
         seen = arrays, features, self._no_mask if mask is None else mask, earlier
-        self._rows.append((*seen, *self._no_action))
+        self._rows.append((*seen, *self._no_action, self.options.remembered()))
 
     def _keep(self, frames: int) -> None:
         count = 0 if self.over else min(frames, self._rows[-1][3] + 1)
         kept = self._rows[len(self._rows) - count :]
-        self._rows = [(*row[:3], n, *self._no_action) for n, row in enumerate(kept)]
+        self._rows = [(*row[:3], n, *self._no_action, row[-1]) for n, row in enumerate(kept)]

@@ -49,6 +49,7 @@ class Trajectory(NamedTuple):
     action: np.ndarray  # [N, D]
     reward: np.ndarray
     terminal: np.ndarray  # the action ended the episode, by its own rules
+    memory: np.ndarray | None = None  # [N, K]: the options' memory of the episode, if any
 
     @property
     def size(self) -> int:
@@ -56,7 +57,8 @@ class Trajectory(NamedTuple):
 
     def rows(self, index: slice | np.ndarray) -> "Trajectory":
         observation, *columns = self
-        return Trajectory(tuple(x[index] for x in observation), *(x[index] for x in columns))
+        kept = [x[index] for x in columns if x is not None]
+        return Trajectory(tuple(x[index] for x in observation), *kept)
 
     def episodes(self) -> list["Trajectory"]:
         """What it holds of each episode in which an action was taken."""
@@ -68,7 +70,7 @@ class Trajectory(NamedTuple):
         """As it travels."""
         columns = self._asdict()
         parts = {f"observation/{n}": x for n, x in enumerate(columns.pop("observation"))}
-        return parts | {name: x for name, x in columns.items() if x.size}
+        return parts | {name: x for name, x in columns.items() if x is not None and x.size}
 
     @classmethod
     def of(cls, arrays: Mapping[str, np.ndarray]) -> "Trajectory":
@@ -76,10 +78,13 @@ class Trajectory(NamedTuple):
         count = sum(name.startswith("observation/") for name in arrays)
         observation = tuple(arrays[f"observation/{n}"] for n in range(count))
         no_mask = np.ones((len(arrays["acted"]), 0), bool)
-        return cls(observation, *(arrays.get(name, no_mask) for name in cls._fields[1:]))
+        columns = [arrays.get(name, no_mask) for name in cls._fields[1:-1]]
+        return cls(observation, *columns, memory=arrays.get("memory"))
 
     @classmethod
-    def checked(cls, arrays: Mapping[str, np.ndarray], task: StepTask) -> "Trajectory":
+    def checked(
+        cls, arrays: Mapping[str, np.ndarray], task: StepTask, memory_size: int = 0
+    ) -> "Trajectory":
         """Builds one from arrays that came over the network, or says what is wrong."""
         flag, finite, actions = (np.bool_, 0, 1), (-LARGEST_REWARD, LARGEST_REWARD), task.actions
         parts = {
@@ -96,6 +101,8 @@ class Trajectory(NamedTuple):
         }
         if actions.mask_size:
             expected["mask"] = (*flag, actions.mask_size)
+        if memory_size:
+            expected["memory"] = (*flag, memory_size)
         check_columns(arrays, expected)
         rows = np.arange(len(arrays["acted"]))
         if arrays["acted"][-1] or np.any(arrays["earlier"] > rows):

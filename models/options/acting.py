@@ -13,6 +13,7 @@ from ...envs.simulators.trajectory import StepTask
 from ..interface import Arrays, unnest
 from ..networks.weights import read_params
 from .inputs import Moments, Observed
+from .memory import EpisodeMemory
 from .network import Architecture, network
 from .released import upgraded
 from .settings import OptionLearning
@@ -24,16 +25,23 @@ class OptionValues:
     def __init__(self, arrays: Arrays, task: StepTask) -> None:
         self._arrays = upgraded(arrays)
         architecture = Architecture.of(self._arrays)
-        self.frames = architecture.frames
+        self.frames, self.remembered_actions = architecture.frames, architecture.remembered_actions
         self.grid = ActionGrid(task.actions, architecture.action_levels)
         self._apply = network(task, architecture).apply
         given = unnest("acting", self._arrays)
         self.settings = OptionLearning(**{name: x.item() for name, x in given.items()})  # `ACTING`
 
-    def __call__(self, frames: Sequence[Sequence[np.ndarray]], features: Features) -> np.ndarray:
+    def __call__(
+        self,
+        frames: Sequence[Sequence[np.ndarray]],
+        features: Features,
+        memory: np.ndarray | None = None,
+    ) -> np.ndarray:
         """[heads, D, A], given the arrays of each of the latest observations."""
         stacked = tuple(np.array([part]) for part in zip(*frames, strict=True))
-        seen = Observed(stacked, np.array([features], np.int32))
+        seen = Observed(
+            stacked, np.array([features], np.int32), None if memory is None else memory[None]
+        )
         return np.concatenate(self._apply(*self._weights, seen), axis=1)[0]
 
     @cached_property
@@ -53,13 +61,18 @@ def greedy(values: np.ndarray, allowed: np.ndarray, rng: np.random.Generator) ->
 class Attempt:
     """The choices of one execution of an intent's option.
 
-    A greedy policy with no memory can loop for good. So this one samples from a sharp softmax,
-    and tires of an action that it has already taken on seeing the same thing.
+    A greedy policy can loop for good. So this one samples from a sharp softmax, and tires of an
+    action that it has already taken on seeing the same thing. With a `memory`, it also prefers
+    what no option has tried there in this episode, which decides where its values do not.
     """
 
-    def __init__(self, values: OptionValues, head: int) -> None:
+    def __init__(
+        self, values: OptionValues, head: int, memory: EpisodeMemory | None = None
+    ) -> None:
         self._values, self._head, self._settings = values, head, values.settings
-        self._preferences: dict[tuple, np.ndarray] = {}
+        self._memory, self._wasted_step = memory, -np.log(self._settings.intent_discount)
+        self._log_q: dict[tuple, np.ndarray] = {}
+        self._repeats: dict[tuple, np.ndarray] = {}
 
     def choose(
         self,
@@ -70,11 +83,16 @@ class Attempt:
     ) -> np.ndarray:
         """[D]"""
         key = features, *(part.tobytes() for frame in frames for part in frame)
-        if (log_q := self._preferences.get(key)) is None:
-            logits = self._values(frames, features)[self._head]
-            log_q = self._preferences[key] = -np.logaddexp(0, -logits)
-        settings, wasted_step = self._settings, -np.log(self._settings.intent_discount)
-        noisy = log_q + rng.gumbel(0, wasted_step * settings.option_temperature, log_q.shape)
-        choice = np.where(allowed, noisy, -np.inf).argmax(axis=-1)
-        log_q[np.arange(len(choice)), choice] -= wasted_step * settings.repeat_penalty
+        settings, memory = self._settings, self._memory
+        if memory or key not in self._log_q:
+            logits = self._values(frames, features, memory and memory.bits())[self._head]
+            self._log_q[key] = -np.logaddexp(0, -logits)
+        repeats = self._repeats.setdefault(key, np.zeros(allowed.shape))
+        penalty = settings.repeat_penalty * repeats
+        if memory:
+            penalty += settings.novelty_penalty * memory.tries
+        noise = rng.gumbel(0, settings.option_temperature, allowed.shape)
+        preferences = self._log_q[key] + self._wasted_step * (noise - penalty)
+        choice = np.where(allowed, preferences, -np.inf).argmax(axis=-1)
+        repeats[np.arange(len(choice)), choice] += 1
         return choice

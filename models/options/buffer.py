@@ -85,7 +85,8 @@ class StepBuffer:
         ago = np.minimum(np.arange(self._frames)[::-1], self._earlier(rows)[..., None])
         places, steps = self._places(rows[..., None] - ago), self._ring.steps
         frames = tuple(part.take(places, axis=0) for part in steps.observation)
-        return Observed(frames, self.column("features", rows))
+        memory = None if steps.memory is None else self.column("memory", rows)
+        return Observed(frames, self.column("features", rows), memory)
 
     def column(self, name: str, rows: np.ndarray) -> np.ndarray:
         """`completed`, or a field of `Trajectory`."""

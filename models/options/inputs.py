@@ -10,14 +10,13 @@ import numpy as np
 from ...envs.simulators.observation_spec import BITS, CATEGORIES, GOALS, QUANTITIES, Part
 from ...envs.simulators.trajectory import StepTask
 
-LINEAR_RANGE = 4.0  # standard deviations, beyond which an input grows only logarithmically
-
 
 class Observed(NamedTuple):
     """What the network sees, for a batch of B."""
 
     frames: tuple[Any, ...]  # [B, frames, ...] for each part of the observation, newest last
     features: Any  # [B, F]
+    memory: Any = None  # [B, K], if the options have an `EpisodeMemory`
 
 
 class Moments(NamedTuple):
@@ -65,7 +64,9 @@ def merged(old: Moments, new: Moments, share: Any) -> Moments:
     return Moments(old.mean + share * shift, variance)
 
 
-def network_inputs(task: StepTask, moments: Any, seen: Observed) -> list[tuple[Part, jax.Array]]:
+def network_inputs(
+    task: StepTask, moments: Any, seen: Observed, linear_range: int
+) -> list[tuple[Part, jax.Array]]:
     """Floats for each part: [B, height, width, channels] for a grid, and else [B, inputs].
 
     Frames lie side by side on the last axis.
@@ -82,7 +83,8 @@ def network_inputs(task: StepTask, moments: Any, seen: Observed) -> list[tuple[P
         elif part.kind == CATEGORIES:
             x = _one_hot_cells(part, x) if part.is_grid else one_hot(part, x)
         else:
-            x = _standardised(x.astype(jnp.float32), moments[str(place)], squash=not part.is_grid)
+            x = _standardised(x.astype(jnp.float32), moments[str(place)])
+            x = _bounded(x, linear_range, squash=not part.is_grid)
         x = jnp.moveaxis(x.astype(jnp.float32), 1, -2)
         inputs.append((part, x.reshape(*x.shape[:-2], -1)))
     return inputs
@@ -109,13 +111,16 @@ def _one_hot_cells(part: Part, cells: jax.Array) -> jax.Array:
     return (cells[..., None] == values).reshape(*cells.shape[:-1], -1)
 
 
-def _standardised(x: jax.Array, moments: Moments, squash: bool) -> jax.Array:
+def _standardised(x: jax.Array, moments: Moments) -> jax.Array:
     """A quantity that has never changed, beyond its rounding, is left at about 0."""
     deviation = jnp.sqrt(moments.variance) + 1e-5 * jnp.abs(moments.mean) + 1e-12
-    x = (x - moments.mean) * (1 / deviation)
+    return (x - moments.mean) * (1 / deviation)
+
+
+def _bounded(x: jax.Array, linear_range: int, squash: bool) -> jax.Array:
     if squash:
-        return LINEAR_RANGE * jnp.arcsinh(x / LINEAR_RANGE)
-    return jnp.clip(x, -4 * LINEAR_RANGE, 4 * LINEAR_RANGE)  # far cheaper, for so many numbers
+        return linear_range * jnp.arcsinh(x / linear_range)
+    return jnp.clip(x, -4 * linear_range, 4 * linear_range)  # far cheaper, for so many numbers
 
 
 def _channels_last(part: Part, array: Any, xp: Any) -> Any:

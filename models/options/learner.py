@@ -21,8 +21,9 @@ from ..networks.weights import named_arrays, read_tree
 from .buffer import Labelled, StepBuffer
 from .inputs import Moments, Observed, merged, moments_of
 from .learning import Batch, Events, State, Successor, update, with_blank_heads
+from .memory import memory_size
 from .network import Architecture, network
-from .settings import ACTING, NETWORK, UPDATES, OptionLearning
+from .settings import ACTING, NETWORK, OptionLearning
 
 Label = Callable[[Features, Features], Sequence[int] | np.ndarray]
 """From the features before and after a step, to what it does to each head's intent."""
@@ -70,10 +71,10 @@ class OptionLearner:
 
         Raises `MalformedBlock`.
         """
-        self._add(Trajectory.checked(arrays, self._task))
+        self._add(Trajectory.checked(arrays, self._task, self._memory_size))
         progress, settings, losses = self._progress, self._settings, []
         least_rates = settings.target_rate, settings.value_scale_rate
-        while progress.owed >= (rows := UPDATES * self._training.batch_size):
+        while progress.owed >= (rows := settings.round_updates * self._training.batch_size):
             progress.owed, progress.rounds = progress.owed - rows, progress.rounds + 1
             rates = np.maximum(least_rates, 1 / progress.rounds)
             lasting = progress.repeats / np.maximum(progress.repeats + progress.completions, 1)
@@ -116,7 +117,9 @@ class OptionLearner:
         frames = [
             np.zeros((1, architecture.frames, *x.shape), x.dtype) for x in task.observations.parts
         ]
-        blank = Observed(tuple(frames), np.zeros((1, len(task.feature_sizes)), np.int32))
+        self._memory_size = memory_size(self._grid.exists.size, architecture.remembered_actions)
+        memory = np.zeros((1, self._memory_size), bool) if self._memory_size else None
+        blank = Observed(tuple(frames), np.zeros((1, len(task.feature_sizes)), np.int32), memory)
         self._moments = moments_of(task, [x[0] for x in frames], blank.features)
         key = np.random.SeedSequence([self._training.seed, *b"options"]).generate_state(2)
         init, apply = network(task, architecture)
@@ -198,24 +201,25 @@ class OptionLearner:
                 self._keep(copy)
         self._keep(steps)
         taken = int(steps.acted.sum())
-        progress.rows, progress.steps = progress.rows + steps.size, progress.steps + taken
+        progress.steps += taken
         progress.owed += taken * self._settings.step_replays
-        new = moments_of(self._task, steps.observation, steps.features)
-        share = steps.size / progress.rows
-        self._moments = {name: merged(old, new[name], share) for name, old in self._moments.items()}
 
     def _keep(self, steps: Trajectory) -> None:
         labels = self._labels(steps)
         self._buffer.add(Labelled(steps, labels))
         self._progress.count(labels)
+        self._progress.rows += steps.size
+        new = moments_of(self._task, steps.observation, steps.features)
+        share = steps.size / self._progress.rows
+        self._moments = {name: merged(old, new[name], share) for name, old in self._moments.items()}
 
     def _batches(self) -> Batch:
         """[U, B, ...]"""
         buffer, settings, task = self._buffer, self._settings, self._task
         rng = np.random.default_rng([self._training.seed, self._progress.rounds, *b"steps"])
         near = settings.completion_share, settings.completion_lead
-        drawn = buffer.sample(UPDATES * self._training.batch_size, *near, rng)
-        rows, is_uniform = (x.reshape(UPDATES, -1) for x in drawn)
+        drawn = buffer.sample(settings.round_updates * self._training.batch_size, *near, rng)
+        rows, is_uniform = (x.reshape(settings.round_updates, -1) for x in drawn)
 
         def ahead(steps: int, discount: float) -> tuple[np.ndarray, Successor]:
             reward, discounts, last = buffer.returns(rows, steps, discount)

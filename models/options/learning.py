@@ -49,12 +49,12 @@ class State(NamedTuple):
     values: Moments  # of the reward head's targets, by which its outputs are standardised
 
 
-def best(values: jax.Array, allowed: jax.Array, judge: jax.Array | None = None) -> jax.Array:
-    """[B, H] from [B, H, D, A]: the best allowed action's value. With a `judge`, double Q."""
+def best(values: jax.Array, allowed: jax.Array, target: jax.Array | None = None) -> jax.Array:
+    """[B, H] from [B, H, D, A]: the best allowed action's value. With a `target`, double Q."""
     values = jnp.where(allowed[:, None], values, -jnp.inf)
-    if judge is None:
+    if target is None:
         return values.max(axis=-1).mean(axis=-1)
-    return jnp.take_along_axis(judge, values.argmax(axis=-1)[..., None], -1)[..., 0].mean(axis=-1)
+    return jnp.take_along_axis(target, values.argmax(axis=-1)[..., None], -1)[..., 0].mean(axis=-1)
 
 
 def taken(values: jax.Array, action: jax.Array) -> jax.Array:
@@ -134,7 +134,7 @@ def update(
 
     def later_value(later: Successor) -> jax.Array:
         online, target = (values_of(x, later.seen).reward for x in (state.params, state.average))
-        return best(online, later.allowed, judge=target)[:, 0]
+        return best(online, later.allowed, target=target)[:, 0]
 
     if batches.later is not None:
         old = state.values

@@ -17,7 +17,7 @@ from ..interface import Arrays
 from .inputs import Observed, cell_categories, network_inputs
 from .released import released_inputs
 from .settings import NETWORK, OptionLearning
-from .torsos import MOST_CELLS, grid_torso
+from .torsos import grid_torso
 
 INTENT_HEADS, REWARD_HEAD = "heads", "reward_head"
 
@@ -33,11 +33,15 @@ class Architecture(NamedTuple):
     cell_channels: int = 32  # these defaults are for stored networks that do not say
     window_channels: int = 16
     cell_values: int = 0
+    grid_cells: int = 12
+    window_cells: int = 3
+    linear_range: int = 4
+    remembered_actions: int = 0
 
     @classmethod
     def given(cls, settings: OptionLearning) -> "Architecture":
-        grids = settings.cell_channels, settings.window_channels, settings.cell_values
-        return cls(*(getattr(settings, name) for name in NETWORK), 0, *grids)
+        shape = [getattr(settings, name) for name in NETWORK]
+        return cls(*shape, 0, *(getattr(settings, x) for x in cls._fields[len(shape) + 1 :]))
 
     @classmethod
     def of(cls, arrays: Arrays) -> "Architecture":
@@ -61,7 +65,10 @@ def action_values(
     if architecture.released:
         hidden = released_inputs(task, seen)
     else:
-        hidden = _torso(task, architecture, network_inputs(task, moments, seen), seen)
+        inputs = network_inputs(task, moments, seen, architecture.linear_range)
+        hidden = _torso(task, architecture, inputs, seen)
+    if seen.memory is not None:
+        hidden = jnp.concatenate([hidden, seen.memory], axis=-1, dtype=jnp.float32)
     for layer in range(architecture.depth):
         hidden = hk.Linear(architecture.width, name=f"hidden_{layer}")(hidden)
         hidden = jax.nn.relu(hk.LayerNorm(-1, True, True, name=f"norm_{layer}")(hidden))
@@ -115,7 +122,9 @@ def _torso(
 def _grid(
     architecture: Architecture, part: Part, x: jax.Array, raw: jax.Array, place: int
 ) -> jax.Array:
-    is_small = max(x.shape[1:3]) <= MOST_CELLS
+    is_small = max(x.shape[1:3]) <= architecture.grid_cells
     if architecture.cell_values and is_small and part.kind == QUANTITIES and part.dtype.kind != "f":
         x = jnp.concatenate([x, cell_categories(part, raw, architecture.cell_values)], axis=-1)
-    return grid_torso(x, f"grid_{place}", architecture.cell_channels, architecture.window_channels)
+    cells = architecture.grid_cells, architecture.cell_channels
+    windows = architecture.window_cells, architecture.window_channels
+    return grid_torso(x, f"grid_{place}", *cells, *windows)

@@ -15,6 +15,8 @@ FIRST_ACTING = {  # how options act whose plans do not say
     "acting/option_temperature": 0.19,
     "acting/repeat_penalty": 1.42,
     "acting/longest_hold": 100,
+    "acting/idle_penalty": 3.0,
+    "acting/undoing_penalty": 8.0,
 }
 
 

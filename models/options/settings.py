@@ -14,11 +14,11 @@ from ...store.settings import (
     setting,
 )
 
-UPDATES = 16  # in a round, which is one compiled call
 BUFFER_BYTES = 2**30  # of observations, unless `step_capacity` is given
 
 NETWORK = "option_width", "option_depth", "frames", "action_levels"  # the settings that shape it
-ACTING = "intent_discount", "option_temperature", "repeat_penalty", "longest_hold"  # sent with it
+ACTING = "intent_discount", "option_temperature", "longest_hold"  # and those that are sent with it
+ACTING += "repeat_penalty", "novelty_penalty", "idle_penalty", "undoing_penalty"
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,18 @@ class OptionLearning:
         "how many of the latest observations they see (default: 1)")
     action_levels: int = setting(UsualCount(5), count(2, 255), "N",
         "evenly spaced values that they choose from in each dimension of a Box (default: 5)")
+    remembered_actions: int = setting(UsualCount(0), count(0, 64), "N",
+        "latest actions that they see, with what they have tried on this view; 0 for no memory "
+        "(default: 2 for discrete actions, whole numbers and no given intents)")
+    linear_range: int = setting(4, count(1, 1000), "N",
+        "standard deviations beyond which an input grows only logarithmically")
+    grid_cells: int = setting(12, count(1, 1024), "N",
+        "a larger grid is cut into square patches, so that a side has at most this many")
+    window_cells: int = setting(3, count(1, 15), "N", "the side of the second layer's windows")
     cell_channels: int = setting(8, count(1, 1024), "N",
         "outputs of the layer that reads each cell of a grid, or patch of a picture")
     window_channels: int = setting(16, count(0, 1024), "N",
-        "outputs of the layer that reads each 3 × 3 of those, or 0 for none")
+        "outputs of the layer that reads each window of those, or 0 for none")
     cell_values: int = setting(16, count(0, 256), "N",
         "whole numbers in a small grid are also categories, modulo this")
     intent_discount: float = setting(Usual(0.9), DISCOUNT, "X",
@@ -47,8 +55,9 @@ class OptionLearning:
     intent_prior: float = setting(0.05, PROBABILITY, "X", "the value that a new option starts with")
     return_steps: int = setting(3, count(1, 100), "N",
         "the n of n-step returns, for the option that pursues the reward")
+    round_updates: int = setting(16, count(1, 1024), "N", "in a round, which is one compiled call")
     target_rate: float = setting(0.25, DISCOUNT, "X",
-        "how far the target network moves to the newest weights, every 16 updates")
+        "how far the target network moves to the newest weights in each round")
     value_scale_rate: float = setting(0.05, DISCOUNT, "X",
         "the same for the mean and deviation by which the reward's values are standardised")
     completion_share: float = setting(0.375, FRACTION, "X",
@@ -61,6 +70,12 @@ class OptionLearning:
         "of the softmax by which an intent's option acts, in wasted steps")
     repeat_penalty: float = setting(1.5, NOT_NEGATIVE, "X",
         "in wasted steps, for each time that it has taken an action on seeing the same thing")
+    novelty_penalty: float = setting(0.3, NOT_NEGATIVE, "X",
+        "the same for each time that any option has in this episode, if they have a memory")
+    idle_penalty: float = setting(3.0, NOT_NEGATIVE, "X",
+        "in discovery's search, a try that has left the view as it was counts for this many more")
+    undoing_penalty: float = setting(8.0, NOT_NEGATIVE, "X",
+        "and an action that has always changed the features, for this many tries")
     longest_hold: int = setting(100, count(1, 100_000), "N",
         "the most steps for which actors hold a random action")
     random_actions: float = setting(0.05, FRACTION, "X",
@@ -89,7 +104,10 @@ def usual_settings(task: StepTask) -> dict[str, float]:
     has_grids = any(part.is_grid for part in task.observations.parts)
     is_control = task.pursues_reward or not task.actions.is_choice.all()
     usual: dict[str, float] = {"learning_rate": 1e-3} if task.pursues_reward else {}
+    views_recur = all(part.dtype.kind != "f" for part in task.observations.parts)
     return usual | {
+        "remembered_actions": 2
+        * (views_recur and task.actions.is_discrete and not task.num_intents),
         "intent_discount": max(0.9, 1 - 2.5 / max(task.longest_option, 1)),
         "intent_steps": 1 if task.actions.is_choice.all() else 4,
         "step_capacity": min(OptionLearning.step_capacity, fitting),

@@ -27,7 +27,7 @@ def observed(space, *observations):
 def inputs(space, *observations):
     task, seen = observed(space, *observations)
     moments = moments_of(task, [x[:, 0] for x in seen.frames], seen.features)
-    return [np.array(x) for _, x in network_inputs(task, moments, seen)]
+    return [np.array(x) for _, x in network_inputs(task, moments, seen, 4)]
 
 
 @pytest.mark.parametrize(

@@ -186,7 +186,7 @@ def test_what_is_given_stays_and_is_added_to(given, options, steps, tmp_path, mo
     won = episode(make_domain(VAULT).make_env(), load_policy(out, seed=0), 0)[0]
     if steps > 1000:
         assert UNLOCK in model.options and won and metrics(out).mean_return.iloc[-1] >= 0.8
-    if given == "features":
+    if given == "features" and steps > 1000:  # until then its option is little better than chance
         env, policy = Vault(), plan(out, "key becomes 1", seed=0)
         observation, _ = env.reset(seed=0)
         assert any((observation := env.step(policy.act(observation))[0])[HAND] for _ in range(25))

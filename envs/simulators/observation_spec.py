@@ -17,6 +17,8 @@ GOALS = "desired_goal", "achieved_goal"  # the keys of goal-conditioned environm
 
 BITS, CATEGORIES, QUANTITIES = "bits", "categories", "quantities"
 
+_STACKED = " If its pictures are stacked, leave that wrapper out and use --frames."
+
 
 class Part(NamedTuple):
     """One array of an observation."""
@@ -34,8 +36,10 @@ class Part(NamedTuple):
 
     @property
     def channels_first(self) -> bool:
-        """As PyTorch has pictures."""
-        return len(self.shape) == 3 and self.shape[0] < LEAST_SIDE <= self.shape[2]
+        """As PyTorch has pictures: the first axis is too short for a side, or the odd one out."""
+        if len(self.shape) != 3 or self.shape[2] < LEAST_SIDE:
+            return False
+        return self.shape[0] < LEAST_SIDE or self.shape[0] != self.shape[1] == self.shape[2]
 
     @property
     def is_grid(self) -> bool:
@@ -66,6 +70,8 @@ class ObservationSpec:
                     f"The observation would be {count:,} inputs of the learned options' network, "
                     f"and the limit is {most:,}{' for' if is_grid else ' outside'} grids and "
                     "pictures. Make it smaller with a gymnasium.ObservationWrapper."
+                    + _STACKED
+                    * any(len(x.shape) > 3 for x in self.parts)
                 )
 
     @property

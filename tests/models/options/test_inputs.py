@@ -5,7 +5,7 @@ import pytest
 from gymnasium import spaces
 from helpers import ROOT
 
-from tapm.envs import make_domain
+from tapm.envs import UsageError, make_domain
 from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask
@@ -52,6 +52,13 @@ def test_grids_keep_their_cells_and_put_channels_last():
     assert last[0] == pytest.approx(expected, abs=1e-3) and first == pytest.approx(last, abs=1e-5)
     cells = inputs(spaces.Box(1, 3, (5, 5), int), np.eye(5) + 1)[0]
     assert np.array_equal(cells[0], np.eye(3)[np.eye(5, dtype=int)])
+
+
+def test_many_channels_may_come_first_and_stacked_pictures_are_pointed_to_frames():
+    for shape in (8, 12, 12), (12, 12, 8):
+        assert inputs(spaces.Box(0, 1, shape), np.zeros(shape))[0].shape == (1, 12, 12, 8)
+    with pytest.raises(UsageError, match="use --frames"):
+        ObservationSpec(spaces.Box(0, 255, (4, 64, 64, 3), np.uint8))
 
 
 def test_networks_of_format_2_get_the_inputs_that_they_were_trained_on():

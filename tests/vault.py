@@ -162,7 +162,3 @@ def described(given="features"):
 
 def ring():
     return from_simulator(Ring, max_steps=200, name="ring")
-
-
-def orchard():
-    return from_simulator(Orchard, max_steps=100, name="orchard")

@@ -166,6 +166,13 @@ def num_cells(grid: Part) -> int:
     return height * width
 
 
+def channel_of(grid: Part, place: int) -> int:
+    """Of a number in the flattened grid."""
+    if grid.channels_first:
+        return place // num_cells(grid)
+    return place % (grid.low.size // num_cells(grid))
+
+
 def cells(grid: Part, array: np.ndarray) -> np.ndarray:
     """[N, cells, channels], from [N, ...]."""
     array = np.moveaxis(array, 1, -1) if grid.channels_first else array

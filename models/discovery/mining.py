@@ -14,9 +14,11 @@
 """
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import gammainc
 
 from ...envs.simulators.observation_spec import FEW_VALUES, ObservationSpec
 from ...envs.simulators.rules import (
@@ -29,6 +31,7 @@ from ...envs.simulators.rules import (
     VALUE,
     Component,
     Rule,
+    channel_of,
 )
 from .changes import Changes
 from .jumps import jump_features
@@ -236,13 +239,32 @@ class Miner:
             left &= ~effects[site]
 
     def _above_noise(self, action: int) -> np.ndarray:
-        """[C]: the components that this action changes, and not the world by itself."""
+        """[C]: the components that this action changes, and not the world by itself.
+
+        Other special actions show how often that does. With many components and actions some pair
+        stands out by chance, so the excess must be one that chance gives to less than one of them.
+        """
         changes, tried = self._changes, self._changes.action == action
+        counts = changes.changed[:, tried].sum(axis=1)
         others = [changes.action == x for x in self._special if x != action]
-        counts = [changes.changed[:, x].sum(axis=1) for x in others]
-        rates = [(n + np.sqrt(n)) / x.sum() for n, x in zip(counts, others, strict=True)]  # at most
-        noise = _median(rates) if rates else 0
-        return changes.changed[:, tried].mean(axis=1) > self._settings.above_noise * noise
+        rates = [self._by_channel(changes.changed[:, x].mean(axis=1)) for x in others]
+        expected = self._settings.above_noise * tried.sum() * (_median(rates) if rates else 0)
+        chance = gammainc(np.maximum(counts, 1), expected)  # of as many, by Poisson's law
+        return (counts > 0) & (chance * len(counts) * len(self._special) < 1)
+
+    def _by_channel(self, rates: np.ndarray) -> np.ndarray:
+        """[C], with each cell's the mean of its channel: what strays into one may into any."""
+        return (np.bincount(self._channels, rates) / np.bincount(self._channels))[self._channels]
+
+    @cached_property
+    def _channels(self) -> np.ndarray:
+        """[C]: one id for the cells of each channel of a grid, and one for each other component."""
+        ids: dict[tuple, int] = {}
+        keys = (
+            (x.part, channel_of(self._spec.parts[x.part], x.place)) if self._is_cell(c) else x
+            for c, x in enumerate(self._changes.components)
+        )
+        return np.array([ids.setdefault(key, len(ids)) for key in keys], int)
 
     def _intents_of(self, feature: Rule) -> list[Rule]:
         if feature.events:

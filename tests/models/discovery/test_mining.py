@@ -67,8 +67,13 @@ def test_shuffling_components_values_and_actions_changes_only_the_names(shuffle)
     assert names(found.intents) == becomes | {gate.replace("has turned", "turns"), "is rewarded"}
 
 
-def test_what_is_walked_over_on_a_fixed_grid_is_one_count_and_no_cell():
-    simulator = worlds.orchard()
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_what_is_walked_over_on_a_fixed_grid_is_one_count_and_no_cell(dtype):
+    def orchard():
+        space = spaces.Dict({"grid": spaces.Box(0, 3, (6, 6, 2), dtype)})
+        return gymnasium.wrappers.TransformObservation(worlds.Orchard(), dict, space)
+
+    simulator = from_simulator(orchard, max_steps=100)
     found = found_in(simulator, random_steps(simulator, 3000))
     assert names(found.features) == {"count of 3 in grid[:, :, 0]"}
     assert names(found.intents) == {"count of 3 in grid[:, :, 0] falls", "is rewarded"}
@@ -116,6 +121,26 @@ def test_one_action_may_have_two_sites():
     assert names(found.intents) == {
         f"action 1 turns observation[0, {n}] from 1 to 2" for n in (0, 1)
     }
+
+
+class Fireflies(Kaleidoscope):
+    """Action 0 draws a new view, and the others do nothing. Now and then a cell flickers."""
+
+    action_space = spaces.Discrete(12)
+
+    def step(self, action):
+        if action == 0:
+            self.view = self.np_random.integers(2, size=(5, 5), dtype=np.uint8)
+        elif self.np_random.random() < 0.05:
+            self.view.flat[self.np_random.integers(25)] ^= 1
+        return self.view.copy(), 0.0, False, False, {}
+
+
+def test_among_many_cells_and_idle_actions_no_pair_is_taken_for_cause_and_effect():
+    simulator = from_simulator(Fireflies, max_steps=100)
+    steps = random_steps(simulator, 8080)
+    for size in (2020, 4040, 8080):
+        assert not found_in(simulator, steps.rows(slice(size))).findings
 
 
 class Bench(gymnasium.Env):

@@ -7,6 +7,7 @@ import importlib.util
 import re
 
 import pytest
+import tomli
 from helpers import ROOT
 
 ORDER = ["envs", "store", "models", "agents", "analysis", "programs"]
@@ -84,3 +85,9 @@ def test_the_public_names_are_the_documented_ones(folder):
     section = manual.partition(f"## `tapm.{folder}`")[2].partition("\n## ")[0]
     assert set(re.findall(r"^\| `(\w+)", section, re.MULTILINE)) == set(module.__all__)
     assert all(getattr(module, name).__doc__ for name in module.__all__)
+
+
+def test_the_package_lists_the_folders_that_hold_source():
+    """With one missing a wheel is broken, and with one too many a fresh clone cannot be set up."""
+    listed = tomli.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert set(listed) == {"tapm"} | {module.rpartition(".")[0] for module in FILES}

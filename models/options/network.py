@@ -40,8 +40,8 @@ class Architecture(NamedTuple):
 
     @classmethod
     def given(cls, settings: OptionLearning) -> "Architecture":
-        shape = [getattr(settings, name) for name in NETWORK]
-        return cls(*shape, 0, *(getattr(settings, x) for x in cls._fields[len(shape) + 1 :]))
+        later = {x: getattr(settings, x) for x in cls._field_defaults if x != "released"}
+        return cls(*(getattr(settings, name) for name in NETWORK), **later)
 
     @classmethod
     def of(cls, arrays: Arrays) -> "Architecture":

@@ -100,8 +100,9 @@ def test_findings_are_listed_and_serve_as_goals_and_as_skills(whole):
     for _ in range(40):
         observation, *_ = env.step(policy.act(observation))
     assert ARCH in env.cells
-    with pytest.raises(UsageError, match="Unknown intent"):
-        plan(whole, LIGHT)
+    for goal, cause in {LIGHT: "retired at step 1,", opened: "a feature", "fly": "Unknown"}.items():
+        with pytest.raises(UsageError, match=cause):
+            plan(whole, goal)
     steps = load_option(whole, TAKE).script(*env.reset(seed=1))
     with pytest.raises(StopIteration):
         action = next(steps)

@@ -16,7 +16,8 @@ WITHOUT_EXTRAS = (("3.10", "git"), ("3.11", "git"), ("3.12", "wheel"))
 
 def call(*command, cwd):
     # What this process has tuned for its own JAX must not reach another version.
-    inherited = {k: v for k, v in os.environ.items() if k not in ("XLA_FLAGS", "LD_LIBRARY_PATH")}
+    own = "XLA_FLAGS", "LD_LIBRARY_PATH", "NPY_DISABLE_CPU_FEATURES"  # for this Python's libraries
+    inherited = {name: value for name, value in os.environ.items() if name not in own}
     done = subprocess.run(command, cwd=cwd, env=inherited, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr

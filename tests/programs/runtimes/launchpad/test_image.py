@@ -74,6 +74,7 @@ def compose(**variables):
     return json.loads(subprocess.check_output(command, env={**os.environ, **variables}))
 
 
+@pytest.mark.slow
 def test_the_image_runs_the_main_job_without_root(buildah):
     container = buildah("from", "localhost/tapm")
     copied = buildah("run", container, "ls", "-A", "/opt/tapm/source").split()
@@ -85,6 +86,7 @@ def test_the_image_runs_the_main_job_without_root(buildah):
     assert (run / "report.html").stat().st_uid == 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env", ["crafter", "minigrid:MiniGrid-DoorKey-5x5-v0"])
 def test_the_image_has_the_extras(buildah, env):
     container = buildah("from", "localhost/tapm")
@@ -106,6 +108,7 @@ def test_compose_scales_the_actors_and_opens_no_port():
     assert not any("ports" in service for service in services.values())
 
 
+@pytest.mark.slow
 def test_composes_commands_run_in_a_namespace_each(buildah, network, background, tmp_path):
     settings = "--steps 3M --eval-every 100k --checkpoint-seconds 0.5 --no-report"
     containers = {

@@ -68,15 +68,12 @@ class OptionsCore:
         return self._core.save() | nest(OPTIONS, own)
 
     def restore(self, arrays: Arrays) -> None:
-        self._restore_options(unnest(OPTIONS, arrays))
+        self._options.restore(own := upgraded(unnest(OPTIONS, arrays)))
+        self._steps = int(own.get("steps", 0))
         self._core.restore(arrays)
 
     def inherit(self, arrays: Arrays) -> None:
-        """Not the other run's single steps, as its world may have been another."""
         if own := unnest(OPTIONS, arrays):
-            self._restore_options({k: x for k, x in own.items() if not k.startswith("buffer/")})
+            self._options.inherit(own := upgraded(own))
+            self._steps = int(own.get("steps", 0))
         self._core.inherit(arrays)
-
-    def _restore_options(self, own: Arrays) -> None:
-        self._options.restore(own := upgraded(own))
-        self._steps = int(own.get("steps", 0))

@@ -44,9 +44,12 @@ class StepBuffer:
         places = self._places(self.size + np.arange(new.steps.size))
         for column, rows in zip(jax.tree.leaves(self._ring), jax.tree.leaves(new), strict=True):
             column[places] = rows
-        dropped = max(self.size + new.steps.size - self._capacity, 0)
-        self._oldest = (self._oldest + dropped) % self._capacity
-        self.size += new.steps.size - dropped
+        self.size += new.steps.size
+        self.drop(max(self.size - self._capacity, 0))
+
+    def drop(self, count: int) -> None:
+        """Forgets this many of the oldest rows."""
+        self._oldest, self.size = (self._oldest + count) % self._capacity, self.size - count
         self._candidates = ()
 
     def newest(self, most_bytes: int) -> Labelled:
@@ -137,4 +140,5 @@ class StepBuffer:
         return (self._oldest + rows) % self._capacity
 
     def _in_order(self, column: np.ndarray) -> np.ndarray:
-        return np.roll(column[: self.size], -self._oldest, axis=0)
+        end = self._oldest + self.size
+        return np.concatenate([column[self._oldest : end], column[: max(end - self._capacity, 0)]])

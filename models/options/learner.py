@@ -1,6 +1,7 @@
 """The learner of options: it labels and keeps single steps, and trains the network on them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from ...envs.simulators.experience import Features
 from ...envs.simulators.hindsight import Hindsight
 from ...envs.simulators.labels import COMPLETED
 from ...envs.simulators.trajectory import StepTask, Trajectory
+from ...envs.transitions import MalformedBlock
 from ...store.arrays import Stateful
 from ..interface import Arrays, Training, nest, unnest
 from ..networks.weights import named_arrays, read_tree
@@ -33,7 +35,7 @@ Label = Callable[[Features, Features], Sequence[int] | np.ndarray]
 class Progress(Stateful):
     """The learner's counters."""
 
-    STATE = ("rows", "steps", "rounds", "owed", "completions", "repeats")
+    STATE = ("rows", "steps", "rounds", "owed", "completions", "repeats", "inherited")
 
     rows: int  # observations seen
     steps: int
@@ -41,6 +43,7 @@ class Progress(Stateful):
     owed: int  # rows that are yet to be trained on
     completions: np.ndarray  # [intents]; several in a row count as one
     repeats: np.ndarray  # [intents]: the others
+    inherited: int = 0  # the buffer's oldest rows, which are of another run
 
     def count(self, labels: np.ndarray) -> None:
         """Adds the completions in the labels [N, intents] of steps in their order."""
@@ -107,6 +110,23 @@ class OptionLearner:
         if saved := unnest("buffer", arrays):
             completed = saved.pop("completed").astype(np.int8)
             self._buffer.add(Labelled(Trajectory.of(saved), completed))
+
+    def inherit(self, arrays: Arrays) -> None:
+        """Takes over another run's weights, and its newest steps until new ones displace them.
+
+        Trained on a new run's first few steps alone, which complete nothing, the network would
+        lose what it knows. The old steps cannot stay, as their world may have been another.
+        """
+        self.restore({name: x for name, x in arrays.items() if not name.startswith("buffer/")})
+        saved, most = unnest("buffer", arrays), self._settings.inherited_steps
+        if saved.pop("completed", None) is not None and most:
+            newest = {name: x[-most:] for name, x in saved.items()}
+            rows = np.arange(len(newest["acted"]), dtype=np.int32)
+            newest["earlier"] = np.minimum(newest["earlier"], rows)
+            with suppress(MalformedBlock):  # the same weights may serve other dtypes or masks
+                steps = Trajectory.checked(newest, self._task, self._memory_size)
+                self._buffer.add(Labelled(steps, self._labels(steps)))
+        self._progress.inherited = self._buffer.size
 
     @property
     def _has_intents(self) -> bool:
@@ -205,7 +225,9 @@ class OptionLearner:
         progress.owed += taken * self._settings.step_replays
 
     def _keep(self, steps: Trajectory) -> None:
-        labels = self._labels(steps)
+        labels, displaced = self._labels(steps), min(self._progress.inherited, steps.size)
+        self._progress.inherited -= displaced
+        self._buffer.drop(displaced)
         self._buffer.add(Labelled(steps, labels))
         self._progress.count(labels)
         self._progress.rows += steps.size

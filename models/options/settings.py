@@ -89,6 +89,8 @@ class OptionLearning:
     step_capacity: int = setting(UsualCount(250_000), count(1, 10**8), "N",
         "the most single steps kept for that (default: 250k, or what fits 1 GB)")
     saved_megabytes: int = setting(256, count(0), "N", "of those that go into a checkpoint")
+    inherited_steps: int = setting(20_000, count(0), "N",
+        "of those of --start-from, which are trained on until new ones displace them")
     forgetting: float = setting(2.0, NOT_NEGATIVE, "X",
         "in the model, their try at step t counts for (t / now) to this power")
     # fmt: on

@@ -11,7 +11,7 @@ from tapm.envs import UsageError
 from tapm.envs.simulators.action_spec import ActionGrid, ActionSpec
 from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask, Trajectory
-from tapm.models.interface import Training
+from tapm.models.interface import Training, unnest
 from tapm.models.options.acting import Attempt, OptionValues
 from tapm.models.options.buffer import Labelled, StepBuffer
 from tapm.models.options.exploration import RandomActions
@@ -98,6 +98,22 @@ def test_weights_of_another_shape_are_refused(learner):
     other = OptionLearner(TASK, None, replace(SETTINGS, frames=2), Training(3e-3, 60, 0))
     with pytest.raises(UsageError, match="learned with frames = 1, not 2"):
         other.restore(learner.save())
+
+
+def test_new_steps_displace_inherited_ones_one_for_one_across_a_resume(learner):
+    settings = replace(SETTINGS, inherited_steps=5, step_replays=1)
+    heir, resumed = (OptionLearner(TASK, None, settings, Training(3e-3, 60, 0)) for _ in range(2))
+
+    def kept_after(learner, seen):
+        learner.learn(trajectory(seen, [1, 1, 0], earlier=[0, 1, 2]).arrays())
+        kept = unnest("buffer", learner.save())
+        del kept["completed"]
+        return Trajectory.of(kept).observation[0].tolist()
+
+    heir.inherit(learner.save())
+    assert kept_after(heir, [1, 2, 3]) == [1002, 1002, 1, 2, 3]
+    resumed.restore(heir.save())
+    assert kept_after(resumed, [4, 5, 6]) == [1, 2, 3, 4, 5, 6]
 
 
 def test_moments_of_parts_are_those_of_the_whole():

@@ -17,6 +17,7 @@ from .runtimes.launchpad.loading import import_reverb
 LIBPYTHON = "libpython3.10.so.1.0"
 _TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
+_CACHE = "JAX_COMPILATION_CACHE_DIR"
 _OUR_POOLS = "TAPM_THREADS"  # tells later calls, and child processes, which values were ours
 
 
@@ -68,11 +69,10 @@ def tune(threads: int | None = None) -> None:
     Without `threads`, the budget stays what a launcher has made it, or becomes 1.
     """
     _budget_threads(threads)
+    _place_compiled_code()
     defaults = {
         "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
-        # Compiled code suits the host that made it, and a cluster's hosts share their home.
-        "JAX_COMPILATION_CACHE_DIR": str(user_cache_path("tapm") / socket.gethostname()),
         "JAX_COMPILATION_CACHE_MAX_SIZE": str(2**27),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
         "TF_CPP_MIN_LOG_LEVEL": "3",
@@ -110,6 +110,24 @@ def _budget_threads(threads: int | None) -> None:
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(int(count), "blas")  # NumPy read the variable when it was imported
+
+
+def _place_compiled_code() -> None:
+    """Gives JAX's cache a folder for this host, its threads, and any limit on oneDNN.
+
+    A cluster's hosts share their home. And compiled code holds buffers sized for oneDNN's threads
+    and instructions, which JAX's keys leave out: with more of either, it corrupts memory.
+    """
+    before = os.environ.get(_CACHE, str(user_cache_path("tapm")))
+    if not before:  # the user wants none
+        return
+    root = Path(before).parent if Path(before).name.startswith("for-") else Path(before)
+    limits = map(os.environ.get, ("PJRT_NPROC", "ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"))
+    os.environ[_CACHE] = str(root / "-".join(["for", socket.gethostname(), *filter(None, limits)]))
+    jax = sys.modules.get("jax")
+    if jax and jax.config.jax_compilation_cache_dir != os.environ[_CACHE]:
+        # It has read another folder, and may have started its threads before or after the change.
+        jax.config.update("jax_enable_compilation_cache", False)
 
 
 def find_libpython() -> bool:

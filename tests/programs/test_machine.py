@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 from helpers import tapm
@@ -20,6 +22,12 @@ class Spy(TabularModel):
         seen = [blas, os.environ["PJRT_NPROC"], os.environ["MKL_NUM_THREADS"]]
         pathlib.Path(__file__).with_name("seen.json").write_text(json.dumps(seen))
 """
+PRODUCT = """
+import jax, numpy as np
+x, w = np.ones((2000, 300), "f"), np.ones((300, 300), "f")
+product = jax.jit(jax.numpy.matmul).lower(x, w)
+print(product.compile().memory_analysis().temp_size_in_bytes)
+"""
 
 
 @pytest.mark.parametrize("runtime", ["inline", "launchpad"])
@@ -32,6 +40,23 @@ def test_cpus_raises_the_threads_that_the_user_has_not_set(tmp_path, runtime):
     assert done.returncode == 0, done.stderr
     blas = 2 if runtime == "inline" else min(2, len(os.sched_getaffinity(0)))
     assert json.loads((tmp_path / "seen.json").read_text()) == [blas, "2", "1"]
+
+
+def test_cached_code_has_the_buffers_that_compiling_would_give(tmp_path):
+    """With AVX-512, oneDNN needs larger buffers, and more of them for each thread."""
+
+    def buffers(*lines, **variables):
+        script = ["from tapm.programs.machine import tune", "tune()", *lines, PRODUCT]
+        ours = (*POOLS, "TAPM_THREADS", "ONEDNN_MAX_CPU_ISA")
+        env = {k: v for k, v in os.environ.items() if k not in ours}
+        env |= {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)} | variables
+        env["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+        return int(subprocess.check_output([sys.executable, "-c", "\n".join(script)], env=env))
+
+    buffers(), buffers("tune(8)", ONEDNN_MAX_CPU_ISA="AVX2")
+    assert list(tmp_path.rglob("*-cache"))
+    compiled = buffers("tune(8)", JAX_ENABLE_COMPILATION_CACHE="false")
+    assert buffers("tune(8)") == buffers("import jax", "tune(8)") == compiled
 
 
 def test_another_tensorflow_is_named(tmp_path, monkeypatch):

@@ -169,7 +169,11 @@ def test_until_something_is_found_the_run_is_the_one_without_discovery(tmp_path,
 
 @pytest.mark.parametrize(
     ("given", "options"),
-    [("features", ["reward"]), ("intents", ["hold"]), ("skills", ["snatch", "stroll"])],
+    [
+        ("features", ["reward"]),
+        pytest.param("intents", ["hold"], marks=pytest.mark.slow),
+        pytest.param("skills", ["snatch", "stroll"], marks=pytest.mark.slow),
+    ],
 )
 @pytest.mark.parametrize("steps", [1000, pytest.param(8000, marks=pytest.mark.slow)])
 def test_what_is_given_stays_and_is_added_to(given, options, steps, tmp_path, monkeypatch):

@@ -40,6 +40,7 @@ def test_where_an_object_cannot_be_had_the_message_says_what_to_do(tmp_path, mon
     assert metrics(resume(out, 400, env=corridor())).env_steps.tolist() == [0, 200, 400]
 
 
+@pytest.mark.slow
 def test_the_notebook_goes_from_an_environment_to_a_figure(tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "quickstart.ipynb", as_version=4)
     nbclient.execute(notebook, cwd=tmp_path, timeout=300)

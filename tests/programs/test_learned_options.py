@@ -74,6 +74,7 @@ def test_only_the_tries_of_learned_options_fade():
     assert kept / np.bincount(block.option) == pytest.approx([1 + 1 / 4, 1 + 1 / 4, 2])
 
 
+@pytest.mark.slow
 def test_they_are_learned_beside_a_factored_model_too(tmp_path):
     assert_learned(run(Config(**QUICK, model="factored", backups=200, steps=3000, out=tmp_path)))
 

@@ -94,6 +94,7 @@ def test_parts_that_do_not_fit_are_refused(settings, message):
         resolve(Config(**{"env": WORLD} | settings))
 
 
+@pytest.mark.slow
 def test_crafter_logs_and_reports_achievements_beside_the_true_recipes(tmp_path):
     pytest.importorskip("crafter")
     from tapm.analysis.report.achievements import achievement_section

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import gymnasium
 import numpy as np
 import pandas as pd
+import pytest
 from helpers import ROOT
 from playwright.sync_api import expect
 
@@ -113,6 +114,7 @@ def test_pages_of_a_live_run_and_of_one_that_failed_at_once(show, point_at, copy
     expect(results).to_contain_text("step() raised KeyError")
 
 
+@pytest.mark.slow
 def test_a_huge_map_and_a_long_log_make_a_small_page(show, point_at, copy):
     run, domain = copy(), make_domain("taxi-50")
     choice = np.full(domain.num_states, domain.option_names.index("drop_49"))

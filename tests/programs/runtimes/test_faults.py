@@ -177,7 +177,11 @@ def test_the_server_outlives_a_hang_up_of_all_so_that_the_learner_checkpoints(la
 
 
 @pytest.mark.parametrize(
-    "model", ["linear --steps 2M --eval-every 100k", "tabular --steps 120k --eval-every 12k"]
+    "model",
+    [
+        pytest.param("linear --steps 2M --eval-every 100k", marks=pytest.mark.slow),
+        "tabular --steps 120k --eval-every 12k",
+    ],
 )
 def test_a_killed_inline_run_resumes_to_the_same_metrics(launch, out, tmp_path, model, capsys):
     words = f"--model {model} --runtime inline --max-iterations 20 --no-report"

@@ -79,6 +79,7 @@ def test_failed_runs_are_reported_and_tried_again(tmp_path, capsys):
     assert "FAILED" not in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_any_end_of_the_launcher_checkpoints_all_and_leaves_no_process(tmp_path, start, capsys):
     grid = write_grid(tmp_path / "g.toml", seeds=3, steps="1B", eval_every="10k")
     out = tmp_path / "out"

@@ -4,16 +4,13 @@ import platform
 import subprocess
 
 import pytest
+from arithmetic import SAME_ARITHMETIC
 
 from tapm.programs.machine import tune
 
-# Wider vectors round differently, which would make each seeded run another draw on another CPU.
 if platform.machine() == "x86_64":
-    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_max_isa=AVX2")
-    os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX2")
-    os.environ.setdefault("OPENBLAS_CORETYPE", "Haswell")
-    WIDE = "AVX512F AVX512CD AVX512_SKX AVX512_CLX AVX512_CNL AVX512_ICL"
-    os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", WIDE)
+    for name, value in SAME_ARITHMETIC.items():
+        os.environ.setdefault(name, value)
 tune()
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 
 import pytest
+from arithmetic import SAME_ARITHMETIC
 from helpers import ROOT, summary
 
 from tapm.programs.bootstrap import find_uv
@@ -15,8 +16,8 @@ WITHOUT_EXTRAS = (("3.10", "git"), ("3.11", "git"), ("3.12", "wheel"))
 
 
 def call(*command, cwd):
-    # What this process has tuned for its own JAX must not reach another version.
-    own = "XLA_FLAGS", "LD_LIBRARY_PATH", "NPY_DISABLE_CPU_FEATURES"  # for this Python's libraries
+    # What this process has tuned for its own libraries must not reach other versions.
+    own = "LD_LIBRARY_PATH", *SAME_ARITHMETIC
     inherited = {name: value for name, value in os.environ.items() if name not in own}
     done = subprocess.run(command, cwd=cwd, env=inherited, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

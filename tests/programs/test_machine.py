@@ -78,3 +78,15 @@ def test_any_other_failure_to_load_gets_a_remedy(tmp_path):
     done = tapm(*words, cwd=tmp_path, env={**os.environ, "PYTHONPATH": paths})
     assert done.returncode == 1 and "undefined symbol" in done.stderr
     assert "an environment of its own, or use --runtime inline" in done.stderr
+
+
+def test_a_tuned_process_has_its_result_when_a_compiled_call_returns():
+    script = """
+from tapm.programs.machine import tune
+tune()
+import jax, numpy as np, tapm.models.options.acting
+power = jax.jit(lambda x: jax.lax.fori_loop(0, 20, lambda _, y: y @ x, x))
+x = jax.device_put(np.eye(200)).block_until_ready()  # or a call may wait for the copy
+print(all(power(x).is_ready() for _ in range(5)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"

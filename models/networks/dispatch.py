@@ -1,0 +1,17 @@
+"""Whether JAX computes on the calling thread."""
+
+import os
+
+import jax
+
+SWITCH = "JAX_CPU_ENABLE_ASYNC_DISPATCH"
+
+
+def read_dispatch_switch() -> None:
+    """Applies a variable that JAX does not read itself. It must precede the first computation.
+
+    An actor waits for each result. Handing the work to another thread and back then costs many
+    times the work, if the cores are busy.
+    """
+    if os.environ.get(SWITCH, "").lower() in ("false", "0"):
+        jax.config.update(SWITCH.lower(), False)

@@ -11,8 +11,8 @@ from ..inputs import UsageError, unknown
 from ..intents import Intent
 from .abstraction import Abstraction
 from .experience import Features
-from .observation_spec import ObservationSpec
-from .rules import BECOMES, FALLS, MOST_VALUES, RISES, Rule, is_picture, rule_spec
+from .observation_spec import FEW_VALUES, ObservationSpec
+from .rules import BECOMES, FALLS, HAPPENED, JUMPED, MOST_VALUES, RISES, Rule, is_picture, rule_spec
 from .simulator import Named, Simulator
 from .skills import Learned, untrained
 from .trajectory import StepTask
@@ -66,6 +66,8 @@ class Discovered(Simulator):
             found = next((x for x in self.abstraction.features if x.rule == feature), None)
             usual = found.usual % MOST_VALUES if found else intents[name].usual
             return lambda state: rule.holds(usual, None, state[key], None)
+        if feature.kind == HAPPENED:
+            return lambda state: state[key] > 0
         value = rule.after if key in self.base.sizes else rule.after % MOST_VALUES
         wanted = 1 + events.index(rule) if events else value
         return lambda state: state[key] == wanted
@@ -101,7 +103,7 @@ def under(abstraction: Abstraction, simulator: Simulator) -> Discovered:
     value_names = {
         x.name: ("no", *x.rule.events) if x.rule.events else tuple(map(str, range(sizes[x.name])))
         for x in abstraction.features
-        if x.rule.events or x.rule in categories
+        if x.rule.kind == JUMPED or x.rule in categories
     }
     own = {
         "features": at_the_start,
@@ -144,17 +146,20 @@ class Tracker:
         before, after = self._values, {x: x.read(self._spec, arrays).item() for x in self._values}
         paid = np.float32(-np.inf if reward is None else reward)  # rounded as the learner gets it
 
-        def holds(rule: Rule) -> bool:
-            around = (x[rule.component] if rule.component else 0 for x in (before, after))
-            return action is not None and bool(rule.holds(next(around), action, next(around), paid))
+        def progress(rule: Rule) -> int:
+            old, new = (x[rule.component] if rule.component else 0 for x in (before, after))
+            return 0 if action is None else int(rule.progress(old, action, new, paid))
 
         if action is None:
             self._remembered = dict.fromkeys(self._events, 0)
         for feature, events in self._events.items():
             for value, event in enumerate(events, 1):
-                if holds(event):
+                if feature.kind == HAPPENED:
+                    count = self._remembered[feature] + progress(event)
+                    self._remembered[feature] = min(max(count, 0), FEW_VALUES - 1)
+                elif progress(event) > 0:
                     self._remembered[feature] = value
-        self._values, self.completed = after, list(map(holds, self._intents))
+        self._values, self.completed = after, [progress(x) > 0 for x in self._intents]
         self.features = (*given, *map(self._value, self._features)) or (0,)
 
     def _value(self, feature: Rule) -> int:
@@ -166,6 +171,8 @@ class Tracker:
 
 @lru_cache(maxsize=256)
 def _size(feature: Rule, spec: ObservationSpec) -> int:
+    if feature.kind == HAPPENED:
+        return FEW_VALUES
     if feature.events or not feature.component:
         return 1 + len(feature.events)
     return feature.component.size(spec)

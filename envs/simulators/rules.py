@@ -64,7 +64,7 @@ class Rule(NamedTuple):
     | `BECOMES` | The component changes to `after` |
     | `RISES`, `FALLS` | It changes upward, or downward |
     | `TURNS` | It changes from `before` to `after`, on a step with this `action` |
-    | `HAPPENED` | A feature: whether that has happened in this episode |
+    | `HAPPENED` | A feature: how often that has happened in this episode, and not been undone |
     | `JUMPS` | It changes by more than `before`: up if `after` is 1, down if −1, either way if 0 |
     | `JUMPED` | A feature: whether it has in this episode, or if `after` is 1, which way last |
     | `REWARDED` | The reward is above `before` |
@@ -111,13 +111,26 @@ class Rule(NamedTuple):
             return shift > self.before
         return (action == self.action) & (before == self.before) & (after == self.after)
 
+    def progress(self, before: Any, action: Any, after: Any, reward: Any) -> Any:
+        """1 if the step completes this intent, −1 if it undoes it, and else 0.
+
+        As with a given intent, it undoes it if the same step backwards would complete it. Without
+        that, the quickest way to open a door is to shut the one that has just been opened.
+        """
+        forward = self.holds(before, action, after, reward)
+        return 2 * forward - (forward | self.holds(after, action, before, reward))
+
     def completed(self, steps: Trajectory, task: StepTask) -> np.ndarray:
         """[N]: the steps that complete this intent."""
+        return self.labels(steps, task) > 0
+
+    def labels(self, steps: Trajectory, task: StepTask) -> np.ndarray:
+        """[N]: the `progress` of each step."""
         values = np.zeros(steps.size)
         if self.component:
             values = self.component.read(rule_spec(task), with_features(steps, task).observation)
-        holds = self.holds(values, steps.action[:, 0], np.roll(values, -1), steps.reward)
-        return holds & steps.acted
+        progress = self.progress(values, steps.action[:, 0], np.roll(values, -1), steps.reward)
+        return progress * steps.acted
 
     def name(self, spec: ObservationSpec) -> str:
         if self.component is None:

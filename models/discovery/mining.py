@@ -7,8 +7,8 @@
 3. A feature's changes are intents: "rises" and "falls" for a count, "becomes v" for a category.
    Those that happen whatever is done, as hunger does, are none.
 4. A special action has a *site*: the component that changes whenever the action does anything, and
-   best foretells whether it will. Each change there is an intent, and that it has happened is a
-   feature, since a moving view does not keep it.
+   best foretells whether it will. Each change there is an intent, and how often it has happened is
+   a feature, since a moving view does not keep it.
 5. A float's jumps are an intent, and that it has jumped is a feature.
 6. Being rewarded is an intent.
 """
@@ -142,7 +142,17 @@ class Miner:
         sure = (counts * (counts >= self._settings.twin_overlap * effects[:, None])).sum(axis=1)
         little = _below(total, share) & _below(total / tries, 2 * share)
         seldom = _below(effects / tries, 2 * share) & (2 * sure > total)
-        return actions[little | seldom].tolist()
+        return actions[little | seldom | [*map(self._keeps_its_site, actions)]].tolist()
+
+    def _keeps_its_site(self, action: int) -> bool:
+        """Whether a site in use still changes whenever its action does anything.
+
+        Once an option aims that action, how much it changes says more of the option than of it.
+        """
+        changes = self._changes
+        effects = changes.changed.any(axis=0) & (changes.action == action)
+        sites = {x.component for x in self._in_use if x.kind == HAPPENED and x.action == action}
+        return any(self._within(effects, changes.meeting(Rule(VALUE, x))) for x in sites)
 
     def _lasting(self) -> list[int]:
         """The components that are features."""

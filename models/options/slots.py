@@ -79,7 +79,7 @@ class SlotLearner(OptionLearner):
     def _labels(self, steps: Trajectory) -> np.ndarray:
         completed = super()._labels(steps)
         for intent in self.abstraction.intents:
-            completed[:, intent.slot] = intent.rule.completed(steps, self._task)
+            completed[:, intent.slot] = intent.rule.labels(steps, self._task)
         return completed
 
     def _publish(self) -> None:

@@ -145,7 +145,9 @@ def test_a_new_intent_is_labelled_in_old_steps_and_an_old_actor_does_no_harm():
     steps = Trajectory.of(kept := unnest("options/buffer", after))
     lamp = steps.observation[0][:, LAMP]
     lit = steps.acted & (lamp == 0) & (np.roll(lamp, -1) == 1)
-    assert lit[:100].any() and lit[-150:].any() and np.array_equal(kept["completed"][:, 0], lit)
+    put_out = steps.acted & (lamp == 1) & (np.roll(lamp, -1) == 0)
+    assert lit[:100].any() and lit[-150:].any()
+    assert np.array_equal(kept["completed"][:, 0], 1 * lit - put_out)
     actor.use(learner.core.guidance())
     block = actor.collect()._asdict()
     with pytest.raises(MalformedBlock, match="option runs from"):

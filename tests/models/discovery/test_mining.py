@@ -311,3 +311,44 @@ def test_pictures_are_left_alone_with_a_note():
     picture = seeing(spaces.Box(0, 255, (64, 64, 3), np.uint8))
     assert not readable_parts(picture.step_task, floats=True)
     assert "discovery finds no features or intents in pictures" in picture.notes[0]
+
+
+def test_events_are_counted_less_those_that_were_undone(vault):
+    spec, gate = vault[0].observations, Rule(HAPPENED, Component(0, AHEAD), GATE, ARCH, OPEN)
+    tracker, seen = Tracker(Abstraction(1).revised(spec, 1, {gate: 0}, {}), vault[0]), []
+    walk = (ARCH, None), (GATE, OPEN), (ARCH, OPEN), (GATE, 1), (ARCH, OPEN), (GATE, OPEN)
+    for ahead, action in walk:
+        tracker.see(np.eye(7, dtype=int)[AHEAD] * ahead, {}, action, None)
+        seen += tracker.features
+    assert seen == [0, 0, 1, 1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("rule", "progress"),
+    [
+        (Rule(RISES), [1, 0, 1, -1, -1]),
+        (Rule(BECOMES, after=1), [1, 0, -1, 1, -1]),
+        (Rule("turns", before=1, after=2, action=3), [0, 0, 1, -1, 0]),
+        (Rule("turns", before=1, after=2, action=0), [0, 0, 0, 0, 0]),
+        (Rule("jumps", before=0.5), [1, 0, 1, 1, 1]),
+    ],
+)
+def test_a_step_undoes_an_intent_that_its_reverse_would_complete(rule, progress):
+    values = np.array([0, 1, 1, 2, 1, 0])
+    assert rule.progress(values[:-1], 3, values[1:], 0).tolist() == progress
+
+
+def test_a_special_action_stays_one_when_options_have_learned_to_aim_it():
+    pytest.importorskip("minigrid")
+    rooms = from_simulator("minigrid:MiniGrid-MultiRoom-N6-v0")
+    world, rng = RecordingWorld(rooms, lambda: None), np.random.default_rng(0)
+    for step in range(3000):
+        if world.over:
+            world.reset(step)
+        faces_door = world.observation["image"][3, 5, 0] == 4
+        world.step(5 if faces_door and rng.random() < 0.8 else rng.choice(3), "aimed")
+    opens = Rule(HAPPENED, Component(1, (3 * 7 + 5) * 3 + 2), 1, 0, 5)
+    old = Abstraction(12).revised(rooms.observations, 1, {opens: 0}, {})
+    steps = world.take_trajectory(1)
+    assert opens in found_in(rooms, steps, old, move_share=0.1).rules
+    assert opens not in found_in(rooms, steps, move_share=0.1).rules

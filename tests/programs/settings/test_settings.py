@@ -4,7 +4,7 @@ import re
 
 import pytest
 import tomli
-from helpers import ROOT
+from helpers import tapm
 
 from tapm.programs.cli import main
 from tapm.programs.settings.config import FIELDS
@@ -117,6 +117,7 @@ def test_nothing_is_overwritten(capsys, finished_run, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_every_setting_is_documented():
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    assert not [name for name in FIELDS if f"`{name}`" not in manual]
+def test_help_explains_every_setting():
+    text = tapm("run", "--help").stdout
+    flags = [f"--{name.replace('_', '-')}" for name in FIELDS]
+    assert not [x for x in flags if not re.search(rf"^  {x}[ ,].*\s{{2,}}\w", text, re.MULTILINE)]

@@ -51,6 +51,7 @@ class Result(NamedTuple):
     steps: float
     score: float
     mean_return: float
+    stored: float  # when the policy was, in seconds since the epoch
 
 
 def judge(task: Task, out: Path, episodes: int, screen: bool) -> Result:
@@ -59,6 +60,7 @@ def judge(task: Task, out: Path, episodes: int, screen: bool) -> Result:
     With `screen`, it plays a few other episodes first, and no more if it fails those.
     """
     run, is_plain = RunDir.open(out), task.env.startswith("gym:")
+    stored = (out / "policy.npz").stat().st_mtime
     policy, steps = load_policy(out, seed=0), int(run.policy()["env_steps"])
     domain = stored_domain(run)
 
@@ -78,8 +80,8 @@ def judge(task: Task, out: Path, episodes: int, screen: bool) -> Result:
 
     with gymnasium.make(task.env.removeprefix("gym:")) if is_plain else domain.make_env() as env:
         if screen and not is_promising():
-            return Result(steps, -np.inf, -np.inf)
-        return Result(steps, *np.mean([play(seed) for seed in range(episodes)], axis=0))
+            return Result(steps, -np.inf, -np.inf, stored)
+        return Result(steps, *np.mean([play(seed) for seed in range(episodes)], axis=0), stored)
 
 
 def measure(task: Task, out: Path, flags: list, episodes: int) -> Result:
@@ -120,7 +122,7 @@ def main(tasks: Mapping[str, Task], description: str | None) -> None:
                 results.append(last := measure(task, out, flags, arguments.episodes))
                 figures = f"{last.steps} steps, {last.score:.2f}, return {last.mean_return:.2f}"
                 print(f"{name}, seed {seed}: {figures}", flush=True)
-            steps, scores, _ = zip(*results, strict=True)
+            steps, scores, *_ = zip(*results, strict=True)
             shown = [
                 f"{x / 1000:g}k" if x < np.inf else "not reached" for x in (median(steps), *steps)
             ]

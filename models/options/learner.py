@@ -93,6 +93,8 @@ class OptionLearner:
         if self._buffer.size:
             steps, completed = self._buffer.newest(self._settings.saved_megabytes * 2**20)
             arrays |= nest("buffer", steps.arrays() | {"completed": completed})
+            left_out = self._buffer.size - steps.size  # the oldest, and so the inherited first
+            arrays["progress/inherited"] = np.array(max(self._progress.inherited - left_out, 0))
         return arrays
 
     def restore(self, arrays: Arrays) -> None:

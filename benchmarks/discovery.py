@@ -24,7 +24,7 @@ MINIGRID = {
     "MultiRoom-N4-S5": 2_000_000,
     "ObstructedMaze-2Dlh": 2_000_000,
 }
-BY_HAND = "DoorKey-8x8", "Unlock", "UnlockPickup"
+BY_HAND = "DoorKey-8x8", "UnlockPickup", "KeyCorridorS3R3"
 TAXI_SIZES = 5, 5, 5, 4  # row, column, passenger, destination
 
 

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -77,6 +78,17 @@ def watch(command: Sequence[object], until: Callable[[], bool] | None = None, **
     if process.returncode:
         sys.exit(f"{command} ended with status {process.returncode}.")
     return Usage((reached or time.perf_counter()) - start, peak, cpu)
+
+
+def python_with(name: str, pins: Sequence[str]) -> Path:
+    """Of an environment of its own in `.tools`, for libraries that cannot run beside ours."""
+    from tapm.programs.bootstrap import TOOLS, find_uv
+
+    python = TOOLS / name / "bin" / "python"
+    if not python.exists():
+        subprocess.check_call([find_uv(), "venv", "--quiet", "--python=3.11", python.parents[1]])
+    subprocess.check_call([find_uv(), "pip", "install", "--quiet", f"--python={python}", *pins])
+    return python
 
 
 def show(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -19,10 +19,9 @@ from typing import NamedTuple
 
 import control
 import discovery
-from measuring import show
+from measuring import python_with, show
 from targets import SCREENING, Task, measure
 
-from tapm.programs.bootstrap import TOOLS, find_uv
 from tapm.programs.machine import tune
 
 PINS = [
@@ -59,14 +58,6 @@ CONTESTS = {
     "unlock-pickup": Contest(discovery.TASKS["UnlockPickup"], 5_000, *MINIGRID),
     "arm": Contest(control.TASKS["arm"], 15_000, *FETCH),
 }
-
-
-def their_python() -> Path:
-    python = TOOLS / "peers" / "bin" / "python"
-    if not python.exists():
-        subprocess.check_call([find_uv(), "venv", "--quiet", "--python=3.11", python.parents[1]])
-    subprocess.check_call([find_uv(), "pip", "install", "--quiet", "--python", python, *PINS])
-    return python
 
 
 def ours(contest: Contest, seed: int, out: Path) -> tuple[float, float]:
@@ -115,7 +106,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
     parser.add_argument("--limit", type=float, default=300, help="seconds for each run of a peer")
     parser.add_argument("--bonus", type=float, default=0.1, help="a step, for each arm's intent")
-    arguments, python = parser.parse_args(), their_python()
+    arguments, python = parser.parse_args(), python_with("peers", PINS)
     tune()
     with tempfile.TemporaryDirectory() as scratch:
         rows = [

@@ -51,9 +51,8 @@ class Staged(gymnasium.Wrapper):
 
 
 def wrapped(env: gymnasium.Env) -> gymnasium.Env:
-    if (
-        IS_GRID
-    ):  # PPO stores normalised observations in the space's type. In bytes it learns nothing.
+    """PPO stores normalised observations in the space's type. In bytes it learns nothing."""
+    if IS_GRID:
         from minigrid.wrappers import FlatObsWrapper
 
         return gymnasium.wrappers.DtypeObservation(FlatObsWrapper(env), np.float32)

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from measuring import seconds, show, use_one_core
+from measuring import python_with, seconds, show, use_one_core
 
 use_one_core()
 
@@ -18,7 +18,6 @@ from tapm.envs import Domain, make_domain  # noqa: E402
 from tapm.envs.tables.execution import Executor  # noqa: E402
 from tapm.models import PartialModel, value_iteration  # noqa: E402
 from tapm.models.truth.named_sets import named_set  # noqa: E402
-from tapm.programs.bootstrap import TOOLS, find_uv  # noqa: E402
 
 TOLERANCE = 1e-4
 OTHERS = {"mdpax": "0.2.2", "pymdptoolbox": "4.0b3"}
@@ -47,15 +46,6 @@ def partial_model(reward: np.ndarray, final: np.ndarray, weight: np.ndarray) -> 
     return PartialModel(len(reward), state, option, reward.ravel(), matrix.dot, matrix=matrix)
 
 
-def their_python() -> Path:
-    python = TOOLS / "solvers" / "bin" / "python"
-    if not python.exists():
-        subprocess.check_call([find_uv(), "venv", "--quiet", "--python=3.11", python.parents[1]])
-    pins = [f"{name}=={version}" for name, version in OTHERS.items()]
-    subprocess.check_call([find_uv(), "pip", "install", "--quiet", f"--python={python}", *pins])
-    return python
-
-
 def compare(domain: Domain, name: str, python: Path, file: Path) -> list[str]:
     tables = problem(domain, name)
     model = partial_model(**tables)
@@ -77,7 +67,7 @@ def compare(domain: Domain, name: str, python: Path, file: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    python = their_python()
+    python = python_with("solvers", [f"{x}=={version}" for x, version in OTHERS.items()])
     with tempfile.TemporaryDirectory() as scratch:
         rows = [
             compare(domain, name, python, Path(scratch, "problem.npz"))

@@ -76,5 +76,7 @@ class Chooser:
 
 def draw(weights: np.ndarray, rng: np.random.Generator) -> int:
     """An index, with chances in proportion to the weights; or even ones, if all are zero."""
-    so_far = np.cumsum(weights if weights.any() else np.ones(len(weights)))
+    so_far = weights.cumsum()
+    if not so_far[-1]:
+        so_far = np.arange(1, len(weights) + 1)
     return int(so_far[:-1].searchsorted(rng.random() * so_far[-1], side="right"))

@@ -145,7 +145,7 @@ def _taken(world: RecordingWorld, intents: list[Finding]) -> tuple[_Episode, Tra
 
 def _completed(intents: list[Finding], rows: Trajectory, task: StepTask) -> np.ndarray:
     """[rows, intents]"""
-    return np.stack([x.rule.completed(rows, task) for x in intents], axis=1)
+    return np.stack([x.rule.labels(rows, task) > 0 for x in intents], axis=1)
 
 
 def _step(rows: Trajectory, row: int) -> Trajectory:

@@ -12,7 +12,7 @@ from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Steps
 from ...models.interface import Arrays, unnest
 from ...models.options.exploration import RandomActions
-from ...models.options.memory import EpisodeMemory
+from ...models.options.memory import NO_AMOUNTS, EpisodeMemory, watched_parts
 from ..messages import OPTIONS
 
 
@@ -26,6 +26,7 @@ class LearnedOptions(OptionSet):
         super().__init__(simulator)
         self._task, self._explores = simulator.step_task, explores
         self._recent: deque[list[np.ndarray]] = deque()
+        self._watched = watched_parts(self._task.observations)
         self.random_actions = RandomActions(1)  # the reward's; a hold outlasts an option
         for option in simulator.learned:
             self[option] = self[option]._replace(begin=self._pursue_reward)
@@ -57,7 +58,8 @@ class LearnedOptions(OptionSet):
         if self._memory:
             view = hash(b"".join(x.tobytes() for x in arrays))
             index = None if action is None else int(action) - self.simulator.actions.start
-            self._memory.see(view, self.features(observation, info), index)
+            amounts = np.concatenate([NO_AMOUNTS, *(arrays[n] for n in self._watched)], axis=None)
+            self._memory.see(view, self.features(observation, info), index, amounts)
 
     def remembered(self) -> np.ndarray | None:
         return self._memory.bits() if self._memory and self._values.remembered_actions else None

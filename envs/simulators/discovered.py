@@ -62,6 +62,8 @@ class Discovered(Simulator):
         if (feature := (rule := intents[name].rule).feature) is None:
             raise UsageError(f"{name!r} is no state. For the reward, use load_policy.")
         key, events = feature.name(rule_spec(self.step_task)), list(feature.events.values())
+        if key not in self.sizes:
+            raise UsageError(f"{name!r} is no state, as {key} is no feature. Use load_option.")
         if rule.kind in (RISES, FALLS):
             found = next((x for x in self.abstraction.features if x.rule == feature), None)
             usual = found.usual % MOST_VALUES if found else intents[name].usual
@@ -132,7 +134,7 @@ class Tracker:
         self._base, self._spec = base, rule_spec(base.step_task)
         self._features = [x.rule for x in abstraction.features]
         self._intents = [x.rule for x in abstraction.intents]
-        self._values = {x.component: 0 for x in abstraction.rules if x.component}
+        self._values: dict[Any, float] = {x.component: 0 for x in abstraction.rules if x.component}
         self._events = {x: list(x.events.values()) for x in self._features if x.events}
         self._remembered = dict.fromkeys(self._events, 0)
 
@@ -146,20 +148,20 @@ class Tracker:
         before, after = self._values, {x: x.read(self._spec, arrays).item() for x in self._values}
         paid = np.float32(-np.inf if reward is None else reward)  # rounded as the learner gets it
 
-        def progress(rule: Rule) -> int:
-            old, new = (x[rule.component] if rule.component else 0 for x in (before, after))
-            return 0 if action is None else int(rule.progress(old, action, new, paid))
+        def step(rule: Rule) -> tuple:
+            return before.get(rule.component, 0), action, after.get(rule.component, 0), paid
 
         if action is None:
             self._remembered = dict.fromkeys(self._events, 0)
-        for feature, events in self._events.items():
+        for feature, events in self._events.items() if action is not None else ():
             for value, event in enumerate(events, 1):
                 if feature.kind == HAPPENED:
-                    count = self._remembered[feature] + progress(event)
+                    count = self._remembered[feature] + int(event.progress(*step(event)))
                     self._remembered[feature] = min(max(count, 0), FEW_VALUES - 1)
-                elif progress(event) > 0:
+                elif event.holds(*step(event)):
                     self._remembered[feature] = value
-        self._values, self.completed = after, [progress(x) > 0 for x in self._intents]
+        self._values = after
+        self.completed = [action is not None and bool(x.holds(*step(x))) for x in self._intents]
         self.features = (*given, *map(self._value, self._features)) or (0,)
 
     def _value(self, feature: Rule) -> int:

@@ -120,10 +120,6 @@ class Rule(NamedTuple):
         forward = self.holds(before, action, after, reward)
         return 2 * forward - (forward | self.holds(after, action, before, reward))
 
-    def completed(self, steps: Trajectory, task: StepTask) -> np.ndarray:
-        """[N]: the steps that complete this intent."""
-        return self.labels(steps, task) > 0
-
     def labels(self, steps: Trajectory, task: StepTask) -> np.ndarray:
         """[N]: the `progress` of each step."""
         values = np.zeros(steps.size)

@@ -5,7 +5,8 @@
    back. Left out are clocks, things that come and go by themselves, and whatever changes only
    along with another, as a carried thing's colour does.
 3. A feature's changes are intents: "rises" and "falls" for a count, "becomes v" for a category.
-   Those that happen whatever is done, as hunger does, are none.
+   Those that happen whatever is done, as hunger does, are none. Eating is one, although food
+   follows the clock and so is no feature.
 4. A special action has a *site*: the component that changes whenever the action does anything, and
    best foretells whether it will. Each change there is an intent, and how often it has happened is
    a feature, since a moving view does not keep it.
@@ -89,6 +90,7 @@ class Miner:
             given: For each intent that the user has given, the steps [N] that complete it.
         """
         proposed = [x for feature in features for x in self._intents_of(feature)]
+        proposed += self._refills()
         kept, taken = [], list(map(self._changes.among, given))
         for rule in [rewarded, *sorted(proposed, key=lambda x: x not in self._in_use)]:
             steps = self._changes.meeting(rule)
@@ -149,10 +151,10 @@ class Miner:
 
         Once an option aims that action, how much it changes says more of the option than of it.
         """
-        changes = self._changes
-        effects = changes.changed.any(axis=0) & (changes.action == action)
+        changes, tried = self._changes, self._changes.action == action
         sites = {x.component for x in self._in_use if x.kind == HAPPENED and x.action == action}
-        return any(self._within(effects, changes.meeting(Rule(VALUE, x))) for x in sites)
+        effects = changes.changed[:, tried].any(axis=0)
+        return any(self._within(effects, changes.meeting(Rule(VALUE, x))[tried]) for x in sites)
 
     def _lasting(self) -> list[int]:
         """The components that are features."""
@@ -233,32 +235,31 @@ class Miner:
     def _sites(self, action: int, lasting: list[int]) -> Iterator[int]:
         """One after another, for as long as one explains most of what is left of its effects."""
         changes, tried = self._changes, self._changes.action == action
-        effects = changes.changed[:, tried] & self._above_noise(action)[:, None]
-        left = effects.any(axis=0)
+        changed, is_open = changes.changed[:, tried], np.ones(tried.sum(), bool)
         may_be = np.array([x.counted is None and not x.is_given for x in changes.components], bool)
         may_be[lasting] = True
-        while left.any():
-            covered = effects[:, left].sum(axis=1) * may_be
-            if 2 * covered.max() < left.sum():
+        while True:
+            effects = changed & is_open & self._above_noise(action, changed[:, is_open])[:, None]
+            left, covered = effects.any(axis=0), effects.sum(axis=1) * may_be
+            if not left.any() or 2 * covered.max() < left.sum():
                 return
             best = np.flatnonzero(covered >= self._settings.twin_overlap * covered.max()).tolist()
             if (site := next((c for c in lasting if c in best), None)) is None:
                 surprise = {c: -log_evidence(changes.before[c, tried], left) for c in best}
                 site = min(best, key=lambda c: surprise[c] / self._favour(c))
                 yield site
-            left &= ~effects[site]
+            is_open &= ~effects[site]
 
-    def _above_noise(self, action: int) -> np.ndarray:
-        """[C]: the components that this action changes, and not the world by itself.
+    def _above_noise(self, action: int, changed: np.ndarray) -> np.ndarray:
+        """[C]: the components that an action has `changed` [C, tries], and not the world by itself.
 
         Other special actions show how often that does. With many components and actions some pair
         stands out by chance, so the excess must be one that chance gives to less than one of them.
         """
-        changes, tried = self._changes, self._changes.action == action
-        counts = changes.changed[:, tried].sum(axis=1)
+        changes, counts, tries = self._changes, changed.sum(axis=1), changed.shape[1]
         others = [changes.action == x for x in self._special if x != action]
         rates = [self._by_channel(changes.changed[:, x].mean(axis=1)) for x in others]
-        expected = self._settings.above_noise * tried.sum() * (_median(rates) if rates else 0)
+        expected = self._settings.above_noise * tries * (_median(rates) if rates else 0)
         chance = gammainc(np.maximum(counts, 1), expected)  # of as many, by Poisson's law
         return (counts > 0) & (chance * len(counts) * len(self._special) < 1)
 
@@ -281,6 +282,17 @@ class Miner:
             return list(feature.events.values())
         changes = self._changes_of(feature.component)
         return [x for x in changes if self._is_brought_about(self._changes.meeting(x))]
+
+    def _refills(self) -> Iterator[Rule]:
+        """Changes that actions bring about in a quantity which otherwise follows the clock."""
+        changes = self._changes
+        for c, component in enumerate(changes.components):
+            part = self._spec.parts[component.part]
+            if part.is_ordered and not part.is_grid and self._is_clock(changes.changed[c]):
+                for rule in (Rule(RISES, component), Rule(FALLS, component)):
+                    events = changes.meeting(rule)
+                    if self._is_brought_about(events) and not self._is_clock(events):
+                        yield rule
 
     def _is_brought_about(self, events: np.ndarray) -> bool:
         return bool(events.any()) and not self._happens_anyway(events)
@@ -309,7 +321,10 @@ class Miner:
         return self._settings.hysteresis if self._is_in_use(c) else 1
 
     def _is_in_use(self, c: int) -> bool:
-        return any(x.component == self._changes.components[c] for x in self._in_use)
+        """As a feature, or its site. A given one has no rule but its intents."""
+        component = self._changes.components[c]
+        rules = (x for x in self._in_use if x.is_feature or component.is_given)
+        return any(x.component == component for x in rules)
 
     def _is_cell(self, c: int) -> bool:
         component = self._changes.components[c]

@@ -26,6 +26,7 @@ def revise(
     """Adds what the steps suggest, and retires what they no longer do or what has proved useless.
 
     Where rewards are frequent, or no feature is found, the reward's option is left to itself.
+    If slots are lacking, features that these steps no longer show give way to those that they do.
 
     Args:
         old: The version in use.
@@ -53,6 +54,9 @@ def revise(
     kept = [x.rule for x in old.features if x.rule not in retired]
     own = [x for x in found if x.component and x.component.is_given]
     new = [x for x in found if x not in old.rules and x.name(spec) not in task.feature_names]
+    lacking = max(len(kept) + len(new) - settings.feature_slots, 0)
+    retired |= {*[x for x in kept if not miner.has_seen(x)][:lacking]}
+    kept = [x for x in kept if x not in retired]
     new = new[: max(settings.feature_slots - len(kept), 0)]
     if not (old.findings or own or new):
         return old

@@ -26,8 +26,8 @@ class Discovering:
         "find features and intents, or else learn only the reward's option")
     discover_more: bool = setting(None, switch, "",
         "also beside those that are given (default: only if no intents or options are)")
-    intent_slots: int = setting(12, count(1, 256), "N", "the most intents at a time")
-    feature_slots: int = setting(8, count(1, 32), "N", "the most features at a time")
+    intent_slots: int = setting(24, count(1, 256), "N", "the most intents at a time")
+    feature_slots: int = setting(12, count(1, 32), "N", "the most features at a time")
     discovery_start: int = setting(2000, count(1), "N", "steps before the first search")
     discovery_growth: float = setting(0.1, POSITIVE, "X",
         "it searches again once the steps have grown by this share")

@@ -23,7 +23,7 @@ from ..networks.weights import named_arrays, read_tree
 from .buffer import Labelled, StepBuffer
 from .inputs import Moments, Observed, merged, moments_of
 from .learning import Batch, Events, State, Successor, update, with_blank_heads
-from .memory import memory_size
+from .memory import memory_size, watched_parts
 from .network import Architecture, network
 from .settings import ACTING, NETWORK, OptionLearning
 
@@ -139,7 +139,9 @@ class OptionLearner:
         frames = [
             np.zeros((1, architecture.frames, *x.shape), x.dtype) for x in task.observations.parts
         ]
-        self._memory_size = memory_size(self._grid.exists.size, architecture.remembered_actions)
+        amounts = sum(frames[n][0, 0].size for n in watched_parts(task.observations))
+        remembered = architecture.remembered_actions, amounts
+        self._memory_size = memory_size(self._grid.exists.size, *remembered)
         memory = np.zeros((1, self._memory_size), bool) if self._memory_size else None
         blank = Observed(tuple(frames), np.zeros((1, len(task.feature_sizes)), np.int32), memory)
         self._moments = moments_of(task, [x[0] for x in frames], blank.features)

@@ -1,5 +1,7 @@
 """The options' network: one torso, and a head of action values for each intent and the reward."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -102,11 +104,7 @@ def _torso(
 ) -> jax.Array:
     """[B, K]. A user's torso reads the observation, and what is derived from it is added."""
     if task.torso is None:
-        outputs = [
-            _grid(architecture, part, x, seen.frames[place], place) if part.is_grid else x
-            for place, (part, x) in enumerate(inputs)
-        ]
-        return jnp.concatenate(outputs, axis=-1)
+        return _default_torso(architecture, inputs, seen)
     count, batch = len(task.observations.parts), len(inputs[0][1])
     observation = rebuilt(task.observations.space, {part.path: x for part, x in inputs[:count]})
     try:
@@ -119,12 +117,26 @@ def _torso(
     return jnp.concatenate([output, *(x.reshape(batch, -1) for _, x in inputs[count:])], axis=-1)
 
 
-def _grid(
-    architecture: Architecture, part: Part, x: jax.Array, raw: jax.Array, place: int
+def _default_torso(
+    architecture: Architecture, inputs: list[tuple[Part, jax.Array]], seen: Observed
 ) -> jax.Array:
-    is_small = max(x.shape[1:3]) <= architecture.grid_cells
-    if architecture.cell_values and is_small and part.kind == QUANTITIES and part.dtype.kind != "f":
-        x = jnp.concatenate([x, cell_categories(part, raw, architecture.cell_values)], axis=-1)
+    """Grids of the same height and width are taken for layers of one map, and read together."""
+    layers: dict[Hashable, dict[int, jax.Array]] = defaultdict(dict)
+    for place, (part, x) in enumerate(inputs):
+        if part.is_grid:
+            layers[x.shape[1:3]][place] = _with_kinds(architecture, part, x, seen.frames[place])
     cells = architecture.grid_cells, architecture.cell_channels
     windows = architecture.window_cells, architecture.window_channels
-    return grid_torso(x, f"grid_{place}", *cells, *windows)
+    outputs = {place: x for place, (part, x) in enumerate(inputs) if not part.is_grid}
+    for grids in layers.values():
+        joined, first = jnp.concatenate(list(grids.values()), axis=-1), min(grids)
+        outputs[first] = grid_torso(joined, f"grid_{first}", *cells, *windows)
+    return jnp.concatenate([outputs[place] for place in sorted(outputs)], axis=-1)
+
+
+def _with_kinds(architecture: Architecture, part: Part, x: jax.Array, raw: jax.Array) -> jax.Array:
+    """The whole numbers of a small grid are also read as categories."""
+    is_small = max(x.shape[1:3]) <= architecture.grid_cells
+    if architecture.cell_values and is_small and part.kind == QUANTITIES and part.dtype.kind != "f":
+        return jnp.concatenate([x, cell_categories(part, raw, architecture.cell_values)], axis=-1)
+    return x

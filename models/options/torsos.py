@@ -19,17 +19,37 @@ def grid_torso(
     times faster on a CPU.
     """
     cells = jax.nn.relu(hk.Linear(cell_channels, name=f"{name}_cells")(_patches(grid, most_cells)))
-    if not window_channels:
-        return cells.reshape(len(grid), -1)
-    height, width = cells.shape[1:3]
-    rows, columns = min(window, height), min(window, width)
-    shifted = [
-        cells[:, row : height - rows + 1 + row, column : width - columns + 1 + column]
-        for row in range(rows)
-        for column in range(columns)
-    ]
-    windows = hk.Linear(window_channels, name=f"{name}_windows")(jnp.concatenate(shifted, axis=-1))
-    return jax.nn.relu(windows).reshape(len(grid), -1)
+    if window_channels:
+        cells = jax.nn.relu(_Windows(window, window_channels, f"{name}_windows")(cells))
+    return cells.reshape(len(grid), -1)
+
+
+class _Windows(hk.Module):
+    """A convolution without padding, as one product for each row of windows.
+
+    The kernel is laid out as a band, once for each column. Multiplying by the zeros between costs
+    far less than copying each window out of a small grid.
+    """
+
+    def __init__(self, side: int, channels: int, name: str) -> None:
+        super().__init__(name)
+        self._side, self._channels = side, channels
+
+    def __call__(self, cells: jax.Array) -> jax.Array:
+        """From [B, height, width, C] to [B · rows of windows, columns of windows · channels]."""
+        batch, height, width, depth = cells.shape
+        rows, columns = min(self._side, height), min(self._side, width)
+        down, across, inputs = height - rows + 1, width - columns + 1, rows * columns * depth
+        normal = hk.initializers.TruncatedNormal(inputs**-0.5)
+        kernel = hk.get_parameter("w", (inputs, self._channels), init=normal)
+        bias = hk.get_parameter("b", (self._channels,), init=jnp.zeros)
+        kernel = kernel.reshape(rows, columns * depth, -1)
+        margins = ((depth * x, depth * (across - 1 - x)) for x in range(across))
+        band = jnp.concatenate([jnp.pad(kernel, ((0, 0), x, (0, 0))) for x in margins], axis=-1)
+        lines = cells.reshape(batch, height, -1)
+        lines = jnp.concatenate([lines[:, row : row + down] for row in range(rows)], axis=-1)
+        products = lines.reshape(batch * down, -1) @ band.reshape(rows * width * depth, -1)
+        return products + jnp.tile(bias, across)
 
 
 def _patches(grid: jax.Array, most_cells: int) -> jax.Array:

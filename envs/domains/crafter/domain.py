@@ -53,7 +53,6 @@ def screen_domain(length: int) -> Simulator:
     simulator = from_simulator(
         lambda: FilterObservation(Game(length), ON_SCREEN),
         name="crafter-screen",
-        discount=DISCOUNT,
         max_steps=length,
     )
     return replace(

@@ -7,7 +7,7 @@ import vault as worlds
 from gymnasium import spaces
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, WEIGHT, Ring, Vault
 
-from tapm.envs import from_simulator
+from tapm.envs import UsageError, from_simulator
 from tapm.envs.simulators.abstraction import Abstraction
 from tapm.envs.simulators.discovered import Tracker, under
 from tapm.envs.simulators.experience import Experience
@@ -171,6 +171,72 @@ def test_counts_rise_and_what_is_made_of_one_is_no_attribute_of_it():
     # Using wood up and making a tool are the same steps, and so one intent.
     (twin,) = names(found.intents) - {"inventory[0] rises"}
     assert twin in ("inventory[0] falls", "inventory[1] rises")
+
+
+class ThirstyBench(Bench):
+    """Water runs down by the clock. There is a well in the middle of the path."""
+
+    observation_space = spaces.Dict({**Bench.observation_space, "water": spaces.Box(0, 30, (), int)})
+
+    def reset(self, *, seed=None, options=None):
+        self.time, self.water = 0, 15
+        return super().reset()[0] | {"water": self.water}, {}
+
+    def step(self, action):
+        observation, *rest = super().step(action)
+        self.time += 1
+        self.water += (action == 2 and self.at == 4) - (self.time % 8 == 0)
+        return observation | {"water": self.water}, *rest
+
+
+def test_refilling_what_runs_down_by_the_clock_is_an_intent_but_no_goal():
+    simulator = from_simulator(ThirstyBench, max_steps=100)
+    found = found_in(simulator, steps := random_steps(simulator, 4000))
+    assert "water" not in names(found_in(simulator, steps, found).features)
+    assert names(found.intents) & {"water rises", "water falls"} == {"water rises"}
+    with pytest.raises(UsageError, match="water is no feature"):
+        under(found, simulator).goal("water rises")
+
+
+class Seedbed(gymnasium.Env):
+    """Action 0 draws a new view, and 1 fetches a seed. Action 2 plants one in the first cell, and
+    the others do nothing. Now and then a cell flickers."""
+
+    observation_space = spaces.Dict(
+        {"seeds": spaces.Box(0, 30, (), int), "view": spaces.Box(0, 2, (5, 5), np.uint8)}
+    )
+    action_space = spaces.Discrete(6)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seeds = 0
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        if action == 0:
+            self.view = self.np_random.integers(2, size=(5, 5), dtype=np.uint8)
+        elif action == 1:
+            self.seeds += int(self.np_random.random() < 0.3)
+        elif action == 2 and self.seeds and self.view[0, 0] == 0:
+            self.seeds, self.view[0, 0] = self.seeds - 1, 2
+        elif self.np_random.random() < 0.1:
+            cell = self.np_random.integers(25)
+            self.view.flat[cell] = not self.view.flat[cell]
+        return {"seeds": self.seeds, "view": self.view.copy()}, 0.0, False, False, {}
+
+
+def test_noise_in_a_cell_does_not_make_it_a_site_for_what_a_count_explains():
+    simulator = from_simulator(Seedbed, max_steps=100)
+    assert names(found_in(simulator, random_steps(simulator, 12_000)).features) == {"seeds"}
+
+
+def test_a_feature_that_no_longer_shows_gives_its_slot_to_one_that_does():
+    simulator = from_simulator(Bench, max_steps=100)
+    steps, stale = random_steps(simulator, 4000), Rule(HAPPENED, Component(0, 0), 0, 8, 2)
+    old = Abstraction(12).revised(simulator.step_task.observations, 1, {stale: 0}, {})
+    assert stale in found_in(simulator, steps, old, feature_slots=3).rules
+    found = found_in(simulator, steps, old, feature_slots=2)
+    assert names(found.features) == {"inventory[0]", "inventory[1]"}
 
 
 def test_where_rewards_are_frequent_or_nothing_lasts_nothing_is_added(vault):

@@ -29,7 +29,16 @@ def test_it_tells_the_latest_actions_and_what_was_tried_here_until_the_episode_e
     last, before, once, twice = memory.bits().reshape(-1, 3).astype(int).tolist()
     assert (last, before, once, twice) == ([0, 1, 0], [0, 0, 1], [1, 0, 1], [1, 0, 0])
     memory.see(0, (0,), None)
-    assert memory.bits().tolist() == [False] * memory_size(3, 2)
+    assert memory.bits().tolist() == [False] * memory_size(3, 2, 0)
+
+
+def test_it_tells_which_amounts_have_risen_and_fallen_though_they_are_as_at_the_start():
+    memory = EpisodeMemory(actions=3, remembered_actions=2)
+    for action, amounts in (None, [0, 9, 4]), (0, [1, 8, 4]), (0, [0, 8, 4]):
+        memory.see(0, (0,), action, np.array(amounts, np.uint8))
+    assert memory.bits()[-6:].tolist() == [1, 0, 0, 1, 1, 0]
+    memory.see(0, (0,), None, np.array([0, 9, 4]))
+    assert memory.bits().tolist() == [False] * memory_size(3, 2, 3)
 
 
 def test_the_same_view_with_other_features_is_new():

@@ -1,7 +1,7 @@
 """The simulator path's speed and memory, beside a bare loop, one actor, and a shorter run.
 
-Name the parts to run, or none for all: overhead, scaling, memory. Further words are flags for the
-runs of `scaling`, such as --runtime=slurm --hosts=2; then TMPDIR must be shared by the hosts.
+Name the parts to run, or none for all: overhead, scaling, crowd, memory. Further words are flags
+for `scaling`, such as --runtime=slurm --hosts=2; then TMPDIR must be shared by the hosts.
 """
 
 import json
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ from tapm.analysis import load_run
 from tapm.envs import Simulator, from_simulator
 
 HERE = Path(__file__).absolute()
-ENV = f"--env={HERE}:slowed"
+ENV, LEARNED = (f"--env={HERE}:{name}" for name in ("slowed", "slow_garden"))
+PARTS = "overhead", "scaling", "crowd", "memory"
 
 
 class Slow(gymnasium.Wrapper):
@@ -55,6 +57,12 @@ def slowed(busy: float = 0, wait: float = 0, items: int = 6) -> Simulator:
     )
 
 
+def slow_garden(wait: float) -> Simulator:
+    """The example with two learned options."""
+    plain = runpy.run_path(str(HERE.parent.parent / "examples" / "garden.py"))["garden"]()
+    return replace(plain, make_env=lambda: Slow(plain.make_env(), 0, wait))
+
+
 def bare_rate(simulator: Simulator, steps: int) -> float:
     """Random skills in a plain loop, with no features, intents or plan."""
     env, rng, done = simulator.make_env(), np.random.default_rng(0), 0
@@ -77,11 +85,11 @@ def bare_rate(simulator: Simulator, steps: int) -> float:
     return done / (time.perf_counter() - start)
 
 
-def run_rate(scratch: Path, steps: int, *flags: Any) -> tuple[float, Counter[str]]:
+def run_rate(scratch: Path, steps: int, *flags: Any, env: str = ENV) -> tuple[float, Counter[str]]:
     """Steps a second over the last three quarters of a run, and each node's CPU seconds."""
     out = Path(tempfile.mkdtemp(dir=scratch), "run")
     budget = [f"--steps={steps}", f"--eval-every={steps // 4}", "--eval-episodes=1"]
-    usage = watch([*TAPM, ENV, *budget, "--block-size=200", "--no-report", "--out", out, *flags])
+    usage = watch([*TAPM, env, *budget, "--block-size=200", "--no-report", "--out", out, *flags])
     log = load_run(out).learner.iloc[[1, -1]].diff().iloc[-1]
     cpu: Counter[str] = Counter()
     for node in json.loads((out / "nodes.json").read_text()):
@@ -109,6 +117,14 @@ def scaling(scratch: Path, flags: list[str]) -> None:
     show(["One actor, steps/s", "16 actors", "Ratio"], [row])
 
 
+def crowd(scratch: Path) -> None:
+    waiting = "--env-args", "wait=0.02"
+    one, _ = run_rate(scratch, 1600, "--actors=1", *waiting, env=LEARNED)
+    many, _ = run_rate(scratch, 102_400, "--actors=64", *waiting, env=LEARNED)
+    row = f"{one:,.0f}", f"{many:,.0f}", f"{many / one:.1f}×"
+    show(["One actor with learned options, steps/s", "64 actors", "Ratio"], [row])
+
+
 def memory(scratch: Path) -> None:
     rows = []
     for steps in (50_000, 500_000):
@@ -121,15 +137,13 @@ def memory(scratch: Path) -> None:
 
 if __name__ == "__main__":
     extra = [word for word in sys.argv[1:] if word.startswith("-")]
-    wanted = [word for word in sys.argv[1:] if word not in extra] or [
-        "overhead",
-        "scaling",
-        "memory",
-    ]
+    wanted = [word for word in sys.argv[1:] if word not in extra] or PARTS
     with tempfile.TemporaryDirectory() as folder:
         if "overhead" in wanted:
             overhead(Path(folder))
         if "scaling" in wanted:
             scaling(Path(folder), extra)
+        if "crowd" in wanted:
+            crowd(Path(folder))
         if "memory" in wanted:
             memory(Path(folder))

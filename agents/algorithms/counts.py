@@ -12,6 +12,7 @@ from ...envs import Simulator
 from ...envs.inputs import UsageError
 from ...envs.references import is_reference, own_class
 from ...envs.registry import AnyDomain
+from ...envs.simulators.discovered import Discovered
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.spaces import COUNTABLE
 from ...models.counts.learner import CountsLearner
@@ -121,6 +122,8 @@ class Counts(OnSimulator):
             values = PlannedValues(make_planner(planning))
         parts = values, self.totals(), settings.acting.exploration
         learner = CountsLearner(task, settings.learning, settings.counting, *parts)
+        if isinstance(self.domain, Discovered):
+            learner.contexts.practice = settings.discovering.practice_successes
         if model := self._own("model"):
             learner.own_model = OwnModel(model(task, settings.training))
         if classifier := self._own("classifier"):

@@ -76,6 +76,9 @@ class CountsLearner(Stateful):
         if with_contexts:
             completed = batch.completed.any(axis=1)
             self.contexts.add(batch.features, batch.option, np.ones(batch.size), completed)
+            # The reward's option always completes its intent, also where it does nothing.
+            did_something = (batch.features != batch.next_features).any(axis=1) | (batch.reward > 0)
+            self.contexts.add_successes(batch.option[completed & did_something])
         if self.values:
             self.values.update(rows.rows(~batch.cut))
         return rows.state, {name: part.update(batch) for name, part in self._own_parts().items()}

@@ -20,10 +20,16 @@ class ContextBonus(Stateful):
     Preconditions are mostly about few features. So a try teaches the more, the less its option was
     tried in the state's contexts, and a skill that has failed everywhere gets a new chance wherever
     two values first meet.
+
+    Attributes:
+        practice: An option's bonus is halved by this many successes, if it is above 0. Discovered
+            options learn from their successes, and the easy ones would otherwise get nearly all.
     """
 
-    STATE = ("_tries", "_has_worked", "_pruned_bonus", "_exploration", "_k", "_paired")
-    OPTIONAL = ("_paired",)
+    OPTIONAL = ("_paired", "_successes", "practice")
+    STATE = ("_tries", "_has_worked", "_pruned_bonus", "_exploration", "_k", *OPTIONAL)
+
+    practice = 0.0
 
     def __init__(self, task: FeatureTask, counting: Counting, exploration: float, k: float) -> None:
         """`k` is the threshold of the affordance set."""
@@ -45,7 +51,11 @@ class ContextBonus(Stateful):
         self._tries.add(keys.ravel(), [np.repeat(tries, self.width)])
         self._has_worked[option[completions > 0]] = True
 
+    def add_successes(self, option: np.ndarray) -> None:
+        self._successes += np.bincount(option, minlength=self._options)
+
     def clear(self) -> None:
+        self._successes = np.zeros(self._options)
         self._tries, self._has_worked = Tally(width=1), np.zeros(self._options, bool)
 
     def forget(self, keep: np.ndarray) -> None:
@@ -72,7 +82,8 @@ class ContextBonus(Stateful):
         share = np.where(affordable, 1, np.minimum(nearness, 1))
         if not self._exploration:  # then only a wholly new context earns a pruned pair a try
             share = share * (affordable | (rarity == 1).any(axis=1))
-        return np.maximum(share * untried, self._exploration / (1 + self._exploration * tries))
+        bonus = np.maximum(share * untried, self._exploration / (1 + self._exploration * tries))
+        return bonus / (1 + self._successes / self.practice) if self.practice else bonus
 
     def _contexts(self, states: np.ndarray) -> np.ndarray:
         values = states + self._offsets

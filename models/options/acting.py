@@ -64,6 +64,7 @@ class Attempt:
     A greedy policy can loop for good. So this one samples from a sharp softmax, and tires of an
     action that it has already taken on seeing the same thing. With a `memory`, it also prefers
     what no option has tried there in this episode, which decides where its values do not.
+    Where they are all low, as with nothing in sight, it keeps to an action that shows new views.
     """
 
     def __init__(
@@ -89,10 +90,13 @@ class Attempt:
             self._log_q[key] = -np.logaddexp(0, -logits)
         repeats = self._repeats.setdefault(key, np.zeros(allowed.shape))
         penalty = settings.repeat_penalty * repeats
+        log_q = self._log_q[key]
         if memory:
             penalty += settings.novelty_penalty * memory.tries
+            if settings.persistence and (onward := memory.onward) is not None:
+                log_q[0, onward] = np.logaddexp(log_q[0, onward], np.log(settings.persistence))
         noise = rng.gumbel(0, settings.option_temperature, allowed.shape)
-        preferences = self._log_q[key] + self._wasted_step * (noise - penalty)
+        preferences = log_q + self._wasted_step * (noise - penalty)
         choice = np.where(allowed, preferences, -np.inf).argmax(axis=-1)
         repeats[np.arange(len(choice)), choice] += 1
         return choice

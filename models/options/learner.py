@@ -153,7 +153,9 @@ class OptionLearner:
         state = State(params, jax.jit(optimizer.init)(params), params, values)
         everyone = np.ones(task.num_intents, bool)
         self._state = with_blank_heads(state, everyone, self._settings.intent_prior)
-        self._update = jax.jit(partial(update, apply, optimizer), donate_argnums=0)
+        self._update = jax.jit(
+            partial(update, apply, optimizer, self._settings.intent_gap), donate_argnums=0
+        )
         self._publish()
 
     def _check(self, stored: Architecture, arrays: Arrays) -> None:
@@ -247,10 +249,12 @@ class OptionLearner:
         drawn = buffer.sample(settings.round_updates * self._training.batch_size, *near, rng)
         rows, is_uniform = (x.reshape(settings.round_updates, -1) for x in drawn)
 
+        def state(rows: np.ndarray) -> tuple[Observed, np.ndarray]:
+            return buffer.observed(rows), self._grid.allowed(buffer.column("mask", rows))
+
         def ahead(steps: int, discount: float) -> tuple[np.ndarray, Successor]:
             reward, discounts, last = buffer.returns(rows, steps, discount)
-            allowed = self._grid.allowed(buffer.column("mask", last))
-            return reward, Successor(buffer.observed(last), allowed, discounts)
+            return reward, Successor(*state(last), discounts)
 
         next_step = (
             ahead(settings.intent_steps, settings.intent_discount)[1] if self._has_intents else None
@@ -261,4 +265,4 @@ class OptionLearner:
         action = self._grid.indices(buffer.column("action", rows))
         labels, delays = buffer.first_labels(rows, settings.intent_steps)
         events = Events(labels, settings.intent_discount**delays)
-        return Batch(buffer.observed(rows), action, events, next_step, reward, later, is_uniform)
+        return Batch(*state(rows), action, events, next_step, reward, later, is_uniform)

@@ -32,6 +32,7 @@ class Batch(NamedTuple):
     """B steps. What only one kind of head needs is None if the network has no such head."""
 
     seen: Observed
+    allowed: Any  # [B, D, A]: by its mask
     action: Any  # [B, D]: indices
     events: Events
     next_step: Successor | None
@@ -81,6 +82,15 @@ def intent_targets(
     return jnp.where(events.label == COMPLETED, done, discount * onward * (events.label != UNDONE))
 
 
+def gap_factor(logit: jax.Array, best_logit: jax.Array, gap: float) -> jax.Array:
+    """(Q(s, a) / max Q(s, ·))^gap, by which advantage learning (Baird, 1999) lowers a target.
+
+    A wasted step costs only the factor γ, which the network's errors hide. With this it costs
+    γ^(1 / (1 − gap)), while the best action's value stays what it is.
+    """
+    return jnp.exp(gap * jnp.minimum(jax.nn.log_sigmoid(logit) - jax.nn.log_sigmoid(best_logit), 0))
+
+
 def with_blank_heads(state: State, intents: np.ndarray, prior: float) -> State:
     """The heads of these [intents] with the value `prior` everywhere, and no momentum."""
 
@@ -109,6 +119,7 @@ def restandardised(params: hk.Params, old: Moments, new: Moments) -> hk.Params:
 def update(
     apply: Any,
     optimizer: optax.GradientTransformation,
+    gap: float,
     state: State,
     moments: Any,
     batches: Batch,
@@ -121,6 +132,7 @@ def update(
 
     Args:
         apply: The network.
+        gap: As for `gap_factor`.
         moments: Of the observations.
         lasting: As for `intent_targets`.
         target_rate: The weight of this round in `state.average`.
@@ -146,12 +158,17 @@ def update(
         state = State(params, state.optimizer, average, new)
 
     def loss(params: hk.Params, batch: Batch, returns: jax.Array | None) -> jax.Array:
-        intents, reward = (taken(x, batch.action) for x in values_of(params, batch.seen))
+        now = values_of(params, batch.seen)
+        intents, reward = (taken(x, batch.action) for x in now)
         errors = []
         if (after := batch.next_step) is not None:
             onward = values_of(jax.lax.stop_gradient(params), after.seen).intents
             logits = best(onward, after.allowed)
             wanted = intent_targets(batch.events, jax.nn.sigmoid(logits), after.discount, lasting)
+            if gap:
+                top = best(now.intents, batch.allowed)
+                share = jax.lax.stop_gradient(gap_factor(intents, top, gap))
+                wanted *= jnp.where(batch.events.label == COMPLETED, 1, share)
             errors.append(optax.sigmoid_binary_cross_entropy(intents, wanted))
         if returns is not None:
             errors.append((optax.l2_loss(reward[:, 0], returns) * batch.is_uniform)[:, None])

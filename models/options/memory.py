@@ -45,6 +45,11 @@ class EpisodeMemory:
         """[A]: in the present situation."""
         return self._tries[self._now][0]
 
+    @property
+    def onward(self) -> int | None:
+        """The latest action, if it has led to a situation in which none has been tried yet."""
+        return self._latest[0] if self._latest and not self.tries.any() else None
+
     def see(
         self, view: int, features: Features, action: int | None, amounts: np.ndarray = NO_AMOUNTS
     ) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...envs.simulators.trajectory import StepTask
 from ...store.settings import (
+    BELOW_ONE,
     DISCOUNT,
     FRACTION,
     NOT_NEGATIVE,
@@ -18,7 +19,7 @@ BUFFER_BYTES = 2**30  # of observations, unless `step_capacity` is given
 
 NETWORK = "option_width", "option_depth", "frames", "action_levels"  # the settings that shape it
 ACTING = "intent_discount", "option_temperature", "longest_hold"  # and those that are sent with it
-ACTING += "repeat_penalty", "novelty_penalty", "idle_penalty", "undoing_penalty"
+ACTING += "repeat_penalty", "novelty_penalty", "persistence", "idle_penalty", "undoing_penalty"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class OptionLearning:
         "the discount, for each step, on completing an intent (default: 0.9, or 1 − 2.5 / cap)")
     intent_steps: int = setting(UsualCount(1), count(1, 100), "N",
         "the n of n-step targets, for those options (default: 1; 4 over a Box of actions)")
+    intent_gap: float = setting(Usual(0.6), BELOW_ONE, "X",
+        "advantage learning for them: the share of its gap to the best value, in logarithms, that "
+        "a target loses (default: 0.6; 0 over a Box of actions)")
     intent_prior: float = setting(0.05, PROBABILITY, "X", "the value that a new option starts with")
     return_steps: int = setting(3, count(1, 100), "N",
         "the n of n-step returns, for the option that pursues the reward")
@@ -72,6 +76,8 @@ class OptionLearning:
         "in wasted steps, for each time that it has taken an action on seeing the same thing")
     novelty_penalty: float = setting(0.3, NOT_NEGATIVE, "X",
         "the same for each time that any option has in this episode, if they have a memory")
+    persistence: float = setting(0.03, FRACTION, "X",
+        "and what they then add to the value of an action that has just led to a new view")
     idle_penalty: float = setting(3.0, NOT_NEGATIVE, "X",
         "in discovery's search, a try that has left the view as it was counts for this many more")
     undoing_penalty: float = setting(8.0, NOT_NEGATIVE, "X",
@@ -112,6 +118,7 @@ def usual_settings(task: StepTask) -> dict[str, float]:
         * (views_recur and task.actions.is_discrete and not task.num_intents),
         "intent_discount": max(0.9, 1 - 2.5 / max(task.longest_option, 1)),
         "intent_steps": 1 if task.actions.is_choice.all() else 4,
+        "intent_gap": OptionLearning.intent_gap.real * bool(task.actions.is_choice.all()),
         "step_capacity": min(OptionLearning.step_capacity, fitting),
         "step_replays": 32 if is_control and not has_grids else 16,
     }

@@ -1,11 +1,13 @@
 """Features and intents that come and go in a run, through the whole pipeline on a tiny world."""
 
+import os
 import shutil
+import signal
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, episode, metrics, tapm
+from helpers import ROOT, episode, metrics, pids, rows, tapm, wait_for
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, Vault
 
 from tapm.agents import load_option, load_policy, plan
@@ -239,3 +241,25 @@ def test_they_are_found_and_retired_on_launchpad_across_a_resume(tmp_path):
     logged = metrics(out, "options").query("env_steps == 9000").option.tolist()
     assert logged == ["reward", *(x.name for x in stored(out).intents)]
     assert metrics(out).mean_return.iloc[-1] >= 0.8
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_to_each_node_loses_no_row_finding_or_counted_step(how, start, tmp_path):
+    out, flags = tmp_path / "run", "--steps=16k --eval-every=500 --eval-episodes=1 --no-report"
+    flags += " --discovery-start=600 --option-width=32 --checkpoint-seconds=0.5"
+    launcher = start(f"--env={ROOT}/tests/vault.py:ring", *flags.split(), "--out", out)
+    wait_for(lambda: rows(out) > 4)
+    found = Abstraction.of(dict(np.load(out / "policy.npz"))).intents
+    for node in ("actor-0", "evaluator", "learner", "replay"):
+        os.kill(victim := pids(out)[node], how)
+        wait_for(lambda node=node, victim=victim: pids(out).get(node, victim) != victim)
+        seen = rows(out)
+        wait_for(lambda seen=seen: rows(out) > seen)
+    assert launcher.wait(120) == 0
+    for log in ("learner", "evaluator"):
+        assert metrics(out, log).env_steps.tolist() == list(range(0, 16_001, 500))
+    assert found and {x.name for x in found} <= set(load_model(out).intents)
+    with np.load(max((out / "checkpoints").glob("*.npz"))) as saved:
+        kept = [x for x in saved if x.endswith("acted")]  # in the buffer, or waiting for it
+        assert sum(saved[x].sum() for x in kept) >= 16_000

@@ -55,6 +55,16 @@ def test_a_skill_that_always_failed_gets_a_bonus_where_two_values_first_meet():
     assert np.all(bonus[~new] == 0.1)
 
 
+def test_with_practice_the_bonus_goes_to_the_option_that_has_seldom_succeeded():
+    contexts, blank = ContextBonus(TASK, Counting(), 0.1, 0.1), np.zeros((1, 2))
+    contexts.add_successes(np.repeat([0, 1], [90, 10]))
+    plain = contexts.bonus(STATES[:1], blank, blank == 0, blank + 1)
+    contexts.practice = 10
+    assert contexts.bonus(STATES[:1], blank, blank == 0, blank + 1) == pytest.approx(
+        plain / [10, 2]
+    )
+
+
 def test_a_pairs_own_success_outweighs_the_regression():
     tries = np.full((len(STATES), 2), 10.0)
     classifier = fitted(STATES, tries, tries * [1, 0])

@@ -176,7 +176,9 @@ def test_counts_rise_and_what_is_made_of_one_is_no_attribute_of_it():
 class ThirstyBench(Bench):
     """Water runs down by the clock. There is a well in the middle of the path."""
 
-    observation_space = spaces.Dict({**Bench.observation_space, "water": spaces.Box(0, 30, (), int)})
+    observation_space = spaces.Dict(
+        {**Bench.observation_space, "water": spaces.Box(0, 30, (), int)}
+    )
 
     def reset(self, *, seed=None, options=None):
         self.time, self.water = 0, 15

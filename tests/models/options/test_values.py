@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gymnasium import spaces
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from tapm.envs import UsageError
 from tapm.envs.simulators.action_spec import ActionGrid, ActionSpec
@@ -18,11 +18,14 @@ from tapm.models.options.exploration import RandomActions
 from tapm.models.options.inputs import Moments, merged
 from tapm.models.options.learner import OptionLearner
 from tapm.models.options.learning import Events, deviation, intent_targets
+from tapm.models.options.memory import EpisodeMemory
 from tapm.models.options.settings import OptionLearning
 
 SEEN, TWO = ObservationSpec(spaces.Box(-np.inf, np.inf, ())), ActionSpec(spaces.Discrete(2))
 TASK = StepTask(SEEN, TWO, (5,), num_intents=2, pursues_reward=True, discount=0.5)
-SETTINGS = OptionLearning(option_width=32, return_steps=1, step_replays=1000, completion_share=0)
+SETTINGS = OptionLearning(
+    option_width=32, return_steps=1, step_replays=1000, completion_share=0, intent_gap=0
+)
 
 
 def trajectory(seen, acted, **columns):
@@ -34,7 +37,7 @@ def trajectory(seen, acted, **columns):
     return Trajectory((np.float32(seen),), *map(np.array, (blank | columns).values(), types))
 
 
-def learn_corridor(scale, masked=False):
+def learn_corridor(scale, masked=False, gap=0):
     """Three cells, seen as 1000, 1001 and 1002. A step costs `scale`, but leaving pays thrice it.
 
     Intent 0 is to bump into the wall on the left, and intent 1 to leave on the right.
@@ -51,7 +54,8 @@ def learn_corridor(scale, masked=False):
         earlier=[0, 1] * 6,
     )
     labels = iter(np.eye(6, dtype=bool)[:, [0, 5]].tolist() * 20)
-    learner = OptionLearner(TASK, lambda *_: next(labels), SETTINGS, Training(3e-3, 60, 0))
+    settings = replace(SETTINGS, intent_gap=gap)
+    learner = OptionLearner(TASK, lambda *_: next(labels), settings, Training(3e-3, 60, 0))
     for _ in range(20):
         learner.learn(steps.arrays())
     return learner
@@ -74,6 +78,29 @@ def test_each_option_learns_its_discounted_chance_from_the_same_steps(learner):
     left = [[1, 0.81], [0.9, 0.729], [0.81, 0]]
     right = [[0.729, 0.81], [0.729, 0.9], [0.81, 1]]
     assert values_of(learner)[0] == pytest.approx(np.stack([left, right], axis=1), abs=0.03)
+
+
+def test_with_a_gap_of_one_half_each_wasted_step_costs_two_and_the_best_values_stay():
+    left = 0.9 ** np.array([[0, 4], [1, 5], [2, np.inf]])
+    right = 0.9 ** np.array([[4, 2], [5, 1], [4, 0]])
+    chances = values_of(learn_corridor(1, gap=0.5))[0]
+    assert chances == pytest.approx(np.stack([left, right], axis=1), abs=0.03)
+
+
+def test_an_attempt_keeps_to_what_shows_new_views_only_where_its_values_are_low():
+    def choice(chances, *views):
+        def values(*_):
+            return logit([[chances]])
+
+        values.settings, memory = OptionLearning(option_temperature=0), EpisodeMemory(2, 2)
+        for step, view in enumerate(views):
+            memory.see(view, (0,), 1 if step else None)
+        attempt, allowed = Attempt(values, 0, memory), np.ones((1, 2), bool)
+        return attempt.choose([], (0,), allowed, np.random.default_rng(0))[0]
+
+    assert choice([0.04, 0.02], 0, 1) == 1
+    assert choice([0.8, 0.7], 0, 1) == 0
+    assert choice([0.04, 0.02], 0, 1, 0) == 0
 
 
 def test_the_rewards_head_learns_the_optimal_values_at_any_scale(learner):

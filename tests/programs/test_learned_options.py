@@ -29,7 +29,8 @@ def test_options_model_and_plan_are_learned_together(whole):
     # The shortest way averages 13 steps. Seeds have up to 16, and 20 episodes measure that to ±1.
     assert metrics(whole).episode_length.iloc[-1] < 18
     options = metrics(whole, "options")
-    first, _, last = options.query("option == 'fetch'").itertuples()
+    # The plan may drop `fetch` in the end, as `fill` learns to fetch on its way.
+    first, *_, last = options.query("option == 'fetch' and tries > 0").itertuples()
     assert first.successful < last.successful == 1 and last.duration < first.duration / 2
     assert options.affordable.iloc[-3:].max() < 0.7  # none suits every stage
 

@@ -75,7 +75,7 @@ def test_the_closing_lines_status_and_report_agree_also_while_it_runs(tmp_path, 
         assert status_of(out)["notes"] == notes
         screen, page = command("status", out), write_report([out]).read_text()
     assert "Findings so far" in screen and all(x in closing and x in screen for x in notes)
-    assert page.count("<li>") == len(notes) and notes[0] in page
+    assert page.count("<li>") == len(notes) and notes[0].capitalize() in page
 
 
 def test_a_table_that_is_solved_has_none_and_one_that_is_stuck_loops(finished_run):

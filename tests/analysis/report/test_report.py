@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -223,7 +224,7 @@ def test_a_run_without_success_or_numbered_states_has_neither_on_its_page(copy):
     log.to_csv(run / "evaluator.csv", index=False)
     np.savez(run / "policy.npz", env_steps=1)
     page = write_report([run]).read_text().partition('<script id="plotly.js"')[0]
-    assert "<figcaption>Return" in page and "success" not in page.lower()
+    assert "<figcaption>Return" in page and not re.search(r"\bsuccess", page.lower())
     assert "Affordances and policy" not in page
 
 

@@ -10,6 +10,7 @@ from ..envs.transitions import check_columns
 from ..models.interface import Arrays
 
 OPTIONS = "options"  # guidance, snapshots and policies hold learned options' weights under this
+SOLE_OPTION = "sole_option"  # in snapshots and policies: it is always taken, whatever the plan
 ACHIEVED = "achieved"  # goes with single steps, for the log alone: [episodes, achievements]
 
 

@@ -14,10 +14,10 @@ from ..models.exploration.contexts import ContextBonus
 from ..models.factored.q_function import NetworkQFunction
 from ..models.format_2 import current_plan
 from ..models.interface import Arrays, unnest
-from ..models.planning.q_function import QFunction
+from ..models.planning.q_function import QFunction, SoleOption
 from ..models.sets import LEARNED
 from ..models.settings import Counting
-from .messages import unpack
+from .messages import SOLE_OPTION, unpack
 
 
 def fixed_set(name: str, affords: Callable[[str, np.ndarray], np.ndarray]) -> Affords | None:
@@ -28,7 +28,8 @@ def fixed_set(name: str, affords: Callable[[str, np.ndarray], np.ndarray]) -> Af
 def q_function_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> QFunction:
     """A plan says its `kind`. `fixed` is the affordance set, or None for the plan's own."""
     plan = current_plan(plan, task)
-    return _KINDS[str(plan["kind"])](plan, task, fixed)
+    q_function = _KINDS[str(plan["kind"])](plan, task, fixed)
+    return SoleOption(q_function, int(plan[SOLE_OPTION])) if SOLE_OPTION in plan else q_function
 
 
 def _of_counts(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> QFunction:

@@ -15,11 +15,11 @@ class Vault(gymnasium.Env):
     """A corridor, seen from where one stands. The key opens the gate, and beyond it lies a prize.
 
     The key's weight shows while it is carried. The lamp is of no use, and flickers once the vault
-    has had `lamp_life` steps.
+    has had `lamp_life` steps. Taking the key pays `tip`, but only once in an episode.
     """
 
-    def __init__(self, length=8, shuffle=None, lamp_life=np.inf):
-        self.lamp_life = lamp_life
+    def __init__(self, length=8, shuffle=None, lamp_life=np.inf, tip=0.0):
+        self.lamp_life, self.tip = lamp_life, tip
         rng, self.length = np.random.default_rng(shuffle), length
         order = np.arange if shuffle is None else rng.permutation
         self.places, self.actions = order(7), order(6)
@@ -32,7 +32,7 @@ class Vault(gymnasium.Env):
         self.cells = [WALL, *[FLOOR] * self.length, WALL]
         self.at, key = self.np_random.integers(1, self.length - 2, 2)
         self.cells[key], self.cells[self.length - 2] = KEY, GATE
-        self.hand = self.lamp = 0
+        self.hand = self.lamp = self.tipped = 0
         return self.observation(), {}
 
     def step(self, action):
@@ -52,7 +52,8 @@ class Vault(gymnasium.Env):
         if self.lamp_life < 0:
             self.lamp = self.np_random.integers(2)
         won = bool(self.at == self.length)
-        return self.observation(), float(won), won, False, {}
+        tip, self.tipped = self.tip * (self.hand > self.tipped), self.hand | self.tipped
+        return self.observation(), won + tip, won, False, {}
 
     def observation(self):
         true = [

@@ -14,8 +14,10 @@ from ...envs.simulators.hindsight import Hindsight
 from ...envs.simulators.labels import COMPLETED, step_labels
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.recording import RecordingWorld
+from ...envs.simulators.rules import REWARDED
 from ...envs.simulators.simulator import KEPT
 from ...envs.simulators.trajectory import Trajectory
+from ...models.discovery.first_rewards import best_paid, first_time_share
 from ...models.discovery.revision import revise
 from ...models.discovery.tries import Given, Tries
 from ...models.interface import Arrays
@@ -26,8 +28,14 @@ from ..collectors.steps import StepCollector
 from ..collectors.versions import VersionCollector
 from ..evaluator import Solver
 from ..learner import LearnerCore
+from ..messages import SOLE_OPTION
 from .counts import Counts
 from .options import WithLearnedOptions
+
+FIRST_TIMES = (
+    "many rewards come only the first time in an episode, which no feature shows, so the policy "
+    "keeps to one option that remembers, and does not plan: give features that record what was done"
+)
 
 
 class WithDiscovery(WithLearnedOptions):
@@ -68,7 +76,7 @@ class WithDiscovery(WithLearnedOptions):
 
         is_learned = tuple(x in domain.learned for x in range(domain.num_options))
         given = Given(len(task.feature_names), is_learned)
-        core = DiscoveryCore(of_version, revised, options, discovering, given)
+        core = DiscoveryCore(of_version, revised, options, discovering, given, self._stand_in)
         return OptionsCore(core, options, np.array(True), settings.options.forgetting)
 
     def solver(self) -> Solver:
@@ -77,12 +85,32 @@ class WithDiscovery(WithLearnedOptions):
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         if Abstraction.of(learned) != Abstraction.of(policy):  # it was stopped between snapshots
             policy = next(self._solve(learned))[1]
-        return self._counts(simulator_of(learned, self.domain)).stored_model(learned, policy)
+        planned = {name: x for name, x in policy.items() if name != SOLE_OPTION}
+        return self._counts(simulator_of(learned, self.domain)).stored_model(learned, planned)
 
     def _solve(self, knowledge: Arrays) -> Iterator[tuple[str, Arrays, Row]]:
         solve = WithLearnedOptions(self._counts(simulator_of(knowledge, self.domain))).solver()
         for name, solution, costs in solve(knowledge):
+            if SOLE_OPTION in knowledge:
+                solution[SOLE_OPTION] = knowledge[SOLE_OPTION]
+                solution["notes"] = np.append(solution["notes"], FIRST_TIMES)
             yield name, solution | {KEY: knowledge[KEY]}, costs
+
+    def _stand_in(self, abstraction: Abstraction, kept: Tries) -> Arrays:
+        """The options that pursue rewards can remember what was done, and the plan cannot.
+
+        Actors still follow it, and options that were given are never passed over.
+        """
+        settings, tries = self.settings, kept.since(-1)
+        least = settings.discovering.first_time_share
+        remembers = self.domain.is_open and settings.options.remembered_actions
+        if tries is None or not (least and remembers and abstraction.intents):
+            return {}
+        if first_time_share(tries, kept.blocks, settings.learning.significance) < least:
+            return {}
+        intents = enumerate(abstraction.intents, self.domain.num_options)
+        pursuers = [0, *(option for option, x in intents if x.rule.kind == REWARDED)]
+        return {SOLE_OPTION: np.array(best_paid(tries, pursuers))}
 
     def _given(self, steps: Trajectory, labels: np.ndarray) -> dict[str, np.ndarray]:
         """As `revise` takes it. Of several completions in a row, the first counts."""

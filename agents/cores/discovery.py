@@ -42,9 +42,11 @@ class DiscoveryCore:
         options: SlotLearner,
         settings: Discovering,
         given: Given,
+        stand_in: Callable[[Abstraction, Tries], Arrays],
     ) -> None:
+        """`stand_in` says what policies are to follow in place of the plan, if anything."""
         self._make, self._revise, self._options, self._settings = make, revise, options, settings
-        self._tries = Tries(settings.kept_tries, given)
+        self._tries, self._stand_in = Tries(settings.kept_tries, given), stand_in
         self._timetable = Timetable(settings.discovery_start)
         self._use(options.abstraction)
 
@@ -77,7 +79,8 @@ class DiscoveryCore:
         return self._guidance
 
     def knowledge(self) -> Arrays:
-        return self._core.knowledge() | self._abstraction.arrays()
+        stand_in = self._stand_in(self._abstraction, self._tries)
+        return self._core.knowledge() | self._abstraction.arrays() | stand_in
 
     def save(self) -> Arrays:
         own = nest("kept", self._tries.save()) | nest("timetable", self._timetable.save())

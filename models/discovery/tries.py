@@ -48,6 +48,11 @@ class Tries(Stateful):
         if self._columns:
             self._columns["step"][:] = -1
 
+    @property
+    def blocks(self) -> np.ndarray:
+        """[N]: the same number for the tries that came together."""
+        return self._columns["step"]
+
     def since(self, step: int) -> Experience | None:
         later = self._columns.get("step", np.zeros(0)) >= step
         return self._rows(later) if later.any() else None

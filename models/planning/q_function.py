@@ -30,6 +30,24 @@ class QFunction(Protocol):
         ...
 
 
+class SoleOption:
+    """Keeps a plan's affordances, but overrules its values: one option is always the best."""
+
+    def __init__(self, plan: QFunction, option: int) -> None:
+        self._plan, self._option = plan, option
+
+    def affordable(self, states: np.ndarray) -> np.ndarray:
+        return self._plan.affordable(states)
+
+    def at(self, features: Features) -> ActionValues:
+        values = self._plan.at(features)
+        is_sole = np.arange(len(values.value)) == self._option
+        endless = np.full(len(is_sole), np.inf)
+        return values._replace(
+            affordable=values.affordable | is_sole, value=1.0 * is_sole, patience=endless
+        )
+
+
 def patience_for(stays: np.ndarray, significance: float) -> np.ndarray:
     """The length from which a run of tries that change nothing is less likely than `significance`.
 

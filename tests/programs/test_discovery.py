@@ -113,6 +113,25 @@ def test_findings_are_listed_and_serve_as_goals_and_as_skills(whole):
     assert env.hand
 
 
+def test_a_reward_that_comes_only_once_leads_no_policy_in_circles(whole, tmp_path, monkeypatch):
+    def with_dropping(old, step, steps, tries, task, settings, given):
+        rules = [HELD.feature, HELD, HELD._replace(after=0), OPENS.feature, OPENS, Rule(REWARDED)]
+        return old.revised(task.observations, step, dict.fromkeys(rules, 0), {})
+
+    monkeypatch.setattr(discovery, "revise", with_dropping)
+    tipping = QUICK | {"env_args": {"tip": 1.0}, "intent_slots": 4}
+    out = run(Config(**tipping, steps=4000, out=tmp_path / "run"))
+    assert discovery.FIRST_TIMES in RunDir(out).summary()["notes"]
+    assert discovery.FIRST_TIMES not in RunDir(whole).summary()["notes"]
+    result = evaluate(out, episodes=10)
+    assert result["mean_return"] > 1.5  # the tip, and mostly the prize
+    chosen = [x["option"] for x in result["options"] if x["tries"]]
+    assert chosen in (["reward"], ["is rewarded"])
+    fetching = plan(out, TAKE, seed=0)
+    fetching.act(Vault().reset(seed=0)[0])
+    assert fetching.option == TAKE
+
+
 def test_the_report_tells_what_was_found_and_retired(whole, tmp_path):
     page = write_report([shutil.copytree(whole, tmp_path / "run")]).read_text()
     assert "What was discovered" in page and LIGHT in page and "of no use" in page

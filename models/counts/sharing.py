@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from .features import GOES_ON, TERMINAL, FeatureCounts, Outcomes
+from .sparse import distinct_rows
 
 MOST_LENT = 2**18  # outcomes; beyond, planning would cost more than sharing saves
 NO_TRIES = 1e-9  # in the record of a pair that has only borrowed ones
@@ -31,18 +32,18 @@ def shared(counts: FeatureCounts, weight: float, significance: float) -> Feature
     is_setting = varies & np.all(states[state[own.pair]] == states[own.final], axis=0)
     if not is_setting.any():
         return counts
-    places, place = _distinct(states * ~is_setting)
+    places, place = distinct_rows(states * ~is_setting)
     settings = np.unique(states * is_setting, axis=0)
     on = own.where(~own.ended)
     ways = np.column_stack([option[on.pair], place[state[on.pair]], place[on.final]])
     odds = _log_odds(ways, on.pair, on.count, counts.task.num_options)
     lends = (odds > -np.log(significance))[ways[:, 0]]
-    ways, way = _distinct(ways[lends])
+    ways, way = distinct_rows(ways[lends])
     if not 0 < len(ways) * len(settings) <= MOST_LENT:
         return counts
 
     pooled = np.array([np.bincount(way, x) for x in _sums(on.where(lends))])
-    origin = _distinct(ways[:, :2])[1]
+    origin = distinct_rows(ways[:, :2])[1]
     pooled *= weight / np.bincount(origin, pooled[0])[origin]
     result = counts.without_outcomes()
     grid = (settings[:, None] + places[None]).reshape(-1, states.shape[1])
@@ -77,11 +78,11 @@ def _log_odds(ways: np.ndarray, pair: np.ndarray, count: np.ndarray, options: in
         count: [M]: how often.
         options: O.
     """
-    origin, way = _distinct(ways[:, :2])[1], _distinct(ways)[1]
+    origin, way = distinct_rows(ways[:, :2])[1], distinct_rows(ways)[1]
     prior = 1 / (1 + np.bincount(origin[np.unique(way, return_index=True)[1]]))[origin]
 
     def log_evidence(group: np.ndarray) -> np.ndarray:
-        cell = _distinct(np.column_stack([group, way]))[1]
+        cell = distinct_rows(np.column_stack([group, way]))[1]
         totals, cells = np.bincount(group, count)[group], np.bincount(cell, count)[cell]
         terms = (gammaln(prior + cells) - gammaln(prior)) / cells - gammaln(1 + totals) / totals
         return np.bincount(ways[:, 0], count * terms, options)
@@ -97,9 +98,3 @@ def _sums(outcomes: Outcomes) -> np.ndarray:
 def _arrivals(final: np.ndarray, duration: np.ndarray, ended: np.ndarray | bool) -> np.ndarray:
     ending = np.broadcast_to(np.where(ended, TERMINAL, GOES_ON), final.shape)
     return np.column_stack([final, np.round(duration), ending])
-
-
-def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct rows, and which of them each row is."""
-    distinct, which = np.unique(rows, axis=0, return_inverse=True)
-    return distinct, which.ravel()

@@ -71,6 +71,12 @@ def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return found, places.reshape(values.shape)
 
 
+def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows, and which of them each row is."""
+    found, which = np.unique(rows, axis=0, return_inverse=True)
+    return found, which.ravel()
+
+
 def chunks(count: int, numbers_each: int) -> Iterator[np.ndarray]:
     """0 to `count` − 1, in parts so small that a dense array for one part takes little memory."""
     size = max(CHUNK_NUMBERS // numbers_each, 1)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...envs.simulators.experience import Experience
+from ..counts.sparse import distinct_rows
 
 
 def first_time_share(tries: Experience, block: np.ndarray, significance: float) -> float:
@@ -23,10 +24,11 @@ def first_time_share(tries: Experience, block: np.ndarray, significance: float) 
     """
     ends = tries.terminal | tries.truncated | (np.diff(block, append=block[-1]) != 0)
     done, gain = tries.completed.any(axis=1) & ~tries.terminal, np.maximum(tries.reward, 0)
-    _, firsts = _distinct(np.c_[np.cumsum(ends) - ends, tries.option][done])
+    stretch = np.cumsum(ends) - ends
+    _, firsts = np.unique(np.c_[stretch, tries.option][done], axis=0, return_index=True)
     is_repeat = np.ones(done.sum(), int)
     is_repeat[firsts] = 0
-    pair, pairs = _distinct(np.c_[tries.features, tries.option][done])
+    pairs, pair = distinct_rows(np.c_[tries.features, tries.option][done])
     counts, sums = np.zeros((2, 2, len(pairs)))
     np.add.at(counts, (is_repeat, pair), 1)
     np.add.at(sums, (is_repeat, pair), gain[done])
@@ -47,9 +49,3 @@ def best_paid(tries: Experience, options: list[int]) -> int:
         return own.reward.sum() / steps if (steps := own.duration.sum()) else -np.inf
 
     return max(options, key=rate)
-
-
-def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which distinct row each row is, and where each of those first stands."""
-    _, first, which = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-    return which.ravel(), first

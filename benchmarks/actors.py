@@ -1,7 +1,7 @@
 """The simulator path's speed and memory, beside a bare loop, one actor, and a shorter run.
 
 Name the parts to run, or none for all: overhead, scaling, crowd, memory. Further words are flags
-for `scaling`, such as --runtime=slurm --hosts=2; then TMPDIR must be shared by the hosts.
+for the middle two, such as --runtime=slurm --hosts=2; then TMPDIR must be shared by the hosts.
 """
 
 import json
@@ -109,20 +109,13 @@ def overhead(scratch: Path) -> None:
     show(["A step", "One actor on Launchpad, steps/s", "A bare loop", "Ratio", "CPU time"], rows)
 
 
-def scaling(scratch: Path, flags: list[str]) -> None:
-    waiting = [*flags, "--env-args", "wait=5e-3"]
-    one, _ = run_rate(scratch, 3200, "--actors=1", *waiting)
-    many, _ = run_rate(scratch, 64_000, "--actors=16", *waiting)
+def scaling(scratch: Path, actors: int, wait: float, env: str, flags: list[str]) -> None:
+    """Beside one actor, on a step that waits. Each actor waits for 32 s in all."""
+    waiting, steps = [*flags, "--env-args", f"wait={wait}"], round(32 / wait)
+    one, _ = run_rate(scratch, steps, "--actors=1", *waiting, env=env)
+    many, _ = run_rate(scratch, steps * actors, f"--actors={actors}", *waiting, env=env)
     row = f"{one:,.0f}", f"{many:,.0f}", f"{many / one:.1f}×"
-    show(["One actor, steps/s", "16 actors", "Ratio"], [row])
-
-
-def crowd(scratch: Path) -> None:
-    waiting = "--env-args", "wait=0.02"
-    one, _ = run_rate(scratch, 1600, "--actors=1", *waiting, env=LEARNED)
-    many, _ = run_rate(scratch, 102_400, "--actors=64", *waiting, env=LEARNED)
-    row = f"{one:,.0f}", f"{many:,.0f}", f"{many / one:.1f}×"
-    show(["One actor with learned options, steps/s", "64 actors", "Ratio"], [row])
+    show(["One actor, steps/s", f"{actors} actors", "Ratio"], [row])
 
 
 def memory(scratch: Path) -> None:
@@ -142,8 +135,8 @@ if __name__ == "__main__":
         if "overhead" in wanted:
             overhead(Path(folder))
         if "scaling" in wanted:
-            scaling(Path(folder), extra)
+            scaling(Path(folder), 16, 0.005, ENV, extra)
         if "crowd" in wanted:
-            crowd(Path(folder))
+            scaling(Path(folder), 64, 0.02, LEARNED, extra)
         if "memory" in wanted:
             memory(Path(folder))

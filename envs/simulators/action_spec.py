@@ -126,6 +126,8 @@ class ActionGrid:
         return self.exists.shape
 
     def action(self, indices: np.ndarray) -> Any:
+        if self._spec.is_discrete:
+            return self._spec.numbered[indices[0]]
         row = self._low + indices * self._spacing
         return self._spec.action(np.where(self._spec.is_whole, np.round(row), row))
 

@@ -1,10 +1,11 @@
 """Acting by the options' network: its values for one observation, and choosing among them."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from ...envs.simulators.action_spec import ActionGrid
@@ -27,7 +28,7 @@ class OptionValues:
         architecture = Architecture.of(self._arrays)
         self.frames, self.remembered_actions = architecture.frames, architecture.remembered_actions
         self.grid = ActionGrid(task.actions, architecture.action_levels)
-        self._apply = network(task, architecture).apply
+        self._apply = _all_heads(task, architecture)
         given = unnest("acting", self._arrays)
         self.settings = OptionLearning(**{name: x.item() for name, x in given.items()})  # `ACTING`
 
@@ -42,7 +43,7 @@ class OptionValues:
         seen = Observed(
             stacked, np.array([features], np.int32), None if memory is None else memory[None]
         )
-        return np.concatenate(self._apply(*self._weights, seen), axis=1)[0]
+        return np.array(self._apply(*self._weights, seen))
 
     @cached_property
     def _weights(self) -> Any:
@@ -50,6 +51,13 @@ class OptionValues:
         moments = read_params("", unnest("moments", self._arrays))
         trees = read_params("weights/", self._arrays), {k: Moments(**x) for k, x in moments.items()}
         return jax.device_put(trees, jax.devices("cpu")[0])
+
+
+@lru_cache(maxsize=16)
+def _all_heads(task: StepTask, architecture: Architecture) -> Any:
+    """For a batch of one. NumPy would take as long to join the heads as the network to run."""
+    apply = network(task, architecture).apply
+    return jax.jit(lambda *given: jnp.concatenate(apply(*given), axis=1)[0])
 
 
 def greedy(values: np.ndarray, allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -98,5 +106,6 @@ class Attempt:
         noise = rng.gumbel(0, settings.option_temperature, allowed.shape)
         preferences = log_q + self._wasted_step * (noise - penalty)
         choice = np.where(allowed, preferences, -np.inf).argmax(axis=-1)
-        repeats[np.arange(len(choice)), choice] += 1
+        for cell in enumerate(choice.tolist()):
+            repeats[cell] += 1
         return choice

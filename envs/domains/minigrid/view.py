@@ -25,16 +25,12 @@ def speed_up(env: Any) -> None:
 def _image(env: Any) -> np.ndarray:
     """Row by row from the agent's own, for as long as any light gets through."""
     size, cells, width, height = env.agent_view_size, env.grid.grid, env.grid.width, env.grid.height
-    (dx, dy), half = _AHEAD[env.agent_dir], size // 2
+    half = size // 2
     image, lit = bytearray(3 * size * size), 1 << half
-    for ahead in range(size):
-        x, y = int(env.agent_pos[0]) + ahead * dx, int(env.agent_pos[1]) + ahead * dy
-        row, clear = [], 0
-        for column in range(size):
-            i, j = x - (column - half) * dy, y + (column - half) * dx
-            row.append(
-                cell := cells[j * width + i] if 0 <= i < width and 0 <= j < height else _OUTSIDE
-            )
+    x, y = map(int, env.agent_pos)
+    for ahead, places in enumerate(_rows_in_view(x, y, env.agent_dir, size, width, height)):
+        row, clear = [_OUTSIDE if at is None else cells[at] for at in places], 0
+        for column, cell in enumerate(row):
             if cell is None or env.see_through_walls or cell.see_behind():
                 clear |= 1 << column
         if not ahead:
@@ -46,6 +42,20 @@ def _image(env: Any) -> np.ndarray:
         if not lit:
             break
     return np.frombuffer(image, np.uint8).reshape(size, size, 3)
+
+
+@cache
+def _rows_in_view(
+    x: int, y: int, direction: int, size: int, width: int, height: int
+) -> list[list[int | None]]:
+    """Where the grid keeps each cell of the view, or None if that lies outside it."""
+    dx, dy = _AHEAD[direction]
+
+    def place(ahead: int, right: int) -> int | None:
+        i, j = x + ahead * dx - right * dy, y + ahead * dy + right * dx
+        return j * width + i if 0 <= i < width and 0 <= j < height else None
+
+    return [[place(ahead, column - size // 2) for column in range(size)] for ahead in range(size)]
 
 
 @cache

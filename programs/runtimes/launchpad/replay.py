@@ -3,6 +3,8 @@
 No call blocks for good while the server lives. `node.py` sees to a server that has gone.
 """
 
+import json
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -55,6 +57,7 @@ class Replay:
     def __init__(self, client: reverb.Client, pause: Callable[[float], bool]) -> None:
         self._client, self._pause = client, pause
         self._calling = self._broken_off = False
+        self._writer: Any = None  # kept, as opening one costs more than an item
 
     def break_off(self) -> None:
         """For a signal's handler. Raises `Stopped`, at once or when the present call has returned.
@@ -69,14 +72,13 @@ class Replay:
         """Returns once the table's rate limiter has let the item in."""
         if self._pause(0):  # the server may have been killed by the same signal
             raise Stopped
-        # A writer fixes its columns' shapes, and ours vary, so each item has its own.
         with self._connection():
-            writer: Any = self._client.trajectory_writer(1)
-            writer.append([np.array("\n".join(arrays)), *arrays.values()])
+            writer = self._writer = self._writer or self._client.trajectory_writer(1)
+            writer.append(_packed(arrays))
             writer.create_item(table, 1.0, [column[-1] for column in writer.history])
             while True:
                 try:
-                    return writer.flush(timeout_ms=100)
+                    return writer.end_episode(timeout_ms=100)  # which flushes
                 except reverb.DeadlineExceededError:  # the item is still on its way
                     if self._pause(0):
                         writer.close()
@@ -85,12 +87,12 @@ class Replay:
     def get(self, table: str, poll: float) -> tuple[Arrays, Any]:
         """An item and its `SampleInfo`. `Client.sample` has no time-out, so this asks first."""
         self.wait(table, _can_sample, poll)
-        return self._sample(table)
+        return self.sample(table)
 
     def drain(self, queue: str) -> Iterator[Arrays]:
         """The items that a queue holds now. For its only reader."""
         for _ in range(self._infos()[queue].current_size):
-            yield self._sample(queue)[0]
+            yield self.sample(queue)[0]
 
     def delete(self, table: str, key: int) -> None:
         with self._connection():
@@ -98,15 +100,20 @@ class Replay:
 
     def wait(self, table: str, ready: Callable[[Any], bool], poll: float = 0.01) -> Any:
         """The table's `TableInfo`, once it is `ready`."""
-        pauses = _pauses(poll)
-        while not ready(info := self._infos()[table]):
-            self._pause(next(pauses))
-        return info
+        return self.wait_for_all(lambda infos: ready(infos[table]), poll)[table]
 
-    def _sample(self, table: str) -> tuple[Arrays, Any]:
+    def wait_for_all(self, ready: Callable[[Any], bool], poll: float) -> Any:
+        """The `TableInfo` of each table by its name, once together they are `ready`."""
+        pauses = _pauses(poll)
+        while not ready(infos := self._infos()):
+            self._pause(next(pauses))
+        return infos
+
+    def sample(self, table: str) -> tuple[Arrays, Any]:
+        """As `get`, from a table that is known to have an item."""
         with self._connection():
             [sample] = self._client.sample(table, 1, emit_timesteps=False)
-        return _named(table, sample)
+        return _unpacked(table, sample.data), sample.info
 
     def _infos(self) -> Any:
         while not self._pause(0):
@@ -131,6 +138,10 @@ def inserts(info: Any) -> int:
     return info.rate_limiter_info.insert_stats.completed
 
 
+def samples(info: Any) -> int:
+    return info.rate_limiter_info.sample_stats.completed
+
+
 def _pauses(shortest: float) -> Iterator[float]:
     """Asking costs both sides CPU time, so a pause is a tenth of the wait so far."""
     began = time.monotonic()
@@ -140,15 +151,28 @@ def _pauses(shortest: float) -> Iterator[float]:
 
 def _can_sample(info: Any) -> bool:
     limiter = info.rate_limiter_info
-    credit = inserts(info) * limiter.samples_per_insert - limiter.sample_stats.completed - 1
+    credit = inserts(info) * limiter.samples_per_insert - samples(info) - 1
     return info.current_size > 0 and credit >= limiter.min_diff
 
 
-def _named(table: str, sample: Any) -> tuple[Arrays, Any]:
-    header, *columns = sample.data
-    is_text = header.dtype == object and not header.ndim
-    names = header.item().decode().split("\n") if is_text else []
-    if len(names) != len(columns) or not names:
-        raise MalformedBlock(f"Malformed item in {table!r}: its columns have no names.")
-    columns = [np.char.decode(x.astype(bytes)) if x.dtype == object else x for x in columns]
-    return dict(zip(names, columns, strict=True)), sample.info
+def _packed(arrays: Arrays) -> list[np.ndarray]:
+    """Two strings: the arrays' layout, and their bytes.
+
+    Reverb spends time on each column, and a writer fixes its columns' shapes, while ours vary.
+    """
+    arrays = {name: np.asarray(x) for name, x in arrays.items()}
+    layout = json.dumps([(name, x.dtype.str, x.shape) for name, x in arrays.items()])
+    content = b"".join(x.tobytes() for x in arrays.values())
+    return [np.array(x, object) for x in (layout.encode(), content)]
+
+
+def _unpacked(table: str, columns: list[np.ndarray]) -> Arrays:
+    arrays, start = {}, 0
+    try:
+        layout, content = (x.item() for x in columns)
+        for name, dtype, shape in json.loads(layout):
+            array = np.frombuffer(content, dtype, math.prod(shape), start)
+            arrays[name], start = array.reshape(shape).copy(), start + array.nbytes
+    except (TypeError, ValueError) as error:
+        raise MalformedBlock(f"Malformed item in {table!r}: it holds no named arrays.") from error
+    return arrays

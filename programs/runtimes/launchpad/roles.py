@@ -1,5 +1,6 @@
 """The loops of the three kinds of node: an agent on one side, Reverb on the other."""
 
+import math
 import signal
 import threading
 from collections.abc import Iterable
@@ -22,7 +23,7 @@ from ...settings.resolved import Settings
 from ..inline import MemoryQueue
 from .delivery import Receiver, Sender
 from .exits import exit_on_hang
-from .replay import BLOCKS, GUIDANCE, SNAPSHOTS, Replay, ReplayLost, Stopped, inserts
+from .replay import BLOCKS, GUIDANCE, SNAPSHOTS, Replay, ReplayLost, Stopped, inserts, samples
 
 SNAPSHOT_BACKLOG, BACKLOG_BYTES = 4, 2**27
 
@@ -65,18 +66,33 @@ class ActorRole(Role):
         self._sender = Sender(self.replay, index, restarts)
 
     def work(self) -> None:
-        seen, settings = 0, self.settings
+        seen = 0
         with closing(self._actor) as actor:
             self.look_after_simulators(self._pulse)
             while True:
-                if settings.acting.in_episodes and settings.replaying.replay == "queue":
-                    # A block collected while others wait would follow a plan that is older still.
-                    self.replay.wait(BLOCKS, lambda info: info.current_size == 0, poll=0.002)
-                published = inserts(self.replay.wait(GUIDANCE, lambda info: info.current_size > 0))
+                published = inserts(self._wait_for_turn()[GUIDANCE])
                 if published != seen:
                     seen = published
-                    actor.use(self.replay.get(GUIDANCE, poll=0.01)[0])
+                    actor.use(self.replay.sample(GUIDANCE)[0])
                 self._sender.send(actor.collect()._asdict(), actor.trajectory())
+
+    def _wait_for_turn(self) -> Any:
+        """Until there is guidance and, in episodes, the learner has nearly caught up.
+
+        A block that is begun while others wait follows a plan that is older still. But if all
+        waited for an empty queue, they would begin together, and end together in a long one.
+        """
+        settings, ahead = self.settings, math.inf  # the blocks sent up to this actor's last
+        is_paced = settings.acting.in_episodes and settings.replaying.replay == "queue"
+
+        def is_due(infos: Any) -> bool:
+            nonlocal ahead
+            blocks = infos[BLOCKS]
+            ahead = min(ahead, inserts(blocks))
+            caught_up = samples(blocks) >= ahead and blocks.current_size < settings.actors / 2
+            return infos[GUIDANCE].current_size > 0 and (caught_up or not is_paced)
+
+        return self.replay.wait_for_all(is_due, poll=0.002)
 
 
 class EvaluatorRole(Role):

@@ -56,3 +56,28 @@ def test_a_signal_breaks_off_a_writer_that_waits_for_room():
     finally:
         signal.signal(signal.SIGUSR2, before)
         server.stop()
+
+
+def test_arrays_of_every_kind_arrive_as_they_were_sent_through_one_writer():
+    load_launchpad(for_node=True)
+    import reverb
+
+    from tapm.programs.runtimes.launchpad.replay import Replay
+
+    items = [
+        {"text": np.array("counts"), "names": np.array(["", "Äpfel\n"]), "flag": np.array(True)},
+        {"odd": np.ones(3, np.int8), "by columns": np.arange(6.0).reshape(2, 3).T},
+        {"none": np.zeros((0, 4), np.int32), "ends in zeros": np.zeros(5, np.uint8)},
+        {"nothing at all": np.zeros(0)},
+    ]
+    server = reverb.Server([reverb.Table.queue("items", len(items))])
+    replay = Replay(server.localhost_client(), lambda seconds: False)
+    for item in items:
+        replay.put("items", item)
+    arrived = list(replay.drain("items"))
+    server.stop()
+    for sent, got in zip(items, arrived, strict=True):
+        assert list(got) == list(sent)
+        for name, array in got.items():
+            np.testing.assert_array_equal(array, sent[name], strict=True)
+            assert array.flags.writeable and array.flags.aligned

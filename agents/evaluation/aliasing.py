@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...envs.simulators.experience import Experience
+from ...models.counts.sparse import distinct_rows
 
 MOST_NUMBERS = 256  # of an array that is looked into; a picture has too many to name one
 MOST_CHOICES, MOST_EPISODES = 100, 200  # that are looked at: of each episode, and in all
@@ -115,4 +116,4 @@ def _correlations(
 
 
 def _numbered(rows: np.ndarray) -> np.ndarray:
-    return np.unique(rows, axis=0, return_inverse=True)[1].ravel()
+    return distinct_rows(rows)[1]

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import betaln
 
 from ...envs.simulators.experience import Experience
+from ..counts.sparse import distinct_rows
 from .settings import Discovering
 
 
@@ -55,6 +56,6 @@ def is_needed(
 
 def log_evidence(states: np.ndarray, outcome: np.ndarray) -> float:
     """The log marginal likelihood of outcomes that have one chance in each state."""
-    which = np.unique(np.c_[states, np.zeros(len(states))], axis=0, return_inverse=True)[1].ravel()
+    which = distinct_rows(np.c_[states, np.zeros(len(states))])[1]
     hits, misses = np.bincount(which, outcome), np.bincount(which, ~outcome)
     return float((betaln(hits + 0.5, misses + 0.5) - betaln(0.5, 0.5)).sum())

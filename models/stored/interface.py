@@ -10,6 +10,7 @@ from ...envs import Domain, Simulator, UsageError
 from ...envs.inputs import unknown
 from ...envs.simulators.experience import Features
 from ...envs.simulators.simulator import PURSUIT
+from ..counts.sparse import distinct_rows
 from ..interface import Arrays
 
 LEAST_CHANCE = 1e-3  # of an outcome that a forecast lists
@@ -100,9 +101,9 @@ class FeatureModel(LearnedModel[Simulator]):
         return self.domain.in_order(state)
 
     def _meets(self, goal: Callable[[Any], bool], states: np.ndarray) -> np.ndarray:
-        distinct, which = np.unique(states, axis=0, return_inverse=True)
+        distinct, which = distinct_rows(states)
         met = np.array([bool(goal(self.domain.named(x))) for x in distinct.tolist()], bool)
-        return met[which.ravel()]
+        return met[which]
 
 
 def no_way(seen: bool) -> UsageError:

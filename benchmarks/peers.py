@@ -2,7 +2,8 @@
 
 All run in turn on this machine, are judged as in `targets.py` at the same intervals, and have their
 start-up counted. The peers' seconds leave out all judging, and those of tapm only the last. The
-peers get an environment of their own, in `.tools/peers`. In full this takes some hours.
+peers get an environment of their own, in `.tools/peers`. One that has run out of time on most of
+the seeds is spared the others. In full this takes some hours.
 """
 
 import argparse
@@ -83,9 +84,12 @@ def compare(name: str, arguments: argparse.Namespace, python: Path, folder: Path
         results = {"tapm": ours(contest, seed, folder / f"{name}-{seed}")}
         for library in arguments.peers:
             for algorithm in contest.algorithms:
+                peer = f"{library} {algorithm}"
+                if found.get(peer, []).count((inf, inf)) > len(arguments.seeds) / 2:
+                    continue  # its median is settled
                 job = {"library": library, "algorithm": algorithm, "seed": seed}
                 job |= {"limit": arguments.limit, "bonus": arguments.bonus}
-                results[f"{library} {algorithm}"] = theirs(python, contest, **job)
+                results[peer] = theirs(python, contest, **job)
         for learner, result in results.items():
             found.setdefault(learner, []).append(result)
             figures = "{:,} steps, {:.1f} s".format(*result)

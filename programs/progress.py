@@ -36,8 +36,8 @@ class Progress(Bar):
         self._run, self._budget = run, run.settings()["steps"]
         self._restarts = len(run.summary()["restarts"])
         self._refreshed = -float("inf")
-        self._first: tuple[int, float] | None = None  # the first steps seen, and when
-        self._shown = 0
+        self._first: tuple[tuple[int, int], float] | None = None  # the first steps seen, and when
+        self._shown = 0, 0
         super().__init__(self._budget, SECONDS_BETWEEN_LINES)
 
     def refresh(self) -> None:
@@ -54,13 +54,18 @@ class Progress(Bar):
         learned, evaluated = (last_row(self._run, name) for name in ("learner", "evaluator"))
         if not (learned and evaluated):
             return
-        steps, left = learned["env_steps"], ""
-        first, since = self._first = self._first or (steps, now)
-        if steps > first:
-            left = f"  {clock((self._budget - steps) * (now - since) / (steps - first))} left"
+        steps, _ = both = learned["env_steps"], evaluated["env_steps"]
         line = f"{short(steps)}/{short(self._budget)} steps  {_evaluation(evaluated, steps)}"
-        self.show(steps, line + left, is_news=steps != self._shown)
-        self._shown = steps
+        self.show(steps, line + self._time_left(both, now), is_news=both != self._shown)
+        self._shown = both
+
+    def _time_left(self, steps: tuple[int, int], now: float) -> str:
+        """By the learner's steps and the evaluator's, as a run ends with the slower of them."""
+        first, since = self._first = self._first or (steps, now)
+        ratios = [
+            (self._budget - x) / (x - x0) for x, x0 in zip(steps, first, strict=True) if x > x0
+        ]
+        return f"  {clock(max(ratios) * (now - since))} left" if ratios else ""
 
 
 def _evaluation(row: Row, steps: int) -> str:

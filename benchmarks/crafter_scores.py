@@ -1,7 +1,7 @@
 """Crafter's score for stored policies, side by side, as `tapm evaluate` measures it.
 
 Usage: crafter_scores.py [--episodes N] [RUN ...]
-With no run, it first makes three of 100k steps with the defaults, and times them.
+With no run, it first makes five of 100k steps with the defaults, and times them.
 """
 
 import argparse
@@ -50,4 +50,4 @@ if __name__ == "__main__":
     parser.add_argument("--episodes", type=int, default=100)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        compare(arguments.runs or [train(Path(scratch), n) for n in range(3)], arguments.episodes)
+        compare(arguments.runs or [train(Path(scratch), n) for n in range(5)], arguments.episodes)

@@ -75,7 +75,10 @@ def theirs(python: Path, contest: Contest, **more: object) -> tuple[float, float
     job |= {"screening": SCREENING, "episodes": EPISODES, **more}
     words = [python, Path(__file__).with_name("peers_theirs.py"), json.dumps(job)]
     last = json.loads(subprocess.check_output(words, env=ENVIRONMENT).splitlines()[-1])
-    return (last["steps"], last["seconds"]) if last["reached"] else (inf, inf)
+    if last["reached"]:
+        return last["steps"], last["seconds"]
+    print("Stopped after {steps:,} steps, {seconds:.0f} s:".format(**last), file=sys.stderr)
+    return inf, inf
 
 
 def compare(name: str, arguments: argparse.Namespace, python: Path, folder: Path) -> list[list]:

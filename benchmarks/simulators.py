@@ -25,9 +25,9 @@ WORLDS = {
     },
 }
 ARMS = {
-    "learned": {"steps": 20_000, "eval_every": 1000},
-    "--threshold 0": {"steps": 32_000, "eval_every": 2000, "threshold": 0},
-    "everything": {"steps": 72_000, "eval_every": 4000, "affordances": "everything"},
+    "learned": {"steps": 20_000},
+    "--threshold 0": {"steps": 20_000, "threshold": 0},
+    "everything": {"steps": 72_000, "affordances": "everything"},
 }
 
 
@@ -47,7 +47,7 @@ def scored(scratch: str, name: str, steps: int, episodes: int) -> None:
 
 def steps_to_learn(scratch: str, seed: int, *settings: dict[str, Any]) -> str:
     """In thousands, to the first evaluation with 90% success."""
-    fixed = {"env": DRAWN, "seed": seed, "eval_episodes": 10}
+    fixed = {"env": DRAWN, "seed": seed, "eval_every": 1000, "eval_episodes": 10}
     log = load_run(learn(scratch, fixed, *settings)).evaluator
     first = first_success(log["env_steps"], log["success_rate"], 0.9)
     return f"{first / 1000:g}" if np.isfinite(first) else f">{log['env_steps'].max() // 1000}"
@@ -55,7 +55,7 @@ def steps_to_learn(scratch: str, seed: int, *settings: dict[str, Any]) -> str:
 
 def reuse(scratch: str) -> None:
     """A run learns to make item 7 of a chain. Others then go on from it, or start afresh."""
-    world, budget = {"seed": 2, "max_steps": 250}, {"steps": 10_000, "eval_every": 1000}
+    world, budget = {"seed": 2, "max_steps": 250}, {"steps": 10_000}
     first = {"env": DRAWN, "env_args": world | {"goal": 7}, "steps": 10_000, "eval_every": 10_000}
     sources = [learn(scratch, first, {"seed": seed}) for seed in SEEDS]
     tasks = {

@@ -73,7 +73,8 @@ class Replay:
         if self._pause(0):  # the server may have been killed by the same signal
             raise Stopped
         with self._connection():
-            writer = self._writer = self._writer or self._client.trajectory_writer(1)
+            writer: Any = self._writer or self._client.trajectory_writer(1)
+            self._writer = writer
             writer.append(_packed(arrays))
             writer.create_item(table, 1.0, [column[-1] for column in writer.history])
             while True:
@@ -112,8 +113,9 @@ class Replay:
     def sample(self, table: str) -> tuple[Arrays, Any]:
         """As `get`, from a table that is known to have an item."""
         with self._connection():
-            [sample] = self._client.sample(table, 1, emit_timesteps=False)
-        return _unpacked(table, sample.data), sample.info
+            items: Any = self._client.sample(table, 1, emit_timesteps=False)
+            [item] = items
+        return _unpacked(table, item.data), item.info
 
     def _infos(self) -> Any:
         while not self._pause(0):

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from math import inf
 from pathlib import Path
 from statistics import median
@@ -46,6 +47,7 @@ class Contest(NamedTuple):
     algorithms: tuple[str, ...]
     zoo_entry: str = ""  # whose settings they take, if the task has none of its own
     gym_id: str = ""  # if `task.env` does not say
+    has_intents: bool = False  # written by hand, for which the peers get a bonus
 
 
 MINIGRID = ("ppo",), "MiniGrid-DoorKey-5x5-v0"
@@ -57,7 +59,7 @@ CONTESTS = {
     "lander": Contest(control.TASKS["lander"], 20_000, ("ppo", "dqn")),
     "door-key": Contest(discovery.TASKS["DoorKey-8x8"], 5_000, *MINIGRID),
     "unlock-pickup": Contest(discovery.TASKS["UnlockPickup"], 5_000, *MINIGRID),
-    "arm": Contest(control.TASKS["arm"], 15_000, *FETCH),
+    "arm": Contest(control.TASKS["arm"], 15_000, *FETCH, has_intents=True),
 }
 
 
@@ -77,22 +79,22 @@ def theirs(python: Path, contest: Contest, **more: object) -> tuple[float, float
     last = json.loads(subprocess.check_output(words, env=ENVIRONMENT).splitlines()[-1])
     if last["reached"]:
         return last["steps"], last["seconds"]
-    print("Stopped after {steps:,} steps, {seconds:.0f} s:".format(**last), file=sys.stderr)
+    stop = "{library} {algorithm} stopped after {steps:,} steps, {seconds:.0f} s, at {score:.2f}"
+    print(stop.format(**job | last), file=sys.stderr)
     return inf, inf
 
 
 def compare(name: str, arguments: argparse.Namespace, python: Path, folder: Path) -> list[list]:
     contest, found = CONTESTS[name], {}
+    bonuses = arguments.bonus if contest.has_intents else [0]
     for seed in arguments.seeds:  # so that a machine that slows down does so for all
         results = {"tapm": ours(contest, seed, folder / f"{name}-{seed}")}
-        for library in arguments.peers:
-            for algorithm in contest.algorithms:
-                peer = f"{library} {algorithm}"
-                if found.get(peer, []).count((inf, inf)) > len(arguments.seeds) / 2:
-                    continue  # its median is settled
-                job = {"library": library, "algorithm": algorithm, "seed": seed}
-                job |= {"limit": arguments.limit, "bonus": arguments.bonus}
-                results[peer] = theirs(python, contest, **job)
+        for library, algorithm, bonus in product(arguments.peers, contest.algorithms, bonuses):
+            peer = f"{library} {algorithm}" + (f", bonus {bonus:g}" if bonus else "")
+            if found.get(peer, []).count((inf, inf)) > len(arguments.seeds) / 2:
+                continue  # its median is settled
+            job = {"library": library, "algorithm": algorithm, "bonus": bonus, "seed": seed}
+            results[peer] = theirs(python, contest, limit=arguments.limit, **job)
         for learner, result in results.items():
             found.setdefault(learner, []).append(result)
             figures = "{:,} steps, {:.1f} s".format(*result)
@@ -112,7 +114,9 @@ if __name__ == "__main__":
     parser.add_argument("--peers", nargs="*", choices=LIBRARIES, default=LIBRARIES)
     parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
     parser.add_argument("--limit", type=float, default=300, help="seconds for each run of a peer")
-    parser.add_argument("--bonus", type=float, default=0.1, help="a step, for each arm's intent")
+    parser.add_argument(
+        "--bonus", nargs="+", type=float, default=[0.01, 0.1, 1], help="a step, for each intent"
+    )
     arguments, python = parser.parse_args(), python_with("peers", PINS)
     tune()
     with tempfile.TemporaryDirectory() as scratch:

@@ -71,13 +71,16 @@ class Judge(BaseCallback):
     def seconds(self) -> float:
         return time.time() - JOB.started - self._judging
 
+    def score(self) -> float:
+        return float(np.mean([*map(self._play, range(JOB.episodes))]))
+
     def _on_step(self) -> bool:
         if self.num_timesteps >= self._due:
             start, self._due = time.time(), self._due + JOB.every
             seeds = JOB.episodes + self.num_timesteps + np.arange(JOB.screening)
             scores = map(self._play, seeds.tolist())
             if all(scores) if JOB.by_success else np.mean([*scores]) >= JOB.target:
-                self.reached = bool(np.mean([*map(self._play, range(JOB.episodes))]) >= JOB.target)
+                self.reached = self.score() >= JOB.target
             self._judging += time.time() - start
         return not self.reached and self.seconds < JOB.limit
 
@@ -118,7 +121,8 @@ def train(folder: str) -> dict[str, Any]:
     zoo = ExperimentManager(JOB, JOB.algorithm, JOB.gym_id, folder, config=str(config), **given)
     model, _ = zoo.setup_experiment()
     model.learn(zoo.n_timesteps, judge := Judge())
-    return {"reached": judge.reached, "steps": model.num_timesteps, "seconds": judge.seconds}
+    result = {"reached": judge.reached, "steps": model.num_timesteps, "seconds": judge.seconds}
+    return result if judge.reached else result | {"score": judge.score()}
 
 
 if __name__ == "__main__":

@@ -87,7 +87,9 @@ def python_with(name: str, pins: Sequence[str]) -> Path:
     python = TOOLS / name / "bin" / "python"
     if not python.exists():
         subprocess.check_call([find_uv(), "venv", "--quiet", "--python=3.11", python.parents[1]])
-    subprocess.check_call([find_uv(), "pip", "install", "--quiet", f"--python={python}", *pins])
+    # Without bytecode, their imports would be timed as seconds slower than they are.
+    install = [find_uv(), "pip", "install", "--quiet", "--compile-bytecode", f"--python={python}"]
+    subprocess.check_call([*install, *pins])
     return python
 
 

@@ -1,9 +1,8 @@
 """Steps and seconds to each task's target, beside Stable-Baselines3 and SBX with RL Zoo's settings.
 
 All run in turn on this machine, are judged as in `targets.py` at the same intervals, and have their
-start-up counted. The peers' seconds leave out all judging, and those of tapm only the last. The
-peers get an environment of their own, in `.tools/peers`. One that has run out of time on most of
-the seeds is spared the others. In full this takes some hours.
+start-up counted, but not the judging. The peers get an environment of their own, in `.tools/peers`.
+One that has run out of time on most of the seeds is spared the others. In full this takes hours.
 """
 
 import argparse

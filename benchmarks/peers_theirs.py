@@ -122,7 +122,10 @@ def train(folder: str) -> dict[str, Any]:
     model, _ = zoo.setup_experiment()
     model.learn(zoo.n_timesteps, judge := Judge())
     result = {"reached": judge.reached, "steps": model.num_timesteps, "seconds": judge.seconds}
-    return result if judge.reached else result | {"score": judge.score()}
+    if judge.reached:
+        return result
+    score = judge.score()  # as for tapm, the last policy counts too
+    return result | {"reached": score >= JOB.target, "score": score}
 
 
 if __name__ == "__main__":

@@ -1,21 +1,23 @@
 """How many steps a run needs until its stored policy reaches a target.
 
 Each run has the task's budget. Its newest stored policy plays a few episodes in the environment's
-own loop, and if those reach the target, `--episodes` others. If they do too, the run is stopped. A
-busy machine may skip a snapshot.
+own loop, and if those reach the target, `--episodes` others. If they do too, the run is stopped.
+It is suspended while they play, so that they take none of its time.
 """
 
 import argparse
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
+import psutil
 from measuring import TAPM, show
 
 from tapm.agents import load_policy
@@ -84,22 +86,50 @@ def judge(task: Task, out: Path, episodes: int, screen: bool) -> Result:
         return Result(steps, *np.mean([play(seed) for seed in range(episodes)], axis=0), stored)
 
 
+@contextmanager
+def suspended(pid: int, pauses: list[tuple[float, float]]) -> Iterator[None]:
+    """Holds a process and its descendants still, and adds the start and end to `pauses`."""
+    family = [parent := psutil.Process(pid), *parent.children(recursive=True)]
+
+    def tell(action: Callable[[psutil.Process], None]) -> None:
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                action(process)
+
+    try:
+        tell(psutil.Process.suspend)
+        start = time.time()
+        yield
+        pauses.append((start, time.time()))
+    finally:
+        tell(psutil.Process.resume)
+
+
 def measure(task: Task, out: Path, flags: list, episodes: int) -> Result:
-    """The result that reached the target, or else the last one, with infinite steps."""
+    """The result that reached the target, or else the last one, with infinite steps.
+
+    Its time is put back by the pauses before it.
+    """
+
+    def without_pauses(result: Result) -> Result:
+        idle = sum(end - start for start, end in pauses if end < result.stored)
+        return result._replace(stored=result.stored - idle)
+
     flags = ["--env", task.env, "--steps", task.steps, "--eval-episodes", 1, *task.flags, *flags]
     command = [*TAPM, "run", *map(str, flags), "--no-report", "--out", out]
-    log, policy, seen = out.with_suffix(".log"), out / "policy.npz", 0
+    log, policy, seen, pauses = out.with_suffix(".log"), out / "policy.npz", 0, []
     with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
         while process.poll() is None:
             time.sleep(0.2)
             if policy.exists() and seen != (seen := policy.stat().st_mtime_ns):
-                result = judge(task, out, episodes, screen=True)
+                with suspended(process.pid, pauses):
+                    result = judge(task, out, episodes, screen=True)
                 if result.score >= task.target:
                     process.terminate()
-                    return result
+                    return without_pauses(result)
     if process.returncode:
         raise SystemExit(log.read_text())
-    result = judge(task, out, episodes, screen=False)
+    result = without_pauses(judge(task, out, episodes, screen=False))
     return result if result.score >= task.target else result._replace(steps=np.inf)
 
 

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import gymnasium
+import numpy as np
 import pytest
 from helpers import ROOT, episode, metrics, summary
 
@@ -14,6 +15,7 @@ from tapm.models import load_model
 from tapm.programs import Config, resume
 from tapm.programs import run as run_anew
 from tapm.programs.cli import main
+from tapm.store.migrations import FORMAT_VERSION
 
 FIXTURES = ROOT / "tests" / "fixtures"
 STORED = sorted(FIXTURES.glob("format-1/*"))
@@ -46,7 +48,7 @@ def test_a_stored_run_can_be_resumed(run, runtime):
     assert before.success_rate.iloc[0] == 0
     flags = [f"--steps={steps + 1}", f"--runtime={runtime}", "--no-report"]
     assert main(["resume", str(run), *flags]) == 0
-    assert (summary(run)["runtime"], summary(run)["format_version"]) == (runtime, 3)
+    assert (summary(run)["runtime"], summary(run)["format_version"]) == (runtime, FORMAT_VERSION)
     after = metrics(run)
     assert after.iloc[:-1].equals(before)
     # One step teaches nothing, so all that is known comes from the checkpoint.
@@ -65,6 +67,42 @@ def test_a_run_of_format_2_plays_and_resumes(stored, tmp_path):
     assert not [note for note in summary(run)["notes"] if "never" in note or "ever seen" in note]
     # One step teaches nothing, so the same episodes go as they did.
     assert after.mean_return.iloc[-1] == pytest.approx(before.mean_return.iloc[-1], abs=0.05)
+
+
+FORMAT_3 = sorted(path for path in FIXTURES.glob("format-3/*") if path.is_dir())
+
+
+def first_actions(run):
+    """Those of the stored policy in the episode of seed 0, as rows of numbers."""
+    config = load_run(run).config
+    if config["env"] == "taxi":
+        env = gymnasium.make("Taxi-v4")
+    else:
+        env = make_domain(config["env"], **config.get("env_args", {})).make_env()
+    policy, (observation, info) = load_policy(run, seed=0), env.reset(seed=0)
+    actions, ends = [], ()
+    while len(actions) < 20 and not any(ends):
+        action = policy.act(observation, info)
+        parts = [action[key] for key in sorted(action)] if isinstance(action, dict) else [action]
+        actions.append(np.concatenate(parts, axis=None).tolist())
+        observation, _, *ends, info = env.step(action)
+    return actions
+
+
+@pytest.mark.parametrize("stored", FORMAT_3, ids=lambda path: path.name)
+def test_a_run_of_format_3_opens_plays_and_resumes(stored, tmp_path):
+    """`actions.json` has what each policy did in the release that stored it."""
+    run, steps = shutil.copytree(stored, tmp_path / "run"), load_run(stored).config["steps"]
+    played = json.loads((stored.parent / "actions.json").read_text())[stored.name]
+    assert first_actions(run) == played
+    assert load_model(run).options
+    before, after = metrics(run), metrics(resume(run, steps + 1))
+    assert after.iloc[:-1][before.columns].equals(before)
+    # Learned options train on the whole block that holds the one new step, so they move a little.
+    last = before.iloc[-1]
+    margin = last.get("mean_return_high", last.mean_return) - last.mean_return + 1e-6
+    assert after.mean_return.iloc[-1] >= last.mean_return - margin
+    assert metrics(resume(run, steps + 200), "learner").env_steps.iloc[-1] == steps + 200
 
 
 @pytest.mark.parametrize("name", ["counts", "table-episodes"])

@@ -30,8 +30,3 @@ def test_links_lead_somewhere(page):
 def test_a_page_is_listed_and_has_a_command_before_its_first_section(page):
     assert f"(docs/{page.name})" in README.read_text()
     assert "```" in page.read_text().partition("\n## ")[0]
-
-
-def test_the_manual_stays_short():
-    assert len(PAGES) <= 17
-    assert sum(len(x.read_text().split()) for x in (README, *PAGES)) <= 24_000

@@ -4,7 +4,7 @@ from typing import Any
 
 from .arrays import Arrays
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 CHOICES = "choices"  # the kind of a table's policy, which holds an option for every state
 
 # The settings that came after each format, with the values that its runs had in effect.
@@ -19,6 +19,7 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     | {"random_actions": 0.05, "exploration_steps": 5000, "exploration_completions": 20}
     | {"intent_steps": 1, "hindsight_goals": 0, "remembered_actions": 0, "shared_tries": 0.0},
     3: {"jump_ratio": 0.0, "discover_more": False},  # in its first runs, whose settings lack them
+    4: {},
 }
 READABLE = tuple(_IMPLIED)
 

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ...envs.simulators.action_spec import ActionGrid
 from ...envs.simulators.experience import Features
 from ...envs.simulators.trajectory import StepTask
 from ..interface import Arrays, unnest
 from ..networks.weights import read_params
+from .actions import ActionGrid
 from .inputs import Moments, Observed
 from .memory import EpisodeMemory
 from .network import Architecture, network

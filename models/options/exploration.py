@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from ...envs.simulators.action_spec import ActionGrid
 from ...store.arrays import Stateful
+from .actions import ActionGrid
 
 
 class RandomActions(Stateful):

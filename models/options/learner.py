@@ -11,7 +11,6 @@ import numpy as np
 import optax
 
 from ...envs.inputs import UsageError
-from ...envs.simulators.action_spec import ActionGrid
 from ...envs.simulators.experience import Features
 from ...envs.simulators.hindsight import Hindsight
 from ...envs.simulators.labels import COMPLETED
@@ -20,6 +19,7 @@ from ...envs.transitions import MalformedBlock
 from ...store.arrays import Stateful
 from ..interface import Arrays, Training, nest, unnest
 from ..networks.weights import named_arrays, read_tree
+from .actions import ActionGrid
 from .buffer import Labelled, StepBuffer
 from .inputs import Moments, Observed, merged, moments_of
 from .learning import Batch, Events, State, Successor, update, with_blank_heads

@@ -10,12 +10,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ...envs.simulators.action_spec import ActionGrid
 from ...envs.simulators.faults import SimulatorFault, raised
 from ...envs.simulators.observation_spec import QUANTITIES, Part
 from ...envs.simulators.trajectory import StepTask
 from ...envs.simulators.trees import rebuilt
 from ..interface import Arrays
+from .actions import ActionGrid
 from .inputs import Observed, cell_categories, network_inputs
 from .released import released_inputs
 from .settings import NETWORK, OptionLearning

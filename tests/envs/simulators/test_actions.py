@@ -10,9 +10,10 @@ from helpers import run_without_report
 
 from tapm.agents import load_option, load_policy
 from tapm.envs import Follow, Learned, Skill, UsageError, from_simulator
-from tapm.envs.simulators.action_spec import ActionGrid, ActionSpec
+from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.envs.simulators.trial import try_out
 from tapm.envs.simulators.world import World
+from tapm.models.options.actions import ActionGrid
 from tapm.programs import Config
 
 SPACES = [

@@ -8,11 +8,12 @@ from gymnasium import spaces
 from scipy.special import expit, logit
 
 from tapm.envs import UsageError
-from tapm.envs.simulators.action_spec import ActionGrid, ActionSpec
+from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask, Trajectory
 from tapm.models.interface import Training, unnest
 from tapm.models.options.acting import Attempt, OptionValues
+from tapm.models.options.actions import ActionGrid
 from tapm.models.options.buffer import Labelled, StepBuffer
 from tapm.models.options.exploration import RandomActions
 from tapm.models.options.inputs import Moments, merged

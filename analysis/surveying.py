@@ -155,9 +155,12 @@ def _step(rows: Trajectory, row: int) -> Trajectory:
 def _in_checkpoint(run: RunDir, intents: list[Finding], task: StepTask) -> dict[int, Trajectory]:
     """The learner has kept steps for rare and retired intents, but not how to get there again."""
     checkpoint, _ = checkpoints.find(run)
-    if not (checkpoint and (kept := unnest(f"learner/{OPTIONS}/buffer", checkpoint.arrays))):
+    arrays = checkpoint.with_segments(run) if checkpoint else {}
+    if not (kept := unnest(f"learner/{OPTIONS}/buffer", arrays)):
         return {}
-    rows = Trajectory.of(kept)
+    from ..models.options.buffer import saved_steps  # it loads JAX
+
+    rows = saved_steps(kept)
     completed = _completed(intents, rows, task)
     return {n: _step(rows, x.argmax()) for n, x in enumerate(completed.T) if x.any()}
 

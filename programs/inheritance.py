@@ -20,7 +20,8 @@ from .settings.resolved import Settings
 def inheritance(settings: Settings) -> Arrays:
     """Dynamics and rewards may differ, but not the names, or the shapes of what is learned."""
     source = RunDir.open(settings.learning.start_from)
-    learned, policy, stored = learned_by(source), source.policy(), source.settings()
+    learned = learned_by(source, settings.options.inherited_steps)
+    policy, stored = source.policy(), source.settings()
     domain, own = domain_of(settings.source), settings.config
     states = domain.num_states if isinstance(domain, Domain) else list(domain.sizes)
     is_table = kind_of(policy) == CHOICES

@@ -1,5 +1,6 @@
 """Checkpoints: plain arrays, written atomically, the newest two kept."""
 
+import math
 import shlex
 import sys
 import time
@@ -13,13 +14,20 @@ from ..envs import UsageError
 from .arrays import Arrays, numbered, unnest
 from .files import read_arrays, write_arrays
 from .rundir import RunDir
+from .segments import SegmentWriter, read_segments, remove_unused
 
 KEPT = 2
 
 
 class Checkpoint(NamedTuple):
+    """One that has been read holds only the names of its segments' files."""
+
     env_steps: int
     arrays: Arrays
+
+    def with_segments(self, run: RunDir, newest_rows: float = math.inf) -> Arrays:
+        """The arrays as they were saved, or with only the segments that cover the `newest_rows`."""
+        return read_segments(run.segments, self.arrays, newest_rows)
 
     def unevaluated(self) -> list[Arrays]:
         """The snapshots that may not have reached the evaluator's log."""
@@ -33,14 +41,18 @@ class Checkpointer:
     def __init__(self, run: RunDir, seconds: float, state: Callable[[], Checkpoint]) -> None:
         self._run, self._seconds, self._state = run, seconds, state
         self._last = time.monotonic()
+        self._segments = SegmentWriter(run.segments)
+        remove_unused(run.segments, _newest_first(run))
 
     def save(self) -> None:
+        """Segments are written first and removed last, so a kill leaves each checkpoint whole."""
         env_steps, arrays = self._state()
-        path = self._run.checkpoints / f"{env_steps:015d}.npz"
-        write_arrays(path, {**arrays, "env_steps": np.array(env_steps)}, durable=True)
+        arrays = self._segments.write(arrays) | {"env_steps": np.array(env_steps)}
+        write_arrays(self._run.checkpoints / f"{env_steps:015d}.npz", arrays, durable=True)
         self._run.checkpoint_mark.touch()
         for old in _newest_first(self._run)[KEPT:]:
             old.unlink()
+        remove_unused(self._run.segments, _newest_first(self._run))
         self._last = time.monotonic()
 
     def save_if_due(self) -> None:
@@ -57,12 +69,15 @@ def latest(run: RunDir) -> Checkpoint | None:
     return checkpoint
 
 
-def learned_by(run: RunDir) -> Arrays:
-    """The learner's part of the newest whole checkpoint. Changes nothing."""
+def learned_by(run: RunDir, newest_rows: int = 0) -> Arrays:
+    """The learner's part of the newest whole checkpoint. Changes nothing.
+
+    Of the single steps that it keeps, at least the `newest_rows` are read.
+    """
     checkpoint, _ = find(run)
     if checkpoint is None:
         raise UsageError(f"{run.path} has no checkpoint, and so no model. `tapm stop` makes one.")
-    return unnest("learner", checkpoint.arrays)
+    return unnest("learner", checkpoint.with_segments(run, newest_rows))
 
 
 def find(run: RunDir) -> tuple[Checkpoint | None, list[Path]]:

@@ -5,7 +5,7 @@ import json
 import os
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -100,10 +100,11 @@ def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
     write_atomically(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
 
 
-def read_arrays(path: Path) -> Arrays:
+def read_arrays(path: Path, only: Callable[[str], object] | None = None) -> Arrays:
+    """All of a file's arrays, or those whose names `only` accepts."""
     try:
         with path.open("rb") as stream, np.load(stream) as file:  # checks every array's CRC
-            return dict(file)
+            return {name: file[name] for name in file if only is None or only(name)}
     except (OSError, ValueError, EOFError, RuntimeError, BadZipFile, zlib.error) as error:
         raise UsageError(f"{path} is damaged: {error}") from error
 

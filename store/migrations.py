@@ -22,6 +22,7 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     4: {},
 }
 READABLE = tuple(_IMPLIED)
+_RETIRED = {"saved_megabytes"}  # settings that earlier runs have stored, and that no longer exist
 
 
 def kind_of(plan: Arrays) -> str:
@@ -37,4 +38,10 @@ def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:
     in_episodes = settings.get("starts") == "episodes"
     if version in (1, 2) and in_episodes and settings["env"].startswith("gym:"):
         implied["bins"] = 2  # these runs always counted. Any number asks for that, and cuts no more
-    return settings | {name: value for name, value in implied.items() if name not in settings}
+    missing = {name: value for name, value in implied.items() if name not in settings}
+    return without_retired(settings | missing)
+
+
+def without_retired(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a stored `config.toml` that still exist."""
+    return {name: value for name, value in settings.items() if name not in _RETIRED}

@@ -53,6 +53,7 @@ class RunDir:
     policy_file = _inside("policy.npz")
     report = _inside("report.html")
     checkpoints = _inside("checkpoints")
+    segments = _inside("checkpoints/segments")  # the single steps, which checkpoints share
     checkpoint_mark = _inside(".checkpointed")  # tells removed checkpoints from none at all
     outputs = _inside("logs")  # what the processes print
     abandoned = _inside("logs/abandoned")  # the results of a run that began again from step 0

@@ -12,6 +12,8 @@ import psutil
 from tapm.programs import session
 from tapm.programs.settings.defaults import resolve
 from tapm.programs.settings.domains import forget_domains
+from tapm.store import checkpoints
+from tapm.store.rundir import RunDir
 
 ROOT = Path(__file__).parent.parent
 TAPM = [sys.executable, "-m", "tapm.programs.cli"]
@@ -47,6 +49,12 @@ def metrics(run, name="evaluator"):
 def rows(run):
     path = run / "evaluator.csv"
     return path.read_text().count("\n") - 1 if path.exists() else 0
+
+
+def steps_in_checkpoint(run):
+    """How many single steps the newest checkpoint holds, in the buffer or waiting for it."""
+    arrays = checkpoints.find(RunDir(run))[0].with_segments(RunDir(run))
+    return sum(array.sum() for name, array in arrays.items() if name.endswith("/acted"))
 
 
 def contents(directory):

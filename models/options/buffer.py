@@ -1,6 +1,7 @@
 """The replay buffer of single steps. It keeps each observation once, in its own dtype."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -8,7 +9,11 @@ import numpy as np
 
 from ...envs.simulators.labels import COMPLETED
 from ...envs.simulators.trajectory import Trajectory
+from ...store.arrays import Arrays, nest, unnest
+from ...store.segments import rows_in, segment_name
 from .inputs import Observed
+
+SEGMENT_BYTES = 2**23  # of the rows that checkpoints share as one file
 
 
 class Labelled(NamedTuple):
@@ -32,7 +37,7 @@ class StepBuffer:
     def __init__(self, capacity: int, frames: int) -> None:
         self._capacity, self._frames = max(capacity, frames + 1), frames
         self._ring: Any = None
-        self._oldest = self.size = 0
+        self._dropped = self.size = 0
         self._candidates: tuple[np.ndarray, ...] = ()  # for `sample`, until the rows change
 
     def add(self, new: Labelled) -> None:
@@ -49,8 +54,34 @@ class StepBuffer:
 
     def drop(self, count: int) -> None:
         """Forgets this many of the oldest rows."""
-        self._oldest, self.size = (self._oldest + count) % self._capacity, self.size - count
+        self._dropped, self.size = self._dropped + count, self.size - count
         self._candidates = ()
+
+    def save(self) -> Arrays:
+        """All rows: the newest few under their columns' names, and the others in segments.
+
+        A segment is a view of the ring, so it is valid until its rows are dropped. The labels
+        belong to no segment, as they can change.
+        """
+        if not self.size:
+            return {}
+        first, end, length = self._dropped, self._dropped + self.size, self._fitting(SEGMENT_BYTES)
+        bounds = [first, *range((first // length + 1) * length, end, length)]
+        arrays = jax.tree.map(np.array, self._span(range(bounds[-1], end)).arrays())
+        for start, stop in pairwise(bounds):
+            rows = range(start, stop)
+            arrays |= nest(segment_name(rows), self._span(rows).arrays())
+        return arrays | {
+            "completed": self._in_order(self._ring.completed),
+            "dropped": np.array(first),
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        """Replaces the rows by those that `save` gave, if it gave any."""
+        if arrays:
+            self._dropped, self.size = int(arrays.get("dropped", 0)), 0
+            for part in _saved_parts(arrays):
+                self.add(part)
 
     def newest(self, most_bytes: int) -> Labelled:
         """As many of the newest rows as fit."""
@@ -130,6 +161,13 @@ class StepBuffer:
         places = self._places(rows)
         return jax.tree.map(lambda column: column[places], self._ring)
 
+    def _span(self, numbers: range) -> Trajectory:
+        """Rows by their numbers among all that were ever added, without a copy if possible."""
+        start = numbers.start % self._capacity
+        if start + len(numbers) <= self._capacity:
+            return self._ring.steps.rows(slice(start, start + len(numbers)))
+        return self._ring.steps.rows(np.array(numbers) % self._capacity)
+
     def _fitting(self, most_bytes: int) -> int:
         return max(most_bytes // sum(x[0].nbytes for x in jax.tree.leaves(self._ring)), 1)
 
@@ -137,8 +175,42 @@ class StepBuffer:
         return np.minimum(self.column("earlier", rows), rows)
 
     def _places(self, rows: np.ndarray) -> np.ndarray:
-        return (self._oldest + rows) % self._capacity
+        return (self._dropped + rows) % self._capacity
 
     def _in_order(self, column: np.ndarray) -> np.ndarray:
-        end = self._oldest + self.size
-        return np.concatenate([column[self._oldest : end], column[: max(end - self._capacity, 0)]])
+        start = self._dropped % self._capacity
+        end = start + self.size
+        return np.concatenate([column[start:end], column[: max(end - self._capacity, 0)]])
+
+
+def saved_steps(arrays: Arrays, most: int | None = None) -> Trajectory:
+    """The steps in what `StepBuffer.save` gave, or the `most` newest of them."""
+    parts = [part.steps for part in _saved_parts(arrays)]
+    steps = jax.tree.map(lambda *columns: np.concatenate(columns), *parts)
+    return _from_the_start(steps.rows(slice(-most if most else None, None)))
+
+
+def _saved_parts(arrays: Arrays) -> Iterator[Labelled]:
+    """The segments in their order, and then the newest rows.
+
+    Where a segment is missing, the rows on either side no longer refer to it.
+    """
+    first, labels = int(arrays.get("dropped", 0)), arrays["completed"].astype(np.int8)
+    names = {name.partition("/")[0] for name in arrays}
+    parts = {rows: Trajectory.of(unnest(x, arrays)) for x in names if (rows := rows_in(x))}
+    end = first + len(labels)
+    parts[range(end - len(arrays["acted"]), end)] = Trajectory.of(arrays)
+    starts, stops = {x.start for x in parts} | {end}, {x.stop for x in parts} | {first}
+    for rows in sorted(parts, key=lambda rows: rows.start):
+        steps, completed = parts[rows], labels[rows.start - first : rows.stop - first]
+        if rows.start not in stops:
+            steps = _from_the_start(steps)
+        if rows.stop not in starts:
+            steps = steps._replace(acted=np.append(steps.acted[:-1], False))
+            completed[-1] = 0
+        yield Labelled(steps, completed)
+
+
+def _from_the_start(steps: Trajectory) -> Trajectory:
+    """The same steps, of which none refers to a row before the first."""
+    return steps._replace(earlier=np.minimum(steps.earlier, np.arange(steps.size, dtype=np.int32)))

@@ -20,7 +20,7 @@ from ...store.arrays import Stateful
 from ..interface import Arrays, Training, nest, unnest
 from ..networks.weights import named_arrays, read_tree
 from .actions import ActionGrid
-from .buffer import Labelled, StepBuffer
+from .buffer import Labelled, StepBuffer, saved_steps
 from .inputs import Moments, Observed, merged, moments_of
 from .learning import Batch, Events, State, Successor, update, with_blank_heads
 from .memory import memory_size, watched_parts
@@ -90,12 +90,7 @@ class OptionLearner:
 
     def save(self) -> Arrays:
         arrays = named_arrays("", self._tree()) | nest("policy", self._scaling())
-        if self._buffer.size:
-            steps, completed = self._buffer.newest(self._settings.saved_megabytes * 2**20)
-            arrays |= nest("buffer", steps.arrays() | {"completed": completed})
-            left_out = self._buffer.size - steps.size  # the oldest, and so the inherited first
-            arrays["progress/inherited"] = np.array(max(self._progress.inherited - left_out, 0))
-        return arrays
+        return arrays | nest("buffer", self._buffer.save())
 
     def restore(self, arrays: Arrays) -> None:
         """Without `buffer/` in them, it starts with no steps."""
@@ -109,9 +104,8 @@ class OptionLearner:
         self._progress.restore(tree["progress"])
         self._publish()
         self.policy |= unnest("policy", arrays)
-        if saved := unnest("buffer", arrays):
-            completed = saved.pop("completed").astype(np.int8)
-            self._buffer.add(Labelled(Trajectory.of(saved), completed))
+        self._buffer.restore(unnest("buffer", arrays))
+        self._progress.inherited = min(self._progress.inherited, self._buffer.size)
 
     def inherit(self, arrays: Arrays) -> None:
         """Takes over another run's weights, and its newest steps until new ones displace them.
@@ -121,10 +115,8 @@ class OptionLearner:
         """
         self.restore({name: x for name, x in arrays.items() if not name.startswith("buffer/")})
         saved, most = unnest("buffer", arrays), self._settings.inherited_steps
-        if saved.pop("completed", None) is not None and most:
-            newest = {name: x[-most:] for name, x in saved.items()}
-            rows = np.arange(len(newest["acted"]), dtype=np.int32)
-            newest["earlier"] = np.minimum(newest["earlier"], rows)
+        if saved and most:
+            newest = saved_steps(saved, most).arrays()
             with suppress(MalformedBlock):  # the same weights may serve other dtypes or masks
                 steps = Trajectory.checked(newest, self._task, self._memory_size)
                 self._buffer.add(Labelled(steps, self._labels(steps)))

@@ -94,7 +94,6 @@ class OptionLearning:
         "how often a single step is trained on, on average (default: 16; 32 in control tasks)")
     step_capacity: int = setting(UsualCount(250_000), count(1, 10**8), "N",
         "the most single steps kept for that (default: 250k, or what fits 1 GB)")
-    saved_megabytes: int = setting(256, count(0), "N", "of those that go into a checkpoint")
     inherited_steps: int = setting(20_000, count(0), "N",
         "of those of --start-from, which are trained on until new ones displace them")
     forgetting: float = setting(2.0, NOT_NEGATIVE, "X",

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...envs import UsageError
 from ...store.files import read_toml
+from ...store.migrations import without_retired
 from ...store.rundir import RunDir
 from .. import api, session
 from ..conclusion import exit_status
@@ -42,7 +43,7 @@ def add_following(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from_file = read_toml(args.config) if args.config else {}
+    from_file = without_retired(read_toml(args.config)) if args.config else {}
     if args.config and not from_file:
         raise UsageError(f"{args.config} has no settings. Leave out --config to use the defaults.")
     preset = {"preset": args.preset} if args.preset else {}

@@ -77,11 +77,7 @@ def run_inline(
     nodes = {"learner": learner, "replay": replay, **actors}
     parts = nodes | {"trajectories": steps}
     if checkpoint is not None:
-        for name, part in parts.items():
-            if saved := unnest(name, checkpoint.arrays):
-                part.restore(saved)
-            elif name in actors:  # other runtimes save only the learner
-                actors[name].skip(checkpoint.env_steps)
+        _restore(parts, checkpoint.with_segments(run), checkpoint.env_steps)
     elif inherited := run.start():
         learner.core.inherit(inherited)
     here = {"host": socket.gethostname(), "pid": os.getpid()}
@@ -118,3 +114,11 @@ def run_inline(
             checkpointer.save_if_due()
         checkpointer.save()
     return learner.finished
+
+
+def _restore(parts: dict[str, Any], arrays: Arrays, env_steps: int) -> None:
+    for name, part in parts.items():
+        if saved := unnest(name, arrays):
+            part.restore(saved)
+        elif name.startswith("actor-"):  # other runtimes save only the learner
+            part.skip(env_steps)

@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 import pytest
 from control_worlds import FILE, Boiler
-from helpers import ROOT, episode, metrics, pids, rows, summary, tapm, wait_for
+from helpers import ROOT, episode, metrics, pids, rows, steps_in_checkpoint, summary, tapm, wait_for
 
 from tapm.agents import load_option, load_policy
 from tapm.envs import UsageError, from_simulator, make_domain
@@ -86,6 +86,5 @@ def test_a_run_on_launchpad_survives_kills_and_resumes_with_its_steps(env, start
     launcher.wait()
     wait_for(lambda: tapm("resume", out, "--no-report").returncode == 0)
     assert metrics(out).env_steps.tolist() == list(range(0, 12_001, 1000))
-    with np.load(max((out / "checkpoints").glob("*.npz"))) as saved:
-        assert saved["learner/options/buffer/acted"].sum() > 10_000
+    assert steps_in_checkpoint(out) > 10_000
     assert "arm" in env or metrics(out).mean_return.iloc[-1] > -400

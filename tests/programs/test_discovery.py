@@ -7,7 +7,7 @@ import signal
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, episode, metrics, pids, rows, tapm, wait_for
+from helpers import ROOT, episode, metrics, pids, rows, steps_in_checkpoint, tapm, wait_for
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, Vault
 
 from tapm.agents import load_option, load_policy, plan
@@ -279,6 +279,4 @@ def test_a_signal_to_each_node_loses_no_row_finding_or_counted_step(how, start, 
     for log in ("learner", "evaluator"):
         assert metrics(out, log).env_steps.tolist() == list(range(0, 16_001, 500))
     assert found and {x.name for x in found} <= set(load_model(out).intents)
-    with np.load(max((out / "checkpoints").glob("*.npz"))) as saved:
-        kept = [x for x in saved if x.endswith("acted")]  # in the buffer, or waiting for it
-        assert sum(saved[x].sum() for x in kept) >= 16_000
+    assert steps_in_checkpoint(out) >= 16_000

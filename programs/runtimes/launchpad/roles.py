@@ -118,7 +118,7 @@ class LearnerRole(Role):
         self._receiver = Receiver(self.replay)
         self._trajectories = MemoryQueue()  # of counted blocks; checkpoints hold these too
         if checkpoint := checkpoints.latest(run):
-            self._learner.restore(unnest("learner", checkpoint.arrays))
+            self._learner.restore(unnest("learner", checkpoint.with_segments(run)))
             self._unevaluated = checkpoint.unevaluated()
             self._trajectories.restore(unnest("trajectories", checkpoint.arrays))
         elif inherited := run.start():

@@ -144,15 +144,6 @@ def test_new_steps_displace_inherited_ones_one_for_one_across_a_resume(learner):
     assert kept_after(resumed, [4, 5, 6]) == [1, 2, 3, 4, 5, 6]
 
 
-def test_inherited_steps_that_a_checkpoint_leaves_out_are_not_displaced_again(learner):
-    settings = replace(SETTINGS, inherited_steps=5, step_replays=1, saved_megabytes=0)
-    heir = OptionLearner(TASK, None, settings, Training(3e-3, 60, 0))
-    heir.inherit(learner.save())
-    heir.learn(trajectory([1, 2, 3], [1, 1, 0], earlier=[0, 1, 2]).arrays())
-    saved = heir.save()
-    assert len(saved["buffer/acted"]) == 1 and saved["progress/inherited"] == 0
-
-
 def test_moments_of_parts_are_those_of_the_whole():
     x = np.random.default_rng(0).normal(1e4, 3, 100)
     first, last = (Moments(part.mean(), part.var()) for part in (x[:70], x[70:]))

@@ -146,7 +146,7 @@ class Tracker:
             seen = base.step_task.observations.arrays(observation)
             arrays = [np.asarray(x)[None] for x in (*seen, *given)]
         before, after = self._values, {x: x.read(self._spec, arrays).item() for x in self._values}
-        paid = np.float32(-np.inf if reward is None else reward)  # rounded as the learner gets it
+        paid = -np.inf if reward is None else reward
 
         def step(rule: Rule) -> tuple:
             return before.get(rule.component, 0), action, after.get(rule.component, 0), paid

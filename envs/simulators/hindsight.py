@@ -62,7 +62,7 @@ class Hindsight:
         observation[self._desired] = desired.astype(observation[self._desired].dtype)
         arrived = paid == reward_of(desired[0], desired[0], {})
         copy = steps._replace(observation=tuple(observation), terminal=terminal)
-        copy = copy._replace(reward=np.float32(np.roll(paid, -1) * steps.acted)).rows(slice(size))
+        copy = copy._replace(reward=np.float64(np.roll(paid, -1) * steps.acted)).rows(slice(size))
         features = [self._features(copy, row, bool(arrived[row])) for row in range(size)]
         acted = copy.acted & (np.arange(size) < size - 1)
         return copy._replace(features=np.array(features, np.int32), acted=acted)

@@ -48,7 +48,7 @@ class RecordingWorld(World):
         """All steps since the last call. The latest `frames` stay, to begin the next one."""
         seen, *columns, memory = zip(*self._rows, strict=True)
         self._keep(frames)
-        types = np.int32, bool, np.int32, bool, np.float32, np.float32, bool
+        types = np.int32, bool, np.int32, bool, np.float64, np.float64, bool
         observation = tuple(map(np.array, zip(*seen, strict=True)))
         memory = None if memory[0] is None else np.array(memory)
         return Trajectory(observation, *map(np.array, columns, types), memory=memory)

@@ -95,8 +95,8 @@ class Trajectory(NamedTuple):
             "features": (np.int32, 0, max(task.feature_sizes) - 1, len(task.feature_sizes)),
             "earlier": (np.int32, 0, 2**31),
             "acted": flag,
-            "action": (np.float32, *finite, actions.dimensions),
-            "reward": (np.float32, *finite),
+            "action": (np.float64, *finite, actions.dimensions),
+            "reward": (np.float64, *finite),
             "terminal": flag,
         }
         if actions.mask_size:

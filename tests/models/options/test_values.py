@@ -34,7 +34,7 @@ def trajectory(seen, acted, **columns):
     blank = {"features": np.zeros((count, 1)), "mask": np.ones((count, 2)), "earlier": [0] * count}
     blank |= {"acted": acted, "action": np.zeros((count, 1))}
     blank |= {"reward": [0] * count, "terminal": [0] * count}
-    types = np.int32, bool, np.int32, bool, np.float32, np.float32, bool
+    types = np.int32, bool, np.int32, bool, np.float64, np.float64, bool
     return Trajectory((np.float32(seen),), *map(np.array, (blank | columns).values(), types))
 
 

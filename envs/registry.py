@@ -50,10 +50,14 @@ def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Any:
 
 
 def build_domain(
-    env: str, env_args: Mapping[str, Any], bins: int = 0, episode_cap: int | None = None
+    env: str,
+    env_args: Mapping[str, Any],
+    bins: int = 0,
+    episode_cap: int | None = None,
+    counts: bool | None = None,
 ) -> AnyDomain:
     """As `make_domain`, with the settings of a run that shape a domain."""
-    build = _builder(env, bins)
+    build = _builder(env, bins, counts)
     parameters = inspect.signature(build).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
         for key in env_args.keys() - parameters.keys():
@@ -97,13 +101,13 @@ def runs_no_foreign_code(env: str) -> bool:
     return not is_reference(env)
 
 
-def _builder(env: str, bins: int) -> Callable[..., object]:
+def _builder(env: str, bins: int, counts: bool | None) -> Callable[..., object]:
     if env in _NAMED:
         return _NAMED[env]
     if sized := _SIZED.fullmatch(env):
         return partial(taxi.taxi_square, int(sized[1]))
     if env.startswith("gym:"):
-        return partial(_gym, env.removeprefix("gym:"), bins)
+        return partial(_gym, env.removeprefix("gym:"), bins, counts)
     if env.startswith("minigrid:"):
         return partial(minigrid, env.removeprefix("minigrid:"))
     if is_reference(env):
@@ -123,11 +127,11 @@ def _builder(env: str, bins: int) -> Callable[..., object]:
     raise unknown("env", env, [*_NAMED, *forms])
 
 
-def _gym(env_id: str, bins: int, /, **kwargs: Any) -> AnyDomain:
+def _gym(env_id: str, bins: int, counts: bool | None, /, **kwargs: Any) -> AnyDomain:
     arguments = dict(kwargs)
     env, definition = make_instance(partial(made, env_id, arguments))
     with closing(env):  # before the next is made, as some allow only one at a time
         is_table = has_table(env)
     if is_table:
         return gym_domain(env_id, **kwargs)
-    return gym_simulator(env, partial(make_env, env_id, **arguments), bins, **definition)
+    return gym_simulator(env, partial(make_env, env_id, **arguments), bins, counts, **definition)

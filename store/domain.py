@@ -50,7 +50,7 @@ def stored_domain(run: RunDir) -> AnyDomain:
     check_in_place(run)
     settings = run.settings()
     arguments = from_stored(settings.get("env_args", {}))
-    shaping = settings.get("bins", 0), settings.get("episode_cap")
+    shaping = settings.get("bins", 0), settings.get("episode_cap"), settings.get("counts")
     domain = build_domain(settings["env"], arguments, *shaping)
     check_unchanged(domain, settings["env"], run.summary()["domain_fingerprint"])
     for note in changed_code(run):

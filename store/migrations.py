@@ -38,6 +38,8 @@ def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:
     in_episodes = settings.get("starts") == "episodes"
     if version in (1, 2) and in_episodes and settings["env"].startswith("gym:"):
         implied["bins"] = 2  # these runs always counted. Any number asks for that, and cuts no more
+    if version in (1, 2, 3) and in_episodes and settings["env"].startswith("gym:"):
+        implied["counts"] = True  # wherever the space allowed it, with no probe
     missing = {name: value for name, value in implied.items() if name not in settings}
     return without_retired(settings | missing)
 

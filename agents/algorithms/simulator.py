@@ -33,7 +33,7 @@ class OnSimulator(Algorithm[Simulator]):
         learns = domain.learned or (given.discover and given.discover_more)
         of_options = usual_settings(domain.step_task) if learns else {}
         usual = episode_defaults(given, domain.default_steps) | cls.own_defaults(given)
-        usual |= {"threshold": 0.1, "bins": domain.bins or None}
+        usual |= {"threshold": 0.1, "counts": domain.counts, "bins": domain.bins or None}
         usual["discover_more"] = domain.is_open and domain.has_features and cls.CAN_DISCOVER
         if domain.observations and domain.observations.has_goals:
             usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent
@@ -90,6 +90,8 @@ class OnSimulator(Algorithm[Simulator]):
         )
         if not self.domain.bins:
             yield ("bins",), "unless the domain is a gym:ID with no table"
+        if self.domain.counts is None:
+            yield ("counts",), "unless the domain is a gym:ID with no table"
         if not self.domain.make_uncapped:
             yield ("episode_cap",), "where a time limit is stated"
         discovers = self.CAN_DISCOVER and self.is_asked_to_discover

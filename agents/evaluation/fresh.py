@@ -113,7 +113,7 @@ def _variant(
     settings = run.settings()
     env = absolute_reference(level) if level else settings["env"]
     arguments = {} if level else from_stored(settings.get("env_args", {}))
-    shaping = settings.get("bins", 0), settings.get("episode_cap")
+    shaping = settings.get("bins", 0), settings.get("episode_cap"), settings.get("counts")
     other = build_domain(env, {**arguments, **env_args}, *shaping)
     if type(other) is not type(own):
         raise UsageError(f"The policy does not fit {env}: only one of the two domains has a table.")

@@ -1,10 +1,13 @@
 """`gym:ID` for an environment that has no table."""
 
+import math
+import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,21 +15,44 @@ from ..inputs import UsageError
 from ..tables.gym import check_is_gymnasiums
 from .action_spec import ActionSpec
 from .custom import from_simulator
+from .experience import Features
 from .lengths import capped
 from .simulator import Simulator
 from .skills import Skill, Steps
-from .spaces import can_be_counted, can_be_cut, features_of, readers
+from .spaces import COUNTABLE, can_be_counted, can_be_cut, features_of, readers
 from .trees import is_text, leaves, name_of
 from .world import World
 
 FORMER_CAP = 1000  # of release 1.0, where the environment states no time limit
 LONGEST_HOLD = 20  # steps
 USUAL_BINS = 50
-PROBE_STEPS, LEAST_SPREAD = 500, 0.25  # random steps must spread over this share of a Box's bounds
+FEW_STATES = 1000  # so few are bound to recur
+PROBE_STEPS, PROBE_EPISODE, PROBE_SECONDS = 5000, 200, 5.0  # the most that random play takes
+MOST_NEW = 0.75  # the share of its moves that may be new in an episode, if they are to be counted
+LEAST_SPREAD = 0.25  # the share of a Box's bounds that it must cover, if that is to be cut
 
 
-def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: Any) -> Simulator:
-    """The reward's option is learned, unless counts do as well or `bins` asks for them."""
+class Move(NamedTuple):
+    """What counts count: an option, and the states in which it began and ended."""
+
+    before: Features
+    option: int
+    after: Features
+
+
+def gym_simulator(
+    env: Any, make: Callable[[], Any], bins: int, counts: bool | None, **definition: Any
+) -> Simulator:
+    """A domain that counts the environment's states, or else one that learns the reward's option.
+
+    Args:
+        env: An instance, of which only the spaces and the spec are read.
+        make: Makes a new instance.
+        bins: If not 0, states are counted, with each number of a Box cut into so many cells.
+        counts: Whether an observation of whole numbers is counted. None leaves the choice, and
+            that of the bins, to a probe.
+        definition: Further arguments of `from_simulator`.
+    """
     from gymnasium.spaces import Discrete
 
     definition |= {"max_steps": env.spec.max_episode_steps, "name": f"gym:{env.spec.id}"}
@@ -38,12 +64,11 @@ def gym_simulator(env: Any, make: Callable[[], Any], bins: int, **definition: An
             f"Counts over --bins need Discrete actions, not {env.action_space!r:.80}. Leave it out."
         )
     simulator = None
-    if bins or (is_discrete and can_be_counted(space)):
+    if bins or (counts and is_discrete and can_be_counted(space)):
         simulator = _counted(env, make, bins, definition)
-    elif is_discrete and can_be_cut(space):
-        binned = _counted(env, make, USUAL_BINS, definition)
-        simulator = binned if _fills_its_cells(binned, space) else None
-    simulator = simulator or from_simulator(make, **definition)
+    elif counts is None and is_discrete:
+        simulator = _counted_if_states_recur(env, make, definition)
+    simulator = simulator or replace(from_simulator(make, **definition), counts=False)
     texts = [name_of(path) for path, part in leaves(space) if is_text(part)]
     notes = [f"{name!r} of the observation is text, and is left out." for name in texts]
     simulator = replace(
@@ -68,25 +93,56 @@ def _counted(env: Any, make: Callable[[], Any], bins: int, definition: dict[str,
         primitives=not binned,
         **definition,
     )
-    return replace(simulator, bins=bins)
+    return replace(simulator, bins=bins, counts=True)
 
 
-def _fills_its_cells(simulator: Simulator, space: Any) -> bool:
-    """Bounds are often loose, and then all that happens would fall into a few cells."""
-    rng, sizes = np.random.default_rng(0), np.array(simulator.task.sizes)
-    seen, steps = [], 0
-    with closing(World(replace(simulator, feature_space=space))) as world:
+def _counted_if_states_recur(
+    env: Any, make: Callable[[], Any], definition: dict[str, Any]
+) -> Simulator | None:
+    """Counts are exact, but learn nothing about a state from others that are like it.
+
+    So they are taken only where the same states come up again and again, and lead to the same
+    states. The space cannot tell that, unless it is small, and a short spell of random play does.
+    """
+    space = env.observation_space
+    if not ((is_whole := can_be_counted(space)) or can_be_cut(space)):
+        return None
+    simulator = _counted(env, make, 0 if is_whole else USUAL_BINS, definition)
+    sizes = simulator.task.sizes
+    if math.prod(sizes) > COUNTABLE:
+        return None
+    if is_whole and math.prod(sizes) <= FEW_STATES:
+        return simulator
+    episodes = _random_episodes(replace(simulator, feature_space=space))
+    # Bounds are often loose, and then all that happens would fall into a few cells.
+    spread = np.ptp([(x.before, x.after) for moves in episodes for x in moves], axis=(0, 1)) + 1
+    fits = is_whole or np.all(spread >= LEAST_SPREAD * np.array(sizes))
+    return simulator if fits and _new_share(episodes) <= MOST_NEW else None
+
+
+def _random_episodes(simulator: Simulator) -> list[set[Move]]:
+    """The moves that each of some random episodes makes. Options are repeated, so as to go far."""
+    rng, episodes, steps = np.random.default_rng(0), list[set[Move]](), 0
+    deadline = time.monotonic() + PROBE_SECONDS
+    with closing(World(simulator)) as world:
         while steps < PROBE_STEPS:
             option = int(rng.integers(simulator.num_options))
             for _ in range(rng.integers(1, LONGEST_HOLD)):
-                if world.over:
-                    world.reset(steps)
+                if world.over or len(world.actions) >= PROBE_EPISODE:
+                    world.reset(len(episodes))
+                    episodes.append(set())
                 row = world.execute(option, rng)
-                seen += row.features, row.next_features
+                episodes[-1].add(Move(row.features, option, row.next_features))
                 steps += max(row.duration, 1)
-            if np.all(np.ptp(seen, axis=0) + 1 >= LEAST_SPREAD * sizes):
-                return True
-    return False
+                if time.monotonic() > deadline:
+                    return episodes
+    return episodes
+
+
+def _new_share(episodes: list[set[Move]]) -> float:
+    """The share of an episode's moves that no other episode has made."""
+    makers = Counter(move for moves in episodes for move in moves)
+    return sum(count == 1 for count in makers.values()) / makers.total()
 
 
 def _hold(action: int, features: Callable[[Any, dict], Any], observation: Any, info: dict) -> Steps:

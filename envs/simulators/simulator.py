@@ -48,6 +48,7 @@ class Simulator:
     max_steps: int
     affordance_sets: Mapping[str, FixedSet] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what a user should know of how it was built
+    counts: bool | None = None  # of a `gym:ID`: whether its observations are counted
     bins: int = 0  # into which a Box was cut, if any was
     default_steps: int = 200_000
     defaults: Mapping[str, Any] = field(default_factory=dict)  # other settings that suit it

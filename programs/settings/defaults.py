@@ -7,8 +7,9 @@ from typing import Any
 from ...agents.algorithms import Choice, algorithm_class
 from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain
+from ...envs.simulators.simulator import Simulator
 from ...models.options.settings import NETWORK
-from ...models.registry import BUILT_IN, VALUE_ITERATION
+from ...models.registry import BUILT_IN, FACTORED, VALUE_ITERATION
 from ...store.domain import CODE
 from ...store.rundir import RunDir
 from ...store.settings import is_unset
@@ -20,7 +21,7 @@ from .resolved import Settings, Source, part_of
 
 _BUDGET = "steps", "block_size"
 FOLLOWERS = {  # the settings whose defaults depend on another
-    "env": ("model", "planner", "starts", *_BUDGET, "episode_cap", "discover_more"),
+    "env": ("model", "planner", "starts", *_BUDGET, "episode_cap", "counts", "discover_more"),
     "starts": ("model", "exploration", "intra_option", *_BUDGET),
     "model": (
         "classifier",
@@ -42,6 +43,8 @@ def resolve(config: Config) -> Settings:
     if config.runtime is None:
         check_no_cluster_settings(config)
     config = _like_its_start(_with_absolute_paths(config))
+    if config.counts is None and config.model == FACTORED and _is_uncounted(config):
+        config = replace(config, counts=True)  # this model needs features, which need not recur
     config = replace(config, episode_cap=episode_cap_of(part_of(config, Source)))
     defaults = _defaults(config, domain_of(part_of(config, Source)))
     unset = {name: value for name, value in defaults.items() if is_unset(getattr(config, name))}
@@ -59,12 +62,17 @@ def _with_absolute_paths(config: Config) -> Config:
     return replace(config, plan_affordances=tuple(dict.fromkeys(planning)), **absolute)
 
 
+def _is_uncounted(config: Config) -> bool:
+    domain = domain_of(part_of(config, Source))
+    return isinstance(domain, Simulator) and domain.counts is False
+
+
 def _like_its_start(config: Config) -> Config:
     """A stored run has all its settings, and needs nothing more of the run that it started from."""
     if not config.start_from or (config.model and config.classifier):
         return config
     stored = RunDir.open(config.start_from).settings()
-    alike = "model", "classifier", "bins", "discover_more", "jump_ratio", *NETWORK
+    alike = "model", "classifier", "counts", "bins", "discover_more", "jump_ratio", *NETWORK
     names = [x for x in alike if is_unset(getattr(config, x))]
     return replace(config, **{name: stored.get(name) for name in names})
 

@@ -49,27 +49,29 @@ def check_domain(run: RunDir, source: Source) -> None:
     check_unchanged(domain_of(source), source.env, run.summary()["domain_fingerprint"])
 
 
-def _key(source: Source) -> tuple[str, str, int, int | None]:
+def _key(source: Source) -> tuple[str, str, int, bool | None, int | None]:
     env_args = json.dumps(to_stored(source.env_args), sort_keys=True, default=str)
-    return source.env, env_args, source.bins, source.episode_cap
+    return source.env, env_args, source.bins, source.counts, source.episode_cap
 
 
 @functools.lru_cache(maxsize=4)
-def _domain(env: str, env_args: str, bins: int) -> AnyDomain:
-    return build_domain(env, from_stored(json.loads(env_args)), bins)
+def _domain(env: str, env_args: str, bins: int, counts: bool | None) -> AnyDomain:
+    return build_domain(env, from_stored(json.loads(env_args)), bins, counts=counts)
 
 
 @functools.lru_cache(maxsize=4)
-def _capped(env: str, env_args: str, bins: int, cap: int | None) -> AnyDomain:
-    return with_cap(_domain(env, env_args, bins), cap)
+def _capped(env: str, env_args: str, bins: int, counts: bool | None, cap: int | None) -> AnyDomain:
+    return with_cap(_domain(env, env_args, bins, counts), cap)
 
 
 _found_cap = functools.lru_cache(maxsize=4)(find_cap)
 
 
 @functools.cache
-def _repeatable_fingerprint(env: str, env_args: str, bins: int, cap: int | None) -> str:
-    first = fingerprint(_capped(env, env_args, bins, cap))
-    if first != fingerprint(with_cap(_domain.__wrapped__(env, env_args, bins), cap)):
+def _repeatable_fingerprint(
+    env: str, env_args: str, bins: int, counts: bool | None, cap: int | None
+) -> str:
+    first = fingerprint(_capped(env, env_args, bins, counts, cap))
+    if first != fingerprint(with_cap(_domain.__wrapped__(env, env_args, bins, counts), cap)):
         raise UsageError(f"{env} builds another domain each time. Seed whatever is random in it.")
     return first

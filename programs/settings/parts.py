@@ -36,6 +36,9 @@ class Source:
         "minigrid:ID, MAP.txt, gym:ID or FILE.py:FUNCTION")
     env_args: Mapping[str, Any] = setting(None, parse_env_args, "KEY=VALUE",
         "arguments of the domain, such as rainy_probability=0.7")
+    counts: bool = setting(None, switch, "",
+        "for gym:ID, count an observation of whole numbers, and learn no option "
+        "(default: if its states recur in a short probe)")
     bins: int = setting(None, count(2, 1000), "N",
         "for gym:ID, count over N cells of each number of a Box, and learn no option")
     episode_cap: int = setting(None, count(0, 10**9), "N",

@@ -37,7 +37,7 @@ class Settings(AgentSettings):
         )
 
 
-_EMPTY: dict[str, Any] = {"env_args": {}, "bins": 0, "episode_cap": None}
+_EMPTY: dict[str, Any] = {"env_args": {}, "bins": 0, "counts": None, "episode_cap": None}
 _EMPTY |= dict.fromkeys(("start_from", "partition", "account", "time", "memory"), "")
 
 

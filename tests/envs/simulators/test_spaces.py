@@ -1,8 +1,12 @@
 """`gym:ID` with no code, on every kind of observation."""
 
+from copy import deepcopy
+from typing import ClassVar
+
 import gymnasium
 import numpy as np
 import pytest
+import tomli
 from gymnasium import spaces
 from helpers import episode
 
@@ -11,6 +15,9 @@ from tapm.envs import UsageError, make_domain
 from tapm.envs.registry import build_domain
 from tapm.envs.simulators.spaces import features_of, readers
 from tapm.programs import Config, run
+from tapm.programs.settings.config import make_config
+from tapm.programs.settings.defaults import resolve
+from tapm.programs.settings.domains import domain_of
 from tapm.store.migrations import current_settings
 
 
@@ -71,6 +78,64 @@ def test_the_rewards_option_is_learned_where_cells_would_hide_too_much(
     env, arguments, first_option
 ):
     assert make_domain(f"gym:{env}", **arguments).option_names[0] == first_option
+
+
+class Noise(gymnasium.Env):
+    """Each observation is drawn anew from its space."""
+
+    action_space = spaces.Discrete(2)
+    SPACES: ClassVar = {
+        "few bits": spaces.MultiBinary(4),
+        "many bits": spaces.MultiBinary(16),
+        "places": spaces.MultiDiscrete([12] * 4),
+        "two floats": spaces.Box(0, 1, (2,)),
+    }
+
+    def __init__(self, kind):
+        self.observation_space = deepcopy(self.SPACES[kind])
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        return self.observation_space.sample(), 0.0, False, False, {}
+
+
+gymnasium.register("Noise-v0", Noise, max_episode_steps=10)
+
+
+@pytest.mark.parametrize("kind", Noise.SPACES)
+def test_states_are_counted_only_if_they_recur_whatever_their_type(kind):
+    assert make_domain("gym:Noise-v0", kind=kind).counts == (kind == "few bits")
+
+
+def test_a_large_space_is_counted_if_few_of_its_states_occur():
+    class Rooms(gymnasium.ObservationWrapper):
+        observation_space = spaces.MultiDiscrete([11] * 6)
+
+        def observation(self, observation):
+            return observation.repeat(6)
+
+    gymnasium.register("Rooms-v0", lambda: Rooms(Walk(10, "int64")), max_episode_steps=30)
+    assert make_domain("gym:Rooms-v0").option_names == ["action_0", "action_1"]
+
+
+@pytest.mark.parametrize(
+    ("given", "counts"), [({}, False), ({"counts": True}, True), ({"model": "factored"}, True)]
+)
+def test_the_choice_of_counts_is_a_stored_setting(given, counts):
+    config = Config(env="gym:Noise-v0", env_args={"kind": "many bits"}, runtime="inline", **given)
+    stored = resolve(make_config(tomli.loads(resolve(config).config.to_toml())))
+    assert stored.source.counts is counts
+    assert (domain_of(stored.source).option_names == ["reward"]) != counts
+
+
+def test_a_stored_run_of_format_3_keeps_the_counts_that_its_space_gave_it():
+    counts = current_settings({"env": "gym:Noise-v0", "starts": "episodes"}, 3)["counts"]
+    for kind, first_option in (("many bits", "action_0"), ("two floats", "reward")):
+        domain = build_domain("gym:Noise-v0", {"kind": kind}, counts=counts)
+        assert domain.option_names[0] == first_option
 
 
 @pytest.mark.parametrize(

@@ -70,10 +70,11 @@ def _feature(simulator: Simulator, name: str, value: int) -> str:
 def _step(world: World, policy: Policy, last: Moment) -> Moment:
     action = policy.act(world.observation, world.info)
     total = last.total_reward + world.step(action, str(policy.option))
-    features, outcome = world.look(), ""
+    world.look()
+    outcome = ""
     if world.over:
         outcomes = {True: "success", False: "failure", None: "ended"}
-        succeeded = world.simulator.succeeded(features)
+        succeeded = world.succeeded
         outcome = outcomes[succeeded] if succeeded or world.terminal else "out of steps"
     with np.printoptions(precision=2):
         shown = " ".join(str(action).split())

@@ -9,6 +9,7 @@ import numpy as np
 
 from .domain import Domain
 from .inputs import UsageError
+from .outline import observed_parts
 from .simulators.observation_spec import FEW_VALUES, QUANTITIES
 from .simulators.simulator import Simulator
 
@@ -23,6 +24,7 @@ def fingerprint(domain: Domain | Simulator) -> str:
         outline += [list(domain.actions), float(domain.discount), domain.max_steps]
         if domain.learned:
             outline += [list(domain.learned.items()), _network_outline(domain)]
+            outline += [] if domain.as_declared else observed_parts(domain)
         if not domain.action_spec.is_discrete:
             outline += [domain.action_spec.low.tolist(), domain.action_spec.high.tolist()]
         return hashlib.sha256(json.dumps(outline).encode()).hexdigest()[:16]
@@ -67,6 +69,7 @@ def check_unchanged(domain: Domain | Simulator, env: str, stored: str | None) ->
     former = [replace(domain, **domain.formerly)] if isinstance(domain, Domain) else []
     if stored and stored not in map(fingerprint, (domain, *former)):
         raise UsageError(
-            f"{env} is not the domain that this run began with: its dynamics, features, options, "
-            "intents, success, discount or step cap differ. Restore it, or start a new run."
+            f"{env} is not the domain that this run began with: its dynamics, spaces, features, "
+            "options, intents, success, discount or step cap differ. Restore it, or start a new "
+            "run."
         )

@@ -15,6 +15,7 @@ from .domains.four_rooms import four_rooms
 from .domains.minigrid import minigrid
 from .inputs import UsageError, unknown
 from .references import is_object, is_reference, load_reference, user_code_error
+from .simulators import released
 from .simulators.faults import ERRORS, make_instance
 from .simulators.lengths import capped, find_cap
 from .simulators.no_code import gym_simulator
@@ -46,7 +47,7 @@ def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Any:
         env_args: Arguments of that domain.
     """
     domain = build_domain(env, env_args)
-    return with_cap(domain, find_cap(domain)) if isinstance(domain, Simulator) else domain
+    return shaped(domain, find_cap(domain)) if isinstance(domain, Simulator) else domain
 
 
 def build_domain(
@@ -55,6 +56,7 @@ def build_domain(
     bins: int = 0,
     episode_cap: int | None = None,
     counts: bool | None = None,
+    as_declared: bool = False,
 ) -> AnyDomain:
     """As `make_domain`, with the settings of a run that shape a domain."""
     build = _builder(env, bins, counts)
@@ -75,14 +77,15 @@ def build_domain(
             f"{env} returned a {type(domain).__name__}. It must return a Domain or a Simulator, as "
             "from_gymnasium and from_simulator of tapm.envs build them."
         )
-    return with_cap(domain, episode_cap)
+    return shaped(domain, episode_cap, as_declared)
 
 
-def with_cap(domain: AnyDomain, episode_cap: int | None) -> AnyDomain:
-    """Only a simulator that states no time limit takes a cap."""
-    if episode_cap is None or not isinstance(domain, Simulator):
+def shaped(domain: AnyDomain, episode_cap: int | None, as_declared: bool = False) -> AnyDomain:
+    """With the settings that apply to a simulator once it is built, whoever has built it."""
+    if not isinstance(domain, Simulator):
         return domain
-    return capped(domain, episode_cap)
+    domain = domain if episode_cap is None else capped(domain, episode_cap)
+    return released.as_declared(domain) if as_declared else domain
 
 
 def is_built_in(env: str) -> bool:

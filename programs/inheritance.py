@@ -6,10 +6,12 @@ from ..agents.algorithms import Choice, algorithm_class
 from ..agents.messages import OPTIONS
 from ..agents.settings import stored_agent_settings
 from ..envs import Domain, UsageError
+from ..envs.outline import difference, outline
 from ..envs.simulators.abstraction import KEY, Abstraction
 from ..envs.simulators.custom import CONSTANT
 from ..models.interface import Arrays
 from ..store.checkpoints import learned_by
+from ..store.domain import stored_outline
 from ..store.migrations import CHOICES, kind_of
 from ..store.rundir import RunDir
 from . import builder
@@ -33,6 +35,7 @@ def inheritance(settings: Settings) -> Arrays:
     is_given = KEY not in fresh  # or else the names are taken over too
     differences = {
         "--discover, or in what their domains give": is_given == (KEY in learned),
+        "--as-declared": own.as_declared != stored.get("as_declared", False),
         "options": _given(policy, "option") != domain.option_names,
         "states or features": their_states != states,
         **{what: their_form[what] != form[what] for what in form},
@@ -41,6 +44,10 @@ def inheritance(settings: Settings) -> Arrays:
     }
     for what in (what for what, differs in differences.items() if differs):
         raise UsageError(f"This run cannot start from {source.path}: they differ in their {what}.")
+    if found := difference(stored_outline(source), outline(domain)):
+        raise UsageError(
+            f"This run cannot start from {source.path}: they differ in their {found[0]}. {found[1]}"
+        )
     learner.core.inherit(learned)  # which refuses learned options that do not fit
     taken = learner.save()
     for name in fresh.keys() & taken.keys() if is_given else ():

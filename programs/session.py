@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import IO, Any
 
 from ..envs import Domain, UsageError
+from ..envs.outline import outline
 from ..models.truth.limits import limits
 from ..store import recovery
 from ..store.checkpoints import Checkpoint
@@ -34,6 +35,7 @@ def create(settings: Settings, out: str | None) -> RunDir:
         domain = domain_of(settings.source)
         if isinstance(domain, Domain) and domain.layout:
             run.write_layout(asdict(domain.layout))
+        run.write_outline(outline(domain))
         if inherited:
             run.write_start(inherited)
         run.write_settings(settings.config.to_toml())

@@ -3,12 +3,14 @@
 import functools
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..envs.arguments import from_stored
 from ..envs.fingerprint import check_unchanged
 from ..envs.inputs import UsageError, unknown
+from ..envs.outline import Outline, outline
 from ..envs.references import bind, file_of, is_object
 from ..envs.registry import AnyDomain, build_domain
 from .code import CODE as CODE
@@ -45,13 +47,27 @@ def check_in_place(run: RunDir) -> None:
         )
 
 
+def built_like(run: RunDir, env: str, env_args: Mapping[str, Any]) -> AnyDomain:
+    """Any domain, built with those settings of a run that shape a domain."""
+    stored = run.settings().get
+    shaping = stored("bins", 0), stored("episode_cap"), stored("counts")
+    return build_domain(env, env_args, *shaping, stored("as_declared", False))
+
+
+def stored_outline(run: RunDir) -> Outline:
+    """That of the run's domain. Runs of formats 1 to 3 did not store it, so for them it is taken
+    from the domain, and is empty if that can no longer be built."""
+    with suppress(UsageError):
+        return run.outline() or outline(stored_domain(run))
+    return {}
+
+
 def stored_domain(run: RunDir) -> AnyDomain:
     """Built again from the run's settings, and refused if it has changed since."""
     check_in_place(run)
     settings = run.settings()
     arguments = from_stored(settings.get("env_args", {}))
-    shaping = settings.get("bins", 0), settings.get("episode_cap"), settings.get("counts")
-    domain = build_domain(settings["env"], arguments, *shaping)
+    domain = built_like(run, settings["env"], arguments)
     check_unchanged(domain, settings["env"], run.summary()["domain_fingerprint"])
     for note in changed_code(run):
         _tell(note)

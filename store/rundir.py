@@ -28,9 +28,9 @@ from .migrations import FORMAT_VERSION, READABLE, current_settings
 SWEEP_FILE = "sweep.json"
 
 _OURS = (
-    "config.toml summary.json nodes.json layout.json evaluator.csv learner.csv options.csv "
-    f"policy.npz best.npz start.npz survey.npz report.html {SWEEP_FILE} logs checkpoints "
-    "tensorboard"
+    "config.toml summary.json nodes.json layout.json outline.json evaluator.csv learner.csv "
+    f"options.csv policy.npz best.npz start.npz survey.npz report.html {SWEEP_FILE} logs "
+    "checkpoints tensorboard"
 )
 _SUMMARY_KEYS = (
     "status runtime env_steps steps started finished seconds launches restarts error signal "
@@ -110,7 +110,7 @@ class RunDir:
         """Removes a new run that could not be made whole."""
         for folder in (self.checkpoints, self.outputs, self.live.path):
             shutil.rmtree(folder, ignore_errors=True)
-        for file in (self.settings_file, self.path / "layout.json"):
+        for file in (self.settings_file, self.path / "layout.json", self.path / "outline.json"):
             file.unlink(missing_ok=True)
         with suppress(OSError):
             self.path.rmdir()
@@ -162,6 +162,13 @@ class RunDir:
 
     def write_layout(self, layout: dict[str, Any]) -> None:
         write_json(self.path / "layout.json", layout, indent=None)
+
+    def outline(self) -> dict[str, list[str]] | None:
+        """What the run's policy relies on in its domain."""
+        return self._optional("outline.json")
+
+    def write_outline(self, outline: dict[str, list[str]]) -> None:
+        write_json(self.path / "outline.json", outline)
 
     def has_policy(self, best: bool = False) -> bool:
         return self._policy_file(best).is_file()

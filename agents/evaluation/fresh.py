@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +9,14 @@ import numpy as np
 
 from ...envs import Domain, Simulator, UsageError
 from ...envs.arguments import from_stored
-from ...envs.fingerprint import fingerprint
+from ...envs.outline import difference, outline
 from ...envs.references import absolute_reference
-from ...envs.registry import AnyDomain, build_domain
+from ...envs.registry import AnyDomain
 from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.pulse import Pulse
 from ...models.interface import Arrays
 from ...models.intervals import mean_interval
-from ...store.domain import open_with, stored_domain
+from ...store.domain import built_like, open_with, stored_domain
 from ...store.logs import Row
 from ...store.rundir import RunDir
 from ..policies.stored import stored_policy
@@ -113,38 +112,12 @@ def _variant(
     settings = run.settings()
     env = absolute_reference(level) if level else settings["env"]
     arguments = {} if level else from_stored(settings.get("env_args", {}))
-    shaping = settings.get("bins", 0), settings.get("episode_cap"), settings.get("counts")
-    other = build_domain(env, {**arguments, **env_args}, *shaping)
+    other = built_like(run, env, {**arguments, **env_args})
     if type(other) is not type(own):
         raise UsageError(f"The policy does not fit {env}: only one of the two domains has a table.")
-    needed, given = _outline(own, own), _outline(other, own)
-    for part in needed:
-        if needed[part] != given[part]:
-            raise UsageError(
-                f"The policy does not fit that domain, whose {part} are not those of the run's."
-                + _difference(needed[part], given[part])
-            )
+    if found := difference(outline(own), outline(other)):
+        aspect, how = found
+        raise UsageError(
+            f"The policy does not fit that domain, whose {aspect} are not those of the run's. {how}"
+        )
     return other
-
-
-def _outline(domain: AnyDomain, like: AnyDomain) -> dict[str, Any]:
-    """What a policy relies on."""
-    if isinstance(domain, Domain):
-        sizes = [f"{domain.num_states:,} states", f"{domain.dynamics.num_actions} actions"]
-        return {"states or actions": sizes, "options": domain.option_names}
-    alike = replace(domain, discount=like.discount, max_steps=like.max_steps)
-    return {
-        "options": domain.option_names,
-        "features": [f"{name} with {size} values" for name, size in domain.sizes.items()],
-        "intents": list(domain.intents),
-        "actions or observations": fingerprint(alike),
-    }
-
-
-def _difference(needed: Any, given: Any) -> str:
-    if not isinstance(needed, list):
-        return ""
-    for ours, theirs in zip(needed, given, strict=False):
-        if ours != theirs:
-            return f" It has {theirs!r} where the run has {ours!r}."
-    return f" It has {len(given):,}, and the run {len(needed):,}."

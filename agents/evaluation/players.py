@@ -24,6 +24,7 @@ class Episode(NamedTuple):
     succeeded: bool | None
     observed: Numbers = {}  # noqa: RUF012  [N, ...]: what the features were made from, if kept
     achieved: Sequence[bool] = ()  # for each of the domain's achievements
+    is_masked: bool = False  # the environment gave a mask for each action
 
 
 def has_own_features(simulator: Simulator) -> bool:
@@ -72,6 +73,6 @@ class Player:
             rows.append(row := world.execute(option, rng))
             chooser.note(row.features, row.option, row.next_features, row.duration)
             affordable += chooser.values.affordable
-        succeeded = world.simulator.succeeded(world.features)
         achieved = world.simulator.achievements_of(world.features, world.info)
-        return Episode(Experience.of(rows), affordable, succeeded, numbers_in(observed), achieved)
+        played = Experience.of(rows), affordable, world.succeeded
+        return Episode(*played, numbers_in(observed), achieved, world.is_masked)

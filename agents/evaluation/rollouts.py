@@ -41,6 +41,7 @@ class RolloutEvaluation:
         about |= {f"value_names/{name}": x for name, x in simulator.value_names.items()}
         about["intent_names"] = list(simulator.intents)
         about["own_features"] = has_own_features(simulator)
+        about["masked"] = all(episode.is_masked for episode in self._episodes)
         about["option_caps"] = [option.max_steps for option in simulator.options]
         returns = [episode.experience.reward.sum(dtype=float) for episode in self._episodes]
         about["return_range"] = [min(returns), max(returns)]
@@ -78,5 +79,5 @@ def remarks_on(
         "loops": loops_in_episodes(episodes, simulator, plan),
         "aliasing": hidden_causes(blocks, observed, simulator.option_names) if own else [],
         "notes": cap_notes(simulator, [block.duration.sum() for block in blocks]),
-        "domain_notes": list(simulator.notes),
+        "domain_notes": simulator.all_notes,
     }

@@ -1,14 +1,15 @@
 """A simulator's policy. It runs the domain's own features and skills."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
+from ...envs.inputs import UsageError
 from ...envs.simulators.action_spec import MASK
 from ...envs.simulators.experience import Features
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Execution
+from ...envs.simulators.wrappers import OBSERVATIONS, UNSCALED
 from ...models.interface import Arrays
 from ...models.planning.q_function import QFunction
 from ..choosing import Chooser
@@ -17,8 +18,19 @@ from .interface import Policy
 from .options import options_of
 
 NO_MASK = (
-    "This policy has learned within the environment's action_masks(), and `info` has no mask, so "
-    f'it may take a masked action. Call act(observation, info | {{"{MASK}": env.action_masks()}}).'
+    "This policy has learned within the environment's action masks, and was given none. Call "
+    "act(observation, info) with the info of the same step or, if the environment has the method "
+    f'action_masks(), act(observation, info | {{"{MASK}": env.action_masks()}}).'
+)
+MAY_BE_SCALED = (
+    "This policy has learned with the environment's scaling by running statistics switched off "
+    "({names}), and these observations may be scaled. Play it on make_domain(...).make_env(), and "
+    "pass that environment's info. If you have left the scaling out yourself, call "
+    'act(observation, info | {{"{key}": True}}).'
+)
+NOT_SCALED = (
+    "This policy has learned on observations that a wrapper scaled by running statistics, and "
+    "make_env() switches such wrappers off. Play it on the environment as you make it yourself."
 )
 
 
@@ -29,6 +41,8 @@ class SimulatorPolicy(Policy):
         self._options, self._rng = options_of(plan, simulator), np.random.default_rng(seed)
         self._simulator = self._options.simulator
         self._q_function = stored_q_function(plan, self._simulator)
+        self._needs_mask = bool(plan.get("masked", simulator.has_mask_method))
+        self._switched_off = [x.name for x in simulator.switched_off if x.scaled == OBSERVATIONS]
         self.reset()
 
     @property
@@ -43,9 +57,8 @@ class SimulatorPolicy(Policy):
         self._before: Features = ()
 
     def act(self, observation: Any, info: dict | None = None) -> Any:
-        simulator, info = self._simulator, info or {}
-        if simulator.has_mask_method and MASK not in info:
-            warnings.warn(NO_MASK, stacklevel=2)
+        simulator = self._simulator
+        self._check(info := simulator.full_info(observation, info or {}))
         self._options.see(observation, info, self._action)
         while (
             not self._execution
@@ -59,6 +72,16 @@ class SimulatorPolicy(Policy):
             self._execution = Execution(behaviour, simulator.action_spec, self._rng)
         self._action = action
         return action
+
+    def _check(self, info: dict) -> None:
+        """Refuses to act where the policy would go wrong with no sign of it."""
+        if self._needs_mask and info.get(MASK) is None:
+            raise UsageError(NO_MASK)
+        if self._switched_off and not info.get(UNSCALED):
+            names = ", ".join(self._switched_off)
+            raise UsageError(MAY_BE_SCALED.format(names=names, key=UNSCALED))
+        if self._simulator.as_declared and info.get(UNSCALED):
+            raise UsageError(NOT_SCALED)
 
 
 def stored_q_function(plan: Arrays, simulator: Simulator) -> QFunction:

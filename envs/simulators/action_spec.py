@@ -2,15 +2,16 @@
 
 import math
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..inputs import UsageError
-from .trees import at, bounds, is_array_space, leaves, rebuilt
+from .trees import Path, as_numpy, at, bounds, is_array_space, leaves, rebuilt
 
-MASK = "action_mask"  # the key in `info`
+MASK = "action_mask"  # the key in `info`, or in the observation
+ROUNDING = 1e-6  # how far a computed quantity may pass its bound, as a share of the largest bound
 
 
 class ActionSpec:
@@ -18,12 +19,13 @@ class ActionSpec:
 
     `Discrete`, `MultiDiscrete` and `MultiBinary` give choices, and a `Box` quantities. A *row* is
     an action as D numbers. A *mask* has a flag for each value of each choice, in their order.
+    The parts of a `Dict` are in the order of their keys, unless `as_declared` is set.
     """
 
-    def __init__(self, space: Any) -> None:
+    def __init__(self, space: Any, as_declared: bool = False) -> None:
         from gymnasium import spaces
 
-        self.space, self._leaves = space, dict(leaves(space))
+        self.space, self._leaves = space, dict(leaves(space, as_declared))
         if not (self._leaves and all(map(is_array_space, self._leaves.values()))):
             raise UsageError(
                 f"The environment's action space is {space!r:.80}. tapm takes Discrete, "
@@ -35,6 +37,9 @@ class ActionSpec:
         self._sizes = (self.high - self.low + 1)[self.is_choice].astype(int)
         self._offsets = np.cumsum(self._sizes) - self._sizes
         self.dimensions, self.mask_size = len(self.low), int(self._sizes.sum())
+        self._mask_order = _mask_order(space, self._leaves)
+        ends = np.nan_to_num([self.low, self.high], posinf=0, neginf=0)
+        self._rounding = ROUNDING * np.abs(ends).max(axis=0)
         self.numbered = range(0)  # the actions themselves, if they are `Discrete`
         if self.is_discrete:
             self.numbered = range(int(space.start), int(space.start + space.n))
@@ -58,16 +63,18 @@ class ActionSpec:
         if self.is_discrete:
             return action
         parts = [
-            np.asarray(at(action, path), float).reshape(math.prod(space.shape))
+            as_numpy(at(action, path), float).reshape(math.prod(space.shape))
             for path, space in self._leaves.items()
         ]
         return np.concatenate(parts)
 
     def action(self, row: Any) -> Any:
-        """The inverse of `row`."""
+        """The inverse of `row`. A number that rounding has put past its bound is moved onto it."""
         row = np.ravel(row)
         if self.is_discrete:
             return int(row[0])
+        inside = np.minimum(np.maximum(row, self.low), self.high)
+        row = np.where(np.abs(row - inside) <= self._rounding, inside, row)
         parts, start = {}, 0
         for path, space in self._leaves.items():
             end = start + math.prod(space.shape)
@@ -78,14 +85,20 @@ class ActionSpec:
     def mask(self, info: Mapping[str, Any]) -> np.ndarray | None:
         """`info["action_mask"]`, in Gymnasium's form or flat as in SB3-Contrib.
 
-        None if there is none, or if it is of another space, as under an `ActionWrapper`.
+        None if there is none, or if it is of another space, as under an `ActionWrapper`. Where it
+        allows no value of a choice, the first is allowed, as in Gymnasium's `sample`.
         """
         if (given := info.get(MASK)) is None or not self.mask_size:
             return None
         if type(given) is np.ndarray and given.shape == (self.mask_size,):
-            return given != 0
-        mask = np.concatenate([np.zeros(0, bool), *_flags(given, self.space)])
-        return mask if len(mask) == self.mask_size else None
+            mask = given != 0
+        else:
+            mask = np.concatenate([np.zeros(0, bool), *_flags(given, self.space)])
+        if len(mask) != self.mask_size:
+            return None
+        mask = mask[self._mask_order]
+        mask[self._offsets] |= ~np.logical_or.reduceat(mask, self._offsets)
+        return mask
 
     def allows(self, action: Any, info: Mapping[str, Any]) -> bool:
         """Whether the mask in `info`, if any, permits the action."""
@@ -106,6 +119,17 @@ class ActionSpec:
         row[self.is_choice] = low[self.is_choice] + [x.argmax() for x in by_choice]
         return self.action(row)
 
+    def outline(self) -> list[str]:
+        """A line for each dimension. Two spaces with the same lines take the same rows."""
+        names = [
+            "action" + "".join(f"[{key!r}]" for key in (*path, *index))
+            for path, space in self._leaves.items()
+            for index in np.ndindex(space.shape)
+        ]
+        kinds = np.where(self.is_choice, "choice", np.where(self.is_whole, "count", "quantity"))
+        dimensions = zip(names, kinds, self.low, self.high, strict=True)
+        return [f"{x}, a {kind} from {low:.7g} to {high:.7g}" for x, kind, low, high in dimensions]
+
     def describe(self) -> str:
         if self.is_discrete:
             return f"the whole numbers from {self.numbered[0]} to {self.numbered[-1]}"
@@ -121,23 +145,37 @@ def _dimensions(space: Any) -> tuple[np.ndarray, ...]:
     return low, high, *(np.full(len(low), flag) for flag in flags)
 
 
+def _mask_size(space: Any) -> int:
+    columns = (_dimensions(leaf) for _, leaf in leaves(space))
+    return sum(int((high - low + 1)[is_choice].sum()) for low, high, _, is_choice in columns)
+
+
+def _mask_order(space: Any, paths: Iterable[Path]) -> np.ndarray:
+    """Where the flags of these parts lie in a mask that follows the space as it is declared."""
+    places, start = {}, 0
+    for path, leaf in leaves(space, as_declared=True):
+        places[path] = np.arange(start, start := start + _mask_size(leaf))
+    return np.concatenate([places[path] for path in paths])
+
+
 def _flags(mask: Any, space: Any) -> Iterator[np.ndarray]:
-    """Gymnasium's masks are nested as their space is."""
+    """The flags of a mask in Gymnasium's form, which is nested as its space is."""
     from gymnasium import spaces
 
-    if isinstance(space, spaces.Dict) and isinstance(mask, Mapping):
+    is_sequence = isinstance(mask, tuple | list)
+    if mask is None:
+        yield np.ones(0 if space is None else _mask_size(space), bool)
+    elif isinstance(space, spaces.Dict) and isinstance(mask, Mapping):
         for key, part in space.items():
             yield from _flags(mask.get(key), part)
-    elif isinstance(space, spaces.Tuple) and len(mask) == len(space):
+    elif isinstance(space, spaces.Tuple) and is_sequence and len(mask) == len(space):
         for pair in zip(mask, space, strict=True):
             yield from _flags(*pair)
-    elif mask is None:
-        yield np.ones(ActionSpec(space).mask_size, bool)
     elif isinstance(space, spaces.MultiBinary) and np.shape(mask) == space.shape:
-        bits = np.ravel(mask)  # 0 and 1 force a bit, and 2 leaves it free
+        bits = as_numpy(mask).ravel()  # 0 and 1 force a bit, and 2 leaves it free
         yield np.stack([bits != 1, bits != 0], axis=-1).ravel()
-    elif isinstance(mask, tuple | list) and np.ndim(mask[0]):
+    elif is_sequence and mask and not np.isscalar(mask[0]):
         for part in mask:
             yield from _flags(part, None)
     else:
-        yield np.ravel(mask) != 0
+        yield as_numpy(mask).ravel() != 0

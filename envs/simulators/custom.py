@@ -12,15 +12,16 @@ import numpy as np
 from ..inputs import UsageError, check_names, unknown
 from ..intents import Intent
 from ..tables.custom import Follow
-from ..tables.gym import check_is_gymnasiums, make_env, stated_limit
+from ..tables.gym import check_is_env, check_is_gymnasiums, make_env, stated_limit
 from .action_spec import ActionSpec
 from .discovered import notes_on_pictures
 from .faults import make_instance
-from .following import following
+from .following import following, notes_on_model
 from .instances import limited
 from .observation_spec import ObservationSpec
 from .simulator import PURSUIT, FixedSet, Named, Simulator
 from .skills import Behaviour, Learned, LoadedSkill, Skill, primitive, scripted, untrained
+from .wrappers import bounded_actions, switch_off_statistics
 
 MAX_FEATURES, MAX_VALUES, MAX_OPTIONS = 1024, 1_000_000, 4096
 WIDEST_ACTION = 1e9  # a wider range stands for no bounds
@@ -84,9 +85,12 @@ def from_simulator(
     counts: dict[str, Any] = {**sizes, **{key: len(x) for key, x in value_names.items()}}
     check_sizes(counts)
     make = _maker(env)
-    with closing(_checked(make_instance(make))) as first:
-        actions, limit = _actions(first), stated_limit(first)
+    learned = {key: x.intent for key, x in options.items() if isinstance(x, Learned)}
+    check_is_env(first := make_instance(make))
+    with closing(first):
+        actions, limit = _actions(first, needs_bounds=bool(learned)), stated_limit(first)
         space, is_masked = getattr(first, "observation_space", None), _is_masked(first)
+        switched_off = switch_off_statistics(first)
     limit = limit if max_steps is None else max_steps
     cap = FORMER_CAP if limit is None else limit
     if not (0 < discount <= 1 and _is_count(cap)):
@@ -105,9 +109,13 @@ def from_simulator(
     check_names(recipes=recipes or {})
     for option in set(recipes or {}) - set(names):
         raise unknown("option in recipes:", option, names)
-    learned = {key: x.intent for key, x in options.items() if isinstance(x, Learned)}
     _check_learned(learned, intents, actions, torso)
     observations = ObservationSpec(space) if learned else None
+    notes = []
+    if observations:
+        notes += observations.notes + (notes_on_pictures(observations) if is_open else [])
+    for key, option in options.items():
+        notes += notes_on_model(key, option) if isinstance(option, Follow) else []
     return Simulator(
         name=name,
         make_env=partial(limited, make, int(cap)),
@@ -134,7 +142,8 @@ def from_simulator(
         has_features=has_features,
         observation_space=space,
         has_mask_method=is_masked,
-        notes=tuple(notes_on_pictures(observations)) if observations and is_open else (),
+        switched_off=tuple(switched_off),
+        notes=tuple(notes),
     )
 
 
@@ -157,13 +166,13 @@ def _completed(
     return options, intents
 
 
-def _actions(env: Any) -> ActionSpec:
+def _actions(env: Any, needs_bounds: bool) -> ActionSpec:
     check_is_gymnasiums("action", env.action_space)
-    return ActionSpec(env.action_space)
+    return ActionSpec(bounded_actions(env) if needs_bounds else env.action_space)
 
 
 def _is_masked(env: Any) -> bool:
-    from .masks import has_mask_method  # it imports Gymnasium, which takes its time
+    from .info import has_mask_method  # it imports Gymnasium, which takes its time
 
     return has_mask_method(env)
 
@@ -219,20 +228,11 @@ def _maker(env: Any) -> Callable[[], Any]:
     if isinstance(env, str):
         return partial(make_env, env)
     if not callable(env):
+        if hasattr(env, "step"):
+            check_is_env(env)
         raise UsageError(
             "Every actor needs an environment of its own. Give from_simulator an id, or a "
             "function that makes one, such as `lambda: Kitchen()`."
-        )
-    return env
-
-
-def _checked(env: Any) -> Any:
-    import gymnasium
-
-    if not isinstance(env, gymnasium.Env):
-        raise UsageError(
-            f"The environment is a {type(env).__module__}.{type(env).__name__}, which is no "
-            "gymnasium.Env. The package Shimmy adapts one that was written for the old `gym`."
         )
     return env
 

@@ -38,15 +38,38 @@ def following(
     return Behaviour(name, steps, int(follow.max_steps or cap))
 
 
+def notes_on_model(name: str, follow: Follow) -> list[str]:
+    """Stable-Baselines3 saves a model without its `VecNormalize`, which is then easily forgotten.
+
+    Of the models that have no replay buffer, only those that had one keep an unscaled observation.
+    """
+    model = follow.policy
+    had_one = getattr(model, "_last_original_obs", None) is not None
+    if not had_one or hasattr(model, "replay_buffer") or _normaliser(model) is not None:
+        return []
+    return [
+        f"The model of the option {name!r} was trained behind a VecNormalize, and has none now. "
+        "If that scaled its observations, load it with env=VecNormalize.load(FILE, envs)."
+    ]
+
+
+def _normaliser(model: Any) -> Any:
+    """The model's `VecNormalize`, if it has one. Its `predict` does not apply it."""
+    return model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+
+
 class _Model:
     """One execution of a model with Stable-Baselines3's `predict`. Its memory starts empty."""
 
     def __init__(self, model: Any) -> None:
+        self._normaliser = _normaliser(model)
         self._predict, self._state = model.predict, None
         self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters
 
     def act(self, observation: Any, mask: np.ndarray | None) -> Any:
         more = {"action_masks": mask} if self._takes_masks else {}
+        if self._normaliser is not None:
+            observation = self._normaliser.normalize_obs(observation)
         starts = np.array([self._state is None])
         action, self._state = self._predict(
             observation, state=self._state, episode_start=starts, deterministic=True, **more

@@ -6,16 +6,27 @@ from contextlib import suppress
 from typing import Any
 
 from ..inputs import UsageError
+from .wrappers import OBSERVATIONS, switch_off_statistics
 
 
-def limited(make: Callable[..., Any], max_steps: int, render_mode: str | None = None) -> Any:
-    """A new environment whose episodes are truncated after `max_steps`."""
+def limited(
+    make: Callable[..., Any],
+    max_steps: int,
+    render_mode: str | None = None,
+    as_declared: bool = False,
+) -> Any:
+    """A new environment as a policy expects it, whose episodes are truncated after `max_steps`.
+
+    Its wrappers with running statistics are switched off, unless `as_declared` is set.
+    """
     from gymnasium.wrappers import TimeLimit
 
-    from .masks import with_masks_in_info
+    from .info import with_full_info
 
     env = _drawing(make, render_mode) if render_mode else make()
-    return TimeLimit(with_masks_in_info(env), max_steps)
+    switched_off = [] if as_declared else switch_off_statistics(env)
+    is_unscaled = any(x.scaled == OBSERVATIONS for x in switched_off)
+    return TimeLimit(with_full_info(env, is_unscaled), max_steps)
 
 
 def _drawing(make: Callable[..., Any], mode: str) -> Any:

@@ -20,7 +20,8 @@ from .lengths import capped
 from .simulator import Simulator
 from .skills import Skill, Steps
 from .spaces import COUNTABLE, can_be_counted, can_be_cut, features_of, readers
-from .trees import is_text, leaves, name_of
+from .text import can_vary, is_text
+from .trees import leaves, name_of
 from .world import World
 
 FORMER_CAP = 1000  # of release 1.0, where the environment states no time limit
@@ -64,13 +65,15 @@ def gym_simulator(
             f"Counts over --bins need Discrete actions, not {env.action_space!r:.80}. Leave it out."
         )
     simulator = None
+    texts = [name_of(path) for path, part in leaves(space) if is_text(part) and can_vary(part)]
     if bins or (counts and is_discrete and can_be_counted(space)):
         simulator = _counted(env, make, bins, definition)
-    elif counts is None and is_discrete:
+    elif counts is None and is_discrete and not texts:
         simulator = _counted_if_states_recur(env, make, definition)
+    notes = [
+        f"{x!r} of the observation is text, which counts leave out." for x in texts if simulator
+    ]
     simulator = simulator or replace(from_simulator(make, **definition), counts=False)
-    texts = [name_of(path) for path, part in leaves(space) if is_text(part)]
-    notes = [f"{name!r} of the observation is text, and is left out." for name in texts]
     simulator = replace(
         simulator, notes=(*notes, *simulator.notes), feature_space=space, former_cap=FORMER_CAP
     )

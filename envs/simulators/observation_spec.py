@@ -1,12 +1,14 @@
 """What learned options see: the arrays of an observation, and what kind of data each holds."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..inputs import UsageError
 from .faults import SimulatorFault
-from .trees import Path, at, bounds, is_array_space, is_text, leaves
+from .text import TEXT_BITS, bits_of, can_vary, is_text
+from .trees import Path, as_numpy, at, bounds, is_array_space, leaves, name_of
 
 FEW_VALUES = 32  # a whole number with no more is a category, even in a Box
 MOST_CATEGORIES = 2048  # of all the numbers of a `Discrete` or `MultiDiscrete` together
@@ -29,6 +31,7 @@ class Part(NamedTuple):
     low: np.ndarray  # by its space, in its shape
     high: np.ndarray
     is_ordered: bool  # it is a `Box`
+    is_text: bool = False  # its bits stand for words
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -59,11 +62,27 @@ class Part(NamedTuple):
 
 
 class ObservationSpec:
-    """The arrays of an observation space. Text is left out."""
+    """The parts of an observation space that can be read, each as an array.
 
-    def __init__(self, space: Any) -> None:
-        self.space = space
-        self.parts = [part_of(x, path) for path, x in leaves(space) if not (path and is_text(x))]
+    They are in the order of their keys. `as_declared` gives what the networks of formats 2 and 3
+    read: the parts in the order of the space, and no text.
+    """
+
+    def __init__(self, space: Any, as_declared: bool = False) -> None:
+        self.space, self.parts, self._unread = space, list[Part](), list[str]()
+        for path, leaf in leaves(space, as_declared):
+            if is_text(leaf):
+                self.parts += [_text_part(path)] if can_vary(leaf) and not as_declared else []
+            elif not is_array_space(leaf):
+                self._unread.append(f"{name_of(path)!r} is a {type(leaf).__name__}")
+            elif math.prod(leaf.shape):
+                self.parts.append(part_of(leaf, path))
+        if not (self.parts or as_declared):
+            raise UsageError(
+                "Learned options need observations made of arrays or text, and the "
+                f"observation_space is {space!r:.80}. A gymnasium.ObservationWrapper can turn it "
+                "into some."
+            )
         for is_grid, most in ((False, MOST_INPUTS), (True, MOST_PIXELS)):
             if (count := sum(x.inputs for x in self.parts if x.is_grid == is_grid)) > most:
                 raise UsageError(
@@ -73,6 +92,15 @@ class ObservationSpec:
                     + _STACKED
                     * any(len(x.shape) > 3 for x in self.parts)
                 )
+
+    @property
+    def notes(self) -> list[str]:
+        """A sentence on each part that is left out although it may hold something of use."""
+        return [
+            f"The observation's part {what}, which learned options cannot read, so they do "
+            "without it. A gymnasium.ObservationWrapper can turn it into arrays."
+            for what in self._unread
+        ]
 
     @property
     def nbytes(self) -> int:
@@ -86,29 +114,39 @@ class ObservationSpec:
         return desired is not None and desired == achieved
 
     def arrays(self, observation: Any) -> list[np.ndarray]:
-        """A copy of each part, as environments may change theirs in place."""
+        """Each part as a NumPy array of its declared type, which later steps cannot change.
+
+        A number may be infinite, as the reading of a ray that hits nothing is, but not NaN.
+        """
         try:
-            arrays = [
-                np.array(at(observation, x.path), x.dtype).reshape(x.shape) for x in self.parts
-            ]
-        except (LookupError, TypeError, ValueError) as error:
+            arrays = [_read(at(observation, part.path), part) for part in self.parts]
+        except (LookupError, OverflowError, TypeError, ValueError) as error:
             raise SimulatorFault(
                 f"The observation {observation!r:.200} does not fit the environment's "
                 f"observation_space, {self.space!r:.200}, by which learned options read it."
             ) from error
-        if not all(np.isfinite(x).all() for x in arrays if x.dtype.kind == "f"):
-            raise SimulatorFault(f"The observation {observation!r:.200} is not finite.")
+        if any(np.isnan(x).any() for x in arrays if x.dtype.kind == "f"):
+            raise SimulatorFault(
+                f"The observation {observation!r:.200} holds NaN, and its episode is not over."
+            )
         return arrays
 
 
+def _read(given: Any, part: Part) -> np.ndarray:
+    if part.is_text:
+        return bits_of(str(given))
+    return as_numpy(given, part.dtype).reshape(part.shape)
+
+
+def _text_part(path: Path) -> Part:
+    low, high = np.zeros(TEXT_BITS), np.ones(TEXT_BITS)
+    return Part(path, BITS, np.dtype(bool), low, high, is_ordered=False, is_text=True)
+
+
 def part_of(space: Any, path: Path = ()) -> Part:
+    """The part that a space of arrays holds."""
     from gymnasium import spaces
 
-    if not is_array_space(space):
-        raise UsageError(
-            f"Learned options need observations made of arrays, and the observation_space has "
-            f"{space!r:.80}. A gymnasium.ObservationWrapper can turn it into some."
-        )
     part = Part(path, QUANTITIES, space.dtype, *bounds(space), isinstance(space, spaces.Box))
     if isinstance(space, spaces.MultiBinary):
         return part._replace(kind=BITS)

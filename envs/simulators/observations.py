@@ -1,11 +1,24 @@
-"""Observations that do not fit their space, in a domain whose features we made from that space."""
+"""Observations that do not fit their space, or that show nothing."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .faults import SimulatorFault
-from .trees import at, leaves
+from .trees import as_numpy, at, leaves
+
+
+def is_blank(observation: Any) -> bool:
+    """Whether it is None or NaN, or has a part that is."""
+    if isinstance(observation, Mapping):
+        return any(map(is_blank, observation.values()))
+    if isinstance(observation, tuple | list):
+        return any(map(is_blank, observation))
+    if isinstance(observation, float) or hasattr(observation, "__array__"):
+        numbers = as_numpy(observation)
+        return numbers.dtype.kind == "f" and bool(np.isnan(numbers).any())
+    return observation is None
 
 
 def check_shape(space: Any, observation: Any) -> None:
@@ -28,7 +41,7 @@ def _wrong_part(space: Any, observation: Any) -> str:
     for path, part in leaves(space):
         place = "".join(f"[{key!r}]" for key in path)
         try:
-            given = np.asarray(at(observation, path), object)
+            given = as_numpy(at(observation, path), object)
         except (LookupError, TypeError):
             return f"observation has no part {place}, which its observation_space has"
         if part.shape is not None and given.size != np.prod(part.shape):

@@ -21,6 +21,10 @@ class RecordingWorld(World):
         self._no_action = False, np.zeros(self._task.actions.dimensions), 0.0, False
         self._no_mask = np.ones(self._task.actions.mask_size, bool)
 
+    @property
+    def _reads_arrays(self) -> bool:
+        return True
+
     def reset(self, seed: int) -> None:
         super().reset(seed)
         self._record(earlier=0)

@@ -164,8 +164,11 @@ def is_picture(part: Part) -> bool:
 
 
 def readable_parts(task: StepTask, floats: bool) -> list[int]:
-    """Those that rules can be about: whole numbers, bits and perhaps `floats`, but no pictures."""
-    parts = enumerate(task.observations.parts)
+    """Those that rules can be about: whole numbers, bits and perhaps `floats`, but no pictures.
+
+    Nor can they be about the bits of a text, none of which means anything by itself.
+    """
+    parts = [(n, x) for n, x in enumerate(task.observations.parts) if not x.is_text]
     seen = [n for n, x in parts if (floats or x.dtype.kind != "f") and not is_picture(x)]
     return [*seen, *range(-len(task.feature_names), 0)]
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from .faults import SimulatorFault, make_instance
 from .simulator import Simulator
+from .trees import plain_copy
 
 UNREPEATABLE = (
     "Only one instance of this environment can run in a process, so on the inline runtime the "
@@ -44,7 +45,7 @@ def same(one: Any, other: Any) -> bool:
     """Whether two observations, or lists of them, are equal."""
     from gymnasium.utils.env_checker import data_equivalence
 
-    return data_equivalence(one, other)
+    return data_equivalence(plain_copy(one), plain_copy(other))
 
 
 class _Shared:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..intents import Intent
-from .action_spec import ActionSpec
+from .action_spec import MASK, ActionSpec
 from .experience import Features, FeatureTask
 from .faults import ERRORS, SimulatorFault, raised
 from .observation_spec import ObservationSpec
 from .observations import misfit
 from .skills import Behaviour
 from .trajectory import StepTask
+from .wrappers import SwitchedOff, notes_on_statistics
 
 KEPT = 4096  # states or transitions whose checks are remembered, to spare fast simulators
 PURSUIT = "pursue_reward"  # the intent of `Learned()`, which that option always completes
@@ -68,6 +69,13 @@ class Simulator:
     has_features: bool = True  # or else a constant stands in for them
     observation_space: Any = None  # the environment's
     has_mask_method: bool = False  # `action_masks()`, which a stored policy cannot call
+    switched_off: tuple[SwitchedOff, ...] = ()  # the environment's wrappers with running statistics
+    as_declared: bool = False  # it is read as in runs of formats 1 to 3
+
+    @property
+    def all_notes(self) -> list[str]:
+        """What a user should know of how the environment is read."""
+        return [*notes_on_statistics(self.switched_off), *self.notes]
 
     @property
     def num_options(self) -> int:
@@ -88,7 +96,7 @@ class Simulator:
 
         if self.action_space is None:
             return ActionSpec(Discrete(len(self.actions), start=self.actions[0]))
-        return ActionSpec(self.action_space)
+        return ActionSpec(self.action_space, self.as_declared)
 
     @cached_property
     def intent_options(self) -> tuple[int, ...]:
@@ -97,12 +105,19 @@ class Simulator:
 
     @cached_property
     def step_task(self) -> StepTask:
-        observations = self.observations or ObservationSpec(self.observation_space)
+        observations = self.observations or ObservationSpec(
+            self.observation_space, self.as_declared
+        )
         heads = len(self.intent_options), PURSUIT in self.learned.values()
         spaces = observations, self.action_spec, self.task.sizes
         longest = max((self.options[x].max_steps for x in self.intent_options), default=0)
         names = tuple(self.sizes) if self.has_features else ()
         return StepTask(*spaces, *heads, self.discount, self.torso, longest, names)
+
+    def full_info(self, observation: Any, info: dict) -> dict:
+        """`info`, with the action mask if the observation holds it, as is RLlib's custom."""
+        has_mask = isinstance(observation, dict) and MASK in observation and not self.as_declared
+        return {MASK: observation[MASK], **info} if has_mask else info
 
     def read(self, observation: Any, info: dict) -> Features:
         """The features, in the order of `sizes`."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .action_spec import ActionSpec
 from .faults import ERRORS, SimulatorFault, raised
+from .text import is_text
 from .trajectory import StepTask
 from .trees import leaves
 
@@ -38,11 +39,13 @@ class LoadedSkill(Skill):
     def check(self, name: str, actions: ActionSpec, observation_space: Any) -> None:
         """Refuses an environment in which it would be misread. `name` is the option's."""
         own, seen = self.task.actions, self.task.observations
-        shapes = {path: getattr(part, "shape", None) for path, part in leaves(observation_space)}
-        if not np.array_equal(own.is_whole, actions.is_whole):
+        if not np.array_equal(ActionSpec(own.space).is_whole, actions.is_whole):
             raise _misfit(name, "actions", own.space, actions.space)
-        if any(shapes.get(part.path) != part.shape for part in seen.parts):
-            raise _misfit(name, "observations", seen.space, observation_space)
+        given = dict(leaves(observation_space))
+        for part in seen.parts:
+            leaf = given.get(part.path)
+            if not (is_text(leaf) if part.is_text else getattr(leaf, "shape", None) == part.shape):
+                raise _misfit(name, "observations", seen.space, observation_space)
 
 
 def _misfit(name: str, what: str, learned: Any, given: Any) -> SimulatorFault:

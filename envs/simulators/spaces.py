@@ -9,7 +9,8 @@ import numpy as np
 from ..inputs import UsageError
 from .custom import MAX_FEATURES
 from .observation_spec import part_of
-from .trees import Path, at, bounds, is_array_space, is_text, leaves, name_of
+from .text import is_text
+from .trees import Path, at, bounds, is_array_space, leaves, name_of
 
 MOST_EXACT = 256  # values of a whole number in a Box that are always told apart
 MOST_CUT = 2  # numbers that are cut into cells unasked
@@ -30,6 +31,7 @@ class Reader(NamedTuple):
 def can_be_counted(space: Any) -> bool:
     """Whether it is a few whole numbers, so that counts need no bins and lose nothing."""
     arrays = [x for path, x in leaves(space) if not (path and is_text(x))]
+    arrays = [x for x in arrays if 0 not in (x.shape or ())]
     if not all(is_array_space(x) and x.dtype.kind != "f" for x in arrays):
         return False
     parts = [part_of(x) for x in arrays]
@@ -57,6 +59,8 @@ def readers(space: Any, bins: int) -> list[Reader]:
 def _reader(name: str, path: Path, space: Any, bins: int) -> Reader:
     from gymnasium import spaces
 
+    if 0 in (space.shape or ()):
+        return Reader(name, path, {}, lambda value: [])
     if isinstance(space, spaces.Discrete):
         start = int(space.start)
         return Reader(name, path, {name: int(space.n)}, lambda value: [value - start])

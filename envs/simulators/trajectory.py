@@ -88,7 +88,7 @@ class Trajectory(NamedTuple):
         """Builds one from arrays that came over the network, or says what is wrong."""
         flag, finite, actions = (np.bool_, 0, 1), (-LARGEST_REWARD, LARGEST_REWARD), task.actions
         parts = {
-            f"observation/{n}": (part.dtype.type, *finite, *part.shape)
+            f"observation/{n}": (part.dtype.type, -np.inf, np.inf, *part.shape)
             for n, part in enumerate(task.observations.parts)
         }
         expected = parts | {

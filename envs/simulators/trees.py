@@ -1,6 +1,7 @@
 """Gymnasium's spaces as trees: `Dict` and `Tuple` are the branches, and arrays the leaves."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,19 @@ import numpy as np
 Path = tuple[Any, ...]  # the keys that lead to a leaf
 
 
-def leaves(space: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def leaves(space: Any, as_declared: bool = False, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each leaf with its path. The keys of a `Dict` are sorted, unless `as_declared` is set."""
     from gymnasium import spaces
 
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
-            yield from leaves(part, (*path, key))
+    if isinstance(space, spaces.Dict):
+        keys = list(space) if as_declared else sorted(space, key=lambda x: (type(x).__name__, x))
+    elif isinstance(space, spaces.Tuple):
+        keys = range(len(space))
     else:
         yield path, space
+        return
+    for key in keys:
+        yield from leaves(space[key], as_declared, (*path, key))  # pyright: ignore[reportArgumentType]
 
 
 def name_of(path: Path) -> str:
@@ -51,8 +57,18 @@ def is_array_space(space: Any) -> bool:
     return isinstance(space, kinds)
 
 
-def is_text(space: Any) -> bool:
-    return np.dtype(getattr(space, "dtype", None)).kind == "U"
+def as_numpy(given: Any, dtype: Any = None) -> np.ndarray:
+    """A copy of a number or an array of any library. PyTorch's may track gradients, on a GPU."""
+    return np.array(given.detach().cpu() if hasattr(given, "detach") else given, dtype)
+
+
+def plain_copy(tree: Any) -> Any:
+    """A copy of an observation that later steps cannot change, with all arrays as NumPy's."""
+    if isinstance(tree, Mapping):
+        return {key: plain_copy(part) for key, part in tree.items()}
+    if isinstance(tree, tuple | list):
+        return tuple(map(plain_copy, tree))
+    return as_numpy(tree) if hasattr(tree, "__array__") else deepcopy(tree)
 
 
 def bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:

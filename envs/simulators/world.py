@@ -8,11 +8,15 @@ import numpy as np
 from ..transitions import LARGEST_REWARD
 from .experience import Features
 from .faults import ERRORS, OLD_GYM, SimulatorFault, env_raised
-from .observations import check_shape
+from .observations import check_shape, is_blank
 from .option_set import OptionSet
 from .sharing import open_env
 from .simulator import Simulator
 from .skills import Execution
+from .trees import as_numpy, plain_copy
+
+SUCCESS = "is_success"  # the key in `info` by which environments say how an episode went
+SEVERAL_REWARDS = " To combine several, use gymnasium.wrappers.TransformReward."
 
 
 class Executed(NamedTuple):
@@ -31,7 +35,11 @@ class Executed(NamedTuple):
 
 
 class World:
-    """An environment, with the episode that is under way in it."""
+    """An environment, with the episode that is under way in it.
+
+    Actors, the evaluator and `play` all step through one, so what an environment answers is
+    converted and checked here. `observation` stays as it was given, for the user's own functions.
+    """
 
     def __init__(self, simulator: Simulator, on_call: Callable[[], None] = lambda: None) -> None:
         """The environment is made on first use. `on_call` runs before each call to it."""
@@ -43,6 +51,8 @@ class World:
         self.features: Features = ()
         self.seed, self.actions = 0, list[Any]()  # the episode so far; actions as rows
         self.terminal, self.truncated = False, True
+        self.is_masked = False  # whether each action of the episode has had a mask
+        self._first: Any = None  # a copy of the episode's first observation
 
     @property
     def env(self) -> Any:
@@ -55,6 +65,14 @@ class World:
     def over(self) -> bool:
         return self.terminal or self.truncated
 
+    @property
+    def succeeded(self) -> bool | None:
+        """Of an episode that is over, by the domain's `success` or else by the last `info`."""
+        succeeded = self.simulator.succeeded(self.features)
+        if succeeded is None and (stated := self.info.get(SUCCESS)) is not None:
+            return bool(_number(stated, f"info[{SUCCESS!r}] ="))
+        return succeeded
+
     def use(self, options: OptionSet) -> None:
         """From the next episode on. They may bring other features and intents with them."""
         self.options, self.simulator = options, options.simulator
@@ -65,10 +83,12 @@ class World:
             raise SimulatorFault(
                 f"The environment's reset() must return (observation, info). {OLD_GYM}"
             )
-        self.observation, self.info = answer
+        self.observation, self.info = answer[0], self.simulator.full_info(*answer)
         if self.simulator.feature_space is not None:
             check_shape(self.simulator.feature_space, self.observation)
         self.seed, self.actions, self.terminal, self.truncated = seed, [], False, False
+        self.is_masked = True
+        self._first = plain_copy(self.observation) if self._reads_arrays else self.observation
         self.options.see(self.observation, self.info)
         self.look()
 
@@ -86,25 +106,25 @@ class World:
 
     def step(self, action: Any, option: str) -> float:
         """Returns the reward."""
-        row = self.simulator.action_spec.row(action)  # first, as it may be changed in place
+        actions = self.simulator.action_spec
+        row = actions.row(action)  # first, as it may be changed in place
+        self.is_masked = self.is_masked and actions.mask(self.info) is not None
         self._on_call()
         try:
-            self.observation, reward, terminal, truncated, self.info = self._env.step(action)
+            observation, reward, terminal, truncated, info = self._env.step(action)
         except ERRORS as error:
             raise env_raised("step", error, f", in the option {option!r},") from error
-        try:
-            reward = float(reward)
-        except (TypeError, ValueError) as error:
-            raise SimulatorFault(
-                f"The environment gave the reward {reward!r:.80}, which is not one number. To "
-                "combine several, use gymnasium.wrappers.TransformReward."
-            ) from error
+        reward = _number(reward, "the reward", SEVERAL_REWARDS)
         if not abs(reward) <= LARGEST_REWARD / self.simulator.max_steps:
             raise SimulatorFault(
                 f"The environment gave the reward {reward}, which is not finite or too large to "
                 f"sum, for action {action} of the option {option!r}."
             )
-        self.terminal, self.truncated = bool(terminal), bool(truncated and not terminal)
+        self.terminal = bool(_number(terminal, "terminated ="))
+        self.truncated = bool(_number(truncated, "truncated =")) and not self.terminal
+        if self.over:
+            observation = self._last_valid(observation, info)
+        self.observation, self.info = observation, self.simulator.full_info(observation, info)
         self.actions.append(row)
         self.options.see(self.observation, self.info, row, reward)
         return reward
@@ -135,9 +155,44 @@ class World:
         if env is not None:
             self._call("close", env.close)
 
+    @property
+    def _reads_arrays(self) -> bool:
+        """Whether observations are turned into arrays, for learned options."""
+        return bool(self.simulator.learned)
+
+    def _last_valid(self, last: Any, info: dict) -> Any:
+        """Many environments have nothing to show once an episode is over, and give None or NaN.
+
+        The observation before then stands in, or the first if that one was overwritten in place.
+        """
+        candidates = last, self.observation, self._first
+        return next((x for x in candidates if self._is_valid(x, info)), last)
+
+    def _is_valid(self, observation: Any, info: dict) -> bool:
+        """Any other fault of the user's `features` is a mistake, which must not be covered up."""
+        simulator = self.simulator
+        try:
+            if self._reads_arrays:
+                simulator.step_task.observations.arrays(observation)
+            if simulator.feature_space is not None or is_blank(observation):
+                simulator.read(observation, info)
+        except SimulatorFault:
+            return False
+        return True
+
     def _call(self, method: str, function: Callable[..., Any], **arguments: Any) -> Any:
         self._on_call()
         try:
             return function(**arguments)
         except ERRORS as error:
             raise env_raised(method, error) from error
+
+
+def _number(given: Any, what: str, remedy: str = "") -> float:
+    """A reward or a flag, which may come as an array of any library that holds one number."""
+    try:
+        return float(given if isinstance(given, int | float) else as_numpy(given).item())
+    except (TypeError, ValueError) as error:
+        raise SimulatorFault(
+            f"The environment gave {what} {given!r:.80}, which is not one number.{remedy}"
+        ) from error

@@ -8,6 +8,15 @@ from ..inputs import UsageError
 from .dynamics import Dynamics
 
 RESETS = 1000
+ONE_INSTANCE = (
+    "Pass the id of a single gymnasium.Env, or give from_simulator a function that makes one. "
+    "--actors then runs several side by side."
+)
+ONE_AGENT = (
+    "tapm learns one policy. Pass a gymnasium.Env that shows one agent's view and plays the "
+    "others itself, or that takes the actions of all as one Dict."
+)
+_OF_MAKE = "max_episode_steps", "disable_env_checker"  # arguments that `gymnasium.make` keeps
 
 
 def make_env(env_id: str, **kwargs: Any) -> Any:
@@ -17,9 +26,41 @@ def make_env(env_id: str, **kwargs: Any) -> Any:
     try:
         return gymnasium.make(env_id, **kwargs)
     except (gymnasium.error.Error, ImportError, LookupError, TypeError, ValueError) as error:
+        _check_is_registered_singly(env_id, kwargs, error)
         hint = f" Write {for_minigrid(env_id)}." if for_minigrid(env_id) else ""
         hint *= isinstance(error, gymnasium.error.NameNotFound)
         raise UsageError(f"Gymnasium cannot make {env_id!r}: {error}{hint}") from error
+
+
+def check_is_env(env: Any) -> None:
+    """Refuses what is not one Gymnasium environment with one agent, and says what to pass."""
+    import gymnasium
+
+    if isinstance(env, gymnasium.Env) and not isinstance(env, gymnasium.vector.VectorEnv):
+        return
+    what = f"The environment is a {type(env).__module__}.{type(env).__name__}"
+    if hasattr(env, "possible_agents"):
+        raise UsageError(f"{what}, which has several agents, as in PettingZoo. {ONE_AGENT}")
+    if hasattr(env, "num_envs"):
+        raise UsageError(f"{what}, which is a vector environment. {ONE_INSTANCE}")
+    raise UsageError(
+        f"{what}, which is no gymnasium.Env. The package Shimmy adapts one that was written for "
+        "the old `gym`."
+    )
+
+
+def _check_is_registered_singly(env_id: str, kwargs: dict[str, Any], error: Exception) -> None:
+    """Gymnasium's own `error` does not say that an id stands for several instances or agents."""
+    from gymnasium.envs.registration import load_env_creator, registry
+
+    if (spec := registry.get(env_id.rpartition(":")[2])) is None:
+        return
+    if (entry := spec.entry_point) is None:
+        raise UsageError(f"{env_id} is registered only as a vector environment. {ONE_INSTANCE}")
+    if "must inherit from the gymnasium.Env class" in str(error):
+        create: Any = entry if callable(entry) else load_env_creator(entry)
+        own = {key: x for key, x in kwargs.items() if key not in _OF_MAKE}
+        check_is_env(create(**spec.kwargs | own))
 
 
 def for_minigrid(env_id: str) -> str:

@@ -69,11 +69,12 @@ def _is_uncounted(config: Config) -> bool:
 
 def _like_its_start(config: Config) -> Config:
     """A stored run has all its settings, and needs nothing more of the run that it started from."""
-    if not config.start_from or (config.model and config.classifier):
+    is_complete = config.model and config.classifier and config.as_declared is not None
+    if not config.start_from or is_complete:
         return config
     stored = RunDir.open(config.start_from).settings()
-    alike = "model", "classifier", "counts", "bins", "discover_more", "jump_ratio", *NETWORK
-    names = [x for x in alike if is_unset(getattr(config, x))]
+    alike = "model", "classifier", "counts", "bins", "as_declared", "discover_more", "jump_ratio"
+    names = [x for x in (*alike, *NETWORK) if is_unset(getattr(config, x))]
     return replace(config, **{name: stored.get(name) for name in names})
 
 
@@ -86,6 +87,7 @@ def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
         "classifier": model if model in BUILT_IN else "tabular",
         "planner": VALUE_ITERATION,
         "discover_more": False,
+        "as_declared": False,
         "replay_capacity": 64 if config.replay == "uniform" else queued,
         "replay_tolerance": 2 * max(1.0, config.samples_per_insert),
         "runtime": "inline" if launchpad_obstacle() or objects_in(config) else "launchpad",

@@ -6,16 +6,19 @@ import json
 from ...envs import UsageError
 from ...envs.arguments import from_stored, to_stored
 from ...envs.fingerprint import check_unchanged, fingerprint
-from ...envs.registry import AnyDomain, build_domain, is_built_in, with_cap
+from ...envs.registry import AnyDomain, build_domain, is_built_in, shaped
 from ...envs.simulators.lengths import find_cap
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.trial import try_out
 from ...store.rundir import RunDir
 from .resolved import Source
 
+Building = tuple[str, str, int, bool | None]  # the arguments of `_domain`
+Shaping = tuple[int | None, bool]  # and those of `shaped`
+
 
 def domain_of(source: Source) -> AnyDomain:
-    return _capped(*_key(source))
+    return _shaped(*_key(source))
 
 
 def episode_cap_of(source: Source) -> int | None:
@@ -31,12 +34,12 @@ def episode_cap_of(source: Source) -> int | None:
 @functools.lru_cache(maxsize=4)
 def trial(simulator: Simulator) -> list[str]:
     """Refuses a simulator with a mistake, or returns what a user should know of it."""
-    return [*simulator.notes, *try_out(simulator)]
+    return [*simulator.all_notes, *try_out(simulator)]
 
 
 def forget_domains() -> None:
     """For a process that lives on while the user edits a domain's file."""
-    for cached in (_domain, _capped, _found_cap, trial, _repeatable_fingerprint):
+    for cached in (_domain, _shaped, _found_cap, trial, _repeatable_fingerprint):
         cached.cache_clear()
 
 
@@ -49,9 +52,10 @@ def check_domain(run: RunDir, source: Source) -> None:
     check_unchanged(domain_of(source), source.env, run.summary()["domain_fingerprint"])
 
 
-def _key(source: Source) -> tuple[str, str, int, bool | None, int | None]:
+def _key(source: Source) -> tuple[Building, Shaping]:
     env_args = json.dumps(to_stored(source.env_args), sort_keys=True, default=str)
-    return source.env, env_args, source.bins, source.counts, source.episode_cap
+    building = source.env, env_args, source.bins, source.counts
+    return building, (source.episode_cap, bool(source.as_declared))
 
 
 @functools.lru_cache(maxsize=4)
@@ -60,18 +64,16 @@ def _domain(env: str, env_args: str, bins: int, counts: bool | None) -> AnyDomai
 
 
 @functools.lru_cache(maxsize=4)
-def _capped(env: str, env_args: str, bins: int, counts: bool | None, cap: int | None) -> AnyDomain:
-    return with_cap(_domain(env, env_args, bins, counts), cap)
+def _shaped(building: Building, shaping: Shaping) -> AnyDomain:
+    return shaped(_domain(*building), *shaping)
 
 
 _found_cap = functools.lru_cache(maxsize=4)(find_cap)
 
 
 @functools.cache
-def _repeatable_fingerprint(
-    env: str, env_args: str, bins: int, counts: bool | None, cap: int | None
-) -> str:
-    first = fingerprint(_capped(env, env_args, bins, counts, cap))
-    if first != fingerprint(with_cap(_domain.__wrapped__(env, env_args, bins, counts), cap)):
+def _repeatable_fingerprint(building: Building, shaping: Shaping) -> str:
+    first, env = fingerprint(_shaped(building, shaping)), building[0]
+    if first != fingerprint(shaped(_domain.__wrapped__(*building), *shaping)):
         raise UsageError(f"{env} builds another domain each time. Seed whatever is random in it.")
     return first

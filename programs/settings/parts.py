@@ -44,6 +44,9 @@ class Source:
     episode_cap: int = setting(None, count(0, 10**9), "N",
         "steps after which an episode is cut, in a simulator that states no time limit "
         "(default: well above those that end in a short probe)")
+    as_declared: bool = setting(None, switch, "",
+        "read a simulator as runs of formats 1 to 3 do: a Dict's parts in their declared order, "
+        "no text, and wrappers with their running statistics (default: only for such runs)")
     # fmt: on
 
 

@@ -1,7 +1,5 @@
 """Actions of every space, their masks, and the policies that `Follow` takes."""
 
-import warnings
-
 import gymnasium
 import numpy as np
 import pytest
@@ -79,6 +77,11 @@ def test_a_quantity_has_even_levels_and_a_scripts_action_counts_as_the_nearest()
         (spaces.MultiDiscrete([2, 3]), (np.int8([0, 1]), np.int8([1, 1, 0]))),
         (spaces.MultiBinary(3), np.int8([0, 1, 2])),
         (SPACES[-1], {"a": None, "b": (np.int8([0, 1]), np.int8([2]))}),
+        (SPACES[-1], {"a": None, "b": None}),
+        (SPACES[0], np.int8([0, 0, 0])),
+        (spaces.MultiDiscrete([2, 3]), (np.int8([0, 0]), np.int8([0, 1, 1]))),
+        (SPACES[1], ((np.int8([0, 1]), np.int8([1, 0, 0, 1])), (np.int8([0, 1, 1]), np.int8([1])))),
+        (spaces.Dict([("z", SPACES[0]), ("a", SPACES[2])]), {"z": np.int8([0, 1, 0]), "a": None}),
     ],
     ids=repr,
 )
@@ -90,7 +93,8 @@ def test_a_mask_allows_what_gymnasium_samples_under_it(space, mask):
         return {tuple(np.atleast_1d(spec.row(action))[spec.is_choice]) for action in actions}
 
     theirs = choices(space.sample(mask) for _ in range(100))
-    for info in ({"action_mask": mask}, {"action_mask": spec.mask({"action_mask": mask}).tolist()}):
+    flat = ActionSpec(space, as_declared=True).mask({"action_mask": mask}).tolist()
+    for info in ({"action_mask": mask}, {"action_mask": flat}):
         assert choices(spec.sample(info, rng) for _ in range(100)) == theirs
         assert choices(x for _ in range(200) if spec.allows(x := space.sample(), info)) == theirs
 
@@ -131,14 +135,35 @@ def test_follow_reads_an_array_with_an_axis_for_each_number(space, observation):
     assert next(domain.options[0].begin(observation, {}, np.random.default_rng(0))) == 2
 
 
-def test_a_policy_keeps_to_the_mask_that_it_is_given_and_warns_of_a_missing_one(tmp_path):
-    domain = from_simulator(lambda: Echo(mask=[0, 1, 1]), primitives=True)
+class MaskInInfo(gymnasium.Wrapper):
+    def reset(self, **arguments):
+        return self.env.reset(**arguments)[0], {"action_mask": [0, 1, 1]}
+
+    def step(self, action):
+        return *self.env.step(action)[:4], {"action_mask": [0, 1, 1]}
+
+
+@pytest.mark.parametrize("make", [lambda: Echo(mask=[0, 1, 1]), lambda: MaskInInfo(Echo())])
+def test_a_policy_keeps_to_the_mask_that_it_is_given_and_refuses_to_act_with_none(make, tmp_path):
+    domain = from_simulator(make, primitives=True)
     policy = load_policy(run_without_report(Config(env=domain, steps=10, out=tmp_path)))
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert policy.act(0, {"action_mask": [0, 0, 1]}) == 1
-    with pytest.warns(UserWarning, match="action_masks"):
-        policy.act(1, {})
+    assert policy.act(0, {"action_mask": [0, 0, 1]}) == 1
+    with pytest.raises(UsageError, match=r"was given none.*env.action_masks\(\)"):
+        policy.act(1)
+
+
+def test_a_flat_mask_follows_the_order_in_which_the_parts_are_declared():
+    space = spaces.Dict([("z", spaces.Discrete(2)), ("a", spaces.Discrete(3))])
+    spec, rng = ActionSpec(space), np.random.default_rng(0)
+    assert spec.sample({"action_mask": np.array([0, 1, 1, 0, 0])}, rng) == {"z": 1, "a": 0}
+
+
+def test_rounding_does_not_put_an_action_outside_its_bounds():
+    space = spaces.Box(-0.1, 0.3, (1,), np.float64)
+    spec = ActionSpec(space)
+    assert not space.contains(top := space.low + (space.high - space.low))
+    assert space.contains(spec.action(top))
+    assert spec.checked([0.4]) == 0.4  # a script may mean it
 
 
 def test_follow_takes_a_vector_for_a_box_as_the_action():

@@ -97,7 +97,7 @@ def test_another_intent_or_observation_is_another_domain():
         ({"two": Learned("too")}, "intent of the option 'two': 'too'. Did you mean 'two'"),
         ({"two": Learned(Intent(bool))}, "Choose from: two, lower"),
         ({"two": Learned("two", 0)}, "max_steps of the option 'two'"),
-        ({"env": lambda: Ladder(spaces.Text(3))}, "made of arrays"),
+        ({"env": lambda: Ladder(spaces.Sequence(spaces.Discrete(2)))}, "made of arrays"),
         ({"env": lambda: Ladder(None)}, "made of arrays"),
         ({"env": lambda: Ladder(spaces.Box(0, 255, (20_000,), np.uint8))}, "20,000 inputs"),
         ({"env": lambda: Ladder(spaces.Box(0, 255, (999, 999, 3), np.uint8))}, "for grids"),

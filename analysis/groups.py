@@ -12,7 +12,7 @@ from .wording import brief_names
 
 # They say where and how a run is kept going, and do not bear on its results.
 INCIDENTAL = (
-    *("out", "checkpoint_seconds", "max_restarts", "heartbeat_seconds", "isolate"),
+    *("out", "checkpoint_seconds", "max_restarts", "heartbeat_seconds"),
     *("partition", "account", "time", "hosts", "cpus", "memory", "gpus", "sbatch"),
 )
 # Their defaults follow other settings, so a name has them only if it would be ambiguous without.

@@ -10,6 +10,7 @@ from ..store.live import LAUNCHER
 from ..store.logs import Row, finite, read_log
 from ..store.rundir import RunDir
 from ..store.state import LIVE, has_begun, in_queue, state_and_job
+from ..store.summary import dropped_items
 from ..store.sweeps import runs_in, submitted_arrays
 from .findings.ranking import findings
 
@@ -50,6 +51,7 @@ def _run_status(run: RunDir) -> Status:
         "settings": settings,
         "nodes": _nodes(run, state, summary),
         "restarts": summary["restarts"],
+        "dropped_items": dropped_items(run),
         "evaluations": list(latest.values()),
         "notes": [] if state in LIVE else summary.get("notes", []),
     }

@@ -44,3 +44,10 @@ def recipe(settings: Mapping[str, Any]) -> str:
 def printable(text: Any) -> str:
     """`text` with control characters spelt out, so that a terminal does not obey them."""
     return "".join(x if x.isprintable() else ascii(x)[1:-1] for x in str(text))
+
+
+def dropped_note(count: int) -> str:
+    return (
+        f"Items dropped: {count:,}. They did not come from this run's nodes, but from another "
+        "program on the replay server's host. Nothing was learned from them."
+    )

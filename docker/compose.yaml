@@ -40,7 +40,7 @@ services:
 
 networks:
   default:
-    internal: true # Reverb has no authentication
+    internal: true # the nodes need only each other
 
 volumes:
   runs:

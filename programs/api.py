@@ -1,5 +1,6 @@
 """Running from Python."""
 
+import secrets
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -75,7 +76,7 @@ def make_program(config: Config | None = None) -> Any:
 
     if not flags.FLAGS.is_parsed():  # or Launchpad would take the script's arguments for its own
         flags.FLAGS(["tapm"])
-    return build(directory, stored_settings(directory), UnsupervisedLearner)
+    return build(directory, stored_settings(directory), secrets.token_bytes(), UnsupervisedLearner)
 
 
 def prepare(settings: Settings, out: str | None) -> RunDir:

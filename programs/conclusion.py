@@ -4,10 +4,11 @@ import sys
 from typing import Any
 
 from ..analysis.findings.ranking import findings
+from ..analysis.wording import dropped_note
 from ..envs import UsageError
 from ..store import logs
 from ..store.rundir import RunDir
-from ..store.summary import Outcome, now
+from ..store.summary import Outcome, dropped_items, now
 
 
 def conclude(
@@ -31,7 +32,11 @@ def conclude(
         seconds=round(run.summary()["seconds"] + seconds, 2),
         signal=signal if outcome.status == "interrupted" else None,
         notes=findings(run),
+        dropped_items=dropped_items(run),
     )
+    if run.live.dropped():
+        print(f"Warning: {dropped_note(summary['dropped_items'])}", file=sys.stderr)
+        run.live.forget_dropped()
     if report:
         from ..analysis.report.contents import write_report
         from .surveying import renew_survey

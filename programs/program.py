@@ -11,29 +11,32 @@ from ..store.summary import Outcome
 from .conclusion import conclude
 from .runtimes.launchpad.replay import make_tables
 from .runtimes.launchpad.roles import ActorRole, EvaluatorRole, LearnerRole
+from .runtimes.launchpad.server import ReplayNode
 from .settings.resolved import Settings
 
 
-def build(run: RunDir, settings: Settings, learner: type[LearnerRole] = LearnerRole) -> lp.Program:
+def build(
+    run: RunDir, settings: Settings, key: bytes, learner: type[LearnerRole] = LearnerRole
+) -> lp.Program:
+    """The nodes seal their items with `key`, which must be new for each start of the program."""
     program = lp.Program("tapm")
-    # Reverb's default checkpointer would leave a temporary folder behind. This one never saves.
-    unused = partial(reverb.checkpointers.DefaultCheckpointer, str(run.live.path / "reverb"))
-    replay = program.add_node(
-        lp.ReverbNode(partial(make_tables, settings.replaying), unused), "replay"
-    )
-    program.add_node(lp.PyClassNode(learner, run, settings, replay), "learner")
-    program.add_node(lp.PyClassNode(EvaluatorRole, run, settings, replay), "evaluator")
+    # Reverb saves its tables for any caller. In a folder that cannot exist, it fails to.
+    unused = partial(reverb.checkpointers.DefaultCheckpointer, "/proc/self/no-checkpoints")
+    tables = partial(make_tables, settings.replaying)
+    replay = program.add_node(ReplayNode(tables, unused), "replay")
+    program.add_node(lp.PyClassNode(learner, run, settings, replay, key), "learner")
+    program.add_node(lp.PyClassNode(EvaluatorRole, run, settings, replay, key), "evaluator")
     for index in range(settings.actors):
-        program.add_node(lp.PyClassNode(ActorRole, run, settings, replay, index), "actor")
+        program.add_node(lp.PyClassNode(ActorRole, run, settings, replay, key, index), "actor")
     return program
 
 
 class UnsupervisedLearner(LearnerRole):
     """Under `lp.launch` no launcher of ours keeps the run's lock and summary, so this does."""
 
-    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client) -> None:
+    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, key: bytes) -> None:
         self._lock, self._started = run.lock(), time.monotonic()
-        super().__init__(run, settings, client)
+        super().__init__(run, settings, client, key)
 
     def complete(self) -> None:
         seconds = time.monotonic() - self._started

@@ -78,6 +78,42 @@ class Live:
     def forget_address(self) -> None:
         (self.path / "replay.address").unlink(missing_ok=True)
 
+    def publish_key(self, key: bytes) -> None:
+        """Writes the run's secret for nodes on other hosts, in a file that only its owner reads."""
+        self.forget_key()
+        path = self.path / "key"
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            if os.fstat(file.fileno()).st_mode & 0o077:
+                raise UsageError(
+                    f"The file system of {self.path.parent} cannot keep the run's key from other "
+                    "accounts. Choose an --out on one that has Unix permissions."
+                )
+            file.write(key)
+
+    def key(self) -> bytes | None:
+        """It is whole by the time that a node is ordered to start."""
+        os.close(os.open(self.path, os.O_RDONLY))  # makes NFS look for new files again
+        try:
+            return (self.path / "key").read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def forget_key(self) -> None:
+        (self.path / "key").unlink(missing_ok=True)
+
+    def count_dropped(self, node: str, count: int) -> None:
+        """Adds to the items that a node has dropped, as no node of the run had sent them."""
+        note = Note(self.path / f"{node}.dropped")
+        note.write((note.read() or 0) + count)
+
+    def dropped(self) -> int:
+        """By all nodes, since `forget_dropped`."""
+        return sum(Note(path).read() or 0 for path in self.path.glob("*.dropped"))
+
+    def forget_dropped(self) -> None:
+        for path in self.path.glob("*.dropped"):
+            path.unlink()
+
     def process(self, overseer: str) -> Note:
         """Its host and pid, while it should beat."""
         return Note(self.path / f"{overseer}.process")

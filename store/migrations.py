@@ -23,7 +23,10 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     4: {},
 }
 READABLE = tuple(_IMPLIED)
-_RETIRED = {"saved_megabytes"}  # settings that earlier runs have stored, and that no longer exist
+_RETIRED = {
+    "isolate",
+    "saved_megabytes",
+}  # settings that earlier runs have stored, and that no longer exist
 
 
 def kind_of(plan: Arrays) -> str:

@@ -54,6 +54,11 @@ def record_restart(run: RunDir, node: str, reason: str, used: int, bound: int) -
     return None
 
 
+def dropped_items(run: RunDir) -> int:
+    """The items that no node of the run had sent, in all its launches so far."""
+    return run.summary().get("dropped_items", 0) + run.live.dropped()
+
+
 def start_summary(
     run: RunDir,
     runtime: str,
@@ -75,6 +80,7 @@ def start_summary(
         "seconds": 0.0,
         "launches": 0,
         "restarts": [],
+        "dropped_items": 0,
         "notes": [],
         **dict.fromkeys(("finished", "error", "signal", "job_id", "evaluation")),
         "domain_fingerprint": fingerprint,

@@ -12,7 +12,7 @@ from rich.text import Text
 from ...store.logs import Row
 from ...store.state import LIVE
 from ..status import Status
-from ..wording import brief_names, clock, percent, printable, recipe, short
+from ..wording import brief_names, clock, dropped_note, percent, printable, recipe, short
 from .parts import bullets, table
 
 BAR_WIDTH = 24
@@ -108,6 +108,8 @@ def _nodes(nodes: list[Status]) -> Table:
 def _notes(status: Status) -> Iterator[str]:
     for restart in status["restarts"][-3:]:
         yield f"Restarted at {restart['time']}: {restart['node']} {restart['reason']}."
+    if status["dropped_items"]:
+        yield dropped_note(status["dropped_items"])
     yield from (status["error"] or "").splitlines()
     if status["state"] == "dead" and status["job_id"]:
         yield f"Its job left the queue without concluding. See {status['path']}/logs/slurm.log."

@@ -89,7 +89,6 @@ class Supervision:
     max_restarts: int = setting(3, count(0, 1000), "N", "how often each node may be restarted")
     heartbeat_seconds: float = setting(30.0, number("2 or more", lambda x: x >= 2), "X",
         "a node that is silent or cut off for this long is restarted")
-    isolate: bool = setting(True, switch, "", "give a local run a network of its own")
     external_nodes: bool = setting(False, switch, "",
         "start no nodes; wait for `tapm node` commands, as in containers")
     # fmt: on

@@ -58,9 +58,9 @@ class Receiver:
 
     def receive(self) -> Delivery:
         """Waits for a block. Raises `MalformedBlock`."""
-        block, info = self._replay.get(BLOCKS, poll=0.002)
+        block, _, _, fresh = self._replay.get(BLOCKS, poll=0.002)
         trajectories = self._steps_for(_take_ticket(block)) if TICKET in block else []
-        return Delivery(block, info.times_sampled == 1, trajectories)
+        return Delivery(block, fresh, trajectories)
 
     def _steps_for(self, ticket: Ticket) -> list[Arrays]:
         for trajectory in self._replay.drain(STEPS):

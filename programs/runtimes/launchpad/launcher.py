@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import IO
 
 import psutil
@@ -26,19 +25,14 @@ from .supervisor import how_it_ended
 
 STOPPING_PATIENCE = 3.0  # seconds of silence, once the run is to stop
 
-# The network is left before anything is imported: a process with threads may not leave it.
 # Without the `del`, files in the working directory could stand in for libraries.
 _ENTRY = """
 import sys
 del sys.path[0]
-import gc, runpy
+import gc
 gc.disable()  # until all is imported, which makes little garbage
-linux = runpy.run_path(sys.argv[1])
-if sys.argv[2] == "True" and not linux["isolate_network"]():
-    print("Warning: this system gives no network namespace, so other hosts can reach this run's "
-          "Reverb server. --runtime inline opens no port.", flush=True)
 from tapm.programs.runtimes.launchpad.local import supervise
-supervise(sys.argv[3], *map(int, sys.argv[4:7]), libraries=sys.argv[7:])
+supervise(sys.argv[1], *map(int, sys.argv[2:5]), libraries=sys.argv[5:])
 """
 
 
@@ -72,8 +66,7 @@ class _SupervisorProcess:
     def __init__(self, run: RunDir, settings: Settings, lock: IO, restarts: int) -> None:
         self.outcome: Outcome | None = None  # its last line
         self._run, self._old_beat = run, run.live.last_beat(SUPERVISOR)
-        arguments = [Path(__file__).with_name("linux.py"), settings.supervision.isolate, run.path]
-        arguments += [os.getpid(), restarts, lock.fileno(), *_libraries(settings)]
+        arguments = [run.path, os.getpid(), restarts, lock.fileno(), *_libraries(settings)]
         with run.output(SUPERVISOR).open("a") as log:
             self._process = psutil.Popen(
                 [sys.executable, "-c", _ENTRY, *map(str, arguments)],

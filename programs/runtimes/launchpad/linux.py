@@ -1,15 +1,20 @@
-"""Two things asked of the Linux kernel: a network of one's own, and death with one's parent."""
+"""Two things asked of the Linux kernel: death with one's parent, and a port for this host alone."""
 
 import ctypes
-import fcntl
 import os
 import signal
 import socket
 import struct
-from pathlib import Path
 
-CLONE_NEWUSER, CLONE_NEWNET, PR_SET_PDEATHSIG = 0x10000000, 0x40000000, 1
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+PR_SET_PDEATHSIG, SO_ATTACH_FILTER = 1, 26
+
+# A classic BPF program. An instruction is a code, where to jump if true and if false, and a value.
+_LOOPBACK_ONLY = (
+    (0x20, 0, 0, 0xFFFFF008),  # load the number of the interface that the packet came through
+    (0x15, 0, 1, 1),  # if that is 1, the loopback,
+    (0x06, 0, 0, 0xFFFFFFFF),  # keep the packet,
+    (0x06, 0, 0, 0),  # and else drop it
+)
 
 
 def die_with(parent: int) -> None:
@@ -19,32 +24,16 @@ def die_with(parent: int) -> None:
         os._exit(1)
 
 
-def isolate_network() -> bool:
-    """Moves this process, which must have one thread, into a network with only a loopback.
-
-    Some systems grant the namespace but no right to bring the loopback up, and there is no way
-    back, so a child tries first.
-    """
-    for flags in (CLONE_NEWNET, CLONE_NEWUSER | CLONE_NEWNET):
-        if (child := os.fork()) == 0:
-            try:
-                _unshare(flags)
-                os._exit(0)
-            finally:
-                os._exit(1)
-        if os.waitpid(child, 0)[1] == 0:
-            _unshare(flags)
-            return True
-    return False
+def hear_only_loopback(listener: socket.socket) -> None:
+    """Keeps other hosts from a socket that already listens on all interfaces."""
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+    except PermissionError:
+        drop_other_hosts_packets(listener)
 
 
-def _unshare(flags: int) -> None:
-    user, group = os.geteuid(), os.getegid()
-    if ctypes.CDLL(None, use_errno=True).unshare(flags):
-        raise OSError(ctypes.get_errno(), "unshare")
-    if flags & CLONE_NEWUSER:
-        Path("/proc/self/setgroups").write_text("deny")
-        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
-        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+def drop_other_hosts_packets(listener: socket.socket) -> None:
+    """The way for kernels before 5.7, as on many clusters, where only root may bind to a device."""
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *x) for x in _LOOPBACK_ONLY))
+    program = struct.pack("HP", len(_LOOPBACK_ONLY), ctypes.addressof(code))
+    listener.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, program)

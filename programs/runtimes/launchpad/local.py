@@ -38,9 +38,9 @@ def supervise(path: str, launcher: int, restarts: int, lock: int, libraries: lis
     settings = stored_settings(run)
     stop = []
 
-    def enter(name: str) -> None:
+    def enter(name: str, key: bytes) -> None:
         keep_from_forks(held)
-        run_node(run, settings, name, "127.0.0.1")
+        run_node(run, settings, name, key, spread=False)
 
     try:
         _preload(settings, libraries)
@@ -69,9 +69,13 @@ def _preload(settings: Settings, libraries: list[str]) -> None:
 class Forks:
     patience = 0.0
 
-    def __init__(self, entry: Callable[[str], object]) -> None:
-        self._entry = entry
+    def __init__(self, entry: Callable[[str, bytes], object]) -> None:
+        self._entry, self._key = entry, b""
         self._processes: dict[str, Process] = {}
+
+    def use_key(self, key: bytes) -> None:
+        """The nodes inherit it, so it is never written down."""
+        self._key = key
 
     def start(self, name: str) -> None:
         parent = os.getpid()
@@ -79,7 +83,7 @@ class Forks:
             die_with(parent)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             own_helpers()
-            self._entry(name)
+            self._entry(name, self._key)
         self._processes[name] = Process(socket.gethostname(), pid)
 
     def look(self, name: str, wait: bool = False) -> Process | None:

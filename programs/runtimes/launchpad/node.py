@@ -30,8 +30,8 @@ def node_names(actors: int) -> list[str]:
     return ["replay", "learner", "evaluator", *(f"actor-{n}" for n in range(actors))]
 
 
-def run_node(run: RunDir, settings: Settings, name: str, host: str) -> NoReturn:
-    """Exits with a status of `exits`. `host` is where others find a replay node."""
+def run_node(run: RunDir, settings: Settings, name: str, key: bytes, spread: bool) -> NoReturn:
+    """Exits with a status of `exits`. The nodes of a run that is `spread` may be on other hosts."""
     status = CRASHED
     try:
         log = os.open(run.output(name), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
@@ -39,8 +39,11 @@ def run_node(run: RunDir, settings: Settings, name: str, host: str) -> NoReturn:
         os.dup2(log, 2)
         print(time.strftime("%F %T"), name, f"starts as {os.getpid()} on {socket.gethostname()}")
         sys.stdout.flush()
+        route = (
+            _Tunnelled(run, key, name) if spread else _Direct(run)
+        )  # it forks, so before threads
         threading.Thread(target=_beat, args=[run, name], daemon=True).start()
-        status = _run(run, settings, name, host)
+        status = _run(run, settings, name, key, route)
     except BaseException as error:
         if is_disk_full(error):
             status = DISK_FULL
@@ -52,7 +55,7 @@ def run_node(run: RunDir, settings: Settings, name: str, host: str) -> NoReturn:
         os._exit(status)  # a normal exit would wait for Reverb's threads
 
 
-def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
+def _run(run: RunDir, settings: Settings, name: str, key: bytes, route: "_Direct") -> int:
     tune(settings.cluster.cpus)
     load_launchpad(for_node=True)
     import launchpad as lp
@@ -71,14 +74,16 @@ def _run(run: RunDir, settings: Settings, name: str, host: str) -> int:
         _build_domain(run, settings)
     stop = WorkerManager(register_in_thread=True).stop_event()
     group, _, index = name.partition("-")
-    nodes: Any = build(run, settings).groups
+    nodes: Any = build(run, settings, key).groups
     node = nodes[group][int(index or 0)]
     node.launch_context.initialize(lp.LaunchType.LOCAL_MULTI_PROCESSING, None, lambda: None)
     patience = settings.supervision.heartbeat_seconds
     try:
-        address = _publish(run, host) if name == "replay" else _find_replay(run, patience, stop)
-        nodes["replay"][0].reverb_address.bind(_Address(address))
-        if name != "replay":
+        if name == "replay":
+            node.announce = route.announce
+        else:
+            address = route.find(patience, stop)
+            nodes["replay"][0].reverb_address.bind(_Address(address))
             threading.Thread(target=_watch_replay, args=[address, patience], daemon=True).start()
         node.function()
     except (ReplayLost, TimeoutError):
@@ -117,28 +122,51 @@ class _Address:
         self.build = lambda: address
 
 
-def _publish(run: RunDir, host: str) -> str:
-    import portpicker
+class _Direct:
+    """How the nodes reach the replay server on one machine."""
 
-    address = f"{host}:{portpicker.pick_unused_port()}"
-    run.live.publish_address(address)
-    return address
+    def __init__(self, run: RunDir) -> None:
+        self._run = run
+
+    def announce(self, port: int) -> None:
+        self._run.live.publish_address(f"127.0.0.1:{port}")
+
+    def find(self, patience: float, stop: threading.Event) -> str:
+        """Waits until the server listens: gRPC would back off for a second after a refusal."""
+        while (address := self._run.live.address()) is None:
+            if stop.wait(0.01):
+                os._exit(TERMINATED)
+        waited = Silence()
+        host, _, port = address.rpartition(":")
+        while True:
+            try:
+                socket.create_connection((host, int(port)), timeout=1).close()
+                return address
+            except OSError as error:
+                if stop.wait(0.01) or waited.seconds() > patience:
+                    raise TimeoutError(f"No replay server answers at {address}.") from error
 
 
-def _find_replay(run: RunDir, patience: float, stop: threading.Event) -> str:
-    """Waits until the server listens: gRPC would back off for a second after a refusal."""
-    while (address := run.live.address()) is None:
-        if stop.wait(0.01):
-            os._exit(TERMINATED)
-    waited = Silence()
-    host, _, port = address.rpartition(":")
-    while True:
-        try:
-            socket.create_connection((host, int(port)), timeout=1).close()
-            return address
-        except OSError as error:
-            if stop.wait(0.01) or waited.seconds() > patience:
-                raise TimeoutError(f"No replay server answers at {address}.") from error
+class _Tunnelled(_Direct):
+    """How they reach it from any host: the address that is announced is that of the gate."""
+
+    def __init__(self, run: RunDir, key: bytes, name: str) -> None:
+        from .tunnel import open_tunnel
+
+        super().__init__(run)
+        self._key = key
+        self._entrance = (
+            "" if name == "replay" else open_tunnel(key, lambda: run.live.address() or "")
+        )
+
+    def announce(self, port: int) -> None:
+        from .tunnel import open_gate
+
+        self._run.live.publish_address(f"{socket.gethostname()}:{open_gate(self._key, port)}")
+
+    def find(self, patience: float, stop: threading.Event) -> str:
+        super().find(patience, stop)
+        return self._entrance
 
 
 def _beat(run: RunDir, name: str) -> None:
@@ -161,5 +189,5 @@ def _watch_replay(address: str, patience: float) -> None:
                 client.server_info(timeout=5)
             time.sleep(1)
     except (reverb.DeadlineExceededError, RuntimeError):
-        print(f"The replay server at {address} does not answer.", flush=True)
+        print("The replay server does not answer.", flush=True)
         os._exit(REPLAY_LOST)

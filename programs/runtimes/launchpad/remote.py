@@ -35,6 +35,9 @@ class Keepers:
         self._run = run
         self._start_ids: dict[str, str] = {}  # tells a node's latest start from earlier ones
 
+    def use_key(self, key: bytes) -> None:
+        self._run.live.publish_key(key)
+
     def start(self, name: str) -> None:
         self._start_ids[name] = uuid.uuid4().hex
         self._order(name, "run")
@@ -102,8 +105,9 @@ class _Keeper:
     def __init__(self, run: RunDir, name: str) -> None:
         self.has_served = self.signalled = False
         self._run, self._name = run, name
-        host = socket.gethostname()
-        self._forks = Forks(lambda name: run_node(run, stored_settings(run), name, host))
+        self._forks = Forks(
+            lambda name, key: run_node(run, stored_settings(run), name, key, spread=True)
+        )
         self._order: dict[str, Any] = {}
         self._told = run.live.report(name).read() or {}
         self._start_id = self._told.get("start_id")
@@ -122,9 +126,10 @@ class _Keeper:
         order = self._run.live.order(self._name).read() or {}
         if order.get("start_id") != self._start_id:
             self._forks.kill([self._name])
-            if order:
+            if order and (key := self._run.live.key()):
                 self._start_id, self.has_served = order["start_id"], True
                 self._run.live.beat(self._name)  # the order may be older than the limit
+                self._forks.use_key(key)
                 self._forks.start(self._name)
         elif order != self._order and order["action"] == "terminate":
             self._forks.terminate(self._name)

@@ -1,22 +1,24 @@
 """The Reverb server's four tables, and the client side of each.
 
-No call blocks for good while the server lives. `node.py` sees to a server that has gone.
+No call blocks for good while the server lives. `node.py` sees to a server that has gone. Every
+item is sealed with the run's key, and a reader drops and counts any that is not.
 """
 
 import json
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import reverb
 from reverb import rate_limiters, selectors
 
-from ....envs.transitions import MalformedBlock
 from ....models.interface import Arrays
 from ...settings.resolved import Replaying
+from .sealing import BadItem, Receipts, Seals
 
 BLOCKS, STEPS, GUIDANCE, SNAPSHOTS = "blocks", "steps", "guidance", "snapshots"
 UNLIMITED = 2**31 - 1  # items
@@ -29,6 +31,13 @@ class Stopped(BaseException):
 
 class ReplayLost(Exception):
     """The server is gone or out of reach."""
+
+
+class Item(NamedTuple):
+    arrays: Arrays
+    key: int  # Reverb's, by which it can be deleted
+    number: int  # its sender's
+    fresh: bool  # this reader has not had it before
 
 
 def make_tables(replaying: Replaying) -> list[reverb.Table]:
@@ -52,10 +61,24 @@ def make_tables(replaying: Replaying) -> list[reverb.Table]:
 
 
 class Replay:
-    """Sends and receives named arrays. `pause(seconds)` sleeps, and is true once told to stop."""
+    """Sends and receives named arrays.
 
-    def __init__(self, client: reverb.Client, pause: Callable[[float], bool]) -> None:
-        self._client, self._pause = client, pause
+    `pause(seconds)` sleeps, and is true once told to stop. `on_drop(count, reason)` hears of items
+    that no node of this run has sent.
+    """
+
+    def __init__(
+        self,
+        client: reverb.Client,
+        key: bytes,
+        pause: Callable[[float], bool],
+        on_drop: Callable[[int, str], None],
+    ) -> None:
+        self._client, self._pause, self._on_drop = client, pause, on_drop
+        self._seals = Seals(key)
+        self._receipts: dict[tuple[str, bytes], Receipts] = defaultdict(Receipts)
+        self._guidance: Arrays | None = None  # the last that this process has published
+        self._guidance_inserts = 0  # that it has published, or knows of
         self._calling = self._broken_off = False
         self._writer: Any = None  # kept, as opening one costs more than an item
 
@@ -68,14 +91,15 @@ class Replay:
         if not self._calling:
             raise Stopped
 
-    def put(self, table: str, arrays: Arrays) -> None:
+    def put(self, table: str, arrays: Arrays, least_number: int = 0) -> None:
         """Returns once the table's rate limiter has let the item in."""
         if self._pause(0):  # the server may have been killed by the same signal
             raise Stopped
+        sealed = self._seals.seal(table, _packed(arrays), least_number)
         with self._connection():
             writer: Any = self._writer or self._client.trajectory_writer(1)
             self._writer = writer
-            writer.append(_packed(arrays))
+            writer.append([np.array(sealed, object)])
             writer.create_item(table, 1.0, [column[-1] for column in writer.history])
             while True:
                 try:
@@ -85,15 +109,32 @@ class Replay:
                         writer.close()
                         raise Stopped from None
 
-    def get(self, table: str, poll: float) -> tuple[Arrays, Any]:
-        """An item and its `SampleInfo`. `Client.sample` has no time-out, so this asks first."""
-        self.wait(table, _can_sample, poll)
-        return self.sample(table)
+    def get(self, table: str, poll: float) -> Item:
+        """Waits for an item. `Client.sample` has no time-out, so this asks first."""
+        while True:
+            if item := self._take(self.wait(table, _can_sample, poll)):
+                return item
 
     def drain(self, queue: str) -> Iterator[Arrays]:
         """The items that a queue holds now. For its only reader."""
-        for _ in range(self._infos()[queue].current_size):
-            yield self.sample(queue)[0]
+        info = self._infos()[queue]
+        for _ in range(info.current_size):
+            if item := self._take(info):
+                yield item.arrays
+
+    def publish(self, guidance: Arrays) -> None:
+        """For the learner. The guidance is numbered as the table counts its inserts."""
+        self._guidance, self._guidance_inserts = guidance, self._guidance_inserts + 1
+        self.put(GUIDANCE, guidance, self._guidance_inserts)
+
+    def guidance(self, info: Any) -> Arrays | None:
+        """For an actor, given the table's `TableInfo`. None until the learner replaces a bad item.
+
+        Its number shows an old one even to an actor that has only just started.
+        """
+        with suppress(BadItem):
+            item = self._open(info, self._sample(GUIDANCE))
+            return item.arrays if item.number >= inserts(info) else None
 
     def delete(self, table: str, key: int) -> None:
         with self._connection():
@@ -106,16 +147,49 @@ class Replay:
     def wait_for_all(self, ready: Callable[[Any], bool], poll: float) -> Any:
         """The `TableInfo` of each table by its name, once together they are `ready`."""
         pauses = _pauses(poll)
-        while not ready(infos := self._infos()):
+        while True:
+            infos = self._infos()
+            if self._guidance is not None:
+                self._defend_guidance(infos[GUIDANCE])
+            if ready(infos):
+                return infos
             self._pause(next(pauses))
-        return infos
 
-    def sample(self, table: str) -> tuple[Arrays, Any]:
-        """As `get`, from a table that is known to have an item."""
+    def _take(self, info: Any) -> Item | None:
+        """The next item of a table that is known to have one, or None if that was dropped."""
+        sample = self._sample(info.name)
+        try:
+            return self._open(info, sample)
+        except BadItem as reason:
+            self.delete(info.name, sample.info.key)
+            self._on_drop(1, f"Dropped an item of {info.name!r}: {reason}.")
+            return None
+
+    def _sample(self, table: str) -> Any:
         with self._connection():
-            items: Any = self._client.sample(table, 1, emit_timesteps=False)
-            [item] = items
-        return _unpacked(table, item.data), item.info
+            samples: Any = self._client.sample(table, 1, emit_timesteps=False)
+            [sample] = samples
+        return sample
+
+    def _open(self, info: Any, sample: Any) -> Item:
+        """Raises `BadItem`."""
+        if [(column.dtype, column.size) for column in sample.data] != [(object, 1)]:
+            raise BadItem("it has the wrong form")
+        stamp, content = self._seals.open(info.name, sample.data[0].item())
+        window = info.max_size if info.sampler_options.uniform else 1
+        key, times_sampled = int(sample.info.key), int(sample.info.times_sampled)
+        receipts = self._receipts[info.name, stamp.sender]
+        fresh = receipts.admit(stamp.number, key, times_sampled, window)
+        return Item(_unpacked(content), key, stamp.number, fresh)
+
+    def _defend_guidance(self, info: Any) -> None:
+        """The table holds one item, so a bad one takes the place of the learner's."""
+        strange = inserts(info) - self._guidance_inserts
+        if self._guidance is not None and (strange or not info.current_size):
+            if strange > 0:
+                self._on_drop(strange, f"Dropped an item of {GUIDANCE!r}: it is not the learner's.")
+            self._guidance_inserts = inserts(info)
+            self.publish(self._guidance)
 
     def _infos(self) -> Any:
         while not self._pause(0):
@@ -157,24 +231,19 @@ def _can_sample(info: Any) -> bool:
     return info.current_size > 0 and credit >= limiter.min_diff
 
 
-def _packed(arrays: Arrays) -> list[np.ndarray]:
-    """Two strings: the arrays' layout, and their bytes.
+def _packed(arrays: Arrays) -> bytes:
+    """A line with the arrays' layout, and then their bytes.
 
     Reverb spends time on each column, and a writer fixes its columns' shapes, while ours vary.
     """
     arrays = {name: np.asarray(x) for name, x in arrays.items()}
     layout = json.dumps([(name, x.dtype.str, x.shape) for name, x in arrays.items()])
-    content = b"".join(x.tobytes() for x in arrays.values())
-    return [np.array(x, object) for x in (layout.encode(), content)]
+    return b"".join([layout.encode(), b"\n", *(x.tobytes() for x in arrays.values())])
 
 
-def _unpacked(table: str, columns: list[np.ndarray]) -> Arrays:
-    arrays, start = {}, 0
-    try:
-        layout, content = (x.item() for x in columns)
-        for name, dtype, shape in json.loads(layout):
-            array = np.frombuffer(content, dtype, math.prod(shape), start)
-            arrays[name], start = array.reshape(shape).copy(), start + array.nbytes
-    except (TypeError, ValueError) as error:
-        raise MalformedBlock(f"Malformed item in {table!r}: it holds no named arrays.") from error
+def _unpacked(content: bytes) -> Arrays:
+    arrays, start = {}, content.index(b"\n") + 1
+    for name, dtype, shape in json.loads(content[:start]):
+        array = np.frombuffer(content, dtype, math.prod(shape), start)
+        arrays[name], start = array.reshape(shape).copy(), start + array.nbytes
     return arrays

@@ -5,7 +5,7 @@ import signal
 import threading
 from collections.abc import Iterable
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, ClassVar
 
 import launchpad as lp
 import numpy as np
@@ -23,15 +23,28 @@ from ...settings.resolved import Settings
 from ..inline import MemoryQueue
 from .delivery import Receiver, Sender
 from .exits import exit_on_hang
-from .replay import BLOCKS, GUIDANCE, SNAPSHOTS, Replay, ReplayLost, Stopped, inserts, samples
+from .replay import (
+    BLOCKS,
+    GUIDANCE,
+    LONGEST_PAUSE,
+    SNAPSHOTS,
+    Replay,
+    ReplayLost,
+    Stopped,
+    inserts,
+    samples,
+)
 
 SNAPSHOT_BACKLOG, BACKLOG_BYTES = 4, 2**27
 
 
 class Role:
-    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client) -> None:
+    NAME: ClassVar[str]
+
+    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, key: bytes) -> None:
         self.directory, self.settings = run, settings
-        self.replay = Replay(client, lp.wait_for_stop)
+        self.replay = Replay(client, key, lp.wait_for_stop, self._count_dropped)
+        self._reasons: set[str] = set()
 
     def run(self) -> None:
         with suppress(Stopped):
@@ -39,6 +52,13 @@ class Role:
 
     def work(self) -> None:
         raise NotImplementedError
+
+    def _count_dropped(self, count: int, reason: str) -> None:
+        """Each reason is logged once, so that a flood of items cannot fill the disk."""
+        self.directory.live.count_dropped(self.NAME, count)
+        if reason not in self._reasons:
+            self._reasons.add(reason)
+            print(reason, flush=True)
 
     def look_after_simulators(self, pulse: Pulse) -> None:
         """Ends the node if one hangs, and lets a stop break into their episodes."""
@@ -58,8 +78,12 @@ class Role:
 
 
 class ActorRole(Role):
-    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, index: int) -> None:
-        super().__init__(run, settings, client)
+    NAME = "actor"
+
+    def __init__(
+        self, run: RunDir, settings: Settings, client: reverb.Client, key: bytes, index: int
+    ) -> None:
+        super().__init__(run, settings, client, key)
         summary, self._pulse = run.summary(), Pulse()
         restarts = max(summary["launches"] - 1 + len(summary["restarts"]), 0)
         self._actor = builder.make_actor(settings, index, restarts, self._pulse)
@@ -70,10 +94,13 @@ class ActorRole(Role):
         with closing(self._actor) as actor:
             self.look_after_simulators(self._pulse)
             while True:
-                published = inserts(self._wait_for_turn()[GUIDANCE])
-                if published != seen:
-                    seen = published
-                    actor.use(self.replay.sample(GUIDANCE)[0])
+                published = self._wait_for_turn()[GUIDANCE]
+                if inserts(published) != seen:
+                    if (guidance := self.replay.guidance(published)) is None:
+                        lp.wait_for_stop(LONGEST_PAUSE)
+                        continue
+                    seen = inserts(published)
+                    actor.use(guidance)
                 self._sender.send(actor.collect()._asdict(), actor.trajectory())
 
     def _wait_for_turn(self) -> Any:
@@ -96,22 +123,26 @@ class ActorRole(Role):
 
 
 class EvaluatorRole(Role):
+    NAME = "evaluator"
+
     def work(self) -> None:
         """It plays as many episodes side by side as there are actors."""
         pulse = Pulse(min(self.settings.actors, self.settings.eval_episodes))
         with closing(builder.make_evaluator_log(self.directory, self.settings, pulse)) as log:
             self.look_after_simulators(pulse)
             while True:
-                arrays, info = self.replay.get(SNAPSHOTS, poll=0.02)
-                log.evaluate(Snapshot.from_arrays(arrays))
-                self.replay.delete(SNAPSHOTS, info.key)
+                item = self.replay.get(SNAPSHOTS, poll=0.02)
+                log.evaluate(Snapshot.from_arrays(item.arrays))
+                self.replay.delete(SNAPSHOTS, item.key)
 
 
 class LearnerRole(Role):
     """Owns the budget and the checkpoints, and ends the program."""
 
-    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client) -> None:
-        super().__init__(run, settings, client)
+    NAME = "learner"
+
+    def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, key: bytes) -> None:
+        super().__init__(run, settings, client, key)
         self._learner = builder.make_learner(settings)
         self._published: Arrays = {}
         self._unevaluated: list[Arrays] = []  # checkpoints hold these, so that no row goes missing
@@ -162,7 +193,7 @@ class LearnerRole(Role):
     def _publish(self) -> None:
         last, self._published = self._published, self._learner.core.guidance()
         if self._published is not last and not _same(self._published, last):
-            self.replay.put(GUIDANCE, self._published)
+            self.replay.publish(self._published)
 
     def _record(self, snapshots: Iterable[tuple[Snapshot, Row]]) -> None:
         for snapshot, row in snapshots:

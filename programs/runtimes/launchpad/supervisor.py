@@ -1,5 +1,6 @@
 """Keeps the nodes of a run alive, wherever they run, and ends them all together."""
 
+import secrets
 import signal
 import time
 from collections import Counter
@@ -26,6 +27,10 @@ class Workers(Protocol):
     """A way to run nodes."""
 
     patience: float  # seconds that a node may take to appear at all
+
+    def use_key(self, key: bytes) -> None:
+        """Gives the run's secret key to the nodes that start from now on."""
+        ...
 
     def start(self, name: str) -> None: ...
 
@@ -62,6 +67,7 @@ class Supervisor:
             return self._stop_learner() or Outcome("interrupted")
         finally:
             self._end_all()
+            self._run.live.forget_key()
             self._run.live.process(SUPERVISOR).withdraw()
 
     def _end_all(self) -> None:
@@ -155,6 +161,7 @@ class Supervisor:
     def _start(self, names: list[str]) -> None:
         if "replay" in names:
             self._run.live.forget_address()
+            self._workers.use_key(secrets.token_bytes(32))
         for name in names:
             self._silences[name] = Silence(self._run.live.last_beat(name))
             self._workers.start(name)

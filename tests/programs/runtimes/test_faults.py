@@ -137,14 +137,32 @@ def test_a_crash_ends_the_run_with_the_nodes_name_and_error(tmp_path, out):
     assert not any(map(alive, pids(out).values())) and not summary(out)["restarts"]
 
 
-def test_the_learner_rejects_a_malformed_block(launch, background, out):
-    send = "import reverb\nreverb.Client(input()).insert([1.5, 2.5], {'blocks': 1.0})"
-    sender = background(sys.executable, "-c", send, stdin=subprocess.PIPE)  # it imports meanwhile
-    launcher = launch(ENDLESS + " --no-isolate")
-    sender.stdin.write((out / ".live" / "replay.address").read_bytes())
-    sender.stdin.close()
-    assert "learner crashed: MalformedBlock" in launcher.communicate(timeout=60)[0]
-    assert launcher.returncode == 1
+JUNK = """
+from tapm.programs.machine import load_launchpad
+load_launchpad(for_node=True)
+import reverb
+client = reverb.Client(input())
+for table in ("blocks", "guidance", "snapshots"):
+    client.insert([1.5, 2.5], {table: 1.0})
+try:
+    print("saved to", client.checkpoint())
+except RuntimeError:
+    pass
+"""
+
+
+def test_bad_items_are_dropped_and_counted_and_the_run_goes_on(launch, background, out):
+    sender = background(sys.executable, "-c", JUNK, stdin=subprocess.PIPE)  # it imports meanwhile
+    launcher = launch(ENDLESS)
+    sender.communicate((out / ".live" / "replay.address").read_bytes())
+    assert sender.returncode == 0 and "saved" not in sender.log.read_text()
+    wait_for(lambda: status_of(out)["dropped_items"] == 3)
+    seen = rows(out)
+    wait_for(lambda: rows(out) > seen + 5)
+    launcher.terminate()
+    assert "Items dropped: 3." in launcher.communicate()[0]
+    assert (summary(out)["dropped_items"], summary(out)["restarts"]) == (3, [])
+    assert status_of(out)["dropped_items"] == 3
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def serve():
 
     def serve(**settings):
         servers.append(reverb.Server(make_tables(resolve(Config(**settings)).replaying)))
-        replay = Replay(servers[-1].localhost_client(), lambda seconds: False)
+        replay = Replay(servers[-1].localhost_client(), b"key", lambda seconds: False, print)
 
         def send(sender, number):
             sender.send({"block": np.array(number)}, {"steps": np.array(number)})

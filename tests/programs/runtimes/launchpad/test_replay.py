@@ -19,11 +19,11 @@ import reverb
 from tapm.programs.runtimes.launchpad.replay import Replay
 
 server = reverb.Server([reverb.Table.queue("items", 1)])
-replay = Replay(server.localhost_client(), lambda seconds: False)
+replay = Replay(server.localhost_client(), b"key", lambda seconds: False, print)
 replay.put("items", {"x": np.arange(3)})
 print("tensorflow" in sys.modules)
 import tensorflow as tf
-print(tf.reduce_sum(replay.get("items", poll=0.01)[0]["x"]).numpy())
+print(tf.reduce_sum(replay.get("items", poll=0.01).arrays["x"]).numpy())
 """
 
 
@@ -39,7 +39,7 @@ def test_a_signal_breaks_off_a_writer_that_waits_for_room():
     from tapm.programs.runtimes.launchpad.replay import Replay, Stopped
 
     server, told = reverb.Server([reverb.Table.queue("full", 1)]), threading.Event()
-    replay, item = Replay(server.localhost_client(), told.wait), {"x": np.zeros(1)}
+    replay, item = Replay(server.localhost_client(), b"key", told.wait, print), {"x": np.zeros(1)}
     replay.put("full", item)
 
     def handle(number, frame):
@@ -71,7 +71,7 @@ def test_arrays_of_every_kind_arrive_as_they_were_sent_through_one_writer():
         {"nothing at all": np.zeros(0)},
     ]
     server = reverb.Server([reverb.Table.queue("items", len(items))])
-    replay = Replay(server.localhost_client(), lambda seconds: False)
+    replay = Replay(server.localhost_client(), b"key", lambda seconds: False, print)
     for item in items:
         replay.put("items", item)
     arrived = list(replay.drain("items"))

@@ -11,6 +11,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from helpers import ROOT, alive, metrics, pids, rows, summary, wait_for
+from strangers import assert_kept_out
 
 from tapm.envs.simulators.abstraction import Abstraction
 from tapm.store.arrays import unnest
@@ -86,7 +87,7 @@ def assert_checkpointed(run):
 
 def assert_whole(run):
     """The run is complete, and its logs hold each snapshot once, in order."""
-    assert summary(run)["status"] == "completed"
+    assert (summary(run)["status"], summary(run)["dropped_items"]) == ("completed", 0)
     assert summary(run)["evaluation"]["success_rate"] == 1
     for log in ("evaluator", "learner"):
         assert list(metrics(run, log).env_steps // 100_000) == list(range(41))
@@ -126,6 +127,8 @@ def test_a_run_outlives_a_preemption_a_cancel_and_a_cut_network(run, background)
     settings = [*SHORT, "--heartbeat-seconds=15", "--no-report"]
     follower = background(*LOGIN, *TAPM, *RUN, *settings, "--out", run)
     hold(run, 3)
+    assert_kept_out(run, LOGIN, hosts(run)["replay"], gates=1)
+    first_key = (run / ".live/key").read_bytes()
     urgent = ["--partition=urgent", "--nodes=2", "--exclusive", "--output=/dev/null"]
     rival = slurm("sbatch", "--parsable", *urgent, "--wrap=sleep 600")
     wait_for(lambda: "waiting again" in follower.log.read_text())
@@ -135,6 +138,7 @@ def test_a_run_outlives_a_preemption_a_cancel_and_a_cut_network(run, background)
 
     hold(run, len(metrics(run, "learner")) + 1)
     assert (state(run), summary(run)["launches"]) == ("running", 2)
+    assert (run / ".live/key").read_bytes() != first_key
     slurm("scancel", summary(run)["job_id"])
     wait_for(lambda: job_state(run) == "CANCELLED")
     follower.wait()

@@ -14,6 +14,11 @@ def short(count: float) -> str:
     return f"{rounded:g}"
 
 
+def amount(value: float) -> str:
+    """A return, with two decimals, or with three digits if that would hide most of it."""
+    return f"{value:.3g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
+
+
 def percent(share: float, digits: int = 1) -> str:
     """A share such as 99.9%. Only the whole is shown as 100%."""
     most = 1 if share >= 1 - 1e-9 else 1 - 10 ** -(digits + 2)  # rates are sums of probabilities

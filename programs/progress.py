@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 
 from ..analysis.screens.bar import Bar
-from ..analysis.wording import clock, percent, printable, short
+from ..analysis.wording import amount, clock, percent, printable, short
 from ..envs.inputs import UsageError
 from ..store.logs import Row, last_row
 from ..store.rundir import RunDir
@@ -71,7 +71,7 @@ class Progress(Bar):
 def _evaluation(row: Row, steps: int) -> str:
     """The evaluator lags behind the learner, so an older row says which step it is of."""
     if row["success_rate"] is None:
-        score = f"return {row['mean_return']:.2f}"
+        score = f"return {amount(row['mean_return'])}"
     else:
         score = f"success {percent(row['success_rate'], 0)}"
     when = f"at {short(row['env_steps'])}: " * (row["env_steps"] != steps)
@@ -86,7 +86,7 @@ def closing_summary(run: RunDir) -> str:
     ]
     if row := summary["evaluation"]:
         success = "" if row["success_rate"] is None else f"success {percent(row['success_rate'])}, "
-        lines.append(f"  {success}mean return {row['mean_return']:.2f}")
+        lines.append(f"  {success}mean return {amount(row['mean_return'])}")
         if (pairs := row["affordance_set_size"]) > 1:  # or there was nothing to choose
             lines[-1] += f", planning over {pairs:,} pairs in {row['planning_iterations']:,} sweeps"
     lines += [_bullet(note) for note in summary.get("notes", ())]

@@ -1,5 +1,6 @@
 """From played episodes to the rows of `evaluator.csv` and `options.csv`."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,9 +15,10 @@ def episode_figures(episodes: Sequence[Episode], max_steps: int) -> Row:
     """The return, the length and, if the domain has one, the success, each with its interval."""
     returns = [episode.experience.reward.sum(dtype=float) for episode in episodes]
     lengths = [episode.experience.duration.sum() for episode in episodes]
-    row = figure("mean_return", *mean_interval(returns))
+    largest = max(np.abs(episode.experience.reward).max() for episode in episodes)
+    row = figure("mean_return", *mean_interval(returns), unit=float(largest))
     row |= figure("episode_length", *mean_interval(lengths, (1, max_steps)))
-    if episodes[0].succeeded is not None:
+    if any(episode.succeeded is not None for episode in episodes):
         successes = sum(bool(episode.succeeded) for episode in episodes)
         row |= figure("success_rate", *share_interval(successes, len(episodes)))
     return row
@@ -41,7 +43,11 @@ def option_figures(
     return rows
 
 
-def figure(column: str, *values: float | np.ndarray) -> dict[str, float]:
-    """A value and the ends of its interval, by column. One episode has no interval."""
+def figure(column: str, *values: float | np.ndarray, unit: float = 1) -> dict[str, float]:
+    """A value and the ends of its interval, by column. One episode has no interval.
+
+    They keep six decimals, and more if they are sums of numbers no larger than a small `unit`.
+    """
+    decimals = 6 - math.ceil(math.log10(min(unit or 1, 1)))
     named = zip((column, f"{column}_low", f"{column}_high"), values, strict=True)
-    return {name: round(float(value), 6) for name, value in named if not np.isnan(value)}
+    return {name: round(float(value), decimals) for name, value in named if not np.isnan(value)}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..statistics import first_success, steps_to_success
-from ..wording import percent, short
+from ..wording import amount, percent, short
 from .curves import RETURN, SCORE, SET_SIZE, SUCCESS, Quantity, Series, over_seeds
 from .tables import latex
 
@@ -24,7 +24,7 @@ LEVELS = (90, 100)  # percent of success
 LAST = (
     Last(SCORE, "Score", "{:.1f}".format),
     Last(SUCCESS, "Success", percent),
-    Last(RETURN, "Return", "{:.2f}".format),
+    Last(RETURN, "Return", amount),
     Last(SET_SIZE, "Set size", "{:,.0f}".format),
 )
 COLUMNS = ("series", "result", "seeds", "reached", "mean", "low", "high")

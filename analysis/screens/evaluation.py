@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from ..wording import percent
+from ..wording import amount, percent
 from .parts import bullets, table
 
 Format = Callable[[float], str]
@@ -15,7 +15,7 @@ Format = Callable[[float], str]
 FIGURES: dict[str, tuple[str, Format]] = {
     "score": ("score", "{:.1f}".format),
     "success_rate": ("success", percent),
-    "mean_return": ("return", "{:.2f}".format),
+    "mean_return": ("return", amount),
     "episode_length": ("episode length", "{:,.1f}".format),
     "illegal_actions": ("illegal actions", "{:.2f}".format),
 }

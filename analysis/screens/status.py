@@ -12,7 +12,7 @@ from rich.text import Text
 from ...store.logs import Row
 from ...store.state import LIVE
 from ..status import Status
-from ..wording import brief_names, clock, dropped_note, percent, printable, recipe, short
+from ..wording import amount, brief_names, clock, dropped_note, percent, printable, recipe, short
 from .parts import bullets, table
 
 BAR_WIDTH = 24
@@ -27,7 +27,7 @@ STYLES = {
 }
 FIGURES = {
     "success": ("success_rate", percent),
-    "return": ("mean_return", "{:.2f}".format),
+    "return": ("mean_return", amount),
     "set size": ("affordance_set_size", "{:,}".format),
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ...analysis.screens.bar import Bar
-from ...analysis.wording import clock, percent
+from ...analysis.wording import amount, clock, percent
 from ...envs.inputs import UsageError
 from ...store.logs import last_row
 from .plan import SweepRun
@@ -55,7 +55,7 @@ class SweepProgress(Bar):
             self._steps[run] = job.settings.schedule.steps
             result, row = "FAILED", summary["evaluation"]
             if summary["status"] == "completed":
-                result = f"return {row['mean_return']:.2f}"
+                result = f"return {amount(row['mean_return'])}"
                 if row["success_rate"] is not None:
                     result = f"success {percent(row['success_rate'], 0)}, {result}"
             self.console.print(f"[{self._ended}/{self._total}] {run.path.name}: {result}")

@@ -9,6 +9,7 @@ from ..envs import Affordances
 from ..envs.transitions import check_columns
 from ..models.interface import Arrays
 
+LEARNER_NOTES = "learner_notes"  # in a snapshot: what the learner has to tell the user
 OPTIONS = "options"  # guidance, snapshots and policies hold learned options' weights under this
 SOLE_OPTION = "sole_option"  # in snapshots and policies: it is always taken, whatever the plan
 ACHIEVED = "achieved"  # goes with single steps, for the log alone: [episodes, achievements]

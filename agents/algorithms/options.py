@@ -20,7 +20,7 @@ from ..actor import Collector
 from ..collectors.steps import StepCollector
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore
-from ..messages import OPTIONS
+from ..messages import LEARNER_NOTES, OPTIONS
 from .interface import Algorithm, Choice, Unread
 from .simulator import OnSimulator
 
@@ -83,6 +83,8 @@ class WithLearnedOptions(OnSimulator):
 
         def with_weights(knowledge: Arrays) -> Iterator[tuple[str, Arrays, Row]]:
             for name, solution, costs in solve(knowledge):
+                if LEARNER_NOTES in knowledge:
+                    solution["notes"] = np.append(solution["notes"], knowledge[LEARNER_NOTES])
                 yield name, solution | nest(OPTIONS, unnest(OPTIONS, knowledge)), costs
 
         return with_weights

@@ -9,7 +9,7 @@ from ...models.interface import Arrays, nest, unnest
 from ...models.options.learner import OptionLearner
 from ...models.options.released import upgraded
 from ..learner import LearnerCore
-from ..messages import OPTIONS, Block
+from ..messages import LEARNER_NOTES, OPTIONS, Block
 
 
 class Forgetful(LearnerCore, Protocol):
@@ -61,7 +61,10 @@ class OptionsCore:
         return self._guidance
 
     def knowledge(self) -> Arrays:
-        return self._core.knowledge() | nest(OPTIONS, self._options.policy)
+        knowledge = self._core.knowledge() | nest(OPTIONS, self._options.policy)
+        if (hindsight := self._options.hindsight) and hindsight.notes:
+            knowledge[LEARNER_NOTES] = np.array(hindsight.notes)
+        return knowledge
 
     def save(self) -> Arrays:
         own = self._options.save() | {"steps": np.array(self._steps)}

@@ -95,12 +95,15 @@ class ObservationSpec:
 
     @property
     def notes(self) -> list[str]:
-        """A sentence on each part that is left out although it may hold something of use."""
-        return [
+        """A sentence on each part of which less use is made than a user would expect."""
+        notes = [
             f"The observation's part {what}, which learned options cannot read, so they do "
             "without it. A gymnasium.ObservationWrapper can turn it into arrays."
             for what in self._unread
         ]
+        if set(GOALS) <= {x.path[0] for x in self.parts if x.path} and not self.has_goals:
+            notes.append("Hindsight is off, as the two goals are not arrays of the same shape.")
+        return notes
 
     @property
     def nbytes(self) -> int:

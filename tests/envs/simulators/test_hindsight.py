@@ -4,11 +4,13 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
+from helpers import run_without_report, summary
 
 from tapm.envs import Intent, from_simulator
 from tapm.envs.simulators.hindsight import Hindsight
 from tapm.envs.simulators.labels import COMPLETED, UNDONE, step_labels
 from tapm.envs.simulators.recording import RecordingWorld
+from tapm.programs import Config
 
 ACTIONS = [1, 1, 0, 1, 1, 1]  # which lead to 1, 2, 1, 2, 3 and 4
 
@@ -69,10 +71,28 @@ def walk(domain):
     return world.take_trajectory(1)
 
 
-@pytest.mark.parametrize("ends", [False, True])
-def test_a_copy_is_what_the_environment_gives_with_that_goal(ends):
-    domain = line(lambda: Line(ends=ends))
-    copies = Hindsight(domain)(walk(domain), 30, np.random.default_rng(0))
+class OnlyRewards(gymnasium.Env):
+    """A `Line` as Stable-Baselines3 asks for it: with one method, which takes only batches."""
+
+    observation_space, action_space = Line.observation_space, Line.action_space
+
+    def __init__(self, **arguments):
+        inner = Line(**arguments)
+        self.reset, self.step = inner.reset, inner.step
+
+    def compute_reward(self, achieved, desired, info):
+        return -(achieved != desired).any(axis=1).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("kind", "real_goal", "ends"),
+    [(Line, -5, False), (Line, -5, True), (OnlyRewards, -5, False), (OnlyRewards, 4, True)],
+)
+def test_a_copy_is_what_the_environment_gives_with_that_goal(kind, real_goal, ends):
+    domain = line(lambda: kind(goal=real_goal, ends=ends))
+    hindsight = Hindsight(domain)
+    copies = hindsight(walk(domain), 30, np.random.default_rng(0))
+    assert not hindsight.notes
     by_goal = {float(copy.observation[1][0, 0]): copy for copy in copies}
     assert by_goal.keys() == ({2, 3, 4} if ends else {1, 2, 3, 4})  # not an ending at once
     for goal, copy in by_goal.items():
@@ -84,9 +104,31 @@ def test_a_copy_is_what_the_environment_gives_with_that_goal(ends):
             np.testing.assert_equal(*(getattr(x, name)[real.acted] for x in (copy, real)))
 
 
-def test_there_are_no_copies_where_a_wrapper_changes_the_reward():
-    domain = line(lambda: gymnasium.wrappers.TransformReward(Line(), lambda reward: reward - 1))
-    assert Hindsight(domain)(walk(domain), 4, np.random.default_rng(0)) == []
+class Penalised(OnlyRewards):
+    def compute_reward(self, achieved, desired, info):
+        return -info["effort"]
+
+
+def shifted():
+    return gymnasium.wrappers.TransformReward(Line(), lambda reward: reward - 1)
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [(shifted, "does not give the rewards that they got"), (Penalised, "KeyError: 'effort'")],
+)
+def test_it_says_why_it_makes_no_copies(make, reason):
+    hindsight = Hindsight(domain := line(make))
+    assert hindsight(walk(domain), 4, np.random.default_rng(0)) == []
+    (note,) = hindsight.notes
+    assert "100% of the episodes" in note and reason in note
+
+
+def test_the_reason_is_among_the_notes_of_a_run(tmp_path):
+    domain = from_simulator(shifted, max_steps=8)
+    quick = {"steps": 48, "block_size": 16, "eval_episodes": 1}
+    run = run_without_report(Config(env=domain, out=tmp_path, **quick))
+    assert any(note.startswith("hindsight could not") for note in summary(run)["notes"])
 
 
 def test_a_step_the_other_way_undoes_a_move_but_leaving_a_state_undoes_nothing():

@@ -13,6 +13,7 @@ from ..store.state import LIVE, has_begun, in_queue, state_and_job
 from ..store.summary import dropped_items
 from ..store.sweeps import runs_in, submitted_arrays
 from .findings.ranking import findings
+from .hiding import Hider
 
 Status = dict[str, Any]
 
@@ -48,7 +49,7 @@ def _run_status(run: RunDir) -> Status:
         **{key: summary[key] for key in ("runtime", "started", "finished", "seconds", "error")},
         "job_id": summary["job_id"],
         "job_state": job,
-        "settings": settings,
+        "settings": Hider().settings(settings),
         "nodes": _nodes(run, state, summary),
         "restarts": summary["restarts"],
         "dropped_items": dropped_items(run),

@@ -12,6 +12,7 @@ from ...store.state import LIVE, has_begun, state_of
 from ...store.sweeps import runs_in
 from ..findings.ranking import findings
 from ..groups import Group, differing, group_runs, settings_of
+from ..hiding import Hider
 from ..runs import Run, load_run
 from ..wording import clock, recipe
 from . import curves
@@ -42,7 +43,8 @@ def write_report(
     """
     folders = [Path(path).expanduser().absolute() for path in paths]
     planned = {run.path.resolve(): run for folder in folders for run in runs_in(folder)}
-    runs = [load_run(run.path) for run in planned.values() if run.exists()]
+    hider = Hider()
+    runs = hider.runs([load_run(run.path) for run in planned.values() if run.exists()])
     if not runs:
         raise UsageError("There is nothing to report: no run has started yet.")
     page = _page_path(folders, out)
@@ -54,13 +56,15 @@ def write_report(
         check_names(names, [*series], [*curves.learner_series(groups)])
     results = results_of(renamed(series, names))
     overview = _overview(groups, runs, len(planned), results)
-    sections = [overview, *_findings(runs), *_curves(groups, names), *_details(groups, runs)]
+    root = os.path.commonpath([run.path for run in runs])
+    places = {run: hider.folder(os.path.relpath(run.path, root)) for run in runs}
+    sections = [overview, *_findings(places), *_curves(groups, names), *_details(groups, places)]
     charts = [chart for section in sections for chart in section.figures]
     if figures is None:
         figures = folders != [runs[0].path] or folder.exists()
     if figures:
         folder.claim(charts, names)
-    title = folders[0].resolve().name if len(folders) == 1 else f"{len(runs)} runs"
+    title = hider.folder(folders[0].resolve().name) if len(folders) == 1 else f"{len(runs)} runs"
     write_page(page, title, sections, KIND)
     if figures:
         folder.write(charts, results, overview.latex)
@@ -117,17 +121,17 @@ def _about_many(runs: Sequence[Run], planned: int) -> str:
     return f"{planned} runs: {counts}." + " Unfinished runs count as far as they got." * partly
 
 
-def _findings(runs: Sequence[Run]) -> list[Section]:
-    found = {run.path: findings(RunDir(run.path), _state(run) in LIVE) for run in runs}
+def _findings(places: Mapping[Run, str]) -> list[Section]:
+    """`places` has each run's directory, as it is shown."""
+    found = {run: findings(RunDir(run.path), _state(run) in LIVE) for run in places}
     if not any(found.values()):
         return []
-    if len(runs) == 1:
+    if len(found) == 1:
         text = "What holds this run back, the most important first."
-        return [Section("Findings", text, items=found[runs[0].path])]
-    root = os.path.commonpath(list(found))
+        return [Section("Findings", text, items=next(iter(found.values())))]
     rows = [
-        {"Directory": os.path.relpath(path, root), "Findings": "\n".join(notes)}
-        for path, notes in found.items()
+        {"Directory": places[run], "Findings": "\n".join(notes)}
+        for run, notes in found.items()
         if notes
     ]
     return [Section("Findings", table=pd.DataFrame(rows))]
@@ -168,7 +172,8 @@ def _maps(groups: Sequence[Group], firsts: Mapping[str, Run]) -> Section:
     return Section("Affordances and policy", maps=maps, note=" ".join(notes))
 
 
-def _details(groups: Sequence[Group], runs: Sequence[Run]) -> list[Section]:
+def _details(groups: Sequence[Group], places: Mapping[Run, str]) -> list[Section]:
+    runs = list(places)
     settings = {run: settings_of(run) for group in groups for run in group.runs}
     varied = differing(list(settings.values()))
     common = {key: value for key, value in settings[runs[0]].items() if key not in varied}
@@ -177,10 +182,9 @@ def _details(groups: Sequence[Group], runs: Sequence[Run]) -> list[Section]:
             Section("Settings", facts=common),
             Section("Versions", facts=runs[0].summary["versions"]),
         ]
-    root = os.path.commonpath([run.path for run in runs])
     rows = [
         {
-            "Directory": os.path.relpath(run.path, root),
+            "Directory": places[run],
             **{key: each.get(key, "–") for key in varied},
             "Steps": _steps(run),
             "State": "\n".join(filter(None, [_state(run), run.summary["error"]])),

@@ -12,6 +12,8 @@ from ..store.arrays import Stateful
 from .choosing import Chooser, draw
 
 BONUS = "bonus"  # the name of the built-in explorer
+FAMILIAR = 0.1  # a bonus below this is that of a pair that has been tried several times
+WORTH_A_WAY = 2.0  # times the bonus of such a pair
 
 
 class Explorer(Stateful):
@@ -58,9 +60,15 @@ class Explorer(Stateful):
         self._chooser.note(before, option, after, duration)
 
     def _by_bonus(self, features: Features, values: ActionValues) -> int:
-        """Heads for the largest bonus. If the plan cannot tell the way, it draws by the bonus."""
+        """Heads for the largest bonus, or draws by the bonus if there is nowhere to head for.
+
+        That is so if the plan cannot tell the way, or if all that is near has been tried about
+        equally often. Taking such options in turn would repeat one tour, which can fall in step
+        with a hidden clock, so that some option is never tried at the moment when it pays.
+        """
         (options,) = self._chooser.usable(features, values.bonus > 0).nonzero()
-        if values.onward is None:
+        if values.onward is None or _is_familiar(values.bonus[options], values.onward[options]):
+            self._under_way = False
             return int(options[draw(values.bonus[options], self._rng)])
         bonus, onward = values.bonus.copy(), values.onward.copy()
         for option, times in self._recent.at(features).items():
@@ -71,6 +79,11 @@ class Explorer(Stateful):
         self._under_way = bool(onward[option] > bonus[option])
         self._recent.add(features, option)
         return option
+
+
+def _is_familiar(bonus: np.ndarray, onward: np.ndarray) -> bool:
+    """Whether no option here is new, and no bonus further on is much larger than theirs."""
+    return bool(bonus.max() < FAMILIAR and onward.max() < WORTH_A_WAY * bonus.max())
 
 
 class OwnExplorer(Explorer):

@@ -45,6 +45,10 @@ class PolicyEvaluation(Protocol):
         """What `load_policy` needs to do the same. `measure` has just had this solution."""
         ...
 
+    def final_choice(self, last: Arrays, best: Arrays) -> Arrays:
+        """What to store with a run's last policy, to say which policy the run hands over."""
+        ...
+
     def close(self) -> None: ...
 
 
@@ -71,6 +75,9 @@ class Evaluator:
             policy = policy or self._evaluation.policy(solution)
         logged = {key: np.array(rows[0][key]) for key in ("env_steps", "mean_return")}
         return Evaluation(rows, options, policy | logged)
+
+    def final_choice(self, last: Arrays, best: Arrays) -> Arrays:
+        return self._evaluation.final_choice(last, best)
 
     def close(self) -> None:
         self._evaluation.close()

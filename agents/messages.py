@@ -12,6 +12,7 @@ from ..models.interface import Arrays
 LEARNER_NOTES = "learner_notes"  # in a snapshot: what the learner has to tell the user
 OPTIONS = "options"  # guidance, snapshots and policies hold learned options' weights under this
 SOLE_OPTION = "sole_option"  # in snapshots and policies: it is always taken, whatever the plan
+EXPLORED = "explored"  # a column of a `Stamped` block: the tries that the model is not to count
 ACHIEVED = "achieved"  # goes with single steps, for the log alone: [episodes, achievements]
 
 
@@ -39,15 +40,16 @@ class Stamped:
     stamp: int
 
     @classmethod
-    def of(cls, rows: Block, stamp: int) -> "Stamped":
-        return cls(rows._asdict(), stamp)
-
-    @classmethod
     def checked(cls, arrays: Arrays) -> "Stamped":
         """Checks all that is read of a block of another version. Raises `MalformedBlock`."""
-        expected = {"duration": (np.int32, 0, 2**31), "stamp": (np.int64, 0, 2**32)}
-        check_columns({name: x for name, x in arrays.items() if name in expected}, expected)
-        columns = dict(arrays)
+        expected: dict[str, tuple] = {
+            "duration": (np.int32, 0, 2**31),
+            "stamp": (np.int64, 0, 2**32),
+        }
+        expected[EXPLORED] = np.bool_, 0, 1
+        # A checkpoint of an earlier format may hold a block that does not say what was explored.
+        columns = {EXPLORED: np.zeros_like(arrays.get("duration"), bool), **arrays}
+        check_columns({name: x for name, x in columns.items() if name in expected}, expected)
         return cls(columns, int(columns.pop("stamp")[0]))
 
     @property

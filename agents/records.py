@@ -42,11 +42,14 @@ class LearnerLog:
 class EvaluatorLog:
     """Evaluates each snapshot once, however often it is delivered.
 
-    It keeps two policies: the last, and the latest of those with the highest mean return.
+    It keeps two policies: the last, and the latest of those with the highest mean return. Once the
+    budget is spent, the last also says which policy the run hands over.
     """
 
-    def __init__(self, run: RunDir, evaluator: evaluator.Evaluator, planning_sets: int) -> None:
-        self._run, self._evaluator = run, evaluator
+    def __init__(
+        self, run: RunDir, evaluator: evaluator.Evaluator, planning_sets: int, budget: int
+    ) -> None:
+        self._run, self._evaluator, self._budget = run, evaluator, budget
         self._log = Log(run, "evaluator", COLUMNS["evaluator"], planning_sets)
         self._options: Log | None = None
         goes_on = self._log.has(0) and run.has_policy(best=True)
@@ -61,12 +64,19 @@ class EvaluatorLog:
             if (mean_return := evaluation.rows[0]["mean_return"]) >= self._best:
                 self._best = mean_return
                 self._run.write_policy(policy, best=True)
+            if snapshot.env_steps >= self._budget:
+                self._choose_final(policy)
             if evaluation.options:
                 self._write_options(evaluation.options)
             self._log.write(evaluation.rows)
 
     def close(self) -> None:
         self._evaluator.close()
+
+    def _choose_final(self, last: Arrays) -> None:
+        best = self._run.policy(best=True) if self._run.has_policy(best=True) else last
+        if choice := self._evaluator.final_choice(last, best):
+            self._run.write_policy(last | choice)
 
     def _with_earlier_returns(self, policy: Arrays) -> Arrays:
         """Widens its `return_range`, if it has one, to the episodes of all evaluations."""

@@ -38,4 +38,6 @@ def make_evaluator(settings: Settings, pulse: Pulse | None = None) -> Evaluator:
 
 def make_evaluator_log(run: RunDir, settings: Settings, pulse: Pulse | None = None) -> EvaluatorLog:
     planning_sets = len(settings.planning.plan_affordances)
-    return EvaluatorLog(run, make_evaluator(settings, pulse), planning_sets)
+    return EvaluatorLog(
+        run, make_evaluator(settings, pulse), planning_sets, settings.schedule.steps
+    )

@@ -1,12 +1,15 @@
 """The end of a run, whoever has launched it."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
 from ..analysis.findings.ranking import findings
 from ..analysis.wording import dropped_note
 from ..envs import UsageError
+from ..envs.simulators.abstraction import Abstraction
 from ..store import logs
+from ..store.final_policy import FinalPolicy
 from ..store.rundir import RunDir
 from ..store.summary import Outcome, dropped_items, now
 
@@ -28,6 +31,7 @@ def conclude(
     summary = run.update_summary(
         **outcome._asdict(),
         **results,
+        **_about_policy(run),
         finished=now(),
         seconds=round(run.summary()["seconds"] + seconds, 2),
         signal=signal if outcome.status == "interrupted" else None,
@@ -48,6 +52,17 @@ def conclude(
         except (OSError, UsageError) as error:
             print(f"Warning: no report was written: {error}", file=sys.stderr)
     return summary
+
+
+def _about_policy(run: RunDir) -> dict[str, Any]:
+    """Which policy the run hands over, and what it has discovered. A damaged one says neither."""
+    last = {}
+    with suppress(UsageError):
+        last = run.policy()
+    final, discovered = FinalPolicy.of(last), None
+    if found := Abstraction.of(last):
+        discovered = {"features": len(found.features), "intents": len(found.intents)}
+    return {"final_policy": final and final._asdict(), "discovered": discovered}
 
 
 def exit_status(summary: dict[str, Any]) -> int:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from ..analysis.screens.bar import Bar
 from ..analysis.wording import amount, clock, percent, printable, short
 from ..envs.inputs import UsageError
+from ..store.final_policy import LAST, FinalPolicy
 from ..store.logs import Row, last_row
 from ..store.rundir import RunDir
 from .machine import launchpad_obstacle
@@ -89,12 +90,23 @@ def closing_summary(run: RunDir) -> str:
         lines.append(f"  {success}mean return {amount(row['mean_return'])}")
         if (pairs := row["affordance_set_size"]) > 1:  # or there was nothing to choose
             lines[-1] += f", planning over {pairs:,} pairs in {row['planning_iterations']:,} sweeps"
+    if found := summary.get("discovered"):
+        lines.append(f"  {_discovered(**found)}")
+    if (final := summary.get("final_policy")) and final["policy"] == LAST:  # or else a note says it
+        lines.append(f"  {FinalPolicy(**final).sentence()}")
     lines += [_bullet(note) for note in summary.get("notes", ())]
     if run.report.exists():
         lines.append(f"  report: {run.report}")
     if summary["status"] != "completed":
         lines.append(f"  continue with: tapm resume {shlex.quote(str(run.path))}")
     return "\n".join(lines)
+
+
+def _discovered(features: int, intents: int) -> str:
+    if not (features or intents):
+        return "discovery found no features and no intents"
+    counts = {"feature": features, "intent": intents}
+    return "discovered " + " and ".join(f"{n} {name}{'s' * (n != 1)}" for name, n in counts.items())
 
 
 def _bullet(note: str) -> str:

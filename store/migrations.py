@@ -23,10 +23,8 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     4: {},
 }
 READABLE = tuple(_IMPLIED)
-_RETIRED = {
-    "isolate",
-    "saved_megabytes",
-}  # settings that earlier runs have stored, and that no longer exist
+# Settings that earlier runs have stored, and that no longer exist.
+_RETIRED = {"isolate", "saved_megabytes", "sparse_rewards"}
 
 
 def kind_of(plan: Arrays) -> str:

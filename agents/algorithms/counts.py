@@ -124,6 +124,7 @@ class Counts(OnSimulator):
         learner = CountsLearner(task, settings.learning, settings.counting, *parts)
         if isinstance(self.domain, Discovered):
             learner.contexts.practice = settings.discovering.practice_successes
+            learner.usual_reward = self.domain.abstraction.usual_reward
         if model := self._own("model"):
             learner.own_model = OwnModel(model(task, settings.training))
         if classifier := self._own("classifier"):

@@ -106,7 +106,8 @@ class WithDiscovery(WithLearnedOptions):
         remembers = self.domain.is_open and settings.options.remembered_actions
         if tries is None or not (least and remembers and abstraction.intents):
             return {}
-        if first_time_share(tries, kept.blocks, settings.learning.significance) < least:
+        significance, usual_reward = settings.learning.significance, abstraction.usual_reward
+        if first_time_share(tries, kept.blocks, significance, usual_reward) < least:
             return {}
         intents = enumerate(abstraction.intents, self.domain.num_options)
         pursuers = [0, *(option for option, x in intents if x.rule.kind == REWARDED)]

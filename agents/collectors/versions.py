@@ -8,7 +8,8 @@ from ...envs.simulators.abstraction import Abstraction
 from ...envs.simulators.discovered import Discovered, under
 from ...envs.simulators.recording import RecordingWorld
 from ...models.interface import Arrays
-from ..messages import Stamped
+from ..messages import EXPLORED, Stamped
+from ..policies.discovered import DiscoveredOptions
 from .steps import StepCollector
 
 
@@ -27,8 +28,11 @@ class VersionCollector:
         self._collector.use(guidance)
 
     def collect(self, rng: np.random.Generator) -> Stamped:
-        assert self._abstraction is not None
-        return Stamped.of(self._collector.collect(rng), self._abstraction.stamp)
+        rows, options = self._collector.collect(rng), self._world.options
+        assert self._abstraction is not None and isinstance(options, DiscoveredOptions)
+        explored = np.zeros(rows.size, bool)
+        explored[rows._asdict()["duration"] > 0] = options.take_explored()
+        return Stamped(rows._asdict() | {EXPLORED: explored}, self._abstraction.stamp)
 
     def trajectory(self) -> Arrays:
         return self._collector.trajectory()

@@ -12,7 +12,7 @@ from ...models.discovery.tries import Given, Tries
 from ...models.interface import Arrays, nest, unnest
 from ...models.options.slots import SlotLearner
 from ...store.arrays import Stateful
-from ..messages import Stamped
+from ..messages import EXPLORED, Stamped
 from .options import Forgetful
 
 Revise = Callable[[Abstraction, int, Tries], Abstraction]
@@ -31,8 +31,8 @@ class Timetable(Stateful):
 class DiscoveryCore:
     """Each version gets a new core, which learns at once from the tries that were kept.
 
-    An actor's executed options count only if it had the present version. Its single steps are raw,
-    and so are as good as any.
+    An actor's executed options count only if it had the present version, and was not exploring
+    within them. Its single steps are raw, and so are as good as any.
     """
 
     def __init__(
@@ -61,8 +61,9 @@ class DiscoveryCore:
     def update(self, batch: Stamped) -> dict[str, float]:
         step, figures = self._options.steps - self._timetable.inherited, {}
         if (rows := self._current(batch)) is not None:
-            figures = self._core.update(rows)
-            self._tries.add(rows, step)
+            explored = batch.columns[EXPLORED]
+            figures = {} if explored.all() else self._core.update(rows.rows(~explored))
+            self._tries.add(rows, step, explored)
         if step >= self._timetable.due:
             self._timetable.due = int(step * (1 + self._settings.discovery_growth)) + 1
             self._change_to(self._revise(self._abstraction, step, self._tries))
@@ -102,8 +103,10 @@ class DiscoveryCore:
 
     def _current(self, block: Stamped) -> Experience | None:
         """Its rows, if they are of the version in use."""
-        is_current = block.stamp == self._abstraction.stamp
-        return self._core.read(block.columns) if is_current else None  # pyright: ignore[reportReturnType]
+        if block.stamp != self._abstraction.stamp:
+            return None
+        columns = {name: x for name, x in block.columns.items() if name != EXPLORED}
+        return self._core.read(columns)  # pyright: ignore[reportReturnType]
 
     def _change_to(self, abstraction: Abstraction) -> None:
         if abstraction != self._abstraction:

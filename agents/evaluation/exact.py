@@ -35,6 +35,10 @@ class ExactEvaluation:
             row |= self._reference.set_quality(solution.affordances)
         return row, []
 
+    def final_choice(self, last: Arrays, best: Arrays) -> Arrays:
+        """A table's run hands over its last policy, which is the one that its figures are of."""
+        return {}
+
     def close(self) -> None:
         pass
 

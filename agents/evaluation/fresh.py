@@ -46,7 +46,7 @@ def evaluate(
         directory: The run.
         episodes: How many to play.
         seed: Chooses the episodes, which are reset with `seed * episodes` and the numbers after it.
-        best: Play the policy of the best evaluation, not the last.
+        best: Play the policy of the best evaluation, not the final one.
         level: Another domain to play in, written as for `--env`. It must fit the policy.
         env_args: Arguments of the domain, on top of the run's own unless `level` is given.
         on_progress: Is told how many episodes have been played.

@@ -12,6 +12,7 @@ from ...store.logs import Row
 from .achievements import achievement_figures
 from .aliasing import hidden_causes
 from .figures import episode_figures, option_figures
+from .final import final_policy
 from .loops import loops_in_episodes
 from .players import Episode, Players, has_own_features
 
@@ -51,6 +52,10 @@ class RolloutEvaluation:
         remarks["notes"] += list(solution.get("notes", ()))
         arrays = {key: np.array(sentences, str) for key, sentences in remarks.items()}
         return solution | {key: np.array(value) for key, value in about.items()} | arrays
+
+    def final_choice(self, last: Arrays, best: Arrays) -> Arrays:
+        fresh = range(self._seeds.stop, self._seeds.stop + len(self._seeds))
+        return final_policy(self._simulator, self._players, fresh, last, best).arrays()
 
     def close(self) -> None:
         self._players.close()

@@ -8,9 +8,11 @@ from ...envs import UsageError
 from ...envs.simulators.discovered import Discovered
 from ...models.interface import Arrays
 from ...store.domain import open_with, stored_domain
+from ...store.final_policy import BEST, LAST, FinalPolicy
 from ...store.logs import read_log
 from ...store.migrations import CHOICES, kind_of
 from ...store.rundir import RunDir
+from ..evaluation.final import with_reward_alone
 from ..stored_model import load_model
 from .interface import Policy
 from .simulator import SimulatorPolicy
@@ -20,14 +22,16 @@ from .table import TablePolicy
 def load_policy(
     directory: str | Path, seed: int | None = None, *, best: bool = False, **objects: Any
 ) -> Policy:
-    """A run's policy, for its first planning set.
+    """A run's final policy, for its first planning set.
 
-    For a simulator this builds the run's domain, whose features and skills the policy needs.
+    That is its last, unless the run is on a simulator, has ended, and has found another to be
+    better in fresh episodes. For a simulator this builds the run's domain, whose features and
+    skills the policy needs.
 
     Args:
         directory: The run.
         seed: Drives what is random in the policy.
-        best: That of the evaluation with the highest mean return, rather than of the last. In a
+        best: That of the evaluation with the highest mean return, rather than the final one. In a
             simulator its logged figures are biased upward, as it was chosen by them.
         objects: `env`, if the domain was an object of another process or its file has moved.
     """
@@ -36,16 +40,28 @@ def load_policy(
 
 
 def stored_policy(run: RunDir, best: bool) -> Arrays:
-    """The arrays of the last policy or the best. A run that kept only its last may have both."""
-    if not best or run.has_policy(best=True):
-        return run.policy(best)
+    """The arrays of the best policy, or of the final one, which is the last until a run ends."""
+    if best:
+        return _best_policy(run)
+    final = FinalPolicy.of(last := run.policy())
+    if final is None or final.policy == LAST:
+        return last
+    if final.policy == BEST:
+        return _best_policy(run)
+    return with_reward_alone(last)
+
+
+def _best_policy(run: RunDir) -> Arrays:
+    """A run that kept only its last policy has it too, if that is the best."""
+    if run.has_policy(best=True):
+        return run.policy(best=True)
     last, rows = run.policy(), read_log(run, "evaluator")
     rows = [row for row in rows if row["plan_affordances"] == rows[0]["plan_affordances"]]
     top = max(reversed(rows), key=lambda row: row["mean_return"], default=last)
     if top["env_steps"] != last["env_steps"]:
         raise UsageError(
             f"{run.path} holds only its last policy, and not its best, of step "
-            f"{top['env_steps']:,}. Leave out `best`."
+            f"{top['env_steps']:,}. Put best.npz back, or resume the run."
         )
     return last
 

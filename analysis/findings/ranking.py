@@ -6,6 +6,7 @@ from ...envs.inputs import UsageError
 from ...envs.references import is_reference
 from ...envs.simulators.abstraction import Abstraction
 from ...store.code import changed_code
+from ...store.final_policy import LAST, FinalPolicy
 from ...store.logs import read_log
 from ...store.migrations import CHOICES, kind_of
 from ...store.rundir import RunDir
@@ -46,7 +47,13 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     is_blind |= rows[-1]["success_rate"] is None and tried.may_have_missed_rewards()
     trends = [*curve.no_better(), *curve.fallen(run.has_policy(best=True))]
     trends += [] if live else curve.still_improving()
+    final, handed_over = FinalPolicy.of(policy), []
+    if final and final.policy != LAST:
+        handed_over = [final.sentence()]
+        if final.env_steps:  # what is wrong with the last policy is not wrong with this one
+            trends, stored["loops"] = [], []
     return [
+        *handed_over,
         *progress.diverged(read_log(run, "learner")),
         *([] if curve.is_solved else tried.no_reward()),
         *([] if is_blind else trends),

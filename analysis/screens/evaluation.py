@@ -29,7 +29,7 @@ ACHIEVED = "achieved_"
 
 def evaluation_screen(result: Mapping[str, Any], best: bool) -> RenderableType:
     episodes = f"{result['episodes']:,} fresh episode{'s' * (result['episodes'] > 1)}"
-    which = f"The {'best' if best else 'last'} policy, of step {result['env_steps']:,}"
+    which = f"The {'best' if best else 'final'} policy, of step {result['env_steps']:,}"
     blocks = (part for block in _blocks(result) for part in (Text(), block))
     return Group(Text(f"{which}, in {episodes} (seed {result['seed']})", "bold"), *blocks)
 

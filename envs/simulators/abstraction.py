@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .observation_spec import ObservationSpec
-from .rules import Component, Rule
+from .rules import REWARDED, Component, Rule
 
 KEY = "abstraction"  # of its JSON text in a plan, a snapshot or a checkpoint
 
@@ -23,7 +23,7 @@ class Finding(NamedTuple):
     found: int  # the environment step
     retired: int | None = None
     slot: int | None = None  # an intent's head in the options' network
-    usual: int = 0  # the most common value of the feature, or the intent's, when it was found
+    usual: float = 0  # when it was found, the most common value of its feature, or the usual reward
     useless: bool = False  # it was retired as it predicted nothing, not for what the steps show
 
 
@@ -58,6 +58,17 @@ class Abstraction:
         return [x.rule for x in (*self.features, *self.intents)]
 
     @cached_property
+    def reward_intent(self) -> Finding | None:
+        """The intent "is rewarded", if it is in use."""
+        return next((x for x in self.intents if x.rule.kind == REWARDED), None)
+
+    @property
+    def usual_reward(self) -> float:
+        """What a step brings on which nothing happens. It is never enough to be rewarded."""
+        intent = self.reward_intent
+        return min(intent.usual, intent.rule.before) if intent else 0.0
+
+    @cached_property
     def stamp(self) -> int:
         """Tells versions apart, also the lost ones of a learner that went back to a checkpoint."""
         return zlib.crc32(repr(self.rules).encode())
@@ -66,7 +77,7 @@ class Abstraction:
         self,
         spec: ObservationSpec,
         steps: int,
-        added: Mapping[Rule, int],
+        added: Mapping[Rule, float],
         retired: Mapping[Rule, bool],
     ) -> "Abstraction":
         """The next version, or this one if nothing changes.

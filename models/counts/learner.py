@@ -11,6 +11,7 @@ from ...store.arrays import Arrays, Stateful, flatten, unnest
 from ..affordances.interface import AffordanceModel, Affords, FixedSet
 from ..affordances.recovery import pays
 from ..affordances.regression import Regression
+from ..discovery.rewards import gains
 from ..exploration.contexts import ContextBonus
 from ..exploration.routes import onward_bonus
 from ..planning.iteration import Plan
@@ -50,6 +51,7 @@ class CountsLearner(Stateful):
 
     own_model: OwnModel | None = None
     own_classifier: OwnClassifier | None = None
+    usual_reward = 0.0  # what a step brings anyway, where discovery has found that out
 
     def __init__(
         self,
@@ -77,7 +79,8 @@ class CountsLearner(Stateful):
             completed = batch.completed.any(axis=1)
             self.contexts.add(batch.features, batch.option, np.ones(batch.size), completed)
             # The reward's option always completes its intent, also where it does nothing.
-            did_something = (batch.features != batch.next_features).any(axis=1) | (batch.reward > 0)
+            did_something = (batch.features != batch.next_features).any(axis=1)
+            did_something |= gains(batch, self.usual_reward) > 0
             self.contexts.add_successes(batch.option[completed & did_something])
         if self.values:
             self.values.update(rows.rows(~batch.cut))

@@ -9,9 +9,12 @@ from scipy.special import ndtri
 
 from ...envs.simulators.experience import Experience
 from ..counts.sparse import distinct_rows
+from .rewards import gains
 
 
-def first_time_share(tries: Experience, block: np.ndarray, significance: float) -> float:
+def first_time_share(
+    tries: Experience, block: np.ndarray, significance: float, usual_reward: float = 0
+) -> float:
     """A lower confidence bound on the share of all gains that a repeat would not have brought.
 
     It compares an option's first completions with its later ones from the same state, so what the
@@ -21,9 +24,11 @@ def first_time_share(tries: Experience, block: np.ndarray, significance: float) 
         tries: Executed options, in their order within each block.
         block: [N]: tells the blocks apart. What came before one is not known.
         significance: The accepted chance that the true share is less.
+        usual_reward: What a step brings anyway, which is no gain.
     """
     ends = tries.terminal | tries.truncated | (np.diff(block, append=block[-1]) != 0)
-    done, gain = tries.completed.any(axis=1) & ~tries.terminal, np.maximum(tries.reward, 0)
+    done = tries.completed.any(axis=1) & ~tries.terminal
+    gain = np.maximum(gains(tries, usual_reward), 0)
     stretch = np.cumsum(ends) - ends
     _, firsts = np.unique(np.c_[stretch, tries.option][done], axis=0, return_index=True)
     is_repeat = np.ones(done.sum(), int)

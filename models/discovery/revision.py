@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...envs.simulators.abstraction import Abstraction, Finding
-from ...envs.simulators.rules import MOST_VALUES, REWARDED, Rule, rule_spec
+from ...envs.simulators.rules import MOST_VALUES, Rule, rule_spec
 from ...envs.simulators.trajectory import StepTask, Trajectory
 from .changes import Changes
 from .mining import Miner
+from .rewards import gains, reward_intent
 from .settings import Discovering
 from .tries import Tries
 from .usefulness import evidence_for, is_needed
@@ -25,7 +26,7 @@ def revise(
 ) -> Abstraction:
     """Adds what the steps suggest, and retires what they no longer do or what has proved useless.
 
-    Where rewards are frequent, or no feature is found, the reward's option is left to itself.
+    In a control task, or where no feature is found, the reward's option is left to itself.
     If slots are lacking, features that these steps no longer show give way to those that they do.
 
     Args:
@@ -39,18 +40,15 @@ def revise(
             known to complete it.
     """
     rewards, spec = steps.reward[steps.acted], rule_spec(task)
-    if not len(rewards):
+    if not len(rewards) or (not old.findings and _is_control_task(steps)):
         return old
-    usual = Rule(REWARDED, before=float(np.quantile(rewards, 0.5, method="lower")))
-    rewarded = next((x for x in old.rules if x.kind == REWARDED), usual)
-    if not old.findings and np.mean(rewards > min(rewarded.before, 0)) > settings.sparse_rewards:
-        return old
+    rewarded, usual_reward = reward_intent(rewards, old, settings.least_events)
     changes = Changes.of(steps, task, rewarded.before, floats=settings.jump_ratio > 0)
     miner, age = Miner(changes, spec, settings, old.rules), step / settings.second_chance
     resting = {x.name for x in old.findings if x.useless and age < (x.retired or 0)}
     found = {x: usual for x, usual in miner.features().items() if x.name(spec) not in resting}
     retired = {x.rule for x in old.features if miner.is_superseded(x.rule, found)}
-    retired |= (useless := _useless(old, tries, rewarded.before, settings))
+    retired |= (useless := _useless(old, tries, rewarded.before, usual_reward, settings))
     kept = [x.rule for x in old.features if x.rule not in retired]
     own = [x for x in found if x.component and x.component.is_given]
     new = [x for x in found if x not in old.rules and x.name(spec) not in task.feature_names]
@@ -63,12 +61,27 @@ def revise(
     proposed = miner.intents([*own, *kept, *new], rewarded, given.values())
     intents = [x for x in proposed if x.name(spec) not in given]
     retired |= {x.rule for x in old.intents if x.rule not in intents and miner.has_seen(x.rule)}
-    added = {x: found[x] for x in new} | {x: found.get(x.feature or x, 0) for x in intents}
+    added: dict[Rule, float] = {x: found[x] for x in new}
+    added |= {x: found.get(x.feature or x, 0) for x in intents}
+    if rewarded in added:
+        added[rewarded] = usual_reward
     return old.revised(spec, step, added, {x: x in useless for x in retired})
 
 
+def _is_control_task(steps: Trajectory) -> bool:
+    """Whether both the observation and the reward vary smoothly, so that most steps have a reward
+    of their own. Such a reward guides every step, and a contact there is no step on the way."""
+    rewards = steps.reward[steps.acted]
+    is_graded = 2 * len(np.unique(rewards)) > len(rewards)
+    return is_graded and any(np.any(x % 1) for x in steps.observation if x.dtype.kind == "f")
+
+
 def _useless(
-    abstraction: Abstraction, tries: Tries, usual_reward: float, settings: Discovering
+    abstraction: Abstraction,
+    tries: Tries,
+    least_reward: float,
+    usual_reward: float,
+    settings: Discovering,
 ) -> set[Rule]:
     """The feature with the least evidence for it, if there is none. Only one goes at a time, since
     two that say the same are each of no use beside the other."""
@@ -76,8 +89,7 @@ def _useless(
     def evidence(place: int, feature: Finding) -> float:
         if (rows := tries.since(feature.found)) is None:
             return np.inf
-        usual_sum = usual_reward * rows.duration
-        rewarded = (rows.reward > usual_sum) & ~np.isclose(rows.reward, usual_sum)
+        rewarded = gains(rows, usual_reward) > least_reward - usual_reward
         usual = feature.usual % MOST_VALUES
         unusual = rows.features[:, place] != usual
         if min(rewarded.sum(), unusual.sum(), (~unusual).sum()) < settings.trial_tries:

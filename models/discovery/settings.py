@@ -32,8 +32,6 @@ class Discovering:
     discovery_growth: float = setting(0.1, POSITIVE, "X",
         "it searches again once the steps have grown by this share")
     mined_megabytes: int = setting(16, count(1), "N", "of the newest steps that it searches")
-    sparse_rewards: float = setting(0.05, FRACTION, "X",
-        "it begins only where at most this share of steps is rewarded")
     least_events: int = setting(3, count(1), "N", "how often an event must have been seen")
     move_share: float = setting(0.25, FRACTION, "X",
         "an action is a move if it changes this share of what the busiest one does")

@@ -31,13 +31,19 @@ class Tries(Stateful):
         self._columns: Arrays = {}
         self._faded = 0.0  # the log of what the run's first try still counts for
 
-    def add(self, rows: Experience, step: int) -> None:
+    def add(self, rows: Experience, step: int, explored: np.ndarray | bool = False) -> None:
+        """The tries that have `explored` tell of the world, but no model is to be made of them."""
         new = rows._asdict() | {"step": np.full(rows.size, step)}
+        new["explored"] = np.full(rows.size, explored)
         new["faded"] = np.full(rows.size, self._faded)
         self._columns = {
             name: np.concatenate([self._columns.get(name, x[:0]), x])[-self._most :]
             for name, x in new.items()
         }
+
+    def restored(self) -> None:
+        if self._columns:  # runs of earlier formats counted every try
+            self._columns.setdefault("explored", np.zeros(len(self.blocks), bool))
 
     def forget(self, keep: float) -> None:
         self._faded += float(np.log(keep))
@@ -58,9 +64,10 @@ class Tries(Stateful):
         return self._rows(later) if later.any() else None
 
     def in_parts(self) -> Iterator[tuple[Experience, float]]:
-        """In their order, each part with the share that all so far keep after it."""
+        """Those for the model in their order, each part with the share that all keep after it."""
         faded = self._columns.get("faded", np.zeros(0))
-        parts = [x for x in np.array_split(np.arange(len(faded)), PARTS) if len(x)]
+        counted = np.flatnonzero(~self._columns.get("explored", np.zeros(0, bool)))
+        parts = [x for x in np.array_split(counted, PARTS) if len(x)]
         ages = [*(faded[x].mean() for x in parts), self._faded]
         return zip(map(self._rows, parts), np.exp(np.diff(ages)).tolist(), strict=True)
 

@@ -21,6 +21,10 @@ class RandomActions(Stateful):
     def __init__(self, longest_hold: int) -> None:
         self.longest_hold, self._action, self._remaining = longest_hold, np.zeros(0, int), 0
 
+    def let_go(self) -> None:
+        """Ends the hold that is under way, if any."""
+        self._remaining = 0
+
     def draw(
         self, share: float, grid: ActionGrid, allowed: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray | None:

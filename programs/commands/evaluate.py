@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("directory", metavar="DIR", help="a run")
     add("--episodes", type=int, default=100, metavar="N", help="how many (default: 100)")
     add("--seed", type=int, default=0, metavar="S", help="each gives other episodes (default: 0)")
-    add("--best", action="store_true", help="the policy of the best evaluation, not the last")
+    add("--best", action="store_true", help="the policy of the best evaluation, not the final one")
     add("--json", action="store_true", help="print one object, with the keys of evaluator.csv")
     add(
         "--env", metavar="NAME", help="another domain that fits, or the new place of the run's file"

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--episodes", type=int, default=1, metavar="N", help="how many (default: 1)")
     add("--start", type=int, metavar="STATE", help="where each starts (default: as in evaluation)")
     add("--seed", type=int, metavar="N", help="for the same episodes each time")
-    add("--best", action="store_true", help="the policy of the best evaluation, not the last")
+    add("--best", action="store_true", help="the policy of the best evaluation, not the final one")
     add("--env", metavar="FILE", help="the new place of the domain's file")
     add("--fps", type=float, metavar="X", help="steps a second (default: 10, or by the map's size)")
 

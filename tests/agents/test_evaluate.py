@@ -105,7 +105,7 @@ class Scripted:
 def test_the_best_policy_outlasts_worse_ones_and_restarts(tmp_path):
     directory, kept = RunDir(tmp_path), []
     for step, worth in enumerate([-5, 3, 1, 2, 3, float("nan")]):
-        log = EvaluatorLog(directory, Evaluator(Scripted().solve, Scripted()), 1)
+        log = EvaluatorLog(directory, Evaluator(Scripted().solve, Scripted()), 1, budget=9)
         log.evaluate(Snapshot(step, {"worth": np.array(worth), "return_range": np.r_[step, 9]}))
         kept.append(int(directory.policy(best=True)["env_steps"]))
     assert kept == [0, 1, 1, 1, 4, 4] and directory.policy()["env_steps"] == 5

@@ -254,7 +254,7 @@ def test_they_are_found_and_retired_on_launchpad_across_a_resume(tmp_path):
     done = tapm("resume", out, "--steps", 9000, "--no-report")
     assert done.returncode == 0, done.stderr
     assert [x[:3] for x in stored(out).findings[: len(first)]] == [x[:3] for x in first]
-    assert {OPENS, Rule(REWARDED)} <= {x.rule for x in stored(out).findings}
+    assert {OPENS, Rule(REWARDED, before=0.25)} <= {x.rule for x in stored(out).findings}
     lamp = [x for x in stored(out).findings if x.rule.component == LIT.component]
     assert lamp and all(x.retired for x in lamp)
     logged = metrics(out, "options").query("env_steps == 9000").option.tolist()

@@ -241,11 +241,40 @@ def test_a_feature_that_no_longer_shows_gives_its_slot_to_one_that_does():
     assert names(found.features) == {"inventory[0]", "inventory[1]"}
 
 
-def test_where_rewards_are_frequent_or_nothing_lasts_nothing_is_added(vault):
+@pytest.mark.parametrize(("scale", "offset"), [(1, -0.1), (1, 5), (1e-6, 0), (300, -1000)])
+def test_the_scale_and_the_offset_of_rewards_change_nothing(vault, scale, offset):
     simulator, steps = vault
-    paid = steps._replace(reward=(np.arange(steps.size) % 10 == 0).astype(np.float32))
-    assert found_in(simulator, paid).version == 0
-    assert found_in(simulator, paid._replace(reward=1 - paid.reward)).version == 0
+    moved = steps._replace(reward=scale * steps.reward + offset)
+    plain, found = found_in(simulator, steps), found_in(simulator, moved)
+    assert names(found.findings) == names(plain.findings) and found.usual_reward == offset
+    assert np.array_equal(found.reward_intent.rule.labels(moved, simulator.step_task), steps.reward)
+
+
+@pytest.mark.parametrize("chance", [0.1, 0.9, None])
+def test_frequent_or_noisy_rewards_hide_no_feature(vault, chance):
+    simulator, steps = vault
+    noise = np.random.default_rng(0).random(steps.size)
+    paid = steps._replace(reward=1.0 * (noise < chance) if chance else noise)
+    assert names(found_in(simulator, paid).features) == names(found_in(*vault).features)
+
+
+def test_a_small_reward_counts_only_until_large_ones_have_been_seen(vault):
+    simulator, steps = vault
+    small = 0.1 * (np.arange(steps.size) % 20 == 0) * steps.acted
+
+    def rewarded(rewards, old):
+        found = found_in(simulator, paid := steps._replace(reward=rewards), old)
+        return found, found.reward_intent.rule.labels(paid, simulator.step_task)
+
+    early, labels = rewarded(small, None)
+    assert np.array_equal(labels, small > 0)
+    glitch = small + 1e6 * (np.arange(steps.size) == 7)
+    assert rewarded(glitch, early)[0] == early
+    assert np.array_equal(rewarded(small + steps.reward, early)[1], steps.reward)
+
+
+def test_where_nothing_lasts_nothing_is_added(vault):
+    simulator, steps = vault
     only_the_place = steps._replace(observation=(steps.observation[0] * np.eye(7, dtype=int)[0],))
     assert found_in(simulator, only_the_place).version == 0
 
@@ -293,9 +322,9 @@ def test_floats_that_jump_or_are_whole_are_found_whatever_their_scale(scale):
 
 
 @pytest.mark.parametrize("env", ["CartPole-v1", "Acrobot-v1", "Pendulum-v1", "MountainCar-v0"])
-def test_smooth_floats_hold_nothing_even_if_rewards_are_taken_for_sparse(env):
+def test_smooth_floats_hold_nothing(env):
     simulator = from_simulator(env)
-    assert found_in(simulator, random_steps(simulator, 1500), sparse_rewards=1).version == 0
+    assert found_in(simulator, random_steps(simulator, 1500)).version == 0
 
 
 def test_findings_stay_while_the_steps_say_the_same_or_nothing(vault):

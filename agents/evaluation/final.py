@@ -1,0 +1,84 @@
+"""Choosing the policy that a run hands over, by episodes that no evaluation has played.
+
+The last policy may have collapsed. The best was picked by its logged return, and so may only have
+been lucky. And a plan over discovered options may do worse than the reward's option does alone.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ...envs.simulators.discovered import Discovered, simulator_of
+from ...envs.simulators.simulator import Simulator
+from ...models.interface import Arrays
+from ...models.intervals import mean_interval
+from ...store.final_policy import BEST, LAST, REWARD_ALONE, FinalPolicy
+from ..messages import SOLE_OPTION
+from .players import Players
+
+ROUND = 5  # episodes, after which a policy that is surely worse plays no more
+
+
+def final_policy(
+    simulator: Simulator, players: Players, seeds: Sequence[int], last: Arrays, best: Arrays
+) -> FinalPolicy:
+    """Of the last policy and its rivals, the one with the highest mean return.
+
+    The last has learned from the most steps, and may rightly go for a prize that is too rare to
+    show in these episodes. So a rival must beat it by more than one lucky episode could bring.
+
+    Args:
+        simulator: The run's domain.
+        players: They play the episodes.
+        seeds: Of the most episodes that each policy is to play.
+        last: The policy of the last evaluation.
+        best: That of the evaluation with the highest return, which may be the same.
+    """
+    policies = {LAST: last}
+    if best["env_steps"] != last["env_steps"]:
+        policies[BEST] = best
+    found = simulator_of(last, simulator)
+    if isinstance(found, Discovered) and found.is_open and found.abstraction.intents:
+        policies[REWARD_ALONE] = with_reward_alone(last)
+    if len(policies) == 1:
+        return FinalPolicy(LAST, int(last["env_steps"]))
+    winner, returns = _race(players, policies, seeds, _most_luck(last))
+    episodes = len(returns[LAST])
+    gain = float(np.mean(returns[winner][:episodes]) - np.mean(returns[LAST]))
+    return FinalPolicy(winner, int(policies[winner]["env_steps"]), episodes, gain)
+
+
+def with_reward_alone(policy: Arrays) -> Arrays:
+    """The same policy, keeping to the reward's option. That is the first where none were given."""
+    return policy | {SOLE_OPTION: np.array(0)}
+
+
+def _most_luck(policy: Arrays) -> float:
+    """The span of the returns in all evaluations, or if wider, of the rewards in training."""
+    seen = policy["return_range"], policy.get("outcomes/reward", ())
+    return max(float(np.ptp(x)) for x in seen if len(x))
+
+
+def _race(
+    players: Players, policies: Mapping[str, Arrays], seeds: Sequence[int], head_start: float
+) -> tuple[str, dict[str, list[float]]]:
+    """The name of the winner, and each policy's returns for as long as it stayed in the race.
+
+    The `head_start` is added to the sum of the last policy's returns.
+    """
+    returns: dict[str, list[float]] = {name: [] for name in policies}
+    running, leader = list(policies), LAST
+    for start in range(0, len(seeds), ROUND):
+        for name in running:
+            episodes = players.play(policies[name], seeds[start : start + ROUND])
+            returns[name] += [x.experience.reward.sum(dtype=float) for x in episodes]
+        leader = max(running, key=lambda name: sum(returns[name]) + head_start * (name == LAST))
+        running = [name for name in running if not _is_surely_worse(returns[name], returns[leader])]
+        if len(running) == 1:
+            break
+    return leader, returns
+
+
+def _is_surely_worse(returns: Sequence[float], others: Sequence[float]) -> bool:
+    """Both are of the same episodes, so their differences are compared with zero."""
+    return bool(mean_interval(np.subtract(returns, others))[2] < 0)

@@ -1,0 +1,34 @@
+"""What discovery takes for a reward, whatever the scale and the offset of a world's rewards."""
+
+import numpy as np
+
+from ...envs.simulators.abstraction import Abstraction
+from ...envs.simulators.experience import Experience
+from ...envs.simulators.rules import REWARDED, Rule
+
+LEAST_SHARE = 0.25  # of a large reward; a smaller one is not worth an option's while
+
+
+def reward_intent(rewards: np.ndarray, old: Abstraction, least_events: int) -> tuple[Rule, float]:
+    """The intent "is rewarded", and the reward of a usual step, from the rewards [N] of some steps.
+
+    An intent's option heads for the nearest completion. If every reward counted, that would be a
+    small one close by. So only those count that come near the large ones, of which there must be
+    `least_events`, as a single one may be a glitch. The intent in use stays for as long as it
+    agrees with that on most rewards.
+    """
+    in_use = old.reward_intent
+    usual = old.usual_reward if in_use else float(np.quantile(rewards, 0.5, method="lower"))
+    largest = np.sort(rewards[rewards > usual])[-least_events:]
+    large = float(largest[0]) if len(largest) else usual
+    new = Rule(REWARDED, before=usual + LEAST_SHARE * (large - usual))
+    if in_use is None:
+        return new, usual
+    fewer, more = sorted(np.sum(rewards > rule.before) for rule in (new, in_use.rule))
+    return in_use.rule if 2 * fewer >= more else new, usual
+
+
+def gains(tries: Experience, usual_reward: float) -> np.ndarray:
+    """[N]: how much more reward each try has brought than so many usual steps do."""
+    usual = usual_reward * tries.duration
+    return np.where(np.isclose(tries.reward, usual, rtol=1e-6, atol=0), 0, tries.reward - usual)

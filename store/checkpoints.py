@@ -13,6 +13,7 @@ import numpy as np
 from ..envs import UsageError
 from .arrays import Arrays, numbered, unnest
 from .files import read_arrays, write_arrays
+from .migrations import current_checkpoint
 from .rundir import RunDir
 from .segments import SegmentWriter, read_segments, remove_unused
 
@@ -85,7 +86,7 @@ def find(run: RunDir) -> tuple[Checkpoint | None, list[Path]]:
     damaged = []
     for path in _newest_first(run):
         try:
-            arrays = read_arrays(path)
+            arrays = current_checkpoint(read_arrays(path))
             return Checkpoint(int(arrays["env_steps"]), arrays), damaged
         except (UsageError, KeyError):
             damaged.append(path)

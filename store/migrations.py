@@ -1,5 +1,6 @@
 """Reading what earlier releases stored. Reading changes no file; a resume writes today's format."""
 
+import re
 from typing import Any
 
 from .arrays import Arrays
@@ -32,6 +33,12 @@ def kind_of(plan: Arrays) -> str:
     if "kind" in plan:
         return str(plan["kind"])
     return CHOICES if "choice" in plan else "networks" if "rarity" in plan else "counts"
+
+
+def current_checkpoint(arrays: Arrays) -> Arrays:
+    """Up to format 3, the steps that waited for the learner had single precision."""
+    waiting = [name for name in arrays if re.fullmatch(r"trajectories/\d+/(action|reward)", name)]
+    return arrays | {name: arrays[name].astype(float) for name in waiting}
 
 
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:

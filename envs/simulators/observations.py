@@ -1,5 +1,6 @@
 """Observations that do not fit their space, or that show nothing."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -41,10 +42,13 @@ def _wrong_part(space: Any, observation: Any) -> str:
     for path, part in leaves(space):
         place = "".join(f"[{key!r}]" for key in path)
         try:
-            given = as_numpy(at(observation, path), object)
+            given = at(observation, path)
         except (LookupError, TypeError):
             return f"observation has no part {place}, which its observation_space has"
-        if part.shape is not None and given.size != np.prod(part.shape):
-            shapes = f"{given.shape}, and its observation_space says {part.shape}"
+        if part.shape is None:
+            continue
+        shape = given.shape if hasattr(given, "shape") else np.array(given, object).shape
+        if math.prod(shape) != math.prod(part.shape):
+            shapes = f"{tuple(shape)}, and its observation_space says {part.shape}"
             return f"observation{place} has the shape {shapes}"
     return ""

@@ -14,14 +14,14 @@ def leaves(space: Any, as_declared: bool = False, path: Path = ()) -> Iterator[t
     from gymnasium import spaces
 
     if isinstance(space, spaces.Dict):
-        keys = list(space) if as_declared else sorted(space, key=lambda x: (type(x).__name__, x))
+        keys = space if as_declared else sorted(space, key=lambda x: (type(x).__name__, x))
+        for key in keys:
+            yield from leaves(space[key], as_declared, (*path, key))
     elif isinstance(space, spaces.Tuple):
-        keys = range(len(space))
+        for index, part in enumerate(space):
+            yield from leaves(part, as_declared, (*path, index))
     else:
         yield path, space
-        return
-    for key in keys:
-        yield from leaves(space[key], as_declared, (*path, key))  # pyright: ignore[reportArgumentType]
 
 
 def name_of(path: Path) -> str:

@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 from tapm.envs import Follow, from_gymnasium, from_simulator
+from tapm.envs.simulators.hindsight import Hindsight
+from tapm.envs.simulators.recording import RecordingWorld
 from tapm.envs.simulators.world import World
 from tapm.programs import Config, run
 
@@ -61,6 +63,46 @@ def test_a_model_acts_as_in_its_own_loop(algorithm, policy, make):
         world.reset(seed)
         world.execute(0, np.random.default_rng(0))
         assert np.array_equal(world.actions, own_loop(model, make(), seed, 20))
+
+
+def test_a_model_sees_what_its_vec_normalize_shows_it(tmp_path):
+    vec_env = sb3.common.vec_env
+    envs = vec_env.VecNormalize(vec_env.DummyVecEnv([pendulum]))
+    model = sb3.PPO("MlpPolicy", envs, n_steps=64, n_epochs=1, seed=0).learn(64)
+    envs.training = False
+    envs.seed(3)
+    observation, expected = envs.reset(), []
+    for _ in range(20):
+        expected.append(model.predict(observation, deterministic=True)[0][0])
+        observation = envs.step(expected[-1][None])[0]
+
+    domain = from_simulator(pendulum, options={"it": Follow(model, 0, max_steps=20)})
+    (world := World(domain)).reset(3)
+    world.execute(0, np.random.default_rng(0))
+    assert np.array_equal(world.actions, expected) and not domain.notes
+
+    model.save(tmp_path / "model")
+    bare = sb3.PPO.load(tmp_path / "model")
+    (note,) = from_simulator(pendulum, options={"it": Follow(bare, 0)}).notes
+    assert "trained behind a VecNormalize" in note
+
+
+def test_hindsight_replays_the_goal_environment_of_stable_baselines():
+    from stable_baselines3.common.envs import BitFlippingEnv
+
+    domain = from_simulator(lambda: BitFlippingEnv(4, max_steps=8), max_steps=8)
+    world, hindsight, copies = RecordingWorld(domain, lambda: None), Hindsight(domain), []
+    rng = np.random.default_rng(0)
+    for seed in range(20):
+        world.reset(seed)
+        while not world.over:
+            world.execute(0, rng)
+        copies += hindsight(world.take_trajectory(1), 4, rng)
+    assert len(copies) > 40 and not hindsight.notes
+    for copy in copies:
+        achieved, desired, _ = copy.observation
+        arrived = (achieved == desired).all(axis=1)[1:]
+        assert np.array_equal(copy.reward[:-1], arrived - 1.0)
 
 
 def test_a_model_is_a_policy_on_a_table_too():

@@ -37,7 +37,7 @@ def test_the_best_policy_is_handed_over_if_the_last_is_worse(misled):
     assert episode(Fickle(), load_policy(misled), 0)[0] == 1
     result = evaluate(misled, episodes=3)
     assert (result["env_steps"], result["mean_return"]) == (400, 1)
-    expected = {"policy": "best", "env_steps": 400, "episodes": 10, "gain": 1}
+    expected = {"policy": "best", "env_steps": 400, "episodes": 5, "gain": 1}
     assert summary(misled)["final_policy"] == expected
     assert "the final policy is the best, of step 400" in closing_summary(RunDir(misled))
     assert len(summary(misled)["notes"]) == 1, "nothing is said against the last policy"

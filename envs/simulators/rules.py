@@ -16,6 +16,7 @@ BECOMES, RISES, FALLS, TURNS = "becomes", "rises", "falls", "turns"
 JUMPS, REWARDED = "jumps", "rewarded"
 MOST_VALUES = 256  # of a feature. A number outside that range is taken modulo this.
 MOST_CELLS = 32 * 32  # of a grid. One with more is a picture.
+FAR = 1e30  # stands in for an infinite number, so that becoming infinite is a jump like any other
 
 
 class Component(NamedTuple):
@@ -34,7 +35,7 @@ class Component(NamedTuple):
         array = arrays[self.part]
         if self.counted is None:
             numbers = array.reshape(len(array), -1)[:, self.place]
-            return numbers.astype(float if array.dtype.kind == "f" else np.int64)
+            return finite(numbers).astype(float if array.dtype.kind == "f" else np.int64)
         return (cells(spec.parts[self.part], array)[..., self.place] == self.counted).sum(axis=1)
 
     def size(self, spec: ObservationSpec) -> int:
@@ -157,6 +158,13 @@ def with_features(steps: Trajectory, task: StepTask) -> Trajectory:
     """With an array in `observation` for each part of the `rule_spec`."""
     given = steps.features.T[: len(task.feature_names)]
     return steps._replace(observation=(*steps.observation, *given))
+
+
+def finite(numbers: np.ndarray) -> np.ndarray:
+    """The numbers as rules read them, with `FAR` in place of infinity."""
+    if numbers.dtype.kind != "f" or not np.isinf(numbers).any():
+        return numbers
+    return np.clip(numbers.astype(float), -FAR, FAR)
 
 
 def is_picture(part: Part) -> bool:

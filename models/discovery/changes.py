@@ -13,6 +13,7 @@ from ...envs.simulators.rules import (
     Component,
     Rule,
     cells,
+    finite,
     readable_parts,
     rule_spec,
     with_features,
@@ -52,7 +53,8 @@ class Changes(NamedTuple):
         start, end, action, rewarded, terminal = table[kept].T
         whole, others = {}, {}
         for n in parts:
-            for component, column in _columns(n, spec.parts[n], steps.observation[n][first]):
+            seen = finite(steps.observation[n][first])
+            for component, column in _columns(n, spec.parts[n], seen):
                 if _is_whole(column):
                     whole[component] = column
                 elif not spec.parts[n].is_grid:

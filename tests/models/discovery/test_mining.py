@@ -321,6 +321,23 @@ def test_floats_that_jump_or_are_whole_are_found_whatever_their_scale(scale):
         assert under(found, simulator).goal(f"{lever} jumps up")(state) == (env.lever > 0)
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_float_that_becomes_infinite_has_jumped():
+    simulator = from_simulator(Ring, max_steps=200)
+    steps = random_steps(simulator, 2000)
+    found, seen = found_in(simulator, steps), steps.observation[0].copy()
+    (latch,) = (x.rule for x in found.intents if x.name == "observation[1] jumps")
+    latched = latch.labels(steps, simulator.step_task) > 0
+    for row in np.flatnonzero(latched):
+        last = row + steps.acted[row:].argmin()  # of the episode
+        seen[row + 1 : last + 1, 1] = np.inf
+    with_infinity = steps._replace(observation=(seen,))
+    again = found_in(simulator, with_infinity)
+    assert names(again.findings) == names(found.findings)
+    (latch,) = (x.rule for x in again.intents if x.name == "observation[1] jumps")
+    assert np.array_equal(latch.labels(with_infinity, simulator.step_task) > 0, latched)
+
+
 @pytest.mark.parametrize("env", ["CartPole-v1", "Acrobot-v1", "Pendulum-v1", "MountainCar-v0"])
 def test_smooth_floats_hold_nothing(env):
     simulator = from_simulator(env)

@@ -108,7 +108,7 @@ class DiscoveredOptions(LearnedOptions):
         return self._pursue_reward(seen, info, rng)
 
     def _look_around(self, memory: EpisodeMemory, info: dict, rng: np.random.Generator) -> Steps:
-        grid = self._values.grid
+        code = self._values.code
         while True:
-            allowed = grid.allowed(self._task.actions.mask(info))
-            _, info = yield grid.action(memory.least_tried(allowed, self._values.settings, rng))
+            allowed = code.allowed(self._task.actions.mask(info))
+            _, info = yield code.action(memory.least_tried(allowed, self._values.settings, rng))

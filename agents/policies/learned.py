@@ -11,7 +11,7 @@ from ...envs.simulators.option_set import OptionSet
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Steps
 from ...models.interface import Arrays, unnest
-from ...models.options.exploration import RandomActions
+from ...models.options.exploration import RandomActions, with_random_digits
 from ...models.options.memory import NO_AMOUNTS, EpisodeMemory, watched_parts
 from ..messages import OPTIONS
 
@@ -68,37 +68,37 @@ class LearnedOptions(OptionSet):
         return self._recent or [self._task.observations.arrays(observation)]
 
     def _pursue_reward(self, seen: Any, info: dict, rng: np.random.Generator) -> Steps:
-        from ...models.options.acting import greedy
-
-        values, grid = self._values, self._values.grid
+        values, code = self._values, self._values.code
         while True:
-            allowed = grid.allowed(self._task.actions.mask(info))
-            choice = self.random_actions.draw(self._random_shares[-1], grid, allowed, rng)
+            allowed = code.allowed(self._task.actions.mask(info))
+            choice = self.random_actions.draw(self._random_shares[-1], code, allowed, rng)
             if choice is None:
                 features = self.network_features(self.features(seen, info))
-                q = values(self._frames(seen), features, self.remembered())[-1]
-                choice = greedy(q, allowed, rng)
-            seen, info = yield grid.action(choice)
+                inputs = values.inputs(self._frames(seen), features, self.remembered())
+                if self._explores:
+                    allowed = with_random_digits(code, allowed, rng)
+                choice = values.greedy(inputs, allowed, rng)
+            seen, info = yield code.action(choice)
 
     def _pursue_intent(
         self, head: int, option: int, seen: Any, info: dict, rng: np.random.Generator
     ) -> Steps:
         from ...models.options.acting import Attempt
 
-        grid, actions = self._values.grid, self._task.actions
+        code, actions = self._values.code, self._task.actions
         memory = self._memory if self._values.remembered_actions else None
         attempt, after = Attempt(self._values, head, memory), self.features(seen, info)
         random_actions = RandomActions(
             1 if actions.is_choice.all() else self.random_actions.longest_hold
         )
         while True:
-            allowed = grid.allowed(actions.mask(info))
-            choice = random_actions.draw(self._random_shares[head], grid, allowed, rng)
+            allowed = code.allowed(actions.mask(info))
+            choice = random_actions.draw(self._random_shares[head], code, allowed, rng)
             if choice is None:
                 choice = attempt.choose(
                     self._frames(seen), self.network_features(after), allowed, rng
                 )
-            seen, info = yield grid.action(choice)
+            seen, info = yield code.action(choice)
             before, after = after, self.features(seen, info)
             if self._has_ended(before, option, after):
                 return

@@ -1,6 +1,6 @@
 """Acting by the options' network: its values for one observation, and choosing among them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,12 +12,14 @@ from ...envs.simulators.experience import Features
 from ...envs.simulators.trajectory import StepTask
 from ..interface import Arrays, unnest
 from ..networks.weights import read_params
-from .actions import ActionGrid
-from .inputs import Moments, Observed
+from .inputs import Observed
 from .memory import EpisodeMemory
-from .network import Architecture, network
+from .network import Architecture, Heads, network
 from .released import upgraded
 from .settings import OptionLearning
+from .statistics import Moments
+
+Frames = Sequence[Sequence[np.ndarray]]  # the arrays of each of the latest observations
 
 
 class OptionValues:
@@ -27,43 +29,59 @@ class OptionValues:
         self._arrays = upgraded(arrays)
         architecture = Architecture.of(self._arrays)
         self.frames, self.remembered_actions = architecture.frames, architecture.remembered_actions
-        self.grid = ActionGrid(task.actions, architecture.action_levels)
-        self._apply = _all_heads(task, architecture)
+        self.code = architecture.action_code(task)
+        moments = read_params("", unnest("moments", self._arrays))
+        self._read = architecture.reader(task, {k: Moments(**x) for k, x in moments.items()})
+        self._apply = network(task, architecture).apply
+        self._for_reward, self._for_intent = _deciders(task, architecture)
         given = unnest("acting", self._arrays)
         self.settings = OptionLearning(**{name: x.item() for name, x in given.items()})  # `ACTING`
 
-    def __call__(
-        self,
-        frames: Sequence[Sequence[np.ndarray]],
-        features: Features,
-        memory: np.ndarray | None = None,
-    ) -> np.ndarray:
-        """[heads, D, A], given the arrays of each of the latest observations."""
+    def inputs(self, frames: Frames, features: Features, memory: np.ndarray | None = None) -> Any:
+        """The network's, as a batch of one."""
         stacked = tuple(np.array([part]) for part in zip(*frames, strict=True))
-        seen = Observed(
-            stacked, np.array([features], np.int32), None if memory is None else memory[None]
-        )
-        return np.array(self._apply(*self._weights, seen))
+        remembered = None if memory is None else memory[None]
+        return self._read(Observed(stacked, np.array([features], np.int32), remembered))
+
+    def heads(self, inputs: Any) -> Heads:
+        """All that the network gives for them."""
+        return self._apply(self._weights, inputs)
+
+    def greedy(self, inputs: Any, allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """[K]: the allowed decisions that are best for the reward. Ties are drawn."""
+        lots = np.where(allowed, rng.random(allowed.shape), -np.inf).astype(np.float32)
+        return np.asarray(self._for_reward(self._weights, inputs, lots))
+
+    def preferred(self, inputs: Any, head: int, added: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        """[K]: the decisions with the largest log(Q + `added`) + `bias`, for an intent's head."""
+        terms = np.stack([added, bias], axis=1, dtype=np.float32)
+        return np.asarray(self._for_intent(self._weights, inputs, head, terms))
 
     @cached_property
     def _weights(self) -> Any:
         """On the CPU, as one observation is not worth the way to an accelerator."""
-        moments = read_params("", unnest("moments", self._arrays))
-        trees = read_params("weights/", self._arrays), {k: Moments(**x) for k, x in moments.items()}
-        return jax.device_put(trees, jax.devices("cpu")[0])
+        return jax.device_put(read_params("weights/", self._arrays), jax.devices("cpu")[0])
 
 
 @lru_cache(maxsize=16)
-def _all_heads(task: StepTask, architecture: Architecture) -> Any:
-    """For a batch of one. NumPy would take as long to join the heads as the network to run."""
+def _deciders(task: StepTask, architecture: Architecture) -> tuple[Callable, Callable]:
+    """The compiled parts of `greedy` and `preferred`."""
     apply = network(task, architecture).apply
-    return jax.jit(lambda *given: jnp.concatenate(apply(*given), axis=1)[0])
 
+    def best_lot(values: jax.Array, lots: jax.Array) -> jax.Array:
+        values = jnp.where(lots >= 0, values, -jnp.inf)
+        return (values == values.max(axis=-1, keepdims=True)) + lots
 
-def greedy(values: np.ndarray, allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """[D]: the best allowed choice in each dimension. Ties are drawn."""
-    values = np.where(allowed, values, -np.inf)
-    return ((values == values.max(axis=-1, keepdims=True)) + rng.random(values.shape)).argmax(-1)
+    def biased(logits: jax.Array, terms: jax.Array) -> jax.Array:
+        return jnp.logaddexp(jax.nn.log_sigmoid(logits), jnp.log(terms[0])) + terms[1]
+
+    def for_reward(params: Any, inputs: Any, lots: jax.Array) -> jax.Array:
+        return apply(params, inputs).reward.choose(best_lot, lots)[0, 0]
+
+    def for_intent(params: Any, inputs: Any, head: jax.Array, terms: jax.Array) -> jax.Array:
+        return apply(params, inputs).intents.head(head).choose(biased, terms)[0, 0]
+
+    return jax.jit(for_reward), jax.jit(for_intent)
 
 
 class Attempt:
@@ -80,32 +98,28 @@ class Attempt:
     ) -> None:
         self._values, self._head, self._settings = values, head, values.settings
         self._memory, self._wasted_step = memory, -np.log(self._settings.intent_discount)
-        self._log_q: dict[tuple, np.ndarray] = {}
         self._repeats: dict[tuple, np.ndarray] = {}
 
     def choose(
         self,
-        frames: Sequence[Sequence[np.ndarray]],
+        frames: Frames,
         features: Features,
         allowed: np.ndarray,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        """[D]"""
+        """[K]: the decisions that make its next action."""
         key = features, *(part.tobytes() for frame in frames for part in frame)
         settings, memory = self._settings, self._memory
-        if memory or key not in self._log_q:
-            logits = self._values(frames, features, memory and memory.bits())[self._head]
-            self._log_q[key] = -np.logaddexp(0, -logits)
         repeats = self._repeats.setdefault(key, np.zeros(allowed.shape))
-        penalty = settings.repeat_penalty * repeats
-        log_q = self._log_q[key]
+        penalty, added = settings.repeat_penalty * repeats, np.zeros(allowed.shape)
         if memory:
             penalty += settings.novelty_penalty * memory.tries
-            if settings.persistence and (onward := memory.onward) is not None:
-                log_q[0, onward] = np.logaddexp(log_q[0, onward], np.log(settings.persistence))
+            if (onward := memory.onward) is not None:
+                added[0, onward] = settings.persistence
         noise = rng.gumbel(0, settings.option_temperature, allowed.shape)
-        preferences = log_q + self._wasted_step * (noise - penalty)
-        choice = np.where(allowed, preferences, -np.inf).argmax(axis=-1)
+        bias = np.where(allowed, self._wasted_step * (noise - penalty), -np.inf)
+        inputs = self._values.inputs(frames, features, memory and memory.bits())
+        choice = self._values.preferred(inputs, self._head, added, bias)
         for cell in enumerate(choice.tolist()):
             repeats[cell] += 1
         return choice

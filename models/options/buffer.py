@@ -13,6 +13,9 @@ from ...store.arrays import Arrays, nest, unnest
 from ...store.segments import rows_in, segment_name
 from .inputs import Observed
 
+StepValues = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""From the rewards of steps, and which of them were terminal, to their rewards and discounts."""
+
 SEGMENT_BYTES = 2**23  # of the rows that checkpoints share as one file
 
 
@@ -127,15 +130,16 @@ class StepBuffer:
         holder = self._ring if name == "completed" else self._ring.steps
         return getattr(holder, name).take(self._places(rows), axis=0)
 
-    def returns(self, rows: np.ndarray, steps: int, discount: float) -> Returns:
+    def returns(self, rows: np.ndarray, steps: int, of_steps: StepValues) -> Returns:
         """Over the next `steps`, or as many as were recorded in a row."""
-        reward, weight, last = np.zeros(rows.shape), np.ones(rows.shape), rows
+        total, weight, last = np.zeros(rows.shape), np.ones(rows.shape), rows
         for _ in range(steps):
             going = self.column("acted", last)
-            reward += going * weight * self.column("reward", last)
-            weight *= np.where(going, discount * ~self.column("terminal", last), 1)
+            reward, discount = of_steps(self.column("reward", last), self.column("terminal", last))
+            total += going * weight * reward
+            weight *= np.where(going, discount, 1)
             last = last + going
-        return Returns(reward.astype(np.float32), weight.astype(np.float32), last)
+        return Returns(total.astype(np.float32), weight.astype(np.float32), last)
 
     def first_labels(self, rows: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """[..., intents]: the first label that is not 0 in the next `steps`, and how far off."""

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from ...store.arrays import Stateful
-from .actions import ActionGrid
+from .actions import ActionCode
 
 
 class RandomActions(Stateful):
@@ -26,18 +26,33 @@ class RandomActions(Stateful):
         self._remaining = 0
 
     def draw(
-        self, share: float, grid: ActionGrid, allowed: np.ndarray, rng: np.random.Generator
+        self, share: float, code: ActionCode, allowed: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray | None:
-        """An allowed action [D] on about this `share` of all steps, and else None."""
+        """An allowed action [K] on about this `share` of all steps, and else None."""
         if self._remaining and allowed[np.arange(len(allowed)), self._action].all():
             self._remaining -= 1
             return self._action
         self._remaining, (chances, length) = 0, _holds(self.longest_hold)
         if rng.random() * (share + (1 - share) * length) >= share:
             return None
-        self._action = grid.draw(allowed, rng)
+        self._action = code.draw(allowed, rng)
         self._remaining = int(rng.choice(self.longest_hold, p=chances))
         return self._action
+
+
+def with_random_digits(
+    code: ActionCode, allowed: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Narrows `allowed` [K, A], so that the digits from a drawn one on are random, if any.
+
+    The action then lies near the best one, at any of the scales that digits tell apart. Wholly
+    random actions would seldom come so near.
+    """
+    if not (finest := code.digit[-1]):
+        return allowed
+    is_random = code.digit > rng.integers(finest + 1)
+    drawn = code.draw(allowed, rng)[:, None] == np.arange(allowed.shape[1])
+    return np.where(is_random[:, None], drawn, allowed)
 
 
 @cache

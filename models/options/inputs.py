@@ -1,6 +1,7 @@
 """From raw observations to a network's inputs: categories one-hot, quantities standardised."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jax
@@ -9,82 +10,135 @@ import numpy as np
 
 from ...envs.simulators.observation_spec import BITS, CATEGORIES, GOALS, QUANTITIES, Part
 from ...envs.simulators.trajectory import StepTask
+from ...store.arrays import Arrays, nest, unnest
+from .statistics import Moments, UsualRange
+
+INFINITE = 16.0  # the standard deviations that stand for an infinite number
 
 
 class Observed(NamedTuple):
-    """What the network sees, for a batch of B."""
+    """What an agent sees, for a batch of B."""
 
     frames: tuple[Any, ...]  # [B, frames, ...] for each part of the observation, newest last
     features: Any  # [B, F]
     memory: Any = None  # [B, K], if the options have an `EpisodeMemory`
 
 
-class Moments(NamedTuple):
-    """Of the quantities of one part: by number or, in a grid, by channel."""
+class Inputs(NamedTuple):
+    """The same as the network takes it: quantities are standardised, or come with the means to."""
 
-    mean: Any
-    variance: Any
+    arrays: tuple[Any, ...]  # [B, frames, ...] for each of `input_parts`
+    scales: dict[int, Any]  # by place, the mean and deviation of each grid of whole numbers
+    memory: Any = None
 
 
-def with_derived(task: StepTask, arrays: Sequence[Any], features: Any) -> list[tuple[Part, Any]]:
-    """Each part with its array: the observation's, those derived from them, and the features.
+@lru_cache(maxsize=16)
+def input_parts(task: StepTask) -> list[tuple[Part, tuple[int, ...]]]:
+    """The observation's parts, those derived from them, and the features, each with its sources.
 
-    The way to a goal is derived. So is the quantity of each small whole number in a `Box`, which
-    may as well be a distance as a kind: as a category alone, each value would be learned apart.
+    The way to a goal is derived, as the difference of its two sources. So is the quantity of each
+    small whole number in a `Box`, which may as well be a distance as a kind: as a category alone,
+    each value would be learned apart.
     """
-    pairs = list(zip(task.observations.parts, arrays, strict=True))
-    by_path = {part.path: (part, array) for part, array in pairs if part.kind == QUANTITIES}
-    pairs += [
-        (part._replace(kind=QUANTITIES), array)
-        for part, array in pairs
+    own = list(enumerate(task.observations.parts))
+    parts: list[tuple[Part, tuple[int, ...]]] = [(part, (place,)) for place, part in own]
+    parts += [
+        (part._replace(kind=QUANTITIES), (place,))
+        for place, part in own
         if part.kind == CATEGORIES and part.is_ordered and not part.is_grid
     ]
-    if task.observations.has_goals and all((key,) in by_path for key in GOALS):
-        (part, desired), (_, achieved) = (by_path[key,] for key in GOALS)
-        pairs.append((part, desired.astype(np.float32) - achieved.astype(np.float32)))
-    return [*pairs, (task.features, features)]
+    places = {part.path: place for place, part in own if part.kind == QUANTITIES}
+    if task.observations.has_goals and all((key,) in places for key in GOALS):
+        desired, achieved = (places[key,] for key in GOALS)
+        parts.append((own[desired][1], (desired, achieved)))
+    return [*parts, (task.features, (len(own),))]
 
 
-def moments_of(task: StepTask, arrays: Sequence[Any], features: Any) -> dict[str, Moments]:
-    """Over the rows [N, ...] of each part that holds quantities, by its place."""
-    moments = {}
-    for place, (part, array) in enumerate(with_derived(task, arrays, features)):
-        if part.kind == QUANTITIES:
-            rows = _channels_last(part, array, np)
-            rows = rows.reshape(-1, rows.shape[-1]) if part.is_grid else rows.reshape(len(rows), -1)
-            columns = np.ascontiguousarray(rows.T, float)
-            moments[str(place)] = Moments(columns.mean(axis=1), columns.var(axis=1))
-    return moments
+class InputStatistics:
+    """The moments of every quantity that the network takes, over all rows so far.
+
+    Each number has its own, as the columns of a table may differ in scale. Only the cells of a
+    picture, or of another grid of whole numbers, share those of their channel.
+    """
+
+    def __init__(self, task: StepTask) -> None:
+        self._task = task
+        parts = enumerate(part for part, _ in input_parts(task))
+        self._parts = {place: part for place, part in parts if part.kind == QUANTITIES}
+        shapes = {x: _columns(part, np.zeros((1, *part.shape))) for x, part in self._parts.items()}
+        self._ranges = {x: UsualRange(rows[0].size) for x, rows in shapes.items()}
+        self.moments = {str(x): Moments(rows[0], rows[0]) for x, rows in shapes.items()}
+
+    def see(self, observation: Sequence[np.ndarray], features: np.ndarray, share: float) -> None:
+        """Takes in [N, ...] new rows of each part, which are this share of all so far."""
+        arrays = _input_arrays(self._task, [*observation, features])
+        for place, part in self._parts.items():
+            rows = _columns(part, arrays[place])
+            numbers = np.asfortranarray(rows.reshape(len(rows), -1), float)
+            if part.dtype.itemsize > 1:  # bytes have no room for outliers
+                self._ranges[place].see(numbers)
+                numbers = self._ranges[place].clipped(numbers)
+            new = Moments(*(x.reshape(rows.shape[1:]) for x in (numbers.mean(0), numbers.var(0))))
+            self.moments[str(place)] = self.moments[str(place)].merged(new, share)
+
+    def save(self) -> Arrays:
+        """All but the moments, which are stored with the weights."""
+        saved = (nest(str(place), x.save()) for place, x in self._ranges.items())
+        return {name: array for arrays in saved for name, array in arrays.items()}
+
+    def restore(self, arrays: Arrays) -> None:
+        for place, usual in self._ranges.items():
+            usual.restore(unnest(str(place), arrays))
 
 
-def merged(old: Moments, new: Moments, share: Any) -> Moments:
-    """Those of two sets of rows together, of which the `new` ones are this share."""
-    shift = new.mean - old.mean
-    variance = (1 - share) * (old.variance + share * shift**2) + share * new.variance
-    return Moments(old.mean + share * shift, variance)
+class Standardiser:
+    """Turns what is `Observed` into `Inputs`, by given moments.
+
+    It works in double precision, so that a small change in a large number is not rounded away.
+    """
+
+    def __init__(self, task: StepTask, moments: dict[str, Moments]) -> None:
+        self._task, self._scales, self._grid_scales = task, {}, {}
+        for key, (mean, variance) in moments.items():
+            part, _ = input_parts(task)[place := int(key)]
+            # A quantity that has never changed, beyond its rounding, is left at about 0.
+            rounding = np.finfo(part.dtype if part.dtype.kind == "f" else float).eps * np.abs(mean)
+            scale = mean, np.sqrt(variance) + rounding + 1e-30
+            if _is_picture(part):  # too many numbers to be worth copying as floats
+                self._grid_scales[place] = np.float32(scale)
+            else:
+                self._scales[place] = part, *scale
+
+    def __call__(self, seen: Observed) -> Inputs:
+        arrays = _input_arrays(self._task, [*seen.frames, seen.features[..., None, :]])
+        for place, (part, mean, deviation) in self._scales.items():
+            x = (_arranged(part, arrays[place]) - mean) / deviation
+            arrays[place] = np.maximum(np.minimum(x, 1e30), -1e30).astype(np.float32)
+        batches = seen.features.shape[:-2]  # the learner asks for several at once
+        scales = {place: np.tile(x, (*batches, 1, 1)) for place, x in self._grid_scales.items()}
+        return Inputs(tuple(arrays), scales, seen.memory)
 
 
 def network_inputs(
-    task: StepTask, moments: Any, seen: Observed, linear_range: int
+    task: StepTask, given: Inputs, linear_range: int
 ) -> list[tuple[Part, jax.Array]]:
     """Floats for each part: [B, height, width, channels] for a grid, and else [B, inputs].
 
     Frames lie side by side on the last axis.
     """
     inputs = []
-    for place, (part, array) in enumerate(with_derived(task, seen.frames, seen.features[:, None])):
-        x = (
-            _channels_last(part, array, jnp)
-            if part.is_grid
-            else array.reshape(*array.shape[:2], -1)
-        )
+    for place, (part, _) in enumerate(input_parts(task)):
+        x = given.arrays[place]
         if part.kind == BITS:
-            x = x != 0
+            x = _arranged(part, x) != 0
         elif part.kind == CATEGORIES:
-            x = _one_hot_cells(part, x) if part.is_grid else one_hot(part, x)
+            x = (_one_hot_cells if part.is_grid else one_hot)(part, _arranged(part, x))
+        elif place in given.scales:
+            mean, deviation = given.scales[place]
+            x = _bounded(part, (_arranged(part, x) - mean) * (1 / deviation), linear_range)
         else:
-            x = _standardised(x.astype(jnp.float32), moments[str(place)])
-            x = _bounded(x, linear_range, squash=not part.is_grid)
+            x = jnp.where(jnp.abs(x) < 1e30, x, INFINITE * jnp.nan_to_num(jnp.sign(x)))
+            x = _bounded(part, x, linear_range)
         x = jnp.moveaxis(x.astype(jnp.float32), 1, -2)
         inputs.append((part, x.reshape(*x.shape[:-2], -1)))
     return inputs
@@ -95,7 +149,7 @@ def cell_categories(part: Part, frames: jax.Array, count: int) -> jax.Array:
 
     Many grids hold kinds of things, under bounds that are only those of their type.
     """
-    cells = jnp.moveaxis(_channels_last(part, frames, jnp), 1, -2).astype(jnp.int32) % count
+    cells = jnp.moveaxis(_arranged(part, frames), 1, -2).astype(jnp.int32) % count
     return jax.nn.one_hot(cells, count).reshape(*cells.shape[:3], -1)
 
 
@@ -111,21 +165,34 @@ def _one_hot_cells(part: Part, cells: jax.Array) -> jax.Array:
     return (cells[..., None] == values).reshape(*cells.shape[:-1], -1)
 
 
-def _standardised(x: jax.Array, moments: Moments) -> jax.Array:
-    """A quantity that has never changed, beyond its rounding, is left at about 0."""
-    deviation = jnp.sqrt(moments.variance) + 1e-5 * jnp.abs(moments.mean) + 1e-12
-    return (x - moments.mean) * (1 / deviation)
+def _bounded(part: Part, x: jax.Array, linear_range: int) -> jax.Array:
+    if part.is_grid:
+        return jnp.clip(x, -4 * linear_range, 4 * linear_range)  # far cheaper, for so many numbers
+    return linear_range * jnp.arcsinh(x / linear_range)
 
 
-def _bounded(x: jax.Array, linear_range: int, squash: bool) -> jax.Array:
-    if squash:
-        return linear_range * jnp.arcsinh(x / linear_range)
-    return jnp.clip(x, -4 * linear_range, 4 * linear_range)  # far cheaper, for so many numbers
+def _input_arrays(task: StepTask, own: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """An array for each of `input_parts`, from those of the observation and the features."""
+    return [
+        np.subtract(own[first], own[other[0]], dtype=float) if other else own[first]
+        for _, (first, *other) in input_parts(task)
+    ]
 
 
-def _channels_last(part: Part, array: Any, xp: Any) -> Any:
+def _is_picture(part: Part) -> bool:
+    return part.is_grid and part.dtype.kind != "f"
+
+
+def _columns(part: Part, array: np.ndarray) -> np.ndarray:
+    """From [N, ...] to the rows over which moments are taken."""
+    array = _arranged(part, array)
+    return array.reshape(-1, array.shape[-1]) if _is_picture(part) else array
+
+
+def _arranged(part: Part, array: Any) -> Any:
+    """Its last axes become [height, width, channels] for a grid, and else one axis of numbers."""
     if not part.is_grid:
-        return array
+        return array.reshape(*array.shape[: array.ndim - len(part.shape)], part.low.size)
     if part.channels_first:
-        return xp.moveaxis(array, -3, -1)
+        return array.swapaxes(-3, -2).swapaxes(-2, -1)
     return array if len(part.shape) == 3 else array[..., None]

@@ -19,13 +19,16 @@ from ...envs.transitions import MalformedBlock
 from ...store.arrays import Stateful
 from ..interface import Arrays, Training, nest, unnest
 from ..networks.weights import named_arrays, read_tree
-from .actions import ActionGrid
-from .buffer import Labelled, StepBuffer, saved_steps
-from .inputs import Moments, Observed, merged, moments_of
+from .buffer import Labelled, StepBuffer, StepValues, saved_steps
+from .inputs import InputStatistics, Observed
 from .learning import Batch, Events, State, Successor, update, with_blank_heads
 from .memory import memory_size, watched_parts
 from .network import Architecture, network
+from .rewards import Rewards
 from .settings import ACTING, NETWORK, OptionLearning
+from .statistics import Moments
+
+RANKED_STEPS = 256  # the newest rows, among which a new ending is ranked by its risk
 
 Label = Callable[[Features, Features], Sequence[int] | np.ndarray]
 """From the features before and after a step, to what it does to each head's intent."""
@@ -64,7 +67,7 @@ class OptionLearner:
         self, task: StepTask, label: Label | None, settings: OptionLearning, training: Training
     ) -> None:
         self._task, self._label, self._settings, self._training = task, label, settings, training
-        self._grid = ActionGrid(task.actions, settings.action_levels)
+        self._inputs, self._rewards = InputStatistics(task), Rewards(task.discount)
         self._buffer = StepBuffer(settings.step_capacity, settings.frames)
         self._progress = Progress(0, 0, 0, 0, *np.zeros((2, task.num_intents), int))
         self._build(Architecture.given(settings))
@@ -81,7 +84,7 @@ class OptionLearner:
             progress.owed, progress.rounds = progress.owed - rows, progress.rounds + 1
             rates = np.maximum(least_rates, 1 / progress.rounds)
             lasting = progress.repeats / np.maximum(progress.repeats + progress.completions, 1)
-            given = self._moments, self._batches(), lasting, *rates, self._in_use
+            given = self._batches(), lasting, *rates, self._in_use
             self._state, loss = self._update(self._state, *given)
             losses.append(float(loss))
         if losses:
@@ -100,7 +103,9 @@ class OptionLearner:
         self._state = State(
             trainer["weights"], trainer["optimizer"], tree["weights"], tree["values"]
         )
-        self._moments = tree["moments"]
+        self._inputs.moments = tree["moments"]
+        self._inputs.restore(tree["ranges"])
+        self._rewards.restore(tree["rewards"])
         self._progress.restore(tree["progress"])
         self._publish()
         self.policy |= unnest("policy", arrays)
@@ -133,13 +138,14 @@ class OptionLearner:
         ]
         amounts = sum(frames[n][0, 0].size for n in watched_parts(task.observations))
         remembered = architecture.remembered_actions, amounts
-        self._memory_size = memory_size(self._grid.exists.size, *remembered)
+        self._code = architecture.action_code(task)
+        self._memory_size = memory_size(self._code.exists.size, *remembered)
         memory = np.zeros((1, self._memory_size), bool) if self._memory_size else None
         blank = Observed(tuple(frames), np.zeros((1, len(task.feature_sizes)), np.int32), memory)
-        self._moments = moments_of(task, [x[0] for x in frames], blank.features)
         key = np.random.SeedSequence([self._training.seed, *b"options"]).generate_state(2)
         init, apply = network(task, architecture)
-        params = jax.tree.map(np.array, init(key, self._moments, blank))
+        read = architecture.reader(task, self._inputs.moments)
+        params = jax.tree.map(np.array, init(key, read(blank)))
         values = Moments(np.float32(0), np.float32(0))
         self._architecture = architecture
         state = State(params, jax.jit(optimizer.init)(params), params, values)
@@ -173,7 +179,9 @@ class OptionLearner:
             "trainer": {"weights": state.params, "optimizer": state.optimizer},
             "weights": state.average,
             "values": state.values,
-            "moments": self._moments,
+            "moments": self._inputs.moments,
+            "ranges": self._inputs.save(),
+            "rewards": self._rewards.save(),
             "progress": self._progress.save(),
         }
 
@@ -218,6 +226,8 @@ class OptionLearner:
             for copy in self.hindsight(steps, goals, rng):
                 self._keep(copy)
         self._keep(steps)
+        if self._task.pursues_reward:
+            self._rewards.endings.see(steps.terminal[steps.acted], partial(self._risks, steps.size))
         taken = int(steps.acted.sum())
         progress.steps += taken
         progress.owed += taken * self._settings.step_replays
@@ -229,9 +239,27 @@ class OptionLearner:
         self._buffer.add(Labelled(steps, labels))
         self._progress.count(labels)
         self._progress.rows += steps.size
-        new = moments_of(self._task, steps.observation, steps.features)
-        share = steps.size / self._progress.rows
-        self._moments = {name: merged(old, new[name], share) for name, old in self._moments.items()}
+        self._inputs.see(steps.observation, steps.features, steps.size / self._progress.rows)
+        self._rewards.see(steps)
+
+    def _risks(self, new: int) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the endings among the `new` newest rows, and of recent steps that went on."""
+        buffer, rng = self._buffer, np.random.default_rng(self._progress.rows)
+        rows = buffer.size - np.arange(RANKED_STEPS, 0, -1)
+        is_kept, rows = rows >= 0, np.maximum(rows, 0)
+        inputs, _ = self._states(rows)
+        apply = network(self._task, self._architecture).apply
+        by_choice = np.array(apply(self._state.average, inputs).ending.apart)[:, 0]
+        decisions = self._code.decisions(buffer.column("action", rows), rng)
+        risks = np.take_along_axis(by_choice, decisions[..., None], axis=-1).mean(axis=(1, 2))
+        acted, ended = (is_kept & buffer.column(x, rows) for x in ("acted", "terminal"))
+        return risks[ended & (rows >= buffer.size - new)], risks[acted & ~ended]
+
+    def _states(self, rows: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The network's inputs for these rows of the buffer, and the choices that are allowed."""
+        read = self._architecture.reader(self._task, self._inputs.moments)
+        allowed = self._code.allowed(self._buffer.column("mask", rows))
+        return read(self._buffer.observed(rows)), allowed
 
     def _batches(self) -> Batch:
         """[U, B, ...]"""
@@ -240,21 +268,23 @@ class OptionLearner:
         near = settings.completion_share, settings.completion_lead
         drawn = buffer.sample(settings.round_updates * self._training.batch_size, *near, rng)
         rows, is_uniform = (x.reshape(settings.round_updates, -1) for x in drawn)
+        terminal = buffer.column("terminal", rows)
+        if self._progress.rounds == 1:
+            self._rewards.centre_on(buffer.column("reward", rows), terminal)
 
-        def state(rows: np.ndarray) -> tuple[Observed, np.ndarray]:
-            return buffer.observed(rows), self._grid.allowed(buffer.column("mask", rows))
+        def ahead(steps: int, of_steps: StepValues) -> tuple[np.ndarray, Successor]:
+            reward, discounts, last = buffer.returns(rows, steps, of_steps)
+            return reward, Successor(*self._states(last), discounts)
 
-        def ahead(steps: int, discount: float) -> tuple[np.ndarray, Successor]:
-            reward, discounts, last = buffer.returns(rows, steps, discount)
-            return reward, Successor(*state(last), discounts)
+        def for_intents(reward: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return reward, settings.intent_discount * ~ends
 
-        next_step = (
-            ahead(settings.intent_steps, settings.intent_discount)[1] if self._has_intents else None
-        )
+        next_step = ahead(settings.intent_steps, for_intents)[1] if self._has_intents else None
         reward, later = None, None
         if task.pursues_reward:
-            reward, later = ahead(settings.return_steps, task.discount)
-        action = self._grid.indices(buffer.column("action", rows))
+            reward, later = ahead(settings.return_steps, self._rewards.of_steps)
+        action = self._code.decisions(buffer.column("action", rows), rng)
         labels, delays = buffer.first_labels(rows, settings.intent_steps)
         events = Events(labels, settings.intent_discount**delays)
-        return Batch(*state(rows), action, events, next_step, reward, later, is_uniform)
+        state = self._states(rows)
+        return Batch(*state, action, events, next_step, reward, later, terminal, is_uniform)

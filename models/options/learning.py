@@ -9,15 +9,15 @@ import numpy as np
 import optax
 
 from ...envs.simulators.labels import COMPLETED, UNDONE
-from .inputs import Moments, Observed, merged
-from .network import INTENT_HEADS, REWARD_HEAD, Heads
+from .network import INTENT_HEADS, REWARD_HEAD
+from .statistics import Moments
 
 
 class Successor(NamedTuple):
     """A later state, whose value a target builds on."""
 
-    seen: Observed
-    allowed: Any  # [B, D, A]: by its mask
+    seen: Any  # the network's inputs
+    allowed: Any  # [B, K, A]: by its mask
     discount: Any  # [B]: 0 if the episode has ended
 
 
@@ -31,13 +31,14 @@ class Events(NamedTuple):
 class Batch(NamedTuple):
     """B steps. What only one kind of head needs is None if the network has no such head."""
 
-    seen: Observed
-    allowed: Any  # [B, D, A]: by its mask
-    action: Any  # [B, D]: indices
+    seen: Any  # the network's inputs
+    allowed: Any  # [B, K, A]: by its mask
+    action: Any  # [B, K]: its decisions
     events: Events
     next_step: Successor | None
     reward: Any  # [B]: discounted and summed until `later`
     later: Successor | None
+    terminal: Any  # [B]: the step ended its episode
     is_uniform: Any  # [B]: only these rows are a fair sample of rewards
 
 
@@ -48,19 +49,6 @@ class State(NamedTuple):
     optimizer: optax.OptState
     average: hk.Params  # of recent `params`: the target network, and what actors follow
     values: Moments  # of the reward head's targets, by which its outputs are standardised
-
-
-def best(values: jax.Array, allowed: jax.Array, target: jax.Array | None = None) -> jax.Array:
-    """[B, H] from [B, H, D, A]: the best allowed action's value. With a `target`, double Q."""
-    values = jnp.where(allowed[:, None], values, -jnp.inf)
-    if target is None:
-        return values.max(axis=-1).mean(axis=-1)
-    return jnp.take_along_axis(target, values.argmax(axis=-1)[..., None], -1)[..., 0].mean(axis=-1)
-
-
-def taken(values: jax.Array, action: jax.Array) -> jax.Array:
-    """[B, H] from [B, H, D, A]: the value of the action [B, D]."""
-    return (values * jax.nn.one_hot(action, values.shape[-1])[:, None]).sum(axis=-1).mean(axis=-1)
 
 
 def intent_targets(
@@ -96,7 +84,7 @@ def with_blank_heads(state: State, intents: np.ndarray, prior: float) -> State:
 
     def blank(path: tuple, leaf: jax.Array) -> np.ndarray:
         keys = [getattr(x, "key", getattr(x, "name", None)) for x in path]
-        if INTENT_HEADS not in keys:
+        if not any(str(key).startswith(INTENT_HEADS) for key in keys):
             return np.array(leaf)
         first = np.log(prior / (1 - prior)) if keys[-1] == "b" and keys[0] != "optimizer" else 0
         columns = np.repeat(intents, leaf.shape[-1] // len(intents))
@@ -111,9 +99,14 @@ def deviation(values: Moments) -> jax.Array:
 
 def restandardised(params: hk.Params, old: Moments, new: Moments) -> hk.Params:
     """The reward's head for new moments, with the same Q (PopArt: van Hasselt et al., 2016)."""
-    head, ratio = params[REWARD_HEAD], deviation(old) / deviation(new)
-    shift = (old.mean - new.mean) / deviation(new)
-    return {**params, REWARD_HEAD: {"w": head["w"] * ratio, "b": head["b"] * ratio + shift}}
+    ratio, shift = deviation(old) / deviation(new), (old.mean - new.mean) / deviation(new)
+    heads = {
+        name: jax.tree.map(lambda x: x * ratio, weights)
+        for name, weights in params.items()
+        if name.startswith(REWARD_HEAD)
+    }
+    heads[REWARD_HEAD]["b"] += shift
+    return {**params, **heads}
 
 
 def update(
@@ -121,7 +114,6 @@ def update(
     optimizer: optax.GradientTransformation,
     gap: float,
     state: State,
-    moments: Any,
     batches: Batch,
     lasting: jax.Array,
     target_rate: jax.Array,
@@ -133,7 +125,6 @@ def update(
     Args:
         apply: The network.
         gap: As for `gap_factor`.
-        moments: Of the observations.
         lasting: As for `intent_targets`.
         target_rate: The weight of this round in `state.average`.
         value_rate: The same in `state.values`.
@@ -141,45 +132,45 @@ def update(
     """
     returns = None
 
-    def values_of(params: hk.Params, seen: Observed) -> Heads:
-        return apply(params, moments, seen)
-
     def later_value(later: Successor) -> jax.Array:
-        online, target = (values_of(x, later.seen).reward for x in (state.params, state.average))
-        return best(online, later.allowed, target=target)[:, 0]
+        """By double Q-learning: the newest weights choose the action, and the average values it."""
+        online, target = (apply(x, later.seen).reward for x in (state.params, state.average))
+        return target.of(online.greedy(later.allowed)[:, 0], later.allowed)[:, 0]
 
     if batches.later is not None:
         old = state.values
         onward = old.mean + deviation(old) * jax.lax.map(later_value, batches.later)
         returns = batches.reward + batches.later.discount * onward
-        new = merged(old, Moments(returns.mean(), returns.var()), value_rate)
+        new = old.merged(Moments(returns.mean(), returns.var()), value_rate)
         returns = (returns - new.mean) / deviation(new)
         params, average = (restandardised(x, old, new) for x in (state.params, state.average))
         state = State(params, state.optimizer, average, new)
 
-    def loss(params: hk.Params, batch: Batch, returns: jax.Array | None) -> jax.Array:
-        now = values_of(params, batch.seen)
-        intents, reward = (taken(x, batch.action) for x in now)
-        errors = []
+    def loss(params: hk.Params, batch: Batch, returns: Any) -> tuple[jax.Array, jax.Array]:
+        """All that is minimised, and the part of it that is about the options' values."""
+        now, errors, of_endings = apply(params, batch.seen), [], 0.0
         if (after := batch.next_step) is not None:
-            onward = values_of(jax.lax.stop_gradient(params), after.seen).intents
-            logits = best(onward, after.allowed)
+            intents = now.intents.of(batch.action, batch.allowed)
+            logits = apply(jax.lax.stop_gradient(params), after.seen).intents.best(after.allowed)
             wanted = intent_targets(batch.events, jax.nn.sigmoid(logits), after.discount, lasting)
             if gap:
-                top = best(now.intents, batch.allowed)
+                top = now.intents.best(batch.allowed)
                 share = jax.lax.stop_gradient(gap_factor(intents, top, gap))
                 wanted *= jnp.where(batch.events.label == COMPLETED, 1, share)
             errors.append(optax.sigmoid_binary_cross_entropy(intents, wanted))
         if returns is not None:
-            errors.append((optax.l2_loss(reward[:, 0], returns) * batch.is_uniform)[:, None])
-        joined = jnp.concatenate(errors, axis=1)
-        if in_use is None or after is None:
-            return joined.mean()
-        return joined.mean(where=jnp.append(in_use, jnp.ones(len(errors) - 1, bool)))
+            reward, ending = (x.of(batch.action, batch.allowed)[:, 0] for x in now[1:])
+            errors.append((optax.l2_loss(reward, returns) * batch.is_uniform)[:, None])
+            of_endings = optax.sigmoid_binary_cross_entropy(ending, batch.terminal).mean()
+        learning = None
+        if in_use is not None and after is not None:
+            learning = jnp.append(in_use, jnp.ones(len(errors) - 1, bool))
+        of_values = jnp.concatenate(errors, axis=1).mean(where=learning)
+        return of_values + of_endings, of_values
 
     def step(carry: tuple[Any, Any], rows: tuple[Batch, Any]) -> tuple[tuple[Any, Any], jax.Array]:
         params, optimizer_state = carry
-        value, gradient = jax.value_and_grad(loss)(params, *rows)
+        gradient, value = jax.grad(loss, has_aux=True)(params, *rows)
         changes, optimizer_state = optimizer.update(gradient, optimizer_state)
         return (optax.apply_updates(params, changes), optimizer_state), value
 

@@ -1,27 +1,28 @@
 """The options' network: one torso, and a head of action values for each intent and the reward."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import haiku as hk
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from ...envs.simulators.faults import SimulatorFault, raised
 from ...envs.simulators.observation_spec import QUANTITIES, Part
 from ...envs.simulators.trajectory import StepTask
 from ...envs.simulators.trees import rebuilt
 from ..interface import Arrays
-from .actions import ActionGrid
-from .inputs import Observed, cell_categories, network_inputs
+from .actions import ActionCode
+from .heads import ActionValues, action_heads, dueling
+from .inputs import Inputs, Observed, Standardiser, cell_categories, network_inputs
 from .released import released_inputs
 from .settings import NETWORK, OptionLearning
+from .statistics import Moments
 from .torsos import grid_torso
 
-INTENT_HEADS, REWARD_HEAD = "heads", "reward_head"
+INTENT_HEADS, REWARD_HEAD, ENDING_HEAD = "heads", "reward_head", "ending_head"
 
 
 class Architecture(NamedTuple):
@@ -39,68 +40,64 @@ class Architecture(NamedTuple):
     window_cells: int = 3
     linear_range: int = 4
     remembered_actions: int = 0
+    action_digits: int = 1
+    joint_width: int = 0  # of the layer that fits an action's decisions to each other
 
     @classmethod
     def given(cls, settings: OptionLearning) -> "Architecture":
-        later = {x: getattr(settings, x) for x in cls._field_defaults if x != "released"}
-        return cls(*(getattr(settings, name) for name in NETWORK), **later)
+        later = {x: getattr(settings, x) for x in cls._field_defaults if hasattr(settings, x)}
+        joint_width = settings.option_width // 2
+        return cls(*(getattr(settings, name) for name in NETWORK), **later, joint_width=joint_width)
 
     @classmethod
     def of(cls, arrays: Arrays) -> "Architecture":
         return cls(*arrays["architecture"].tolist())
 
+    def action_code(self, task: StepTask) -> ActionCode:
+        return ActionCode(task.actions, self.action_levels, self.action_digits)
+
+    def reader(self, task: StepTask, moments: dict[str, Moments]) -> Callable[[Observed], Any]:
+        """The function that makes the network's inputs of what is observed."""
+        return (lambda seen: seen) if self.released else Standardiser(task, moments)
+
 
 class Heads(NamedTuple):
-    """[B, heads, D, A] of each kind: the value of each choice in each dimension of the action.
+    """The network's outputs."""
 
-    An action's value is the mean over its dimensions (Seyde et al., 2023), so the best action is
-    the best choice in each.
-    """
-
-    intents: jax.Array  # the logit of Q
-    reward: jax.Array  # Q standardised; it has one head, or none
+    intents: ActionValues  # the logit of Q, with a head for each intent
+    reward: ActionValues  # Q standardised; it has one head, or none
+    ending: ActionValues  # beside the reward's, the logit of the risk that a step ends the episode
 
 
-def action_values(
-    task: StepTask, architecture: Architecture, moments: Any, seen: Observed
-) -> Heads:
+def action_values(task: StepTask, architecture: Architecture, seen: Any) -> Heads:
+    """`seen` is what `architecture.reader` gives."""
     if architecture.released:
         hidden = released_inputs(task, seen)
     else:
-        inputs = network_inputs(task, moments, seen, architecture.linear_range)
+        inputs = network_inputs(task, seen, architecture.linear_range)
         hidden = _torso(task, architecture, inputs, seen)
     if seen.memory is not None:
         hidden = jnp.concatenate([hidden, seen.memory], axis=-1, dtype=jnp.float32)
     for layer in range(architecture.depth):
         hidden = hk.Linear(architecture.width, name=f"hidden_{layer}")(hidden)
         hidden = jax.nn.relu(hk.LayerNorm(-1, True, True, name=f"norm_{layer}")(hidden))
-    exists = ActionGrid(task.actions, architecture.action_levels).exists
-    return Heads(
-        _dueling(hidden, task.num_intents, exists, INTENT_HEADS),
-        _dueling(hidden, int(task.pursues_reward), exists, REWARD_HEAD),
-    )
-
-
-def _dueling(hidden: jax.Array, count: int, exists: np.ndarray, name: str) -> jax.Array:
-    """Heads that each have a value, and an advantage for each choice that `exists` [D, A]."""
-    if not count:
-        return jnp.zeros((len(hidden), 0, *exists.shape))
-    outputs = hk.Linear(count * (1 + exists.size), w_init=jnp.zeros, name=name)(hidden)
-    value, advantage = jnp.split(outputs.reshape(len(hidden), count, -1), [1], axis=-1)
-    advantage = advantage.reshape(len(hidden), count, *exists.shape)
-    shares = (exists / exists.sum(axis=-1, keepdims=True)).astype(np.float32)
-    return value[..., None] + advantage - (advantage * shares).sum(axis=-1, keepdims=True)
+    code, rewards = architecture.action_code(task), int(task.pursues_reward)
+    counts = {INTENT_HEADS: task.num_intents, REWARD_HEAD: rewards}
+    intents, reward = action_heads(hidden, counts, code, architecture.joint_width)
+    # This head only reads the last layer, so that it has no part in what the options learn.
+    ending = dueling(jax.lax.stop_gradient(hidden), rewards, code.exists, ENDING_HEAD)
+    return Heads(intents, reward, ActionValues(ending, None))
 
 
 @lru_cache(maxsize=16)
 def network(task: StepTask, architecture: Architecture) -> hk.Transformed:
-    """`action_values` as pure functions. `apply(params, moments, seen)` is compiled."""
+    """`action_values` as pure functions. `apply(params, seen)` is compiled."""
     pure = hk.without_apply_rng(hk.transform(partial(action_values, task, architecture)))
     return hk.Transformed(jax.jit(pure.init), jax.jit(pure.apply))
 
 
 def _torso(
-    task: StepTask, architecture: Architecture, inputs: list[tuple[Part, jax.Array]], seen: Observed
+    task: StepTask, architecture: Architecture, inputs: list[tuple[Part, jax.Array]], seen: Inputs
 ) -> jax.Array:
     """[B, K]. A user's torso reads the observation, and what is derived from it is added."""
     if task.torso is None:
@@ -118,13 +115,13 @@ def _torso(
 
 
 def _default_torso(
-    architecture: Architecture, inputs: list[tuple[Part, jax.Array]], seen: Observed
+    architecture: Architecture, inputs: list[tuple[Part, jax.Array]], seen: Inputs
 ) -> jax.Array:
     """Grids of the same height and width are taken for layers of one map, and read together."""
     layers: dict[Hashable, dict[int, jax.Array]] = defaultdict(dict)
     for place, (part, x) in enumerate(inputs):
         if part.is_grid:
-            layers[x.shape[1:3]][place] = _with_kinds(architecture, part, x, seen.frames[place])
+            layers[x.shape[1:3]][place] = _with_kinds(architecture, part, x, seen.arrays[place])
     cells = architecture.grid_cells, architecture.cell_channels
     windows = architecture.window_cells, architecture.window_channels
     outputs = {place: x for place, (part, x) in enumerate(inputs) if not part.is_grid}

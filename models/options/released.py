@@ -10,6 +10,7 @@ from ..interface import Arrays
 from .inputs import Observed, one_hot
 
 UNBOUNDED = 1e6
+FORMAT_3_FIELDS = 12  # of `Architecture`
 FIRST_ACTING = {  # how options act whose plans do not say
     "acting/intent_discount": 0.9,
     "acting/option_temperature": 0.19,
@@ -44,10 +45,16 @@ def upgraded(arrays: Arrays) -> Arrays:
     arrays = {name: np.array(x) for name, x in FIRST_ACTING.items()} | arrays
     for name in arrays.keys() & {"buffer/action", "buffer/reward"}:
         arrays[name] = arrays[name].astype(float)
-    if "architecture" in arrays:
-        return arrays
-    added = {"architecture": np.array([128, 2, 1, 5, 1])}
-    if "counters" in arrays:
-        steps, rounds = arrays["counters"]
-        added |= {"steps": steps, "progress/steps": steps, "progress/rounds": rounds}
-    return arrays | added
+    if "architecture" not in arrays:
+        arrays["architecture"] = np.array([128, 2, 1, 5, 1])
+        if "counters" in arrays:
+            steps, rounds = arrays["counters"]
+            arrays |= {"steps": steps, "progress/steps": steps, "progress/rounds": rounds}
+    if len(arrays["architecture"]) <= FORMAT_3_FIELDS:
+        for name, x in list(arrays.items()):
+            if "/reward_head/" in name:  # it gets a blank head for endings
+                arrays[name.replace("/reward_head/", "/ending_head/")] = np.zeros_like(x)
+            if "moments/" in name and name.endswith("/variance"):  # and keeps its inputs' scales
+                mean = arrays[name.replace("/variance", "/mean")]
+                arrays[name] = (np.sqrt(x) + 1e-5 * np.abs(mean) + 1e-12) ** 2
+    return arrays

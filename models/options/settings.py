@@ -34,7 +34,9 @@ class OptionLearning:
     frames: int = setting(UsualCount(1), count(1, 64), "N",
         "how many of the latest observations they see (default: 1)")
     action_levels: int = setting(UsualCount(5), count(2, 255), "N",
-        "evenly spaced values that they choose from in each dimension of a Box (default: 5)")
+        "values that they choose from for each digit of a number in a Box (default: 5)")
+    action_digits: int = setting(3, count(1, 8), "N",
+        "digits of a float in a Box, each --action-levels times as fine as the one before")
     remembered_actions: int = setting(UsualCount(0), count(0, 64), "N",
         "latest actions that they see, with what they have tried on this view; 0 for no memory "
         "(default: 2 for discrete actions, whole numbers and no given intents)")
@@ -57,8 +59,8 @@ class OptionLearning:
         "advantage learning for them: the share of its gap to the best value, in logarithms, that "
         "a target loses (default: 0.6; 0 over a Box of actions)")
     intent_prior: float = setting(0.05, PROBABILITY, "X", "the value that a new option starts with")
-    return_steps: int = setting(3, count(1, 100), "N",
-        "the n of n-step returns, for the option that pursues the reward")
+    return_steps: int = setting(UsualCount(3), count(1, 100), "N",
+        "the n of n-step returns, for the reward's option (default: 3; 1 over a Box of actions)")
     round_updates: int = setting(16, count(1, 1024), "N", "in a round, which is one compiled call")
     target_rate: float = setting(0.25, DISCOUNT, "X",
         "how far the target network moves to the newest weights in each round")
@@ -117,6 +119,7 @@ def usual_settings(task: StepTask) -> dict[str, float]:
         * (views_recur and task.actions.is_discrete and not task.num_intents),
         "intent_discount": max(0.9, 1 - 2.5 / max(task.longest_option, 1)),
         "intent_steps": 1 if task.actions.is_choice.all() else 4,
+        "return_steps": 3 if task.actions.is_choice.all() else 1,
         "intent_gap": OptionLearning.intent_gap.real * bool(task.actions.is_choice.all()),
         "step_capacity": min(OptionLearning.step_capacity, fitting),
         "step_replays": 32 if is_control and not has_grids else 16,

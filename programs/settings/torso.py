@@ -8,7 +8,7 @@ import numpy as np
 
 from ...envs.simulators.faults import ERRORS, SimulatorFault, raised
 from ...envs.simulators.trajectory import StepTask
-from ...models.options.inputs import Observed, moments_of
+from ...models.options.inputs import InputStatistics, Observed
 from ...models.options.network import Architecture, action_values
 from ...models.options.settings import OptionLearning
 
@@ -23,13 +23,14 @@ STATEFUL = (
 @lru_cache(maxsize=4)
 def try_torso(task: StepTask, settings: OptionLearning) -> None:
     """Raises `SimulatorFault`. Only shapes are traced, so nothing is compiled or computed."""
-    architecture, first = Architecture.given(settings), _blank(task, settings.frames, 1)
-    moments = moments_of(task, [x[0] for x in first.frames], first.features)
-    network = hk.transform_with_state(lambda seen: action_values(task, architecture, moments, seen))
+    architecture = Architecture.given(settings)
+    read = architecture.reader(task, InputStatistics(task).moments)
+    batches = [read(_blank(task, settings.frames, size)) for size in BATCHES]
+    network = hk.transform_with_state(lambda seen: action_values(task, architecture, seen))
     try:
-        params, state = jax.eval_shape(network.init, np.zeros(2, np.uint32), first)
-        for batch in BATCHES:
-            jax.eval_shape(network.apply, params, state, None, _blank(task, settings.frames, batch))
+        params, state = jax.eval_shape(network.init, np.zeros(2, np.uint32), batches[0])
+        for batch in batches:
+            jax.eval_shape(network.apply, params, state, None, batch)
     except ERRORS as error:
         if "MissingRNGError" in str(error):
             raise SimulatorFault(RANDOM) from error

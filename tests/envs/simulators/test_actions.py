@@ -11,7 +11,7 @@ from tapm.envs import Follow, Learned, Skill, UsageError, from_simulator
 from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.envs.simulators.trial import try_out
 from tapm.envs.simulators.world import World
-from tapm.models.options.actions import ActionGrid
+from tapm.models.options.actions import ActionCode
 from tapm.programs import Config
 
 SPACES = [
@@ -54,20 +54,14 @@ def taken(option, **arguments):
 @pytest.mark.parametrize("space", SPACES, ids=repr)
 def test_actions_survive_as_rows_and_learned_ones_are_in_the_space(space):
     spec, rng = ActionSpec(space), np.random.default_rng(0)
-    grid = ActionGrid(spec, 5)
+    code = ActionCode(spec, 5, 3)
     space.seed(0)
     for _ in range(50):
         action = space.sample()
         np.testing.assert_equal(spec.action(spec.row(spec.checked(action))), action)
-        indices = grid.draw(grid.exists, rng)
-        assert space.contains(grid.action(indices))
-        assert np.array_equal(grid.indices(spec.row(grid.action(indices))), indices)
-
-
-def test_a_quantity_has_even_levels_and_a_scripts_action_counts_as_the_nearest():
-    grid = ActionGrid(ActionSpec(spaces.Box(-2, 6, (1,))), 5)
-    assert [grid.action(np.array([n]))[0] for n in range(5)] == [-2, 0, 2, 4, 6]
-    assert grid.indices(np.array([[-9], [0.9], [1.1], [7]]))[:, 0].tolist() == [0, 1, 2, 4]
+        learned = code.action(code.draw(code.exists, rng))
+        assert space.contains(learned)
+        np.testing.assert_equal(code.action(code.decisions(spec.row(learned), rng)), learned)
 
 
 @pytest.mark.parametrize(

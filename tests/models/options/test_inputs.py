@@ -11,7 +11,7 @@ from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask
 from tapm.models.interface import unnest
 from tapm.models.options.acting import OptionValues
-from tapm.models.options.inputs import Observed, moments_of, network_inputs
+from tapm.models.options.inputs import InputStatistics, Observed, Standardiser, network_inputs
 from tapm.models.options.released import released_inputs
 
 
@@ -26,8 +26,10 @@ def observed(space, *observations):
 
 def inputs(space, *observations):
     task, seen = observed(space, *observations)
-    moments = moments_of(task, [x[:, 0] for x in seen.frames], seen.features)
-    return [np.array(x) for _, x in network_inputs(task, moments, seen, 4)]
+    statistics = InputStatistics(task)
+    statistics.see([x[:, 0] for x in seen.frames], seen.features, share=1)
+    given = Standardiser(task, statistics.moments)(seen)
+    return [np.array(x) for _, x in network_inputs(task, given, 4)]
 
 
 @pytest.mark.parametrize(
@@ -36,6 +38,30 @@ def inputs(space, *observations):
 )
 def test_quantities_are_scaled_by_what_is_seen_whatever_their_bounds(space):
     assert inputs(space, [10], [30])[0][:, 0] == pytest.approx([-1, 1], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "offset", "unit"),
+    [(np.float64, 1.7e9, 1), (np.int64, 2**40, 1), (np.float64, 0, 1e-20), (np.float32, 0, 1e25)],
+)
+def test_no_offset_or_unit_changes_the_inputs(dtype, offset, unit):
+    space = spaces.Box(0, 2**62 if dtype is np.int64 else np.inf, (1,), dtype)
+    given = inputs(space, [offset + unit], [offset + 3 * unit])[0]
+    assert given[:, 0] == pytest.approx([-1, 1], abs=0.02)
+
+
+@pytest.mark.parametrize("outlier", [1e6, -1e30, np.inf])
+def test_an_outlier_leaves_the_other_inputs_readable_and_is_finite_itself(outlier):
+    numbers = np.random.default_rng(0).uniform(-1, 1, (5000, 1))
+    given = inputs(spaces.Box(-np.inf, np.inf), *numbers, [outlier])[0][:, 0]
+    assert given[:-1].std() == pytest.approx(1, abs=0.15)
+    assert 4 < given[-1] * np.sign(outlier) < 1000
+
+
+def test_each_number_of_a_table_has_its_own_scale():
+    tables = np.random.default_rng(0).normal(size=(200, 5, 5)) * np.logspace(-3, 3, 5)
+    given = inputs(spaces.Box(-np.inf, np.inf, (5, 5)), *tables)[0]
+    assert given.std(axis=0) == pytest.approx(np.ones((5, 5, 1)), abs=0.01)
 
 
 def test_the_way_to_a_goal_is_an_input_of_its_own():
@@ -81,6 +107,7 @@ def test_a_stored_network_of_format_2_gives_the_values_that_its_release_gave():
     with np.load(ROOT / "tests" / "fixtures" / stored / "policy.npz") as policy:
         values = OptionValues(unnest("options", dict(policy)), domain.step_task)
     seen, info = domain.make_env().reset(seed=0)
-    logits = values([domain.observations.arrays(seen)], domain.read(seen, info))[7, 0]
+    given = values.inputs([domain.observations.arrays(seen)], domain.read(seen, info))
+    logits = np.array(values.heads(given).intents.apart)[0, 7, 0]
     released = [0.0711, 0.2545, 0.3795, 0.2781, 0.0596, 0.2443, 0.1096]
     assert logits == pytest.approx(released, abs=1e-4)

@@ -13,14 +13,14 @@ from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask, Trajectory
 from tapm.models.interface import Training, unnest
 from tapm.models.options.acting import Attempt, OptionValues
-from tapm.models.options.actions import ActionGrid
+from tapm.models.options.actions import ActionCode
 from tapm.models.options.buffer import Labelled, StepBuffer
 from tapm.models.options.exploration import RandomActions
-from tapm.models.options.inputs import Moments, merged
 from tapm.models.options.learner import OptionLearner
 from tapm.models.options.learning import Events, deviation, intent_targets
 from tapm.models.options.memory import EpisodeMemory
 from tapm.models.options.settings import OptionLearning
+from tapm.models.options.statistics import Moments
 
 SEEN, TWO = ObservationSpec(spaces.Box(-np.inf, np.inf, ())), ActionSpec(spaces.Discrete(2))
 TASK = StepTask(SEEN, TWO, (5,), num_intents=2, pursues_reward=True, discount=0.5)
@@ -65,9 +65,11 @@ def learn_corridor(scale, masked=False, gap=0):
 def values_of(learner):
     """[cell, head, action]"""
     values, saved = OptionValues(learner.policy, TASK), learner.save()
-    outputs = np.array([values([[np.float32(1000 + x)]], (0,))[:, 0] for x in range(3)])
+    heads = [values.heads(values.inputs([[np.float32(1000 + x)]], (0,))) for x in range(3)]
+    intents, reward = (np.array([x[kind].apart[0, :, 0] for x in heads]) for kind in range(2))
     scale = Moments(saved["values/mean"], saved["values/variance"])
-    return expit(outputs[:, :2]), scale.mean + np.array(deviation(scale)) * outputs[:, 2]
+    centred = scale.mean + np.array(deviation(scale)) * reward[:, 0]
+    return expit(intents), centred + saved["rewards/centre"] / (1 - TASK.discount)
 
 
 @pytest.fixture(scope="module")
@@ -90,14 +92,14 @@ def test_with_a_gap_of_one_half_each_wasted_step_costs_two_and_the_best_values_s
 
 def test_an_attempt_keeps_to_what_shows_new_views_only_where_its_values_are_low():
     def choice(chances, *views):
-        def values(*_):
-            return logit([[chances]])
-
-        values.settings, memory = OptionLearning(option_temperature=0), EpisodeMemory(2, 2)
+        settings = OptionLearning(option_depth=0, remembered_actions=2, option_temperature=0)
+        policy = OptionLearner(TASK, None, settings, Training(3e-3, 60, 0)).policy
+        policy["weights/heads/b"] = np.float32([np.mean(logit(chances)), *logit(chances)] * 2)
+        values, memory = OptionValues(policy, TASK), EpisodeMemory(2, 2)
         for step, view in enumerate(views):
             memory.see(view, (0,), 1 if step else None)
         attempt, allowed = Attempt(values, 0, memory), np.ones((1, 2), bool)
-        return attempt.choose([], (0,), allowed, np.random.default_rng(0))[0]
+        return attempt.choose([[np.float32(0)]], (0,), allowed, np.random.default_rng(0))[0]
 
     assert choice([0.04, 0.02], 0, 1) == 1
     assert choice([0.8, 0.7], 0, 1) == 0
@@ -147,7 +149,7 @@ def test_new_steps_displace_inherited_ones_one_for_one_across_a_resume(learner):
 def test_moments_of_parts_are_those_of_the_whole():
     x = np.random.default_rng(0).normal(1e4, 3, 100)
     first, last = (Moments(part.mean(), part.var()) for part in (x[:70], x[70:]))
-    assert merged(first, last, 0.3) == pytest.approx((x.mean(), x.var()))
+    assert first.merged(last, 0.3) == pytest.approx((x.mean(), x.var()))
 
 
 def test_a_rare_completion_is_favoured_as_much_as_a_common_one():
@@ -173,18 +175,18 @@ def test_frames_and_returns_stay_within_an_episode_and_within_what_is_kept():
     rows = np.array([0, 1, 3, 4, 5])
     frames = [[1, 1, 1], [1, 1, 2], [10, 10, 10], [10, 10, 11], [10, 11, 12]]
     assert buffer.observed(rows).frames[0].tolist() == frames
-    returns = [x.tolist() for x in buffer.returns(rows, 2, 0.5)]
+    returns = [x.tolist() for x in buffer.returns(rows, 2, lambda paid, ends: (paid, 0.5 * ~ends))]
     assert returns == [[4, 4, 2, 4, 4], [0.25, 0.5, 0.25, 0, 0], [2, 2, 5, 6, 6]]
     assert set(buffer.sample(200, 0.5, 4, np.random.default_rng(0))[0]) == set(rows)
 
 
 def test_held_actions_take_their_share_of_the_steps_and_give_way_to_a_mask():
-    random, grid, rng = RandomActions(100), ActionGrid(TWO, 5), np.random.default_rng(0)
-    drawn = [random.draw(0.3, grid, grid.exists, rng) for _ in range(30_000)]
+    random, code, rng = RandomActions(100), ActionCode(TWO, 5, 3), np.random.default_rng(0)
+    drawn = [random.draw(0.3, code, code.exists, rng) for _ in range(30_000)]
     assert np.mean([x is not None for x in drawn]) == pytest.approx(0.3, abs=0.03)
     assert "0" * 30 in "".join("-" if x is None else str(x[0]) for x in drawn)
     allowed = np.eye(2, dtype=bool)[:, None]
-    assert all(random.draw(1, grid, allowed[n % 2], rng) == n % 2 for n in range(100))
+    assert all(random.draw(1, code, allowed[n % 2], rng) == n % 2 for n in range(100))
 
 
 def test_an_intents_target_is_by_what_first_happens_to_it_within_the_next_steps():

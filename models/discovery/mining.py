@@ -9,7 +9,8 @@
    follows the clock and so is no feature.
 4. A special action has a *site*: the component that changes whenever the action does anything, and
    best foretells whether it will. Each change there is an intent, and how often it has happened is
-   a feature, since a moving view does not keep it.
+   a feature, since a moving view does not keep it. A site to which the action always adds the same
+   is an amount, and a feature itself.
 5. A float's jumps are an intent, and that it has jumped is a feature.
 6. Being rewarded is an intent.
 """
@@ -67,6 +68,9 @@ class Miner:
         for action in self._special:
             for site in self._sites(action, lasting):
                 at = changes.changed[site] & (changes.action == action)
+                if self._is_amount(site, at) and not self._is_clock(changes.changed[site]):
+                    found[Rule(VALUE, changes.components[site])] = changes.usual(site)
+                    continue
                 pairs = np.column_stack([changes.before[site, at], changes.after[site, at]])
                 for before, after in np.unique(pairs.astype(int), axis=0).tolist():
                     rule = Rule(HAPPENED, changes.components[site], before, after, action)
@@ -298,7 +302,7 @@ class Miner:
         return bool(events.any()) and not self._happens_anyway(events)
 
     def _changes_of(self, component: Component | None) -> list[Rule]:
-        """It is a count if it mostly rises by one, or mostly falls by one, and else a category."""
+        """It is a count if it mostly rises or falls by one amount, and else a category."""
         changes = self._changes
         if component is None or component not in changes.components:
             return []
@@ -309,9 +313,22 @@ class Miner:
         is_ordered = self._spec.parts[component.part].is_ordered
         ways = [x for x in (after > before, after < before) if x.any()]
         by_one = any(self._within(way, abs(after - before) == 1) for way in ways)
-        if component.counted is not None or (by_one and (is_ordered or len({*before, *after}) > 2)):
+        is_count = by_one and (is_ordered or len({*before, *after}) > 2)
+        by_action = (changes.changed[c] & (changes.action == x) for x in self._special)
+        is_count = is_count or any(self._is_amount(c, steps) for steps in by_action)
+        if component.counted is not None or is_count:
             return [Rule(RISES, component), Rule(FALLS, component)]
         return [Rule(BECOMES, component, after=value) for value in np.unique(after).tolist()]
+
+    def _is_amount(self, c: int, steps: np.ndarray) -> bool:
+        """Whether these [T] steps mostly add the same to it, whichever of several values it had."""
+        if self._is_cell(c) or not steps.any():
+            return False
+        before, after = self._changes.before[c, steps], self._changes.after[c, steps]
+        shifts, counts = np.unique(after - before, return_counts=True)
+        usual = after - before == shifts[counts.argmax()]
+        is_even = usual.mean() >= self._settings.twin_overlap
+        return bool(is_even and len(np.unique(before[usual])) >= self._settings.least_events)
 
     def _within(self, steps: np.ndarray, others: np.ndarray) -> bool:
         return bool((steps & others).sum() >= self._settings.twin_overlap * steps.sum())

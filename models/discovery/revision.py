@@ -69,11 +69,17 @@ def revise(
 
 
 def _is_control_task(steps: Trajectory) -> bool:
-    """Whether both the observation and the reward vary smoothly, so that most steps have a reward
-    of their own. Such a reward guides every step, and a contact there is no step on the way."""
+    """Whether the observation varies smoothly, and the reward already guides every step.
+
+    The reward does so if most steps have one of their own, or if the task is only to keep going.
+    A jump or a contact is then no stage on the way to a reward, and options for it would take
+    steps away from the reward's.
+    """
     rewards = steps.reward[steps.acted]
     is_graded = 2 * len(np.unique(rewards)) > len(rewards)
-    return is_graded and any(np.any(x % 1) for x in steps.observation if x.dtype.kind == "f")
+    pays_to_last = steps.terminal.any() and 0 < np.median(rewards) == rewards.max()
+    floats = (x for x in steps.observation if x.dtype.kind == "f")
+    return bool(is_graded or pays_to_last) and any(np.any(x % 1) for x in floats)
 
 
 def _useless(

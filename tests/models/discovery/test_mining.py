@@ -273,6 +273,27 @@ def test_a_small_reward_counts_only_until_large_ones_have_been_seen(vault):
     assert np.array_equal(rewarded(small + steps.reward, early)[1], steps.reward)
 
 
+class Sawmill(gymnasium.Env):
+    """A ring to walk round. Sawing at its start gives three planks."""
+
+    observation_space, action_space = spaces.Box(0, 99, (2,)), spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        self.at = self.planks = 0
+        return np.float32([0, 0]), {}
+
+    def step(self, action):
+        self.at = (self.at + (1, -1, 0)[action]) % 6
+        self.planks += 3 * (action == 2 and self.at == 0)
+        return np.float32([self.at, self.planks]), 0.0, False, False, {}
+
+
+def test_an_amount_that_rises_by_several_at_a_time_is_one_feature_with_one_intent():
+    simulator = from_simulator(Sawmill, max_steps=30)
+    found = found_in(simulator, random_steps(simulator, 1500))
+    assert names(found.findings) == {"observation[1]", "observation[1] rises"}
+
+
 def test_where_nothing_lasts_nothing_is_added(vault):
     simulator, steps = vault
     only_the_place = steps._replace(observation=(steps.observation[0] * np.eye(7, dtype=int)[0],))
@@ -342,6 +363,15 @@ def test_a_float_that_becomes_infinite_has_jumped():
 def test_smooth_floats_hold_nothing(env):
     simulator = from_simulator(env)
     assert found_in(simulator, random_steps(simulator, 1500)).version == 0
+
+
+def test_jumps_are_left_alone_only_where_the_reward_guides_every_step():
+    steps = random_steps(simulator := worlds.ring(), 3000)
+    rng, constant = np.random.default_rng(0), np.ones(steps.size)
+    endless = steps._replace(terminal=np.zeros(steps.size, bool), reward=constant)
+    assert found_in(simulator, endless).features
+    assert not found_in(simulator, endless._replace(reward=rng.random(steps.size))).findings
+    assert not found_in(simulator, endless._replace(terminal=~np.roll(steps.acted, -1))).findings
 
 
 def test_findings_stay_while_the_steps_say_the_same_or_nothing(vault):

@@ -15,9 +15,10 @@ from tapm.models.options.inputs import InputStatistics, Observed, Standardiser, 
 from tapm.models.options.released import released_inputs
 
 
-def observed(space, *observations):
+def observed(space, *observations, as_declared=False):
     """A task, and these observations as a batch. The one feature is 1, of 2."""
-    task = StepTask(ObservationSpec(space), ActionSpec(spaces.Discrete(2)), (2,), 1, False, 1)
+    spec = ObservationSpec(space, as_declared)
+    task = StepTask(spec, ActionSpec(spaces.Discrete(2)), (2,), 1, False, 1)
     parts = zip(*map(task.observations.arrays, observations))
     return task, Observed(
         tuple(np.array(x)[:, None] for x in parts), np.int32([[1]] * len(observations))
@@ -98,7 +99,7 @@ def test_networks_of_format_2_get_the_inputs_that_they_were_trained_on():
     )
     seen = {"a": 0, "b": ([1, 0], [0, 6]), "c": [3, 1 - np.e], "d": [[255]], "e": "hi", "f": 9}
     bits = [0, 1, 0, *(1, 0), *(1, 0, 0, 1), *(0, 1)]
-    given = np.array(released_inputs(*observed(space, seen)))[0]
+    given = np.array(released_inputs(*observed(space, seen, as_declared=True)))[0]
     assert given == pytest.approx([*bits, 0.5, -1, np.log(256), np.log(10)])
 
 

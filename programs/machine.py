@@ -3,12 +3,15 @@
 import ctypes
 import functools
 import os
+import re
 import socket
 import sys
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module, metadata, util
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -18,6 +21,8 @@ LIBPYTHON = "libpython3.10.so.1.0"
 _TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
 _POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PJRT_NPROC")
 _CACHE = "JAX_COMPILATION_CACHE_DIR"
+_WITHOUT_ONEDNN = "--xla_disable_hlo_passes=onednn-contraction-rewriter"
+_CACHE_ERROR = re.compile(r"Error \w+ persistent compilation cache entry for '(.*?)'")
 _OUR_POOLS = "TAPM_THREADS"  # tells later calls, and child processes, which values were ours
 
 
@@ -81,13 +86,9 @@ def tune(threads: int | None = None) -> None:
     }
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
-    # A cache that is full, damaged or read-only costs a compilation and nothing else.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
-    # Loops of small updates are several times faster on the older runtime. Later versions of
-    # XLA have dropped it, and abort on a flag that they do not know.
-    flags = os.environ.get("XLA_FLAGS", "")
-    if metadata.version("jaxlib").startswith("0.6.") and "xla_cpu_use_thunk_runtime" not in flags:
-        os.environ["XLA_FLAGS"] = f"{flags} --xla_cpu_use_thunk_runtime=false".strip()
+    _watch_compiled_code()
+    if metadata.version("jaxlib").startswith("0.6."):  # later ones abort on a flag that has gone
+        _choose_xla_runtime()
 
 
 def warm_up_blas() -> None:
@@ -99,6 +100,20 @@ def warm_up_blas() -> None:
     import numpy as np  # which must wait for `tune`
 
     np.matmul(np.ones((2, 1024)), np.ones((1024, 512)))
+
+
+def _choose_xla_runtime() -> None:
+    """Loops of small updates are several times faster on XLA's older runtime.
+
+    That runtime hands larger products to oneDNN, which gains nothing at our sizes, and ends the
+    process on some: a wide layer on a batch of one is an illegal instruction.
+    """
+    flags = os.environ.get("XLA_FLAGS", "").split()
+    if not any("xla_cpu_use_thunk_runtime" in flag for flag in flags):
+        flags.append("--xla_cpu_use_thunk_runtime=false")
+    if _WITHOUT_ONEDNN not in flags:
+        flags.append(_WITHOUT_ONEDNN)
+    os.environ["XLA_FLAGS"] = " ".join(flags)
 
 
 def _budget_threads(threads: int | None) -> None:
@@ -128,6 +143,26 @@ def _place_compiled_code() -> None:
     if jax and jax.config.jax_compilation_cache_dir != os.environ[_CACHE]:
         # It has read another folder, and may have started its threads before or after the change.
         jax.config.update("jax_enable_compilation_cache", False)
+
+
+def _watch_compiled_code() -> None:
+    """JAX only warns of a cache that is damaged, full or read-only. Its warning starts a repair."""
+    warnings.filterwarnings("always", _CACHE_ERROR.pattern)
+    if getattr(warnings.showwarning, "func", None) is not _mend_or_show:
+        warnings.showwarning = functools.partial(_mend_or_show, warnings.showwarning)
+
+
+def _mend_or_show(show: Callable[..., None], message: Warning | str, *args: Any) -> None:
+    """JAX never replaces an entry that it cannot read, and adds none while one lacks its time."""
+    if not (error := _CACHE_ERROR.match(str(message))):
+        show(message, *args)
+    elif folder := os.environ.get(_CACHE):
+        with suppress(OSError):
+            for entry in Path(folder).glob("*-cache"):
+                time_file = entry.with_name(entry.name.removesuffix("cache") + "atime")
+                if entry.name.startswith(f"{error[1]}-") or not time_file.is_file():
+                    entry.unlink(missing_ok=True)
+                    time_file.unlink(missing_ok=True)
 
 
 def find_libpython() -> bool:

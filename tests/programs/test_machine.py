@@ -28,6 +28,28 @@ x, w = np.ones((2000, 300), "f"), np.ones((300, 300), "f")
 product = jax.jit(jax.numpy.matmul).lower(x, w)
 print(product.compile().memory_analysis().temp_size_in_bytes)
 """
+WIDE_LAYER = """
+import jax, numpy as np
+def layer(x, w, b):
+    y = x @ w
+    return (y + jax.numpy.broadcast_to(b, y.shape)).reshape(1, 25, -1)[0]
+print(jax.jit(layer)(*(np.ones(x, "f") for x in [(1, 128), (128, 75_000), 75_000])).max())
+"""
+DAMAGED_CACHE = """
+import os, pathlib, zlib, jax
+folder = pathlib.Path(os.environ["JAX_COMPILATION_CACHE_DIR"])
+
+def compile_anew(*functions):
+    jax.clear_caches()
+    for function in functions:
+        function(1.0)
+
+compile_anew(jax.numpy.sin, jax.numpy.tan)
+next(folder.glob("jit_sin*-cache")).write_bytes(b"cut short")
+next(folder.glob("jit_tan*-atime")).unlink()
+compile_anew(jax.numpy.sin, jax.numpy.cos)
+print(sorted(x.name[:7] for x in folder.glob("*-cache") if zlib.decompress(x.read_bytes())))
+"""
 
 
 @pytest.mark.parametrize("runtime", ["inline", "launchpad"])
@@ -57,6 +79,24 @@ def test_cached_code_has_the_buffers_that_compiling_would_give(tmp_path):
     assert list(tmp_path.rglob("*-cache"))
     compiled = buffers("tune(8)", JAX_ENABLE_COMPILATION_CACHE="false")
     assert buffers("tune(8)") == buffers("import jax", "tune(8)") == compiled
+
+
+def in_a_tuned_process(script, cache):
+    env = {name: x for name, x in os.environ.items() if name != "XLA_FLAGS"}
+    env |= {"JAX_COMPILATION_CACHE_DIR": str(cache)}
+    env |= {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    command = [sys.executable, "-c", f"from tapm.programs.machine import tune\ntune()\n{script}"]
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_a_wide_layer_runs_on_a_batch_of_one():
+    assert in_a_tuned_process(WIDE_LAYER, cache="") == "129.0\n"
+
+
+def test_a_damaged_cache_of_compiled_code_mends_itself(tmp_path):
+    assert in_a_tuned_process(DAMAGED_CACHE, tmp_path) == "['jit_cos', 'jit_sin']\n"
 
 
 def test_another_tensorflow_is_named(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ COPY pyproject.toml constraints.txt /opt/tapm/source/
 ENV VIRTUAL_ENV=/opt/tapm/venv UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1
 ENV PATH=/opt/tapm/venv/bin:$PATH
 RUN python3.10 -m venv $VIRTUAL_ENV \
-    && pip install --quiet --no-cache-dir uv \
+    && pip install --quiet --no-cache-dir uv==0.14.0 \
     && cd /opt/tapm/source \
     && uv pip install --quiet -c constraints.txt -r pyproject.toml --extra crafter --extra minigrid
 

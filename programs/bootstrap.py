@@ -20,7 +20,8 @@ ON_DEMAND = {  # for each large extra, its module and the words that call for it
     "robotics": ("gymnasium_robotics", "gymnasium_robotics"),
     "box2d": ("Box2D", "LunarLander|BipedalWalker|CarRacing"),
 }
-UV_INSTALLER = "https://astral.sh/uv/install.sh"
+UV = "uv==0.14.0"
+PIP_FOR_OLD_PYTHONS = "pip==21.3.1"  # the last for Python 3.6, whose own may not know uv's wheels
 OLDEST_GLIBC = (2, 17)
 GLIBC_OF_THE_PINS = (2, 28)
 
@@ -133,27 +134,24 @@ def find_uv() -> str:
     found = shutil.which("uv") or shutil.which(str(own))
     if found:
         return found
-    # uv is a plain binary, whatever Python its package asks for.
-    pip = [sys.executable, "-m", "pip", "install", "--ignore-requires-python", "--only-binary=uv"]
-    quiet = subprocess.DEVNULL
-    subprocess.call([*pip, "--target", str(TOOLS), "uv"], stdout=quiet, stderr=quiet)
-    if not own.exists():  # Debian's Python comes without pip, and an old pip knows no new wheels
-        _run_installer(own.parent)
+    _pip_install(UV, TOOLS)
+    if not own.exists() and sys.version_info < (3, 10):
+        _pip_install(PIP_FOR_OLD_PYTHONS, TOOLS / "pip")
+        _pip_install(UV, TOOLS, PYTHONPATH=str(TOOLS / "pip"))
+    if not own.exists():
+        sys.exit(
+            f"Set-up failed: pip could not install {UV}, and gives its reason above. If this "
+            "Python has no pip, install one (on Debian and Ubuntu: apt install python3-pip). Or "
+            "put uv on the PATH: https://docs.astral.sh/uv/getting-started/installation/"
+        )
     return str(own)
 
 
-def _run_installer(folder: Path) -> None:
-    from urllib.request import urlopen
-
-    try:
-        with urlopen(UV_INSTALLER, timeout=60) as response:
-            where = {**os.environ, "UV_UNMANAGED_INSTALL": str(folder)}
-            subprocess.run(["sh"], input=response.read(), env=where, check=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(
-            f"Set-up failed: neither pip nor {UV_INSTALLER} gave uv ({error}). Check the network, "
-            "or put uv on the PATH."
-        )
+def _pip_install(package: str, folder: Path, **variables: str) -> None:
+    """uv is a plain binary, whatever Python its package asks for."""
+    options = ["--ignore-requires-python", "--only-binary=:all:", "--upgrade", "--target"]
+    command = [sys.executable, "-m", "pip", "install", *options, str(folder), package]
+    subprocess.call(command, stdout=subprocess.DEVNULL, env={**os.environ, **variables})
 
 
 if __name__ == "__main__":

@@ -89,3 +89,18 @@ def test_a_failure_of_uv_is_not_blamed_on_the_network(calls, monkeypatch):
     with pytest.raises(SystemExit, match="uv could not find or fetch Python"):
         bootstrap.ensure_environment()
     assert not bootstrap.STAMP.exists()
+
+
+def test_a_python_without_pip_is_told_what_to_install(tmp_path):
+    """With `-S` it finds no installed package."""
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\nexec {sys.executable} -S "$@"\n')
+    python.chmod(0o755)
+    script = f"""
+import pathlib, runpy, sys
+find_uv = runpy.run_path({bootstrap.__file__!r})["find_uv"]
+find_uv.__globals__["TOOLS"], sys.executable = pathlib.Path({str(tmp_path)!r}), {str(python)!r}
+find_uv()
+"""
+    done = subprocess.run([python, "-c", script], capture_output=True, text=True, env={"PATH": ""})
+    assert "No module named pip" in done.stderr and "python3-pip" in done.stderr

@@ -16,7 +16,7 @@ from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.recording import RecordingWorld
 from ...envs.simulators.rules import REWARDED
 from ...envs.simulators.simulator import KEPT
-from ...envs.simulators.trajectory import Trajectory
+from ...envs.simulators.trajectory import StepTask, Trajectory
 from ...models.discovery.first_rewards import best_paid, first_time_share
 from ...models.discovery.revision import revise
 from ...models.discovery.tries import Given, Tries
@@ -45,6 +45,12 @@ class WithDiscovery(WithLearnedOptions):
         super().check(env)
         check_bounded(self.domain.action_spec)
 
+    @property
+    def network_task(self) -> StepTask:
+        """It has a head for each slot."""
+        slots, given = self.settings.discovering.intent_slots, len(self.domain.intent_options)
+        return under(Abstraction(slots, first_slot=given), self.domain).step_task
+
     def collector(self, pulse: Pulse) -> Collector:
         world = RecordingWorld(self.domain, partial(pulse.beat, 0))
 
@@ -62,7 +68,7 @@ class WithDiscovery(WithLearnedOptions):
         settings, discovering = self.settings, self.settings.discovering
         domain = self.domain
         blank = Abstraction(discovering.intent_slots, first_slot=len(domain.intent_options))
-        task, label = under(blank, domain).step_task, lru_cache(KEPT)(partial(step_labels, domain))
+        task, label = self.network_task, lru_cache(KEPT)(partial(step_labels, domain))
         options = SlotLearner(task, label, blank, settings.options, settings.training)
         if task.observations.has_goals:
             options.hindsight = Hindsight(self.domain)

@@ -13,6 +13,7 @@ from ...envs.simulators.labels import step_labels
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.recording import RecordingWorld
 from ...envs.simulators.simulator import KEPT
+from ...envs.simulators.trajectory import StepTask
 from ...models.interface import Arrays, nest, unnest
 from ...models.stored.interface import LearnedModel
 from ...store.logs import Row
@@ -46,6 +47,11 @@ class WithLearnedOptions(OnSimulator):
 
     def warning(self) -> str | None:
         return self._above.warning()
+
+    @property
+    def network_task(self) -> StepTask:
+        """What the options' network is built for."""
+        return self.domain.step_task
 
     def memory(self, actors: int) -> dict[str, float]:
         settings, size = self.settings, self.domain.step_task.observations.nbytes

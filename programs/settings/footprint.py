@@ -5,11 +5,16 @@ from pathlib import Path
 import psutil
 
 from ...agents.algorithms import Algorithm
+from ...agents.algorithms.options import WithLearnedOptions
 from ...envs import UsageError
 from ...store.slurm_queue import megabytes
+from ..machine import tune
 from .resolved import Settings
 
 CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+SMALL_NETWORK = 256  # actions, or units in a layer
+# Roughly: Adam's moments, the target, gradients, and copies on their way to other nodes or files.
+WEIGHT_COPIES, ACTORS_COPIES, OUTPUT_COPIES = 12, 2, 4
 
 
 def check_memory(settings: Settings, algorithm: Algorithm) -> None:
@@ -17,6 +22,7 @@ def check_memory(settings: Settings, algorithm: Algorithm) -> None:
     trace = 12 * algorithm.domain.max_steps if acting.intra_option else 0
     row = actors * (100 + trace) + settings.replaying.replay_capacity * (26 + trace / 10)
     parts = algorithm.memory(actors) | {
+        "fewer actions, or a smaller --option-width": _network_bytes(settings, algorithm),
         "a smaller block_size or replay_capacity": acting.block_size * row,
         "fewer actors": 3e8 + (0 if settings.runtime == "inline" else 1e8 * (actors + 6)),
     }
@@ -27,6 +33,23 @@ def check_memory(settings: Settings, algorithm: Algorithm) -> None:
             f"This run needs about {sum(parts.values()) / 1e9:,.1f} GB of memory, and "
             f"{room / 1e9:,.1f} GB are there. Use {' and '.join(needed)}."
         )
+
+
+def _network_bytes(settings: Settings, algorithm: Algorithm) -> float:
+    """Of the options' network, by its own shapes. A small one is not worth loading JAX for."""
+    if not isinstance(algorithm, WithLearnedOptions):
+        return 0
+    task, options = algorithm.network_task, settings.options
+    inputs = options.frames * sum(part.inputs for part in task.observations.parts)
+    choices = task.actions.mask_size + task.actions.dimensions
+    if max(inputs / 10, choices, options.option_width) <= SMALL_NETWORK:
+        return 0
+    tune()  # before JAX reads its settings
+    from .torso import try_torso
+
+    size = try_torso(task, options)
+    weights = size.weights * (WEIGHT_COPIES + ACTORS_COPIES * settings.actors)
+    return 4.0 * (weights + size.outputs * settings.training.batch_size * OUTPUT_COPIES)
 
 
 def _room(settings: Settings) -> float:

@@ -1,6 +1,7 @@
-"""A trial of a user's torso, so that a mistake in it is named before a run starts."""
+"""A trial of the options' network, which tells its size, and any mistake in a user's torso."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import haiku as hk
 import jax
@@ -20,8 +21,13 @@ STATEFUL = (
 )
 
 
+class NetworkSize(NamedTuple):
+    weights: int
+    outputs: int  # for one observation
+
+
 @lru_cache(maxsize=4)
-def try_torso(task: StepTask, settings: OptionLearning) -> None:
+def try_torso(task: StepTask, settings: OptionLearning) -> NetworkSize:
     """Raises `SimulatorFault`. Only shapes are traced, so nothing is compiled or computed."""
     architecture = Architecture.given(settings)
     read = architecture.reader(task, InputStatistics(task).moments)
@@ -29,14 +35,14 @@ def try_torso(task: StepTask, settings: OptionLearning) -> None:
     network = hk.transform_with_state(lambda seen: action_values(task, architecture, seen))
     try:
         params, state = jax.eval_shape(network.init, np.zeros(2, np.uint32), batches[0])
-        for batch in batches:
-            jax.eval_shape(network.apply, params, state, None, batch)
+        outputs = [jax.eval_shape(network.apply, params, state, None, x) for x in batches]
     except ERRORS as error:
         if "MissingRNGError" in str(error):
             raise SimulatorFault(RANDOM) from error
         raise raised("The torso", error) from error
     if state:
         raise SimulatorFault(STATEFUL)
+    return NetworkSize(*(sum(x.size for x in jax.tree.leaves(y)) for y in (params, outputs[0])))
 
 
 def _blank(task: StepTask, frames: int, batch: int) -> Observed:

@@ -9,6 +9,20 @@ from helpers import tapm
 from tapm.programs.cli import main
 from tapm.programs.settings.config import FIELDS
 
+DIAL = """
+import gymnasium
+from tapm.envs import from_simulator
+
+class Dial(gymnasium.ActionWrapper):
+    action_space = gymnasium.spaces.Discrete(10**6)
+
+    def action(self, action):
+        return action % 2
+
+def dial():
+    return from_simulator(lambda: Dial(gymnasium.make("CartPole-v1")))
+"""
+
 
 @pytest.fixture
 def resolved(capsys):
@@ -121,3 +135,10 @@ def test_help_explains_every_setting():
     text = tapm("run", "--help").stdout
     flags = [f"--{name.replace('_', '-')}" for name in FIELDS]
     assert not [x for x in flags if not re.search(rf"^  {x}[ ,].*\s{{2,}}\w", text, re.MULTILINE)]
+
+
+def test_a_network_that_cannot_fit_is_refused_by_its_size(tmp_path, capsys):
+    (tmp_path / "dial.py").write_text(DIAL)
+    assert main(["--env", f"{tmp_path}/dial.py:dial", "--option-width=8192", "--dry-run"]) == 2
+    needed = re.search(r"needs about ([\d,.]+) GB.*fewer actions", capsys.readouterr().err)
+    assert float(needed[1].replace(",", "")) > 4 * 8192 * 10**6 / 1e9  # the last layer alone

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from ..store.arrays import Arrays
-from ..store.logs import Log, Row, last_row
+from ..store.logs import Log, Row, last_row, read_log
 from ..store.rundir import RunDir
 from . import evaluator, metrics
 from .messages import Snapshot
@@ -52,9 +52,9 @@ class EvaluatorLog:
         self._run, self._evaluator, self._budget = run, evaluator, budget
         self._log = Log(run, "evaluator", COLUMNS["evaluator"], planning_sets)
         self._options: Log | None = None
-        goes_on = self._log.has(0) and run.has_policy(best=True)
-        self._best = float(run.policy(best=True)["mean_return"]) if goes_on else -math.inf
-        self._returns = list(run.policy().get("return_range", ())) if goes_on else []
+        self._best, self._returns = -math.inf, []
+        if self._log.has(0):
+            self._take_up_earlier_policies()
 
     def evaluate(self, snapshot: Snapshot) -> None:
         if not self._log.has(snapshot.env_steps):
@@ -72,6 +72,21 @@ class EvaluatorLog:
 
     def close(self) -> None:
         self._evaluator.close()
+
+    def _take_up_earlier_policies(self) -> None:
+        """If the best policy is lost, the log still says what another must reach to replace it."""
+        run = self._run
+        last = run.policy() if run.has_policy() else {}
+        best = run.policy(best=True) if run.has_policy(best=True) else {}
+        self._returns = list((last or best).get("return_range", ()))
+        if best:
+            self._best = float(best["mean_return"])
+            return
+        rows = read_log(run, "evaluator")
+        first_set = [row for row in rows if row["plan_affordances"] == rows[0]["plan_affordances"]]
+        self._best = max(row["mean_return"] for row in first_set)
+        if last.get("mean_return", -math.inf) >= self._best:
+            run.write_policy(last, best=True)
 
     def _choose_final(self, last: Arrays) -> None:
         best = self._run.policy(best=True) if self._run.has_policy(best=True) else last

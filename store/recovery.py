@@ -4,6 +4,8 @@ import itertools
 import shlex
 import shutil
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 
 from ..envs.inputs import UsageError
 from . import checkpoints, logs
@@ -21,7 +23,7 @@ def inspect(run: RunDir) -> list[str]:
         for name in logs.REQUIRED
     }
     if checkpoint:
-        return _gaps(run, checkpoint, steps)
+        return _gaps(run, checkpoint, steps) + policy_warnings(run)
     if not _has_results(run):
         return []
     gone = not run.checkpoints.is_dir() or run.summary()["status"] == "completed"
@@ -38,7 +40,9 @@ def inspect(run: RunDir) -> list[str]:
 
 
 def return_to_checkpoint(run: RunDir) -> Checkpoint | None:
-    """Makes the logs agree with the newest whole checkpoint."""
+    """Makes the logs agree with the newest whole checkpoint, and sets damaged policies aside."""
+    for path in _damaged_policies(run):
+        path.replace(path.with_suffix(".damaged"))
     checkpoint = checkpoints.latest(run)
     if checkpoint is None and _has_results(run):
         run.abandoned.mkdir(exist_ok=True)
@@ -47,6 +51,23 @@ def return_to_checkpoint(run: RunDir) -> Checkpoint | None:
                 shutil.copyfile(path, run.abandoned / path.name)
     logs.rewind(run, checkpoint)
     return checkpoint
+
+
+def policy_warnings(run: RunDir) -> list[str]:
+    """What becomes of each damaged policy."""
+    remedies = {
+        run.policy_path(best=False): "The next evaluation writes a new one.",
+        run.policy_path(best=True): "There is no best policy until an evaluation is as good again.",
+    }
+    return [f"{path.name} is damaged. {remedies[path]}" for path in _damaged_policies(run)]
+
+
+def _damaged_policies(run: RunDir) -> Iterator[Path]:
+    for best in filter(run.has_policy, (False, True)):
+        try:
+            run.policy(best)
+        except UsageError:
+            yield run.policy_path(best)
 
 
 def _has_results(run: RunDir) -> bool:

@@ -171,7 +171,7 @@ class RunDir:
         write_json(self.path / "outline.json", outline)
 
     def has_policy(self, best: bool = False) -> bool:
-        return self._policy_file(best).is_file()
+        return self.policy_path(best).is_file()
 
     def policy(self, best: bool = False) -> Arrays:
         """Of the last evaluation, or of the best."""
@@ -179,12 +179,12 @@ class RunDir:
             raise UsageError(
                 f"{self.path} holds no policy: it is no run, or has no evaluation yet."
             )
-        return read_arrays(self._policy_file(best))
+        return read_arrays(self.policy_path(best))
 
     def write_policy(self, arrays: Arrays, best: bool = False) -> None:
-        write_arrays(self._policy_file(best), arrays)
+        write_arrays(self.policy_path(best), arrays)
 
-    def _policy_file(self, best: bool) -> Path:
+    def policy_path(self, best: bool) -> Path:
         return self.path / "best.npz" if best else self.policy_file
 
     def start(self) -> Arrays | None:

@@ -61,7 +61,7 @@ def _best_policy(run: RunDir) -> Arrays:
     if top["env_steps"] != last["env_steps"]:
         raise UsageError(
             f"{run.path} holds only its last policy, and not its best, of step "
-            f"{top['env_steps']:,}. Put best.npz back, or resume the run."
+            f"{top['env_steps']:,}. Put best.npz back, or do without the best."
         )
     return last
 

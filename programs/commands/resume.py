@@ -2,8 +2,9 @@
 
 import argparse
 
+from ...store.recovery import policy_warnings
 from ...store.rundir import RunDir
-from .. import api
+from .. import api, session
 from ..settings.config import given_flags
 from .run import add_following, carry_out, check_following
 
@@ -24,6 +25,7 @@ def main(args: argparse.Namespace) -> int:
     run = api.reopen(args.directory, changes, moved)
     if run.summary()["status"] != "completed":
         return carry_out(run, args)
+    session.warn(policy_warnings(run))
     if not args.quiet:
         print(f"{run.path} is complete. To go on, give --steps above {run.summary()['steps']:,}.")
     return 0

@@ -9,9 +9,12 @@ import pandas as pd
 import pytest
 from helpers import contents, metrics, summary
 
+from tapm.agents.policies.stored import stored_policy
+from tapm.envs import UsageError
 from tapm.programs import make_config, run
 from tapm.programs.cli import main
 from tapm.store import files
+from tapm.store.rundir import RunDir
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +134,21 @@ def test_a_run_that_never_checkpointed_starts_again_and_keeps_its_results(out, r
     assert status == 0 and "starts again from step 0" in told
     assert (out / "logs/abandoned/evaluator.csv").read_bytes() == log
     assert summary(out)["env_steps"] == 2400 and len(metrics(out)) == 14
+
+
+@pytest.mark.parametrize("name", ["policy.npz", "best.npz"])
+def test_a_run_goes_on_after_a_policy_was_cut_short(out, resume, name):
+    os.truncate(out / name, 100)
+    status, errors = resume()
+    assert status == 0 and f"{name} is damaged" in errors
+    assert stored_policy(RunDir(out), best=False)["env_steps"] == 2400
+
+
+def test_a_worse_policy_never_takes_the_place_of_a_best_one_that_was_lost(out, resume):
+    log = pd.read_csv(out / "evaluator.csv")
+    log.loc[log.env_steps == 400, "mean_return"] = 2.0  # more than this lake can give
+    log.to_csv(out / "evaluator.csv", index=False)
+    os.truncate(out / "best.npz", 100)
+    assert resume()[0] == 0
+    with pytest.raises(UsageError, match="not its best, of step 400"):
+        stored_policy(RunDir(out), best=True)

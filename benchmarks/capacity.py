@@ -1,5 +1,6 @@
 """What one actor, the Reverb server, the learner and the evaluator can each sustain on one core."""
 
+import secrets
 import time
 
 from measuring import seconds, show, use_one_core
@@ -14,6 +15,7 @@ import reverb  # noqa: E402
 
 from tapm.programs import builder, make_config  # noqa: E402
 from tapm.programs.runtimes.launchpad.replay import BLOCKS, Replay, make_tables  # noqa: E402
+from tapm.programs.runtimes.launchpad.server import closed_server  # noqa: E402
 from tapm.programs.settings.defaults import resolve  # noqa: E402
 
 CASES = {
@@ -30,8 +32,10 @@ def measure(settings: dict[str, str]) -> list[str]:
     """Each stage's time over the first fifth of a run."""
     config = resolve(make_config(settings))
     actor, learner = builder.make_actor(config, 0), builder.make_learner(config)
-    evaluator, server = builder.make_evaluator(config), reverb.Server(make_tables(config.replaying))
-    replay = Replay(server.localhost_client(), lambda delay: bool(time.sleep(delay)))
+    evaluator = builder.make_evaluator(config)
+    server = closed_server(lambda: reverb.Server(make_tables(config.replaying)))
+    client, key = server.localhost_client(), secrets.token_bytes()
+    replay = Replay(client, key, lambda delay: bool(time.sleep(delay)), print)
     snapshots = [snapshot for snapshot, _ in learner.start()]
     list(learner.learn(actor.collect(), True))  # compiles
     spent, first = [0.0, 0.0, 0.0], learner.env_steps

@@ -19,6 +19,7 @@ from .simulators import released
 from .simulators.faults import ERRORS, make_instance
 from .simulators.lengths import capped, find_cap
 from .simulators.no_code import gym_simulator
+from .simulators.quantities import as_quantities
 from .simulators.simulator import Simulator
 from .tables.gym import for_minigrid, has_table, make_env
 from .tables.no_code import gym_domain, made
@@ -57,6 +58,7 @@ def build_domain(
     episode_cap: int | None = None,
     counts: bool | None = None,
     as_declared: bool = False,
+    quantities: bool = False,
 ) -> AnyDomain:
     """As `make_domain`, with the settings of a run that shape a domain."""
     build = _builder(env, bins, counts)
@@ -77,15 +79,18 @@ def build_domain(
             f"{env} returned a {type(domain).__name__}. It must return a Domain or a Simulator, as "
             "from_gymnasium and from_simulator of tapm.envs build them."
         )
-    return shaped(domain, episode_cap, as_declared)
+    return shaped(domain, episode_cap, as_declared, quantities)
 
 
-def shaped(domain: AnyDomain, episode_cap: int | None, as_declared: bool = False) -> AnyDomain:
+def shaped(
+    domain: AnyDomain, episode_cap: int | None, as_declared: bool = False, quantities: bool = False
+) -> AnyDomain:
     """With the settings that apply to a simulator once it is built, whoever has built it."""
     if not isinstance(domain, Simulator):
         return domain
     domain = domain if episode_cap is None else capped(domain, episode_cap)
-    return released.as_declared(domain) if as_declared else domain
+    domain = released.as_declared(domain) if as_declared else domain
+    return as_quantities(domain) if quantities else domain
 
 
 def is_built_in(env: str) -> bool:

@@ -51,7 +51,8 @@ def built_like(run: RunDir, env: str, env_args: Mapping[str, Any]) -> AnyDomain:
     """Any domain, built with those settings of a run that shape a domain."""
     stored = run.settings().get
     shaping = stored("bins", 0), stored("episode_cap"), stored("counts")
-    return build_domain(env, env_args, *shaping, stored("as_declared", False))
+    reading = stored("as_declared", False), stored("quantities", False)
+    return build_domain(env, env_args, *shaping, *reading)
 
 
 def stored_outline(run: RunDir) -> Outline:

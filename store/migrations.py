@@ -20,7 +20,7 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     | {"random_actions": 0.05, "exploration_steps": 5000, "exploration_completions": 20}
     | {"intent_steps": 1, "hindsight_goals": 0, "remembered_actions": 0, "shared_tries": 0.0},
     3: {"jump_ratio": 0.0, "discover_more": False}  # in its first runs, whose settings lack them
-    | {"action_digits": 1, "as_declared": True},
+    | {"action_digits": 1, "as_declared": True, "quantities": False},
     4: {},
 }
 READABLE = tuple(_IMPLIED)

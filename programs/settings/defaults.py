@@ -16,12 +16,13 @@ from ...store.settings import is_unset
 from ..machine import launchpad_obstacle
 from .checks import check, check_no_cluster_settings, objects_in
 from .config import Config
-from .domains import domain_of, episode_cap_of
+from .domains import domain_of, episode_cap_of, quantities_of
 from .resolved import Settings, Source, part_of
 
 _BUDGET = "steps", "block_size"
+_PROBED = "episode_cap", "counts", "quantities"
 FOLLOWERS = {  # the settings whose defaults depend on another
-    "env": ("model", "planner", "starts", *_BUDGET, "episode_cap", "counts", "discover_more"),
+    "env": ("model", "planner", "starts", *_BUDGET, *_PROBED, "discover_more"),
     "starts": ("model", "exploration", "intra_option", *_BUDGET),
     "model": (
         "classifier",
@@ -46,6 +47,7 @@ def resolve(config: Config) -> Settings:
     if config.counts is None and config.model == FACTORED and _is_uncounted(config):
         config = replace(config, counts=True)  # this model needs features, which need not recur
     config = replace(config, episode_cap=episode_cap_of(part_of(config, Source)))
+    config = replace(config, quantities=quantities_of(part_of(config, Source)))
     defaults = _defaults(config, domain_of(part_of(config, Source)))
     unset = {name: value for name, value in defaults.items() if is_unset(getattr(config, name))}
     settings = part_of(replace(config, **unset), Settings)
@@ -73,7 +75,8 @@ def _like_its_start(config: Config) -> Config:
     if not config.start_from or is_complete:
         return config
     stored = RunDir.open(config.start_from).settings()
-    alike = "model", "classifier", "counts", "bins", "as_declared", "discover_more", "jump_ratio"
+    alike = "model", "classifier", "counts", "bins", "quantities", "as_declared"
+    alike += "discover_more", "jump_ratio"
     names = [x for x in (*alike, *NETWORK) if is_unset(getattr(config, x))]
     return replace(config, **{name: stored.get(name) for name in names})
 

@@ -8,13 +8,14 @@ from ...envs.arguments import from_stored, to_stored
 from ...envs.fingerprint import check_unchanged, fingerprint
 from ...envs.registry import AnyDomain, build_domain, is_built_in, shaped
 from ...envs.simulators.lengths import find_cap
+from ...envs.simulators.quantities import has_quantities
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.trial import try_out
 from ...store.rundir import RunDir
 from .resolved import Source
 
 Building = tuple[str, str, int, bool | None]  # the arguments of `_domain`
-Shaping = tuple[int | None, bool]  # and those of `shaped`
+Shaping = tuple[int | None, bool, bool]  # and those of `shaped`
 
 
 def domain_of(source: Source) -> AnyDomain:
@@ -31,6 +32,14 @@ def episode_cap_of(source: Source) -> int | None:
     return domain.max_steps if source.episode_cap == 0 else _found_cap(domain)
 
 
+def quantities_of(source: Source) -> bool:
+    """The setting of that name to store with a run: the one given, or what a probe finds now."""
+    if source.quantities is not None:
+        return source.quantities
+    domain = domain_of(source)
+    return isinstance(domain, Simulator) and _has_quantities(domain)
+
+
 @functools.lru_cache(maxsize=4)
 def trial(simulator: Simulator) -> list[str]:
     """Refuses a simulator with a mistake, or returns what a user should know of it."""
@@ -39,7 +48,7 @@ def trial(simulator: Simulator) -> list[str]:
 
 def forget_domains() -> None:
     """For a process that lives on while the user edits a domain's file."""
-    for cached in (_domain, _shaped, _found_cap, trial, _repeatable_fingerprint):
+    for cached in (_domain, _shaped, _found_cap, _has_quantities, trial, _repeatable_fingerprint):
         cached.cache_clear()
 
 
@@ -55,7 +64,7 @@ def check_domain(run: RunDir, source: Source) -> None:
 def _key(source: Source) -> tuple[Building, Shaping]:
     env_args = json.dumps(to_stored(source.env_args), sort_keys=True, default=str)
     building = source.env, env_args, source.bins, source.counts
-    return building, (source.episode_cap, bool(source.as_declared))
+    return building, (source.episode_cap, bool(source.as_declared), bool(source.quantities))
 
 
 @functools.lru_cache(maxsize=4)
@@ -69,6 +78,7 @@ def _shaped(building: Building, shaping: Shaping) -> AnyDomain:
 
 
 _found_cap = functools.lru_cache(maxsize=4)(find_cap)
+_has_quantities = functools.lru_cache(maxsize=4)(has_quantities)
 
 
 @functools.cache

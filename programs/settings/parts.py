@@ -41,6 +41,9 @@ class Source:
         "(default: if its states recur in a short probe)")
     bins: int = setting(None, count(2, 1000), "N",
         "for gym:ID, count over N cells of each number of a Box, and learn no option")
+    quantities: bool = setting(None, switch, "",
+        "learned options see whole numbers as quantities, and not as kinds "
+        "(default: if they change by one at a time in a short probe)")
     episode_cap: int = setting(None, count(0, 10**9), "N",
         "steps after which an episode is cut, in a simulator that states no time limit "
         "(default: well above those that end in a short probe)")

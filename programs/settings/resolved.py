@@ -38,7 +38,7 @@ class Settings(AgentSettings):
 
 
 _EMPTY: dict[str, Any] = {"env_args": {}, "bins": 0, "counts": None, "episode_cap": None}
-_EMPTY |= {"as_declared": None}
+_EMPTY |= {"as_declared": None, "quantities": None}
 _EMPTY |= dict.fromkeys(("start_from", "partition", "account", "time", "memory"), "")
 
 

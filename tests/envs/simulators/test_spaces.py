@@ -11,13 +11,14 @@ from gymnasium import spaces
 from helpers import episode
 
 from tapm.agents import load_policy
-from tapm.envs import UsageError, make_domain
+from tapm.envs import UsageError, from_simulator, make_domain
 from tapm.envs.registry import build_domain
 from tapm.envs.simulators.spaces import features_of, readers
-from tapm.programs import Config, run
+from tapm.programs import Config, run, session
 from tapm.programs.settings.config import make_config
 from tapm.programs.settings.defaults import resolve
 from tapm.programs.settings.domains import domain_of
+from tapm.store.domain import stored_domain
 from tapm.store.migrations import current_settings
 
 
@@ -129,6 +130,32 @@ def test_the_choice_of_counts_is_a_stored_setting(given, counts):
     stored = resolve(make_config(tomli.loads(resolve(config).config.to_toml())))
     assert stored.source.counts is counts
     assert (domain_of(stored.source).option_names == ["reward"]) != counts
+
+
+class Cursor(gymnasium.Env):
+    """Two numbers from 0 to 19. An action moves one by a step. Their names may be `shuffled`."""
+
+    observation_space, action_space = spaces.MultiDiscrete([20, 20]), spaces.Discrete(4)
+
+    def __init__(self, shuffled):
+        self.names = np.random.default_rng(0).permutation(20) if shuffled else np.arange(20)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.at = self.np_random.integers(20, size=2)
+        return self.names[self.at], {}
+
+    def step(self, action):
+        self.at[action // 2] = np.clip(self.at[action // 2] + (-1) ** action, 0, 19)
+        return self.names[self.at], 0.0, False, False, {}
+
+
+@pytest.mark.parametrize(("shuffled", "kind"), [(False, "quantities"), (True, "categories")])
+def test_whole_numbers_that_go_by_steps_of_one_are_read_as_floats_are(shuffled, kind, tmp_path):
+    domain = from_simulator(lambda: Cursor(shuffled), max_steps=30)
+    stored = session.create(resolve(Config(env=domain)), str(tmp_path / "run"))
+    assert stored.settings()["quantities"] != shuffled
+    assert [x.kind for x in stored_domain(stored).step_task.observations.parts] == [kind]
 
 
 def test_a_stored_run_of_format_3_keeps_the_counts_that_its_space_gave_it():

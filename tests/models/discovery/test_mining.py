@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import vault as worlds
 from gymnasium import spaces
+from trap_worlds import Shaft
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, WEIGHT, Ring, Vault
 
 from tapm.envs import UsageError, from_simulator
@@ -22,6 +23,7 @@ from tapm.envs.simulators.rules import (
     readable_parts,
 )
 from tapm.models.discovery.revision import revise
+from tapm.models.discovery.rewards import reward_intent
 from tapm.models.discovery.settings import Discovering
 from tapm.models.discovery.tries import Tries
 
@@ -271,6 +273,14 @@ def test_a_small_reward_counts_only_until_large_ones_have_been_seen(vault):
     glitch = small + 1e6 * (np.arange(steps.size) == 7)
     assert rewarded(glitch, early)[0] == early
     assert np.array_equal(rewarded(small + steps.reward, early)[1], steps.reward)
+
+
+def test_a_prize_that_forfeits_a_larger_one_is_no_reward_to_head_for():
+    simulator = from_simulator(lambda: Shaft(depth=8, coal=0.6), max_steps=200)
+    steps = random_steps(simulator, 12_000)
+    assert 3 <= np.sum(steps.reward == 1) < np.sum(steps.reward == 0.6)
+    intent, _ = reward_intent(steps, Abstraction(1), least_events=3)
+    assert np.array_equal(intent.labels(steps, simulator.step_task), steps.reward == 1)
 
 
 class Sawmill(gymnasium.Env):

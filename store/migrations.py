@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from .arrays import Arrays
 
 FORMAT_VERSION = 4
@@ -36,9 +38,14 @@ def kind_of(plan: Arrays) -> str:
 
 
 def current_checkpoint(arrays: Arrays) -> Arrays:
-    """Up to format 3, the steps that waited for the learner had single precision."""
-    waiting = [name for name in arrays if re.fullmatch(r"trajectories/\d+/(action|reward)", name)]
-    return arrays | {name: arrays[name].astype(float) for name in waiting}
+    """Up to format 3, single steps had single precision, and did not say which were random."""
+    arrays = dict(arrays)
+    for name in list(arrays):
+        if steps := re.fullmatch(r"(trajectories/\d+|(.*/)?options/buffer)/acted", name):
+            for column in (f"{steps[1]}/action", f"{steps[1]}/reward"):
+                arrays[column] = arrays[column].astype(float)
+            arrays.setdefault(f"{steps[1]}/diverted", np.zeros_like(arrays[name]))
+    return arrays
 
 
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:

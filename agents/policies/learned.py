@@ -49,6 +49,7 @@ class LearnedOptions(OptionSet):
     def see(
         self, observation: Any, info: dict, action: Any = None, reward: float | None = None
     ) -> None:
+        self.is_diverted = False
         if self.frames == 1 and not self._memory:
             return
         arrays = self._task.observations.arrays(observation)
@@ -71,7 +72,9 @@ class LearnedOptions(OptionSet):
         values, code = self._values, self._values.code
         while True:
             allowed = code.allowed(self._task.actions.mask(info))
+            was_held = self.random_actions.is_held
             choice = self.random_actions.draw(self._random_shares[-1], code, allowed, rng)
+            self.is_diverted = choice is not None and not was_held
             if choice is None:
                 features = self.network_features(self.features(seen, info))
                 inputs = values.inputs(self._frames(seen), features, self.remembered())

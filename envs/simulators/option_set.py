@@ -14,6 +14,7 @@ class OptionSet(list[Behaviour]):
     """The options that an agent executes. Scripted ones and given features need no memory."""
 
     frames = 1  # how many of the latest observations the options go by
+    is_diverted = False  # whether the coming action begins a random one, as `Trajectory` records
 
     def __init__(self, simulator: Simulator) -> None:
         super().__init__(simulator.options)

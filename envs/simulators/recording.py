@@ -18,7 +18,7 @@ class RecordingWorld(World):
         self._task = simulator.step_task
         self._rows: list[tuple] = []  # each has the fields of `Trajectory`
         self.achieved: list[list[bool]] = []  # by each episode that has ended, if `info` says
-        self._no_action = False, np.zeros(self._task.actions.dimensions), 0.0, False
+        self._no_action = False, np.zeros(self._task.actions.dimensions), 0.0, False, False
         self._no_mask = np.ones(self._task.actions.mask_size, bool)
 
     @property
@@ -30,8 +30,9 @@ class RecordingWorld(World):
         self._record(earlier=0)
 
     def step(self, action: Any, option: str) -> float:
+        diverted = self.options.is_diverted
         reward, seen = super().step(action, option), self._rows[-1][:4]
-        taken = True, np.atleast_1d(self.actions[-1]), reward, self.terminal
+        taken = True, np.atleast_1d(self.actions[-1]), reward, self.terminal, diverted
         self._rows[-1] = *seen, *taken, self._rows[-1][-1]
         self.look()
         self._record(earlier=seen[-1] + 1)
@@ -52,7 +53,7 @@ class RecordingWorld(World):
         """All steps since the last call. The latest `frames` stay, to begin the next one."""
         seen, *columns, memory = zip(*self._rows, strict=True)
         self._keep(frames)
-        types = np.int32, bool, np.int32, bool, np.float64, np.float64, bool
+        types = np.int32, bool, np.int32, bool, np.float64, np.float64, bool, bool
         observation = tuple(map(np.array, zip(*seen, strict=True)))
         memory = None if memory[0] is None else np.array(memory)
         return Trajectory(observation, *map(np.array, columns, types), memory=memory)

@@ -49,6 +49,7 @@ class Trajectory(NamedTuple):
     action: np.ndarray  # [N, D]
     reward: np.ndarray
     terminal: np.ndarray  # the action ended the episode, by its own rules
+    diverted: np.ndarray  # the action began a random one, in place of the reward's option's own
     memory: np.ndarray | None = None  # [N, K]: the options' memory of the episode, if any
 
     @property
@@ -98,6 +99,7 @@ class Trajectory(NamedTuple):
             "action": (np.float64, *finite, actions.dimensions),
             "reward": (np.float64, *finite),
             "terminal": flag,
+            "diverted": flag,
         }
         if actions.mask_size:
             expected["mask"] = (*flag, actions.mask_size)

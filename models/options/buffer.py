@@ -131,10 +131,14 @@ class StepBuffer:
         return getattr(holder, name).take(self._places(rows), axis=0)
 
     def returns(self, rows: np.ndarray, steps: int, of_steps: StepValues) -> Returns:
-        """Over the next `steps`, or as many as were recorded in a row."""
+        """Over the next `steps`, or as many as were recorded in a row.
+
+        A return stops before a random action (Watkins, 1989), as what that loses is not the loss of
+        the action before it.
+        """
         total, weight, last = np.zeros(rows.shape), np.ones(rows.shape), rows
-        for _ in range(steps):
-            going = self.column("acted", last)
+        for step in range(steps):
+            going = self.column("acted", last) & ~(self.column("diverted", last) & (step > 0))
             reward, discount = of_steps(self.column("reward", last), self.column("terminal", last))
             total += going * weight * reward
             weight *= np.where(going, discount, 1)

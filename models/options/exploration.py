@@ -21,6 +21,11 @@ class RandomActions(Stateful):
     def __init__(self, longest_hold: int) -> None:
         self.longest_hold, self._action, self._remaining = longest_hold, np.zeros(0, int), 0
 
+    @property
+    def is_held(self) -> bool:
+        """Whether the last random action is to be taken again."""
+        return self._remaining > 0
+
     def let_go(self) -> None:
         """Ends the hold that is under way, if any."""
         self._remaining = 0

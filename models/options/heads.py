@@ -3,6 +3,9 @@
 An action is a series of decisions (`ActionCode`). Its value is that of the best action, less what
 each decision loses against the best choice for it, given the decisions before it. So choosing the
 best in turn finds the best action, even where its parts pay only together (Metz et al., 2017).
+
+The finer digits of a number often matter less than the network errs. The best of them would then
+overrate every state, so values are built on a soft maximum over those digits.
 """
 
 from collections.abc import Callable
@@ -16,6 +19,7 @@ import numpy as np
 from .actions import ActionCode
 
 FINER_GAIN = 0.5  # each digit starts out this much less important than the one before
+SOFTNESS = 0.1  # in the units of a head's outputs: smaller differences may well be noise
 
 Preference = Callable[[jax.Array, Any], jax.Array]
 """From the values [B, H, A] of a decision's choices, and what goes with it, to a rank for each."""
@@ -36,7 +40,7 @@ class ActionValues(NamedTuple):
     joint: Joint | None  # None where an action is one decision
 
     def best(self, allowed: jax.Array) -> jax.Array:
-        """[B, H]: the value of the best action within `allowed` [B, K, A]."""
+        """[B, H]: the value of the best first digits within `allowed` [B, K, A]."""
         return _best(self.apart, allowed[:, : self.apart.shape[2]]).mean(axis=-1)
 
     def of(self, decisions: jax.Array, allowed: jax.Array) -> jax.Array:
@@ -49,8 +53,11 @@ class ActionValues(NamedTuple):
         earlier = jnp.tensordot(np.tri(len(added), k=-1, dtype=np.float32), added, 1)
         corrections = jnp.einsum("kbw,kwha->bhka", jax.nn.relu(context + earlier), readouts)
         values = self._by_decision(0) + corrections
-        lost = _best(values, allowed) - (values * chosen[:, None]).sum(axis=-1)
-        return self.best(allowed) - lost.sum(axis=-1) / self.apart.shape[2]
+        first, finer = jnp.split(values, [dimensions := self.apart.shape[2]], axis=2)
+        finer = jnp.where(allowed[:, None, dimensions:], finer, -jnp.inf)
+        usual = jnp.concatenate([_best(first, allowed[:, :dimensions]), _soft_best(finer)], axis=2)
+        gained = (values * chosen[:, None]).sum(axis=-1) - usual
+        return self.best(allowed) + gained.sum(axis=-1) / dimensions
 
     def choose(self, preference: Preference, given: Any) -> jax.Array:
         """[B, H, K]: each head's decisions, made in turn. `given` has a row for each decision."""
@@ -74,6 +81,13 @@ class ActionValues(NamedTuple):
         return self.choose(
             lambda values, may: jnp.where(may[:, None], values, -jnp.inf), allowed.swapaxes(0, 1)
         )
+
+    def coarse(self) -> "ActionValues":
+        """Those of the first digits alone, with the finer ones left open."""
+        if self.joint is None:
+            return self
+        (context, *by_decision), dimensions = self.joint, self.apart.shape[2]
+        return ActionValues(self.apart, Joint(context, *(x[:dimensions] for x in by_decision)))
 
     def head(self, index: Any) -> "ActionValues":
         """Those of one head alone."""
@@ -132,3 +146,9 @@ class _Weights(hk.Module):
 
 def _best(values: jax.Array, allowed: jax.Array) -> jax.Array:
     return jnp.where(allowed[:, None], values, -jnp.inf).max(axis=-1)
+
+
+def _soft_best(values: jax.Array) -> jax.Array:
+    """Mellowmax (Asadi and Littman, 2017): the mean of close values, the best of distant ones."""
+    choices = (values > -jnp.inf).sum(axis=-1)
+    return SOFTNESS * (jax.nn.logsumexp(values / SOFTNESS, axis=-1) - jnp.log(choices))

@@ -85,7 +85,8 @@ class OptionLearner:
             rates = np.maximum(least_rates, 1 / progress.rounds)
             lasting = progress.repeats / np.maximum(progress.repeats + progress.completions, 1)
             given = self._batches(), lasting, *rates, self._in_use
-            self._state, loss = self._update(self._state, *given)
+            self._state, loss, spread = self._update(self._state, *given)
+            self._rewards.value_spread = float(spread)
             losses.append(float(loss))
         if losses:
             self._publish()
@@ -268,9 +269,9 @@ class OptionLearner:
         near = settings.completion_share, settings.completion_lead
         drawn = buffer.sample(settings.round_updates * self._training.batch_size, *near, rng)
         rows, is_uniform = (x.reshape(settings.round_updates, -1) for x in drawn)
-        terminal = buffer.column("terminal", rows)
+        paid, terminal = (buffer.column(name, rows) for name in ("reward", "terminal"))
         if self._progress.rounds == 1:
-            self._rewards.centre_on(buffer.column("reward", rows), terminal)
+            self._rewards.centre_on(paid, terminal)
 
         def ahead(steps: int, of_steps: StepValues) -> tuple[np.ndarray, Successor]:
             reward, discounts, last = buffer.returns(rows, steps, of_steps)
@@ -282,7 +283,8 @@ class OptionLearner:
         next_step = ahead(settings.intent_steps, for_intents)[1] if self._has_intents else None
         reward, later = None, None
         if task.pursues_reward:
-            reward, later = ahead(settings.return_steps, self._rewards.of_steps)
+            steps = self._rewards.return_steps(paid[is_uniform & ~terminal], settings.return_steps)
+            reward, later = ahead(steps, self._rewards.of_steps)
         action = self._code.decisions(buffer.column("action", rows), rng)
         labels, delays = buffer.first_labels(rows, settings.intent_steps)
         events = Events(labels, settings.intent_discount**delays)

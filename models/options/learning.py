@@ -119,8 +119,8 @@ def update(
     target_rate: jax.Array,
     value_rate: jax.Array,
     in_use: jax.Array | None = None,
-) -> tuple[State, jax.Array]:
-    """One round: a gradient step on each of the `batches` [U, B, ...]. Returns the mean loss.
+) -> tuple[State, jax.Array, Any]:
+    """One round: a gradient step on each of the `batches` [U, B, ...].
 
     Args:
         apply: The network.
@@ -129,18 +129,23 @@ def update(
         target_rate: The weight of this round in `state.average`.
         value_rate: The same in `state.values`.
         in_use: [intents]: the heads that learn, if not all.
+
+    Returns:
+        The new state, the mean loss, and the standard deviation of the reward head's values.
     """
-    returns = None
+    returns, spread = None, 0.0
 
     def later_value(later: Successor) -> jax.Array:
         """By double Q-learning: the newest weights choose the action, and the average values it."""
-        online, target = (apply(x, later.seen).reward for x in (state.params, state.average))
-        return target.of(online.greedy(later.allowed)[:, 0], later.allowed)[:, 0]
+        weights = state.params, state.average
+        online, target = (apply(x, later.seen).reward.coarse() for x in weights)
+        allowed = later.allowed[:, : online.apart.shape[2]]
+        return target.of(online.greedy(allowed)[:, 0], allowed)[:, 0]
 
     if batches.later is not None:
         old = state.values
         onward = old.mean + deviation(old) * jax.lax.map(later_value, batches.later)
-        returns = batches.reward + batches.later.discount * onward
+        returns, spread = batches.reward + batches.later.discount * onward, onward.std()
         new = old.merged(Moments(returns.mean(), returns.var()), value_rate)
         returns = (returns - new.mean) / deviation(new)
         params, average = (restandardised(x, old, new) for x in (state.params, state.average))
@@ -177,4 +182,4 @@ def update(
     start = state.params, state.optimizer
     (params, optimizer_state), losses = jax.lax.scan(step, start, (batches, returns))
     average = optax.incremental_update(params, state.average, target_rate)
-    return State(params, optimizer_state, average, state.values), losses.mean()  # pyright: ignore[reportArgumentType]
+    return State(params, optimizer_state, average, state.values), losses.mean(), spread  # pyright: ignore[reportArgumentType]

@@ -43,8 +43,6 @@ def released_inputs(task: StepTask, seen: Observed) -> jax.Array:
 def upgraded(arrays: Arrays) -> Arrays:
     """Options' weights or checkpoints in today's form. The network stays as it was."""
     arrays = {name: np.array(x) for name, x in FIRST_ACTING.items()} | arrays
-    for name in arrays.keys() & {"buffer/action", "buffer/reward"}:
-        arrays[name] = arrays[name].astype(float)
     if "architecture" not in arrays:
         arrays["architecture"] = np.array([128, 2, 1, 5, 1])
         if "counters" in arrays:

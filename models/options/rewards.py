@@ -9,6 +9,7 @@ from ...store.arrays import Stateful
 from .statistics import UsualRange
 
 HOPE = 1e-7  # the share of itself by which the centre is raised
+NOISE_MARGIN = 3  # how many times a reward's deviation the values' must be, for each step
 LEAST_ENDINGS = 100  # that must have been seen, before they are put down to chance
 PROOF = 1e4  # the likelihood ratio at which endings are taken to be foretold, for good
 
@@ -61,10 +62,11 @@ class Rewards(Stateful):
     all values alike, the value of an ending included, so the best actions stay the same.
     """
 
-    STATE = ("endings", "_centre", "_on_the_way", "_final")
+    STATE = ("endings", "value_spread", "_centre", "_on_the_way", "_final")
 
     def __init__(self, discount: float) -> None:
         self.endings, self._discount, self._centre = Endings(), discount, 0.0
+        self.value_spread = 0.0  # the standard deviation of states' values, in the latest round
         self._on_the_way, self._final = UsualRange(1), UsualRange(1)  # their scales often differ
 
     def see(self, steps: Trajectory) -> None:
@@ -75,14 +77,24 @@ class Rewards(Stateful):
     def centre_on(self, reward: np.ndarray, terminal: np.ndarray) -> None:
         """Chooses the centre by the first steps, before any training.
 
-        A new network's values are 0, which should stand for about what these steps earn. The centre
-        is the number within their range that is nearest to 0, and less where episodes are short. It
-        is a little higher, so that where all steps pay alike, the untried looks best.
+        A new network's values are 0, which should stand for no less than these steps earn. So the
+        centre lies between their median and their best reward, as near to 0 as it can, and is less
+        where episodes are short. It is a little higher still, so that where all steps pay alike,
+        the untried looks best.
         """
         if (fading := 1 - self._discount) > 0:
-            nearest = float(np.clip(0, reward.min(), reward.max()))
+            good = float(np.clip(0, np.median(reward), reward.max()))
             share = fading / (fading + self._discount * float(terminal.mean()))
-            self._centre = share * (nearest + HOPE * abs(nearest))
+            self._centre = share * (good + HOPE * abs(good))
+
+    def return_steps(self, reward: np.ndarray, most: int) -> int:
+        """The n of n-step returns, given the rewards of some steps that went on.
+
+        Longer returns carry values back faster, but each reward in them adds its noise. So a return
+        is only as long as that noise stays small beside the differences between values.
+        """
+        noise = NOISE_MARGIN * float(reward.std()) if len(reward) else 0.0
+        return most if self.value_spread >= most * noise else max(int(self.value_spread / noise), 1)
 
     def of_steps(self, reward: np.ndarray, terminal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each step's reward as it is learned, and the discount on the value that follows it."""

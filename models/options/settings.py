@@ -59,8 +59,8 @@ class OptionLearning:
         "advantage learning for them: the share of its gap to the best value, in logarithms, that "
         "a target loses (default: 0.6; 0 over a Box of actions)")
     intent_prior: float = setting(0.05, PROBABILITY, "X", "the value that a new option starts with")
-    return_steps: int = setting(UsualCount(3), count(1, 100), "N",
-        "the n of n-step returns, for the reward's option (default: 3; 1 over a Box of actions)")
+    return_steps: int = setting(3, count(1, 100), "N",
+        "the largest n of n-step returns, for the option that pursues the reward")
     round_updates: int = setting(16, count(1, 1024), "N", "in a round, which is one compiled call")
     target_rate: float = setting(0.25, DISCOUNT, "X",
         "how far the target network moves to the newest weights in each round")
@@ -119,7 +119,6 @@ def usual_settings(task: StepTask) -> dict[str, float]:
         * (views_recur and task.actions.is_discrete and not task.num_intents),
         "intent_discount": max(0.9, 1 - 2.5 / max(task.longest_option, 1)),
         "intent_steps": 1 if task.actions.is_choice.all() else 4,
-        "return_steps": 3 if task.actions.is_choice.all() else 1,
         "intent_gap": OptionLearning.intent_gap.real * bool(task.actions.is_choice.all()),
         "step_capacity": min(OptionLearning.step_capacity, fitting),
         "step_replays": 32 if is_control and not has_grids else 16,

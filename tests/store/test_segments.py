@@ -25,6 +25,7 @@ def rows(start, stop):
         action=np.zeros((len(numbers), 1), np.float32),
         reward=numbers.astype(np.float32),
         terminal=np.zeros(len(numbers), bool),
+        diverted=np.zeros(len(numbers), bool),
     )
     return Labelled(steps, numbers[:, None].astype(np.int8))
 

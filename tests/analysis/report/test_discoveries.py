@@ -182,7 +182,7 @@ def test_of_all_that_a_step_changes_only_the_component_is_marked(
     spec = ObservationSpec(spaces.Dict({"x": spaces.Box(0, 3, shape, np.uint8)}))
     pair = np.stack([np.zeros(shape, np.uint8), np.ones(shape, np.uint8)])
     pair[(1, *cell)] = 3
-    step = Trajectory((pair,), *[np.zeros(2)] * 4, np.ones((2, 1)), np.zeros(2), np.zeros(2))
+    step = Trajectory((pair,), *[np.zeros(2)] * 4, np.ones((2, 1)), *[np.zeros(2)] * 3)
     example = example_of(step, component, spec)
     assert example.place == place and np.argwhere(example.marked).tolist() == [marked]
     assert example.values[:, example.marked].tolist() == [[0], [3]]

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.models.options.actions import ActionCode
-from tapm.models.options.heads import action_heads
+from tapm.models.options.heads import SOFTNESS, action_heads
 
 
 def spellings(code):
@@ -46,9 +46,10 @@ def test_every_whole_number_can_be_chosen_and_every_spelling_of_it_learns(low, h
     assert np.array_equal([code.action(x) for x in drawn[: len(every)]], actions)
 
 
-def test_deciding_in_turn_finds_the_best_allowed_action_of_each_head():
+@pytest.mark.parametrize("digits", [1, 2])
+def test_deciding_in_turn_finds_the_best_allowed_action_of_each_head(digits):
     space = spaces.Tuple([spaces.Discrete(3), spaces.Box(0, 1, (1,)), spaces.Discrete(2)])
-    code, rng = ActionCode(ActionSpec(space), 3, 2), np.random.default_rng(0)
+    code, rng = ActionCode(ActionSpec(space), 3, digits), np.random.default_rng(0)
     net = hk.without_apply_rng(hk.transform(lambda x: action_heads(x, {"heads": 2}, code, 8)[0]))
     allowed = code.allowed(np.array([[1, 0, 1, 1, 1]], bool))
     every = np.array([x for x in spellings(code) if x[0] != 1])
@@ -62,5 +63,8 @@ def test_deciding_in_turn_finds_the_best_allowed_action_of_each_head():
         return values.of(every, allowed), values.greedy(allowed)[0], values.best(allowed)[0]
 
     listed, greedy, best = map(np.array, results(allowed.repeat(len(every), axis=0)))
-    assert np.array_equal(greedy, every[listed.argmax(axis=0)])
-    assert best == pytest.approx(listed.max(axis=0), abs=1e-4)
+    # A soft maximum over three choices is up to this much lower, in one of the three dimensions.
+    slack = 1e-4 + (digits - 1) * SOFTNESS * np.log(3) / 3
+    for values, decisions, top in zip(listed.T, greedy, best):
+        assert values[(every == decisions).all(axis=1)] >= values.max() - slack
+        assert top - 1e-4 <= values.max() <= top + slack

@@ -49,3 +49,11 @@ def test_endings_are_put_down_to_chance_only_where_none_stand_out(traps, are_for
         risk = rng.random(1) + (rng.random() < traps)
         endings.see(terminal, lambda risk=risk: (risk, rng.random(240)))
     assert endings.chances(terminal) == pytest.approx(terminal if are_foretold else [0.05] * 20)
+
+
+@pytest.mark.parametrize(("spread", "steps"), [(0, 1), (5.9, 1), (7.5, 2), (100, 3)])
+def test_returns_are_short_where_values_differ_little_beside_rewards(spread, steps):
+    rewards = Rewards(0.9)
+    rewards.value_spread = spread
+    assert rewards.return_steps(np.array([-1, 1]), most=3) == steps
+    assert rewards.return_steps(np.zeros(2), most=3) == 3

@@ -33,8 +33,8 @@ def trajectory(seen, acted, **columns):
     count = len(seen)
     blank = {"features": np.zeros((count, 1)), "mask": np.ones((count, 2)), "earlier": [0] * count}
     blank |= {"acted": acted, "action": np.zeros((count, 1))}
-    blank |= {"reward": [0] * count, "terminal": [0] * count}
-    types = np.int32, bool, np.int32, bool, np.float64, np.float64, bool
+    blank |= {"reward": [0] * count, "terminal": [0] * count, "diverted": [0] * count}
+    types = np.int32, bool, np.int32, bool, np.float64, np.float64, bool, bool
     return Trajectory((np.float32(seen),), *map(np.array, (blank | columns).values(), types))
 
 
@@ -178,6 +178,14 @@ def test_frames_and_returns_stay_within_an_episode_and_within_what_is_kept():
     returns = [x.tolist() for x in buffer.returns(rows, 2, lambda paid, ends: (paid, 0.5 * ~ends))]
     assert returns == [[4, 4, 2, 4, 4], [0.25, 0.5, 0.25, 0, 0], [2, 2, 5, 6, 6]]
     assert set(buffer.sample(200, 0.5, 4, np.random.default_rng(0))[0]) == set(rows)
+
+
+def test_a_return_stops_before_a_random_action_but_may_begin_with_one():
+    buffer, columns = StepBuffer(5, 1), {"reward": [1, 2, 4, 8, 0], "diverted": [1, 0, 1, 0, 0]}
+    steps = trajectory(range(5), [1, 1, 1, 1, 0], earlier=range(5), **columns)
+    buffer.add(Labelled(steps, np.zeros((5, 0), bool)))
+    returns = buffer.returns(np.arange(3), 3, lambda paid, ends: (paid, 0.5 * ~ends))
+    assert [x.tolist() for x in returns] == [[2, 2, 8], [0.25, 0.5, 0.25], [2, 2, 4]]
 
 
 def test_held_actions_take_their_share_of_the_steps_and_give_way_to_a_mask():

@@ -175,6 +175,24 @@ def test_a_new_intent_is_labelled_in_old_steps_and_an_old_actor_does_no_harm():
         learner.core.read(block | {"option": block["option"] + 4})
 
 
+def test_the_model_counts_no_try_in_which_an_actor_explored():
+    given = {"discovery_start": 50, "block_size": 50, "exploration_completions": 0}
+    settings = resolve(Config(**QUICK | given))
+    actor, learner = builder.make_actor(settings, 0), builder.make_learner(settings)
+    list(learner.start())
+    tries, explored = [], []
+    for _ in range(14):  # until before the script renumbers the options
+        actor.use(learner.core.guidance())
+        block = learner.core.read(actor.collect()._asdict())
+        learner.learn_options(actor.trajectory())
+        list(learner.learn(block, fresh=True))
+        tries += block.columns["option"].tolist()
+        explored += block.columns["explored"].tolist()
+    assert any(explored)
+    counted = np.bincount(np.array(tries)[~np.array(explored)])
+    assert learner.save()["totals/tries"].tolist() == counted.tolist()
+
+
 def test_without_discovery_there_is_only_the_rewards_option():
     core = builder.make_learner(resolve(Config(**QUICK, discover=False))).core
     assert not [name for name in core.save() if "abstraction" in name or "/heads/" in name]

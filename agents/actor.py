@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..models.interface import Arrays, Learnable
-from ..store.arrays import Stateful
+from ..models.interface import Learnable
+from ..store.arrays import Arrays, Stateful
 from ..store.settings import FRACTION, NOT_NEGATIVE, code, count, one_of, setting, switch
 from .explorer import BONUS
 from .messages import Block

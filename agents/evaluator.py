@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..models.interface import Arrays
+from ..store.arrays import Arrays
 from ..store.logs import Row
 from .messages import Snapshot
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..envs import Affordances
 from ..envs.transitions import check_columns
-from ..models.interface import Arrays
+from ..store.arrays import Arrays
 
 LEARNER_NOTES = "learner_notes"  # in a snapshot: what the learner has to tell the user
 OPTIONS = "options"  # guidance, snapshots and policies hold learned options' weights under this

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..envs.inputs import listing
 from ..models.affordances.interface import Affords
-from ..models.interface import Arrays, unnest
+from ..store.arrays import Arrays, unnest
 
 NOTABLE_SHARE = 0.25  # of all steps
 

@@ -13,10 +13,10 @@ from ..models.counts.q_function import CountsPlan, CountsQFunction
 from ..models.exploration.contexts import ContextBonus
 from ..models.factored.q_function import NetworkQFunction
 from ..models.format_2 import current_plan
-from ..models.interface import Arrays, unnest
 from ..models.planning.q_function import QFunction, SoleOption
 from ..models.sets import LEARNED
 from ..models.settings import Counting
+from ..store.arrays import Arrays, unnest
 from .messages import SOLE_OPTION, unpack
 
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs import Affordances, Domain
-from ..models.interface import Arrays, Prediction, unnest
+from ..models.interface import Prediction
 from ..models.planning.iteration import Plan
 from ..models.stored.choices import complete
 from ..models.values.table import TableValues
+from ..store.arrays import Arrays, unnest
 from ..store.logs import Row
 from .messages import unpack
 

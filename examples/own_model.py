@@ -45,7 +45,8 @@ class OneStrikeClassifier:
     def __init__(self, task: Task, training: Training) -> None:
         self.task, self.score = task, np.ones((task.num_states, task.num_options))
 
-    def update(self, batch: Transitions) -> dict[str, float]:
+    def update(self, batch: Transitions, mask: np.ndarray) -> dict[str, float]:
+        batch = batch.rows(mask)
         self.score[batch.state, batch.option] = self.task.completed(batch).any(axis=1)
         return {}
 

@@ -4,7 +4,6 @@ Blocks vary in length with intra-option samples, and are cut where a snapshot fa
 `update` would be compiled anew for each length.
 """
 
-import inspect
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -47,16 +46,10 @@ class OneShapeModel(_OneShape):
 
 
 class OneShapeClassifier(_OneShape):
-    def update(self, batch: Transitions) -> dict[str, float]:
-        def masked(piece: Transitions, mask: np.ndarray) -> Any:
-            return self._inner.update(piece, mask=mask)
+    _inner: Classifier
 
-        return self._in_pieces(masked, batch, np.ones(batch.size, bool))
+    def update(self, batch: Transitions, mask: np.ndarray) -> dict[str, float]:
+        return self._in_pieces(self._inner.update, batch, mask)
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
         return self._inner.scores(above)
-
-
-def takes_mask(classifier: Classifier) -> bool:
-    """One that does not would learn from the padding, so it must get the rows as they come."""
-    return "mask" in inspect.signature(classifier.update).parameters

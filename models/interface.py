@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..envs import Affordances, Transitions
-from ..store.arrays import Arrays as Arrays
-from ..store.arrays import nest as nest
-from ..store.arrays import unnest as unnest
+from ..store.arrays import Arrays
 from ..store.settings import FRACTION, NOT_NEGATIVE, POSITIVE, Usual, count, setting
 from .planning.iteration import PartialModel
 
@@ -56,6 +54,24 @@ class Prediction(NamedTuple):
     probability: Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
+@dataclass(frozen=True)
+class Forecast:
+    """What a model expects of an option in a state.
+
+    Attributes:
+        outcomes: Final states and their chances, the likeliest first.
+        duration: The mean number of steps.
+        reward: The mean sum of the rewards.
+        tries: How often the option was tried in this very state, or None if the model keeps no
+            count. A network's forecast also rests on the tries in states like it.
+    """
+
+    outcomes: list[tuple[Any, float]]
+    duration: float
+    reward: float
+    tries: float | None = None
+
+
 class Learnable(Protocol):
     """Can go into a checkpoint. Models and classifiers are built from a `Task` and a `Training`."""
 
@@ -96,13 +112,12 @@ class OptionModel(Learnable, Protocol):
 class Classifier(Learnable, Protocol):
     """Learns where options are affordable."""
 
-    def update(self, batch: Transitions) -> dict[str, float]:
+    def update(self, batch: Transitions, mask: np.ndarray) -> dict[str, float]:
         """Learns which intents each row completes, and returns its losses by name.
 
-        With a further parameter `mask`, it gets batches of one shape; see `adapters`.
-
         Args:
-            batch: Executed options, whose labels are `task.completed(batch)`.
+            batch: N executed options, whose labels are `task.completed(batch)`.
+            mask: [N], the rows to learn from.
         """
         ...
 

@@ -1,10 +1,11 @@
 """From the values of `--model` and `--classifier` to classes. Imports JAX only when asked to."""
 
 import importlib
+import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ..envs import Task
+from ..envs import Task, UsageError
 from ..envs.inputs import unknown
 from ..envs.references import is_reference, load_reference, own_class
 from .interface import Classifier, OptionModel, Training
@@ -23,7 +24,15 @@ def model_class(name: str) -> Callable[[Task, Training], OptionModel]:
 
 
 def classifier_class(name: str) -> Callable[[Task, Training], Classifier]:
-    return _find(name, "Classifier")
+    found = _find(name, "Classifier")
+    try:
+        inspect.signature(found.update).bind("self", "batch", "mask")
+    except TypeError:
+        raise UsageError(
+            f"{name} cannot be a table's classifier: its method must be update(self, batch, mask). "
+            "Begin it with `batch = batch.rows(mask)`, since the other rows only fill the batch."
+        ) from None
+    return found
 
 
 def make_planner(planning: Planning) -> Planner:

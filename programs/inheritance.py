@@ -9,7 +9,7 @@ from ..envs import Domain, UsageError
 from ..envs.outline import difference, outline
 from ..envs.simulators.abstraction import KEY, Abstraction
 from ..envs.simulators.custom import CONSTANT
-from ..models.interface import Arrays
+from ..store.arrays import Arrays
 from ..store.checkpoints import learned_by
 from ..store.domain import stored_outline
 from ..store.migrations import CHOICES, kind_of

@@ -13,8 +13,7 @@ from ..envs.inputs import UsageError, unknown
 from ..envs.outline import Outline, outline
 from ..envs.references import bind, file_of, is_object
 from ..envs.registry import AnyDomain, build_domain
-from .code import CODE as CODE
-from .code import changed_code, new_place, told
+from .code import CODE, changed_code, new_place, told
 from .rundir import RunDir
 
 

@@ -12,10 +12,9 @@ import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete
 from scipy.stats import binom, norm
 
-from tapm.agents import load_policy
+from tapm.agents import load_model, load_policy
 from tapm.agents.policies.simulator import stored_q_function
 from tapm.envs import Intent, Skill, from_simulator
-from tapm.models import load_model
 
 ALWAYS = {"anything": Intent(lambda before, option, after: True)}
 

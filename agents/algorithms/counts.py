@@ -19,12 +19,12 @@ from ...models.counts.learner import CountsLearner
 from ...models.counts.own import OwnClassifier, OwnModel
 from ...models.exploration.contexts import context_features
 from ...models.format_2 import current_counts, current_plan
-from ...models.interface import Arrays
 from ...models.registry import FACTORED, FITTED, Q_LEARNING, make_planner
 from ...models.stored.counts import CountsModel
 from ...models.stored.interface import LearnedModel
 from ...models.values.planned import PlannedValues
 from ...models.values.q_learning import QLearning
+from ...store.arrays import Arrays
 from ...store.logs import Row
 from ..cores.counts import CountsCore
 from ..evaluation.rollouts import RolloutEvaluation

@@ -20,8 +20,8 @@ from ...envs.simulators.trajectory import StepTask, Trajectory
 from ...models.discovery.first_rewards import best_paid, first_time_share
 from ...models.discovery.revision import revise
 from ...models.discovery.tries import Given, Tries
-from ...models.interface import Arrays
 from ...models.stored.interface import LearnedModel
+from ...store.arrays import Arrays
 from ...store.logs import Row
 from ..actor import Collector
 from ..collectors.steps import StepCollector

@@ -15,10 +15,10 @@ from ...envs.registry import AnyDomain
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.spaces import COUNTABLE, MOST_VALUES
 from ...models.format_2 import current_plan
-from ...models.interface import Arrays, unnest
 from ...models.registry import FACTORED, FITTED, Q_LEARNING
 from ...models.sets import LEARNED
 from ...models.stored.interface import LearnedModel
+from ...store.arrays import Arrays, unnest
 from ...store.logs import Row
 from ..evaluation.probes import ProbingEvaluation
 from ..evaluator import PolicyEvaluation, Solver

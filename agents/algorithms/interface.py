@@ -7,9 +7,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from ...envs.references import is_reference
 from ...envs.registry import AnyDomain
 from ...envs.simulators.pulse import Pulse
-from ...models.interface import Arrays
 from ...models.registry import Q_LEARNING
 from ...models.stored.interface import LearnedModel
+from ...store.arrays import Arrays
 from ..actor import Collector
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore, Statistics

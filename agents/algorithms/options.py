@@ -14,8 +14,8 @@ from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.recording import RecordingWorld
 from ...envs.simulators.simulator import KEPT
 from ...envs.simulators.trajectory import StepTask
-from ...models.interface import Arrays, nest, unnest
 from ...models.stored.interface import LearnedModel
+from ...store.arrays import Arrays, nest, unnest
 from ...store.logs import Row
 from ..actor import Collector
 from ..collectors.steps import StepCollector

@@ -11,9 +11,9 @@ from ...envs.registry import AnyDomain
 from ...envs.simulators.of_table import as_simulator
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.world import World
-from ...models.adapters import OneShapeClassifier, OneShapeModel, takes_mask
+from ...models.adapters import OneShapeClassifier, OneShapeModel
 from ...models.counts.own_tries import WithOwnTries
-from ...models.interface import Arrays, Classifier, unnest
+from ...models.interface import Classifier
 from ...models.registry import (
     BUILT_IN,
     FACTORED,
@@ -31,6 +31,7 @@ from ...models.stored.table import TableModel
 from ...models.truth.named_sets import named_set
 from ...models.values.q_table import Affordable, QTable
 from ...models.values.table import ModelBased, TableValues
+from ...store.arrays import Arrays, unnest
 from ..actor import Collector
 from ..cores.table import TableCore
 from ..evaluation.exact import ExactEvaluation
@@ -199,7 +200,7 @@ class Table(Algorithm[Domain]):
         classifier = classifier_class(name)(task, settings.training)
         if settings.acting.exploration and is_network(name):
             return WithOwnTries(classifier, task, settings.training)
-        if (rows := self._one_shape(name)) and takes_mask(classifier):
+        if rows := self._one_shape(name):
             return OneShapeClassifier(classifier, rows)
         return classifier
 

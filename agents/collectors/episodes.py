@@ -7,10 +7,9 @@ import numpy as np
 
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.world import World
+from ...models.affordances.interface import Affords
 from ...models.format_2 import current_explorer
-from ...models.interface import Arrays
-from ...models.planning.q_function import Affords
-from ...store.arrays import Stateful
+from ...store.arrays import Arrays, Stateful
 from ..explorer import Explorer
 from ..q_functions import q_function_of
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ...envs.simulators.recording import RecordingWorld
-from ...models.interface import Arrays
-from ...store.arrays import Stateful
+from ...store.arrays import Arrays, Stateful
 from ..actor import Collector
 from ..messages import ACHIEVED, Block
 from ..policies.options import learned_options

@@ -7,7 +7,7 @@ import numpy as np
 from ...envs.simulators.abstraction import Abstraction
 from ...envs.simulators.discovered import Discovered, under
 from ...envs.simulators.recording import RecordingWorld
-from ...models.interface import Arrays
+from ...store.arrays import Arrays
 from ..messages import EXPLORED, Stamped
 from ..policies.discovered import DiscoveredOptions
 from .steps import StepCollector

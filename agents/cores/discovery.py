@@ -9,9 +9,8 @@ from ...envs.simulators.abstraction import Abstraction
 from ...envs.simulators.experience import Experience
 from ...models.discovery.settings import Discovering
 from ...models.discovery.tries import Given, Tries
-from ...models.interface import Arrays, nest, unnest
 from ...models.options.slots import SlotLearner
-from ...store.arrays import Stateful
+from ...store.arrays import Arrays, Stateful, nest, unnest
 from ..messages import EXPLORED, Stamped
 from .options import Forgetful
 

@@ -9,10 +9,10 @@ from ...models.exploration.values import ValueTries, detour_scale
 from ...models.factored.learning import Networks
 from ...models.factored.q_function import NetworkQFunction
 from ...models.format_2 import current_networks
-from ...models.interface import Arrays, nest, unnest, weights_of
+from ...models.interface import weights_of
 from ...models.networks.weights import WEIGHTS, read_params
 from ...models.totals import Totals, first_tries, unchanged
-from ...store.arrays import Stateful, flatten
+from ...store.arrays import Arrays, Stateful, flatten, nest, unnest
 
 SHOWN = 6000  # rows that stand for all
 

@@ -5,9 +5,9 @@ from typing import Protocol
 import numpy as np
 
 from ...envs.simulators.experience import Experience
-from ...models.interface import Arrays, nest, unnest
 from ...models.options.learner import OptionLearner
 from ...models.options.released import upgraded
+from ...store.arrays import Arrays, nest, unnest
 from ..learner import LearnerCore
 from ..messages import LEARNER_NOTES, OPTIONS, Block
 

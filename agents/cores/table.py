@@ -66,7 +66,8 @@ class TableCore(Stateful):
         # Masked before the classifier sees the outcomes, or the model would get only lucky ones.
         scored, affordable = None, self.affordances.contains(batch.state, batch.option)
         if self._classifier is not None:
-            scored, self._learned = self._classifier.update(batch), None
+            scored = self._classifier.update(batch, np.ones(batch.size, bool))
+            self._learned = None
         means = as_columns(classifier=scored, model=self._model.update(batch, affordable))
         return means | {"masked_share": 1 - affordable.mean()}
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...envs import Domain
 from ...envs.tables.gym import RESETS
-from ...models.interface import Arrays
 from ...models.stored.choices import policy_arrays
 from ...models.truth.accuracy import Reference
 from ...models.truth.exact import exact_model_is_cheap
 from ...models.truth.performance import measure_policy
+from ...store.arrays import Arrays
 from ...store.logs import Row
 from ..solvers import TableSolution
 from .loops import NOTABLE, loops_in_table

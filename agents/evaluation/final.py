@@ -10,8 +10,8 @@ import numpy as np
 
 from ...envs.simulators.discovered import Discovered, simulator_of
 from ...envs.simulators.simulator import Simulator
-from ...models.interface import Arrays
 from ...models.intervals import mean_interval
+from ...store.arrays import Arrays
 from ...store.final_policy import BEST, LAST, REWARD_ALONE, FinalPolicy
 from ..messages import SOLE_OPTION
 from .players import Players

@@ -14,8 +14,8 @@ from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain
 from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.pulse import Pulse
-from ...models.interface import Arrays
 from ...models.intervals import mean_interval
+from ...store.arrays import Arrays
 from ...store.domain import built_like, open_with, stored_domain
 from ...store.logs import Row
 from ...store.rundir import RunDir

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...envs import Affordances, Domain, Simulator
 from ...envs.simulators.experience import Experience
-from ...models.interface import Arrays
 from ...models.intervals import share_interval
 from ...models.truth.performance import can_end
+from ...store.arrays import Arrays
 from .players import Episode
 
 NOTABLE = 0.2  # share of episodes

@@ -10,8 +10,8 @@ from ...envs.simulators.experience import Experience
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World
-from ...models.interface import Arrays
 from ...models.planning.q_function import QFunction
+from ...store.arrays import Arrays
 from ..choosing import Chooser
 from ..policies.options import options_of
 from ..policies.simulator import stored_q_function

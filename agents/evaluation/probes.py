@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.simulator import Simulator
 from ...models.affordances.interface import are_affordable
-from ...models.interface import Arrays
+from ...store.arrays import Arrays
 from ...store.logs import Row
 from ..policies.simulator import stored_q_function
 from .players import Episode, Players

@@ -7,7 +7,7 @@ import numpy as np
 from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.lengths import cap_notes
 from ...envs.simulators.simulator import Simulator
-from ...models.interface import Arrays
+from ...store.arrays import Arrays
 from ...store.logs import Row
 from .achievements import achievement_figures
 from .aliasing import hidden_causes

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...envs import Domain
 from ...envs.simulators.experience import Experience
-from ...models.interface import Arrays
+from ...store.arrays import Arrays
 from ..policies.table import TablePolicy
 from .players import Episode
 

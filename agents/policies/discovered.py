@@ -10,8 +10,8 @@ from ...envs.simulators.experience import Features
 from ...envs.simulators.rules import REWARDED
 from ...envs.simulators.simulator import KEPT, PURSUIT
 from ...envs.simulators.skills import Steps
-from ...models.interface import Arrays
 from ...models.options.memory import EpisodeMemory
+from ...store.arrays import Arrays
 from ..messages import OPTIONS
 from .learned import LearnedOptions
 

@@ -10,9 +10,9 @@ from ...envs.simulators.experience import Features
 from ...envs.simulators.option_set import OptionSet
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Steps
-from ...models.interface import Arrays, unnest
 from ...models.options.exploration import RandomActions, with_random_digits
 from ...models.options.memory import NO_AMOUNTS, EpisodeMemory, watched_parts
+from ...store.arrays import Arrays, unnest
 from ..messages import OPTIONS
 
 

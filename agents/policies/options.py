@@ -3,7 +3,7 @@
 from ...envs.simulators.discovered import Discovered, simulator_of
 from ...envs.simulators.option_set import OptionSet
 from ...envs.simulators.simulator import Simulator
-from ...models.interface import Arrays
+from ...store.arrays import Arrays
 from .discovered import DiscoveredOptions
 from .learned import LearnedOptions
 

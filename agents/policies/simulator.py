@@ -10,8 +10,8 @@ from ...envs.simulators.experience import Features
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Execution
 from ...envs.simulators.wrappers import OBSERVATIONS, UNSCALED
-from ...models.interface import Arrays
 from ...models.planning.q_function import QFunction
+from ...store.arrays import Arrays
 from ..choosing import Chooser
 from ..q_functions import fixed_set, q_function_of
 from .interface import Policy

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...envs import UsageError
 from ...envs.simulators.discovered import Discovered
-from ...models.interface import Arrays
+from ...store.arrays import Arrays
 from ...store.domain import open_with, stored_domain
 from ...store.final_policy import BEST, LAST, FinalPolicy
 from ...store.logs import read_log

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...models.interface import Arrays
+from ...store.arrays import Arrays
 from .interface import Policy
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ...envs import UsageError
 from ...envs.simulators.experience import Experience
 from ...store.arrays import Stateful
+from ..interface import Forecast
 from ..planning.iteration import below_one
 from ..sets import threshold
 from .features import FeatureCounts, Outcomes
@@ -34,11 +35,8 @@ class OwnModel(Stateful):
         rows, finals = [], [np.zeros((0, len(counts.task.sizes)))]
         for pair, features in enumerate(counts.states.rows[state].tolist()):
             if forecast := self._model.forecast(tuple(features), int(option[pair])):
-                outcomes, duration, reward = forecast
-                if not abs(sum(chance for _, chance in outcomes) - 1) < 1e-3:
-                    raise UsageError(
-                        f"The chances in the model's forecast do not sum to 1: {outcomes}"
-                    )
+                _check(forecast)
+                outcomes, duration, reward = forecast.outcomes, forecast.duration, forecast.reward
                 rows += [(pair, x is None, p, duration, reward) for x, p in outcomes]
                 finals += [[features if x is None else x] for x, _ in outcomes]
         # A copy, since the last bits of a power of a strided column vary from run to run.
@@ -47,6 +45,18 @@ class OwnModel(Stateful):
         count = chance * counts.record.sums[pair, 0]
         means = below_one(counts.task.discount) ** duration, duration, reward, reward, reward**2
         return Outcomes(pair, final, ended > 0, count, *means).where(count > 0)
+
+
+def _check(forecast: Any) -> None:
+    if not isinstance(forecast, Forecast):
+        raise UsageError(
+            f"The model's forecast is a {type(forecast).__name__}. Return "
+            "tapm.models.Forecast(outcomes, duration, reward), or None."
+        )
+    if not abs(sum(chance for _, chance in forecast.outcomes) - 1) < 1e-3:
+        raise UsageError(
+            f"The chances in the model's forecast do not sum to 1: {forecast.outcomes}"
+        )
 
 
 class OwnClassifier(Stateful):

@@ -20,9 +20,9 @@ class WithOwnTries(Stateful):
     def __init__(self, classifier: Classifier, task: Task, training: Training) -> None:
         self._classifier, self._record = classifier, TabularClassifier(task, training)
 
-    def update(self, batch: Transitions) -> dict[str, float]:
-        self._record.update(batch)
-        return self._classifier.update(batch)
+    def update(self, batch: Transitions, mask: np.ndarray) -> dict[str, float]:
+        self._record.update(batch, mask)
+        return self._classifier.update(batch, mask)
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
         options, scores = self._classifier.scores(above)

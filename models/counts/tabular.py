@@ -107,7 +107,8 @@ class TabularClassifier(PairTally):
         super().__init__(task, width=1 + task.intents.shape[1])
         self._priors = training
 
-    def update(self, batch: Transitions) -> dict[str, float]:
+    def update(self, batch: Transitions, mask: np.ndarray) -> dict[str, float]:
+        batch = batch.rows(mask)
         completed = self.task.completed(batch).T
         self.add(self.pair_key(batch), [np.ones(batch.size), *completed])
         return {}

@@ -6,8 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from ...envs.simulators.experience import Experience, FeatureTask
+from ...store.arrays import Arrays, unnest
 from ..format_2 import current_plan
-from ..interface import Arrays, Training, unnest
+from ..interface import Training
 from ..settings import Factoring
 from .history import Units
 from .model import FactoredModel

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..interface import Arrays
+from ...store.arrays import Arrays
 
 
 class Thermometer:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from ...envs.simulators.experience import Features, FeatureTask
+from ...store.arrays import Arrays, unnest
 from ..affordances.interface import Affords
-from ..interface import Arrays, unnest
 from ..planning.q_function import ActionValues, patience_for
 from ..sets import threshold
 from .perceptron import SavedLayers, Thermometer, option_odds, option_values

@@ -108,9 +108,9 @@ class NetworkClassifier(Network, Classifier):
         completed = jnp.asarray(batch.completed, jnp.float32)
         return {"affordance_loss": affordance_loss(output, completed, mask)}
 
-    def update(self, batch: Transitions) -> dict[str, float]:
+    def update(self, batch: Transitions, mask: np.ndarray) -> dict[str, float]:
         rows = Labelled(batch.state, batch.option, self.task.completed(batch))
-        return self._trainer.fit(rows, np.ones(batch.size, bool))
+        return self._trainer.fit(rows, mask)
 
     def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
         return np.arange(self.task.num_options), np.asarray(self._all_scores(self.params)).T

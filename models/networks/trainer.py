@@ -11,7 +11,8 @@ import jax
 import numpy as np
 import optax
 
-from ..interface import OPTIMIZER, Arrays
+from ...store.arrays import Arrays
+from ..interface import OPTIMIZER
 from .optimizers import Optimizer, Plain, Terms
 from .weights import WEIGHTS, named_arrays, read_params, read_tree
 

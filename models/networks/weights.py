@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from ...envs import UsageError
-from ..interface import Arrays
+from ...store.arrays import Arrays
 
 WEIGHTS = "weights/"
 

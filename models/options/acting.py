@@ -10,7 +10,7 @@ import numpy as np
 
 from ...envs.simulators.experience import Features
 from ...envs.simulators.trajectory import StepTask
-from ..interface import Arrays, unnest
+from ...store.arrays import Arrays, unnest
 from ..networks.weights import read_params
 from .inputs import Observed
 from .memory import EpisodeMemory

@@ -16,8 +16,8 @@ from ...envs.simulators.hindsight import Hindsight
 from ...envs.simulators.labels import COMPLETED
 from ...envs.simulators.trajectory import StepTask, Trajectory
 from ...envs.transitions import MalformedBlock
-from ...store.arrays import Stateful
-from ..interface import Arrays, Training, nest, unnest
+from ...store.arrays import Arrays, Stateful, nest, unnest
+from ..interface import Training
 from ..networks.weights import named_arrays, read_tree
 from .buffer import Labelled, StepBuffer, StepValues, saved_steps
 from .inputs import InputStatistics, Observed

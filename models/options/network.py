@@ -13,7 +13,7 @@ from ...envs.simulators.faults import SimulatorFault, raised
 from ...envs.simulators.observation_spec import QUANTITIES, Part
 from ...envs.simulators.trajectory import StepTask
 from ...envs.simulators.trees import rebuilt
-from ..interface import Arrays
+from ...store.arrays import Arrays
 from .actions import ActionCode
 from .heads import ActionValues, action_heads, dueling
 from .inputs import Inputs, Observed, Standardiser, cell_categories, network_inputs

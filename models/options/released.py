@@ -6,7 +6,7 @@ import numpy as np
 
 from ...envs.simulators.observation_spec import BITS, FEW_VALUES
 from ...envs.simulators.trajectory import StepTask
-from ..interface import Arrays
+from ...store.arrays import Arrays
 from .inputs import Observed, one_hot
 
 UNBOUNDED = 1e6

@@ -5,7 +5,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...envs.simulators.experience import Features
-from ..affordances.interface import Affords as Affords
 
 
 class ActionValues(NamedTuple):

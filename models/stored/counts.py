@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from ...envs import Simulator
+from ...store.arrays import Arrays
 from ..affordances.interface import Affords
 from ..counts.learner import CountsLearner
-from ..interface import Arrays
+from ..interface import Forecast
 from ..planning.goals import toward
 from ..planning.iteration import backup
-from .interface import LEAST_CHANCE, FeatureModel, Forecast, no_way
+from .interface import LEAST_CHANCE, FeatureModel, no_way
 
 
 class CountsModel(FeatureModel):
@@ -52,5 +53,5 @@ class CountsModel(FeatureModel):
         shares = np.bincount(which, own.count) / own.count.sum()
         chances = zip(counts.states.rows[finals].tolist(), shares, strict=True)
         likely = [(self.domain.named(x), float(p)) for x, p in chances if p >= LEAST_CHANCE]
-        forecast = Forecast(likely, float(share @ own.duration), float(share @ own.reward))
-        return forecast.resting_on(float(counts.record.sums[own.pair[0], 0]))
+        tries = float(counts.record.sums[own.pair[0], 0])
+        return Forecast(likely, float(share @ own.duration), float(share @ own.reward), tries)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -10,39 +11,12 @@ from ...envs import Domain, Simulator, UsageError
 from ...envs.inputs import unknown
 from ...envs.simulators.experience import Features
 from ...envs.simulators.simulator import PURSUIT
+from ...store.arrays import Arrays
 from ..counts.sparse import distinct_rows
-from ..interface import Arrays
+from ..interface import Forecast
 
 LEAST_CHANCE = 1e-3  # of an outcome that a forecast lists
 World = TypeVar("World", Domain, Simulator)
-
-
-class _Forecast(NamedTuple):
-    outcomes: list[tuple[Any, float]]
-    duration: float
-    reward: float
-
-
-class Forecast(_Forecast):
-    """What a model expects of an option in a state: a tuple of the first three of these.
-
-    Attributes:
-        outcomes: Final states and their chances, the likeliest first.
-        duration: The mean number of steps.
-        reward: The mean sum of the rewards.
-        tries: How often the option was tried in this very state, or None if the model keeps no
-            count. A network's forecast also rests on the tries in states like it.
-    """
-
-    tries: float | None = None
-
-    def resting_on(self, tries: float | None) -> "Forecast":
-        forecast = Forecast(sorted(self.outcomes, key=lambda x: -x[1]), *self[1:])
-        forecast.tries = tries
-        return forecast
-
-    def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]}, tries={self.tries})"
 
 
 class LearnedModel(ABC, Generic[World]):
@@ -68,7 +42,9 @@ class LearnedModel(ABC, Generic[World]):
         """
         if option not in self.options:
             raise unknown("option", option, self.options)
-        return self._predict(state, self.options.index(option))
+        if (forecast := self._predict(state, self.options.index(option))) is None:
+            return None
+        return replace(forecast, outcomes=sorted(forecast.outcomes, key=lambda x: -x[1]))
 
     @abstractmethod
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:

@@ -8,14 +8,15 @@ import jax
 import numpy as np
 
 from ...envs import Simulator
+from ...store.arrays import Arrays, nest, unnest
 from ..affordances.interface import Affords
 from ..factored.learning import Networks
 from ..factored.q_function import NetworkQFunction
 from ..factored.rollouts import ModelRollouts
 from ..format_2 import current_networks
-from ..interface import Arrays, nest, unnest, weights_of
+from ..interface import Forecast, weights_of
 from ..settings import Planning
-from .interface import LEAST_CHANCE, FeatureModel, Forecast, no_way
+from .interface import LEAST_CHANCE, FeatureModel, no_way
 
 SAMPLES = 10_000  # of a forecast
 
@@ -76,7 +77,7 @@ class NetworksModel(FeatureModel):
         rows = self._history.rows
         tries = np.count_nonzero((rows.option == option) & (rows.features == here).all(axis=1))
         duration, reward = (np.asarray(means) * self._history.units()).tolist()
-        return Forecast(likely, duration, reward).resting_on(tries)
+        return Forecast(likely, duration, reward, tries)
 
     def _drawn(self, params: Any, given: Any, luck: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Final states, and the mean duration and reward."""

@@ -10,12 +10,12 @@ import numpy as np
 from ...envs import Affordances, Domain, UsageError
 from ...store.arrays import Arrays
 from ..counts.tabular import TabularModel
-from ..interface import OptionModel, Prediction
+from ..interface import Forecast, OptionModel, Prediction
 from ..planning.goals import toward
 from ..planning.iteration import below_one
 from ..planning.solved import Solved
 from .choices import complete, policy_arrays
-from .interface import LEAST_CHANCE, Forecast, LearnedModel, no_way
+from .interface import LEAST_CHANCE, LearnedModel, no_way
 
 
 class TableModel(LearnedModel[Domain]):
@@ -68,7 +68,7 @@ class TableModel(LearnedModel[Domain]):
         chances = prediction.probability(np.zeros_like(states), states)
         outcomes = [(int(x), float(chances[x])) for x in states[chances >= LEAST_CHANCE]]
         means = float(prediction.duration[0]), float(prediction.reward[0])
-        return Forecast(outcomes, *means).resting_on(tries)
+        return Forecast(outcomes, *means, tries)
 
     def _checked(self, state: Any) -> np.ndarray:
         if not (isinstance(state, Integral) and 0 <= int(state) < self.domain.num_states):

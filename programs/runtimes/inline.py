@@ -18,7 +18,8 @@ from ...store.logs import Row
 from ...store.rundir import RunDir
 from .. import builder
 from ..settings.domains import domain_of
-from ..settings.resolved import Replaying, Settings
+from ..settings.parts import Replaying
+from ..settings.resolved import Settings
 
 INSERTS, SAMPLES = 0, 1
 

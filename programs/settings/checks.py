@@ -5,13 +5,14 @@ from ...envs.inputs import unknown
 from ...envs.references import is_object, is_reference
 from ...models.registry import BUILT_IN, PLANNERS, make_planner
 from ...models.sets import LEARNED
-from ...store.domain import CODE
+from ...store.code import CODE
 from .. import builder
 from ..machine import launchpad_obstacle, tune
 from .config import CLUSTER_FIELDS, FIELDS, Config
 from .domains import trial
 from .footprint import check_memory
-from .resolved import Replaying, Settings
+from .parts import Replaying
+from .resolved import Settings
 
 MAX_SNAPSHOTS = 100_000
 

@@ -14,8 +14,7 @@ from ...envs.arguments import to_stored
 from ...envs.inputs import UsageError, unknown
 from ...envs.registry import PAPER_ENV
 from ...store.settings import counts, is_unset, switch, texts
-from .parts import Cluster, Launching, Replaying, Source, Supervision
-from .parts import parse_env_args as parse_env_args
+from .parts import Cluster, Launching, Replaying, Source, Supervision, parse_env_args
 
 
 @dataclass(frozen=True)

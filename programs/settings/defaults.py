@@ -10,14 +10,15 @@ from ...envs.registry import AnyDomain
 from ...envs.simulators.simulator import Simulator
 from ...models.options.settings import NETWORK
 from ...models.registry import BUILT_IN, FACTORED, VALUE_ITERATION
-from ...store.domain import CODE
+from ...store.code import CODE
 from ...store.rundir import RunDir
 from ...store.settings import is_unset
 from ..machine import launchpad_obstacle
 from .checks import check, check_no_cluster_settings, objects_in
 from .config import Config
 from .domains import domain_of, episode_cap_of, quantities_of
-from .resolved import Settings, Source, part_of
+from .parts import Source
+from .resolved import Settings, part_of
 
 _BUDGET = "steps", "block_size"
 _PROBED = "episode_cap", "counts", "quantities"

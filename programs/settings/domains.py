@@ -12,7 +12,7 @@ from ...envs.simulators.quantities import has_quantities
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.trial import try_out
 from ...store.rundir import RunDir
-from .resolved import Source
+from .parts import Source
 
 Building = tuple[str, str, int, bool | None]  # the arguments of `_domain`
 Shaping = tuple[int | None, bool, bool]  # and those of `shaped`

@@ -7,10 +7,7 @@ from typing import Any, TypeVar
 from ...agents.settings import AgentSettings
 from ...store.rundir import RunDir
 from .config import Config, make_config
-from .parts import Cluster as Cluster
-from .parts import Replaying as Replaying
-from .parts import Source as Source
-from .parts import Supervision as Supervision
+from .parts import Cluster, Replaying, Source, Supervision
 
 Part = TypeVar("Part")
 

@@ -9,7 +9,8 @@ from ...store.rundir import RunDir
 from ..runtimes.slurm.admission import most_elements, warn_of_idle_gpus
 from ..runtimes.slurm.script import TAPM, array_script
 from ..settings.ignored import only_counts
-from ..settings.resolved import Cluster, stored_settings
+from ..settings.parts import Cluster
+from ..settings.resolved import stored_settings
 from .plan import SweepRun
 from .pool import run_jobs
 

@@ -16,7 +16,8 @@ from ...store.sweeps import record_runs
 from ..inheritance import inheritance
 from ..runtimes.slurm import submission as slurm
 from ..settings.ignored import warn_of_slow_planning
-from ..settings.resolved import Cluster, part_of
+from ..settings.parts import Cluster
+from ..settings.resolved import part_of
 from ..stopping import StopRequests
 from . import array
 from .grid import Grid

@@ -11,15 +11,9 @@ from typing import Any, NamedTuple
 
 from ...envs.inputs import UsageError, unknown
 from ..settings.checks import check_no_cluster_settings
-from ..settings.config import (
-    CLUSTER_FIELDS,
-    FIELDS,
-    Config,
-    make_config,
-    parse_env_args,
-    setting_name,
-)
+from ..settings.config import CLUSTER_FIELDS, FIELDS, Config, make_config, setting_name
 from ..settings.defaults import resolve
+from ..settings.parts import parse_env_args
 from ..settings.resolved import Settings
 
 MAX_RUNS = 10_000

@@ -8,13 +8,12 @@ import pytest
 from helpers import ROOT, episode, metrics, run_without_report, summary, tapm
 from trap_worlds import Fickle, Shaft
 
-from tapm.agents import load_policy
+from tapm.agents import load_model, load_policy
 from tapm.agents.evaluation.final import final_policy
 from tapm.agents.evaluation.fresh import evaluate
 from tapm.agents.evaluation.players import Player
 from tapm.envs import make_domain
 from tapm.envs.simulators.pulse import Pulse
-from tapm.models import load_model
 from tapm.programs import Config, resume
 from tapm.programs.progress import closing_summary
 from tapm.store.rundir import RunDir

@@ -8,6 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tapm.agents.metrics import Means
 from tapm.analysis import load_run
+from tapm.envs import UsageError
 from tapm.programs import Config, resume, run
 
 SPIES = f"""
@@ -26,8 +27,7 @@ class Model(LatestModel):
 
 class Unmasked(OneStrikeClassifier):
     def update(self, batch):
-        self.score[0, 0] += batch.size
-        return {{"loss": 5}}
+        pass
 
 class Masked(OneStrikeClassifier):
     def update(self, batch, mask):
@@ -44,9 +44,14 @@ def spied_run(folder, classifier):
     return run(Config(runtime="inline", out=folder / "run", **parts, **sizes))
 
 
-@pytest.mark.parametrize("classifier", ["Unmasked", "Masked"])
-def test_batches_have_one_shape_and_each_row_counts_once(tmp_path, classifier):
-    out = spied_run(tmp_path, classifier)
+def test_a_classifier_that_takes_no_mask_is_refused_before_the_run(tmp_path):
+    with pytest.raises(UsageError, match=r"must be update\(self, batch, mask\)"):
+        spied_run(tmp_path, "Unmasked")
+    assert not (tmp_path / "run").exists()
+
+
+def test_batches_have_one_shape_and_each_row_counts_once(tmp_path):
+    out = spied_run(tmp_path, "Masked")
     saved, log = np.load(max(out.glob("checkpoints/*.npz"))), load_run(out).learner
     assert saved["learner/model/table"][1, 0, 0] == log.transitions.iloc[-1] > 1000
     assert saved["learner/classifier/score"][0, 0] == 1 + log.transitions.iloc[-1]

@@ -5,8 +5,8 @@ import pytest
 from helpers import ROOT, metrics
 from small_simulators import FILE
 
+from tapm.agents import load_model
 from tapm.envs import UsageError
-from tapm.models import load_model
 from tapm.programs import Config, resume, run
 
 OWN = f"{ROOT}/examples/own_parts.py"

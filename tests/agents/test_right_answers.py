@@ -9,9 +9,8 @@ import pytest
 from helpers import episode, run_without_report, summary
 from oracle import Rules, Way
 
-from tapm.agents import load_policy
+from tapm.agents import load_model, load_policy
 from tapm.envs import Intent, Skill, from_simulator
-from tapm.models import load_model
 from tapm.programs import Config
 
 HOME, AWAY, DONE, LOST = (0,), (1,), (2,), (3,)

@@ -137,7 +137,7 @@ def test_an_mlp_learns_what_state_and_option_do_together():
     assert model.predict(EVERYTHING).probability(np.arange(len(state)), final).min() > 0.9
     for kind, can in ((MlpClassifier, True), (TabularClassifier, True), (LinearClassifier, False)):
         classifier = kind(TASK, training)
-        classifier.update(data)
+        classifier.update(data, np.ones(data.size, bool))
         _, scores = classifier.scores(0.0)
         assert np.array_equal(scores.ravel() > 0.5, final == 0) == can, kind
 

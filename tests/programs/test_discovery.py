@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, episode, metrics, pids, rows, steps_in_checkpoint, tapm, wait_for
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, Vault
 
-from tapm.agents import load_option, load_policy, plan
+from tapm.agents import load_model, load_option, load_policy, plan
 from tapm.agents.algorithms import discovery
 from tapm.agents.evaluation.fresh import evaluate
 from tapm.analysis.report.contents import write_report
@@ -19,7 +19,6 @@ from tapm.envs.simulators.abstraction import Abstraction
 from tapm.envs.simulators.rules import BECOMES, REWARDED, TURNS, Component, Rule
 from tapm.envs.simulators.trajectory import Trajectory
 from tapm.envs.transitions import MalformedBlock
-from tapm.models import load_model
 from tapm.models.discovery.revision import revise
 from tapm.models.options import learner as option_learner
 from tapm.programs import Config, builder, resume, run

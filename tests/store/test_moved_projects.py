@@ -7,9 +7,8 @@ import pytest
 from helpers import ROOT, episode, metrics, summary
 from small_simulators import corridor
 
-from tapm.agents import load_policy
+from tapm.agents import load_model, load_policy
 from tapm.envs import UsageError
-from tapm.models import load_model
 from tapm.programs import Config, resume, run
 from tapm.programs.cli import main
 from tapm.store.code import changed_code

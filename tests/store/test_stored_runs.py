@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 from helpers import ROOT, episode, metrics, summary
 
-from tapm.agents import load_policy
+from tapm.agents import load_model, load_policy
 from tapm.analysis import load_run
 from tapm.envs import make_domain
-from tapm.models import load_model
 from tapm.programs import Config, resume
 from tapm.programs import run as run_anew
 from tapm.programs.cli import main

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....envs.transitions import MalformedBlock
-from ....models.interface import Arrays
+from ....store.arrays import Arrays
 from .replay import BLOCKS, STEPS, Replay
 
 TICKET = "ticket"

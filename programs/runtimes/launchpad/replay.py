@@ -16,8 +16,8 @@ import numpy as np
 import reverb
 from reverb import rate_limiters, selectors
 
-from ....models.interface import Arrays
-from ...settings.resolved import Replaying
+from ....store.arrays import Arrays
+from ...settings.parts import Replaying
 from .sealing import BadItem, Receipts, Seals
 
 BLOCKS, STEPS, GUIDANCE, SNAPSHOTS = "blocks", "steps", "guidance", "snapshots"

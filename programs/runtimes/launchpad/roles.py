@@ -14,8 +14,8 @@ import reverb
 from ....agents.messages import Snapshot
 from ....agents.records import LearnerLog
 from ....envs.simulators.pulse import Pulse
-from ....models.interface import Arrays, nest, unnest
 from ....store import checkpoints
+from ....store.arrays import Arrays, nest, unnest
 from ....store.logs import Row
 from ....store.rundir import RunDir
 from ... import builder

@@ -8,7 +8,7 @@ from importlib import metadata
 
 from ....envs.inputs import UsageError
 from ....store.slurm_queue import Host, SlurmError, call, hosts_of, megabytes, seconds, time_limit
-from ...settings.resolved import Cluster
+from ...settings.parts import Cluster
 from .script import overriding_variables
 
 # `--test-only` says these both of a job that can never run and of one whose hosts are down.

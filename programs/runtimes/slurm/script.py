@@ -10,7 +10,8 @@ from ....envs.inputs import UsageError
 from ....store.rundir import RunDir
 from ....store.sweeps import slurm_folder
 from ...settings.ignored import only_counts
-from ...settings.resolved import Cluster, Settings
+from ...settings.parts import Cluster
+from ...settings.resolved import Settings
 
 TAPM = (sys.executable, "-m", "tapm.programs")
 _ROLES = ("learner", "replay", "evaluator")  # by task number; the other tasks are actors

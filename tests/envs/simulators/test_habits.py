@@ -10,12 +10,12 @@ from gymnasium import spaces
 from helpers import metrics
 from small_simulators import Corridor, corridor
 
+from tapm.agents import load_model
 from tapm.envs import Follow, UsageError, make_domain
 from tapm.envs.simulators.interference import interferes
 from tapm.envs.simulators.lengths import cap_notes, find_cap
 from tapm.envs.simulators.trial import try_out
 from tapm.envs.simulators.world import World
-from tapm.models import load_model
 from tapm.programs import Config, run
 
 

@@ -40,7 +40,7 @@ def test_every_classifier_learns_from_the_whole_transition(name):
         )
     else:
         classifier = classifier_class(name)(domain.task, training)
-    classifier.update(block)
+    classifier.update(block, np.ones(block.size, bool))
     assert np.array_equal(classifier.scores(0.0)[1].ravel() > 0.5, CLIMBS)
     assert learned_set(classifier, domain.task, 0.5).size == 5
 

@@ -9,10 +9,10 @@ from tapm.envs import UsageError, make_domain
 from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask
-from tapm.models.interface import unnest
 from tapm.models.options.acting import OptionValues
 from tapm.models.options.inputs import InputStatistics, Observed, Standardiser, network_inputs
 from tapm.models.options.released import released_inputs
+from tapm.store.arrays import unnest
 
 
 def observed(space, *observations, as_declared=False):

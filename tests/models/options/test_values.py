@@ -11,7 +11,7 @@ from tapm.envs import UsageError
 from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask, Trajectory
-from tapm.models.interface import Training, unnest
+from tapm.models.interface import Training
 from tapm.models.options.acting import Attempt, OptionValues
 from tapm.models.options.actions import ActionCode
 from tapm.models.options.buffer import Labelled, StepBuffer
@@ -21,6 +21,7 @@ from tapm.models.options.learning import Events, deviation, intent_targets
 from tapm.models.options.memory import EpisodeMemory
 from tapm.models.options.settings import OptionLearning
 from tapm.models.options.statistics import Moments
+from tapm.store.arrays import unnest
 
 SEEN, TWO = ObservationSpec(spaces.Box(-np.inf, np.inf, ())), ActionSpec(spaces.Discrete(2))
 TASK = StepTask(SEEN, TWO, (5,), num_intents=2, pursues_reward=True, discount=0.5)

@@ -8,9 +8,8 @@ import pytest
 from helpers import ROOT, metrics, run_without_report, summary
 from small_simulators import FILE, corridor
 
-from tapm.agents import plan
+from tapm.agents import load_model, plan
 from tapm.envs import Intent, UsageError, from_gymnasium, make_domain
-from tapm.models import load_model
 from tapm.programs import Config, resume
 
 WORKSHOP = f"{ROOT}/examples/workshop.py:workshop"

@@ -20,7 +20,8 @@ from tapm.programs.runtimes.slurm.script import (
     srun_command,
 )
 from tapm.programs.settings.defaults import resolve
-from tapm.programs.settings.resolved import Cluster, part_of
+from tapm.programs.settings.parts import Cluster
+from tapm.programs.settings.resolved import part_of
 from tapm.store.rundir import RunDir
 from tapm.store.slurm_queue import seconds
 

@@ -37,13 +37,13 @@ class Learning:
     recovery: bool = setting(True, switch, "",
         "on a simulator, a pruned pair comes back if it is seen to pay")
     recovery_margin: float = setting(1.0, NOT_NEGATIVE, "X",
-        "by how many standard errors it must pay")
+        "by how many standard errors a pruned pair must pay to come back")
     significance: float = setting(0.01, PROBABILITY, "X",
         "the accepted chance of wrongly finding that features hide something, or tell the time")
     start_from: str = setting(None, text, "DIR",
         "begin with that run's model, affordances and learned options")
     inherited_tries: float = setting(0.5, POSITIVE, "X",
-        "all counted tries of a pair in that run weigh as much as this many new ones")
+        "all counted tries of a pair in --start-from's run weigh as much as this many new ones")
     # fmt: on
 
 
@@ -99,14 +99,15 @@ class Factoring:
     """Networks over a simulator's features, with --model factored"""
 
     # fmt: off
-    hidden: tuple[int, ...] = setting((96, 64), counts, "N", "the widths of their hidden layers")
+    hidden: tuple[int, ...] = setting((96, 64), counts, "N",
+        "the widths of the hidden layers of `factored`")
     updates: int = setting(10, count(1, 10_000), "N",
         "of the classifier and of the model in each round")
     sparsity: float = setting(1.0, NOT_NEGATIVE, "X", "the strength of their L1 prior")
     value_rate: float = setting(1 / 3, POSITIVE, "X", "the values' share of the learning rate")
     action_gap: float = setting(Usual(0.75), BELOW_ONE, "X",
-        "advantage learning: the share of its gap to the best value that a backup loses "
-        "(default: 0.75, or the domain's)")
+        "advantage learning in `fitted`: the share of its gap to the best value that a backup "
+        "loses (default: 0.75, or the domain's)")
     averaging: float = setting(0.02, DISCOUNT, "X", "the newest weights' least share in those sent")
     detours: float = setting(0.45, FRACTION, "X",
         "the share of a curious actor's choices that leave the plan, with --exploration's")
@@ -116,7 +117,8 @@ class Factoring:
     round_growth: float = setting(1 / 400, NOT_NEGATIVE, "X", "and for this share of all")
     averaged_part: int = setting(8, count(1), "N",
         "the weights that are sent average about the last N-th of the rounds")
-    classifier_prior: float = setting(0.003, NOT_NEGATIVE, "X", "its factor on --sparsity")
+    classifier_prior: float = setting(0.003, NOT_NEGATIVE, "X",
+        "the factor on that strength for the classifier")
     model_prior: float = setting(0.013, NOT_NEGATIVE, "X", "and for the model")
     value_prior: float = setting(0.04, NOT_NEGATIVE, "X", "and for the values of q-learning")
     direct_gain: float = setting(4.0, POSITIVE, "X",

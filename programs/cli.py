@@ -55,6 +55,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             parser.add_argument("--version", action="version", version=metadata.version("tapm"))
         command.add_arguments(parser)
         args, extra = parser.parse_known_args(words)
+        if extra and "set" in args:
+            from .settings.flags import refuse_inner_flag
+
+            refuse_inner_flag(extra[0], words)
         if extra:
             flags = [flag for flag in parser._option_string_actions if flag not in ("-h", "--help")]
             raise unknown("argument", extra[0].partition("=")[0], flags or ["--help"])

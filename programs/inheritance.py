@@ -35,7 +35,7 @@ def inheritance(settings: Settings) -> Arrays:
     is_given = KEY not in fresh  # or else the names are taken over too
     differences = {
         "--discover, or in what their domains give": is_given == (KEY in learned),
-        "--as-declared": own.as_declared != stored.get("as_declared", False),
+        "source.as_declared": own.as_declared != stored.get("as_declared", False),
         "options": _given(policy, "option") != domain.option_names,
         "states or features": their_states != states,
         **{what: their_form[what] != form[what] for what in form},

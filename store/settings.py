@@ -1,8 +1,9 @@
 """How a part declares its settings.
 
-A setting is one field of the frozen dataclass of the part that reads it. Its flag, its help, its
-check and its line in a run's config.toml all follow from that field. The first line of the class's
-docstring heads its group in `--help`.
+A setting is one field of the frozen dataclass of the part that reads it. Its help, its check and
+its line in a run's config.toml all follow from that field. It is an inner setting, which is given
+as `--set PART.NAME=VALUE`, unless `programs/settings/config.py` lists it among a user's decisions.
+The first line of the class's docstring heads its group in `--list-inner`.
 """
 
 import dataclasses
@@ -102,7 +103,7 @@ def setting(default: Any, parse: Parser, metavar: str, meaning: str) -> Any:
         default: Its value if none is given. `None` or a `Usual` is filled in for each run.
         parse: Reads a value as it was typed, or raises `ValueError` with what it expected.
         metavar: What stands for the value in `--help`.
-        meaning: Its line of `--help`.
+        meaning: Its line of `--help` or `--list-inner`.
     """
     metadata = {"parse": parse, "metavar": metavar, "help": meaning}
     return dataclasses.field(default=default, metadata=metadata)

@@ -53,9 +53,9 @@ class Factored(OnSimulator):
         factoring = settings.factoring
         return super().stored_form(settings) | {
             "--hidden": factoring.hidden,
-            "--summary-width": factoring.summary_width,
-            "--largest-change": factoring.largest_change,
-            "--direct-gain": factoring.direct_gain,
+            "factoring.summary_width": factoring.summary_width,
+            "factoring.largest_change": factoring.largest_change,
+            "factoring.direct_gain": factoring.direct_gain,
         }
 
     def check(self, env: str) -> None:

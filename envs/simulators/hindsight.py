@@ -54,7 +54,7 @@ class Hindsight:
         share = self._left_out.total() / max(self._episodes, 1)
         return [
             f"hindsight could not replay {max(share, 0.01):.0%} of the episodes with other goals, "
-            f"as {reason}: mend that, or do without by --hindsight-goals 0"
+            f"as {reason}: mend that, or do without by --set options.hindsight_goals=0"
             for reason, _ in self._left_out.most_common(1)
         ]
 

@@ -97,7 +97,7 @@ class OptionLearning:
     step_capacity: int = setting(UsualCount(250_000), count(1, 10**8), "N",
         "the most single steps kept for that (default: 250k, or what fits 1 GB)")
     inherited_steps: int = setting(20_000, count(0), "N",
-        "of those of --start-from, which are trained on until new ones displace them")
+        "single steps of --start-from that are trained on until new ones displace them")
     forgetting: float = setting(2.0, NOT_NEGATIVE, "X",
         "in the model, their try at step t counts for (t / now) to this power")
     # fmt: on

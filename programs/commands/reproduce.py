@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...analysis.reproduction.study import DOMAINS, Study
 from ...envs import UsageError
-from ..settings.config import given_flags
+from ..settings.flags import given_flags
 from ..sweep.driver import sweep
 from ..sweep.reproduce import QUICK, conclude, study_grid
 from .sweep import add_launching, launching

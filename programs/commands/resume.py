@@ -5,7 +5,7 @@ import argparse
 from ...store.recovery import policy_warnings
 from ...store.rundir import RunDir
 from .. import api, session
-from ..settings.config import given_flags
+from ..settings.flags import given_flags
 from .run import add_following, carry_out, check_following
 
 

@@ -17,8 +17,9 @@ from ..conclusion import exit_status
 from ..progress import Progress, closing_summary, header
 from ..runtimes.slurm import submission as slurm
 from ..runtimes.slurm.script import job_script, request_of
-from ..settings.config import PRESETS, add_all_flags, given_flags, make_config
+from ..settings.config import PRESETS, make_config
 from ..settings.defaults import FOLLOWERS, resolve
+from ..settings.flags import add_settings, given_flags
 from ..settings.ignored import tell_of_ignored, warn_of_slow_planning
 from ..settings.resolved import stored_settings
 
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--dry-run", action="store_true", help="print the settings, or the Slurm script, and stop"
     )
     add_following(parser)
-    add_all_flags(parser)
+    add_settings(parser)
 
 
 def add_following(parser: argparse.ArgumentParser) -> None:

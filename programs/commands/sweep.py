@@ -6,6 +6,8 @@ The file holds settings as for `tapm run --config`. Each list is an axis of the 
   affordances = ["everything", "pickup-drop-goal"]
   learning_rate = [3e-3, 1e-2]
   seeds = [0, 1, 2]
+
+A setting that is given as a flag overrides the file in every run.
 """
 
 import argparse
@@ -14,7 +16,8 @@ from pathlib import Path
 from ...analysis.report.contents import write_report
 from ...envs import UsageError
 from ...store.files import read_toml
-from ..settings.config import CLUSTER_FIELDS, FIELDS, add_flags, given_flags
+from ..settings.config import CLUSTER_FIELDS
+from ..settings.flags import add_flags, add_settings, given_flags
 from ..sweep.driver import Options, sweep
 from ..sweep.grid import expand
 from ..sweep.plan import SweepPlan
@@ -26,8 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE.toml [--out DIR] [--SETTING VALUE ...]"
     parser.add_argument("file", metavar="FILE.toml", type=Path)
     add_launching(parser, "runs/FILE")
-    settings = parser.add_argument_group("settings, which override the file")
-    add_flags(settings, [name for name in FIELDS if name not in _NO_FLAG])
+    add_settings(parser, but=_NO_FLAG)
 
 
 def add_launching(parser: argparse.ArgumentParser, default_out: str) -> None:

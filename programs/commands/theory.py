@@ -9,7 +9,8 @@ from ...analysis.theory.report import write_report
 from ...analysis.theory.study import Study
 from ...envs import Domain, UsageError, make_domain
 from ...envs.references import absolute_reference
-from ..settings.config import FIELDS, add_flags
+from ..settings.config import FIELDS
+from ..settings.flags import add_flags
 from ..settings.parts import parse_env_args
 
 SETTINGS = "study.json"

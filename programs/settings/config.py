@@ -1,19 +1,23 @@
-"""All settings of a run in one place, and how presets, TOML files and flags become a `Config`."""
+"""All settings of a run in one place, and how presets and files become a `Config`.
 
-import argparse
+The settings in `DECISIONS` are a user's to make, and have flags. Every other field of a part is an
+inner setting, which a user may give as PART.NAME, with no promise that it stays.
+"""
+
 import dataclasses
+import difflib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import tomli_w
 
-from ...agents.settings import Given
+from ...agents.settings import AgentSettings, Given
 from ...envs.arguments import to_stored
 from ...envs.inputs import UsageError, unknown
 from ...envs.registry import PAPER_ENV
-from ...store.settings import counts, is_unset, switch, texts
+from ...store.settings import is_unset
 from .parts import Cluster, Launching, Replaying, Source, Supervision, parse_env_args
 
 
@@ -35,16 +39,60 @@ class Config(Source, Given, Launching, Replaying, Supervision, Cluster):
 
     def to_toml(self) -> str:
         """Every setting but `out`, so that `--config` on the file repeats the run elsewhere."""
-        values = {name: getattr(self, name) for name in FIELDS if name != "out"}
-        values["env_args"] = self.env_args and to_stored(self.env_args)
-        return tomli_w.dumps({name: value for name, value in values.items() if value is not None})
+        values = {name: x for name in FIELDS if (x := getattr(self, name)) is not None}
+        decided = {x: values[x] for x in FLAGGED if x in values and x not in ("out", "env_args")}
+        inner = {name: values[name] for name in INNER if name in values}
+        sections = [
+            tomli_w.dumps(decided),
+            f"# Inner settings, which `tapm run --list-inner` explains\n{tomli_w.dumps(inner)}",
+        ]
+        if "env_args" in values:  # last, since a table takes in all the lines below it
+            sections.append(tomli_w.dumps({"env_args": to_stored(self.env_args)}))
+        return "\n".join(sections)
 
 
 PARTS: tuple[Any, ...] = tuple(x for x in Config.__mro__ if x.__bases__ == (object,))
 FIELDS: dict[str, Any] = {field.name: field for part in PARTS for field in dataclasses.fields(part)}
 CLUSTER_FIELDS = tuple(field.name for field in dataclasses.fields(Cluster))
-COMMON = ("env", "env_args", "steps", "seed", "out", "runtime", "actors", "eval_every")
-COMMON += ("model", "affordances", "planner", "start_from")
+
+# fmt: off
+DECISIONS: dict[str, tuple[str, ...]] = {  # under their headings in --help
+    "Common settings": (
+        "env", "env_args", "steps", "seed", "out", "runtime", "actors", "eval_every",
+        "eval_episodes", "model", "affordances", "planner", "start_from",
+    ),
+    "Reading a simulator": ("counts", "bins", "quantities", "episode_cap"),
+    "Models and affordances": (
+        "classifier", "threshold", "recovery", "learning_rate", "batch_size", "mlp_width", "hidden",
+    ),
+    "Planning": (
+        "plan_affordances", "tolerance", "max_iterations", "backups", "depth", "option_discount",
+        "action_gap",
+    ),
+    "Acting": ("starts", "block_size", "exploration", "explorer", "sampling", "intra_option"),
+    "Learned options": (
+        "option_width", "option_depth", "frames", "action_levels", "action_digits",
+        "remembered_actions", "step_replays", "step_capacity",
+    ),
+    "Discovery of features and intents": (
+        "discover", "discover_more", "intent_slots", "feature_slots", "first_time_share",
+    ),
+    "Replay": ("replay", "replay_capacity", "samples_per_insert", "replay_tolerance"),
+    "Checkpoints and faults": (
+        "checkpoint_seconds", "max_restarts", "heartbeat_seconds", "external_nodes",
+    ),
+    "Slurm, with --runtime slurm": CLUSTER_FIELDS,
+}
+# fmt: on
+FLAGGED = tuple(name for names in DECISIONS.values() for name in names)
+INNER_PARTS: dict[str, Any] = {x.name: x.type for x in dataclasses.fields(AgentSettings)}
+INNER_PARTS["source"] = Source
+INNER = {  # from the name of each inner setting's field to its PART.NAME
+    field.name: f"{part}.{field.name}"
+    for part, kind in INNER_PARTS.items()
+    for field in dataclasses.fields(kind)
+    if field.name not in FLAGGED
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
@@ -64,6 +112,40 @@ def setting_name(key: str) -> str:
     return key.strip().lower().replace("-", "_")
 
 
+def spelling(name: str) -> str:
+    """What a user types for a setting: its flag, or else its name after `--set`."""
+    return INNER.get(name) or f"--{name.replace('_', '-')}"
+
+
+def inner_name(key: str) -> str:
+    """The name of the field that `key` stands for, which is an inner setting's PART.NAME."""
+    full_name = setting_name(key)
+    name = full_name.rpartition(".")[2]
+    if name in FLAGGED:
+        raise UsageError(
+            f"{name} is no inner setting. Give it as {spelling(name)}, or in a file as {name}."
+        )
+    if name not in INNER:
+        close = difflib.get_close_matches(name, INNER, n=1)
+        hint = f"Did you mean {INNER[close[0]]!r}?" if close else "See `tapm run --list-inner`."
+        raise UsageError(f"Unknown inner setting {key!r}. {hint}")
+    if full_name not in (name, INNER[name]):
+        raise UsageError(f"Unknown inner setting {key!r}. Did you mean {INNER[name]!r}?")
+    return name
+
+
+def named_values(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """A file's settings by the names of their fields. TOML reads PART.NAME as a table PART."""
+    for key, value in table.items():
+        name = setting_name(key)
+        if name in INNER_PARTS and isinstance(value, Mapping):
+            yield from ((inner_name(f"{name}.{inside}"), x) for inside, x in value.items())
+        elif name.partition(".")[0] in INNER_PARTS and "." in name:
+            yield inner_name(name), value
+        else:
+            yield name, value
+
+
 def make_config(*layers: Mapping[str, Any]) -> Config:
     """A `Config` from settings as in a TOML file.
 
@@ -72,10 +154,11 @@ def make_config(*layers: Mapping[str, Any]) -> Config:
     """
     given = {}
     for layer in layers:
-        names = [setting_name(key) for key in layer]
+        named = list(named_values(layer))
+        names = [name for name, _ in named]
         for name in {name for name in names if names.count(name) > 1}:
             raise UsageError(f"The setting {name!r} is given twice, in two spellings. Keep one.")
-        new = dict(zip(names, layer.values(), strict=True))
+        new = dict(named)
         if given.get("env_args") and new.get("env_args"):
             new["env_args"] = parse_env_args(given["env_args"]) | parse_env_args(new["env_args"])
         given |= new
@@ -86,34 +169,3 @@ def make_config(*layers: Mapping[str, Any]) -> Config:
         if key not in FIELDS:
             raise unknown("setting", key, [*FIELDS, "preset"])
     return Config(**(PRESETS[preset] if preset else {}) | given)
-
-
-def add_flags(parser: Any, names: Iterable[str]) -> None:
-    """Adds a flag for each named setting to a parser or argument group."""
-    for name in names:
-        field: Any = FIELDS[name]
-        parse, text = field.metadata["parse"], field.metadata["help"]
-        if not is_unset(field.default) and field.default != ():
-            shown = " ".join(map(str, field.default)) if parse is counts else field.default
-            text += f" (default: {shown:.3g})" if type(shown) is float else f" (default: {shown})"
-        options = {"default": argparse.SUPPRESS, "help": text}
-        if parse is switch:
-            options["action"] = argparse.BooleanOptionalAction
-        else:
-            options["metavar"] = field.metadata["metavar"]
-        if parse in (texts, counts, parse_env_args):
-            options |= {"nargs": "+", "action": "extend"}
-        parser.add_argument(f"--{name.replace('_', '-')}", **options)
-
-
-def add_all_flags(parser: argparse.ArgumentParser) -> None:
-    """Those that most runs need come first, and then a group for each part."""
-    add_flags(parser.add_argument_group("Common settings"), COMMON)
-    for part in PARTS:
-        if names := [x.name for x in dataclasses.fields(part) if x.name not in COMMON]:
-            add_flags(parser.add_argument_group(part.__doc__.partition("\n")[0]), names)
-
-
-def given_flags(args: argparse.Namespace) -> dict[str, Any]:
-    """The settings that were typed."""
-    return {name: x for name, x in vars(args).items() if name in FIELDS and x is not None}

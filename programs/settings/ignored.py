@@ -5,7 +5,7 @@ from typing import Any
 
 from ...envs import Simulator
 from .. import builder
-from .config import FIELDS
+from .config import FIELDS, spelling
 from .domains import trial
 from .resolved import Settings
 
@@ -26,7 +26,7 @@ def tell_of_ignored(settings: Settings) -> None:
     for names, reason in unread:
         for name in names:
             if getattr(config, name) not in (FIELDS[name].default, usual.get(name)):
-                print(f"Note: --{name.replace('_', '-')} has no effect {reason}.", file=sys.stderr)
+                print(f"Note: {spelling(name)} has no effect {reason}.", file=sys.stderr)
 
 
 def warn_of_slow_planning(settings: Settings) -> bool:

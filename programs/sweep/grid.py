@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ...envs.inputs import UsageError, unknown
 from ..settings.checks import check_no_cluster_settings
-from ..settings.config import CLUSTER_FIELDS, FIELDS, Config, make_config, setting_name
+from ..settings.config import CLUSTER_FIELDS, FIELDS, Config, make_config, named_values
 from ..settings.defaults import resolve
 from ..settings.parts import parse_env_args
 from ..settings.resolved import Settings
@@ -58,12 +58,11 @@ def expand(table: Mapping[str, Any], flags: Mapping[str, Any]) -> Grid:
 def _normal(table: Mapping[str, Any]) -> dict[str, Any]:
     """Keys as `make_config` reads them, with `seeds` as a list under `seed`."""
     normal = {}
-    for key, value in table.items():
-        name = setting_name(key)
+    for name, value in named_values(table):
         if name == "seeds":
             name, value = "seed", _seeds(value)
         if name in normal:
-            raise UsageError(f"{name} is set twice, once as {key}. Keep one of the two lines.")
+            raise UsageError(f"{name} is set twice, in two spellings. Keep one of the two lines.")
         normal[name] = value
     return normal
 

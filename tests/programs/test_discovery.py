@@ -263,7 +263,8 @@ def test_crafters_achievements_are_logged_though_no_feature_shows_them(tmp_path)
 def test_they_are_found_and_retired_on_launchpad_across_a_resume(tmp_path):
     """In processes of their own, and so with no script."""
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
-    flags += ["--runtime", "launchpad", "--actors", "3", "--discovery-start", "500", "--no-report"]
+    flags += ["--runtime", "launchpad", "--actors", "3", "--no-report"]
+    flags += ["--set", "discovering.discovery_start=500"]
     flags += ["--steps", "3000", "--eval-every", "3000", "--eval-episodes", "10"]
     done = tapm("run", *flags, "--env-args", "lamp_life=800", "--out", out := tmp_path / "run")
     assert done.returncode == 0, done.stderr
@@ -283,7 +284,7 @@ def test_they_are_found_and_retired_on_launchpad_across_a_resume(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_to_each_node_loses_no_row_finding_or_counted_step(how, start, tmp_path):
     out, flags = tmp_path / "run", "--steps=16k --eval-every=500 --eval-episodes=1 --no-report"
-    flags += " --discovery-start=600 --option-width=32 --checkpoint-seconds=0.5"
+    flags += " --set=discovering.discovery_start=600 --option-width=32 --checkpoint-seconds=0.5"
     launcher = start(f"--env={ROOT}/tests/vault.py:ring", *flags.split(), "--out", out)
     wait_for(lambda: rows(out) > 4)
     found = Abstraction.of(dict(np.load(out / "policy.npz"))).intents

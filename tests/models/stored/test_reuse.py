@@ -43,7 +43,9 @@ def test_a_stored_taxi_model_says_what_gymnasium_does():
     model, taxi = load_model(STORED / "taxi"), gymnasium.make("Taxi-v4").unwrapped
     state = int(taxi.encode(0, 1, 4, 0))  # aboard, one cell from R, which is the destination
     assert "drop_0" in model.affordable(state) and "goto_12" not in model.affordable(state)
-    assert model.predict(state, "drop_0") == ([(taxi.encode(0, 0, 0, 0), 1)], 2, -1 + 20)
+    forecast = model.predict(state, "drop_0")
+    assert forecast.outcomes == [(taxi.encode(0, 0, 0, 0), 1)]
+    assert (forecast.duration, forecast.reward) == (2, -1 + 20)
     with pytest.raises(UsageError, match="Did you mean 'drop_0'"):
         model.predict(state, "drop0")
 

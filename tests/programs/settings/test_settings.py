@@ -4,10 +4,11 @@ import re
 
 import pytest
 import tomli
-from helpers import tapm
+from helpers import ROOT
 
+from tapm.programs import Config, make_config
 from tapm.programs.cli import main
-from tapm.programs.settings.config import FIELDS
+from tapm.programs.settings.config import FIELDS, FLAGGED, INNER, spelling
 
 DIAL = """
 import gymnasium
@@ -75,6 +76,14 @@ def test_a_stored_config_resolves_to_itself(resolved, finished_run):
     ("words", "cause"),
     [
         ("--treshold 0.5", "Did you mean '--threshold'"),
+        ("--optimism 3", "Write --set training.optimism=3$"),
+        ("--q-batch=8", "Write --set planning.q_batch=8$"),
+        ("--set training.optimsm=3", "Did you mean 'training.optimism'"),
+        ("--set planning.optimism=3", "Did you mean 'training.optimism'"),
+        ("--set training.optimism 3", "PART.NAME=VALUE"),
+        ("--set training.optimism=-1", "optimism must be a number from 0 up"),
+        ("--set training.seed=1", "Give it as --seed"),
+        ("--set zzz=1", "--list-inner"),
         ("--threshold 1.5", r"threshold must be a number in \[0, 1\]"),
         ("--threshold nan", "threshold must be"),
         ("--actors 0", "actors must be a whole number from 1"),
@@ -106,6 +115,7 @@ def test_bad_settings_are_refused_before_anything_is_written(capsys, tmp_path, w
     ("content", "cause"),
     [
         (b"treshold = 0.5", "Did you mean 'threshold'"),
+        (b"optimism = 1\ntraining.optimism = 2", "twice"),
         (b"", "has no settings"),
         (b"env = taxi", "straight quotes"),
         (b"learning_rate = 0.1\nlearning-rate = 0.2", "twice"),
@@ -131,10 +141,37 @@ def test_nothing_is_overwritten(capsys, finished_run, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_help_explains_every_setting():
-    text = tapm("run", "--help").stdout
-    flags = [f"--{name.replace('_', '-')}" for name in FIELDS]
-    assert not [x for x in flags if not re.search(rf"^  {x}[ ,].*\s{{2,}}\w", text, re.MULTILINE)]
+@pytest.mark.parametrize(("flag", "names"), [("--help", FLAGGED), ("--list-inner", INNER)])
+def test_each_setting_is_explained_in_one_place(capsys, flag, names):
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", flag])
+    text = capsys.readouterr().out
+    explained = [x for x in FIELDS if re.search(rf"^  {spelling(x)}[ ,].*\s+\w", text, re.M)]
+    assert sorted(explained) == sorted(names)
+    assert sorted([*FLAGGED, *INNER]) == sorted(FIELDS)
+
+
+def test_an_inner_setting_is_given_alike_everywhere(resolved, tmp_path):
+    wanted = resolved("--set", "training.optimism=3", "Planning.q-batch=1k")
+    assert (wanted["optimism"], wanted["q_batch"]) == (3, 1000)
+    for text in (
+        "optimism = 3\nq_batch = 1000",
+        "training.optimism = 3\n[planning]\nq_batch = 1000",
+    ):
+        (tmp_path / "a.toml").write_text(text)
+        assert resolved("--config", tmp_path / "a.toml") == wanted
+    assert resolved("--config", tmp_path / "a.toml", "--set=training.optimism=4")["optimism"] == 4
+    assert make_config({"training.optimism": 3}) == Config(optimism=3)
+
+
+def test_no_advice_names_an_inner_setting_as_a_flag_or_one_that_is_gone():
+    folders = ["envs", "store", "models", "agents", "analysis", "programs"]
+    folders += ["benchmarks", "examples", "docs"]
+    files = [x for name in folders for x in (ROOT / name).rglob("*") if x.suffix in (".py", ".md")]
+    text = "\n".join(path.read_text() for path in [ROOT / "README.md", *files])
+    flags = {flag.replace("-", "_") for flag in re.findall(r"--(\w[\w-]*)", text)}
+    assert not flags & INNER.keys()
+    assert set(re.findall(r"--set[ =]([a-z_.]+)=", text)) <= set(INNER.values())
 
 
 def test_a_network_that_cannot_fit_is_refused_by_its_size(tmp_path, capsys):

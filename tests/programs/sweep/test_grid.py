@@ -43,6 +43,20 @@ def test_a_list_of_planning_sets_is_one_run_unless_nested_or_in_the_grid():
     assert values("grid.plan_affordances = ['everything', 'learned']", "plan_affordances") == each
 
 
+@pytest.mark.parametrize("name", ["optimism", "training.optimism", "grid.training.optimism"])
+def test_an_inner_setting_varies_too(name):
+    assert values(f"{name} = [1, 3]", "optimism") == [(1,), (3,)]
+    assert points(f"{name} = [1, 3]")[1].name == "optimism=3,seed=0"
+
+
+def test_set_overrides_the_file(tmp_path, capsys):
+    (tmp_path / "a.toml").write_text("training.optimism = [1, 3]\nthreshold = [0.1, 0.5]")
+    words = ["sweep", f"{tmp_path}/a.toml", "--dry-run", f"--out={tmp_path}/runs"]
+    assert main([*words, "--set", "training.optimism=2"]) == 0
+    assert "threshold=0.1,seed=0" in (listed := capsys.readouterr().out)
+    assert "optimism" not in listed
+
+
 def test_arguments_of_the_domain_vary_too():
     text = (
         "env = 'taxi-rainy'\nenv_args.option_seed = 1\ngrid.env_args.rainy_probability = [0.7, 1]"

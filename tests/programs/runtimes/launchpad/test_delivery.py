@@ -88,7 +88,8 @@ def steps_in(out):
 @pytest.mark.slow
 def test_across_a_stop_and_resumes_the_learner_has_every_step_that_it_has_counted(tmp_path):
     flags = "--runtime launchpad --actors 3 --option-width 32 --step-replays 4 --no-report"
-    flags += " --steps 1000 --eval-every 500 --eval-episodes 1 --discovery-start 500"
+    flags += " --steps 1000 --eval-every 500 --eval-episodes 1"
+    flags += " --set discovering.discovery_start=500"
     done = tapm("run", "--env", VAULT, *flags.split(), "--out", out := tmp_path / "run")
     assert done.returncode == 0, done.stderr
     counted, kept, waiting = steps_in(out)

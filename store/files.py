@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,23 +26,16 @@ def read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         table = None
     except tomli.TOMLDecodeError as error:
-        hint = _odd_character(error.doc[error.pos : error.pos + 1]) or (
-            'Write one `key = value` a line, with text in "straight quotes" and / in paths.'
-        )
-        raise UsageError(f"{path} is not valid TOML: {error}. {hint}") from error
+        line = error.doc.split("\n")[error.lineno - 1][:100]
+        raise UsageError(
+            f"{path} is not valid TOML: {error}. That line is {line!r}. Write one `key = value` a "
+            'line, with plain spaces, text in "straight quotes" and / in paths.'
+        ) from error
     except ValueError as error:  # a number of thousands of digits
         raise UsageError(f"{path} is not valid TOML: {error}.") from error
     if table is None or _is_deeper(table, MAX_TOML_DEPTH):
         raise UsageError(f"{path} is nested deeper than the limit of {MAX_TOML_DEPTH} levels.")
     return table
-
-
-def _odd_character(character: str) -> str | None:
-    """Word processors and web pages bring characters that look like plain ones, or like nothing."""
-    if character.isascii() or character.isalnum():
-        return None
-    name = unicodedata.name(character, "control character").lower()
-    return f"That is a {name} (U+{ord(character):04X}): type it again in a plain text editor."
 
 
 def _is_deeper(value: Any, levels: int) -> bool:

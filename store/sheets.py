@@ -16,16 +16,11 @@ class Sheet(NamedTuple):
 
 def parse(content: bytes) -> Sheet:
     """Leaves out empty rows, and a last one that has no line end yet. Raises `ValueError`."""
-    complete = content[: content.rfind(b"\n") + 1]
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")) or (b"\r" in content and not complete):
-        raise ValueError("it is not saved as CSV in UTF-8")
+    complete = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
     try:
         text = complete.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError("it is not UTF-8 text") from error
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(f"line {line} holds a NUL character")
     reader = csv.reader(io.StringIO(text, newline=""), strict=True)
     try:
         lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]

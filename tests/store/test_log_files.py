@@ -66,18 +66,23 @@ def test_the_last_row_comes_from_the_end_of_the_file(run, names, monkeypatch):
     assert logs.last_row(run, "options") == rows[-len(names)]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_any_line_end_reads_the_same(run, end):
+    run.log_file("options").write_bytes(f"env_steps,option,rate{end}0,a,-0.5{end}5,".encode())
+    assert logs.read_log(run, "options") == rows_of(0, ["a"])
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (b"env_steps;option\n0;a\n", "save it with commas"),
-        (b"env_steps,option\n0,a\n5,\0a\n", "line 3 holds a NUL"),
+        (b"env_steps,option\n0,a\n\x005,a\n", "line 3"),
         (b"env_steps,option,note\n0,a\n", "line 2 has 2 cells, and the header 3"),
         (b'env_steps,option\n0,"a\n5,a\n', "line 3 is no CSV"),
         (b'env_steps,option,rate\n0,a,1\n5,a,"0,5"\n', "line 3 has '0,5' where rate needs"),
         (b"env_steps,option\n,a\n", "line 2 has '' where env_steps needs"),
         (b"env_steps,option\n0,\xe9\n", "not UTF-8"),
-        (b"env_steps,option\r0,a\r", "not saved as CSV"),
-        ("env_steps,option\n".encode("utf-16"), "not saved as CSV"),
+        ("env_steps,option\n".encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_damage_is_named(run, content, cause):

@@ -55,6 +55,10 @@ class Collector(Learnable, Protocol):
 
     def collect(self, rng: np.random.Generator) -> Block: ...
 
+    def trajectory(self) -> Arrays:
+        """The single steps of the last block. There are none unless options are learned."""
+        ...
+
     def close(self) -> None: ...
 
 
@@ -80,7 +84,7 @@ class Actor(Stateful):
 
     def trajectory(self) -> Arrays:
         """The single steps of the last block, where options are learned from them."""
-        return getattr(self._collector, "trajectory", dict)()
+        return self._collector.trajectory()
 
     def close(self) -> None:
         self._collector.close()

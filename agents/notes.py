@@ -10,6 +10,10 @@ from ..models.affordances.interface import Affords
 from ..store.arrays import Arrays, unnest
 
 NOTABLE_SHARE = 0.25  # of all steps
+FIRST_TIMES = (
+    "many rewards come only the first time in an episode, which no feature shows, so the policy "
+    "keeps to one option that remembers, and does not plan: give features that record what was done"
+)
 
 
 @dataclass(frozen=True)
@@ -20,11 +24,11 @@ class Notes:
     uncapped: Sequence[bool]  # for each option, whether only the episode's limit ends it
     exploration: float
 
-    def __call__(self, plan: Arrays, fixed: Affords | None) -> np.ndarray:
+    def __call__(self, plan: Arrays, fixed: Affords | None) -> list[str]:
         if not len(plan.get("tries/option", ())):
-            return np.array([], str)
+            return []
         pruning = self._on_pruning(unnest("tries", plan), str(plan["set_name"]), fixed)
-        return np.array([*self._on_caps(unnest("totals", plan)), *pruning], str)
+        return [*self._on_caps(unnest("totals", plan)), *pruning]
 
     def _on_caps(self, totals: Arrays) -> Iterator[str]:
         stalled = totals["stalled_steps"] * self.uncapped

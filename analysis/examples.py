@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs.simulators.observation_spec import ObservationSpec, Part
-from ..envs.simulators.rules import Component, is_picture
 from ..envs.simulators.trajectory import Trajectory
 from ..envs.simulators.trees import name_of
+from ..models.discovery.rules import Component
 from ..store.arrays import Arrays
 
 MOST_SHOWN = 7  # rows, and columns, of an observation
@@ -40,7 +40,7 @@ def example_of(step: Trajectory, component: Component | None, spec: ObservationS
         part, marked = component.part, _causes(step, component, spec)
     else:
         changed = [before != after for before, after in step.observation]
-        appeal = [(not is_picture(x), y.any()) for x, y in zip(spec.parts, changed, strict=True)]
+        appeal = [(not x.is_picture, y.any()) for x, y in zip(spec.parts, changed, strict=True)]
         part = appeal.index(max(appeal))
         marked = changed[part]
     if step.reward[0] or not component:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..envs.simulators.abstraction import Abstraction, Finding
+from ..models.discovery.abstraction import Abstraction, Finding
 from ..store.arrays import Arrays, nest, unnest
 from ..store.rundir import RunDir
 from .examples import Example
@@ -37,8 +37,7 @@ class Survey(NamedTuple):
 
 def findings_of(run: RunDir) -> tuple[Finding, ...]:
     """Of its last policy."""
-    abstraction = Abstraction.of(run.policy()) if run.has_policy() else None
-    return abstraction.findings if abstraction else ()
+    return Abstraction.of(run.policy()).findings if run.has_policy() else ()
 
 
 def intents_among(findings: tuple[Finding, ...]) -> list[Finding]:

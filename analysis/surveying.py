@@ -11,17 +11,17 @@ from PIL import Image
 
 from ..agents.choosing import Chooser
 from ..agents.messages import OPTIONS
-from ..agents.policies.options import learned_options
+from ..agents.policies.options import LearnedOptions
 from ..agents.policies.simulator import stored_q_function
 from ..envs import Simulator, UsageError
-from ..envs.simulators.abstraction import Finding
-from ..envs.simulators.discovered import simulator_of
 from ..envs.simulators.faults import SimulatorFault
 from ..envs.simulators.recording import RecordingWorld
-from ..envs.simulators.rules import rule_spec, with_features
 from ..envs.simulators.sharing import same
 from ..envs.simulators.trajectory import StepTask, Trajectory
 from ..envs.simulators.world import World
+from ..models.discovery.abstraction import Finding
+from ..models.discovery.discovered import simulator_of
+from ..models.discovery.rules import rule_spec, with_features
 from ..store import checkpoints
 from ..store.arrays import Arrays, unnest
 from ..store.domain import stored_domain
@@ -91,7 +91,7 @@ def _episodes(
 ) -> Iterator[tuple[_Episode, Trajectory]]:
     simulator, key = world.simulator, f"{OPTIONS}/random_actions"
     q_function = stored_q_function(policy, simulator)
-    option_sets = [learned_options(simulator, explores=share > 0) for _, share in WAYS]
+    option_sets = [LearnedOptions(simulator, explores=share > 0) for _, share in WAYS]
     for options, (_, share) in zip(option_sets, WAYS, strict=True):
         options.use(policy | {key: np.full_like(policy[key], share)})
     spent, budget = np.zeros(len(WAYS)), min(MOST_STEPS, max(int(policy["env_steps"]), 1))

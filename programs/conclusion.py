@@ -7,7 +7,7 @@ from typing import Any
 from ..analysis.findings.ranking import findings
 from ..analysis.wording import dropped_note
 from ..envs import UsageError
-from ..envs.simulators.abstraction import Abstraction
+from ..models.discovery.abstraction import Abstraction
 from ..store import logs
 from ..store.final_policy import FinalPolicy
 from ..store.rundir import RunDir
@@ -60,7 +60,7 @@ def _about_policy(run: RunDir) -> dict[str, Any]:
     with suppress(UsageError):
         last = run.policy()
     final, discovered = FinalPolicy.of(last), None
-    if found := Abstraction.of(last):
+    if not (found := Abstraction.of(last)).is_fixed:
         discovered = {"features": len(found.features), "intents": len(found.intents)}
     return {"final_policy": final and final._asdict(), "discovered": discovered}
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from ..agents.algorithms import Choice, algorithm_class
 from ..agents.messages import OPTIONS
 from ..agents.settings import stored_agent_settings
 from ..envs import Domain, UsageError
 from ..envs.outline import difference, outline
-from ..envs.simulators.abstraction import KEY, Abstraction
 from ..envs.simulators.custom import CONSTANT
+from ..models.discovery.abstraction import KEY, Abstraction
 from ..store.arrays import Arrays
 from ..store.checkpoints import learned_by
 from ..store.domain import stored_outline
@@ -28,7 +27,7 @@ def inheritance(settings: Settings) -> Arrays:
     states = domain.num_states if isinstance(domain, Domain) else list(domain.sizes)
     is_table = kind_of(policy) == CHOICES
     their_states = len(policy["choice"]) if is_table else _given(policy, "feature") or [CONSTANT]
-    algorithm = algorithm_class(Choice(own.model, own.planner), domain)
+    algorithm = builder.algorithm(settings)
     form, their_form = map(algorithm.stored_form, (settings, stored_agent_settings(stored)))
     learner = builder.make_learner(settings)
     fresh = {name: x for name, x in learner.save().items() if not name.startswith(OPTIONS)}
@@ -61,8 +60,7 @@ def inheritance(settings: Settings) -> Arrays:
 
 def _given(policy: Arrays, kind: str) -> list[str]:
     """The names of its features or options, but for those that its run has discovered."""
-    abstraction = Abstraction.of(policy) or Abstraction(0)
-    found = {x.name for x in abstraction.findings}
+    found = {x.name for x in Abstraction.of(policy).findings}
     return [name for name in policy[f"{kind}_names"].tolist() if name not in found]
 
 

@@ -3,20 +3,17 @@
 import math
 import time
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ...envs import Simulator
 from ...envs.inputs import UsageError
 from ...envs.references import is_reference, own_class
-from ...envs.registry import AnyDomain
-from ...envs.simulators.discovered import Discovered
-from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.spaces import COUNTABLE
 from ...models.counts.learner import CountsLearner
 from ...models.counts.own import OwnClassifier, OwnModel
+from ...models.discovery.abstraction import Abstraction
+from ...models.discovery.discovered import under
 from ...models.exploration.contexts import context_features
 from ...models.format_2 import current_counts, current_plan
 from ...models.registry import FACTORED, FITTED, Q_LEARNING, make_planner
@@ -26,29 +23,27 @@ from ...models.values.planned import PlannedValues
 from ...models.values.q_learning import QLearning
 from ...store.arrays import Arrays
 from ...store.logs import Row
-from ..cores.counts import CountsCore
+from ..cores.counts import OnlineCounts
+from ..cores.simulator import OnlineModel
+from ..evaluation.players import Players
 from ..evaluation.rollouts import RolloutEvaluation
-from ..evaluator import PolicyEvaluation, Solver
-from ..learner import LearnerCore
+from ..evaluator import PolicyEvaluation
 from ..q_functions import fixed_set
 from ..solvers import planning_costs
-from .interface import Choice, Unread
-from .simulator import OnSimulator
+from .interface import Unread
+from .model_kind import ModelKind, new_totals
 
 _METHODS = {"model": "forecast", "classifier": "chances"}  # beside those that both have
 
 
-class Counts(OnSimulator):
+class Counts(ModelKind):
     """The default for a simulator. A user's model or classifier may take the place of ours."""
 
     CAN_DISCOVER = True
 
-    @staticmethod
-    def suits(choice: Choice, domain: AnyDomain) -> bool:
-        return isinstance(domain, Simulator)
+    _planning: tuple[Abstraction, CountsLearner] | None = None  # the last that was restored
 
-    def check(self, env: str) -> None:
-        super().check(env)
+    def check(self) -> None:
         learning, planner = self.settings.learning, self.settings.planning.planner
         if learning.classifier == FACTORED or planner == FITTED:
             raise self.mismatch()
@@ -57,7 +52,6 @@ class Counts(OnSimulator):
         self._own("classifier")
 
     def unread(self) -> Unread:
-        yield from super().unread()
         of_networks = "depth", "option_discount", "optimism", *vars(self.settings.factoring)
         yield of_networks, "without --model factored"
         if self.settings.planning.planner != Q_LEARNING:
@@ -76,55 +70,56 @@ class Counts(OnSimulator):
 
     @property
     def trains_networks(self) -> bool:
-        """A class of the user's might."""
         return any(map(self._own, _METHODS))
 
-    def core(self) -> LearnerCore:
-        return CountsCore(self._learner(), self.fixed, self.settings.counting.replan_growth)
+    def online(self, abstraction: Abstraction) -> OnlineModel:
+        affords = under(abstraction, self.domain).affords
+        fixed = fixed_set(self.settings.learning.affordances, affords)
+        return OnlineCounts(self._learner(abstraction), fixed, self.settings.counting.replan_growth)
 
-    def solver(self) -> Solver:
-        return self._solve
-
-    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
-        seed = self.settings.training.seed
-        return RolloutEvaluation(self.domain, self.players(pulse), episodes, seed)
-
-    def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
-        fixed = fixed_set(str(policy["set_name"]), self.domain.affords)
-        plan = current_plan(policy, self.domain.task)
-        return CountsModel(self.domain, plan, self._restored(learned), fixed)
-
-    def _solve(self, knowledge: Arrays) -> Iterator[tuple[str, Arrays, Row]]:
-        learner = self._restored(knowledge)
+    def plans(
+        self, abstraction: Abstraction, knowledge: Arrays
+    ) -> Iterator[tuple[str, Arrays, Row]]:
+        learner, simulator = self._restored(abstraction, knowledge), under(abstraction, self.domain)
         for name in self.settings.planning.plan_affordances:
-            fixed, start = fixed_set(name, self.domain.affords), time.perf_counter()
+            fixed, start = fixed_set(name, simulator.affords), time.perf_counter()
             solution = learner.solve(fixed, counts=(counts := learner.generalised()))
             costs = planning_costs(solution.costs, solution.set_size, start)
             plan = learner.plan_arrays(solution, fixed, exploring=False)
             if counts is not learner.counts:  # notes and reports rest on real tries
                 solution = learner.solve(fixed)
-            plan |= learner.evidence(solution) | {"set_name": np.array(name)}
-            yield name, plan | {"notes": self.notes()(plan, fixed)}, costs
+            yield name, plan | learner.evidence(solution), costs
 
-    def _restored(self, arrays: Arrays) -> CountsLearner:
-        self._copy.restore(current_counts(arrays, self._copy))
-        return self._copy
+    def evaluation(self, players: Players, episodes: int) -> PolicyEvaluation:
+        return RolloutEvaluation(self.domain, players, episodes, self.settings.training.seed)
 
-    @cached_property
-    def _copy(self) -> CountsLearner:
-        return self._learner()
+    def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
+        simulator = under(abstraction := Abstraction.of(learned), self.domain)
+        fixed = fixed_set(str(policy["set_name"]), simulator.affords)
+        plan = current_plan(policy, simulator.task)
+        return CountsModel(simulator, plan, self._restored(abstraction, learned), fixed)
 
-    def _learner(self) -> CountsLearner:
-        settings, task, planning = self.settings, self.domain.task, self.settings.planning
+    def _restored(self, abstraction: Abstraction, arrays: Arrays) -> CountsLearner:
+        """One learner serves all snapshots of an abstraction, as a user's model may be slow to
+        build."""
+        if not self._planning or self._planning[0] != abstraction:
+            self._planning = abstraction, self._learner(abstraction)
+        learner = self._planning[1]
+        learner.restore(current_counts(arrays, learner))
+        return learner
+
+    def _learner(self, abstraction: Abstraction) -> CountsLearner:
+        simulator = under(abstraction, self.domain)
+        settings, task, planning = self.settings, simulator.task, self.settings.planning
         if planning.planner == Q_LEARNING:
             values = QLearning(task, planning, settings.training.seed)
         else:
             values = PlannedValues(make_planner(planning))
-        parts = values, self.totals(), settings.acting.exploration
+        parts = values, new_totals(simulator), settings.acting.exploration
         learner = CountsLearner(task, settings.learning, settings.counting, *parts)
-        if isinstance(self.domain, Discovered):
+        if not abstraction.is_fixed:
             learner.contexts.practice = settings.discovering.practice_successes
-            learner.usual_reward = self.domain.abstraction.usual_reward
+            learner.usual_reward = abstraction.usual_reward
         if model := self._own("model"):
             learner.own_model = OwnModel(model(task, settings.training))
         if classifier := self._own("classifier"):

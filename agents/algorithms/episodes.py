@@ -1,17 +1,12 @@
-"""What all algorithms share whose actors play episodes."""
+"""The defaults and checks that both algorithms share where actors play episodes."""
 
-from functools import partial
 from typing import Any
 
 from ...envs.inputs import UsageError
-from ...envs.references import is_reference, own_class
-from ...envs.simulators.pulse import Pulse
-from ...envs.simulators.world import World
-from ...models.affordances.interface import Affords
 from ...models.sets import LEARNED
 from ..actor import Acting
-from ..collectors.episodes import EpisodeCollector
-from ..explorer import BONUS, Explorer, OwnExplorer
+from ..collectors.episodes import own_explorer
+from ..explorer import BONUS
 from ..settings import Given
 
 
@@ -36,19 +31,4 @@ def check_episodes(acting: Acting) -> None:
             "by the plan, and toward what is least tried."
         )
     if acting.explorer != BONUS:
-        _own_explorer(acting.explorer)
-
-
-def episode_collector(
-    world: World, fixed: Affords | None, acting: Acting, pulse: Pulse
-) -> EpisodeCollector:
-    explorer = Explorer(acting.exploration, acting.fading)
-    if acting.explorer != BONUS:
-        explorer = OwnExplorer(_own_explorer(acting.explorer)(world.simulator.task))
-    return EpisodeCollector(world, fixed, explorer, acting.block_size, partial(pulse.rest, 0))
-
-
-def _own_explorer(name: str) -> Any:
-    if not is_reference(name):
-        raise UsageError(f"explorer must be {BONUS} or FILE.py:CLASS, not {name!r}.")
-    return own_class(name, "an explorer", ["choose"])
+        own_explorer(acting.explorer)

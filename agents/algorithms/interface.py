@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ...envs.references import is_reference
 from ...envs.registry import AnyDomain
 from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.trajectory import StepTask
 from ...models.registry import Q_LEARNING
 from ...models.stored.interface import LearnedModel
 from ...store.arrays import Arrays
@@ -20,27 +21,14 @@ Unread = Iterator[tuple[tuple[str, ...], str]]
 """Names of settings, with the words that follow "has no effect"."""
 
 
-class Choice(NamedTuple):
-    """The settings that choose an algorithm. Each is None if it is left to the default."""
-
-    model: str | None
-    planner: str | None
-
-
 class Algorithm(ABC, Generic[World]):
     """Owns its defaults, its checks and its stored form, and makes the agents' parts.
 
     Making one is cheap and needs no JAX. A `pulse` shows that a simulator hangs.
     """
 
-    CAN_DISCOVER = False  # whether it can work with features and intents that change in a run
-
     def __init__(self, settings: AgentSettings, domain: World, rebuild: Callable[[], Any]) -> None:
         self.settings, self.domain, self.rebuild = settings, domain, rebuild
-
-    @staticmethod
-    @abstractmethod
-    def suits(choice: Choice, domain: AnyDomain) -> bool: ...
 
     @classmethod
     @abstractmethod
@@ -49,18 +37,17 @@ class Algorithm(ABC, Generic[World]):
 
     @staticmethod
     def has_model(settings: AgentSettings) -> bool:
-        """Or else it learns only values."""
+        """Whether a run learns a model. Q-learning learns only values."""
         return settings.planning.planner != Q_LEARNING
 
-    @classmethod
-    def stored_form(cls, settings: AgentSettings) -> dict[str, Any]:
+    def stored_form(self, settings: AgentSettings) -> dict[str, Any]:
         """What shapes its checkpoints, by the words for it. `--start-from` needs all of it alike.
 
         Users' classes may have moved, so only their arrays can tell them apart.
         """
         names = settings.learning.model, settings.learning.classifier
         classes = [None if is_reference(name) else name for name in names]
-        return {"model or classifier": classes, "kind of planner": cls.has_model(settings)}
+        return {"model or classifier": classes, "kind of planner": self.has_model(settings)}
 
     @abstractmethod
     def check(self, env: str) -> None:
@@ -76,7 +63,13 @@ class Algorithm(ABC, Generic[World]):
 
     @property
     @abstractmethod
-    def trains_networks(self) -> bool: ...
+    def trains_networks(self) -> bool:
+        """Whether the learner trains networks. Counts do not, but a user's own model may."""
+
+    @property
+    def options_task(self) -> StepTask | None:
+        """What the network of the learned options is built for, if the run learns any."""
+        return None
 
     def warning(self) -> str | None:
         """Why the run will be slow or do less than was asked, if that can be told in advance."""

@@ -1,59 +1,189 @@
-"""What the algorithms share that know a domain only by `reset` and `step`."""
+"""The algorithm for every domain that is known only by `reset` and `step`.
 
-from functools import partial
-from typing import Any
+JAX is imported on demand, as a run with scripted options and counts does without it.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ...envs import Simulator
 from ...envs.inputs import UsageError, unknown
+from ...envs.simulators.custom import check_bounded
+from ...envs.simulators.hindsight import Hindsight
+from ...envs.simulators.labels import step_labels
 from ...envs.simulators.pulse import Pulse
-from ...envs.simulators.rules import readable_parts
-from ...envs.simulators.world import World
-from ...models.affordances.interface import Affords
+from ...envs.simulators.simulator import KEPT
+from ...envs.simulators.spaces import COUNTABLE, MOST_VALUES
+from ...envs.simulators.trajectory import StepTask
+from ...models.discovery.abstraction import FIXED, Abstraction
+from ...models.discovery.discovered import under
+from ...models.discovery.discoverer import Discoverer
+from ...models.discovery.rules import readable_parts
+from ...models.discovery.tries import GivenParts
 from ...models.options.settings import usual_settings
-from ...models.registry import FACTORED, FITTED, NETWORKS
+from ...models.registry import FACTORED, FITTED, NETWORKS, Q_LEARNING
 from ...models.sets import EVERYTHING, LEARNED
-from ...models.totals import Totals
+from ...models.stored.interface import LearnedModel
+from ...store.arrays import Arrays, nest, unnest
+from ...store.logs import Row
 from ..actor import Collector
+from ..collectors.episodes import EpisodeCollector
+from ..cores.simulator import SimulatorCore
 from ..evaluation.achievements import Achievements
-from ..evaluation.players import Player, Players
+from ..evaluation.players import Player
 from ..evaluation.team import Team
-from ..learner import Statistics
-from ..notes import Notes
+from ..evaluator import PolicyEvaluation, Solver
+from ..learner import LearnerCore, Statistics
+from ..messages import LEARNER_NOTES, OPTIONS, SOLE_OPTION
+from ..notes import FIRST_TIMES, Notes
 from ..q_functions import fixed_set
-from ..settings import Given
-from .episodes import check_episodes, episode_collector, episode_defaults
+from ..settings import AgentSettings, Given
+from .counts import Counts
+from .episodes import check_episodes, episode_defaults
+from .factored import Factored
 from .interface import Algorithm, Unread
+from .model_kind import ModelKind
+
+if TYPE_CHECKING:
+    from ...models.options.learner import OptionLearner
 
 
 class OnSimulator(Algorithm[Simulator]):
-    """Actors play episodes, and so does the evaluator."""
+    """Plans over options with a model, and learns whatever the domain does not give.
 
-    @classmethod
-    def defaults(cls, given: Given, domain: Simulator) -> dict[str, Any]:
-        learns = domain.learned or (given.discover and given.discover_more)
-        of_options = usual_settings(domain.step_task) if learns else {}
-        usual = episode_defaults(given, domain.default_steps) | cls.own_defaults(given)
-        usual |= {"threshold": 0.1, "counts": domain.counts, "bins": domain.bins or None}
-        usual["discover_more"] = domain.is_open and domain.has_features and cls.CAN_DISCOVER
-        if domain.observations and domain.observations.has_goals:
-            usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent
-        return of_options | usual | dict(domain.defaults)
+    Features and intents are given or discovered, options are scripted or learned, and the model is
+    of the kind that `--model` names. Actors play episodes, and so does the evaluator.
+    """
 
-    @staticmethod
-    def own_defaults(given: Given) -> dict[str, Any]:
-        return {}
+    def __init__(
+        self, settings: AgentSettings, domain: Simulator, rebuild: Callable[[], Any]
+    ) -> None:
+        super().__init__(settings, domain, rebuild)
+        kind = _model_kind(settings.learning.model, settings.planning.planner, domain)
+        self._model = kind(settings, domain)
+
+    # What the run learns
+
+    @cached_property
+    def _abstraction(self) -> Abstraction:
+        """Version 0: the given features and intents, and the slots for those to be discovered."""
+        if not (self._model.CAN_DISCOVER and self._is_asked_to_discover):
+            return FIXED
+        slots = self.settings.discovering.intent_slots
+        return Abstraction(slots, first_slot=len(self.domain.intent_options))
 
     @property
-    def is_asked_to_discover(self) -> bool:
+    def _is_asked_to_discover(self) -> bool:
         """Whether the settings say so, and there is something that rules can read."""
         settings, domain = self.settings.discovering, self.domain
         is_wanted = settings.discover_more or (domain.is_open and not domain.has_features)
         floats = settings.jump_ratio > 0
         return settings.discover and is_wanted and bool(readable_parts(domain.step_task, floats))
 
+    @property
+    def options_task(self) -> StepTask | None:
+        """It has a head for each intent that is given, and for each slot."""
+        if self._abstraction.is_fixed and not self.domain.learned:
+            return None
+        return under(self._abstraction, self.domain).step_task
+
+    # The agents' parts
+
+    def collector(self, pulse: Pulse) -> Collector:
+        set_name, acting = self.settings.learning.affordances, self.settings.acting
+        return EpisodeCollector(self.domain, set_name, acting, pulse, self._abstraction)
+
+    def core(self) -> LearnerCore:
+        parts = self._model, self._abstraction, self._discoverer(), self._option_learner()
+        return SimulatorCore(*parts, self._is_learned, self.settings.options.forgetting)
+
+    def statistics(self) -> Statistics:
+        return Achievements(self.domain)
+
+    def solver(self) -> Solver:
+        return self._solve
+
+    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
+        if pulse.processes > 1:
+            team = Team(self.rebuild, pulse, networks=bool(self.domain.learned))
+            return self._model.evaluation(team, episodes)
+        return self._model.evaluation(Player(self.domain, pulse), episodes)
+
+    def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
+        if Abstraction.of(learned) != Abstraction.of(policy):  # it was stopped between snapshots
+            policy = next(self._solve(learned))[1]
+        planned = {name: x for name, x in policy.items() if name != SOLE_OPTION}
+        return self._model.stored_model(learned, planned)
+
+    @property
+    def _is_learned(self) -> tuple[bool, ...]:
+        return tuple(x in self.domain.learned for x in range(self.domain.num_options))
+
+    def _discoverer(self) -> Discoverer | None:
+        if self._abstraction.is_fixed or not (task := self.options_task):
+            return None
+        domain, settings = self.domain, self.settings
+        given = GivenParts(
+            features=len(task.feature_names),
+            is_learned=self._is_learned,
+            names=(*domain.option_names, *domain.intents),
+            pursued=tuple(domain.learned[option] for option in domain.intent_options),
+        )
+        may_skip_plan = domain.is_open and settings.options.remembered_actions > 0
+        significance = settings.learning.significance
+        return Discoverer(task, given, settings.discovering, significance, may_skip_plan)
+
+    def _option_learner(self) -> "OptionLearner | None":
+        if not (task := self.options_task):
+            return None
+        from ...models.options.learner import OptionLearner
+
+        settings, label = self.settings, lru_cache(KEPT)(partial(step_labels, self.domain))
+        options = OptionLearner(task, label, settings.options, settings.training, self._abstraction)
+        if task.observations.has_goals:
+            options.hindsight = Hindsight(self.domain)
+        return options
+
+    def _solve(self, knowledge: Arrays) -> Iterator[tuple[str, Arrays, Row]]:
+        """Joins each of the model's plans with the options that it is about, and with notes."""
+        abstraction = Abstraction.of(knowledge)
+        simulator = under(abstraction, self.domain)
+        uncapped = [x.max_steps >= simulator.max_steps for x in simulator.options]
+        notes_on = Notes(simulator.option_names, uncapped, self.settings.acting.exploration)
+        rest = nest(OPTIONS, unnest(OPTIONS, knowledge)) | abstraction.arrays()
+        learners_notes = list(knowledge.get(LEARNER_NOTES, ()))
+        if SOLE_OPTION in knowledge:
+            rest[SOLE_OPTION] = knowledge[SOLE_OPTION]
+            learners_notes.append(FIRST_TIMES)
+        for name, plan, costs in self._model.plans(abstraction, knowledge):
+            plan = plan | {"set_name": np.array(name)}
+            notes = [*notes_on(plan, fixed_set(name, simulator.affords)), *learners_notes]
+            yield name, plan | rest | {"notes": np.array(notes, str)}, costs
+
+    # Its settings
+
+    @classmethod
+    def defaults(cls, given: Given, domain: Simulator) -> dict[str, Any]:
+        kind = _model_kind(given.model, given.planner, domain)
+        learns = domain.learned or (given.discover and given.discover_more)
+        of_options = usual_settings(domain.step_task) if learns else {}
+        usual = episode_defaults(given, domain.default_steps) | kind.defaults(given)
+        usual |= {"threshold": 0.1, "counts": domain.counts, "bins": domain.bins or None}
+        usual["discover_more"] = domain.is_open and domain.has_features and kind.CAN_DISCOVER
+        if domain.observations and domain.observations.has_goals:
+            usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent
+        return of_options | usual | dict(domain.defaults)
+
+    def stored_form(self, settings: AgentSettings) -> dict[str, Any]:
+        return super().stored_form(settings) | self._model.stored_form(settings)
+
     def check(self, env: str) -> None:
         settings, learning = self.settings, self.settings.learning
-        is_refused = self.is_asked_to_discover and not self.CAN_DISCOVER
+        is_refused = self._is_asked_to_discover and not self._model.CAN_DISCOVER
         if is_refused and settings.discovering.discover_more:
             raise UsageError(
                 f"The model {learning.model} needs features and options that stay the same, so it "
@@ -73,14 +203,12 @@ class OnSimulator(Algorithm[Simulator]):
         known = [LEARNED, EVERYTHING, *self.domain.affordance_sets]
         for name in {learning.affordances, *settings.planning.plan_affordances} - set(known):
             raise unknown("affordance set of a simulator:", name, known)
-
-    def mismatch(self) -> UsageError:
-        learning = self.settings.learning
-        return UsageError(
-            f"The model {learning.model}, the classifier {learning.classifier} and the planner "
-            f"{self.settings.planning.planner} do not go together. Networks over features need "
-            f"--model {FACTORED}, with --planner {FITTED} or q-learning and no other --classifier."
-        )
+        self._model.check()
+        remembers = self.options_task and settings.options.remembered_actions
+        if remembers and not self.domain.action_spec.is_discrete:
+            raise UsageError(f"--remembered-actions needs Discrete actions, which {env} lacks.")
+        if not self._abstraction.is_fixed:
+            check_bounded(self.domain.action_spec)
 
     def unread(self) -> Unread:
         yield ("pruned_draws", "trial_share", "mlp_width", "least_likely"), "on a simulator"
@@ -94,46 +222,48 @@ class OnSimulator(Algorithm[Simulator]):
             yield ("counts",), "unless the domain is a gym:ID with no table"
         if not self.domain.make_uncapped:
             yield ("episode_cap",), "where a time limit is stated"
-        discovers = self.CAN_DISCOVER and self.is_asked_to_discover
-        if not (self.domain.learned or discovers):
+        if not self.options_task:
             yield tuple(vars(self.settings.options)), "without Learned options"
-        if not discovers:
+        if self._abstraction.is_fixed:
             follow_the_domain = {"discover_more", "jump_ratio"}
             names = vars(self.settings.discovering).keys() - follow_the_domain
             if self.domain.is_open:
                 names -= {"discover"}
             yield tuple(sorted(names)), "where nothing is discovered"
+        yield from self._model.unread()
 
     def warning(self) -> str | None:
-        if self.CAN_DISCOVER or not (self.domain.is_open and self.settings.discovering.discover):
+        is_wanted = self.domain.is_open and self.settings.discovering.discover
+        if self._model.CAN_DISCOVER or not is_wanted:
             return None
         return (
             f"The model {self.settings.learning.model} cannot discover features and intents, so "
             "only the reward's option is learned. Leave out --model, or add --no-discover."
         )
 
-    def statistics(self) -> Statistics:
-        return Achievements(self.domain)
-
-    def collector(self, pulse: Pulse) -> Collector:
-        return self.collector_in(World(self.domain, partial(pulse.beat, 0)), pulse)
-
-    def collector_in(self, world: World, pulse: Pulse) -> Collector:
-        return episode_collector(world, self.fixed, self.settings.acting, pulse)
+    def memory(self, actors: int) -> dict[str, float]:
+        if not (task := self.options_task):
+            return self._model.memory(actors)
+        settings, size = self.settings, task.observations.nbytes
+        kept = min(settings.options.step_capacity, settings.schedule.steps)
+        rows = settings.options.round_updates * settings.training.batch_size
+        drawn = 3 * 2 * rows * settings.options.frames
+        return self._model.memory(actors) | {
+            "a smaller --step-capacity, or smaller observations": size * kept,
+            "a smaller --batch-size, fewer --frames, or smaller observations": size * drawn,
+        }
 
     @property
-    def fixed(self) -> Affords | None:
-        """The set that actors keep to, unless it is learned."""
-        return fixed_set(self.settings.learning.affordances, self.domain.affords)
+    def trains_networks(self) -> bool:
+        return bool(self.options_task) or self._model.trains_networks
 
-    def players(self, pulse: Pulse) -> Players:
-        if pulse.processes > 1:
-            return Team(self.rebuild, pulse, networks=bool(self.domain.learned))
-        return Player(self.domain, pulse)
 
-    def totals(self) -> Totals:
-        return Totals(self.domain.task, [x.max_steps for x in self.domain.options])
-
-    def notes(self) -> Notes:
-        uncapped = [x.max_steps >= self.domain.max_steps for x in self.domain.options]
-        return Notes(self.domain.option_names, uncapped, self.settings.acting.exploration)
+def _model_kind(model: str | None, planner: str | None, domain: Simulator) -> type[ModelKind]:
+    """The kind that the two settings ask for. Where both leave it open, states are counted unless
+    they are too many."""
+    if model or planner not in (None, Q_LEARNING):
+        is_factored = model == FACTORED or (not model and planner == FITTED)
+    else:
+        sizes = domain.task.sizes
+        is_factored = math.prod(sizes) > COUNTABLE and sum(sizes) <= MOST_VALUES
+    return Factored if is_factored else Counts

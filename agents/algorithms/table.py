@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...envs import Affordances, Domain, UsageError
-from ...envs.registry import AnyDomain
 from ...envs.simulators.of_table import as_simulator
 from ...envs.simulators.pulse import Pulse
-from ...envs.simulators.world import World
 from ...models.adapters import OneShapeClassifier, OneShapeModel
 from ...models.counts.own_tries import WithOwnTries
 from ...models.interface import Classifier
@@ -33,14 +31,15 @@ from ...models.values.q_table import Affordable, QTable
 from ...models.values.table import ModelBased, TableValues
 from ...store.arrays import Arrays, unnest
 from ..actor import Collector
+from ..collectors.episodes import EpisodeCollector
 from ..cores.table import TableCore
 from ..evaluation.exact import ExactEvaluation
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore
 from ..settings import AgentSettings, Given
 from ..solvers import PlanningSet, solve_table
-from .episodes import check_episodes, episode_collector, episode_defaults
-from .interface import Algorithm, Choice, Unread
+from .episodes import check_episodes, episode_defaults
+from .interface import Algorithm, Unread
 
 SLOW_SWEEP = 3e8  # products; from here an evaluation takes several seconds on one core
 _OF_EPISODES = "replan_growth", "bonus_sweeps"  # the settings of counts that a table reads too
@@ -48,10 +47,6 @@ _OF_EPISODES = "replan_growth", "bonus_sweeps"  # the settings of counts that a 
 
 class Table(Algorithm[Domain]):
     """For every domain whose table is known. It is evaluated exactly."""
-
-    @staticmethod
-    def suits(choice: Choice, domain: AnyDomain) -> bool:
-        return isinstance(domain, Domain)
 
     @classmethod
     def defaults(cls, given: Given, domain: Domain) -> dict[str, Any]:
@@ -72,8 +67,7 @@ class Table(Algorithm[Domain]):
             "block_size": block_size,
         }
 
-    @classmethod
-    def stored_form(cls, settings: AgentSettings) -> dict[str, Any]:
+    def stored_form(self, settings: AgentSettings) -> dict[str, Any]:
         return super().stored_form(settings) | {"--mlp-width": settings.training.mlp_width}
 
     def check(self, env: str) -> None:
@@ -128,7 +122,6 @@ class Table(Algorithm[Domain]):
 
     @property
     def trains_networks(self) -> bool:
-        """A class of the user's might."""
         learning = self.settings.learning
         classifies = learning.classifier != "tabular" and self.settings.classifies
         return learning.model != "tabular" or classifies
@@ -157,8 +150,7 @@ class Table(Algorithm[Domain]):
             from ..collectors.anywhere import AnywhereCollector  # it brings JAX
 
             return AnywhereCollector(self.domain, self._first_set(), acting)
-        world = World(as_simulator(self.domain), partial(pulse.beat, 0))
-        return episode_collector(world, None, acting, pulse)
+        return EpisodeCollector(as_simulator(self.domain), LEARNED, acting, pulse)
 
     def core(self) -> LearnerCore:
         settings, task, learning = self.settings, self.domain.task, self.settings.learning

@@ -113,6 +113,9 @@ class AnywhereCollector(Stateful):
             pair = pair[_least(rng, np.abs(tries), size)]
         return state[pair[:size]], option[pair[:size]]
 
+    def trajectory(self) -> Arrays:
+        return {}
+
     def close(self) -> None:
         pass
 

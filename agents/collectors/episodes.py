@@ -1,49 +1,76 @@
 """Collecting in episodes: an actor gets to a state only by acting, so it needs the plan."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ...envs.inputs import UsageError
+from ...envs.references import is_reference, own_class
 from ...envs.simulators.experience import Experience
+from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.recording import RecordingWorld
+from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World
 from ...models.affordances.interface import Affords
+from ...models.discovery.abstraction import FIXED, Abstraction
+from ...models.discovery.discovered import under
 from ...models.format_2 import current_explorer
 from ...store.arrays import Arrays, Stateful
-from ..explorer import Explorer
-from ..q_functions import q_function_of
+from ..actor import Acting
+from ..explorer import BONUS, Explorer, OwnExplorer
+from ..messages import ACHIEVED, EXPLORED, Stamped
+from ..policies.options import LearnedOptions
+from ..q_functions import fixed_set, q_function_of
 
 SEEDS = 2**30, 2**31  # of episodes: apart from the evaluator's, and from those that people type
 
 
 class EpisodeCollector(Stateful):
-    """Plays on from where its last block ended, with the options that its explorer chooses."""
+    """Plays on from where its last block ended, under the learner's newest guidance.
 
-    STATE, MERGED = ("_seed", "_actions"), ("_explorer",)
+    Its explorer chooses among the options by the plan. Where options are learned, they act by the
+    newest weights, and the single steps that they take are kept for the learner too.
+    """
+
+    STATE, MERGED = ("_seed", "_actions", "_random_actions"), ("_explorer",)
+    OPTIONAL = ("_random_actions",)
 
     def __init__(
         self,
-        world: World,
-        fixed: Affords | None,
-        explorer: Explorer,
-        block_size: int,
-        rest: Callable[[], None],
+        simulator: Simulator,
+        set_name: str,
+        acting: Acting,
+        pulse: Pulse,
+        abstraction: Abstraction = FIXED,
     ) -> None:
-        """`rest` is called whenever it stops using the world."""
-        self._world, self._fixed, self._explorer = world, fixed, explorer
-        self._block_size, self._rest = block_size, rest
-        self._seed, self._actions = 0, list[Any]()  # of the episode that the last block broke off
+        """
+        Args:
+            simulator: The domain as it was given.
+            set_name: The affordance set that it keeps to.
+            acting: The settings.
+            pulse: Shows whether the environment hangs.
+            abstraction: Version 0 of the features and intents.
+        """
+        self._given, self._set_name, self._acting, self._pulse = simulator, set_name, acting, pulse
+        learns_options = simulator.learned or not abstraction.is_fixed
+        kind = RecordingWorld if learns_options else World
+        self._world = kind(simulator, partial(pulse.beat, 0))
+        self._begin(abstraction)
 
     def use(self, guidance: Arrays) -> None:
+        self._change_to(Abstraction.of(guidance))
         self._q_function = q_function_of(guidance, self._world.simulator.task, self._fixed)
         self._version = int(guidance.get("version", 0))
+        if self._options:
+            self._options.use(guidance)
 
-    def collect(self, rng: np.random.Generator) -> Experience:
+    def collect(self, rng: np.random.Generator) -> Experience | Stamped:
         """Whole options, until they have taken `block_size` steps."""
         world, explorer, rows, steps = self._world, self._explorer, [], 0
         explorer.begin_block(self._q_function, self._version, rng)
         self._replay()
-        while steps < self._block_size:
+        while steps < self._acting.block_size:
             if world.over:
                 explorer.begin_episode()
                 world.reset(int(rng.integers(*SEEDS)))
@@ -52,16 +79,67 @@ class EpisodeCollector(Stateful):
             rows.append(row)
             steps += row.duration
         self._seed, self._actions = world.seed, [] if world.over else world.actions
-        self._rest()
-        return Experience.of(rows)
+        self._pulse.rest(0)
+        return self._block(Experience.of(rows))
+
+    def trajectory(self) -> Arrays:
+        """The single steps of the last block, with the achievements that no feature shows."""
+        if not isinstance(world := self._world, RecordingWorld):
+            return {}
+        arrays = world.take_trajectory(world.options.frames).arrays()
+        if world.achieved:
+            arrays[ACHIEVED], world.achieved = np.array(world.achieved), []
+        return arrays
 
     def close(self) -> None:
         self._world.close()
+
+    def save(self) -> Arrays:
+        return super().save() | self._abstraction.arrays()
+
+    def restore(self, arrays: Arrays) -> None:
+        if (abstraction := Abstraction.of(arrays)).slots == self._abstraction.slots:
+            self._change_to(abstraction)
+            super().restore(current_explorer(arrays, self.save()))
+
+    def _change_to(self, abstraction: Abstraction) -> None:
+        """A new version ends the episode, which has not kept what the new features need."""
+        if abstraction != self._abstraction:
+            assert isinstance(self._world, RecordingWorld)
+            self._world.give_up()
+            self._begin(abstraction)
+
+    def _begin(self, abstraction: Abstraction) -> None:
+        """Makes all that depends on the features and intents."""
+        self._abstraction, simulator = abstraction, under(abstraction, self._given)
+        self._fixed: Affords | None = fixed_set(self._set_name, simulator.affords)
+        self._explorer = Explorer(self._acting.exploration, self._acting.fading)
+        if self._acting.explorer != BONUS:
+            self._explorer = OwnExplorer(own_explorer(self._acting.explorer)(simulator.task))
+        self._seed, self._actions = 0, list[Any]()  # of the episode that the last block broke off
+        self._options = self._random_actions = None
+        if isinstance(self._world, RecordingWorld):
+            self._options = LearnedOptions(simulator, explores=True)
+            self._random_actions = self._options.random_actions
+            self._world.use(self._options)
+
+    def _block(self, tries: Experience) -> Experience | Stamped:
+        """Where the abstraction can change, the learner must know which one the tries are of."""
+        took_steps, explored = tries.duration > 0, np.zeros(tries.size, bool)
+        if self._options:
+            explored[took_steps] = self._options.take_explored()
+        if self._abstraction.is_fixed:
+            return tries
+        return Stamped(tries._asdict() | {EXPLORED: explored}, self._abstraction.stamp)
 
     def _replay(self) -> None:
         """A simulator cannot be saved, but its seed and the actions lead back to where it was."""
         if self._actions and self._actions is not self._world.actions:  # so they were restored
             self._world.replay(self._seed, np.array(self._actions))
 
-    def restore(self, arrays: Arrays) -> None:
-        super().restore(current_explorer(arrays, self.save()))
+
+def own_explorer(name: str) -> Any:
+    """The user's class that `--explorer` names."""
+    if not is_reference(name):
+        raise UsageError(f"explorer must be {BONUS} or FILE.py:CLASS, not {name!r}.")
+    return own_class(name, "an explorer", ["choose"])

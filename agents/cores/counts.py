@@ -9,10 +9,10 @@ from ...models.counts.q_function import CountsPlan
 from ...models.format_2 import current_counts
 from ...store.arrays import Arrays, Stateful
 from ..metrics import as_columns
-from .replanner import Replanner
+from .current_plan import CurrentPlan
 
 
-class CountsCore(Stateful):
+class OnlineCounts(Stateful):
     """Counts each block, and plans for the actors whenever the counts have grown enough."""
 
     STATE = OPTIONAL = ("_guide",)
@@ -20,27 +20,31 @@ class CountsCore(Stateful):
 
     def __init__(self, learner: CountsLearner, fixed: Affords | None, growth: float) -> None:
         """Actors keep to `fixed`, or to the learned set if that is None."""
-        self._learner, self._fixed, self._guide = learner, fixed, Replanner(self._plan, growth)
-        self.forget = learner.forget
+        self._learner, self._fixed, self._guide = learner, fixed, CurrentPlan(growth)
 
     @property
     def set_size(self) -> int:
-        return int(self._guide.last()["set_size"])
+        return int(self._last_plan()["set_size"])
 
     def read(self, arrays: Arrays) -> Experience:
         return Experience.checked(arrays, self._learner.task)
 
     def update(self, batch: Experience) -> dict[str, float]:
-        guidance = self._guide.last()
+        plan = self._last_plan()
         ids, reported = self._learner.update(batch, with_contexts=not self._fixed)
-        planned = CountsPlan.of(guidance).pairs
+        planned = CountsPlan.of(plan).pairs
         affordable = self._learner.were_affordable(batch, ids, planned, self._fixed)
         self._guide.count(batch.steps)
-        ours = {"masked_share": 1 - affordable.mean(), "affordance_loss": float(guidance["loss"])}
+        ours = {"masked_share": 1 - affordable.mean(), "affordance_loss": float(plan["loss"])}
         return ours | as_columns(**reported)
 
-    def guidance(self) -> Arrays:
-        return self._guide.current()
+    def forget(self, keep: np.ndarray) -> None:
+        self._learner.forget(keep)
+
+    def plan(self) -> Arrays:
+        if self._guide.is_stale:
+            self._guide.replace(self._new_plan())
+        return self._guide.arrays
 
     def knowledge(self) -> Arrays:
         return self._learner.save() | {"kind": np.array("counts")}
@@ -48,7 +52,10 @@ class CountsCore(Stateful):
     def inherit(self, arrays: Arrays) -> None:
         self._learner.inherit(current_counts(arrays, self._learner))
 
-    def _plan(self) -> Arrays:
+    def _last_plan(self) -> Arrays:
+        return self._guide.arrays or self.plan()
+
+    def _new_plan(self) -> Arrays:
         learner = self._learner
         loss = learner.fit()
         solution = learner.solve(self._fixed, exploring=True, counts=learner.generalised())

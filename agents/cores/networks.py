@@ -17,7 +17,7 @@ from ...store.arrays import Arrays, Stateful, flatten, nest, unnest
 SHOWN = 6000  # rows that stand for all
 
 
-class NetworksCore(Stateful):
+class OnlineNetworks(Stateful):
     """Rounds follow the rows and not the clock, so a seed fixes them.
 
     It publishes a running average of the weights, which is far less noisy than the newest.
@@ -76,7 +76,7 @@ class NetworksCore(Stateful):
         self.forget(np.full(self._task.num_options, self._factoring.inherited_weight))
         self._publish()
 
-    def guidance(self) -> Arrays:
+    def plan(self) -> Arrays:
         return self._guidance
 
     def knowledge(self) -> Arrays:

@@ -13,7 +13,7 @@ from ...models.values.table import TableValues
 from ...store.arrays import Arrays, Stateful, flatten, nest
 from ..messages import pack
 from ..metrics import as_columns
-from .replanner import Replanner
+from .current_plan import CurrentPlan
 
 
 class TableCore(Stateful):
@@ -38,7 +38,7 @@ class TableCore(Stateful):
         """The set is `fixed`, or else the classifier's. `episodes` is None if there are none."""
         self._task, self._model, self._classifier = task, values, classifier
         self._fixed, self._learning, self._episodes = fixed, learning, episodes
-        self._guide = episodes and Replanner(self._plan, episodes.replan_growth)
+        self._guide = episodes and CurrentPlan(episodes.replan_growth)
         self._tries = PairTally(task, width=1) if self._guide else None
         self._learned: Affordances | None = None
         self._guidance: Arrays = {}
@@ -73,7 +73,9 @@ class TableCore(Stateful):
 
     def guidance(self) -> Arrays:
         if self._guide:
-            return self._guide.current()
+            if self._guide.is_stale:
+                self._guide.replace(self._plan())
+            return self._guide.arrays
         if self._packed is not self.affordances:
             self._packed, self._guidance = self.affordances, pack(self.affordances)
         return self._guidance

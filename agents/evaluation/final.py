@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...envs.simulators.discovered import Discovered, simulator_of
 from ...envs.simulators.simulator import Simulator
+from ...models.discovery.discovered import Discovered, simulator_of
 from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
 from ...store.final_policy import BEST, LAST, REWARD_ALONE, FinalPolicy

@@ -12,8 +12,8 @@ from ...envs.arguments import from_stored
 from ...envs.outline import difference, outline
 from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain
-from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.pulse import Pulse
+from ...models.discovery.discovered import simulator_of
 from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
 from ...store.domain import built_like, open_with, stored_domain

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.lengths import cap_notes
 from ...envs.simulators.simulator import Simulator
+from ...models.discovery.discovered import simulator_of
 from ...store.arrays import Arrays
 from ...store.logs import Row
 from .achievements import achievement_figures

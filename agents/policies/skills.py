@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...envs.inputs import UsageError, unknown
-from ...envs.simulators.discovered import simulator_of
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import LoadedSkill, Skill, Steps
+from ...models.discovery.discovered import simulator_of
 from ...store.domain import open_with, stored_domain
 from .options import options_of
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...envs import UsageError
-from ...envs.simulators.discovered import Discovered
+from ...models.discovery.discovered import Discovered
 from ...store.arrays import Arrays
 from ...store.domain import open_with, stored_domain
 from ...store.final_policy import BEST, LAST, FinalPolicy

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from ...envs.inputs import listing
-from ...envs.simulators.abstraction import KEY
+from ...models.discovery.abstraction import KEY
 from ...store.arrays import Arrays, unnest
 from ...store.logs import Row
 from ..wording import percent

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from ...envs.inputs import UsageError
 from ...envs.references import is_reference
-from ...envs.simulators.abstraction import Abstraction
+from ...models.discovery.abstraction import Abstraction
 from ...store.code import changed_code
 from ...store.final_policy import LAST, FinalPolicy
 from ...store.logs import read_log
@@ -39,7 +39,7 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     tried = experience.Tried(policy, {row["option"]: row for row in options})
     # Users can mend what they wrote. Of a built-in domain, only what may be in the way is news.
     # Nobody can mend the options and intents that a run has found for itself.
-    is_given = not ((found := Abstraction.of(policy)) and found.findings)
+    is_given = not Abstraction.of(policy).findings
     written = is_given and is_reference(settings["env"])
     matters = written or (is_given and not curve.is_solved)
     # An interval shows nothing if it is of one episode, or has missed a rare reward.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs.simulators.abstraction import Finding
+from ...models.discovery.abstraction import Finding
 from ..accounts import FEW
 from ..survey import Survey, intents_among
 from .graph import Graph, laid_out

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from ...envs.simulators.abstraction import Finding
+from ...models.discovery.abstraction import Finding
 from ...store.rundir import RunDir
 from ..runs import Run
 from ..survey import Survey, findings_of

@@ -14,7 +14,6 @@ from ..intents import Intent
 from ..tables.custom import Follow
 from ..tables.gym import check_is_env, check_is_gymnasiums, make_env, stated_limit
 from .action_spec import ActionSpec
-from .discovered import notes_on_pictures
 from .faults import make_instance
 from .following import following, notes_on_model
 from .instances import limited
@@ -113,7 +112,7 @@ def from_simulator(
     observations = ObservationSpec(space) if learned else None
     notes = []
     if observations:
-        notes += observations.notes + (notes_on_pictures(observations) if is_open else [])
+        notes += observations.notes + (observations.notes_on_pictures if is_open else [])
     for key, option in options.items():
         notes += notes_on_model(key, option) if isinstance(option, Follow) else []
     return Simulator(

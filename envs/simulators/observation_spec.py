@@ -13,6 +13,7 @@ from .trees import Path, as_numpy, at, bounds, is_array_space, leaves, name_of
 FEW_VALUES = 32  # a whole number with no more is a category, even in a Box
 MOST_CATEGORIES = 2048  # of all the numbers of a `Discrete` or `MultiDiscrete` together
 LEAST_SIDE = 5  # of a grid
+MOST_CELLS = 32 * 32  # of a grid. One with more is a picture.
 MOST_INPUTS, MOST_PIXELS = 2**14, 2**20  # numbers outside grids, and inside them
 
 GOALS = "desired_goal", "achieved_goal"  # the keys of goal-conditioned environments
@@ -49,6 +50,15 @@ class Part(NamedTuple):
         """Whether it is [height, width], with or without channels."""
         sides = self.shape[1:] if self.channels_first else self.shape[:2]
         return len(self.shape) in (2, 3) and min(sides) >= LEAST_SIDE
+
+    @property
+    def num_cells(self) -> int:
+        """The height of a grid times its width."""
+        return math.prod(self.shape[1:] if self.channels_first else self.shape[:2])
+
+    @property
+    def is_picture(self) -> bool:
+        return self.is_grid and self.num_cells > MOST_CELLS
 
     @property
     def sizes(self) -> np.ndarray:
@@ -104,6 +114,16 @@ class ObservationSpec:
         if set(GOALS) <= {x.path[0] for x in self.parts if x.path} and not self.has_goals:
             notes.append("Hindsight is off, as the two goals are not arrays of the same shape.")
         return notes
+
+    @property
+    def notes_on_pictures(self) -> list[str]:
+        """A sentence on each part in which discovery cannot look."""
+        return [
+            f"{name_of(part.path)!r} is a picture. Options see it, but discovery finds no features "
+            "or intents in pictures."
+            for part in self.parts
+            if part.is_picture
+        ]
 
     @property
     def nbytes(self) -> int:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...envs.simulators.observation_spec import FEW_VALUES, Part
-from ...envs.simulators.rules import (
+from ...envs.simulators.trajectory import StepTask, Trajectory
+from .rules import (
     JUMPED,
     JUMPS,
     VALUE,
@@ -18,7 +19,6 @@ from ...envs.simulators.rules import (
     rule_spec,
     with_features,
 )
-from ...envs.simulators.trajectory import StepTask, Trajectory
 
 
 class Changes(NamedTuple):

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ...envs.simulators.rules import JUMPED, Rule
 from .changes import Changes
+from .rules import JUMPED, Rule
 from .settings import Discovering
 
 

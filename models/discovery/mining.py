@@ -23,7 +23,9 @@ from numpy.typing import ArrayLike
 from scipy.special import gammainc
 
 from ...envs.simulators.observation_spec import FEW_VALUES, ObservationSpec
-from ...envs.simulators.rules import (
+from .changes import Changes
+from .jumps import jump_features
+from .rules import (
     BECOMES,
     FALLS,
     HAPPENED,
@@ -35,8 +37,6 @@ from ...envs.simulators.rules import (
     Rule,
     channel_of,
 )
-from .changes import Changes
-from .jumps import jump_features
 from .settings import Discovering
 from .usefulness import log_evidence
 

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...envs.simulators.abstraction import Abstraction, Finding
-from ...envs.simulators.rules import MOST_VALUES, Rule, rule_spec
 from ...envs.simulators.trajectory import StepTask, Trajectory
+from .abstraction import Abstraction, Finding
 from .changes import Changes
 from .mining import Miner
 from .rewards import gains, reward_intent
+from .rules import MOST_VALUES, Rule, rule_spec
 from .settings import Discovering
-from .tries import Tries
+from .tries import KeptTries
 from .usefulness import evidence_for, is_needed
 
 
@@ -19,7 +19,7 @@ def revise(
     old: Abstraction,
     step: int,
     steps: Trajectory,
-    tries: Tries,
+    tries: KeptTries,
     task: StepTask,
     settings: Discovering,
     given: Mapping[str, np.ndarray] = {},
@@ -84,7 +84,7 @@ def _is_control_task(steps: Trajectory) -> bool:
 
 def _useless(
     abstraction: Abstraction,
-    tries: Tries,
+    tries: KeptTries,
     least_reward: float,
     usual_reward: float,
     settings: Discovering,

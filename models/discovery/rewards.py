@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...envs.simulators.abstraction import Abstraction
 from ...envs.simulators.experience import Experience
-from ...envs.simulators.rules import REWARDED, Rule
 from ...envs.simulators.trajectory import Trajectory
+from .abstraction import Abstraction
+from .rules import REWARDED, Rule
 
 LEAST_SHARE = 0.25  # of a large reward; a smaller one is not worth an option's while
 NEARLY = 0.8  # the same, for a prize that ends the episode

@@ -5,29 +5,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs.simulators.abstraction import Abstraction, Finding
 from ...envs.simulators.experience import Experience
-from ...envs.simulators.rules import MOST_VALUES
 from ...store.arrays import Arrays, Stateful
+from .abstraction import Abstraction, Finding
+from .rules import MOST_VALUES
 from .settings import Discovering
 
 PARTS = 16  # in which they are handed out. Those of one part have faded alike.
 
 
-class Given(NamedTuple):
+class GivenParts(NamedTuple):
     """The features and options that a domain has before any are found. They come first."""
 
     features: int = 0
     is_learned: tuple[bool, ...] = (True,)  # for each option
+    names: tuple[str, ...] = ()  # of its options and intents, which no finding may take
+    pursued: tuple[str, ...] = ()  # the intent of each head that it has in the options' network
 
 
-class Tries(Stateful):
-    """Each has the step at which it was made, and how far tries had faded by then."""
+class KeptTries(Stateful):
+    """The newest tries, each with the step at which it was made and how far tries had faded."""
 
     STATE = ("_columns", "_faded")
 
-    def __init__(self, most: int = Discovering.kept_tries, given: Given | None = None) -> None:
-        self._most, self.given = most, given or Given()
+    def __init__(self, most: int = Discovering.kept_tries, given: GivenParts | None = None) -> None:
+        self._most, self.given = most, given or GivenParts()
         self._columns: Arrays = {}
         self._faded = 0.0  # the log of what the run's first try still counts for
 

@@ -17,6 +17,8 @@ from ...envs.simulators.labels import COMPLETED
 from ...envs.simulators.trajectory import StepTask, Trajectory
 from ...envs.transitions import MalformedBlock
 from ...store.arrays import Arrays, Stateful, nest, unnest
+from ..discovery.abstraction import FIXED, Abstraction
+from ..discovery.rules import REWARDED
 from ..interface import Training
 from ..networks.weights import named_arrays, read_tree
 from .buffer import Labelled, StepBuffer, StepValues, saved_steps
@@ -29,9 +31,10 @@ from .settings import ACTING, NETWORK, OptionLearning
 from .statistics import Moments
 
 RANKED_STEPS = 256  # the newest rows, among which a new ending is ranked by its risk
+CHUNK_BYTES = 2**25  # of steps that are labelled anew at a time
 
 Label = Callable[[Features, Features], Sequence[int] | np.ndarray]
-"""From the features before and after a step, to what it does to each head's intent."""
+"""From the features before and after a step, to what it does to each intent that was given."""
 
 
 @dataclass
@@ -57,20 +60,38 @@ class Progress(Stateful):
 
 
 class OptionLearner:
-    """Trains on `step_replays` rows for each step that comes in, so a seed fixes its rounds."""
+    """Trains on `step_replays` rows for each step that comes in, so a seed fixes its rounds.
+
+    The network has a head for each intent that was given, and then one for each of the
+    abstraction's slots. It keeps its shape while discovered intents come and go, and a mask keeps
+    empty slots out of the loss. So a change of intents compiles nothing, except the first: while
+    none is in use, their targets are skipped.
+    """
 
     policy: Arrays  # what `OptionValues` is made of; the same object until the next round
     _in_use: np.ndarray | None = None  # [intents]: the heads that learn, if not all
     hindsight: Hindsight | None = None  # set where the environment has goals
 
     def __init__(
-        self, task: StepTask, label: Label | None, settings: OptionLearning, training: Training
+        self,
+        task: StepTask,
+        label: Label | None,
+        settings: OptionLearning,
+        training: Training,
+        abstraction: Abstraction = FIXED,
     ) -> None:
         self._task, self._label, self._settings, self._training = task, label, settings, training
         self._inputs, self._rewards = InputStatistics(task), Rewards(task.discount)
         self._buffer = StepBuffer(settings.step_capacity, settings.frames)
         self._progress = Progress(0, 0, 0, 0, *np.zeros((2, task.num_intents), int))
+        self._given_heads = task.num_intents - abstraction.slots
+        self.use(abstraction)
         self._build(Architecture.given(settings))
+
+    @property
+    def steps(self) -> int:
+        """All that it has learned from."""
+        return self._progress.steps
 
     def learn(self, arrays: Arrays) -> list[float]:
         """Takes in a trajectory from an actor, and returns the loss of each round that fell due.
@@ -91,6 +112,33 @@ class OptionLearner:
         if losses:
             self._publish()
         return losses
+
+    def newest_steps(self, most_bytes: int) -> Labelled:
+        return self._buffer.newest(most_bytes)
+
+    def use(self, abstraction: Abstraction) -> None:
+        """Takes on the discovered intents that its weights and labels already stand for."""
+        self._abstraction = abstraction
+        if not abstraction.is_fixed:
+            heads = [*range(self._given_heads), *(x.slot for x in abstraction.intents)]
+            self._in_use = np.isin(np.arange(self._task.num_intents), np.array(heads, int))
+
+    def change_to(self, abstraction: Abstraction) -> None:
+        """A new intent starts with a blank head, and learns at once from all kept steps."""
+        old = {x.slot: x.rule for x in self._abstraction.intents}
+        new = {x.slot: x.rule for x in abstraction.intents}
+        changed = np.array([old.get(x) != new.get(x) for x in range(self._task.num_intents)])
+        self.use(abstraction)
+        if changed.any():
+            self._state = with_blank_heads(self._state, changed, self._settings.intent_prior)
+            self._progress.completions[changed] = self._progress.repeats[changed] = 0
+            self._progress.count(self._buffer.relabel(self._labels, CHUNK_BYTES) * changed)
+        self._publish()
+
+    def search_again(self) -> None:
+        """For a new world, where earlier completions are no reason to stop searching."""
+        self._progress.completions[:] = self._progress.repeats[:] = 0
+        self._publish()
 
     def save(self) -> Arrays:
         arrays = named_arrays("", self._tree()) | nest("policy", self._scaling())
@@ -130,7 +178,7 @@ class OptionLearner:
 
     @property
     def _has_intents(self) -> bool:
-        return bool(self._task.num_intents)
+        return bool(self._given_heads or self._abstraction.intents)
 
     def _build(self, architecture: Architecture) -> None:
         task, optimizer = self._task, optax.adam(self._training.learning_rate)
@@ -192,6 +240,8 @@ class OptionLearner:
         acting = {name: np.array(getattr(self._settings, name)) for name in ACTING}
         self.policy = named_arrays("", shared) | nest("acting", acting)
         self.policy["random_actions"] = self._random_actions()
+        if not self._abstraction.is_fixed:
+            self.policy["searches"] = np.array(self._search_share())
 
     def _scaling(self) -> Arrays:
         """What `policy` has kept from the last round, while the steps since have moved it on."""
@@ -211,13 +261,23 @@ class OptionLearner:
             shares = np.append(shares, half / max(half + progress.steps, 1))
         return np.maximum(shares, settings.random_actions)
 
+    def _search_share(self) -> float:
+        """The share of their tries in which the options that are after reward search instead."""
+        settings, intents = self._settings, self._abstraction.intents
+        rewarded = [x.slot for x in intents if x.rule.kind == REWARDED]
+        rewards = sum(self._progress.completions[slot] for slot in rewarded)
+        half = settings.exploration_completions
+        return max(half / max(half + rewards, 1), settings.random_actions) * bool(intents)
+
     def _labels(self, steps: Trajectory) -> np.ndarray:
         """[N, intents]: as in `Labelled`."""
         completed = np.zeros((steps.size, self._task.num_intents), np.int8)
-        if self._label and self._task.num_intents:
+        if self._label and self._given_heads:
             features = list(map(tuple, steps.features.tolist()))
             for row in np.flatnonzero(steps.acted):
-                completed[row] = self._label(features[row], features[row + 1])
+                completed[row, : self._given_heads] = self._label(features[row], features[row + 1])
+        for intent in self._abstraction.intents:
+            completed[:, intent.slot] = intent.rule.labels(steps, self._task)
         return completed
 
     def _add(self, steps: Trajectory) -> None:
@@ -231,7 +291,12 @@ class OptionLearner:
             self._rewards.endings.see(steps.terminal[steps.acted], partial(self._risks, steps.size))
         taken = int(steps.acted.sum())
         progress.steps += taken
-        progress.owed += taken * self._settings.step_replays
+        if (
+            self._has_intents or self._task.pursues_reward
+        ):  # or else all options are scripted so far
+            progress.owed += taken * self._settings.step_replays
+        else:
+            progress.owed = 0
 
     def _keep(self, steps: Trajectory) -> None:
         labels, displaced = self._labels(steps), min(self._progress.inherited, steps.size)

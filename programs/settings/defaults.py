@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...agents.algorithms import Choice, algorithm_class
+from ...agents.algorithms import algorithm_class
 from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain
 from ...envs.simulators.simulator import Simulator
@@ -83,7 +83,7 @@ def _like_its_start(config: Config) -> Config:
 
 
 def _defaults(config: Config, domain: AnyDomain) -> dict[str, Any]:
-    own = algorithm_class(Choice(config.model, config.planner), domain).defaults(config, domain)
+    own = algorithm_class(domain).defaults(config, domain)
     model, starts = config.model or own["model"], config.starts or own["starts"]
     queued = max(config.actors, 2) if starts == "episodes" else 2  # so no actor waits to insert
     return {

@@ -5,7 +5,6 @@ from pathlib import Path
 import psutil
 
 from ...agents.algorithms import Algorithm
-from ...agents.algorithms.options import WithLearnedOptions
 from ...envs import UsageError
 from ...store.slurm_queue import megabytes
 from ..machine import tune
@@ -37,9 +36,9 @@ def check_memory(settings: Settings, algorithm: Algorithm) -> None:
 
 def _network_bytes(settings: Settings, algorithm: Algorithm) -> float:
     """Of the options' network, by its own shapes. A small one is not worth loading JAX for."""
-    if not isinstance(algorithm, WithLearnedOptions):
+    task, options = algorithm.options_task, settings.options
+    if task is None:
         return 0
-    task, options = algorithm.network_task, settings.options
     inputs = options.frames * sum(part.inputs for part in task.observations.parts)
     choices = task.actions.mask_size + task.actions.dimensions
     if max(inputs / 10, choices, options.option_width) <= SMALL_NETWORK:

@@ -11,15 +11,16 @@ from helpers import ROOT, episode, metrics, pids, rows, steps_in_checkpoint, tap
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, Vault
 
 from tapm.agents import load_model, load_option, load_policy, plan
-from tapm.agents.algorithms import discovery
 from tapm.agents.evaluation.fresh import evaluate
+from tapm.agents.notes import FIRST_TIMES
 from tapm.analysis.report.contents import write_report
 from tapm.envs import UsageError, make_domain
-from tapm.envs.simulators.abstraction import Abstraction
-from tapm.envs.simulators.rules import BECOMES, REWARDED, TURNS, Component, Rule
 from tapm.envs.simulators.trajectory import Trajectory
 from tapm.envs.transitions import MalformedBlock
+from tapm.models.discovery import discoverer
+from tapm.models.discovery.abstraction import Abstraction
 from tapm.models.discovery.revision import revise
+from tapm.models.discovery.rules import BECOMES, REWARDED, TURNS, Component, Rule
 from tapm.models.options import learner as option_learner
 from tapm.programs import Config, builder, resume, run
 from tapm.programs.settings.defaults import resolve
@@ -51,7 +52,7 @@ def traces():
     """In this process, revisions follow a script, and each compilation of an update is counted."""
     traces, update = [], option_learner.update
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(discovery, "revise", scripted)
+        patch.setattr(discoverer, "revise", scripted)
         patch.setattr(option_learner, "update", lambda *x: traces.append(1) or update(*x))
         yield traces
 
@@ -117,11 +118,11 @@ def test_a_reward_that_comes_only_once_leads_no_policy_in_circles(whole, tmp_pat
         rules = [HELD.feature, HELD, HELD._replace(after=0), OPENS.feature, OPENS, Rule(REWARDED)]
         return old.revised(task.observations, step, dict.fromkeys(rules, 0), {})
 
-    monkeypatch.setattr(discovery, "revise", with_dropping)
+    monkeypatch.setattr(discoverer, "revise", with_dropping)
     tipping = QUICK | {"env_args": {"tip": 1.0}, "intent_slots": 4}
     out = run(Config(**tipping, steps=4000, out=tmp_path / "run"))
-    assert discovery.FIRST_TIMES in RunDir(out).summary()["notes"]
-    assert discovery.FIRST_TIMES not in RunDir(whole).summary()["notes"]
+    assert FIRST_TIMES in RunDir(out).summary()["notes"]
+    assert FIRST_TIMES not in RunDir(whole).summary()["notes"]
     result = evaluate(out, episodes=10)
     assert result["mean_return"] > 1.5  # the tip, and mostly the prize
     chosen = [x["option"] for x in result["options"] if x["tries"]]
@@ -198,10 +199,10 @@ def test_without_discovery_there_is_only_the_rewards_option():
 
 
 def test_until_something_is_found_the_run_is_the_one_without_discovery(tmp_path, monkeypatch):
-    monkeypatch.setattr(discovery, "revise", revise)
+    monkeypatch.setattr(discoverer, "revise", revise)
     given = QUICK | {"env": "gym:Acrobot-v1", "steps": 1000, "eval_episodes": 1}
     found, flat = (run(Config(**given, discover=x, out=tmp_path / str(x))) for x in (True, False))
-    assert stored(found).version == 0 and stored(flat) is None
+    assert stored(found) == Abstraction(QUICK["intent_slots"]) and stored(flat).is_fixed
     for log in ("learner", "evaluator", "options"):
         pd.testing.assert_frame_equal(metrics(found, log), metrics(flat, log), rtol=1e-3)
     assert RunDir.open(found).summary()["notes"] == RunDir.open(flat).summary()["notes"]
@@ -217,7 +218,7 @@ def test_until_something_is_found_the_run_is_the_one_without_discovery(tmp_path,
 )
 @pytest.mark.parametrize("steps", [1000, pytest.param(8000, marks=pytest.mark.slow)])
 def test_what_is_given_stays_and_is_added_to(given, options, steps, tmp_path, monkeypatch):
-    monkeypatch.setattr(discovery, "revise", revise)
+    monkeypatch.setattr(discoverer, "revise", revise)
     settings = QUICK | {"env": DESCRIBED, "env_args": {"given": given}, "intent_slots": 8}
     settings |= {"eval_episodes": 10 if steps > 1000 else 1}
     assert resolve(Config(**settings)).discovering.discover_more == (given == "features")

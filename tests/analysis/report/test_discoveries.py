@@ -24,8 +24,8 @@ from tapm.analysis.report.graph import HEIGHT, WIDTH, laid_out
 from tapm.analysis.report.needs import Need, needs_in
 from tapm.analysis.survey import Survey, findings_of
 from tapm.envs.simulators.observation_spec import ObservationSpec
-from tapm.envs.simulators.rules import Component
 from tapm.envs.simulators.trajectory import Trajectory
+from tapm.models.discovery.rules import Component
 from tapm.programs import Config, run
 from tapm.programs.cli import main
 from tapm.store.rundir import RunDir

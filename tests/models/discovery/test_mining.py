@@ -9,11 +9,13 @@ from trap_worlds import Shaft
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, WEIGHT, Ring, Vault
 
 from tapm.envs import UsageError, from_simulator
-from tapm.envs.simulators.abstraction import Abstraction
-from tapm.envs.simulators.discovered import Tracker, under
 from tapm.envs.simulators.experience import Experience
 from tapm.envs.simulators.recording import RecordingWorld
-from tapm.envs.simulators.rules import (
+from tapm.models.discovery.abstraction import Abstraction
+from tapm.models.discovery.discovered import Tracker, under
+from tapm.models.discovery.revision import revise
+from tapm.models.discovery.rewards import reward_intent
+from tapm.models.discovery.rules import (
     BECOMES,
     HAPPENED,
     RISES,
@@ -22,10 +24,8 @@ from tapm.envs.simulators.rules import (
     Rule,
     readable_parts,
 )
-from tapm.models.discovery.revision import revise
-from tapm.models.discovery.rewards import reward_intent
 from tapm.models.discovery.settings import Discovering
-from tapm.models.discovery.tries import Tries
+from tapm.models.discovery.tries import KeptTries
 
 
 def random_steps(simulator, count):
@@ -38,7 +38,7 @@ def random_steps(simulator, count):
 
 
 def found_in(simulator, steps, old=None, tries=None, step=5000, **settings):
-    given = tries or Tries(), simulator.step_task, Discovering(**settings)
+    given = tries or KeptTries(), simulator.step_task, Discovering(**settings)
     return revise(old or Abstraction(12), step, steps, *given)
 
 
@@ -397,7 +397,7 @@ def test_no_more_are_taken_than_there_are_slots(vault):
 
 
 def test_a_feature_that_predicts_only_its_own_intents_is_retired_and_may_come_back(vault):
-    old, rng, tries = found_in(*vault, step=100), np.random.default_rng(0), Tries()
+    old, rng, tries = found_in(*vault, step=100), np.random.default_rng(0), KeptTries()
     places = [x.rule.component.place for x in old.features]
     hand, gate = (places.index(x) for x in (HAND, AHEAD))
     options = [None, *(x.rule for x in old.intents)]
@@ -421,7 +421,7 @@ def test_a_feature_that_predicts_only_its_own_intents_is_retired_and_may_come_ba
 
 
 def test_a_key_that_the_gates_option_fetches_by_itself_is_kept(vault):
-    old, rng, tries = found_in(*vault, step=100), np.random.default_rng(0), Tries()
+    old, rng, tries = found_in(*vault, step=100), np.random.default_rng(0), KeptTries()
     places = [x.rule.component.place for x in old.features]
     for _ in range(600):
         before, paid = rng.integers(2, size=3), rng.random() < 0.5
@@ -434,7 +434,7 @@ def test_a_key_that_the_gates_option_fetches_by_itself_is_kept(vault):
 
 
 def test_kept_tries_are_put_in_the_terms_of_a_new_version(vault):
-    spec, tries = vault[0].observations, Tries()
+    spec, tries = vault[0].observations, KeptTries()
     hand, lamp = Component(0, HAND), Component(0, LAMP)
     rules = Rule(VALUE, lamp), Rule(RISES, lamp), Rule(VALUE, hand), Rule(RISES, hand)
     old = Abstraction(4).revised(spec, 1, dict.fromkeys(rules, 0), {})

@@ -13,7 +13,7 @@ import pytest
 from helpers import ROOT, alive, metrics, pids, rows, summary, wait_for
 from strangers import assert_kept_out
 
-from tapm.envs.simulators.abstraction import Abstraction
+from tapm.models.discovery.abstraction import Abstraction
 from tapm.store.arrays import unnest
 
 pytestmark = pytest.mark.cluster

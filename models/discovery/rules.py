@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .observation_spec import ObservationSpec, Part, part_of
-from .trajectory import StepTask, Trajectory
-from .trees import name_of
+from ...envs.simulators.observation_spec import ObservationSpec, Part, part_of
+from ...envs.simulators.trajectory import StepTask, Trajectory
+from ...envs.simulators.trees import name_of
 
 VALUE, HAPPENED, JUMPED = "value", "happened", "jumped"  # the kinds of feature
 BECOMES, RISES, FALLS, TURNS = "becomes", "rises", "falls", "turns"
 JUMPS, REWARDED = "jumps", "rewarded"
 MOST_VALUES = 256  # of a feature. A number outside that range is taken modulo this.
-MOST_CELLS = 32 * 32  # of a grid. One with more is a picture.
 FAR = 1e30  # stands in for an infinite number, so that becoming infinite is a jump like any other
 
 
@@ -42,7 +41,7 @@ class Component(NamedTuple):
         """Of the feature that is its value."""
         part = spec.parts[self.part]
         if self.counted is not None:
-            return min(num_cells(part) + 1, MOST_VALUES)
+            return min(part.num_cells + 1, MOST_VALUES)
         low, high = part.low.flat[self.place], part.high.flat[self.place]
         return int(min(high + 1, MOST_VALUES)) if low >= 0 else MOST_VALUES
 
@@ -167,33 +166,24 @@ def finite(numbers: np.ndarray) -> np.ndarray:
     return np.clip(numbers.astype(float), -FAR, FAR)
 
 
-def is_picture(part: Part) -> bool:
-    return part.is_grid and num_cells(part) > MOST_CELLS
-
-
 def readable_parts(task: StepTask, floats: bool) -> list[int]:
     """Those that rules can be about: whole numbers, bits and perhaps `floats`, but no pictures.
 
     Nor can they be about the bits of a text, none of which means anything by itself.
     """
     parts = [(n, x) for n, x in enumerate(task.observations.parts) if not x.is_text]
-    seen = [n for n, x in parts if (floats or x.dtype.kind != "f") and not is_picture(x)]
+    seen = [n for n, x in parts if (floats or x.dtype.kind != "f") and not x.is_picture]
     return [*seen, *range(-len(task.feature_names), 0)]
-
-
-def num_cells(grid: Part) -> int:
-    height, width = grid.shape[1:] if grid.channels_first else grid.shape[:2]
-    return height * width
 
 
 def channel_of(grid: Part, place: int) -> int:
     """Of a number in the flattened grid."""
     if grid.channels_first:
-        return place // num_cells(grid)
-    return place % (grid.low.size // num_cells(grid))
+        return place // grid.num_cells
+    return place % (grid.low.size // grid.num_cells)
 
 
 def cells(grid: Part, array: np.ndarray) -> np.ndarray:
     """[N, cells, channels], from [N, ...]."""
     array = np.moveaxis(array, 1, -1) if grid.channels_first else array
-    return array.reshape(len(array), num_cells(grid), -1)
+    return array.reshape(len(array), grid.num_cells, -1)

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs import UsageError, unknown
-from ..intents import Intent
+from ...envs.inputs import UsageError, unknown
+from ...envs.intents import Intent
+from ...envs.simulators.experience import Features
+from ...envs.simulators.observation_spec import FEW_VALUES, ObservationSpec
+from ...envs.simulators.simulator import Named, Simulator
+from ...envs.simulators.skills import Learned, untrained
+from ...envs.simulators.trajectory import StepTask
 from .abstraction import Abstraction
-from .experience import Features
-from .observation_spec import FEW_VALUES, ObservationSpec
-from .rules import BECOMES, FALLS, HAPPENED, JUMPED, MOST_VALUES, RISES, Rule, is_picture, rule_spec
-from .simulator import Named, Simulator
-from .skills import Learned, untrained
-from .trajectory import StepTask
-from .trees import name_of
+from .rules import BECOMES, FALLS, HAPPENED, JUMPED, MOST_VALUES, RISES, Rule, rule_spec
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -75,23 +74,18 @@ class Discovered(Simulator):
         return lambda state: state[key] == wanted
 
 
-def notes_on_pictures(spec: ObservationSpec) -> list[str]:
-    return [
-        f"{name_of(part.path)!r} is a picture. Options see it, but discovery finds no features or "
-        "intents in pictures."
-        for part in spec.parts
-        if is_picture(part)
-    ]
-
-
 def simulator_of(plan: Mapping[str, np.ndarray], simulator: Simulator) -> Simulator:
     """The simulator with the features and intents that a plan, snapshot or checkpoint is about."""
-    abstraction = Abstraction.of(plan)
-    return simulator if abstraction is None else under(abstraction, simulator)
+    return under(Abstraction.of(plan), simulator)
+
+
+def under(abstraction: Abstraction, simulator: Simulator) -> Simulator:
+    """The simulator with this version's features and intents beside those that were given."""
+    return simulator if abstraction.is_fixed else _discovered(abstraction, simulator)
 
 
 @lru_cache(maxsize=8)
-def under(abstraction: Abstraction, simulator: Simulator) -> Discovered:
+def _discovered(abstraction: Abstraction, simulator: Simulator) -> Discovered:
     base = simulator.base if isinstance(simulator, Discovered) else simulator
     spec, names = rule_spec(base.step_task), [x.name for x in abstraction.intents]
     sizes = dict(base.sizes) if base.has_features or not abstraction.features else {}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .observation_spec import ObservationSpec
+from ...envs.simulators.observation_spec import ObservationSpec
 from .rules import REWARDED, Component, Rule
 
 KEY = "abstraction"  # of its JSON text in a plan, a snapshot or a checkpoint
@@ -29,11 +29,11 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True)
 class Abstraction:
-    """One version of the features and intents.
+    """One version of the features and intents. Version 0 has only those that the domain gives.
 
     Attributes:
         slots: The most intents at a time. The options' network has a head for each slot, so it
-            stays the same while intents come and go.
+            stays the same while intents come and go. A run that discovers nothing has no slots.
         version: Counts the changes.
         findings: In the order in which they were found, with those that have been retired.
         first_slot: The heads before it are those of intents that were given.
@@ -43,6 +43,11 @@ class Abstraction:
     version: int = 0
     findings: tuple[Finding, ...] = ()
     first_slot: int = 0
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the run keeps to what was given, so that there will be no other version."""
+        return not self.slots
 
     @cached_property
     def features(self) -> list[Finding]:
@@ -110,18 +115,23 @@ class Abstraction:
         return replace(self, version=0, findings=tuple(kept))
 
     def arrays(self) -> dict[str, np.ndarray]:
+        if self.is_fixed:
+            return {}
         findings = [x._asdict() | {"rule": x.rule._asdict()} for x in self.findings]
         content = {x.name: getattr(self, x.name) for x in fields(self)} | {"findings": findings}
         return {KEY: np.array(json.dumps(content))}
 
     @classmethod
-    def of(cls, arrays: Mapping[str, np.ndarray]) -> "Abstraction | None":
-        """The inverse of `arrays`. None for those of a run that discovers nothing."""
+    def of(cls, arrays: Mapping[str, np.ndarray]) -> "Abstraction":
+        """The inverse of `arrays`."""
         if KEY not in arrays:
-            return None
+            return FIXED
         content = json.loads(str(arrays[KEY]))
         findings = (Finding(**x | {"rule": _rule(**x["rule"])}) for x in content["findings"])
         return cls(**content | {"findings": tuple(findings)})
+
+
+FIXED = Abstraction(slots=0)
 
 
 def _rule(

@@ -1,0 +1,222 @@
+"""The learner's core on a simulator: an abstraction, learned options and a model over both."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from ...envs.inputs import UsageError
+from ...envs.simulators.experience import Experience
+from ...models.discovery.abstraction import Abstraction
+from ...models.discovery.discoverer import Discoverer
+from ...models.interface import Learnable
+from ...store.arrays import Arrays, nest, unnest
+from ..messages import EXPLORED, LEARNER_NOTES, OPTIONS, SOLE_OPTION, Stamped
+
+if TYPE_CHECKING:  # it loads JAX, which a run with scripted options does without
+    from ...models.options.learner import OptionLearner
+
+
+class OnlineModel(Learnable, Protocol):
+    """A model and its affordances that learn from each block, and keep a plan for the actors."""
+
+    @property
+    def set_size(self) -> int:
+        """How many pairs of a state and an option the plan counts as affordable."""
+        ...
+
+    def read(self, arrays: Arrays) -> Experience:
+        """A block from arrays that came over the network. Raises `MalformedBlock`."""
+        ...
+
+    def update(self, batch: Experience) -> dict[str, float]:
+        """Learns from tries of options, and returns means over them by column of the log."""
+        ...
+
+    def forget(self, keep: np.ndarray) -> None:
+        """Makes each option's tries so far count for the share `keep` [O] of what they did."""
+        ...
+
+    def plan(self) -> Arrays:
+        """The plan for the actors. It is the same object until the model has planned anew."""
+        ...
+
+    def knowledge(self) -> Arrays:
+        """What the evaluator needs of the model in order to plan for itself."""
+        ...
+
+    def inherit(self, arrays: Arrays) -> None:
+        """Begins with what another run has saved, but loosely: the world may have changed."""
+        ...
+
+
+class ModelMaker(Protocol):
+    def online(self, abstraction: Abstraction) -> OnlineModel:
+        """An empty model over the features and options of this abstraction."""
+        ...
+
+
+class SimulatorCore:
+    """Learns three things, each of which a domain may give instead.
+
+    The abstraction names the features and intents. It stays at version 0, which holds only the
+    given ones, unless a `Discoverer` revises it. The options that are not scripted learn from the
+    actors' single steps. The model learns from their tries of whole options, and plans.
+    """
+
+    def __init__(
+        self,
+        models: ModelMaker,
+        abstraction: Abstraction,
+        discoverer: Discoverer | None,
+        options: "OptionLearner | None",
+        is_learned: Sequence[bool],
+        forgetting: float,
+    ) -> None:
+        """
+        Args:
+            models: Makes a new model for each version of the abstraction.
+            abstraction: Version 0.
+            discoverer: None if the features and intents stay as they were given.
+            options: None if all options are scripted, and none can be discovered.
+            is_learned: For each option that was given, whether it is learned.
+            forgetting: A learned option's try at step t counts for (t / now) to this power.
+        """
+        self._models, self._discoverer, self._options = models, discoverer, options
+        self._is_learned, self._forgetting = is_learned, forgetting
+        self._steps = 0  # of all tries so far, by which their age is measured
+        self._guidance: Arrays = {}
+        self._made_of: tuple[Arrays, Arrays | None] = {}, None
+        self._begin(abstraction)
+
+    @property
+    def set_size(self) -> int:
+        return self._model.set_size
+
+    def read(self, arrays: Arrays) -> Experience | Stamped:
+        if not self._discoverer:
+            return self._model.read(arrays)
+        self._current_tries(block := Stamped.checked(arrays))
+        return block
+
+    def update(self, batch: Experience | Stamped) -> dict[str, float]:
+        if self._options:
+            self._grow_older(int(batch.steps.sum()))
+        if isinstance(batch, Experience):
+            return self._model.update(batch)
+        return self._update_and_discover(batch)
+
+    def update_options(self, trajectory: Arrays) -> list[dict[str, float]]:
+        """Learns from single steps, which are raw, and so hold under every abstraction."""
+        assert self._options
+        return [{"option_loss": loss} for loss in self._options.learn(trajectory)]
+
+    def guidance(self) -> Arrays:
+        plan, weights = self._model.plan(), self._options.policy if self._options else None
+        if plan is not self._made_of[0] or weights is not self._made_of[1]:
+            self._made_of = plan, weights
+            self._guidance = plan | self._abstraction.arrays() | nest(OPTIONS, weights or {})
+        return self._guidance
+
+    def knowledge(self) -> Arrays:
+        knowledge, options = self._model.knowledge() | self._abstraction.arrays(), self._options
+        sole_option = self._discoverer.sole_option(self._abstraction) if self._discoverer else None
+        if sole_option is not None:
+            knowledge[SOLE_OPTION] = np.array(sole_option)
+        if options:
+            knowledge |= nest(OPTIONS, options.policy)
+            if options.hindsight and options.hindsight.notes:
+                knowledge[LEARNER_NOTES] = np.array(options.hindsight.notes)
+        return knowledge
+
+    def save(self) -> Arrays:
+        arrays = self._model.save() | self._abstraction.arrays()
+        if self._discoverer:
+            arrays |= nest("discovery", self._discoverer.save())
+        if self._options:
+            arrays |= nest(OPTIONS, self._options.save() | {"steps": np.array(self._steps)})
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        if self._options:
+            self._options.restore(own := _upgraded(unnest(OPTIONS, arrays)))
+            self._steps = int(own.get("steps", 0))
+        if self._discoverer:
+            self._begin(_stored_abstraction(arrays))
+            self._discoverer.restore(unnest("discovery", arrays))
+        self._model.restore(arrays)
+
+    def inherit(self, arrays: Arrays) -> None:
+        if self._options and (own := unnest(OPTIONS, arrays)):
+            self._options.inherit(own := _upgraded(own))
+            self._steps = int(own.get("steps", 0))
+        if self._discoverer and self._options:
+            self._begin(_stored_abstraction(arrays).inherited())
+            self._discoverer.inherit(unnest("discovery", arrays), self._options.steps)
+            self._options.search_again()
+        self._model.inherit(arrays)
+
+    def _grow_older(self, steps: int) -> None:
+        """Learned options improve, so their old tries fade. They change ever more slowly, so the
+        memory grows with the run."""
+        before, self._steps = self._steps, self._steps + steps
+        if before:
+            keep = (before / self._steps) ** self._forgetting
+            self._fade(keep)
+            if self._discoverer:
+                self._discoverer.tries.forget(keep)
+
+    def _fade(self, keep: float) -> None:
+        """What scripted options have done is never forgotten."""
+        is_learned = [*self._is_learned, *[True] * len(self._abstraction.intents)]
+        self._model.forget(np.where(is_learned, keep, 1))
+
+    def _update_and_discover(self, block: Stamped) -> dict[str, float]:
+        """The model counts a try only if its actor had the present abstraction, and was not
+        exploring within the option."""
+        discoverer, options, figures = self._discoverer, self._options, {}
+        assert discoverer and options
+        step = discoverer.step_in_run(options.steps)
+        if (tries := self._current_tries(block)) is not None:
+            explored = block.columns[EXPLORED]
+            figures = {} if explored.all() else self._model.update(tries.rows(~explored))
+            discoverer.tries.add(tries, step, explored)
+        if discoverer.is_due(step):
+            steps, labels = options.newest_steps(discoverer.mined_bytes)
+            revised = discoverer.revised(self._abstraction, step, steps, labels)
+            if revised != self._abstraction:
+                options.change_to(revised)
+                self._begin(revised)
+                self._relearn(discoverer)
+        return figures
+
+    def _current_tries(self, block: Stamped) -> Experience | None:
+        """The block's rows, if they were collected under the present abstraction."""
+        if block.stamp != self._abstraction.stamp:
+            return None
+        return self._model.read({name: x for name, x in block.columns.items() if name != EXPLORED})
+
+    def _begin(self, abstraction: Abstraction) -> None:
+        """Each version of the abstraction has a model of its own, which starts empty."""
+        self._abstraction, self._model = abstraction, self._models.online(abstraction)
+        if self._options:
+            self._options.use(abstraction)
+
+    def _relearn(self, discoverer: Discoverer) -> None:
+        """Fills a new model from the tries that were kept."""
+        for tries, keep in discoverer.tries.in_parts():
+            self._model.update(tries)
+            self._fade(keep)
+        self._model.plan()  # which fits the affordances, before any snapshot is taken
+
+
+def _stored_abstraction(arrays: Arrays) -> Abstraction:
+    if (abstraction := Abstraction.of(arrays)).is_fixed:
+        raise UsageError("The stored run was made with --no-discover, and this one is not.")
+    return abstraction
+
+
+def _upgraded(arrays: Arrays) -> Arrays:
+    from ...models.options.released import upgraded  # it loads JAX
+
+    return upgraded(arrays)

@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: test test-slow test-cluster test-install test-deployment lint benchmark setup bytecode gpu
+.PHONY: test test-slow test-examples test-cluster test-install test-deployment lint benchmark setup bytecode gpu
 
 # Three workers keep two cores busy, as some tests wait for frozen processes to be noticed.
 test: bytecode
@@ -8,6 +8,9 @@ test: bytecode
 
 test-slow: bytecode
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m "slow and not cluster and not install"
+
+test-examples: bytecode
+	$(BIN)/python -m pytest -q -m examples
 
 test-cluster: bytecode
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile -m cluster

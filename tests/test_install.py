@@ -80,3 +80,14 @@ def test_the_installed_command_runs_on_conda_forges_python(clone, tmp_path, vers
         brief = ["--steps=600", "--eval-every=600", "--eval-episodes=1", "--runtime=inline"]
         call(prefix / "bin" / "tapm", "--env", env, *brief, "--out", str(number), cwd=tmp_path)
         assert (tmp_path / str(number) / "report.html").exists()
+
+
+def test_follow_takes_the_models_of_the_real_stable_baselines(clone, tmp_path):
+    python = make_python("3.11", tmp_path / "python") / "bin" / "python"
+    # By pip, which obeys a machine's setting for where to find the small build for CPUs.
+    call(python, "-m", "pip", "install", "--no-compile", "torch==2.13.0", cwd=tmp_path)
+    packages = f"tapm @ git+{clone.as_uri()}", "sb3-contrib", "pytest", "pytest-timeout"
+    call(find_uv(), "pip", "install", f"--python={python}", *packages, cwd=tmp_path)
+    tests = clone / "tests" / "envs" / "simulators" / "test_stable_baselines.py"
+    output = call(python, "-m", "pytest", "-q", tests, cwd=tmp_path)
+    assert " passed" in output and " skipped" not in output

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, metrics, tapm
 
-from tapm.agents import load_policy, plan
+from tapm.agents import load_option, load_policy, plan
 from tapm.envs import make_domain
 from tapm.programs import Config, builder, resume, run
 from tapm.programs.settings.defaults import resolve
@@ -26,13 +26,28 @@ def assert_learned(out):
 
 def test_options_model_and_plan_are_learned_together(whole):
     assert_learned(whole)
-    # The shortest way averages 13 steps. Seeds have up to 16, and 20 episodes measure that to ±1.
-    assert metrics(whole).episode_length.iloc[-1] < 18
+    assert metrics(whole).episode_length.iloc[-1] < 16  # the shortest way averages 13 steps
     options = metrics(whole, "options")
-    # The plan may drop `fetch` in the end, as `fill` learns to fetch on its way.
+    # The plan may drop `fetch`, as `fill` learns to fetch on its way. The next test sees both.
     first, *_, last = options.query("option == 'fetch' and tries > 0").itertuples()
     assert first.successful < last.successful == 1 and last.duration < first.duration / 2
     assert options.affordable.iloc[-3:].max() < 0.7  # none suits every stage
+
+
+def test_each_learned_option_goes_nearly_the_shortest_way_whatever_the_plan_chooses(whole):
+    env, rng = make_domain(GARDEN).make_env(), np.random.default_rng(0)
+    options, wasted = [load_option(whole, name) for name in ("fetch", "fill")], np.zeros((10, 2))
+    for seed in range(10):
+        observation, info = env.reset(seed=seed)
+        for stage, option in enumerate(options):
+            wasted[seed, stage] -= abs(observation["offsets"][stage]) + 1
+            steps, seen = option.script(observation, info, rng), None
+            while observation["stage"] == stage:
+                observation, _, _, late, info = env.step(steps.send(seen))
+                seen = observation, info
+                wasted[seed, stage] += 1
+                assert not late
+    assert wasted.mean(axis=0).max() < 1
 
 
 def test_the_stored_policy_holds_the_options(whole):

@@ -115,7 +115,7 @@ def test_actors_feed_a_uniform_replay_at_its_ratio(tmp_path, actors):
     assert 2.5 < used / collected < 4  # above 3: a block that was never drawn costs no steps
 
 
-@pytest.mark.slow
+@pytest.mark.examples
 def test_stock_launchpad_can_start_the_program(tmp_path):
     script = [sys.executable, ROOT / "examples" / "stock_launchpad.py", tmp_path / "a"]
     done = subprocess.run(script, capture_output=True, text=True, timeout=300)

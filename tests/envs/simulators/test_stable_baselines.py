@@ -1,7 +1,6 @@
-"""`Follow` with real Stable-Baselines3 models. They need PyTorch, so this runs only beside it:
+"""`Follow` with real Stable-Baselines3 models. They need PyTorch, which `.venv` lacks.
 
-uv run --isolated --no-project --python 3.11 --with .,sb3-contrib,pytest,pytest-timeout \\
-    pytest tests/envs/simulators/test_stable_baselines.py
+So this file is skipped there, and tests/test_install.py runs it in an environment of its own.
 """
 
 import gymnasium

@@ -81,14 +81,14 @@ def learner():
 def test_each_option_learns_its_discounted_chance_from_the_same_steps(learner):
     left = [[1, 0.81], [0.9, 0.729], [0.81, 0]]
     right = [[0.729, 0.81], [0.729, 0.9], [0.81, 1]]
-    assert values_of(learner)[0] == pytest.approx(np.stack([left, right], axis=1), abs=0.03)
+    assert values_of(learner)[0] == pytest.approx(np.stack([left, right], axis=1), abs=0.02)
 
 
 def test_with_a_gap_of_one_half_each_wasted_step_costs_two_and_the_best_values_stay():
     left = 0.9 ** np.array([[0, 4], [1, 5], [2, np.inf]])
     right = 0.9 ** np.array([[4, 2], [5, 1], [4, 0]])
     chances = values_of(learn_corridor(1, gap=0.5))[0]
-    assert chances == pytest.approx(np.stack([left, right], axis=1), abs=0.03)
+    assert chances == pytest.approx(np.stack([left, right], axis=1), abs=0.02)
 
 
 def test_an_attempt_keeps_to_what_shows_new_views_only_where_its_values_are_low():

@@ -84,18 +84,18 @@ def test_a_simulators_counts_are_asked_by_names_and_reach_a_new_goal(tmp_path):
 
 @pytest.mark.slow
 def test_a_far_goal_is_reached_nearly_as_fast_as_can_be(tmp_path):
-    """The best way takes 12.7 steps. Counts know only the ways that were walked, and one needless
-    job costs seven, so a single run may miss the bound."""
+    """The best way takes 12.7 steps. Counts know only the ways that were walked, so the five seeds
+    take 14 to 17. One needless job costs seven, and no seed may make one."""
 
     def stones(features):
         return features["stone"] >= 2
 
-    env, steps = make_domain(WORKSHOP).make_env(), []
+    env, means = make_domain(WORKSHOP).make_env(), []
     for seed in range(5):
         out = learn(tmp_path / str(seed), WORKSHOP, 20_000, eval_episodes=1, seed=seed)
         policy = plan(out, stones, seed=0)
-        steps += [steps_to(stones, env, policy, x) for x in range(9)]
-    assert np.median(steps) <= 20, sorted(steps)
+        means.append(np.mean([steps_to(stones, env, policy, x) for x in range(9)]))
+    assert max(means) < 12.7 + 7, means
 
 
 @pytest.mark.slow

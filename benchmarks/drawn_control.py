@@ -12,7 +12,7 @@ from tapm.programs import Config, session
 from tapm.programs.machine import tune
 from tapm.programs.settings.defaults import resolve
 
-TESTS = Path(__file__).absolute().parent.parent / "tests"
+SUPPORT = Path(__file__).absolute().parent.parent / "tests" / "support"
 BOUND = 0.05  # of what acting at random loses
 
 
@@ -36,7 +36,7 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=15_000)
     parser.add_argument("--runtime")
     given = parser.parse_args()
-    sys.path.insert(0, str(TESTS))
+    sys.path.insert(0, str(SUPPORT))
     tune()
     settings = {"steps": given.steps, "runtime": given.runtime, "eval_every": given.steps // 5}
     losses = np.array([judged(given.first + n, settings) for n in range(given.worlds)])

@@ -12,7 +12,7 @@ from tapm.programs import Config, session
 from tapm.programs.machine import tune
 from tapm.programs.settings.defaults import resolve
 
-TESTS = Path(__file__).absolute().parent.parent / "tests"
+SUPPORT = Path(__file__).absolute().parent.parent / "tests" / "support"
 LEARNERS = {
     "counts": {},
     "counts-q": {"planner": "q-learning"},
@@ -26,7 +26,7 @@ def judged(seed: int, settings: dict) -> tuple[float, float, float]:
     """The policy's loss and, where there is a model, the errors of its value and its forecasts."""
     import oracle
 
-    world = {"env": f"{TESTS}/oracle.py:world", "env_args": {"seed": seed}, "seed": seed}
+    world = {"env": f"{SUPPORT}/oracle.py:world", "env_args": {"seed": seed}, "seed": seed}
     config = Config(**world, **settings, eval_every=settings["steps"], eval_episodes=1)
     with tempfile.TemporaryDirectory() as scratch:
         run, rules = session.create(resolve(config), f"{scratch}/run"), oracle.drawn(seed)
@@ -44,7 +44,7 @@ if __name__ == "__main__":
     parser.add_argument("--affordances", default="learned")
     parser.add_argument("--runtime", default="inline")
     given, rows = parser.parse_args(), []
-    sys.path.insert(0, str(TESTS))
+    sys.path.insert(0, str(SUPPORT))
     tune()
     for name in given.learners:
         common = {x: getattr(given, x) for x in ("steps", "affordances", "runtime")}

@@ -17,7 +17,7 @@ from tapm.analysis.statistics import first_success
 from tapm.programs import make_config, run
 
 ROOT, SEEDS = Path(__file__).absolute().parent.parent, range(5)
-DRAWN = f"{ROOT}/tests/crafting_worlds.py:world"
+DRAWN = f"{ROOT}/tests/support/crafting_worlds.py:world"
 WORLDS = {
     "The tutorial": {"env": f"{ROOT}/examples/workshop.py:workshop"},
     "14 skills, 25 useless": {

@@ -72,7 +72,7 @@ def test_play_uses_the_environments_own_rendering(workshop, tmp_path, capsys):
     "world", [{"seed": 1, "junk": 3}, {"seed": 2, "step_cost": 0.01, "max_steps": 500}]
 )
 def test_the_defaults_suit_other_crafting_worlds(tmp_path, world):
-    env = f"{ROOT}/tests/crafting_worlds.py:world"
+    env = f"{ROOT}/tests/support/crafting_worlds.py:world"
     out = learn(tmp_path / "run", env, 8000, env_args=world)
     assert summary(out)["evaluation"]["success_rate"] >= 0.9
 

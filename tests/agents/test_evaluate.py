@@ -19,7 +19,7 @@ from tapm.programs import Config, run
 from tapm.programs.cli import main
 from tapm.store.rundir import RunDir
 
-WALK = f"{ROOT}/tests/ailing_worlds.py:walk"
+WALK = f"{ROOT}/tests/support/ailing_worlds.py:walk"
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,7 @@ def test_a_best_policy_that_was_only_lucky_loses_in_fresh_episodes(misled):
 
 def test_the_evaluator_of_launchpad_chooses_too(tmp_path, monkeypatch):
     pytest.importorskip("launchpad")
-    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests" / "support"), prepend=os.pathsep)
     flags = "--runtime=launchpad --steps=2400 --eval-every=300 --eval-episodes=10 --no-report"
     done = tapm("run", f"--env={FICKLE}", *flags.split(), "--out", tmp_path / "run")
     assert "the final policy is the best" in done.stdout, done.stderr

@@ -17,7 +17,7 @@ from tapm.models.intervals import mean_interval, share_interval
 from tapm.programs import Config, run
 from tapm.store.rundir import RunDir
 
-WALK = f"{ROOT}/tests/ailing_worlds.py:walk"
+WALK = f"{ROOT}/tests/support/ailing_worlds.py:walk"
 NO_REWARD, NO_BETTER = "no reward was ever seen", "no better than at step 0"
 
 

@@ -27,7 +27,7 @@ from tapm.programs.settings.defaults import resolve
 from tapm.store.arrays import unnest
 from tapm.store.rundir import RunDir
 
-VAULT = f"{ROOT / 'tests' / 'vault.py'}:vault"
+VAULT = f"{ROOT}/tests/support/vault.py:vault"
 DESCRIBED = VAULT.replace(":vault", ":described")
 SMALL = {"env": VAULT, "option_width": 32, "step_replays": 8, "learning_rate": 0.01}
 QUICK = SMALL | {"runtime": "inline", "eval_every": 1000, "eval_episodes": 10}
@@ -286,7 +286,7 @@ def test_they_are_found_and_retired_on_launchpad_across_a_resume(tmp_path):
 def test_a_signal_to_each_node_loses_no_row_finding_or_counted_step(how, start, tmp_path):
     out, flags = tmp_path / "run", "--steps=16k --eval-every=500 --eval-episodes=1 --no-report"
     flags += " --set=discovering.discovery_start=600 --option-width=32 --checkpoint-seconds=0.5"
-    launcher = start(f"--env={ROOT}/tests/vault.py:ring", *flags.split(), "--out", out)
+    launcher = start(f"--env={ROOT}/tests/support/vault.py:ring", *flags.split(), "--out", out)
     wait_for(lambda: rows(out) > 4)
     found = Abstraction.of(dict(np.load(out / "policy.npz"))).intents
     for node in ("actor-0", "evaluator", "learner", "replay"):

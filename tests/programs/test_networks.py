@@ -11,7 +11,7 @@ from tapm.envs import UsageError, make_domain
 from tapm.programs import Config, resume, run
 from tapm.programs.settings.defaults import resolve
 
-WORLD = f"{ROOT / 'tests' / 'crafting_worlds.py'}:world"
+WORLD = f"{ROOT}/tests/support/crafting_worlds.py:world"
 SMALL = {"chain": 4, "useless": 6, "max_steps": 40}
 QUICK = {"runtime": "inline", "eval_every": 1500, "eval_episodes": 20, "block_size": 100}
 

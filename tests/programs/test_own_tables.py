@@ -106,7 +106,7 @@ def test_a_random_sets_size_reads_like_any_count():
 
 
 def test_rare_skills_get_their_chance_and_beat_the_whole_set(run):
-    words = f"--env {ROOT}/tests/crafting_table.py:crafting --steps 4k --eval-every 4k"
+    words = f"--env {ROOT}/tests/support/crafting_table.py:crafting --steps 4k --eval-every 4k"
     learned, whole = (
         summary(run(f"{words} --affordances {x}", x))["evaluation"]
         for x in ("learned", "everything")

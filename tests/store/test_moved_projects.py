@@ -19,7 +19,7 @@ from tapm.store.rundir import RunDir
 def project(tmp_path):
     code = tmp_path / "project" / "code"
     code.mkdir(parents=True)
-    shutil.copy(ROOT / "tests" / "small_simulators.py", code / "beside.py")
+    shutil.copy(ROOT / "tests" / "support" / "small_simulators.py", code / "beside.py")
     (code / "world.py").write_text("from beside import corridor\n")
     env, out = f"{code}/world.py:corridor", code.parent / "runs" / "one"
     run(Config(env=env, runtime="inline", steps=300, eval_every=300, eval_episodes=3, out=out))
@@ -48,7 +48,7 @@ def test_env_names_the_new_place_of_a_file(project, capsys):
     assert main(["play", out]) == 2 and "--env" in capsys.readouterr().err
     assert main(["play", out, "--env", str(new)]) == 0
     assert load_model(out, env=f"{new}:corridor").affordable({"at": 0})
-    other = f"{ROOT}/tests/small_simulators.py:door"
+    other = f"{ROOT}/tests/support/small_simulators.py:door"
     assert main(["resume", out, "--env", other]) == 2
     assert "not the domain" in capsys.readouterr().err
     assert main(["resume", out, "--env", str(new), "--steps=600", "--no-report"]) == 0

@@ -30,7 +30,7 @@ from tapm.programs import Config, run
 from tapm.programs.cli import main
 from tapm.store.rundir import RunDir
 
-QUICK = {"env": f"{ROOT / 'tests' / 'showcase.py'}:showcase", "runtime": "inline", "seed": 100}
+QUICK = {"env": f"{ROOT}/tests/support/showcase.py:showcase", "runtime": "inline", "seed": 100}
 QUICK |= {"option_width": 32, "step_replays": 8, "learning_rate": 0.01, "eval_episodes": 1}
 QUICK |= {"discovery_start": 1000, "trial_tries": 10**6, "eval_every": 3000}
 

@@ -14,7 +14,7 @@ from tapm.programs.settings.defaults import resolve
 from tapm.store import checkpoints
 from tapm.store.rundir import RunDir
 
-VAULT = f"{ROOT / 'tests' / 'vault.py'}:vault"
+VAULT = f"{ROOT}/tests/support/vault.py:vault"
 
 
 @pytest.fixture

@@ -201,7 +201,7 @@ def kill_twice_and_resume(run, *settings):
 
 def test_discovered_options_over_continuous_actions_outlive_kills(run):
     small = ["--set=discovering.discovery_start=600", "--option-width=32", "--step-replays=4"]
-    left = kill_twice_and_resume(run, f"--env={ROOT}/tests/vault.py:ring", *small)
+    left = kill_twice_and_resume(run, f"--env={ROOT}/tests/support/vault.py:ring", *small)
     with np.load(run / "policy.npz") as policy:
         before, after = Abstraction.of(left), Abstraction.of(policy)
     assert "observation[2] jumps" in [x.name for x in before.intents]  # the bell

@@ -15,7 +15,7 @@ from tapm.programs.settings.domains import forget_domains
 from tapm.store import checkpoints
 from tapm.store.rundir import RunDir
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 TAPM = [sys.executable, "-m", "tapm.programs.cli"]
 
 

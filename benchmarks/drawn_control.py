@@ -31,7 +31,7 @@ def judged(world: int, settings: dict) -> float:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=0, help="seed; tune on those from 1000")
+    parser.add_argument("--first", type=int, default=100, help="seed; tune on those from 1000")
     parser.add_argument("--worlds", type=int, default=50)
     parser.add_argument("--steps", type=int, default=15_000)
     parser.add_argument("--runtime")

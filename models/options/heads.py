@@ -18,8 +18,9 @@ import numpy as np
 
 from .actions import ActionCode
 
-FINER_GAIN = 0.5  # each digit starts out this much less important than the one before
-SOFTNESS = 0.1  # in the units of a head's outputs: smaller differences may well be noise
+JOINT_GAIN = 2.0  # a factor on the joint layer's weights, so that it learns as soon as the rest
+FINER_GAIN = 0.7  # a further one for each digit, as it matters less than the one before
+SOFTNESS = 0.5  # in the units of a head's outputs: smaller differences may well be its errors
 
 Preference = Callable[[jax.Array, Any], jax.Array]
 """From the values [B, H, A] of a decision's choices, and what goes with it, to a rank for each."""
@@ -112,7 +113,8 @@ def action_heads(
     tables = {name: dueling(hidden, count, first, name) for name, count in counts.items()}
     if len(code.exists) == 1 or not joint_width:
         return [ActionValues(table, None) for table in tables.values()]
-    (decisions, choices), gains = code.shape, np.float32(FINER_GAIN**code.digit)[:, None, None]
+    decisions, choices = code.shape
+    gains = (JOINT_GAIN * FINER_GAIN**code.digit).astype(np.float32)[:, None, None]
     context = hk.Linear(joint_width, name="joint_context")(hidden)
     embeddings = gains * _Weights("joint_embeddings")(
         (decisions, choices, joint_width), hk.initializers.RandomNormal(len(first) ** -0.5)

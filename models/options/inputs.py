@@ -13,6 +13,7 @@ from ...envs.simulators.trajectory import StepTask
 from ...store.arrays import Arrays, nest, unnest
 from .statistics import Moments, UsualRange
 
+LARGEST = 1e30  # a standardised number that is any larger counts as infinite
 INFINITE = 16.0  # the standard deviations that stand for an infinite number
 
 
@@ -105,7 +106,7 @@ class Standardiser:
             rounding = np.finfo(part.dtype if part.dtype.kind == "f" else float).eps * np.abs(mean)
             scale = mean, np.sqrt(variance) + rounding + 1e-30
             if _is_picture(part):  # too many numbers to be worth copying as floats
-                self._grid_scales[place] = np.float32(scale)
+                self._grid_scales[place] = np.array(scale, np.float32)
             else:
                 self._scales[place] = part, *scale
 
@@ -113,7 +114,7 @@ class Standardiser:
         arrays = _input_arrays(self._task, [*seen.frames, seen.features[..., None, :]])
         for place, (part, mean, deviation) in self._scales.items():
             x = (_arranged(part, arrays[place]) - mean) / deviation
-            arrays[place] = np.maximum(np.minimum(x, 1e30), -1e30).astype(np.float32)
+            arrays[place] = np.maximum(np.minimum(x, LARGEST), -LARGEST).astype(np.float32)
         batches = seen.features.shape[:-2]  # the learner asks for several at once
         scales = {place: np.tile(x, (*batches, 1, 1)) for place, x in self._grid_scales.items()}
         return Inputs(tuple(arrays), scales, seen.memory)
@@ -137,8 +138,8 @@ def network_inputs(
             mean, deviation = given.scales[place]
             x = _bounded(part, (_arranged(part, x) - mean) * (1 / deviation), linear_range)
         else:
-            x = jnp.where(jnp.abs(x) < 1e30, x, INFINITE * jnp.nan_to_num(jnp.sign(x)))
-            x = _bounded(part, x, linear_range)
+            finite = jnp.where(jnp.abs(x) < LARGEST, x, INFINITE * jnp.nan_to_num(jnp.sign(x)))
+            x = _bounded(part, jnp.asarray(finite), linear_range)
         x = jnp.moveaxis(x.astype(jnp.float32), 1, -2)
         inputs.append((part, x.reshape(*x.shape[:-2], -1)))
     return inputs

@@ -46,7 +46,7 @@ class UsualRange(Stateful):
     def clipped(self, rows: np.ndarray) -> np.ndarray:
         """[..., columns], with outliers drawn in. An infinity counts as the end of the range."""
         high, low = self._extremes[0, 0], -self._extremes[1, 0]
-        if (infinite := np.isinf(rows)).any():
+        if (infinite := ~np.isfinite(rows)).any():
             ends = np.nan_to_num(np.where(rows > 0, high, low), posinf=0, neginf=0)
             rows = np.where(infinite, ends, rows)
         reach = REACH * np.maximum(high - low, 0)

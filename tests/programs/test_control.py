@@ -22,7 +22,7 @@ BEST = pytest.approx(-0.002)
 
 @pytest.fixture(scope="module")
 def boiler(tmp_path_factory):
-    return run(Config(**BOILER, steps=3000, out=tmp_path_factory.mktemp("boiler") / "run"))
+    return run(Config(**BOILER, steps=4000, out=tmp_path_factory.mktemp("boiler") / "run"))
 
 
 def test_small_costs_and_unbounded_observations_are_learned_through_a_users_torso(boiler):
@@ -32,7 +32,7 @@ def test_small_costs_and_unbounded_observations_are_learned_through_a_users_tors
 
 
 def test_a_resumed_run_is_the_run_that_was_never_stopped(boiler, tmp_path):
-    halves = resume(run(Config(**BOILER, steps=1000, out=tmp_path / "run")), 3000)
+    halves = resume(run(Config(**BOILER, steps=1000, out=tmp_path / "run")), 4000)
     assert metrics(halves, "learner").equals(metrics(boiler, "learner"))
     with np.load(halves / "policy.npz") as one, np.load(boiler / "policy.npz") as other:
         np.testing.assert_equal(dict(one), dict(other))

@@ -95,13 +95,13 @@ def test_a_run_of_format_3_opens_plays_and_resumes(stored, tmp_path):
     played = json.loads((stored.parent / "actions.json").read_text())[stored.name]
     assert first_actions(run) == played
     assert load_model(run).options
-    before, after = metrics(run), metrics(resume(run, steps + 1))
+    before, after = metrics(run), metrics(resume(run, steps + 120))
+    assert after.env_steps.iloc[-1] == steps + 120
     assert after.iloc[:-1][before.columns].equals(before)
-    # Learned options train on the whole block that holds the one new step, so they move a little.
+    # So few steps are enough to train on, but all that is known comes from the checkpoint.
     last = before.iloc[-1]
     margin = last.get("mean_return_high", last.mean_return) - last.mean_return + 1e-6
     assert after.mean_return.iloc[-1] >= last.mean_return - margin
-    assert metrics(resume(run, steps + 200), "learner").env_steps.iloc[-1] == steps + 200
 
 
 @pytest.mark.parametrize("name", ["counts", "table-episodes"])

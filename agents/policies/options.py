@@ -44,7 +44,7 @@ class LearnedOptions(OptionSet):
     def __init__(self, simulator: Simulator, explores: bool) -> None:
         """They have no weights until `use`. An actor's options `explore` by random actions."""
         super().__init__(simulator)
-        self._task, self._is_actors, self._explores = simulator.step_task, explores, explores
+        self._task, self._is_actors = simulator.step_task, explores
         self._recent: deque[list[np.ndarray]] = deque()  # the latest observations
         self._memory: EpisodeMemory | None = None
         self._watched = watched_parts(self._task.observations)
@@ -74,8 +74,8 @@ class LearnedOptions(OptionSet):
         from ...models.options.acting import OptionValues  # domains without any do without JAX
 
         arrays, heads = unnest(OPTIONS, plan), self._task.num_intents + 1
-        self._values, self._explores = OptionValues(arrays, self._task), self._is_actors
-        self._usual_shares = arrays["random_actions"] if self._explores else np.zeros(heads)
+        self._values = OptionValues(arrays, self._task)
+        self._usual_shares = arrays["random_actions"] if self._is_actors else np.zeros(heads)
         self._random_shares = self._usual_shares
         self._search_share = float(arrays["searches"]) if self._searches else 0.0
         self.frames = self._values.frames
@@ -145,7 +145,7 @@ class LearnedOptions(OptionSet):
     ) -> Steps:
         """Begins a try. If the option is after reward, an actor may search in its place."""
         self._met, self._is_exploring = [False] * len(self._found), False
-        self._explores, self._random_shares = self._is_actors, self._usual_shares
+        self._random_shares = self._usual_shares
         if may_search and self._searches and self._memory and rng.random() < self._search_share:
             # While rewards are rare, only searches can tell the plan where they are to be had.
             self._is_exploring = self._search_share < COMMON
@@ -165,7 +165,7 @@ class LearnedOptions(OptionSet):
         if self._is_actors and self._found:
             self._is_exploring = rng.random() >= GREEDY_SHARE
             if not self._is_exploring:
-                self._explores, self._random_shares = False, np.zeros_like(self._usual_shares)
+                self._random_shares = np.zeros_like(self._usual_shares)
                 self.random_actions.let_go()
         return self._pursue_reward(seen, info, rng)
 
@@ -179,8 +179,7 @@ class LearnedOptions(OptionSet):
             if choice is None:
                 features = self.network_features(self.features(seen, info))
                 inputs = values.inputs(self._frames(seen), features, self.remembered())
-                if self._explores:
-                    allowed = with_random_digits(code, allowed, rng)
+                allowed = with_random_digits(self._random_shares[-1], code, allowed, rng)
                 choice = values.greedy(inputs, allowed, rng)
             seen, info = yield code.action(choice)
 

@@ -46,14 +46,15 @@ class RandomActions(Stateful):
 
 
 def with_random_digits(
-    code: ActionCode, allowed: np.ndarray, rng: np.random.Generator
+    share: float, code: ActionCode, allowed: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Narrows `allowed` [K, A], so that the digits from a drawn one on are random, if any.
 
     The action then lies near the best one, at any of the scales that digits tell apart. Wholly
-    random actions would seldom come so near.
+    random actions would seldom come so near. It is done on twice their `share` of steps, so that it
+    fades as they do: constant jitter would keep a lander from ever coming to rest.
     """
-    if not (finest := code.digit[-1]):
+    if not (finest := code.digit[-1]) or rng.random() >= 2 * share:
         return allowed
     is_random = code.digit > rng.integers(finest + 1)
     drawn = code.draw(allowed, rng)[:, None] == np.arange(allowed.shape[1])

@@ -47,8 +47,7 @@ class Stamped:
             "stamp": (np.int64, 0, 2**32),
         }
         expected[EXPLORED] = np.bool_, 0, 1
-        # A checkpoint of an earlier format may hold a block that does not say what was explored.
-        columns = {EXPLORED: np.zeros_like(arrays.get("duration"), bool), **arrays}
+        columns = dict(arrays)
         check_columns({name: x for name, x in columns.items() if name in expected}, expected)
         return cls(columns, int(columns.pop("stamp")[0]))
 

@@ -10,8 +10,7 @@ from ..store.logs import TEXT_COLUMNS
 LOSSES = ("transition_loss", "duration_loss", "reward_loss", "affordance_loss")
 COUNTS = ("env_steps", "transitions", "affordance_set_size")
 COLUMNS = (*COUNTS, *LOSSES, "masked_share", "steps_per_second", "seconds")
-_ROWS = "rows"  # under "sums" in older checkpoints: one count of rows for all metrics
-_TAKEN = {*COLUMNS, *TEXT_COLUMNS, _ROWS} - {*LOSSES}
+_TAKEN = {*COLUMNS, *TEXT_COLUMNS, "rows"} - {*LOSSES}
 
 
 def as_columns(**reports: Mapping[Any, float] | None) -> dict[str, float]:
@@ -44,9 +43,3 @@ class Means(Stateful):
 
     def result(self) -> dict[str, float]:
         return {name: float(total / self._summed_rows[name]) for name, total in self._sums.items()}
-
-    def restored(self) -> None:
-        if _ROWS in self._sums:  # and only the documented metrics were meant for the log
-            rows = self._sums[_ROWS]
-            self._sums = {x: self._sums[x] for x in (*LOSSES, "masked_share") if x in self._sums}
-            self._summed_rows = dict.fromkeys(self._sums, rows)

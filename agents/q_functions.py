@@ -12,7 +12,6 @@ from ..models.counts.own import SeenChances
 from ..models.counts.q_function import CountsPlan, CountsQFunction
 from ..models.exploration.contexts import ContextBonus
 from ..models.factored.q_function import NetworkQFunction
-from ..models.format_2 import current_plan
 from ..models.planning.q_function import QFunction, SoleOption
 from ..models.sets import LEARNED
 from ..models.settings import Counting
@@ -27,7 +26,6 @@ def fixed_set(name: str, affords: Callable[[str, np.ndarray], np.ndarray]) -> Af
 
 def q_function_of(plan: Arrays, task: FeatureTask, fixed: Affords | None) -> QFunction:
     """A plan says its `kind`. `fixed` is the affordance set, or None for the plan's own."""
-    plan = current_plan(plan, task)
     q_function = _KINDS[str(plan["kind"])](plan, task, fixed)
     return SoleOption(q_function, int(plan[SOLE_OPTION])) if SOLE_OPTION in plan else q_function
 

@@ -86,7 +86,6 @@ class Domain:
     allowed: np.ndarray | None = None  # [S, O], if some state lacks some option
     success_sign: float | None = None  # that of the last reward, where success depends on it
     starts_estimated: bool = False  # `episode_starts` are frequencies
-    formerly: Mapping[str, Any] = field(default_factory=dict)  # fields as stored runs digested them
     _chains: dict[int, Chain] = field(default_factory=dict, init=False, repr=False)
 
     @property

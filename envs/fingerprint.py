@@ -3,12 +3,10 @@
 import hashlib
 import json
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from .domain import Domain
-from .inputs import UsageError
 from .outline import observed_parts
 from .simulators.observation_spec import FEW_VALUES, QUANTITIES
 from .simulators.simulator import Simulator
@@ -63,13 +61,3 @@ def _sample(domain: Domain) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     state, option, outcome = spread(count, domain.num_options, steps.shape[1])
     far, far_option, final = spread(count, domain.num_options, count)
     return np.r_[state, far], np.r_[option, far_option], np.r_[steps[state, outcome], final]
-
-
-def check_unchanged(domain: Domain | Simulator, env: str, stored: str | None) -> None:
-    former = [replace(domain, **domain.formerly)] if isinstance(domain, Domain) else []
-    if stored and stored not in map(fingerprint, (domain, *former)):
-        raise UsageError(
-            f"{env} is not the domain that this run began with: its dynamics, spaces, features, "
-            "options, intents, success, discount or step cap differ. Restore it, or start a new "
-            "run."
-        )

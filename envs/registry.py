@@ -15,11 +15,9 @@ from .domains.four_rooms import four_rooms
 from .domains.minigrid import minigrid
 from .inputs import UsageError, unknown
 from .references import is_object, is_reference, load_reference, user_code_error
-from .simulators import released
 from .simulators.faults import ERRORS, make_instance
 from .simulators.lengths import capped, find_cap
 from .simulators.no_code import gym_simulator
-from .simulators.quantities import as_quantities
 from .simulators.simulator import Simulator
 from .tables.gym import for_minigrid, has_table, make_env
 from .tables.no_code import gym_domain, made
@@ -48,19 +46,18 @@ def make_domain(env: str = DEFAULT_ENV, /, **env_args: Any) -> Any:
         env_args: Arguments of that domain.
     """
     domain = build_domain(env, env_args)
-    return shaped(domain, find_cap(domain)) if isinstance(domain, Simulator) else domain
+    if isinstance(domain, Simulator) and (cap := find_cap(domain)):
+        return capped(domain, cap)
+    return domain
 
 
 def build_domain(
     env: str,
     env_args: Mapping[str, Any],
     bins: int = 0,
-    episode_cap: int | None = None,
     counts: bool | None = None,
-    as_declared: bool = False,
-    quantities: bool = False,
 ) -> AnyDomain:
-    """As `make_domain`, with the settings of a run that shape a domain."""
+    """As `make_domain`, with a run's settings for how a `gym:ID` is counted, and with no probe."""
     build = _builder(env, bins, counts)
     parameters = inspect.signature(build).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
@@ -79,18 +76,7 @@ def build_domain(
             f"{env} returned a {type(domain).__name__}. It must return a Domain or a Simulator, as "
             "from_gymnasium and from_simulator of tapm.envs build them."
         )
-    return shaped(domain, episode_cap, as_declared, quantities)
-
-
-def shaped(
-    domain: AnyDomain, episode_cap: int | None, as_declared: bool = False, quantities: bool = False
-) -> AnyDomain:
-    """With the settings that apply to a simulator once it is built, whoever has built it."""
-    if not isinstance(domain, Simulator):
-        return domain
-    domain = domain if episode_cap is None else capped(domain, episode_cap)
-    domain = released.as_declared(domain) if as_declared else domain
-    return as_quantities(domain) if quantities else domain
+    return domain
 
 
 def is_built_in(env: str) -> bool:

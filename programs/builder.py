@@ -8,6 +8,9 @@ from ..agents.evaluator import Evaluator
 from ..agents.learner import Learner
 from ..agents.records import EvaluatorLog
 from ..envs.simulators.pulse import Pulse
+from ..store.arrays import unnest
+from ..store.checkpoints import Checkpoint
+from ..store.migrations.checkpoints import current_learner
 from ..store.rundir import RunDir
 from .settings.domains import domain_of
 from .settings.resolved import Settings
@@ -28,6 +31,22 @@ def make_actor(
 def make_learner(settings: Settings) -> Learner:
     made = algorithm(settings)
     return Learner(made.core(), settings.schedule, made.statistics())
+
+
+def start_learner(
+    run: RunDir, settings: Settings, checkpoint: Checkpoint | None
+) -> tuple[Learner, Checkpoint | None]:
+    """The learner as the checkpoint has it, or else with what the run takes over from another.
+
+    The checkpoint comes back whole and in today's format, for the other agents.
+    """
+    learner, domain = make_learner(settings), domain_of(settings.source)
+    if checkpoint:
+        checkpoint = checkpoint.to_resume(run, domain, learner.save)
+        learner.restore(unnest("learner", checkpoint.arrays))
+    elif inherited := run.start():
+        learner.core.inherit(current_learner(inherited, domain, learner.save))
+    return learner, checkpoint
 
 
 def make_evaluator(settings: Settings, pulse: Pulse | None = None) -> Evaluator:

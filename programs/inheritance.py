@@ -11,8 +11,8 @@ from ..models.discovery.abstraction import KEY, Abstraction
 from ..store.arrays import Arrays
 from ..store.checkpoints import learned_by
 from ..store.domain import stored_outline
-from ..store.migrations import CHOICES, kind_of
-from ..store.rundir import RunDir
+from ..store.migrations.checkpoints import current_learner
+from ..store.rundir import CHOICES, RunDir
 from . import builder
 from .settings.domains import domain_of
 from .settings.resolved import Settings
@@ -25,7 +25,7 @@ def inheritance(settings: Settings) -> Arrays:
     policy, stored = source.policy(), source.settings()
     domain, own = domain_of(settings.source), settings.config
     states = domain.num_states if isinstance(domain, Domain) else list(domain.sizes)
-    is_table = kind_of(policy) == CHOICES
+    is_table = str(policy["kind"]) == CHOICES
     their_states = len(policy["choice"]) if is_table else _given(policy, "feature") or [CONSTANT]
     algorithm = builder.algorithm(settings)
     form, their_form = map(algorithm.stored_form, (settings, stored_agent_settings(stored)))
@@ -47,6 +47,7 @@ def inheritance(settings: Settings) -> Arrays:
         raise UsageError(
             f"This run cannot start from {source.path}: they differ in their {found[0]}. {found[1]}"
         )
+    learned = current_learner(learned, domain, learner.save)
     learner.core.inherit(learned)  # which refuses learned options that do not fit
     taken = learner.save()
     for name in fresh.keys() & taken.keys() if is_given else ():

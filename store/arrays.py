@@ -32,12 +32,10 @@ class Stateful:
             number, an array, a list of numbers, a dictionary of arrays, a named tuple of any of
             these, an object that has `save` and `restore` itself, or `None` if it is absent.
         MERGED: Attributes that have `save` and `restore`, and whose arrays get no prefix.
-        OPTIONAL: Those of `STATE` that older checkpoints lack. They then keep their value.
     """
 
     STATE: ClassVar[tuple[str, ...]] = ()
     MERGED: ClassVar[tuple[str, ...]] = ()
-    OPTIONAL: ClassVar[tuple[str, ...]] = ()
 
     def save(self) -> Arrays:
         """A copy of the state as named arrays, which later updates do not change."""
@@ -57,10 +55,7 @@ class Stateful:
             if (part := getattr(self, name)) is not None:
                 part.restore(arrays)
         for name in self.STATE:
-            key, like = name.lstrip("_"), getattr(self, name)
-            is_stored = unnest(key, arrays) if hasattr(like, "restore") else key in arrays
-            if is_stored or name not in self.OPTIONAL:
-                setattr(self, name, _restored(like, key, arrays))
+            setattr(self, name, _restored(getattr(self, name), name.lstrip("_"), arrays))
         self.restored()
 
     def restored(self) -> None:

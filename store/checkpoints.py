@@ -11,9 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs import UsageError
+from ..envs.registry import AnyDomain
 from .arrays import Arrays, numbered, unnest
 from .files import read_arrays, write_arrays
-from .migrations import current_checkpoint
+from .migrations.checkpoints import current_checkpoint, current_steps
+from .migrations.models import Fresh
 from .rundir import RunDir
 from .segments import SegmentWriter, read_segments, remove_unused
 
@@ -29,6 +31,10 @@ class Checkpoint(NamedTuple):
     def with_segments(self, run: RunDir, newest_rows: float = math.inf) -> Arrays:
         """The arrays as they were saved, or with only the segments that cover the `newest_rows`."""
         return read_segments(run.segments, self.arrays, newest_rows)
+
+    def to_resume(self, run: RunDir, domain: AnyDomain, fresh: Fresh) -> "Checkpoint":
+        """With its segments, and in today's format."""
+        return self._replace(arrays=current_checkpoint(self.with_segments(run), domain, fresh))
 
     def unevaluated(self) -> list[Arrays]:
         """The snapshots that may not have reached the evaluator's log."""
@@ -86,7 +92,7 @@ def find(run: RunDir) -> tuple[Checkpoint | None, list[Path]]:
     damaged = []
     for path in _newest_first(run):
         try:
-            arrays = current_checkpoint(read_arrays(path))
+            arrays = current_steps(read_arrays(path))
             return Checkpoint(int(arrays["env_steps"]), arrays), damaged
         except (UsageError, KeyError):
             damaged.append(path)

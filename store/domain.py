@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from ..envs.arguments import from_stored
-from ..envs.fingerprint import check_unchanged
+from ..envs.fingerprint import fingerprint
 from ..envs.inputs import UsageError, unknown
 from ..envs.outline import Outline, outline
 from ..envs.references import bind, file_of, is_object
 from ..envs.registry import AnyDomain, build_domain
+from ..envs.simulators.lengths import capped
+from ..envs.simulators.quantities import as_quantities
+from ..envs.simulators.simulator import Simulator
 from .code import CODE, changed_code, new_place, told
+from .migrations.domains import former_tables, read_as_declared
 from .rundir import RunDir
 
 
@@ -49,9 +53,30 @@ def check_in_place(run: RunDir) -> None:
 def built_like(run: RunDir, env: str, env_args: Mapping[str, Any]) -> AnyDomain:
     """Any domain, built with those settings of a run that shape a domain."""
     stored = run.settings().get
-    shaping = stored("bins", 0), stored("episode_cap"), stored("counts")
+    domain = build_domain(env, env_args, stored("bins", 0), stored("counts"))
     reading = stored("as_declared", False), stored("quantities", False)
-    return build_domain(env, env_args, *shaping, *reading)
+    return shaped(domain, stored("episode_cap"), *reading)
+
+
+def shaped(
+    domain: AnyDomain, episode_cap: int | None, as_declared: bool = False, quantities: bool = False
+) -> AnyDomain:
+    """With the settings that apply to a simulator once it is built. A cap of 0 is its default."""
+    if not isinstance(domain, Simulator):
+        return domain
+    domain = domain if episode_cap is None else capped(domain, episode_cap or domain.default_cap)
+    domain = read_as_declared(domain) if as_declared else domain
+    return as_quantities(domain) if quantities else domain
+
+
+def check_unchanged(domain: AnyDomain, env: str, stored: str | None) -> None:
+    """Refuses a domain whose fingerprint is not the one that its run has `stored`."""
+    if stored and stored not in map(fingerprint, (domain, *former_tables(domain))):
+        raise UsageError(
+            f"{env} is not the domain that this run began with: its dynamics, spaces, features, "
+            "options, intents, success, discount or step cap differ. Restore it, or start a new "
+            "run."
+        )
 
 
 def stored_outline(run: RunDir) -> Outline:

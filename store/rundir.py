@@ -23,9 +23,11 @@ from .files import (
 )
 from .live import Live
 from .locks import is_locked, try_lock
-from .migrations import FORMAT_VERSION, READABLE, current_settings
+from .migrations.policies import current_policy
+from .migrations.settings import FORMAT_VERSION, READABLE, current_settings
 
 SWEEP_FILE = "sweep.json"
+CHOICES = "choices"  # the `kind` of a table's policy, which holds an option for every state
 
 _OURS = (
     "config.toml summary.json nodes.json layout.json outline.json evaluator.csv learner.csv "
@@ -179,7 +181,7 @@ class RunDir:
             raise UsageError(
                 f"{self.path} holds no policy: it is no run, or has no evaluation yet."
             )
-        return read_arrays(self.policy_path(best))
+        return current_policy(read_arrays(self.policy_path(best)))
 
     def write_policy(self, arrays: Arrays, best: bool = False) -> None:
         write_arrays(self.policy_path(best), arrays)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..envs.inputs import UsageError
 from .files import is_disk_full, write_json
-from .migrations import FORMAT_VERSION
+from .migrations.settings import FORMAT_VERSION
 from .rundir import RunDir
 
 DISK_FULL = "the disk is full. The last checkpoint is whole: make room, then use `tapm resume`."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..envs.inputs import UsageError
 from .files import read_json, write_json
-from .migrations import FORMAT_VERSION
+from .migrations.settings import FORMAT_VERSION
 from .rundir import SWEEP_FILE, RunDir
 
 _OURS = ("summary.json", "report.html", "figures", "runs", "slurm", "verdicts.csv")

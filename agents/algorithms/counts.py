@@ -15,7 +15,6 @@ from ...models.counts.own import OwnClassifier, OwnModel
 from ...models.discovery.abstraction import Abstraction
 from ...models.discovery.discovered import under
 from ...models.exploration.contexts import context_features
-from ...models.format_2 import current_counts, current_plan
 from ...models.registry import FACTORED, FITTED, Q_LEARNING, make_planner
 from ...models.stored.counts import CountsModel
 from ...models.stored.interface import LearnedModel
@@ -96,8 +95,7 @@ class Counts(ModelKind):
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         simulator = under(abstraction := Abstraction.of(learned), self.domain)
         fixed = fixed_set(str(policy["set_name"]), simulator.affords)
-        plan = current_plan(policy, simulator.task)
-        return CountsModel(simulator, plan, self._restored(abstraction, learned), fixed)
+        return CountsModel(simulator, policy, self._restored(abstraction, learned), fixed)
 
     def _restored(self, abstraction: Abstraction, arrays: Arrays) -> CountsLearner:
         """One learner serves all snapshots of an abstraction, as a user's model may be slow to
@@ -105,7 +103,7 @@ class Counts(ModelKind):
         if not self._planning or self._planning[0] != abstraction:
             self._planning = abstraction, self._learner(abstraction)
         learner = self._planning[1]
-        learner.restore(current_counts(arrays, learner))
+        learner.restore(arrays)
         return learner
 
     def _learner(self, abstraction: Abstraction) -> CountsLearner:

@@ -10,7 +10,6 @@ from ...envs.inputs import UsageError
 from ...envs.simulators.spaces import MOST_VALUES
 from ...models.affordances.interface import Affords
 from ...models.discovery.abstraction import Abstraction
-from ...models.format_2 import current_plan
 from ...models.registry import FACTORED, FITTED, Q_LEARNING
 from ...models.sets import LEARNED
 from ...models.stored.interface import LearnedModel
@@ -110,8 +109,7 @@ class Factored(ModelKind):
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         from ...models.stored.networks import NetworksModel
 
-        plan = current_plan(policy, self.domain.task)
-        return NetworksModel(self.domain, plan, self._networks(), learned, self._fixed)
+        return NetworksModel(self.domain, policy, self._networks(), learned, self._fixed)
 
     @property
     def _fixed(self) -> Affords | None:

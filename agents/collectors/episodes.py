@@ -15,7 +15,6 @@ from ...envs.simulators.world import World
 from ...models.affordances.interface import Affords
 from ...models.discovery.abstraction import FIXED, Abstraction
 from ...models.discovery.discovered import under
-from ...models.format_2 import current_explorer
 from ...store.arrays import Arrays, Stateful
 from ..actor import Acting
 from ..explorer import BONUS, Explorer, OwnExplorer
@@ -34,7 +33,6 @@ class EpisodeCollector(Stateful):
     """
 
     STATE, MERGED = ("_seed", "_actions", "_random_actions"), ("_explorer",)
-    OPTIONAL = ("_random_actions",)
 
     def __init__(
         self,
@@ -98,9 +96,8 @@ class EpisodeCollector(Stateful):
         return super().save() | self._abstraction.arrays()
 
     def restore(self, arrays: Arrays) -> None:
-        if (abstraction := Abstraction.of(arrays)).slots == self._abstraction.slots:
-            self._change_to(abstraction)
-            super().restore(current_explorer(arrays, self.save()))
+        self._change_to(Abstraction.of(arrays))
+        super().restore(arrays)
 
     def _change_to(self, abstraction: Abstraction) -> None:
         """A new version ends the episode, which has not kept what the new features need."""

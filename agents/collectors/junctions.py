@@ -16,7 +16,7 @@ class Junctions(Stateful):
     failed everywhere else.
     """
 
-    STATE = OPTIONAL = ("_worked", "_ways")
+    STATE = ("_worked", "_ways")
 
     def __init__(self, domain: Domain) -> None:
         self._task, self._starts = domain.task, np.flatnonzero(domain.episode_starts)

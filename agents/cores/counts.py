@@ -6,7 +6,6 @@ from ...envs.simulators.experience import Experience
 from ...models.affordances.interface import Affords
 from ...models.counts.learner import CountsLearner
 from ...models.counts.q_function import CountsPlan
-from ...models.format_2 import current_counts
 from ...store.arrays import Arrays, Stateful
 from ..metrics import as_columns
 from .current_plan import CurrentPlan
@@ -15,7 +14,7 @@ from .current_plan import CurrentPlan
 class OnlineCounts(Stateful):
     """Counts each block, and plans for the actors whenever the counts have grown enough."""
 
-    STATE = OPTIONAL = ("_guide",)
+    STATE = ("_guide",)
     MERGED = ("_learner",)
 
     def __init__(self, learner: CountsLearner, fixed: Affords | None, growth: float) -> None:
@@ -50,7 +49,7 @@ class OnlineCounts(Stateful):
         return self._learner.save() | {"kind": np.array("counts")}
 
     def inherit(self, arrays: Arrays) -> None:
-        self._learner.inherit(current_counts(arrays, self._learner))
+        self._learner.inherit(arrays)
 
     def _last_plan(self) -> Arrays:
         return self._guide.arrays or self.plan()
@@ -63,6 +62,3 @@ class OnlineCounts(Stateful):
             learner.values.replay(learner.counts, solution.outcomes, solution.usable)
         figures = {"loss": np.array(loss), "set_size": np.array(solution.set_size)}
         return learner.plan_arrays(solution, self._fixed, exploring=True) | figures
-
-    def restore(self, arrays: Arrays) -> None:
-        super().restore(arrays | current_counts(arrays, self._learner))

@@ -8,7 +8,6 @@ from ...models.affordances.interface import Affords, are_affordable
 from ...models.exploration.values import ValueTries, detour_scale
 from ...models.factored.learning import Networks
 from ...models.factored.q_function import NetworkQFunction
-from ...models.format_2 import current_networks
 from ...models.interface import weights_of
 from ...models.networks.weights import WEIGHTS, read_params
 from ...models.totals import Totals, first_tries, unchanged
@@ -87,9 +86,6 @@ class OnlineNetworks(Stateful):
         costs["affordance_set_size"] = self.set_size
         more = {"units": np.array(self._history.units()), "costs": costs, **self._evidence()}
         return self._averages | self._guidance | flatten(more)
-
-    def restore(self, arrays: Arrays) -> None:
-        super().restore(current_networks(arrays, self.save(), self._task))
 
     def restored(self) -> None:
         self._networks.values.published = read_params(WEIGHTS, unnest("values", self._averages))

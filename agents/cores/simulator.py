@@ -139,8 +139,8 @@ class SimulatorCore:
 
     def restore(self, arrays: Arrays) -> None:
         if self._options:
-            self._options.restore(own := _upgraded(unnest(OPTIONS, arrays)))
-            self._steps = int(own.get("steps", 0))
+            self._options.restore(own := unnest(OPTIONS, arrays))
+            self._steps = int(own["steps"])
         if self._discoverer:
             self._begin(_stored_abstraction(arrays))
             self._discoverer.restore(unnest("discovery", arrays))
@@ -148,8 +148,8 @@ class SimulatorCore:
 
     def inherit(self, arrays: Arrays) -> None:
         if self._options and (own := unnest(OPTIONS, arrays)):
-            self._options.inherit(own := _upgraded(own))
-            self._steps = int(own.get("steps", 0))
+            self._options.inherit(own)
+            self._steps = int(own["steps"])
         if self._discoverer and self._options:
             self._begin(_stored_abstraction(arrays).inherited())
             self._discoverer.inherit(unnest("discovery", arrays), self._options.steps)
@@ -214,9 +214,3 @@ def _stored_abstraction(arrays: Arrays) -> Abstraction:
     if (abstraction := Abstraction.of(arrays)).is_fixed:
         raise UsageError("The stored run was made with --no-discover, and this one is not.")
     return abstraction
-
-
-def _upgraded(arrays: Arrays) -> Arrays:
-    from ...models.options.released import upgraded  # it loads JAX
-
-    return upgraded(arrays)

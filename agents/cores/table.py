@@ -24,7 +24,6 @@ class TableCore(Stateful):
     """
 
     STATE = ("_model", "_classifier", "_tries", "_guide")
-    OPTIONAL = ("_guide",)
 
     def __init__(
         self,

@@ -21,7 +21,7 @@ def score(rates: np.ndarray) -> float:
 class Achievements(Stateful):
     """Counts episodes, and those with each achievement."""
 
-    STATE = OPTIONAL = ("_achievements",)
+    STATE = ("_achievements",)
 
     def __init__(self, simulator: Simulator) -> None:
         self._names = simulator.achievements

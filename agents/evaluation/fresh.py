@@ -18,6 +18,7 @@ from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
 from ...store.domain import built_like, open_with, stored_domain
 from ...store.logs import Row
+from ...store.migrations.policies import current_plan
 from ...store.rundir import RunDir
 from ..policies.stored import stored_policy
 from .figures import episode_figures, figure, option_figures
@@ -78,7 +79,7 @@ def evaluate(
 def _in_simulator(
     simulator: Simulator, policy: Arrays, seeds: Sequence[int], on_progress: Callable[[int], None]
 ) -> tuple[Row, list[Row], list[str]]:
-    simulator = simulator_of(policy, simulator)
+    policy, simulator = current_plan(policy, simulator.task), simulator_of(policy, simulator)
     episodes = _play(Player(simulator, Pulse()), policy, seeds, on_progress)
     remarks = remarks_on(episodes, simulator, policy)
     notes = remarks["loops"] + remarks["domain_notes"] + remarks["notes"]

@@ -10,8 +10,8 @@ from ...store.arrays import Arrays
 from ...store.domain import open_with, stored_domain
 from ...store.final_policy import BEST, LAST, FinalPolicy
 from ...store.logs import read_log
-from ...store.migrations import CHOICES, kind_of
-from ...store.rundir import RunDir
+from ...store.migrations.policies import current_plan
+from ...store.rundir import CHOICES, RunDir
 from ..evaluation.final import with_reward_alone
 from ..stored_model import load_model
 from .interface import Policy
@@ -93,6 +93,7 @@ def plan(
 
 def _policy(arrays: Arrays, domain: Callable[[], Any], seed: int | None) -> Policy:
     """A table's policy stands alone, so its `domain` is never built."""
-    if kind_of(arrays) == CHOICES:
+    if str(arrays["kind"]) == CHOICES:
         return TablePolicy(arrays, seed)
-    return SimulatorPolicy(domain(), arrays, seed)
+    simulator = domain()
+    return SimulatorPolicy(simulator, current_plan(arrays, simulator.task), seed)

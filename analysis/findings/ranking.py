@@ -8,8 +8,7 @@ from ...models.discovery.abstraction import Abstraction
 from ...store.code import changed_code
 from ...store.final_policy import LAST, FinalPolicy
 from ...store.logs import read_log
-from ...store.migrations import CHOICES, kind_of
-from ...store.rundir import RunDir
+from ...store.rundir import CHOICES, RunDir
 from . import experience, progress
 
 
@@ -43,7 +42,7 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     written = is_given and is_reference(settings["env"])
     matters = written or (is_given and not curve.is_solved)
     # An interval shows nothing if it is of one episode, or has missed a rare reward.
-    is_blind = kind_of(policy) != CHOICES and settings["eval_episodes"] == 1
+    is_blind = policy.get("kind") != CHOICES and settings["eval_episodes"] == 1
     is_blind |= rows[-1]["success_rate"] is None and tried.may_have_missed_rewards()
     trends = [*curve.no_better(), *curve.fallen(run.has_policy(best=True))]
     trends += [] if live else curve.still_improving()

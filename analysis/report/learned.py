@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ...store.arrays import Arrays
-from ...store.migrations import kind_of
 from ...store.rundir import RunDir
 from ..accounts import accounts, classifier_accounts, features_in
 from ..runs import Run
@@ -58,7 +57,7 @@ def _section(title: str, run: Run, policy: Arrays, number: int) -> Section:
     if len(log):
         log = log[log["plan_affordances"] == str(policy["set_name"])]
     names, is_real = policy["option_names"].tolist(), "tries/option" in policy
-    sampled = kind_of(policy) == "networks"
+    sampled = str(policy["kind"]) == "networks"
     told = accounts(policy, sampled) if is_real else classifier_accounts(policy)
     where, changes = zip(*told, strict=True)
     columns: dict[str, Any] = {"Option": names, "Works where": where}

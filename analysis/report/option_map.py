@@ -10,8 +10,7 @@ import numpy as np
 from ...envs import Domain, make_domain
 from ...envs.arguments import from_stored
 from ...envs.registry import is_built_in
-from ...store.migrations import CHOICES, kind_of
-from ...store.rundir import RunDir
+from ...store.rundir import CHOICES, RunDir
 from ..grid import numbered_layout
 from .page import pack
 
@@ -26,7 +25,7 @@ def option_maps(runs: Mapping[str, Path]) -> list[dict[str, Any]]:
         run = RunDir(path)
         if size >= MAX_PAGE_CHARACTERS or not run.has_policy():
             continue
-        if kind_of(policy := run.policy()) == CHOICES:
+        if (policy := run.policy())["kind"] == CHOICES:
             packed = pack(json.dumps(_map(run, policy), separators=(",", ":")))
             maps.append({"name": name, "packed": packed})
             size += len(packed)

@@ -25,7 +25,7 @@ from .wrappers import bounded_actions, switch_off_statistics
 MAX_FEATURES, MAX_VALUES, MAX_OPTIONS = 1024, 1_000_000, 4096
 WIDEST_ACTION = 1e9  # a wider range stands for no bounds
 CONSTANT = "constant"  # the one feature of a domain that was given none
-FORMER_CAP = 100  # of release 1.0, where no time limit was stated
+DEFAULT_CAP = 100  # on episodes that never end, where no time limit was stated
 
 
 def from_simulator(
@@ -91,7 +91,7 @@ def from_simulator(
         space, is_masked = getattr(first, "observation_space", None), _is_masked(first)
         switched_off = switch_off_statistics(first)
     limit = limit if max_steps is None else max_steps
-    cap = FORMER_CAP if limit is None else limit
+    cap = DEFAULT_CAP if limit is None else limit
     if not (0 < discount <= 1 and _is_count(cap)):
         raise UsageError("discount must be above 0 and at most 1, and max_steps be 1, 2, 3, …")
     if primitives and not actions.is_discrete:
@@ -136,7 +136,7 @@ def from_simulator(
         value_names=value_names,
         make_uncapped=make if limit is None else None,
         uncapped_options=tuple(names.index(key) for key, x in options.items() if not x.max_steps),
-        former_cap=FORMER_CAP,
+        default_cap=DEFAULT_CAP,
         is_open=is_open,
         has_features=has_features,
         observation_space=space,

@@ -25,10 +25,10 @@ RANDOM_PROBES, STUBBORN_PROBES = 3, 4  # episodes of random options, and of one 
 
 
 def capped(simulator: Simulator, cap: int) -> Simulator:
-    """With this cap, unless a time limit is stated. 0 stands for the cap of release 1.0."""
+    """With this cap, unless a time limit is stated."""
     if simulator.make_uncapped is None:
         return simulator
-    cap, options = cap or simulator.former_cap, list(simulator.options)
+    options = list(simulator.options)
     for option in simulator.uncapped_options:
         options[option] = options[option]._replace(max_steps=cap)
     make_env = partial(limited, simulator.make_uncapped, cap)
@@ -40,8 +40,8 @@ def find_cap(simulator: Simulator) -> int | None:
     if simulator.make_uncapped is None:
         return None
     ended, unfinished = _probe(capped(simulator, HORIZON + 1))
-    if not ended:  # so the cap defines the task, and stays what it has always been
-        return simulator.former_cap
+    if not ended:  # so the cap defines the task
+        return simulator.default_cap
     longest = max(ended)
     if max(unfinished, default=0) <= longest:
         return max(10 * longest, GENEROUS_CAP)

@@ -24,7 +24,7 @@ from .text import can_vary, is_text
 from .trees import leaves, name_of
 from .world import World
 
-FORMER_CAP = 1000  # of release 1.0, where the environment states no time limit
+DEFAULT_CAP = 1000  # on episodes that never end, where the environment states no time limit
 LONGEST_HOLD = 20  # steps
 USUAL_BINS = 50
 FEW_STATES = 1000  # so few are bound to recur
@@ -75,9 +75,9 @@ def gym_simulator(
     ]
     simulator = simulator or replace(from_simulator(make, **definition), counts=False)
     simulator = replace(
-        simulator, notes=(*notes, *simulator.notes), feature_space=space, former_cap=FORMER_CAP
+        simulator, notes=(*notes, *simulator.notes), feature_space=space, default_cap=DEFAULT_CAP
     )
-    return capped(simulator, FORMER_CAP)
+    return capped(simulator, DEFAULT_CAP)
 
 
 def _counted(env: Any, make: Callable[[], Any], bins: int, definition: dict[str, Any]) -> Simulator:

@@ -64,7 +64,7 @@ class Simulator:
     feature_space: Any = None  # the observation space, if we made the features from it
     make_uncapped: Callable[..., Any] | None = None  # only if nobody stated a time limit
     uncapped_options: tuple[int, ...] = ()  # those that have no cap but the episode's
-    former_cap: int = 0  # the cap that release 1.0 put on it then, which its runs keep
+    default_cap: int = 0  # on its episodes then, if a probe sees none of them end
     is_open: bool = False  # no intents or options were given
     has_features: bool = True  # or else a constant stands in for them
     observation_space: Any = None  # the environment's

@@ -32,8 +32,7 @@ def gym_domain(env_id: str, **kwargs: Any) -> Domain:
         name=f"gym:{env_id}",
         **definition,
     )
-    goals, sign = _best_paid(step, step.terminal & step.possible(domain.episode_starts))
-    former, _ = _best_paid(step, step.terminal)
+    goals, sign = best_paid_endings(step, step.terminal & step.possible(domain.episode_starts))
     actions = Affordances.everywhere(step.num_states, range(step.num_actions))
     return replace(
         domain,
@@ -45,7 +44,6 @@ def gym_domain(env_id: str, **kwargs: Any) -> Domain:
         # Most go-to options are of no use and may run into the cap, yet each has to be found out.
         least_steps=max(domain.least_steps, 30 * domain.num_options * domain.max_steps),
         layout=domain.layout and replace(domain.layout, descriptions=DESCRIPTIONS),
-        formerly={"success": former, "intents": {INTENT: former}, "predicates": {}},
     )
 
 
@@ -60,7 +58,7 @@ def made(env_id: str, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     return make_env(env_id, **kwargs), definition
 
 
-def _best_paid(step: Dynamics, endings: np.ndarray) -> tuple[np.ndarray, float]:
+def best_paid_endings(step: Dynamics, endings: np.ndarray) -> tuple[np.ndarray, float]:
     """The states [S] that the best paid of these outcomes lead to, and the sign of their pay.
 
     The sign tells a win from a loss where both lead to one state.

@@ -43,10 +43,6 @@ class KeptTries(Stateful):
             for name, x in new.items()
         }
 
-    def restored(self) -> None:
-        if self._columns:  # runs of earlier formats counted every try
-            self._columns.setdefault("explored", np.zeros(len(self.blocks), bool))
-
     def forget(self, keep: float) -> None:
         self._faded += float(np.log(keep))
 

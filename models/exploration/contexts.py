@@ -26,8 +26,8 @@ class ContextBonus(Stateful):
             options learn from their successes, and the easy ones would otherwise get nearly all.
     """
 
-    OPTIONAL = ("_paired", "_successes", "practice")
-    STATE = ("_tries", "_has_worked", "_pruned_bonus", "_exploration", "_k", *OPTIONAL)
+    STATE = ("_tries", "_has_worked", "_pruned_bonus", "_exploration", "_k")
+    STATE += ("_paired", "_successes", "practice")
 
     practice = 0.0
 

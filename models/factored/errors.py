@@ -7,7 +7,6 @@ import numpy as np
 
 from ...envs.simulators.experience import Experience, FeatureTask
 from ...store.arrays import Arrays, unnest
-from ..format_2 import current_plan
 from ..interface import Training
 from ..settings import Factoring
 from .history import Units
@@ -27,7 +26,7 @@ class ModelErrors:
     def __call__(self, plan: Arrays, rows: Experience) -> dict[str, float]:
         """The mean chance of a wrong value for a feature, and mean absolute errors."""
         self._model.restore(unnest("model", plan))
-        q_function = NetworkQFunction(current_plan(plan, self._task), self._task, None)
+        q_function = NetworkQFunction(plan, self._task, None)
         chance = q_function.chances(rows.features)[0, np.arange(rows.size), rows.option]
         luck = np.random.default_rng(0).random(rows.features.shape, np.float32)
         given = rows.features, rows.option, chance.astype("f4"), rows.next_features, luck

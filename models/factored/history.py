@@ -101,7 +101,7 @@ class History(Stateful):
         rows, added = Experience(**unnest("rows", arrays)), int(arrays["added"])
         kept = min(rows.size, self._capacity)
         oldest_first = np.arange(added - kept, added) % max(rows.size, 1)
-        weights, first = (arrays.get(x, np.ones(rows.size)) for x in ("weights", "first"))
+        weights, first = arrays["weights"], arrays["first"]
         # Where all places are taken, each row goes back to its own.
         self.added = added - kept if kept == self._capacity else 0
         places = (self.added + np.arange(kept)) % self._capacity

@@ -25,7 +25,7 @@ class NetworkQFunction:
         self._code, self._offsets = Thermometer(task.sizes), task.offsets
         self._k = float(plan["threshold"])
         self._looked_up = lru_cache(KEPT_STATES)(self._look_up)
-        gain = float(plan.get("direct_gain", 4.0))  # as it was in plans that do not state it
+        gain = float(plan["direct_gain"])
         self._classifier = SavedLayers(unnest("chances", plan), gain)
         self._values = SavedLayers(unnest("values", plan), gain)
 

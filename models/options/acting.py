@@ -15,7 +15,6 @@ from ..networks.weights import read_params
 from .inputs import Observed
 from .memory import EpisodeMemory
 from .network import Architecture, Heads, network
-from .released import upgraded
 from .settings import OptionLearning
 from .statistics import Moments
 
@@ -26,7 +25,7 @@ class OptionValues:
     """The network, with the weights that a learner has published."""
 
     def __init__(self, arrays: Arrays, task: StepTask) -> None:
-        self._arrays = upgraded(arrays)
+        self._arrays = arrays
         architecture = Architecture.of(self._arrays)
         self.frames, self.remembered_actions = architecture.frames, architecture.remembered_actions
         self.code = architecture.action_code(task)

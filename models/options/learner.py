@@ -206,7 +206,7 @@ class OptionLearner:
         self._publish()
 
     def _check(self, stored: Architecture, arrays: Arrays) -> None:
-        """Refuses weights that do not fit, and takes on the inputs of a released network."""
+        """Refuses weights that do not fit, and otherwise takes on the stored network's shape."""
         for name, theirs, own in zip(NETWORK, stored, self._architecture, strict=False):
             if theirs != own:
                 raise UsageError(

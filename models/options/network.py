@@ -14,11 +14,11 @@ from ...envs.simulators.observation_spec import QUANTITIES, Part
 from ...envs.simulators.trajectory import StepTask
 from ...envs.simulators.trees import rebuilt
 from ...store.arrays import Arrays
+from ...store.migrations.encoder import format_2_inputs
 from .actions import ActionCode
 from .heads import ActionValues, action_heads, dueling
 from .inputs import Inputs, Observed, Standardiser, cell_categories, network_inputs
-from .released import released_inputs
-from .settings import NETWORK, OptionLearning
+from .settings import OptionLearning
 from .statistics import Moments
 from .torsos import grid_torso
 
@@ -32,22 +32,23 @@ class Architecture(NamedTuple):
     depth: int
     frames: int
     action_levels: int
-    released: int = 0  # 1 for a network of run format 2
-    cell_channels: int = 32  # these defaults are for stored networks that do not say
-    window_channels: int = 16
-    cell_values: int = 0
-    grid_cells: int = 12
-    window_cells: int = 3
-    linear_range: int = 4
-    remembered_actions: int = 0
-    action_digits: int = 1
-    joint_width: int = 0  # of the layer that fits an action's decisions to each other
+    frozen_encoder: int  # 1 if its weights were learned on the inputs of run format 2
+    cell_channels: int
+    window_channels: int
+    cell_values: int
+    grid_cells: int
+    window_cells: int
+    linear_range: int
+    remembered_actions: int
+    action_digits: int
+    joint_width: int  # of the layer that fits an action's decisions to each other
 
     @classmethod
     def given(cls, settings: OptionLearning) -> "Architecture":
-        later = {x: getattr(settings, x) for x in cls._field_defaults if hasattr(settings, x)}
-        joint_width = settings.option_width // 2
-        return cls(*(getattr(settings, name) for name in NETWORK), **later, joint_width=joint_width)
+        """That of a new network. Most fields are the settings of the same names."""
+        width, depth = settings.option_width, settings.option_depth
+        own = {"width": width, "depth": depth, "frozen_encoder": 0, "joint_width": width // 2}
+        return cls(*(own[name] if name in own else getattr(settings, name) for name in cls._fields))
 
     @classmethod
     def of(cls, arrays: Arrays) -> "Architecture":
@@ -58,7 +59,7 @@ class Architecture(NamedTuple):
 
     def reader(self, task: StepTask, moments: dict[str, Moments]) -> Callable[[Observed], Any]:
         """The function that makes the network's inputs of what is observed."""
-        return (lambda seen: seen) if self.released else Standardiser(task, moments)
+        return (lambda seen: seen) if self.frozen_encoder else Standardiser(task, moments)
 
 
 class Heads(NamedTuple):
@@ -71,8 +72,8 @@ class Heads(NamedTuple):
 
 def action_values(task: StepTask, architecture: Architecture, seen: Any) -> Heads:
     """`seen` is what `architecture.reader` gives."""
-    if architecture.released:
-        hidden = released_inputs(task, seen)
+    if architecture.frozen_encoder:
+        hidden = format_2_inputs(task, [*seen.frames, seen.features])
     else:
         inputs = network_inputs(task, seen, architecture.linear_range)
         hidden = _torso(task, architecture, inputs, seen)

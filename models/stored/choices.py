@@ -6,7 +6,7 @@ import numpy as np
 
 from ...envs import Affordances, Domain
 from ...store.arrays import Arrays
-from ...store.migrations import CHOICES
+from ...store.rundir import CHOICES
 from ..planning.solved import Solved
 
 MAX_WORK = 150_000_000  # states × options × steps: about a second to measure such a policy

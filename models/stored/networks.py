@@ -13,7 +13,6 @@ from ..affordances.interface import Affords
 from ..factored.learning import Networks
 from ..factored.q_function import NetworkQFunction
 from ..factored.rollouts import ModelRollouts
-from ..format_2 import current_networks
 from ..interface import Forecast, weights_of
 from ..settings import Planning
 from .interface import LEAST_CHANCE, FeatureModel, no_way
@@ -33,7 +32,6 @@ class NetworksModel(FeatureModel):
         """The new `networks` take up what was `learned`, with the published weights."""
         super().__init__(domain, policy)
         self._untrained = networks.values.save()
-        learned = current_networks(learned, nest("networks", networks.save()), domain.task)
         networks.restore(unnest("networks", learned) | unnest("averages", learned))
         assert networks.model is not None
         self._networks, self._model, self._history = networks, networks.model, networks.history

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...envs import UsageError
 from ...store.files import read_toml
-from ...store.migrations import without_retired
+from ...store.migrations.settings import without_retired
 from ...store.rundir import RunDir
 from .. import api, session
 from ..conclusion import exit_status

@@ -72,15 +72,13 @@ def run_inline(
 ) -> bool:
     """Runs until the budget is spent (True) or `stopping()` says so (False)."""
     actors = {f"actor-{n}": builder.make_actor(settings, n) for n in range(settings.actors)}
-    learner = builder.make_learner(settings)
+    learner, checkpoint = builder.start_learner(run, settings, checkpoint)
     replay = MemoryReplay(settings.replaying, settings.seed, learner.core.read)
     steps = MemoryQueue()
     nodes = {"learner": learner, "replay": replay, **actors}
     parts = nodes | {"trajectories": steps}
-    if checkpoint is not None:
-        _restore(parts, checkpoint.with_segments(run), checkpoint.env_steps)
-    elif inherited := run.start():
-        learner.core.inherit(inherited)
+    if checkpoint:
+        _restore({"replay": replay, "trajectories": steps, **actors}, checkpoint)
     here = {"host": socket.gethostname(), "pid": os.getpid()}
     run.write_nodes([{"name": name, **here} for name in [*nodes, "evaluator"]])
     evaluator = builder.make_evaluator_log(run, settings)
@@ -117,9 +115,9 @@ def run_inline(
     return learner.finished
 
 
-def _restore(parts: dict[str, Any], arrays: Arrays, env_steps: int) -> None:
+def _restore(parts: dict[str, Any], checkpoint: Checkpoint) -> None:
     for name, part in parts.items():
-        if saved := unnest(name, arrays):
+        if saved := unnest(name, checkpoint.arrays):
             part.restore(saved)
         elif name.startswith("actor-"):  # other runtimes save only the learner
-            part.skip(env_steps)
+            part.skip(checkpoint.env_steps)

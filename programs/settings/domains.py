@@ -5,12 +5,13 @@ import json
 
 from ...envs import UsageError
 from ...envs.arguments import from_stored, to_stored
-from ...envs.fingerprint import check_unchanged, fingerprint
-from ...envs.registry import AnyDomain, build_domain, is_built_in, shaped
+from ...envs.fingerprint import fingerprint
+from ...envs.registry import AnyDomain, build_domain, is_built_in
 from ...envs.simulators.lengths import find_cap
 from ...envs.simulators.quantities import has_quantities
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.trial import try_out
+from ...store.domain import check_unchanged, shaped
 from ...store.rundir import RunDir
 from .parts import Source
 
@@ -23,7 +24,7 @@ def domain_of(source: Source) -> AnyDomain:
 
 
 def episode_cap_of(source: Source) -> int | None:
-    """The cap to store with a run: the one given, that of release 1.0 for 0, or one found now."""
+    """The cap to store with a run: the one given, the domain's default for 0, or one found now."""
     if source.episode_cap:
         return source.episode_cap
     domain = domain_of(source)

@@ -14,7 +14,7 @@ class Inner(Stateful):
 
 
 class Outer(Stateful):
-    STATE, MERGED, OPTIONAL = ("count", "_rows", "part", "absent"), ("_merged",), ("part",)
+    STATE, MERGED = ("count", "_rows", "part", "absent"), ("_merged",)
 
     def __init__(self, value):
         self.count, self._rows, self.absent = value, [[value, 0]], None
@@ -34,11 +34,9 @@ def test_state_is_stored_by_path_and_comes_back_as_a_copy():
     assert second._rows == [[1, 0]] and type(second.count) is int
 
 
-def test_only_what_is_optional_may_be_missing():
-    saved, other = Outer(1).save(), Outer(7)
-    del saved["part/sums"]
-    other.restore(saved)
-    assert (other.count, as_lists(other)["part/sums"]) == (1, [8, 8])
-    del saved["count"]
+@pytest.mark.parametrize("name", ["count", "part/sums", "sums"])
+def test_nothing_may_be_missing(name):
+    saved = Outer(1).save()
+    del saved[name]
     with pytest.raises(KeyError):
-        other.restore(saved)
+        Outer(7).restore(saved)

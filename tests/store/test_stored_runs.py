@@ -14,7 +14,7 @@ from tapm.envs import make_domain
 from tapm.programs import Config, resume
 from tapm.programs import run as run_anew
 from tapm.programs.cli import main
-from tapm.store.migrations import FORMAT_VERSION
+from tapm.store.migrations.settings import FORMAT_VERSION
 
 FIXTURES = ROOT / "tests" / "fixtures"
 STORED = sorted(FIXTURES.glob("format-1/*"))

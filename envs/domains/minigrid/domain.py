@@ -84,7 +84,7 @@ def minigrid_domain(env_id: str, arguments: Mapping[str, Any]) -> Simulator:
         max_steps=None if by_mission else limit,
     )
     usual = {"default_steps": 100_000, "defaults": {"block_size": 120}}
-    return replace(simulator, **usual, former_cap=limit, notes=notes)
+    return replace(simulator, **usual, default_cap=limit, notes=notes)
 
 
 def _notes_on_missions(env: gymnasium.Env) -> tuple[str, ...]:

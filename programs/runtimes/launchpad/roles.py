@@ -143,17 +143,14 @@ class LearnerRole(Role):
 
     def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, key: bytes) -> None:
         super().__init__(run, settings, client, key)
-        self._learner = builder.make_learner(settings)
+        self._learner, checkpoint = builder.start_learner(run, settings, checkpoints.latest(run))
         self._published: Arrays = {}
         self._unevaluated: list[Arrays] = []  # checkpoints hold these, so that no row goes missing
         self._receiver = Receiver(self.replay)
         self._trajectories = MemoryQueue()  # of counted blocks; checkpoints hold these too
-        if checkpoint := checkpoints.latest(run):
-            self._learner.restore(unnest("learner", checkpoint.with_segments(run)))
+        if checkpoint:
             self._unevaluated = checkpoint.unevaluated()
             self._trajectories.restore(unnest("trajectories", checkpoint.arrays))
-        elif inherited := run.start():
-            self._learner.core.inherit(inherited)
         self._log = LearnerLog(run, self._learner.env_steps)
         seconds = settings.supervision.checkpoint_seconds
         self._checkpointer = checkpoints.Checkpointer(run, seconds, self._state)

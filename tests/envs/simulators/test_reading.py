@@ -23,6 +23,7 @@ from tapm.envs.simulators.trial import try_out
 from tapm.models.discovery.rules import readable_parts
 from tapm.programs import Config, resume
 from tapm.programs.cli import main
+from tapm.store.migrations.domains import read_as_declared
 
 GAUGE = spaces.Box(0, np.inf, (2,))
 LENGTH = 3
@@ -317,7 +318,7 @@ def test_start_from_refuses_what_evaluate_refuses(registered, tmp_path):
 def test_counts_of_an_earlier_format_keep_their_features_in_the_declared_order(registered):
     env, arguments = registered(Panel, max_episode_steps=1), {"backwards": True, "counted": True}
     assert list(build_domain(env, arguments).sizes) == ["lamp", "other"]
-    assert list(build_domain(env, arguments, as_declared=True).sizes) == ["other", "lamp"]
+    assert list(read_as_declared(build_domain(env, arguments)).sizes) == ["other", "lamp"]
 
 
 def test_a_network_of_format_3_reads_the_same_parts_after_a_resume_and_in_a_new_run(tmp_path):

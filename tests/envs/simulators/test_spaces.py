@@ -19,7 +19,7 @@ from tapm.programs.settings.config import make_config
 from tapm.programs.settings.defaults import resolve
 from tapm.programs.settings.domains import domain_of
 from tapm.store.domain import stored_domain
-from tapm.store.migrations import current_settings
+from tapm.store.migrations.settings import current_settings
 
 
 def test_each_kind_of_space_gives_its_features():

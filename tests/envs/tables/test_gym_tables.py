@@ -7,11 +7,11 @@ from gymnasium.envs.toy_text import FrozenLakeEnv
 from plain_solver import TableEnv
 
 from tapm.envs import Subgoal, UsageError, from_gymnasium, make_domain
-from tapm.envs.fingerprint import check_unchanged
 from tapm.envs.tables import agreement
 from tapm.models import exact_model, measure_policy, value_iteration
 from tapm.models.truth.accuracy import Reference
 from tapm.models.truth.named_sets import named_set
+from tapm.store.domain import check_unchanged
 
 RARE_GOAL = ["S" + "F" * 9, *["FHFHFHFHFF"] * 8, "F" * 9 + "G"]
 OVER = [[(1.0, 2, 0.0, True)]] * 2

@@ -11,8 +11,9 @@ from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask
 from tapm.models.options.acting import OptionValues
 from tapm.models.options.inputs import InputStatistics, Observed, Standardiser, network_inputs
-from tapm.models.options.released import released_inputs
 from tapm.store.arrays import unnest
+from tapm.store.migrations.encoder import format_2_inputs
+from tapm.store.rundir import RunDir
 
 
 def observed(space, *observations, as_declared=False):
@@ -99,14 +100,15 @@ def test_networks_of_format_2_get_the_inputs_that_they_were_trained_on():
     )
     seen = {"a": 0, "b": ([1, 0], [0, 6]), "c": [3, 1 - np.e], "d": [[255]], "e": "hi", "f": 9}
     bits = [0, 1, 0, *(1, 0), *(1, 0, 0, 1), *(0, 1)]
-    given = np.array(released_inputs(*observed(space, seen, as_declared=True)))[0]
+    task, seen = observed(space, seen, as_declared=True)
+    given = np.array(format_2_inputs(task, [*seen.frames, seen.features]))[0]
     assert given == pytest.approx([*bits, 0.5, -1, np.log(256), np.log(10)])
 
 
 def test_a_stored_network_of_format_2_gives_the_values_that_its_release_gave():
     domain, stored = make_domain("minigrid:MiniGrid-Empty-5x5-v0"), "format-2/learned-options"
-    with np.load(ROOT / "tests" / "fixtures" / stored / "policy.npz") as policy:
-        values = OptionValues(unnest("options", dict(policy)), domain.step_task)
+    policy = RunDir(ROOT / "tests" / "fixtures" / stored).policy()
+    values = OptionValues(unnest("options", policy), domain.step_task)
     seen, info = domain.make_env().reset(seed=0)
     given = values.inputs([domain.observations.arrays(seen)], domain.read(seen, info))
     logits = np.array(values.heads(given).intents.apart)[0, 7, 0]

@@ -1,15 +1,17 @@
-"""A simulator as the runs of formats 1 to 3 read it, which their policies still rely on."""
+"""Domains as earlier runs had them, which their policies and fingerprints still rely on."""
 
 from dataclasses import replace
 from functools import partial
 
-from .observation_spec import ObservationSpec
-from .simulator import Simulator
-from .trees import leaves, name_of
+from ...envs.domain import Domain
+from ...envs.simulators.observation_spec import ObservationSpec
+from ...envs.simulators.simulator import Simulator
+from ...envs.simulators.trees import leaves, name_of
+from ...envs.tables.no_code import INTENT, best_paid_endings
 
 
-def as_declared(simulator: Simulator) -> Simulator:
-    """The same domain, with nothing put in order, read anew or switched off.
+def read_as_declared(simulator: Simulator) -> Simulator:
+    """The simulator as formats 1 to 3 read it, with nothing put in order or switched off.
 
     The parts of a `Dict` are in the order of their declaration, text and a mask in the observation
     are not read, and wrappers keep their running statistics.
@@ -23,6 +25,15 @@ def as_declared(simulator: Simulator) -> Simulator:
         observations=simulator.observations and ObservationSpec(space, as_declared=True),
         sizes={name: simulator.sizes[name] for name in _features_as_declared(simulator)},
     )
+
+
+def former_tables(domain: Domain | Simulator) -> list[Domain]:
+    """The table of a `gym:ID` as earlier runs digested it, when success was the best paid of all
+    endings, also of those that no episode can come to. Other domains have no such form."""
+    if not (isinstance(domain, Domain) and domain.name.startswith("gym:")):
+        return []
+    goals, _ = best_paid_endings(domain.dynamics, domain.dynamics.terminal)
+    return [replace(domain, success=goals, intents={INTENT: goals}, predicates={})]
 
 
 def _features_as_declared(simulator: Simulator) -> list[str]:

@@ -1,14 +1,8 @@
-"""Reading what earlier releases stored. Reading changes no file; a resume writes today's format."""
+"""The number of today's format, and the settings of earlier ones."""
 
-import re
 from typing import Any
 
-import numpy as np
-
-from .arrays import Arrays
-
 FORMAT_VERSION = 4
-CHOICES = "choices"  # the kind of a table's policy, which holds an option for every state
 
 # The settings that came after each format, with the values that its runs had in effect.
 _IMPLIED: dict[int, dict[str, Any]] = {
@@ -28,24 +22,6 @@ _IMPLIED: dict[int, dict[str, Any]] = {
 READABLE = tuple(_IMPLIED)
 # Settings that earlier runs have stored, and that no longer exist.
 _RETIRED = {"isolate", "saved_megabytes", "sparse_rewards"}
-
-
-def kind_of(plan: Arrays) -> str:
-    """The `kind` that a plan or a policy states. One from before they did shows it by its keys."""
-    if "kind" in plan:
-        return str(plan["kind"])
-    return CHOICES if "choice" in plan else "networks" if "rarity" in plan else "counts"
-
-
-def current_checkpoint(arrays: Arrays) -> Arrays:
-    """Up to format 3, single steps had single precision, and did not say which were random."""
-    arrays = dict(arrays)
-    for name in list(arrays):
-        if steps := re.fullmatch(r"(trajectories/\d+|(.*/)?options/buffer)/acted", name):
-            for column in (f"{steps[1]}/action", f"{steps[1]}/reward"):
-                arrays[column] = arrays[column].astype(float)
-            arrays.setdefault(f"{steps[1]}/diverted", np.zeros_like(arrays[name]))
-    return arrays
 
 
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:

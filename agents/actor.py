@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 
 from ..models.interface import Learnable
-from ..store.arrays import Arrays, Stateful
+from ..store.arrays import Stateful
 from ..store.settings import FRACTION, NOT_NEGATIVE, code, count, one_of, setting, switch
 from .explorer import BONUS
-from .messages import Block
+from .messages import Block, Guidance, SingleSteps
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ class Acting:
 class Collector(Learnable, Protocol):
     """One way to come by executed options."""
 
-    def use(self, guidance: Arrays) -> None:
+    def use(self, guidance: Guidance) -> None:
         """Takes up what the learner has published."""
         ...
 
     def collect(self, rng: np.random.Generator) -> Block: ...
 
-    def trajectory(self) -> Arrays:
+    def single_steps(self) -> SingleSteps | None:
         """The single steps of the last block. There are none unless options are learned."""
         ...
 
@@ -69,9 +69,9 @@ class Actor(Stateful):
 
     def __init__(self, collector: Collector, stream: tuple[int, ...]) -> None:
         self._collector, self._stream, self._blocks = collector, stream, 0
-        self._guidance: Arrays | None = None
+        self._guidance: Guidance | None = None
 
-    def use(self, guidance: Arrays) -> None:
+    def use(self, guidance: Guidance) -> None:
         if guidance is not self._guidance:
             self._guidance = guidance
             self._collector.use(guidance)
@@ -82,9 +82,9 @@ class Actor(Stateful):
         self._blocks += 1
         return self._collector.collect(rng)
 
-    def trajectory(self) -> Arrays:
+    def single_steps(self) -> SingleSteps | None:
         """The single steps of the last block, where options are learned from them."""
-        return self._collector.trajectory()
+        return self._collector.single_steps()
 
     def close(self) -> None:
         self._collector.close()

@@ -30,7 +30,7 @@ COLUMNS = (
 )
 
 
-Solver = Callable[[Arrays], Iterable[tuple[str, Any, Row]]]
+Solver = Callable[[Snapshot], Iterable[tuple[str, Any, Row]]]
 """From a snapshot to a solution for each planning set, with its name and what planning cost."""
 
 
@@ -66,8 +66,7 @@ class Evaluator:
 
     def evaluate(self, snapshot: Snapshot) -> Evaluation:
         rows, options, policy = [], [], {}
-        knowledge = {**snapshot.knowledge, "env_steps": np.array(snapshot.env_steps)}
-        for name, solution, costs in self._solver(knowledge):
+        for name, solution, costs in self._solver(snapshot):
             label = {"env_steps": snapshot.env_steps, "plan_affordances": name}
             figures, by_option = self._evaluation.measure(solution)
             rows.append({**label, **costs, **figures})

@@ -6,11 +6,12 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from ..envs.simulators.trajectory import Trajectory
 from ..models.interface import Learnable
 from ..store.arrays import Arrays, Stateful
 from ..store.logs import Row
 from ..store.settings import count, setting
-from .messages import ACHIEVED, Block, Snapshot
+from .messages import Block, Guidance, Knowledge, SingleSteps, Snapshot
 from .metrics import Means
 
 
@@ -45,11 +46,11 @@ class LearnerCore(Learnable, Protocol):
         """Learns from the rows of a block, and returns means over them by column of the log."""
         ...
 
-    def guidance(self) -> Arrays:
+    def guidance(self) -> Guidance:
         """What actors go by. It is the same object for as long as there is no news."""
         ...
 
-    def knowledge(self) -> Arrays:
+    def knowledge(self) -> Knowledge:
         """What the evaluator plans with."""
         ...
 
@@ -62,8 +63,12 @@ class LearnerCore(Learnable, Protocol):
 class LearnsOptions(Protocol):
     """A core that learns options too."""
 
-    def update_options(self, trajectory: Arrays) -> list[dict[str, float]]:
-        """Learns from single steps, and returns each round's losses. Raises `MalformedBlock`."""
+    def read_steps(self, arrays: Arrays) -> SingleSteps:
+        """Single steps from arrays that came over the network. Raises `MalformedBlock`."""
+        ...
+
+    def update_options(self, trajectory: Trajectory) -> list[dict[str, float]]:
+        """Learns from single steps, and returns each round's losses."""
         ...
 
 
@@ -139,13 +144,16 @@ class Learner(Stateful):
             yield self._snapshot(due)
         self._rest = block._asdict()
 
-    def learn_options(self, trajectory: Arrays) -> None:
+    def read_steps(self, arrays: Arrays) -> SingleSteps:
+        assert isinstance(self.core, LearnsOptions)
+        return self.core.read_steps(arrays)
+
+    def learn_options(self, steps: SingleSteps) -> None:
         """Trains the options. These steps have been counted with their blocks."""
         assert isinstance(self.core, LearnsOptions)
-        trajectory = dict(trajectory)
-        if self._statistics and ACHIEVED in trajectory:
-            self._statistics.count(trajectory.pop(ACHIEVED))
-        for losses in self.core.update_options(trajectory):
+        if self._statistics and steps.achieved is not None:
+            self._statistics.count(steps.achieved)
+        for losses in self.core.update_options(steps.trajectory):
             self._means.add(losses, 1)
 
     def _update(self, batch: Any, fresh: bool) -> None:

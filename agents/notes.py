@@ -7,7 +7,8 @@ import numpy as np
 
 from ..envs.inputs import listing
 from ..models.affordances.interface import Affords
-from ..store.arrays import Arrays, unnest
+from ..models.totals import Evidence
+from ..store.arrays import Arrays
 
 NOTABLE_SHARE = 0.25  # of all steps
 FIRST_TIMES = (
@@ -24,11 +25,11 @@ class Notes:
     uncapped: Sequence[bool]  # for each option, whether only the episode's limit ends it
     exploration: float
 
-    def __call__(self, plan: Arrays, fixed: Affords | None) -> list[str]:
-        if not len(plan.get("tries/option", ())):
+    def __call__(self, evidence: Evidence, set_name: str, fixed: Affords | None) -> list[str]:
+        """For a plan with the set of this name, which is `fixed` unless it is the learned one."""
+        if not len(evidence.tries.get("option", ())):
             return []
-        pruning = self._on_pruning(unnest("tries", plan), str(plan["set_name"]), fixed)
-        return [*self._on_caps(unnest("totals", plan)), *pruning]
+        return [*self._on_caps(evidence.totals), *self._on_pruning(evidence.tries, set_name, fixed)]
 
     def _on_caps(self, totals: Arrays) -> Iterator[str]:
         stalled = totals["stalled_steps"] * self.uncapped

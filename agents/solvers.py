@@ -11,9 +11,9 @@ from ..models.interface import Prediction
 from ..models.planning.iteration import Plan
 from ..models.stored.choices import complete
 from ..models.values.table import TableValues
-from ..store.arrays import Arrays, unnest
+from ..store.arrays import unnest
 from ..store.logs import Row
-from .messages import unpack
+from .messages import Snapshot
 
 PlanningSet = Callable[[Affordances], Affordances]  # from the learner's set
 
@@ -26,16 +26,17 @@ class TableSolution(NamedTuple):
 
 
 def solve_table(
-    domain: Domain, values: TableValues, sets: Mapping[str, PlanningSet], knowledge: Arrays
+    domain: Domain, values: TableValues, sets: Mapping[str, PlanningSet], snapshot: Snapshot
 ) -> Iterator[tuple[str, TableSolution, Row]]:
-    """Restores `values` from a snapshot's `knowledge`, and gives a policy for each of the sets."""
-    values.restore(unnest("model", knowledge))
-    learned = unpack(unnest("affordances", knowledge))
+    """Restores `values` from a snapshot, and gives a policy for each of the sets."""
+    values.restore(unnest("model", snapshot.knowledge.model))
+    learned = snapshot.knowledge.affordances
+    assert learned
     for name, planning_set in sets.items():
         affordances, start = planning_set(learned), time.perf_counter()
         solved = values.solve(affordances)
         costs = planning_costs(solved.plan, affordances.size, start)
-        policy, tied = complete(domain, affordances, solved, bool(knowledge.get("env_steps", True)))
+        policy, tied = complete(domain, affordances, solved, snapshot.env_steps > 0)
         yield name, TableSolution(policy, tied, affordances, solved.prediction), costs
 
 

@@ -10,9 +10,8 @@ import numpy as np
 from PIL import Image
 
 from ..agents.choosing import Chooser
-from ..agents.messages import OPTIONS
 from ..agents.policies.options import LearnedOptions
-from ..agents.policies.simulator import stored_q_function
+from ..agents.policies.solution import SimulatorSolution
 from ..envs import Simulator, UsageError
 from ..envs.simulators.faults import SimulatorFault
 from ..envs.simulators.recording import RecordingWorld
@@ -20,10 +19,9 @@ from ..envs.simulators.sharing import same
 from ..envs.simulators.trajectory import StepTask, Trajectory
 from ..envs.simulators.world import World
 from ..models.discovery.abstraction import Finding
-from ..models.discovery.discovered import simulator_of
 from ..models.discovery.rules import rule_spec, with_features
 from ..store import checkpoints
-from ..store.arrays import Arrays, unnest
+from ..store.arrays import unnest
 from ..store.domain import stored_domain
 from ..store.rundir import RunDir
 from .examples import example_of
@@ -63,8 +61,9 @@ def survey(run: RunDir) -> None:
     episodes: list[_Episode] = []
     shortest: dict[int, _Episode] = {}  # for each intent, a way that ends in its completion
     steps: dict[int, Trajectory] = {}  # and the two rows of that last step
-    with closing(RecordingWorld(simulator_of(policy, domain), lambda: None)) as world:
-        for episode, rows in _episodes(world, policy, intents):
+    solution, env_steps = SimulatorSolution.of(policy), int(policy["env_steps"])
+    with closing(RecordingWorld(solution.simulator(domain), lambda: None)) as world:
+        for episode, rows in _episodes(world, solution, intents, env_steps):
             episodes.append(episode)
             for intent in np.flatnonzero(episode.completed.any(axis=0)).tolist():
                 step = int(episode.first[intent])
@@ -79,7 +78,7 @@ def survey(run: RunDir) -> None:
         for n, x in steps.items()
     }
     first, lengths = zip(*((x.first, len(x.actions)) for x in episodes), strict=True)
-    made = Survey(int(policy["env_steps"]), names, np.array(first), np.array(lengths), examples)
+    made = Survey(env_steps, names, np.array(first), np.array(lengths), examples)
     run.write_survey(made.arrays())  # first, as drawing may crash the process
     if rendered := _renderings(domain, shortest, steps):
         drawn = {names[n]: examples[names[n]]._replace(rendered=x) for n, x in rendered.items()}
@@ -87,14 +86,15 @@ def survey(run: RunDir) -> None:
 
 
 def _episodes(
-    world: RecordingWorld, policy: Arrays, intents: list[Finding]
+    world: RecordingWorld, solution: SimulatorSolution, intents: list[Finding], env_steps: int
 ) -> Iterator[tuple[_Episode, Trajectory]]:
-    simulator, key = world.simulator, f"{OPTIONS}/random_actions"
-    q_function = stored_q_function(policy, simulator)
+    simulator, weights = world.simulator, solution.weights
+    assert weights
+    q_function = solution.q_function(simulator)
     option_sets = [LearnedOptions(simulator, explores=share > 0) for _, share in WAYS]
     for options, (_, share) in zip(option_sets, WAYS, strict=True):
-        options.use(policy | {key: np.full_like(policy[key], share)})
-    spent, budget = np.zeros(len(WAYS)), min(MOST_STEPS, max(int(policy["env_steps"]), 1))
+        options.use(weights._replace(random_actions=np.full_like(weights.random_actions, share)))
+    spent, budget = np.zeros(len(WAYS)), min(MOST_STEPS, max(env_steps, 1))
     seed, deadline = 0, time.monotonic() + MOST_SECONDS
     while spent.sum() < budget and time.monotonic() < deadline:
         way, rng = int(spent.argmin()), np.random.default_rng([seed, 1])
@@ -156,7 +156,7 @@ def _in_checkpoint(run: RunDir, intents: list[Finding], task: StepTask) -> dict[
     """The learner has kept steps for rare and retired intents, but not how to get there again."""
     checkpoint, _ = checkpoints.find(run)
     arrays = checkpoint.with_segments(run) if checkpoint else {}
-    if not (kept := unnest(f"learner/{OPTIONS}/buffer", arrays)):
+    if not (kept := unnest("learner/options/buffer", arrays)):
         return {}
     from ..models.options.buffer import saved_steps  # it loads JAX
 

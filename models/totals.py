@@ -1,12 +1,31 @@
 """What each option has done over a whole run. Policies, notes and reports draw on it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..envs.simulators.experience import Experience, FeatureTask
-from ..store.arrays import Stateful
+from ..store.arrays import Arrays, Stateful, flatten, unnest
 from .planning.iteration import below_one
+
+
+class Evidence(NamedTuple):
+    """What was tried in training and how it went, for notes and reports.
+
+    Each is a table by column, as `docs/run-format.md` lists them.
+    """
+
+    tries: Arrays  # a row for each tried pair
+    outcomes: Arrays  # for each way in which those ended
+    totals: Arrays  # for each option
+
+    def arrays(self) -> Arrays:
+        return flatten(self._asdict())
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "Evidence":
+        return cls(*(unnest(name, arrays) for name in cls._fields))
 
 
 def unchanged(rows: Experience) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..agents.messages import OPTIONS
 from ..agents.settings import stored_agent_settings
 from ..envs import Domain, UsageError
 from ..envs.outline import difference, outline
@@ -30,7 +29,7 @@ def inheritance(settings: Settings) -> Arrays:
     algorithm = builder.algorithm(settings)
     form, their_form = map(algorithm.stored_form, (settings, stored_agent_settings(stored)))
     learner = builder.make_learner(settings)
-    fresh = {name: x for name, x in learner.save().items() if not name.startswith(OPTIONS)}
+    fresh = {name: x for name, x in learner.save().items() if not name.startswith("options/")}
     is_given = KEY not in fresh  # or else the names are taken over too
     differences = {
         "--discover, or in what their domains give": is_given == (KEY in learned),

@@ -8,6 +8,7 @@ from .arrays import Arrays, nest, unnest
 
 LAST, BEST = "last", "best"
 REWARD_ALONE = "reward"  # the last policy's option for the reward, with nothing that was discovered
+REWARDS_OPTION = 0  # which that is, as only a domain that gives no options can do without them
 
 _KEY = "final"
 

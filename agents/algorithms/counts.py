@@ -21,16 +21,16 @@ from ...models.stored.interface import LearnedModel
 from ...models.values.planned import PlannedValues
 from ...models.values.q_learning import QLearning
 from ...store.arrays import Arrays
-from ...store.logs import Row
 from ..cores.counts import OnlineCounts
 from ..cores.simulator import OnlineModel
 from ..evaluation.players import Players
 from ..evaluation.rollouts import RolloutEvaluation
 from ..evaluator import PolicyEvaluation
-from ..q_functions import fixed_set
+from ..messages import Knowledge
+from ..plans import fixed_set
 from ..solvers import planning_costs
 from .interface import Unread
-from .model_kind import ModelKind, new_totals
+from .model_kind import ModelKind, Planned, new_totals
 
 _METHODS = {"model": "forecast", "classifier": "chances"}  # beside those that both have
 
@@ -76,18 +76,17 @@ class Counts(ModelKind):
         fixed = fixed_set(self.settings.learning.affordances, affords)
         return OnlineCounts(self._learner(abstraction), fixed, self.settings.counting.replan_growth)
 
-    def plans(
-        self, abstraction: Abstraction, knowledge: Arrays
-    ) -> Iterator[tuple[str, Arrays, Row]]:
-        learner, simulator = self._restored(abstraction, knowledge), under(abstraction, self.domain)
+    def plans(self, knowledge: Knowledge) -> Iterator[Planned]:
+        simulator = under(knowledge.abstraction, self.domain)
+        learner = self._restored(knowledge.abstraction, knowledge.model)
         for name in self.settings.planning.plan_affordances:
             fixed, start = fixed_set(name, simulator.affords), time.perf_counter()
             solution = learner.solve(fixed, counts=(counts := learner.generalised()))
             costs = planning_costs(solution.costs, solution.set_size, start)
-            plan = learner.plan_arrays(solution, fixed, exploring=False)
+            plan = learner.standalone_plan(solution, fixed, exploring=False)
             if counts is not learner.counts:  # notes and reports rest on real tries
                 solution = learner.solve(fixed)
-            yield name, plan | learner.evidence(solution), costs
+            yield Planned(name, plan, learner.evidence(solution), costs)
 
     def evaluation(self, players: Players, episodes: int) -> PolicyEvaluation:
         return RolloutEvaluation(self.domain, players, episodes, self.settings.training.seed)

@@ -10,19 +10,21 @@ from ...envs.inputs import UsageError
 from ...envs.simulators.spaces import MOST_VALUES
 from ...models.affordances.interface import Affords
 from ...models.discovery.abstraction import Abstraction
+from ...models.factored.q_function import NetworksPlan
 from ...models.registry import FACTORED, FITTED, Q_LEARNING
 from ...models.sets import LEARNED
 from ...models.stored.interface import LearnedModel
+from ...models.totals import Evidence
 from ...store.arrays import Arrays, unnest
-from ...store.logs import Row
 from ..cores.simulator import OnlineModel
 from ..evaluation.players import Players
 from ..evaluation.probes import ProbingEvaluation
 from ..evaluator import PolicyEvaluation
-from ..q_functions import fixed_set
+from ..messages import Knowledge
+from ..plans import fixed_set
 from ..settings import AgentSettings, Given
 from .interface import Unread
-from .model_kind import ModelKind, new_totals
+from .model_kind import ModelKind, Planned, new_totals
 
 if TYPE_CHECKING:
     from ...models.factored.learning import Networks
@@ -90,12 +92,11 @@ class Factored(ModelKind):
         exploring, seed = (detours, settings.counting.pruned_bonus), settings.training.seed
         return OnlineNetworks(self._networks(), totals, self._fixed, exploring, seed)
 
-    def plans(
-        self, abstraction: Abstraction, knowledge: Arrays
-    ) -> Iterator[tuple[str, Arrays, Row]]:
-        """The learner has planned already, so its knowledge is the plan."""
-        costs = {name: int(cost) for name, cost in unnest("costs", knowledge).items()}
-        yield self.settings.learning.affordances, knowledge, costs
+    def plans(self, knowledge: Knowledge) -> Iterator[Planned]:
+        """The learner has planned already, so what it knows is the plan."""
+        name, model = self.settings.learning.affordances, knowledge.model
+        costs = {column: int(cost) for column, cost in unnest("costs", model).items()}
+        yield Planned(name, NetworksPlan(model), Evidence.of(model), costs)
 
     def evaluation(self, players: Players, episodes: int) -> PolicyEvaluation:
         settings, errors = self.settings, None

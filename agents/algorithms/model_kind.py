@@ -2,20 +2,31 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from ...envs import Simulator, UsageError
 from ...models.discovery.abstraction import Abstraction
+from ...models.planning.q_function import EpisodePlan
 from ...models.registry import FACTORED, FITTED
 from ...models.stored.interface import LearnedModel
-from ...models.totals import Totals
+from ...models.totals import Evidence, Totals
 from ...store.arrays import Arrays
 from ...store.logs import Row
 from ..cores.simulator import OnlineModel
 from ..evaluation.players import Players
 from ..evaluator import PolicyEvaluation
+from ..messages import Knowledge
 from ..settings import AgentSettings, Given
 from .interface import Unread
+
+
+class Planned(NamedTuple):
+    """What a model gives the evaluator for one planning set."""
+
+    set_name: str
+    plan: EpisodePlan
+    evidence: Evidence
+    costs: Row  # of planning, by column of the log
 
 
 class ModelKind(ABC):
@@ -62,10 +73,8 @@ class ModelKind(ABC):
         """An empty model for the learner, over the features and options of this abstraction."""
 
     @abstractmethod
-    def plans(
-        self, abstraction: Abstraction, knowledge: Arrays
-    ) -> Iterator[tuple[str, Arrays, Row]]:
-        """For the evaluator: each planning set's name, its plan, and what planning has cost."""
+    def plans(self, knowledge: Knowledge) -> Iterator[Planned]:
+        """For the evaluator: a plan for each planning set."""
 
     @abstractmethod
     def evaluation(self, players: Players, episodes: int) -> PolicyEvaluation:

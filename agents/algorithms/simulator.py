@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ...envs import Simulator
 from ...envs.inputs import UsageError, unknown
 from ...envs.simulators.custom import check_bounded
@@ -25,10 +23,11 @@ from ...models.discovery.discoverer import Discoverer
 from ...models.discovery.rules import readable_parts
 from ...models.discovery.tries import GivenParts
 from ...models.options.settings import usual_settings
+from ...models.options.weights import OptionWeights
 from ...models.registry import FACTORED, FITTED, NETWORKS, Q_LEARNING
 from ...models.sets import EVERYTHING, LEARNED
 from ...models.stored.interface import LearnedModel
-from ...store.arrays import Arrays, nest, unnest
+from ...store.arrays import Arrays, unnest
 from ...store.logs import Row
 from ..actor import Collector
 from ..collectors.episodes import EpisodeCollector
@@ -38,9 +37,10 @@ from ..evaluation.players import Player
 from ..evaluation.team import Team
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore, Statistics
-from ..messages import LEARNER_NOTES, OPTIONS, SOLE_OPTION
+from ..messages import Knowledge, Snapshot
 from ..notes import FIRST_TIMES, Notes
-from ..q_functions import fixed_set
+from ..plans import fixed_set
+from ..policies.solution import SimulatorSolution
 from ..settings import AgentSettings, Given
 from .counts import Counts
 from .episodes import check_episodes, episode_defaults
@@ -114,9 +114,14 @@ class OnSimulator(Algorithm[Simulator]):
         return self._model.evaluation(Player(self.domain, pulse), episodes)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
-        if Abstraction.of(learned) != Abstraction.of(policy):  # it was stopped between snapshots
-            policy = next(self._solve(learned))[1]
-        planned = {name: x for name, x in policy.items() if name != SOLE_OPTION}
+        """A run that was stopped between snapshots may have changed its abstraction since its
+        last policy, which is then made anew."""
+        if (abstraction := Abstraction.of(learned)) != Abstraction.of(policy):
+            options = unnest("options", learned)
+            weights = OptionWeights.of(options | unnest("policy", options))
+            snapshot = Snapshot(int(policy["env_steps"]), Knowledge(learned, abstraction, weights))
+            policy = next(self._solve(snapshot))[1].arrays()
+        planned = {name: x for name, x in policy.items() if name != "sole_option"}
         return self._model.stored_model(learned, planned)
 
     @property
@@ -148,21 +153,21 @@ class OnSimulator(Algorithm[Simulator]):
             options.hindsight = Hindsight(self.domain)
         return options
 
-    def _solve(self, knowledge: Arrays) -> Iterator[tuple[str, Arrays, Row]]:
+    def _solve(self, snapshot: Snapshot) -> Iterator[tuple[str, SimulatorSolution, Row]]:
         """Joins each of the model's plans with the options that it is about, and with notes."""
-        abstraction = Abstraction.of(knowledge)
-        simulator = under(abstraction, self.domain)
+        knowledge = snapshot.knowledge
+        simulator = under(knowledge.abstraction, self.domain)
         uncapped = [x.max_steps >= simulator.max_steps for x in simulator.options]
         notes_on = Notes(simulator.option_names, uncapped, self.settings.acting.exploration)
-        rest = nest(OPTIONS, unnest(OPTIONS, knowledge)) | abstraction.arrays()
-        learners_notes = list(knowledge.get(LEARNER_NOTES, ()))
-        if SOLE_OPTION in knowledge:
-            rest[SOLE_OPTION] = knowledge[SOLE_OPTION]
-            learners_notes.append(FIRST_TIMES)
-        for name, plan, costs in self._model.plans(abstraction, knowledge):
-            plan = plan | {"set_name": np.array(name)}
-            notes = [*notes_on(plan, fixed_set(name, simulator.affords)), *learners_notes]
-            yield name, plan | rest | {"notes": np.array(notes, str)}, costs
+        for name, plan, evidence, costs in self._model.plans(knowledge):
+            notes = [
+                *notes_on(evidence, name, fixed_set(name, simulator.affords)),
+                *knowledge.notes,
+            ]
+            if knowledge.sole_option is not None:
+                notes.append(FIRST_TIMES)
+            about = knowledge.abstraction, knowledge.options, knowledge.sole_option
+            yield name, SimulatorSolution(plan, name, *about, evidence, tuple(notes)), costs
 
     # Its settings
 

@@ -6,7 +6,7 @@ from ...envs import Affordances, Domain, Transitions
 from ...envs.tables.execution import Executor
 from ...store.arrays import Arrays, Stateful
 from ..actor import Acting
-from ..messages import unpack
+from ..messages import Guidance
 from .junctions import Junctions
 
 
@@ -28,8 +28,9 @@ class AnywhereCollector(Stateful):
         self._junctions = Junctions(domain) if seeks else None
         self._take_up(affordances)
 
-    def use(self, guidance: Arrays) -> None:
-        self._take_up(unpack(guidance))
+    def use(self, guidance: Guidance) -> None:
+        assert guidance.affordances
+        self._take_up(guidance.affordances)
 
     def _take_up(self, affordances: Affordances) -> None:
         start, column = np.nonzero(affordances.mask[self._starts])
@@ -113,8 +114,8 @@ class AnywhereCollector(Stateful):
             pair = pair[_least(rng, np.abs(tries), size)]
         return state[pair[:size]], option[pair[:size]]
 
-    def trajectory(self) -> Arrays:
-        return {}
+    def single_steps(self) -> None:
+        return None
 
     def close(self) -> None:
         pass

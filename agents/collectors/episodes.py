@@ -18,9 +18,9 @@ from ...models.discovery.discovered import under
 from ...store.arrays import Arrays, Stateful
 from ..actor import Acting
 from ..explorer import BONUS, Explorer, OwnExplorer
-from ..messages import ACHIEVED, EXPLORED, Stamped
+from ..messages import Guidance, SingleSteps, Stamped
+from ..plans import fixed_set
 from ..policies.options import LearnedOptions
-from ..q_functions import fixed_set, q_function_of
 
 SEEDS = 2**30, 2**31  # of episodes: apart from the evaluator's, and from those that people type
 
@@ -56,12 +56,13 @@ class EpisodeCollector(Stateful):
         self._world = kind(simulator, partial(pulse.beat, 0))
         self._begin(abstraction)
 
-    def use(self, guidance: Arrays) -> None:
-        self._change_to(Abstraction.of(guidance))
-        self._q_function = q_function_of(guidance, self._world.simulator.task, self._fixed)
-        self._version = int(guidance.get("version", 0))
-        if self._options:
-            self._options.use(guidance)
+    def use(self, guidance: Guidance) -> None:
+        assert guidance.plan
+        self._change_to(guidance.abstraction)
+        self._q_function = guidance.plan.q_function(self._world.simulator.task, self._fixed)
+        self._version = guidance.version
+        if self._options and guidance.options:
+            self._options.use(guidance.options)
 
     def collect(self, rng: np.random.Generator) -> Experience | Stamped:
         """Whole options, until they have taken `block_size` steps."""
@@ -80,14 +81,11 @@ class EpisodeCollector(Stateful):
         self._pulse.rest(0)
         return self._block(Experience.of(rows))
 
-    def trajectory(self) -> Arrays:
-        """The single steps of the last block, with the achievements that no feature shows."""
+    def single_steps(self) -> SingleSteps | None:
         if not isinstance(world := self._world, RecordingWorld):
-            return {}
-        arrays = world.take_trajectory(world.options.frames).arrays()
-        if world.achieved:
-            arrays[ACHIEVED], world.achieved = np.array(world.achieved), []
-        return arrays
+            return None
+        achieved, world.achieved = np.array(world.achieved) if world.achieved else None, []
+        return SingleSteps(world.take_trajectory(world.options.frames), achieved)
 
     def close(self) -> None:
         self._world.close()
@@ -127,7 +125,7 @@ class EpisodeCollector(Stateful):
             explored[took_steps] = self._options.take_explored()
         if self._abstraction.is_fixed:
             return tries
-        return Stamped(tries._asdict() | {EXPLORED: explored}, self._abstraction.stamp)
+        return Stamped(tries._asdict(), explored, self._abstraction.stamp)
 
     def _replay(self) -> None:
         """A simulator cannot be saved, but its seed and the actions lead back to where it was."""

@@ -1,31 +1,48 @@
 """Keeping the plan that actors go by fresh enough, and no fresher."""
 
+from typing import Generic, TypeVar
+
 import numpy as np
 
-from ...store.arrays import Arrays, Stateful
+from ...models.planning.q_function import EpisodePlan
+from ...store.arrays import Arrays, flatten, unnest
+
+Kind = TypeVar("Kind", bound=EpisodePlan)
 
 
-class CurrentPlan(Stateful):
-    """The actors' plan, and whether another is due. That goes by steps, so a seed fixes it."""
+class CurrentPlan(Generic[Kind]):
+    """The actors' plan, and whether another is due. That goes by steps, so a seed fixes it.
 
-    STATE = ("_steps", "_planned_at", "_guidance")
+    Attributes:
+        plan: None before the first.
+        version: The steps at which it was made.
+        figures: What the learner's log says of it.
+    """
 
-    def __init__(self, growth: float) -> None:
+    def __init__(self, kind: type[Kind], growth: float, figures: tuple[str, ...] = ()) -> None:
         """A plan is stale once the experience has grown by the share `growth`."""
-        self._growth, self._steps, self._planned_at = growth, 0, 0
-        self._guidance: Arrays = {}
+        self._kind, self._growth, self._steps = kind, growth, 0
+        self.plan: Kind | None = None
+        self.version, self.figures = 0, dict.fromkeys(figures, 0.0)
 
-    @property
-    def arrays(self) -> Arrays:
-        """Empty before the first plan."""
-        return self._guidance
-
-    @property
-    def is_stale(self) -> bool:
-        return not self._guidance or self._steps > (1 + self._growth) * self._planned_at
+    def fresh(self) -> Kind | None:
+        """The plan, unless a new one is due."""
+        return None if self._steps > (1 + self._growth) * self.version else self.plan
 
     def count(self, steps: np.ndarray) -> None:
         self._steps += int(steps.sum())
 
-    def replace(self, plan: Arrays) -> None:
-        self._planned_at, self._guidance = self._steps, plan | {"version": np.array(self._steps)}
+    def replace(self, plan: Kind, **figures: float) -> Kind:
+        self.plan, self.version, self.figures = plan, self._steps, figures
+        return plan
+
+    def save(self) -> Arrays:
+        plan = self.plan and {**self.plan.arrays(), **self.figures, "version": self.version}
+        return flatten({"steps": self._steps, "planned_at": self.version, "guidance": plan})
+
+    def restore(self, arrays: Arrays) -> None:
+        self._steps, self.version = int(arrays["steps"]), int(arrays["planned_at"])
+        self.plan = None
+        if saved := unnest("guidance", arrays):
+            self.plan = self._kind.of(saved)
+            self.figures = {name: saved[name].item() for name in self.figures}

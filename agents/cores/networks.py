@@ -7,10 +7,10 @@ from ...envs.simulators.experience import Experience
 from ...models.affordances.interface import Affords, are_affordable
 from ...models.exploration.values import ValueTries, detour_scale
 from ...models.factored.learning import Networks
-from ...models.factored.q_function import NetworkQFunction
+from ...models.factored.q_function import NetworkQFunction, NetworksPlan
 from ...models.interface import weights_of
 from ...models.networks.weights import WEIGHTS, read_params
-from ...models.totals import Totals, first_tries, unchanged
+from ...models.totals import Evidence, Totals, first_tries, unchanged
 from ...store.arrays import Arrays, Stateful, flatten, nest, unnest
 
 SHOWN = 6000  # rows that stand for all
@@ -23,6 +23,8 @@ class OnlineNetworks(Stateful):
     """
 
     STATE = ("_networks", "_tries", "_totals", "_rounds", "_trained_on", "_averages", "_guidance")
+
+    version = 0  # its actors keep no count of their own tries under a plan
 
     def __init__(
         self,
@@ -75,8 +77,8 @@ class OnlineNetworks(Stateful):
         self.forget(np.full(self._task.num_options, self._factoring.inherited_weight))
         self._publish()
 
-    def plan(self) -> Arrays:
-        return self._guidance
+    def plan(self) -> NetworksPlan:
+        return self._plan
 
     def knowledge(self) -> Arrays:
         """The plan itself, with the model, what planning has cost, and what a report shows."""
@@ -84,14 +86,15 @@ class OnlineNetworks(Stateful):
         costs = {"planning_iterations": self._rounds * bool(networks.planning.backups)}
         costs["planning_backups"] = self._rounds * networks.planning.backups
         costs["affordance_set_size"] = self.set_size
-        more = {"units": np.array(self._history.units()), "costs": costs, **self._evidence()}
-        return self._averages | self._guidance | flatten(more)
+        more = {"units": np.array(self._history.units()), "costs": costs}
+        return self._averages | self._guidance | flatten(more) | self._evidence().arrays()
 
     def restored(self) -> None:
         self._networks.values.published = read_params(WEIGHTS, unnest("values", self._averages))
-        self._q_function = NetworkQFunction(self._guidance, self._task, self._fixed)
+        self._plan = NetworksPlan(self._guidance)
+        self._q_function = self._plan.q_function(self._task, self._fixed)
 
-    def _evidence(self) -> dict:
+    def _evidence(self) -> Evidence:
         """What was tried and how it went, for notes and reports: a pair for each of some rows."""
         networks, tries = self._networks, self._history.tries()
         index, weight = tries.of_each_case(SHOWN // self._task.num_options + 1)
@@ -106,7 +109,7 @@ class OnlineNetworks(Stateful):
         pairs["advantage"] = (gain * ~networks.values.recovered)[rows.option]
         ends = {"pair": np.arange(len(index)), "next_features": rows.next_features, "count": weight}
         ends |= {"duration": rows.duration, "reward": rows.reward}
-        return {"tries": pairs, "outcomes": ends, "totals": self._totals}
+        return Evidence(pairs, ends, self._totals.save())
 
     def _next_round(self) -> int:
         grown = int(self._factoring.round_growth * self._trained_on)

@@ -7,11 +7,13 @@ import numpy as np
 
 from ...envs.inputs import UsageError
 from ...envs.simulators.experience import Experience
+from ...envs.simulators.trajectory import Trajectory
 from ...models.discovery.abstraction import Abstraction
 from ...models.discovery.discoverer import Discoverer
 from ...models.interface import Learnable
+from ...models.planning.q_function import EpisodePlan
 from ...store.arrays import Arrays, nest, unnest
-from ..messages import EXPLORED, LEARNER_NOTES, OPTIONS, SOLE_OPTION, Stamped
+from ..messages import ACHIEVED, Guidance, Knowledge, SingleSteps, Stamped
 
 if TYPE_CHECKING:  # it loads JAX, which a run with scripted options does without
     from ...models.options.learner import OptionLearner
@@ -23,6 +25,11 @@ class OnlineModel(Learnable, Protocol):
     @property
     def set_size(self) -> int:
         """How many pairs of a state and an option the plan counts as affordable."""
+        ...
+
+    @property
+    def version(self) -> int:
+        """Tells the latest plan from the one before. It stays 0 if actors need not know."""
         ...
 
     def read(self, arrays: Arrays) -> Experience:
@@ -37,7 +44,7 @@ class OnlineModel(Learnable, Protocol):
         """Makes each option's tries so far count for the share `keep` [O] of what they did."""
         ...
 
-    def plan(self) -> Arrays:
+    def plan(self) -> EpisodePlan:
         """The plan for the actors. It is the same object until the model has planned anew."""
         ...
 
@@ -85,8 +92,7 @@ class SimulatorCore:
         self._models, self._discoverer, self._options = models, discoverer, options
         self._is_learned, self._forgetting = is_learned, forgetting
         self._steps = 0  # of all tries so far, by which their age is measured
-        self._guidance: Arrays = {}
-        self._made_of: tuple[Arrays, Arrays | None] = {}, None
+        self._guidance = Guidance()
         self._begin(abstraction)
 
     @property
@@ -106,40 +112,43 @@ class SimulatorCore:
             return self._model.update(batch)
         return self._update_and_discover(batch)
 
-    def update_options(self, trajectory: Arrays) -> list[dict[str, float]]:
+    def read_steps(self, arrays: Arrays) -> SingleSteps:
+        assert self._options
+        columns = {name: x for name, x in arrays.items() if name != ACHIEVED}
+        return SingleSteps(self._options.read(columns), arrays.get(ACHIEVED))
+
+    def update_options(self, trajectory: Trajectory) -> list[dict[str, float]]:
         """Learns from single steps, which are raw, and so hold under every abstraction."""
         assert self._options
         return [{"option_loss": loss} for loss in self._options.learn(trajectory)]
 
-    def guidance(self) -> Arrays:
+    def guidance(self) -> Guidance:
         plan, weights = self._model.plan(), self._options.policy if self._options else None
-        if plan is not self._made_of[0] or weights is not self._made_of[1]:
-            self._made_of = plan, weights
-            self._guidance = plan | self._abstraction.arrays() | nest(OPTIONS, weights or {})
+        if plan is not self._guidance.plan or weights is not self._guidance.options:
+            self._guidance = Guidance(plan, self._model.version, self._abstraction, weights)
         return self._guidance
 
-    def knowledge(self) -> Arrays:
-        knowledge, options = self._model.knowledge() | self._abstraction.arrays(), self._options
-        sole_option = self._discoverer.sole_option(self._abstraction) if self._discoverer else None
-        if sole_option is not None:
-            knowledge[SOLE_OPTION] = np.array(sole_option)
-        if options:
-            knowledge |= nest(OPTIONS, options.policy)
-            if options.hindsight and options.hindsight.notes:
-                knowledge[LEARNER_NOTES] = np.array(options.hindsight.notes)
-        return knowledge
+    def knowledge(self) -> Knowledge:
+        options, discoverer = self._options, self._discoverer
+        return Knowledge(
+            model=self._model.knowledge(),
+            abstraction=self._abstraction,
+            options=options.policy if options else None,
+            sole_option=discoverer.sole_option(self._abstraction) if discoverer else None,
+            notes=tuple(options.hindsight.notes) if options and options.hindsight else (),
+        )
 
     def save(self) -> Arrays:
         arrays = self._model.save() | self._abstraction.arrays()
         if self._discoverer:
             arrays |= nest("discovery", self._discoverer.save())
         if self._options:
-            arrays |= nest(OPTIONS, self._options.save() | {"steps": np.array(self._steps)})
+            arrays |= nest("options", self._options.save() | {"steps": np.array(self._steps)})
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
         if self._options:
-            self._options.restore(own := unnest(OPTIONS, arrays))
+            self._options.restore(own := unnest("options", arrays))
             self._steps = int(own["steps"])
         if self._discoverer:
             self._begin(_stored_abstraction(arrays))
@@ -147,7 +156,7 @@ class SimulatorCore:
         self._model.restore(arrays)
 
     def inherit(self, arrays: Arrays) -> None:
-        if self._options and (own := unnest(OPTIONS, arrays)):
+        if self._options and (own := unnest("options", arrays)):
             self._options.inherit(own)
             self._steps = int(own["steps"])
         if self._discoverer and self._options:
@@ -178,7 +187,7 @@ class SimulatorCore:
         assert discoverer and options
         step = discoverer.step_in_run(options.steps)
         if (tries := self._current_tries(block)) is not None:
-            explored = block.columns[EXPLORED]
+            explored = block.explored
             figures = {} if explored.all() else self._model.update(tries.rows(~explored))
             discoverer.tries.add(tries, step, explored)
         if discoverer.is_due(step):
@@ -194,7 +203,7 @@ class SimulatorCore:
         """The block's rows, if they were collected under the present abstraction."""
         if block.stamp != self._abstraction.stamp:
             return None
-        return self._model.read({name: x for name, x in block.columns.items() if name != EXPLORED})
+        return self._model.read(block.columns)
 
     def _begin(self, abstraction: Abstraction) -> None:
         """Each version of the abstraction has a model of its own, which starts empty."""

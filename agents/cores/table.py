@@ -10,9 +10,10 @@ from ...models.interface import Classifier, weights_of
 from ...models.sets import learned_set
 from ...models.settings import Counting, Learning
 from ...models.values.table import TableValues
-from ...store.arrays import Arrays, Stateful, flatten, nest
-from ..messages import pack
+from ...store.arrays import Arrays, Stateful, flatten
+from ..messages import Guidance, Knowledge
 from ..metrics import as_columns
+from ..plans import TablePlan
 from .current_plan import CurrentPlan
 
 
@@ -37,11 +38,10 @@ class TableCore(Stateful):
         """The set is `fixed`, or else the classifier's. `episodes` is None if there are none."""
         self._task, self._model, self._classifier = task, values, classifier
         self._fixed, self._learning, self._episodes = fixed, learning, episodes
-        self._guide = episodes and CurrentPlan(episodes.replan_growth)
+        self._guide = episodes and CurrentPlan(TablePlan, episodes.replan_growth)
         self._tries = PairTally(task, width=1) if self._guide else None
         self._learned: Affordances | None = None
-        self._guidance: Arrays = {}
-        self._packed: Affordances | None = None
+        self._guidance = Guidance()
 
     @property
     def affordances(self) -> Affordances:
@@ -70,19 +70,19 @@ class TableCore(Stateful):
         means = as_columns(classifier=scored, model=self._model.update(batch, affordable))
         return means | {"masked_share": 1 - affordable.mean()}
 
-    def guidance(self) -> Arrays:
+    def guidance(self) -> Guidance:
         if self._guide:
-            if self._guide.is_stale:
-                self._guide.replace(self._plan())
-            return self._guide.arrays
-        if self._packed is not self.affordances:
-            self._packed, self._guidance = self.affordances, pack(self.affordances)
+            plan = self._guide.fresh() or self._guide.replace(self._plan())
+            if plan is not self._guidance.plan:
+                self._guidance = Guidance(plan, self._guide.version)
+        elif self.affordances is not self._guidance.affordances:
+            self._guidance = Guidance(affordances=self.affordances)
         return self._guidance
 
-    def knowledge(self) -> Arrays:
+    def knowledge(self) -> Knowledge:
         affordances = self.affordances if self._classifier is None else self._newest()
-        learned = {"model": weights_of(self._model), "affordances": pack(affordances)}
-        return flatten({"kind": "table", **learned})
+        model = flatten({"kind": "table", "model": weights_of(self._model)})
+        return Knowledge(model, affordances=affordances)
 
     def inherit(self, arrays: Arrays) -> None:
         """What the other run lacks, such as a classifier, starts afresh."""
@@ -109,8 +109,8 @@ class TableCore(Stateful):
         self._guide.count(batch.steps)
         return rows.rows(~batch.cut)
 
-    def _plan(self) -> Arrays:
+    def _plan(self) -> TablePlan:
         assert self._episodes and self._tries
         affordances, sweeps = self.affordances, self._episodes.bonus_sweeps
         plan = plan_for_episodes(self._model.solve(affordances), affordances, self._tries, sweeps)
-        return plan.arrays() | {"kind": np.array("table")} | nest("set", pack(affordances))
+        return TablePlan(plan, affordances)

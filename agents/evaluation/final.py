@@ -9,11 +9,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...envs.simulators.simulator import Simulator
-from ...models.discovery.discovered import Discovered, simulator_of
 from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
-from ...store.final_policy import BEST, LAST, REWARD_ALONE, FinalPolicy
-from ..messages import SOLE_OPTION
+from ...store.final_policy import BEST, LAST, REWARD_ALONE, REWARDS_OPTION, FinalPolicy
+from ..policies.solution import SimulatorSolution
 from .players import Players
 
 ROUND = 5  # episodes, after which a policy that is surely worse plays no more
@@ -34,33 +33,30 @@ def final_policy(
         last: The policy of the last evaluation.
         best: That of the evaluation with the highest return, which may be the same.
     """
-    policies = {LAST: last}
+    solutions = {LAST: (solution := SimulatorSolution.of(last))}
     if best["env_steps"] != last["env_steps"]:
-        policies[BEST] = best
-    found = simulator_of(last, simulator)
-    if isinstance(found, Discovered) and found.is_open and found.abstraction.intents:
-        policies[REWARD_ALONE] = with_reward_alone(last)
-    if len(policies) == 1:
+        solutions[BEST] = SimulatorSolution.of(best)
+    if simulator.is_open and solution.abstraction.intents:
+        solutions[REWARD_ALONE] = solution._replace(sole_option=REWARDS_OPTION)
+    if len(solutions) == 1:
         return FinalPolicy(LAST, int(last["env_steps"]))
-    winner, returns = _race(players, policies, seeds, _most_luck(last))
+    winner, returns = _race(players, solutions, seeds, _most_luck(last["return_range"], solution))
     episodes = len(returns[LAST])
     gain = float(np.mean(returns[winner][:episodes]) - np.mean(returns[LAST]))
-    return FinalPolicy(winner, int(policies[winner]["env_steps"]), episodes, gain)
+    return FinalPolicy(winner, int((best if winner == BEST else last)["env_steps"]), episodes, gain)
 
 
-def with_reward_alone(policy: Arrays) -> Arrays:
-    """The same policy, keeping to the reward's option. That is the first where none were given."""
-    return policy | {SOLE_OPTION: np.array(0)}
-
-
-def _most_luck(policy: Arrays) -> float:
+def _most_luck(return_range: np.ndarray, solution: SimulatorSolution) -> float:
     """The span of the returns in all evaluations, or if wider, of the rewards in training."""
-    seen = policy["return_range"], policy.get("outcomes/reward", ())
+    seen = return_range, solution.evidence.outcomes["reward"]
     return max(float(np.ptp(x)) for x in seen if len(x))
 
 
 def _race(
-    players: Players, policies: Mapping[str, Arrays], seeds: Sequence[int], head_start: float
+    players: Players,
+    policies: Mapping[str, SimulatorSolution],
+    seeds: Sequence[int],
+    head_start: float,
 ) -> tuple[str, dict[str, list[float]]]:
     """The name of the winner, and each policy's returns for as long as it stayed in the race.
 

@@ -13,16 +13,16 @@ from ...envs.outline import difference, outline
 from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain
 from ...envs.simulators.pulse import Pulse
-from ...models.discovery.discovered import simulator_of
 from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
 from ...store.domain import built_like, open_with, stored_domain
 from ...store.logs import Row
 from ...store.migrations.policies import current_plan
 from ...store.rundir import RunDir
+from ..policies.solution import SimulatorSolution
 from ..policies.stored import stored_policy
 from .figures import episode_figures, figure, option_figures
-from .players import Episode, Player, Players
+from .players import Episode, Player
 from .rollouts import FIRST_SEED, remarks_on, rows_of
 from .table_player import TablePlayer
 
@@ -79,9 +79,10 @@ def evaluate(
 def _in_simulator(
     simulator: Simulator, policy: Arrays, seeds: Sequence[int], on_progress: Callable[[int], None]
 ) -> tuple[Row, list[Row], list[str]]:
-    policy, simulator = current_plan(policy, simulator.task), simulator_of(policy, simulator)
-    episodes = _play(Player(simulator, Pulse()), policy, seeds, on_progress)
-    remarks = remarks_on(episodes, simulator, policy)
+    solution = SimulatorSolution.of(current_plan(policy, simulator.task))
+    episodes = _play(Player(simulator, Pulse()), solution, seeds, on_progress)
+    simulator = solution.simulator(simulator)
+    remarks = remarks_on(episodes, simulator, solution.evidence)
     notes = remarks["loops"] + remarks["domain_notes"] + remarks["notes"]
     return *rows_of(episodes, simulator), notes
 
@@ -96,7 +97,10 @@ def _in_table(
 
 
 def _play(
-    players: Players, policy: Arrays, seeds: Sequence[int], on_progress: Callable[[int], None]
+    players: Player | TablePlayer,
+    policy: Any,
+    seeds: Sequence[int],
+    on_progress: Callable[[int], None],
 ) -> list[Episode]:
     episodes, size = [], -(-len(seeds) // PROGRESS_REPORTS)
     with closing(players):

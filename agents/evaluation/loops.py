@@ -9,8 +9,8 @@ import numpy as np
 from ...envs import Affordances, Domain, Simulator
 from ...envs.simulators.experience import Experience
 from ...models.intervals import share_interval
+from ...models.totals import Evidence
 from ...models.truth.performance import can_end
-from ...store.arrays import Arrays
 from .players import Episode
 
 NOTABLE = 0.2  # share of episodes
@@ -18,11 +18,13 @@ VISITS = 5  # in the second half of a loop's episode, to each of its states on a
 MOST_NAMED = 3  # options, and twice as many features
 
 
-def loops_in_episodes(episodes: Sequence[Episode], simulator: Simulator, plan: Arrays) -> list[str]:
+def loops_in_episodes(
+    episodes: Sequence[Episode], simulator: Simulator, evidence: Evidence
+) -> list[str]:
     """A sentence, if many episodes spend their second half in a few states, and in vain."""
     if math.prod(simulator.sizes.values()) == 1:
         return []
-    halves = [_second_half(x.experience) for x in episodes if _in_vain(x, plan)]
+    halves = [_second_half(x.experience) for x in episodes if _in_vain(x, evidence)]
     loops = [x for x in halves if x.size >= VISITS * len(np.unique(x.features, axis=0))]
     if share_interval(len(loops), len(episodes))[1] <= NOTABLE:
         return []
@@ -48,7 +50,7 @@ def loops_in_table(domain: Domain, policy: np.ndarray, tied: Affordances | None)
     ]
 
 
-def _in_vain(episode: Episode, plan: Arrays) -> bool:
+def _in_vain(episode: Episode, evidence: Evidence) -> bool:
     """Whether it ran out of time with nothing to show. Where the domain has no success, going
     round may be the best there is, so training must have met something better."""
     rows = episode.experience
@@ -56,9 +58,9 @@ def _in_vain(episode: Episode, plan: Arrays) -> bool:
         return not (rows.terminal[-1] or episode.succeeded)
     if rows.reward.max() > 0:
         return False
-    met = plan.get("outcomes/reward", np.zeros(0))
+    met = evidence.outcomes.get("reward", np.zeros(0))
     if _second_half(rows).reward.any():  # it pays to stay
-        return bool((met > 0).any() or np.any(plan.get("totals/terminal", 0)))
+        return bool((met > 0).any() or np.any(evidence.totals.get("terminal", 0)))
     return bool((met > 0).any() or not met.any())
 
 

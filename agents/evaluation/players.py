@@ -11,10 +11,8 @@ from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World
 from ...models.planning.q_function import QFunction
-from ...store.arrays import Arrays
 from ..choosing import Chooser
-from ..policies.options import options_of
-from ..policies.simulator import stored_q_function
+from ..policies.solution import SimulatorSolution
 from .aliasing import MOST_CHOICES, Numbers, kept, numbers_in
 
 
@@ -34,7 +32,9 @@ def has_own_features(simulator: Simulator) -> bool:
 
 
 class Players(Protocol):
-    def play(self, plan: Arrays, seeds: Sequence[int], probing: bool = False) -> list[Episode]:
+    def play(
+        self, solution: SimulatorSolution, seeds: Sequence[int], probing: bool = False
+    ) -> list[Episode]:
         """An episode for each seed, which alone decides all chance in it.
 
         If `probing`, every second option is drawn from all, whatever the plan says.
@@ -48,12 +48,14 @@ class Player:
     """Plays episodes one after another, in an environment of its own."""
 
     def __init__(self, simulator: Simulator, pulse: Pulse, index: int = 0) -> None:
-        self._world = World(simulator, partial(pulse.beat, index))
+        self._given, self._world = simulator, World(simulator, partial(pulse.beat, index))
         self._rest, self.close = partial(pulse.rest, index), self._world.close
 
-    def play(self, plan: Arrays, seeds: Sequence[int], probing: bool = False) -> list[Episode]:
-        self._world.use(options_of(plan, self._world.simulator))
-        q_function = stored_q_function(plan, self._world.simulator)
+    def play(
+        self, solution: SimulatorSolution, seeds: Sequence[int], probing: bool = False
+    ) -> list[Episode]:
+        self._world.use(solution.options(self._given))
+        q_function = solution.q_function(self._given)
         episodes = [self._episode(q_function, seed, probing) for seed in seeds]
         self._rest()
         return episodes

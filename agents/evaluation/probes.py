@@ -8,7 +8,7 @@ from ...envs.simulators.simulator import Simulator
 from ...models.affordances.interface import are_affordable
 from ...store.arrays import Arrays
 from ...store.logs import Row
-from ..policies.simulator import stored_q_function
+from ..policies.solution import SimulatorSolution
 from .players import Episode, Players
 from .rollouts import RolloutEvaluation
 
@@ -30,15 +30,17 @@ class ProbingEvaluation(RolloutEvaluation):
         self._errors = errors
         self._probes = self._seeds[: math.ceil(probes * episodes)]
 
-    def _examine(self, solution: Arrays, episodes: Sequence[Episode]) -> Row:
+    def _examine(self, solution: SimulatorSolution, episodes: Sequence[Episode]) -> Row:
         probes = self._players.play(solution, self._probes, probing=True)
         drawn = _whole([probe.experience.rows(slice(1, None, 2)) for probe in probes])
-        claimed = are_affordable(stored_q_function(solution, self._simulator).affordable, drawn)
+        claimed = are_affordable(solution.q_function(self._simulator).affordable, drawn)
         worked = drawn.completed.any(axis=1)
         shares = {"affordance_precision": worked[claimed], "affordance_recall": claimed[worked]}
         row = {name: round(float(x.mean()), 6) for name, x in shares.items() if len(x)}
         played = _whole([episode.experience for episode in episodes])
-        return {**row, **(self._errors(solution, played) if self._errors and played.size else {})}
+        if self._errors and played.size:
+            row |= self._errors(solution.plan.arrays(), played)
+        return row
 
 
 def _whole(blocks: Sequence[Experience]) -> Experience:

@@ -6,9 +6,10 @@ import numpy as np
 
 from ...envs.simulators.lengths import cap_notes
 from ...envs.simulators.simulator import Simulator
-from ...models.discovery.discovered import simulator_of
+from ...models.totals import Evidence
 from ...store.arrays import Arrays
 from ...store.logs import Row
+from ..policies.solution import SimulatorSolution
 from .achievements import achievement_figures
 from .aliasing import hidden_causes
 from .figures import episode_figures, option_figures
@@ -28,15 +29,14 @@ class RolloutEvaluation:
         self._seeds = range(first, first + episodes)
         self._episodes: Sequence[Episode] = ()  # of the solution that was measured last
 
-    def measure(self, solution: Arrays) -> tuple[Row, list[Row]]:
-        self._simulator = simulator_of(solution, self._simulator)
+    def measure(self, solution: SimulatorSolution) -> tuple[Row, list[Row]]:
         self._episodes = episodes = self._players.play(solution, self._seeds)
-        row, by_option = rows_of(episodes, self._simulator)
+        row, by_option = rows_of(episodes, solution.simulator(self._simulator))
         return {**row, **self._examine(solution, episodes)}, by_option
 
-    def policy(self, solution: Arrays) -> Arrays:
+    def policy(self, solution: SimulatorSolution) -> Arrays:
         """With the domain's names and what the episodes have shown, for readers who run no code."""
-        simulator = self._simulator
+        simulator = solution.simulator(self._simulator)
         about = {"option_names": simulator.option_names, "feature_names": list(simulator.sizes)}
         about |= {"feature_sizes": list(simulator.sizes.values()), "discount": simulator.discount}
         about |= {f"value_names/{name}": x for name, x in simulator.value_names.items()}
@@ -48,10 +48,10 @@ class RolloutEvaluation:
         about["return_range"] = [min(returns), max(returns)]
         if simulator.recipes:
             about["recipes"] = [simulator.recipes.get(x, "–") for x in simulator.option_names]
-        remarks = remarks_on(self._episodes, simulator, solution)
-        remarks["notes"] += list(solution.get("notes", ()))
+        remarks = remarks_on(self._episodes, simulator, solution.evidence)
+        remarks["notes"] += solution.notes
         arrays = {key: np.array(sentences, str) for key, sentences in remarks.items()}
-        return solution | {key: np.array(value) for key, value in about.items()} | arrays
+        return solution.arrays() | {key: np.array(value) for key, value in about.items()} | arrays
 
     def final_choice(self, last: Arrays, best: Arrays) -> Arrays:
         fresh = range(self._seeds.stop, self._seeds.stop + len(self._seeds))
@@ -60,7 +60,7 @@ class RolloutEvaluation:
     def close(self) -> None:
         self._players.close()
 
-    def _examine(self, solution: Arrays, episodes: Sequence[Episode]) -> Row:
+    def _examine(self, solution: SimulatorSolution, episodes: Sequence[Episode]) -> Row:
         """Figures of the model and the set, in an evaluation that has any."""
         return {}
 
@@ -75,13 +75,13 @@ def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, lis
 
 
 def remarks_on(
-    episodes: Sequence[Episode], simulator: Simulator, plan: Arrays
+    episodes: Sequence[Episode], simulator: Simulator, evidence: Evidence
 ) -> dict[str, list[str]]:
     """Sentences on the episodes and their domain, by their name in a stored policy."""
     blocks, observed = [x.experience for x in episodes], [x.observed for x in episodes]
     own = has_own_features(simulator)
     return {
-        "loops": loops_in_episodes(episodes, simulator, plan),
+        "loops": loops_in_episodes(episodes, simulator, evidence),
         "aliasing": hidden_causes(blocks, observed, simulator.option_names) if own else [],
         "notes": cap_notes(simulator, [block.duration.sum() for block in blocks]),
         "domain_notes": simulator.all_notes,

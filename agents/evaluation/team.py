@@ -16,7 +16,7 @@ import numpy as np
 from ...envs.simulators.faults import SimulatorLost
 from ...envs.simulators.pulse import CLOSING_SECONDS, Pulse
 from ...envs.simulators.simulator import Simulator
-from ...store.arrays import Arrays
+from ..policies.solution import SimulatorSolution
 from .players import Episode, Player
 
 
@@ -30,10 +30,12 @@ class Team:
         self._size = size = pulse.processes
         self._pool = ProcessPoolExecutor(size, context, _join, (build, pulse, joined))
 
-    def play(self, plan: Arrays, seeds: Sequence[int], probing: bool = False) -> list[Episode]:
+    def play(
+        self, solution: SimulatorSolution, seeds: Sequence[int], probing: bool = False
+    ) -> list[Episode]:
         shares = [x.tolist() for x in np.array_split(seeds, self._size)]
         try:
-            played = list(self._pool.map(partial(_play, plan, probing), shares))
+            played = list(self._pool.map(partial(_play, solution, probing), shares))
         except (BrokenProcessPool, SystemExit) as error:
             raise SimulatorLost("A process that played evaluation episodes has died.") from error
         return [episode for share in played for episode in share]
@@ -85,5 +87,5 @@ def _join(build: Callable[[], Simulator], pulse: Pulse, joined: Any) -> None:
     threading.Thread(target=outlive_nobody, daemon=True).start()
 
 
-def _play(plan: Arrays, probing: bool, seeds: Sequence[int]) -> list[Episode]:
-    return _player().play(plan, seeds, probing)
+def _play(solution: SimulatorSolution, probing: bool, seeds: Sequence[int]) -> list[Episode]:
+    return _player().play(solution, seeds, probing)

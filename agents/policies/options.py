@@ -1,4 +1,4 @@
-"""The options that go with a plan: scripted ones as given, and learned ones by its weights."""
+"""Executing learned options, by the weights that the learner has published."""
 
 from collections import deque
 from collections.abc import Callable
@@ -11,27 +11,16 @@ from ...envs.simulators.experience import Features
 from ...envs.simulators.option_set import OptionSet
 from ...envs.simulators.simulator import KEPT, PURSUIT, Simulator
 from ...envs.simulators.skills import Steps
-from ...models.discovery.discovered import Discovered, Tracker, simulator_of
+from ...models.discovery.discovered import Discovered, Tracker
 from ...models.discovery.rules import REWARDED
 from ...models.options.exploration import RandomActions, with_random_digits
 from ...models.options.memory import NO_AMOUNTS, EpisodeMemory, watched_parts
-from ...store.arrays import Arrays, unnest
-from ..messages import OPTIONS
+from ...models.options.weights import OptionWeights
 
 GREEDY_SHARE = 0.5  # of an actor's tries of the reward's option, once the plan has others
 COMMON = 0.5  # rewards count as common once fewer than this share of tries are searches
 
 Pursuit = Callable[[Any, dict, np.random.Generator], Steps]
-
-
-def options_of(plan: Arrays, simulator: Simulator) -> OptionSet:
-    """The options as a policy plays them, with no random actions. Their `simulator` has the
-    plan's features and intents."""
-    if not (simulator := simulator_of(plan, simulator)).learned:
-        return OptionSet(simulator)
-    options = LearnedOptions(simulator, explores=False)
-    options.use(plan)
-    return options
 
 
 class LearnedOptions(OptionSet):
@@ -69,15 +58,15 @@ class LearnedOptions(OptionSet):
             pursue = partial(self._pursue_intent, intent.slot or 0, option)
             self._set(option, partial(self._begin, pursue, intent.rule.kind == REWARDED))
 
-    def use(self, plan: Arrays) -> None:
+    def use(self, weights: OptionWeights) -> None:
         """Takes up the weights that the learner has published."""
         from ...models.options.acting import OptionValues  # domains without any do without JAX
 
-        arrays, heads = unnest(OPTIONS, plan), self._task.num_intents + 1
-        self._values = OptionValues(arrays, self._task)
-        self._usual_shares = arrays["random_actions"] if self._is_actors else np.zeros(heads)
+        heads = self._task.num_intents + 1
+        self._values = OptionValues(weights, self._task)
+        self._usual_shares = weights.random_actions if self._is_actors else np.zeros(heads)
         self._random_shares = self._usual_shares
-        self._search_share = float(arrays["searches"]) if self._searches else 0.0
+        self._search_share = weights.searches or 0.0
         self.frames = self._values.frames
         self.random_actions.longest_hold = self._values.settings.longest_hold
         if not self._memory and (self._values.remembered_actions or self._searches):

@@ -10,12 +10,10 @@ from ...envs.simulators.experience import Features
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import Execution
 from ...envs.simulators.wrappers import OBSERVATIONS, UNSCALED
-from ...models.planning.q_function import QFunction
 from ...store.arrays import Arrays
 from ..choosing import Chooser
-from ..q_functions import fixed_set, q_function_of
 from .interface import Policy
-from .options import options_of
+from .solution import SimulatorSolution
 
 NO_MASK = (
     "This policy has learned within the environment's action masks, and was given none. Call "
@@ -37,11 +35,15 @@ NOT_SCALED = (
 class SimulatorPolicy(Policy):
     """Chooses an option by the plan whenever the last one has ended."""
 
-    def __init__(self, simulator: Simulator, plan: Arrays, seed: int | None = None) -> None:
-        self._options, self._rng = options_of(plan, simulator), np.random.default_rng(seed)
+    def __init__(self, simulator: Simulator, stored: Arrays, seed: int | None = None) -> None:
+        """`stored` is a policy as a run's directory holds it."""
+        solution, self._rng = SimulatorSolution.of(stored), np.random.default_rng(seed)
+        self._options, self._q_function = (
+            solution.options(simulator),
+            solution.q_function(simulator),
+        )
         self._simulator = self._options.simulator
-        self._q_function = stored_q_function(plan, self._simulator)
-        self._needs_mask = bool(plan.get("masked", simulator.has_mask_method))
+        self._needs_mask = bool(stored.get("masked", simulator.has_mask_method))
         self._switched_off = [x.name for x in simulator.switched_off if x.scaled == OBSERVATIONS]
         self.reset()
 
@@ -82,8 +84,3 @@ class SimulatorPolicy(Policy):
             raise UsageError(MAY_BE_SCALED.format(names=names, key=UNSCALED))
         if self._simulator.as_declared and info.get(UNSCALED):
             raise UsageError(NOT_SCALED)
-
-
-def stored_q_function(plan: Arrays, simulator: Simulator) -> QFunction:
-    """For a plan that names its set, as the evaluator's do."""
-    return q_function_of(plan, simulator.task, fixed_set(str(plan["set_name"]), simulator.affords))

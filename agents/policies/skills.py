@@ -8,9 +8,9 @@ import numpy as np
 from ...envs.inputs import UsageError, unknown
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import LoadedSkill, Skill, Steps
-from ...models.discovery.discovered import simulator_of
 from ...store.domain import open_with, stored_domain
-from .options import options_of
+from ...store.migrations.policies import current_plan
+from .solution import SimulatorSolution
 
 
 def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
@@ -25,17 +25,19 @@ def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
         objects: As for `load_policy`.
     """
     run = open_with(directory, objects)
-    simulator = stored_domain(run)
-    if not (isinstance(simulator, Simulator) and simulator_of(run.policy(), simulator).learned):
-        raise UsageError(f"The run {directory} has no learned options.")
-    simulator = simulator_of(plan := run.policy(), simulator)
+    given, refusal = stored_domain(run), UsageError(f"The run {directory} has no learned options.")
+    if not isinstance(given, Simulator):
+        raise refusal
+    solution = SimulatorSolution.of(current_plan(run.policy(), given.task))
+    if not (simulator := solution.simulator(given)).learned:
+        raise refusal
     learned = {simulator.option_names[option]: option for option in simulator.learned}
     if name not in learned:
         raise unknown("learned option", name, learned)
     option = learned[name]
 
     def script(observation: Any, info: dict, rng: np.random.Generator | None = None) -> Steps:
-        memory = options_of(plan, simulator)  # its own, as several episodes may be under way
+        memory = solution.options(given)  # its own, as several episodes may be under way
         memory.see(observation, info)
         steps = memory[option].begin(observation, info, rng or np.random.default_rng())
         try:

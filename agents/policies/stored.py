@@ -4,15 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...envs import UsageError
 from ...models.discovery.discovered import Discovered
 from ...store.arrays import Arrays
 from ...store.domain import open_with, stored_domain
-from ...store.final_policy import BEST, LAST, FinalPolicy
+from ...store.final_policy import BEST, LAST, REWARDS_OPTION, FinalPolicy
 from ...store.logs import read_log
 from ...store.migrations.policies import current_plan
 from ...store.rundir import CHOICES, RunDir
-from ..evaluation.final import with_reward_alone
 from ..stored_model import load_model
 from .interface import Policy
 from .simulator import SimulatorPolicy
@@ -48,7 +49,7 @@ def stored_policy(run: RunDir, best: bool) -> Arrays:
         return last
     if final.policy == BEST:
         return _best_policy(run)
-    return with_reward_alone(last)
+    return last | {"sole_option": np.array(REWARDS_OPTION)}
 
 
 def _best_policy(run: RunDir) -> Arrays:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from ...envs.simulators.experience import FeatureTask
-from ...store.arrays import Stateful
+from ...store.arrays import Arrays, Stateful
 from ..counts.sparse import distinct
 from ..sets import threshold
 from ..settings import Counting
@@ -19,14 +19,23 @@ class Regression(Stateful):
 
     STATE = ("_keys", "_weights", "_tries", "k", "_prior_tries")
 
-    def __init__(self, task: FeatureTask, k: float, counting: Counting) -> None:
-        """A pair is affordable if its chance is above `k`."""
+    def __init__(self, task: FeatureTask, k: float, prior_tries: float) -> None:
+        """A pair is affordable if its chance is above `k`.
+
+        The regression counts for `prior_tries` beside a pair's own.
+        """
         self._offsets, self._values = task.offsets, sum(task.sizes)
         self._first_keys = np.arange(task.num_options) * self._values
-        self.k, self._prior_tries, self._counting = k, counting.prior_tries, counting
+        self.k, self._prior_tries = k, prior_tries
         self._keys = np.zeros(0, np.int64)  # option · number of values + value, sorted
         self._weights, self._tries = np.zeros((2, 0)), np.zeros(task.num_options)
         self.restored()
+
+    @classmethod
+    def of(cls, task: FeatureTask, saved: Arrays) -> "Regression":
+        regression = cls(task, float(saved["k"]), float(saved["prior_tries"]))
+        regression.restore(saved)
+        return regression
 
     def estimate(
         self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray
@@ -49,7 +58,12 @@ class Regression(Stateful):
         return chance
 
     def fit(
-        self, states: np.ndarray, option: np.ndarray, tries: np.ndarray, completions: np.ndarray
+        self,
+        states: np.ndarray,
+        option: np.ndarray,
+        tries: np.ndarray,
+        completions: np.ndarray,
+        counting: Counting,
     ) -> float:
         """From N tried pairs: their features [N, F] and counts. Returns the mean cross-entropy."""
         from scipy.optimize import minimize
@@ -62,8 +76,8 @@ class Regression(Stateful):
         self._include(np.union1d(first + states[rows], np.unique(first, axis=0)))
         place = self._keys.searchsorted(first + states[rows])
         # Or the busiest states would decide all.
-        weight = np.minimum(tries[rows], self._counting.most_tries)
-        target, precision = completions[rows] / tries[rows], self._counting.prior_precision
+        weight = np.minimum(tries[rows], counting.most_tries)
+        target, precision = completions[rows] / tries[rows], counting.prior_precision
 
         def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
             equal, at_least = flat.reshape(2, -1)
@@ -74,7 +88,7 @@ class Regression(Stateful):
             loss = weight @ (np.logaddexp(0, logits) - target * logits)
             return loss + precision / 2 * flat @ flat, gradient + precision * flat
 
-        start, limit = self._weights.ravel(), {"maxiter": self._counting.fit_iterations}
+        start, limit = self._weights.ravel(), {"maxiter": counting.fit_iterations}
         found = minimize(objective, start, jac=True, method="L-BFGS-B", options=limit)
         self._weights = found.x.reshape(2, -1)
         self.restored()

@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from ...envs import UsageError
 from ...envs.simulators.experience import Experience, FeatureTask
-from ...store.arrays import Arrays, Stateful, flatten, unnest
+from ...store.arrays import Arrays, Stateful, unnest
 from ..affordances.interface import AffordanceModel, Affords, FixedSet
 from ..affordances.recovery import pays
 from ..affordances.regression import Regression
@@ -16,7 +16,7 @@ from ..exploration.contexts import ContextBonus
 from ..exploration.routes import onward_bonus
 from ..planning.iteration import Plan
 from ..settings import Counting, Learning
-from ..totals import Totals, first_tries, value_of_repeating
+from ..totals import Evidence, Totals, first_tries, value_of_repeating
 from ..values.interface import ModelFree, ValueLearner, Values
 from ..values.planned import onward_values
 from .features import FeatureCounts, Outcomes
@@ -66,8 +66,10 @@ class CountsLearner(Stateful):
         self._value_learner = values
         self.values = values if isinstance(values, ModelFree) else None  # those that are kept
         self.counts = FeatureCounts(task, learning.significance)
-        self.classifier = Regression(task, learning.threshold, counting)
-        self.contexts = ContextBonus(task, counting, exploration, learning.threshold)
+        self.classifier = Regression(task, learning.threshold, counting.prior_tries)
+        self.contexts = ContextBonus(
+            task, counting.paired_features, counting.pruned_bonus, exploration, learning.threshold
+        )
         self._counting = counting
         self._recovered = np.zeros(0, np.int64)  # the keys of pairs that the actors' plan took back
 
@@ -121,7 +123,8 @@ class CountsLearner(Stateful):
     def fit(self) -> float:
         """Brings the classifier up to date, and returns its loss."""
         (state, option), record = self.counts.pairs, self.counts.record.sums
-        return self.classifier.fit(self.counts.states.rows[state], option, *record.T[:2])
+        states, (tries, completions) = self.counts.states.rows[state], record.T[:2]
+        return self.classifier.fit(states, option, tries, completions, self._counting)
 
     def q_function(
         self, plan: CountsPlan, fixed: Affords | None, exploring: bool
@@ -182,14 +185,19 @@ class CountsLearner(Stateful):
         plan = unplanned._replace(pairs=pairs, floor=values.floor)
         return Solution(plan, survey, outcomes, values, costs)
 
-    def plan_arrays(self, solution: Solution, fixed: Affords | None, exploring: bool) -> Arrays:
-        """All that is needed to act by a solution."""
-        parts = {"classifier": self.classifier, "contexts": self.contexts if exploring else None}
+    def standalone_plan(
+        self, solution: Solution, fixed: Affords | None, exploring: bool
+    ) -> CountsPlan:
+        """A solution's plan, with copies of all else that is needed to act by it."""
+        if fixed:
+            return solution.plan
+        contexts = self.contexts.save() if exploring else None
+        plan = solution.plan._replace(classifier=self.classifier.save(), contexts=contexts)
         if own := self.own_classifier:
-            parts = {**parts, "chance": own.chances(solution.plan.states), "threshold": own.k}
-        return solution.plan.arrays() | flatten({} if fixed else parts)
+            return plan._replace(chance=own.chances(plan.states).copy(), threshold=own.k)
+        return plan
 
-    def evidence(self, solution: Solution) -> Arrays:
+    def evidence(self, solution: Solution) -> Evidence:
         """What was tried and how it went, for notes and reports."""
         (state, option), states = self.counts.pairs, self.counts.states.rows
         outcomes, values = solution.outcomes, solution.values
@@ -202,7 +210,7 @@ class CountsLearner(Stateful):
         pairs["advantage"] = np.where(surely, values.q - values.plan.values[state], 0)
         ends = {name: getattr(outcomes, name) for name in ("pair", "count", "duration", "reward")}
         ends["next_features"] = states[outcomes.final]
-        return flatten({"tries": pairs, "outcomes": ends, "totals": self.totals})
+        return Evidence(pairs, ends, self.totals.save())
 
     def _affordances(self, fixed: Affords | None) -> AffordanceModel:
         return FixedSet(fixed) if fixed else self.own_classifier or self.classifier

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...envs.simulators.experience import Features
+from ...envs.simulators.experience import Features, FeatureTask
 from ...store.arrays import Arrays, flatten, unnest
-from ..affordances.interface import AffordanceModel
+from ..affordances.interface import AffordanceModel, Affords, FixedSet
+from ..affordances.regression import Regression
 from ..exploration.contexts import ContextBonus
 from ..planning.q_function import ActionValues
+from .own import SeenChances
 from .sparse import Numbering, cells_of, chunks
 
 KEPT_NUMBERS = 2**17  # options of the states whose values are remembered
@@ -45,16 +47,51 @@ _BLANK_CELL = np.reshape(_BLANKS, (-1, 1, 1))
 
 
 class CountsPlan(NamedTuple):
-    states: np.ndarray  # [S, F], by id
+    """Values for the tried pairs, and what it takes to judge the others.
+
+    Attributes:
+        states: [S, F], by id.
+        pairs: The tried pairs.
+        floor: The value of an affordable pair that has none of its own.
+        classifier: The saved `Regression`, unless the affordance set is fixed.
+        contexts: The saved `ContextBonus`, in a plan for actors with a learned set.
+        chance: [S, O], by a user's own classifier, which overrules the regression.
+        threshold: The chance above which that makes a pair affordable.
+    """
+
+    states: np.ndarray
     pairs: Pairs
-    floor: float  # the value of an affordable pair that has none of its own
+    floor: float
+    classifier: Arrays | None = None
+    contexts: Arrays | None = None
+    chance: np.ndarray | None = None
+    threshold: float | None = None
+
+    def q_function(self, task: FeatureTask, fixed: Affords | None) -> "CountsQFunction":
+        if fixed:
+            return CountsQFunction(self, task.num_options, FixedSet(fixed))
+        if self.chance is not None and self.threshold is not None:
+            affordances = SeenChances(self.states, self.chance, self.threshold)
+        else:
+            assert self.classifier
+            affordances = Regression.of(task, self.classifier)
+        contexts = ContextBonus.of(task, self.contexts) if self.contexts else None
+        return CountsQFunction(self, task.num_options, affordances, contexts)
 
     def arrays(self) -> Arrays:
         return flatten({"kind": "counts", **self._asdict()})
 
     @classmethod
     def of(cls, arrays: Arrays) -> "CountsPlan":
-        return cls(arrays["states"], Pairs(**unnest("pairs", arrays)), float(arrays["floor"]))
+        return cls(
+            states=arrays["states"],
+            pairs=Pairs(**unnest("pairs", arrays)),
+            floor=float(arrays["floor"]),
+            classifier=unnest("classifier", arrays),
+            contexts=unnest("contexts", arrays),
+            chance=arrays.get("chance"),
+            threshold=float(arrays["threshold"]) if "threshold" in arrays else None,
+        )
 
 
 class Survey(NamedTuple):

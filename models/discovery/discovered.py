@@ -1,6 +1,6 @@
 """A simulator under one version of what a run has discovered."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -72,11 +72,6 @@ class Discovered(Simulator):
         value = rule.after if key in self.base.sizes else rule.after % MOST_VALUES
         wanted = 1 + events.index(rule) if events else value
         return lambda state: state[key] == wanted
-
-
-def simulator_of(plan: Mapping[str, np.ndarray], simulator: Simulator) -> Simulator:
-    """The simulator with the features and intents that a plan, snapshot or checkpoint is about."""
-    return under(Abstraction.of(plan), simulator)
 
 
 def under(abstraction: Abstraction, simulator: Simulator) -> Simulator:

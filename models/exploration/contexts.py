@@ -3,10 +3,9 @@
 import numpy as np
 
 from ...envs.simulators.experience import FeatureTask
-from ...store.arrays import Stateful
+from ...store.arrays import Arrays, Stateful
 from ..counts.sparse import cells_of, distinct
 from ..counts.tabular import Tally
-from ..settings import Counting
 
 
 def context_features(count: int, most_paired: int) -> tuple[np.ndarray, ...]:
@@ -31,13 +30,30 @@ class ContextBonus(Stateful):
 
     practice = 0.0
 
-    def __init__(self, task: FeatureTask, counting: Counting, exploration: float, k: float) -> None:
-        """`k` is the threshold of the affordance set."""
-        self._options, self._paired = task.num_options, counting.paired_features
+    def __init__(
+        self, task: FeatureTask, paired: int, pruned_bonus: float, exploration: float, k: float
+    ) -> None:
+        """
+        Args:
+            task: The sizes.
+            paired: The most features of which each two form a context.
+            pruned_bonus: The least share of its bonus that a pruned pair keeps.
+            exploration: The setting of that name.
+            k: The threshold of the affordance set.
+        """
+        self._options, self._paired = task.num_options, paired
         self._offsets, self._values = task.offsets, sum(task.sizes)
-        self._pruned_bonus, self._exploration, self._k = counting.pruned_bonus, exploration, k
-        self.clear()
+        self._pruned_bonus, self._exploration, self._k = pruned_bonus, exploration, k
+        self._successes = np.zeros(self._options)
+        self._tries, self._has_worked = Tally(width=1), np.zeros(self._options, bool)
         self.restored()
+
+    @classmethod
+    def of(cls, task: FeatureTask, saved: Arrays) -> "ContextBonus":
+        settings = (saved[name].item() for name in ("paired", "pruned_bonus", "exploration", "k"))
+        bonus = cls(task, *settings)
+        bonus.restore(saved)
+        return bonus
 
     def restored(self) -> None:
         self._pairs = context_features(len(self._offsets), self._paired)
@@ -53,10 +69,6 @@ class ContextBonus(Stateful):
 
     def add_successes(self, option: np.ndarray) -> None:
         self._successes += np.bincount(option, minlength=self._options)
-
-    def clear(self) -> None:
-        self._successes = np.zeros(self._options)
-        self._tries, self._has_worked = Tally(width=1), np.zeros(self._options, bool)
 
     def forget(self, keep: np.ndarray) -> None:
         self._tries.sums *= keep[self._tries.keys % self._options, None]

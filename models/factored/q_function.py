@@ -1,6 +1,7 @@
 """Action values from the published networks. It needs no JAX."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -13,6 +14,22 @@ from ..sets import threshold
 from .perceptron import SavedLayers, Thermometer, option_odds, option_values
 
 KEPT_STATES = 64  # whose values are remembered
+
+
+class NetworksPlan(NamedTuple):
+    """The weights and figures that the factored model has published."""
+
+    published: Arrays
+
+    def q_function(self, task: FeatureTask, fixed: Affords | None) -> "NetworkQFunction":
+        return NetworkQFunction(self.published, task, fixed)
+
+    def arrays(self) -> Arrays:
+        return self.published
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "NetworksPlan":
+        return cls(arrays)
 
 
 class NetworkQFunction:

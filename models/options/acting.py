@@ -10,13 +10,13 @@ import numpy as np
 
 from ...envs.simulators.experience import Features
 from ...envs.simulators.trajectory import StepTask
-from ...store.arrays import Arrays, unnest
 from ..networks.weights import read_params
 from .inputs import Observed
 from .memory import EpisodeMemory
 from .network import Architecture, Heads, network
 from .settings import OptionLearning
 from .statistics import Moments
+from .weights import OptionWeights
 
 Frames = Sequence[Sequence[np.ndarray]]  # the arrays of each of the latest observations
 
@@ -24,17 +24,16 @@ Frames = Sequence[Sequence[np.ndarray]]  # the arrays of each of the latest obse
 class OptionValues:
     """The network, with the weights that a learner has published."""
 
-    def __init__(self, arrays: Arrays, task: StepTask) -> None:
-        self._arrays = arrays
-        architecture = Architecture.of(self._arrays)
+    def __init__(self, published: OptionWeights, task: StepTask) -> None:
+        self._published, architecture = published, Architecture(*published.architecture)
         self.frames, self.remembered_actions = architecture.frames, architecture.remembered_actions
         self.code = architecture.action_code(task)
-        moments = read_params("", unnest("moments", self._arrays))
+        moments = read_params("", published.moments)
         self._read = architecture.reader(task, {k: Moments(**x) for k, x in moments.items()})
         self._apply = network(task, architecture).apply
         self._for_reward, self._for_intent = _deciders(task, architecture)
-        given = unnest("acting", self._arrays)
-        self.settings = OptionLearning(**{name: x.item() for name, x in given.items()})  # `ACTING`
+        acting: dict[str, Any] = published.acting
+        self.settings = OptionLearning(**acting)
 
     def inputs(self, frames: Frames, features: Features, memory: np.ndarray | None = None) -> Any:
         """The network's, as a batch of one."""
@@ -59,7 +58,7 @@ class OptionValues:
     @cached_property
     def _weights(self) -> Any:
         """On the CPU, as one observation is not worth the way to an accelerator."""
-        return jax.device_put(read_params("weights/", self._arrays), jax.devices("cpu")[0])
+        return jax.device_put(read_params("", self._published.weights), jax.devices("cpu")[0])
 
 
 @lru_cache(maxsize=16)

@@ -29,6 +29,7 @@ from .network import Architecture, network
 from .rewards import Rewards
 from .settings import ACTING, NETWORK, OptionLearning
 from .statistics import Moments
+from .weights import OptionWeights
 
 RANKED_STEPS = 256  # the newest rows, among which a new ending is ranked by its risk
 CHUNK_BYTES = 2**25  # of steps that are labelled anew at a time
@@ -68,7 +69,7 @@ class OptionLearner:
     none is in use, their targets are skipped.
     """
 
-    policy: Arrays  # what `OptionValues` is made of; the same object until the next round
+    policy: OptionWeights  # the same object until the next round
     _in_use: np.ndarray | None = None  # [intents]: the heads that learn, if not all
     hindsight: Hindsight | None = None  # set where the environment has goals
 
@@ -93,12 +94,13 @@ class OptionLearner:
         """All that it has learned from."""
         return self._progress.steps
 
-    def learn(self, arrays: Arrays) -> list[float]:
-        """Takes in a trajectory from an actor, and returns the loss of each round that fell due.
+    def read(self, arrays: Arrays) -> Trajectory:
+        """Steps from arrays that came over the network. Raises `MalformedBlock`."""
+        return Trajectory.checked(arrays, self._task, self._memory_size)
 
-        Raises `MalformedBlock`.
-        """
-        self._add(Trajectory.checked(arrays, self._task, self._memory_size))
+    def learn(self, steps: Trajectory) -> list[float]:
+        """Takes in an actor's steps, and returns the loss of each round that fell due."""
+        self._add(steps)
         progress, settings, losses = self._progress, self._settings, []
         least_rates = settings.target_rate, settings.value_scale_rate
         while progress.owed >= (rows := settings.round_updates * self._training.batch_size):
@@ -146,7 +148,7 @@ class OptionLearner:
 
     def restore(self, arrays: Arrays) -> None:
         """Without `buffer/` in them, it starts with no steps."""
-        self._check(Architecture.of(arrays), arrays)
+        self._check(Architecture(*arrays["architecture"].tolist()), arrays)
         tree = read_tree("", named_arrays("", self._tree()) | arrays, like=self._tree())
         trainer = tree["trainer"]
         self._state = State(
@@ -157,7 +159,7 @@ class OptionLearner:
         self._rewards.restore(tree["rewards"])
         self._progress.restore(tree["progress"])
         self._publish()
-        self.policy |= unnest("policy", arrays)
+        self.policy = OptionWeights.of(self.policy.arrays() | unnest("policy", arrays))
         self._buffer.restore(unnest("buffer", arrays))
         self._progress.inherited = min(self._progress.inherited, self._buffer.size)
 
@@ -172,7 +174,7 @@ class OptionLearner:
         if saved and most:
             newest = saved_steps(saved, most).arrays()
             with suppress(MalformedBlock):  # the same weights may serve other dtypes or masks
-                steps = Trajectory.checked(newest, self._task, self._memory_size)
+                steps = self.read(newest)
                 self._buffer.add(Labelled(steps, self._labels(steps)))
         self._progress.inherited = self._buffer.size
 
@@ -235,17 +237,18 @@ class OptionLearner:
         }
 
     def _publish(self) -> None:
-        tree = self._tree()
-        shared = {name: tree[name] for name in ("architecture", "weights", "moments")}
-        acting = {name: np.array(getattr(self._settings, name)) for name in ACTING}
-        self.policy = named_arrays("", shared) | nest("acting", acting)
-        self.policy["random_actions"] = self._random_actions()
-        if not self._abstraction.is_fixed:
-            self.policy["searches"] = np.array(self._search_share())
+        self.policy = OptionWeights(
+            architecture=tuple(self._architecture),
+            weights=named_arrays("", self._state.average),
+            moments=named_arrays("", self._inputs.moments),
+            acting={name: getattr(self._settings, name).real for name in ACTING},
+            random_actions=self._random_actions(),
+            searches=None if self._abstraction.is_fixed else self._search_share(),
+        )
 
     def _scaling(self) -> Arrays:
         """What `policy` has kept from the last round, while the steps since have moved it on."""
-        return {name: x for name, x in self.policy.items() if not name.startswith("weights/")}
+        return self.policy._replace(weights={}).arrays()
 
     def _random_actions(self) -> np.ndarray:
         """[heads]: the share of each one's actions that actors take at random.

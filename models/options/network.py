@@ -13,7 +13,6 @@ from ...envs.simulators.faults import SimulatorFault, raised
 from ...envs.simulators.observation_spec import QUANTITIES, Part
 from ...envs.simulators.trajectory import StepTask
 from ...envs.simulators.trees import rebuilt
-from ...store.arrays import Arrays
 from ...store.migrations.encoder import format_2_inputs
 from .actions import ActionCode
 from .heads import ActionValues, action_heads, dueling
@@ -49,10 +48,6 @@ class Architecture(NamedTuple):
         width, depth = settings.option_width, settings.option_depth
         own = {"width": width, "depth": depth, "frozen_encoder": 0, "joint_width": width // 2}
         return cls(*(own[name] if name in own else getattr(settings, name) for name in cls._fields))
-
-    @classmethod
-    def of(cls, arrays: Arrays) -> "Architecture":
-        return cls(*arrays["architecture"].tolist())
 
     def action_code(self, task: StepTask) -> ActionCode:
         return ActionCode(task.actions, self.action_levels, self.action_digits)

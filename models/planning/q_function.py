@@ -1,10 +1,12 @@
 """A plan in the form in which episodes are played by it: a few numbers for each option."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ...envs.simulators.experience import Features
+from ...envs.simulators.experience import Features, FeatureTask
+from ...store.arrays import Arrays
+from ..affordances.interface import Affords
 
 
 class ActionValues(NamedTuple):
@@ -26,6 +28,24 @@ class QFunction(Protocol):
 
     def affordable(self, states: np.ndarray) -> np.ndarray:
         """[N, O], for states [N, F]."""
+        ...
+
+
+class EpisodePlan(Protocol):
+    """What a model has planned, in a form that stands alone: actors and stored policies act by it
+    without the model."""
+
+    def q_function(self, task: FeatureTask, fixed: Affords | None) -> QFunction:
+        """Its values in any state. `fixed` is the affordance set, or None for the plan's own."""
+        ...
+
+    def arrays(self) -> Arrays:
+        """To be sent or stored. They state the plan's `kind`."""
+        ...
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> Any:
+        """The inverse of `arrays`."""
         ...
 
 

@@ -21,7 +21,9 @@ class CountsModel(FeatureModel):
     ) -> None:
         super().__init__(domain, policy)
         self._counts, self._solution = learner.counts, learner.solve(fixed)
-        self._policy = policy | learner.plan_arrays(self._solution, fixed, exploring=False)
+        self._policy = (
+            policy | learner.standalone_plan(self._solution, fixed, exploring=False).arrays()
+        )
         self._q_function = learner.q_function(self._solution.plan, fixed, exploring=False)
 
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:

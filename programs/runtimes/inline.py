@@ -25,13 +25,18 @@ INSERTS, SAMPLES = 0, 1
 
 
 class MemoryQueue(deque[Any]):
-    """Trajectories or blocks on their way to the learner. They are restored as named arrays."""
+    """Blocks, or their single steps, on their way to the learner. Checkpoints hold them."""
+
+    def __init__(self, read: Callable[[Arrays], Any], maxlen: int | None = None) -> None:
+        """`read` makes an item of its arrays."""
+        super().__init__(maxlen=maxlen)
+        self._read = read
 
     def save(self) -> Arrays:
         return flatten({str(index): item for index, item in enumerate(self)})
 
     def restore(self, arrays: Arrays) -> None:
-        self.extend(numbered("", arrays))
+        self.extend(map(self._read, numbered("", arrays)))
 
 
 class MemoryReplay(Stateful):
@@ -42,8 +47,8 @@ class MemoryReplay(Stateful):
     def __init__(self, replaying: Replaying, seed: int, read: Callable[[Arrays], Block]) -> None:
         queue = replaying.replay == "queue"
         self._ratio = 1 if queue else replaying.samples_per_insert
-        self._seed, self._read = seed, read
-        self._blocks = MemoryQueue(maxlen=1 if queue else replaying.replay_capacity)
+        self._seed = seed
+        self._blocks = MemoryQueue(read, maxlen=1 if queue else replaying.replay_capacity)
         self._fresh: list[bool] = []  # for each block, whether it is unsampled
         self.counters = [0, 0]  # of inserts and of samples
 
@@ -63,7 +68,6 @@ class MemoryReplay(Stateful):
         return self._blocks[index], fresh
 
     def restored(self) -> None:
-        self._blocks = MemoryQueue(map(self._read, self._blocks), self._blocks.maxlen)
         self._fresh = self._fresh[-len(self._blocks) :]
 
 
@@ -74,7 +78,7 @@ def run_inline(
     actors = {f"actor-{n}": builder.make_actor(settings, n) for n in range(settings.actors)}
     learner, checkpoint = builder.start_learner(run, settings, checkpoint)
     replay = MemoryReplay(settings.replaying, settings.seed, learner.core.read)
-    steps = MemoryQueue()
+    steps = MemoryQueue(learner.read_steps)
     nodes = {"learner": learner, "replay": replay, **actors}
     parts = nodes | {"trajectories": steps}
     if checkpoint:
@@ -98,7 +102,7 @@ def run_inline(
         for agent in (*actors.values(), evaluator):
             stack.callback(agent.close)
         for arrays in checkpoint.unevaluated() if checkpoint else ():
-            evaluator.evaluate(Snapshot.from_arrays(arrays))
+            evaluator.evaluate(Snapshot.of(arrays))
         record(learner.start())
         while not (learner.finished or stopping()):
             while steps:
@@ -107,8 +111,8 @@ def run_inline(
                 actor = actors[f"actor-{replay.counters[INSERTS] % len(actors)}"]
                 actor.use(learner.core.guidance())
                 replay.insert(actor.collect())
-                if trajectory := actor.trajectory():
-                    steps.append(trajectory)
+                if single_steps := actor.single_steps():
+                    steps.append(single_steps)
             record(learner.learn(*replay.sample()))
             checkpointer.save_if_due()
         checkpointer.save()

@@ -44,7 +44,7 @@ def with_current_options(arrays: Arrays) -> Arrays:
     fields = len(options.get("architecture", ()))
     if not options or fields == len(_ARCHITECTURE):
         return arrays
-    options = flatten(_ACTING) | options
+    options = flatten(_ACTING | {"random_actions": []}) | options
     architecture = np.array([*options.get("architecture", ()), *_ARCHITECTURE[fields:]])
     options["architecture"] = architecture
     if "policy/architecture" in options:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import ROOT
 
-from tapm.agents.messages import pack
+from tapm.agents.messages import Guidance
 from tapm.envs import Affordances, Transitions, make_domain
 from tapm.envs.transitions import MalformedBlock
 from tapm.models.truth.named_sets import named_set
@@ -24,7 +24,7 @@ def config(**settings):
 def test_an_actor_draws_a_state_and_then_an_affordable_option_uniformly():
     actor, mask = builder.make_actor(config(), 0), np.zeros((500, 75), bool)
     mask[:250, 7], mask[250:, 10:20] = True, True
-    actor.use(pack(Affordances.from_mask(mask)))
+    actor.use(Guidance(affordances=Affordances.from_mask(mask)))
     state, option = np.hstack([actor.collect()[:2] for _ in range(20)])
     assert mask[state, option].all() and set(state) == set(TAXI.actor_starts)
     shares = np.bincount(option)[[7, *range(10, 20)]] / len(option)
@@ -41,7 +41,7 @@ def test_each_actor_and_each_restart_has_a_stream_of_its_own():
 
 def test_exploration_tries_its_share_outside_the_set():
     actor = builder.make_actor(config(exploration=0.3), 0)
-    actor.use(pack(GOAL))
+    actor.use(Guidance(affordances=GOAL))
     block = actor.collect()
     assert GOAL.contains(block.state, block.option).mean() == pytest.approx(0.7, abs=0.05)
 
@@ -103,4 +103,4 @@ def test_a_saved_set_can_be_named(tmp_path):
 def test_a_snapshot_states_its_kind(settings, kind):
     learner = builder.make_learner(resolve(Config(runtime="inline", **settings)))
     snapshot, _ = next(learner.start())
-    assert snapshot.knowledge["kind"] == kind
+    assert snapshot.arrays()["kind"] == kind

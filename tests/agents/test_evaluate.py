@@ -12,7 +12,7 @@ from scipy import stats
 from tapm.agents import load_policy
 from tapm.agents.evaluation.fresh import evaluate
 from tapm.agents.evaluator import Evaluator
-from tapm.agents.messages import Snapshot
+from tapm.agents.messages import Knowledge, Snapshot
 from tapm.agents.records import EvaluatorLog
 from tapm.envs import UsageError, make_domain
 from tapm.programs import Config, run
@@ -92,8 +92,8 @@ def test_a_tables_episodes_agree_with_its_exact_figures(half_trained):
 class Scripted:
     """A solver and a judge, for whom a snapshot's return is what the snapshot says."""
 
-    def solve(self, knowledge):
-        yield "set", knowledge, {"affordance_set_size": 1, "planning_iterations": 1}
+    def solve(self, snapshot):
+        yield "set", snapshot.knowledge.model, {"affordance_set_size": 1, "planning_iterations": 1}
 
     def measure(self, solution):
         return {"mean_return": float(solution["worth"])}, []
@@ -106,7 +106,8 @@ def test_the_best_policy_outlasts_worse_ones_and_restarts(tmp_path):
     directory, kept = RunDir(tmp_path), []
     for step, worth in enumerate([-5, 3, 1, 2, 3, float("nan")]):
         log = EvaluatorLog(directory, Evaluator(Scripted().solve, Scripted()), 1, budget=9)
-        log.evaluate(Snapshot(step, {"worth": np.array(worth), "return_range": np.r_[step, 9]}))
+        said = {"worth": np.array(worth), "return_range": np.r_[step, 9]}
+        log.evaluate(Snapshot(step, Knowledge(said)))
         kept.append(int(directory.policy(best=True)["env_steps"]))
     assert kept == [0, 1, 1, 1, 4, 4] and directory.policy()["env_steps"] == 5
     assert list(directory.policy()["return_range"]) == [0, 9]

@@ -153,7 +153,7 @@ def test_a_new_intent_is_labelled_in_old_steps_and_an_old_actor_does_no_harm():
 
     def take_a_block():
         block = learner.core.read(actor.collect()._asdict())
-        learner.learn_options(actor.trajectory())
+        learner.learn_options(actor.single_steps())
         list(learner.learn(block, fresh=True))
         return learner.save()
 
@@ -184,10 +184,10 @@ def test_the_model_counts_no_try_in_which_an_actor_explored():
     for _ in range(14):  # until before the script renumbers the options
         actor.use(learner.core.guidance())
         block = learner.core.read(actor.collect()._asdict())
-        learner.learn_options(actor.trajectory())
+        learner.learn_options(actor.single_steps())
         list(learner.learn(block, fresh=True))
         tries += block.columns["option"].tolist()
-        explored += block.columns["explored"].tolist()
+        explored += block.explored.tolist()
     assert any(explored)
     counted = np.bincount(np.array(tries)[~np.array(explored)])
     assert learner.save()["totals/tries"].tolist() == counted.tolist()

@@ -13,7 +13,7 @@ from gymnasium.spaces import Discrete, MultiDiscrete
 from scipy.stats import binom, norm
 
 from tapm.agents import load_model, load_policy
-from tapm.agents.policies.simulator import stored_q_function
+from tapm.agents.policies.solution import SimulatorSolution
 from tapm.envs import Intent, Skill, from_simulator
 
 ALWAYS = {"anything": Intent(lambda before, option, after: True)}
@@ -245,6 +245,6 @@ def errors(rules, directory):
             worst = max(worst, -norm.ppf(max(tail, 1e-300)))
     with np.load(directory / "policy.npz") as file:
         plan = dict(file)
-    start = stored_q_function(plan, rules.simulator()).at(next(iter(rules.states)))
+    start = SimulatorSolution.of(plan).q_function(rules.simulator()).at(next(iter(rules.states)))
     value = start.value[start.affordable].max() * plan.get("units", [1, 1])[1]
     return (value - values[0]) / (variance**0.5 + 1e-3 * np.abs(values).max() + 1e-12), worst

@@ -11,7 +11,7 @@ import launchpad as lp
 import numpy as np
 import reverb
 
-from ....agents.messages import Snapshot
+from ....agents.messages import Guidance, Snapshot
 from ....agents.records import LearnerLog
 from ....envs.simulators.pulse import Pulse
 from ....store import checkpoints
@@ -100,8 +100,9 @@ class ActorRole(Role):
                         lp.wait_for_stop(LONGEST_PAUSE)
                         continue
                     seen = inserts(published)
-                    actor.use(guidance)
-                self._sender.send(actor.collect()._asdict(), actor.trajectory())
+                    actor.use(Guidance.of(guidance))
+                block, steps = actor.collect(), actor.single_steps()
+                self._sender.send(block._asdict(), steps._asdict() if steps else {})
 
     def _wait_for_turn(self) -> Any:
         """Until there is guidance and, in episodes, the learner has nearly caught up.
@@ -132,7 +133,7 @@ class EvaluatorRole(Role):
             self.look_after_simulators(pulse)
             while True:
                 item = self.replay.get(SNAPSHOTS, poll=0.02)
-                log.evaluate(Snapshot.from_arrays(item.arrays))
+                log.evaluate(Snapshot.of(item.arrays))
                 self.replay.delete(SNAPSHOTS, item.key)
 
 
@@ -144,10 +145,11 @@ class LearnerRole(Role):
     def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, key: bytes) -> None:
         super().__init__(run, settings, client, key)
         self._learner, checkpoint = builder.start_learner(run, settings, checkpoints.latest(run))
-        self._published: Arrays = {}
+        self._guidance: Guidance | None = None
+        self._published: Arrays = {}  # its arrays
         self._unevaluated: list[Arrays] = []  # checkpoints hold these, so that no row goes missing
         self._receiver = Receiver(self.replay)
-        self._trajectories = MemoryQueue()  # of counted blocks; checkpoints hold these too
+        self._trajectories = MemoryQueue(self._learner.read_steps)  # of blocks that are counted
         if checkpoint:
             self._unevaluated = checkpoint.unevaluated()
             self._trajectories.restore(unnest("trajectories", checkpoint.arrays))
@@ -182,21 +184,22 @@ class LearnerRole(Role):
             self._publish()
             self._checkpointer.save_if_due()
             block, fresh, trajectories = self._receiver.receive()
-            self._trajectories.extend(trajectories)
+            self._trajectories.extend(map(learner.read_steps, trajectories))
             self._record(learner.learn(learner.core.read(block), fresh))
         self.replay.wait(SNAPSHOTS, lambda info: info.current_size == 0)
         self._unevaluated = []
 
     def _publish(self) -> None:
-        last, self._published = self._published, self._learner.core.guidance()
-        if self._published is not last and not _same(self._published, last):
-            self.replay.publish(self._published)
+        if (guidance := self._learner.core.guidance()) is not self._guidance:
+            last, self._guidance, self._published = self._published, guidance, guidance.arrays()
+            if not _same(self._published, last):
+                self.replay.publish(self._published)
 
     def _record(self, snapshots: Iterable[tuple[Snapshot, Row]]) -> None:
         for snapshot, row in snapshots:
             self._log.write(row)
-            self._unevaluated.append(snapshot.arrays())
-            waiting = self._send(snapshot.arrays())
+            self._unevaluated.append(arrays := snapshot.arrays())
+            waiting = self._send(arrays)
             self._unevaluated = self._unevaluated[-waiting:]  # the evaluator is done with the rest
 
     def _send(self, snapshot: Arrays) -> int:

@@ -24,9 +24,9 @@ def pairs(states, tries, completions):
 
 
 def fitted(states, tries, completions):
-    classifier = Regression(TASK, 0.1, Counting())
+    classifier = Regression(TASK, 0.1, Counting.prior_tries)
     for _ in range(10):
-        classifier.fit(*pairs(states, tries, completions))
+        classifier.fit(*pairs(states, tries, completions), Counting())
     return classifier
 
 
@@ -47,7 +47,7 @@ def test_a_skill_that_always_failed_gets_a_bonus_where_two_values_first_meet():
     new = (STATES[:, 0] == 3) & (STATES[:, 2] == 1)
     tries, contexts = (
         np.full((len(STATES), 2), 10.0)[~new],
-        ContextBonus(TASK, Counting(), 0.1, 0.1),
+        ContextBonus(TASK, Counting.paired_features, Counting.pruned_bonus, 0.1, 0.1),
     )
     contexts.add(*pairs(STATES[~new], tries, tries * [1, 0]))
     bonus = contexts.bonus(STATES, np.zeros((len(STATES), 2)), np.array([True, False]), np.zeros(2))
@@ -56,7 +56,10 @@ def test_a_skill_that_always_failed_gets_a_bonus_where_two_values_first_meet():
 
 
 def test_with_practice_the_bonus_goes_to_the_option_that_has_seldom_succeeded():
-    contexts, blank = ContextBonus(TASK, Counting(), 0.1, 0.1), np.zeros((1, 2))
+    contexts, blank = (
+        ContextBonus(TASK, Counting.paired_features, Counting.pruned_bonus, 0.1, 0.1),
+        np.zeros((1, 2)),
+    )
     contexts.add_successes(np.repeat([0, 1], [90, 10]))
     plain = contexts.bonus(STATES[:1], blank, blank == 0, blank + 1)
     contexts.practice = 10

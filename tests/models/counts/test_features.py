@@ -71,7 +71,8 @@ def test_memory_follows_the_pairs_tried_and_not_states_times_options():
         tracemalloc.start()
         learner.update(Experience.of(rows))
         learner.fit()
-        plan = learner.plan_arrays(learner.solve(None, exploring=True), None, exploring=True)
+        solution = learner.solve(None, exploring=True)
+        plan = learner.standalone_plan(solution, None, exploring=True).arrays()
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return used, sum(array.nbytes for array in plan.values())

@@ -59,7 +59,7 @@ def learn_corridor(scale, masked=False, gap=0):
     settings = replace(SETTINGS, intent_gap=gap)
     learner = OptionLearner(TASK, lambda *_: next(labels), settings, Training(3e-3, 60, 0))
     for _ in range(20):
-        learner.learn(steps.arrays())
+        learner.learn(learner.read(steps.arrays()))
     return learner
 
 
@@ -95,7 +95,7 @@ def test_an_attempt_keeps_to_what_shows_new_views_only_where_its_values_are_low(
     def choice(chances, *views):
         settings = OptionLearning(option_depth=0, remembered_actions=2, option_temperature=0)
         policy = OptionLearner(TASK, None, settings, Training(3e-3, 60, 0)).policy
-        policy["weights/heads/b"] = np.float32([np.mean(logit(chances)), *logit(chances)] * 2)
+        policy.weights["heads/b"] = np.float32([np.mean(logit(chances)), *logit(chances)] * 2)
         values, memory = OptionValues(policy, TASK), EpisodeMemory(2, 2)
         for step, view in enumerate(views):
             memory.see(view, (0,), 1 if step else None)
@@ -136,7 +136,7 @@ def test_new_steps_displace_inherited_ones_one_for_one_across_a_resume(learner):
     heir, resumed = (OptionLearner(TASK, None, settings, Training(3e-3, 60, 0)) for _ in range(2))
 
     def kept_after(learner, seen):
-        learner.learn(trajectory(seen, [1, 1, 0], earlier=[0, 1, 2]).arrays())
+        learner.learn(learner.read(trajectory(seen, [1, 1, 0], earlier=[0, 1, 2]).arrays()))
         kept = unnest("buffer", learner.save())
         del kept["completed"]
         return Trajectory.of(kept).observation[0].tolist()

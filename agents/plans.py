@@ -1,0 +1,60 @@
+"""The kinds of plan by which episodes are played, and how each is read from its arrays."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..envs import Affordances
+from ..envs.simulators.experience import FeatureTask
+from ..models.affordances.interface import Affords
+from ..models.counts.q_function import CountsPlan
+from ..models.factored.q_function import NetworksPlan
+from ..models.planning.q_function import EpisodePlan, QFunction
+from ..models.sets import LEARNED
+from ..store.arrays import Arrays, nest, unnest
+
+
+class TablePlan(NamedTuple):
+    """For episodes in a table, whose one feature is the state's id."""
+
+    values: CountsPlan
+    affordances: Affordances
+
+    def q_function(self, task: FeatureTask, fixed: Affords | None) -> QFunction:
+        options = np.arange(task.num_options)
+        return self.values.q_function(task, lambda ids: self.affordances.contains(ids, options))
+
+    def arrays(self) -> Arrays:
+        own = {"kind": np.array("table")} | nest("set", pack(self.affordances))
+        return self.values.arrays() | own
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "TablePlan":
+        return cls(CountsPlan.of(arrays), unpack(unnest("set", arrays)))
+
+
+_KINDS = {"counts": CountsPlan, "table": TablePlan, "networks": NetworksPlan}
+
+
+def plan_of(arrays: Arrays) -> EpisodePlan:
+    """The inverse of a plan's `arrays`, which state its `kind`."""
+    return _KINDS[str(arrays["kind"])].of(arrays)
+
+
+def fixed_set(name: str, affords: Callable[[str, np.ndarray], np.ndarray]) -> Affords | None:
+    """One of a simulator's affordance sets, from its `affords`; or None for the learned one."""
+    return None if name == LEARNED else partial(affords, name)
+
+
+def pack(affordances: Affordances) -> Arrays:
+    """A table's affordance set, with one bit for each pair."""
+    return {"options": affordances.options, "bits": np.packbits(affordances.mask, axis=1)}
+
+
+def unpack(arrays: Arrays) -> Affordances:
+    options = arrays["options"]
+    return Affordances(
+        options, np.unpackbits(arrays["bits"], axis=1, count=len(options)).view(bool)
+    )

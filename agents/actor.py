@@ -47,7 +47,7 @@ class Acting:
 
 
 class Collector(Learnable, Protocol):
-    """One way to come by executed options."""
+    """Tries options in the environment, and gathers what came of them into blocks."""
 
     def use(self, guidance: Guidance) -> None:
         """Takes up what the learner has published."""

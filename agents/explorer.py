@@ -60,7 +60,7 @@ class Explorer(Stateful):
         self._chooser.note(before, option, after, duration)
 
     def _by_bonus(self, features: Features, values: ActionValues) -> int:
-        """Heads for the largest bonus, or draws by the bonus if there is nowhere to head for.
+        """AllHeads for the largest bonus, or draws by the bonus if there is nowhere to head for.
 
         That is so if the plan cannot tell the way, or if all that is near has been tried about
         equally often. Taking such options in turn would repeat one tour, which can fall in step

@@ -31,7 +31,7 @@ class Schedule:
 
 
 class LearnerCore(Learnable, Protocol):
-    """The model and the affordances, for one kind of block."""
+    """All that an algorithm learns. The `Learner` around it keeps the budget and the log."""
 
     @property
     def set_size(self) -> int:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..agents.choosing import Chooser
 from ..agents.policies.options import LearnedOptions
-from ..agents.policies.solution import SimulatorSolution
+from ..agents.policies.simulator import SimulatorSolution
 from ..envs import Simulator, UsageError
 from ..envs.simulators.faults import SimulatorFault
 from ..envs.simulators.recording import RecordingWorld

@@ -57,7 +57,7 @@ class Counts(ModelKind):
             yield ("backups", "q_decay", "q_batch"), "on value iteration"
 
     def memory(self, actors: int) -> dict[str, float]:
-        """Only where states are too many to count is it sure that each step may bring a new one."""
+        """Counts are small unless states are so many that each try may bring a new one."""
         sizes = np.array(self.domain.task.sizes, float)
         if math.prod(self.domain.task.sizes) <= COUNTABLE:
             return {}

@@ -18,7 +18,7 @@ from ...models.totals import Evidence
 from ...store.arrays import Arrays, unnest
 from ..cores.simulator import OnlineModel
 from ..evaluation.players import Players
-from ..evaluation.probes import ProbingEvaluation
+from ..evaluation.rollouts import ProbingEvaluation
 from ..evaluator import PolicyEvaluation
 from ..messages import Knowledge
 from ..plans import fixed_set

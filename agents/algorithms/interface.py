@@ -1,18 +1,22 @@
-"""What an algorithm must say and make."""
+"""What an algorithm must say and make, and what both share where actors play episodes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
+from ...envs.inputs import UsageError
 from ...envs.references import is_reference
 from ...envs.registry import AnyDomain
 from ...envs.simulators.pulse import Pulse
 from ...envs.simulators.trajectory import StepTask
 from ...models.registry import Q_LEARNING
+from ...models.sets import LEARNED
 from ...models.stored.interface import LearnedModel
 from ...store.arrays import Arrays
-from ..actor import Collector
+from ..actor import Acting, Collector
+from ..collectors.episodes import own_explorer
 from ..evaluator import PolicyEvaluation, Solver
+from ..explorer import BONUS
 from ..learner import LearnerCore, Statistics
 from ..settings import AgentSettings, Given
 
@@ -24,7 +28,8 @@ Unread = Iterator[tuple[tuple[str, ...], str]]
 class Algorithm(ABC, Generic[World]):
     """Owns its defaults, its checks and its stored form, and makes the agents' parts.
 
-    Making one is cheap and needs no JAX. A `pulse` shows that a simulator hangs.
+    Making one is cheap and needs no JAX. Parts that step an environment get a `Pulse`, by which
+    the node notices if that environment hangs.
     """
 
     def __init__(self, settings: AgentSettings, domain: World, rebuild: Callable[[], Any]) -> None:
@@ -59,7 +64,7 @@ class Algorithm(ABC, Generic[World]):
 
     @abstractmethod
     def memory(self, actors: int) -> dict[str, float]:
-        """The bytes that a run will need, under the change that would shrink them."""
+        """The bytes that each large part of a run will need, keyed by how to shrink that part."""
 
     @property
     @abstractmethod
@@ -76,7 +81,7 @@ class Algorithm(ABC, Generic[World]):
         return None
 
     def prepare(self) -> None:
-        """Does ahead, with no use of JAX, what each node would do."""
+        """Does work that all nodes need before they are forked, so that it is done once. No JAX."""
 
     def statistics(self) -> Statistics | None:
         """What the learner logs of the actors' episodes, beside its losses."""
@@ -84,20 +89,46 @@ class Algorithm(ABC, Generic[World]):
 
     @abstractmethod
     def collector(self, pulse: Pulse) -> Collector:
-        """For an actor."""
+        """What gathers an actor's blocks."""
 
     @abstractmethod
     def core(self) -> LearnerCore:
-        """For the learner."""
+        """What the learner hands each block to."""
 
     @abstractmethod
     def solver(self) -> Solver:
-        """For the evaluator, which gets policies from it."""
+        """What turns a snapshot into policies for the evaluator."""
 
     @abstractmethod
     def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
-        """For the evaluator, which measures policies with it."""
+        """What measures those policies in the true environment."""
 
     @abstractmethod
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         """What `load_model` gives, from the learner's checkpoint and the stored policy."""
+
+
+def episode_defaults(given: Given, usual_steps: int) -> dict[str, Any]:
+    """The defaults where actors play episodes. `usual_steps` is the domain's budget."""
+    steps = given.steps or usual_steps
+    return {
+        "starts": "episodes",
+        "model": "tabular",
+        "exploration": 0.1 if given.affordances == LEARNED else 0.0,
+        "sampling": "least-tried",
+        "intra_option": False,
+        "steps": steps,
+        "eval_every": max(steps // 20, 1),
+        "block_size": min(max(steps // 1000, 50), 1000),
+    }
+
+
+def check_episodes(acting: Acting) -> None:
+    """Refuses settings that actors cannot follow in episodes."""
+    if acting.intra_option or not acting.least_tried:
+        raise UsageError(
+            "intra_option and uniform sampling are for --starts anywhere. In episodes, actors go "
+            "by the plan, and toward what is least tried."
+        )
+    if acting.explorer != BONUS:
+        own_explorer(acting.explorer)

@@ -62,7 +62,7 @@ class ModelKind(ABC):
 
     @abstractmethod
     def memory(self, actors: int) -> dict[str, float]:
-        """The bytes that the model will need, under the change that would shrink them."""
+        """The bytes that the model will need, keyed by how a user can shrink it."""
 
     @property
     @abstractmethod

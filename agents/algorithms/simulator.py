@@ -40,12 +40,11 @@ from ..learner import LearnerCore, Statistics
 from ..messages import Knowledge, Snapshot
 from ..notes import FIRST_TIMES, Notes
 from ..plans import fixed_set
-from ..policies.solution import SimulatorSolution
+from ..policies.simulator import SimulatorSolution
 from ..settings import AgentSettings, Given
 from .counts import Counts
-from .episodes import check_episodes, episode_defaults
 from .factored import Factored
-from .interface import Algorithm, Unread
+from .interface import Algorithm, Unread, check_episodes, episode_defaults
 from .model_kind import ModelKind
 
 if TYPE_CHECKING:

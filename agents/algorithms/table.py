@@ -38,8 +38,7 @@ from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore
 from ..settings import AgentSettings, Given
 from ..solvers import PlanningSet, solve_table
-from .episodes import check_episodes, episode_defaults
-from .interface import Algorithm, Unread
+from .interface import Algorithm, Unread, check_episodes, episode_defaults
 
 SLOW_SWEEP = 3e8  # products; from here an evaluation takes several seconds on one core
 _OF_EPISODES = "replan_growth", "bonus_sweeps"  # the settings of counts that a table reads too

@@ -12,7 +12,7 @@ from ...envs.simulators.simulator import Simulator
 from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
 from ...store.final_policy import BEST, LAST, REWARD_ALONE, REWARDS_OPTION, FinalPolicy
-from ..policies.solution import SimulatorSolution
+from ..policies.simulator import SimulatorSolution
 from .players import Players
 
 ROUND = 5  # episodes, after which a policy that is surely worse plays no more

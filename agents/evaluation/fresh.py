@@ -19,7 +19,7 @@ from ...store.domain import built_like, open_with, stored_domain
 from ...store.logs import Row
 from ...store.migrations.policies import current_plan
 from ...store.rundir import RunDir
-from ..policies.solution import SimulatorSolution
+from ..policies.simulator import SimulatorSolution
 from ..policies.stored import stored_policy
 from .figures import episode_figures, figure, option_figures
 from .players import Episode, Player

@@ -12,7 +12,7 @@ from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World
 from ...models.planning.q_function import QFunction
 from ..choosing import Chooser
-from ..policies.solution import SimulatorSolution
+from ..policies.simulator import SimulatorSolution
 from .aliasing import MOST_CHOICES, Numbers, kept, numbers_in
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from ...envs.simulators.faults import SimulatorLost
 from ...envs.simulators.pulse import CLOSING_SECONDS, Pulse
 from ...envs.simulators.simulator import Simulator
-from ..policies.solution import SimulatorSolution
+from ..policies.simulator import SimulatorSolution
 from .players import Episode, Player
 
 

@@ -31,7 +31,7 @@ class LearnedOptions(OptionSet):
     """
 
     def __init__(self, simulator: Simulator, explores: bool) -> None:
-        """They have no weights until `use`. An actor's options `explore` by random actions."""
+        """They have no weights until `use`. Only an actor's options take random actions."""
         super().__init__(simulator)
         self._task, self._is_actors = simulator.step_task, explores
         self._recent: deque[list[np.ndarray]] = deque()  # the latest observations
@@ -60,10 +60,10 @@ class LearnedOptions(OptionSet):
 
     def use(self, weights: OptionWeights) -> None:
         """Takes up the weights that the learner has published."""
-        from ...models.options.acting import OptionValues  # domains without any do without JAX
+        from ...models.options.acting import ActingNetwork  # domains without any do without JAX
 
         heads = self._task.num_intents + 1
-        self._values = OptionValues(weights, self._task)
+        self._values = ActingNetwork(weights, self._task)
         self._usual_shares = weights.random_actions if self._is_actors else np.zeros(heads)
         self._random_shares = self._usual_shares
         self._search_share = weights.searches or 0.0

@@ -1,4 +1,4 @@
-"""The policy that a run has left, and new ones from its model."""
+"""What users take from a run to act with: its policy, a plan for a new goal, or one option."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...envs import UsageError
+from ...envs.inputs import UsageError, unknown
+from ...envs.simulators.simulator import Simulator
+from ...envs.simulators.skills import LoadedSkill, Skill, Steps
 from ...models.discovery.discovered import Discovered
 from ...store.arrays import Arrays
 from ...store.domain import open_with, stored_domain
@@ -16,7 +18,7 @@ from ...store.migrations.policies import current_plan
 from ...store.rundir import CHOICES, RunDir
 from ..stored_model import load_model
 from .interface import Policy
-from .simulator import SimulatorPolicy
+from .simulator import SimulatorPolicy, SimulatorSolution
 from .table import TablePolicy
 
 
@@ -98,3 +100,42 @@ def _policy(arrays: Arrays, domain: Callable[[], Any], seed: int | None) -> Poli
         return TablePolicy(arrays, seed)
     simulator = domain()
     return SimulatorPolicy(simulator, current_plan(arrays, simulator.task), seed)
+
+
+def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
+    """A learned option of a run, as a `Skill` for `from_simulator`. It learns no further.
+
+    It reads its own domain's features, and ends on its own intent or after its `max_steps`. So the
+    new environment needs the same observations and actions.
+
+    Args:
+        directory: The run.
+        name: The option's name in that run's domain.
+        objects: As for `load_policy`.
+    """
+    run = open_with(directory, objects)
+    given, refusal = stored_domain(run), UsageError(f"The run {directory} has no learned options.")
+    if not isinstance(given, Simulator):
+        raise refusal
+    solution = SimulatorSolution.of(current_plan(run.policy(), given.task))
+    if not (simulator := solution.simulator(given)).learned:
+        raise refusal
+    learned = {simulator.option_names[option]: option for option in simulator.learned}
+    if name not in learned:
+        raise unknown("learned option", name, learned)
+    option = learned[name]
+
+    def script(observation: Any, info: dict, rng: np.random.Generator | None = None) -> Steps:
+        memory = solution.options(given)  # its own, as several episodes may be under way
+        memory.see(observation, info)
+        steps = memory[option].begin(observation, info, rng or np.random.default_rng())
+        try:
+            action = next(steps)
+            while True:
+                observation, info = yield action
+                memory.see(observation, info, action)
+                action = steps.send((observation, info))
+        except StopIteration:
+            return
+
+    return LoadedSkill(script, simulator.options[option].max_steps, task=simulator.step_task)

@@ -21,7 +21,7 @@ from ..values.interface import ModelFree, ValueLearner, Values
 from ..values.planned import onward_values
 from .features import FeatureCounts, Outcomes
 from .own import OwnClassifier, OwnModel
-from .q_function import CountsPlan, CountsQFunction, Pairs, Survey
+from .q_function import CountsPlan, CountsQFunction, Pairs, SetSurvey
 from .sharing import shared
 
 ROUNDING = 1e-9  # of a value: a smaller advantage is none
@@ -29,7 +29,7 @@ ROUNDING = 1e-9  # of a value: a smaller advantage is none
 
 class Solution(NamedTuple):
     plan: CountsPlan
-    survey: Survey
+    survey: SetSurvey
     outcomes: Outcomes
     values: Values
     costs: Plan  # summed over the plans that recovery took
@@ -227,7 +227,7 @@ class CountsLearner(Stateful):
         own = value_of_repeating(*sums, default=np.nan)
         return np.where(np.isnan(own), self.totals.stuck()[option], own)
 
-    def _onward(self, counts: FeatureCounts, outcomes: Outcomes, survey: Survey) -> np.ndarray:
+    def _onward(self, counts: FeatureCounts, outcomes: Outcomes, survey: SetSurvey) -> np.ndarray:
         """What is untried may lie behind a pruned pair, but such a way counts for less."""
         state = counts.pairs[0]
         moves = outcomes.by_pair(outcomes.final != state[outcomes.pair], len(state)) > 0

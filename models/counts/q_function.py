@@ -94,7 +94,7 @@ class CountsPlan(NamedTuple):
         )
 
 
-class Survey(NamedTuple):
+class SetSurvey(NamedTuple):
     """What the affordance set and the bonus come to over all of a plan's states."""
 
     affordable: np.ndarray  # [N], of the tried pairs
@@ -133,7 +133,7 @@ class CountsQFunction:
         tries, completions, recovered = self._columns(self._ids.find(states), 3)
         return self._affordances.estimate(states, tries, completions)[0] | (recovered > 0)
 
-    def survey(self) -> Survey:
+    def survey(self) -> SetSurvey:
         states, keys, size = self._plan.states, self._plan.pairs.key, 0
         tried, best_bonus = np.zeros(len(keys), bool), np.zeros(len(states))
         width = self._contexts.width if self._contexts else states.shape[1]
@@ -142,7 +142,7 @@ class CountsQFunction:
             places, cells = cells_of(keys, ids, self._options)
             tried[places], best_bonus[ids] = affordable[cells], bonus.max(axis=1)
             size += int(np.count_nonzero(affordable))
-        return Survey(tried, size, best_bonus)
+        return SetSurvey(tried, size, best_bonus)
 
     def _look_up(self, state: np.ndarray) -> ActionValues:
         columns = self._columns(self._ids.find(state), len(_BLANKS))

@@ -13,7 +13,7 @@ from ...envs.simulators.trajectory import StepTask
 from ..networks.weights import read_params
 from .inputs import Observed
 from .memory import EpisodeMemory
-from .network import Architecture, Heads, network
+from .network import AllHeads, Architecture, network
 from .settings import OptionLearning
 from .statistics import Moments
 from .weights import OptionWeights
@@ -21,7 +21,7 @@ from .weights import OptionWeights
 Frames = Sequence[Sequence[np.ndarray]]  # the arrays of each of the latest observations
 
 
-class OptionValues:
+class ActingNetwork:
     """The network, with the weights that a learner has published."""
 
     def __init__(self, published: OptionWeights, task: StepTask) -> None:
@@ -41,7 +41,7 @@ class OptionValues:
         remembered = None if memory is None else memory[None]
         return self._read(Observed(stacked, np.array([features], np.int32), remembered))
 
-    def heads(self, inputs: Any) -> Heads:
+    def heads(self, inputs: Any) -> AllHeads:
         """All that the network gives for them."""
         return self._apply(self._weights, inputs)
 
@@ -92,7 +92,7 @@ class Attempt:
     """
 
     def __init__(
-        self, values: OptionValues, head: int, memory: EpisodeMemory | None = None
+        self, values: ActingNetwork, head: int, memory: EpisodeMemory | None = None
     ) -> None:
         self._values, self._head, self._settings = values, head, values.settings
         self._memory, self._wasted_step = memory, -np.log(self._settings.intent_discount)

@@ -19,7 +19,7 @@ StepValues = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 SEGMENT_BYTES = 2**23  # of the rows that checkpoints share as one file
 
 
-class Labelled(NamedTuple):
+class LabelledSteps(NamedTuple):
     """Steps, and for each and each intent [N, intents] `COMPLETED`, `UNDONE` or 0."""
 
     steps: Trajectory
@@ -43,7 +43,7 @@ class StepBuffer:
         self._dropped = self.size = 0
         self._candidates: tuple[np.ndarray, ...] = ()  # for `sample`, until the rows change
 
-    def add(self, new: Labelled) -> None:
+    def add(self, new: LabelledSteps) -> None:
         new = jax.tree.map(lambda column: column[-self._capacity :], new)
         if self._ring is None:  # untouched pages take no memory
             self._ring = jax.tree.map(
@@ -86,7 +86,7 @@ class StepBuffer:
             for part in _saved_parts(arrays):
                 self.add(part)
 
-    def newest(self, most_bytes: int) -> Labelled:
+    def newest(self, most_bytes: int) -> LabelledSteps:
         """As many of the newest rows as fit."""
         return self._rows(np.arange(max(self.size - self._fitting(most_bytes), 0), self.size))
 
@@ -165,7 +165,7 @@ class StepBuffer:
         weights = 1 / np.bincount(intent)[intent]
         return np.flatnonzero(self._in_order(self._ring.steps.acted)), ends, weights / weights.sum()
 
-    def _rows(self, rows: np.ndarray) -> Labelled:
+    def _rows(self, rows: np.ndarray) -> LabelledSteps:
         places = self._places(rows)
         return jax.tree.map(lambda column: column[places], self._ring)
 
@@ -198,7 +198,7 @@ def saved_steps(arrays: Arrays, most: int | None = None) -> Trajectory:
     return _from_the_start(steps.rows(slice(-most if most else None, None)))
 
 
-def _saved_parts(arrays: Arrays) -> Iterator[Labelled]:
+def _saved_parts(arrays: Arrays) -> Iterator[LabelledSteps]:
     """The segments in their order, and then the newest rows.
 
     Where a segment is missing, the rows on either side no longer refer to it.
@@ -216,7 +216,7 @@ def _saved_parts(arrays: Arrays) -> Iterator[Labelled]:
         if rows.stop not in starts:
             steps = steps._replace(acted=np.append(steps.acted[:-1], False))
             completed[-1] = 0
-        yield Labelled(steps, completed)
+        yield LabelledSteps(steps, completed)
 
 
 def _from_the_start(steps: Trajectory) -> Trajectory:

@@ -34,7 +34,7 @@ class Joint(NamedTuple):
     readouts: jax.Array  # [K, W, H, A]: from its units to each head's corrections
 
 
-class ActionValues(NamedTuple):
+class HeadValues(NamedTuple):
     """Of H heads, for a batch of B observations."""
 
     apart: jax.Array  # [B, H, D, A]: each dimension's first digit, whatever the others are
@@ -83,17 +83,17 @@ class ActionValues(NamedTuple):
             lambda values, may: jnp.where(may[:, None], values, -jnp.inf), allowed.swapaxes(0, 1)
         )
 
-    def coarse(self) -> "ActionValues":
+    def coarse(self) -> "HeadValues":
         """Those of the first digits alone, with the finer ones left open."""
         if self.joint is None:
             return self
         (context, *by_decision), dimensions = self.joint, self.apart.shape[2]
-        return ActionValues(self.apart, Joint(context, *(x[:dimensions] for x in by_decision)))
+        return HeadValues(self.apart, Joint(context, *(x[:dimensions] for x in by_decision)))
 
-    def head(self, index: Any) -> "ActionValues":
+    def head(self, index: Any) -> "HeadValues":
         """Those of one head alone."""
         joint = self.joint and self.joint._replace(readouts=self.joint.readouts[:, :, index, None])
-        return ActionValues(self.apart[:, index, None], joint)
+        return HeadValues(self.apart[:, index, None], joint)
 
     def _by_decision(self, filling: Any) -> jax.Array:
         """[B, H, K, A]: `apart`, with `filling` [B, H] for the digits after the first."""
@@ -107,12 +107,12 @@ class ActionValues(NamedTuple):
 
 def action_heads(
     hidden: jax.Array, counts: dict[str, int], code: ActionCode, joint_width: int
-) -> list[ActionValues]:
+) -> list[HeadValues]:
     """For each name, so many heads on the network's last layer. They share the joint layer."""
     first = code.exists[code.digit == 0]
     tables = {name: dueling(hidden, count, first, name) for name, count in counts.items()}
     if len(code.exists) == 1 or not joint_width:
-        return [ActionValues(table, None) for table in tables.values()]
+        return [HeadValues(table, None) for table in tables.values()]
     decisions, choices = code.shape
     gains = (JOINT_GAIN * FINER_GAIN**code.digit).astype(np.float32)[:, None, None]
     context = hk.Linear(joint_width, name="joint_context")(hidden)
@@ -125,7 +125,7 @@ def action_heads(
         readouts = gains * _Weights(f"{name}_joint")(shape, jnp.zeros)
         return Joint(context, embeddings, readouts.reshape(*shape[:2], counts[name], choices))
 
-    return [ActionValues(x, joint(name) if counts[name] else None) for name, x in tables.items()]
+    return [HeadValues(x, joint(name) if counts[name] else None) for name, x in tables.items()]
 
 
 def dueling(hidden: jax.Array, count: int, exists: np.ndarray, name: str) -> jax.Array:

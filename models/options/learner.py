@@ -21,7 +21,7 @@ from ..discovery.abstraction import FIXED, Abstraction
 from ..discovery.rules import REWARDED
 from ..interface import Training
 from ..networks.weights import named_arrays, read_tree
-from .buffer import Labelled, StepBuffer, StepValues, saved_steps
+from .buffer import LabelledSteps, StepBuffer, StepValues, saved_steps
 from .inputs import InputStatistics, Observed
 from .learning import Batch, Events, State, Successor, update, with_blank_heads
 from .memory import memory_size, watched_parts
@@ -39,7 +39,7 @@ Label = Callable[[Features, Features], Sequence[int] | np.ndarray]
 
 
 @dataclass
-class Progress(Stateful):
+class Counters(Stateful):
     """The learner's counters."""
 
     STATE = ("rows", "steps", "rounds", "owed", "completions", "repeats", "inherited")
@@ -84,7 +84,7 @@ class OptionLearner:
         self._task, self._label, self._settings, self._training = task, label, settings, training
         self._inputs, self._rewards = InputStatistics(task), Rewards(task.discount)
         self._buffer = StepBuffer(settings.step_capacity, settings.frames)
-        self._progress = Progress(0, 0, 0, 0, *np.zeros((2, task.num_intents), int))
+        self._progress = Counters(0, 0, 0, 0, *np.zeros((2, task.num_intents), int))
         self._given_heads = task.num_intents - abstraction.slots
         self.use(abstraction)
         self._build(Architecture.given(settings))
@@ -115,7 +115,7 @@ class OptionLearner:
             self._publish()
         return losses
 
-    def newest_steps(self, most_bytes: int) -> Labelled:
+    def newest_steps(self, most_bytes: int) -> LabelledSteps:
         return self._buffer.newest(most_bytes)
 
     def use(self, abstraction: Abstraction) -> None:
@@ -175,7 +175,7 @@ class OptionLearner:
             newest = saved_steps(saved, most).arrays()
             with suppress(MalformedBlock):  # the same weights may serve other dtypes or masks
                 steps = self.read(newest)
-                self._buffer.add(Labelled(steps, self._labels(steps)))
+                self._buffer.add(LabelledSteps(steps, self._labels(steps)))
         self._progress.inherited = self._buffer.size
 
     @property
@@ -273,7 +273,7 @@ class OptionLearner:
         return max(half / max(half + rewards, 1), settings.random_actions) * bool(intents)
 
     def _labels(self, steps: Trajectory) -> np.ndarray:
-        """[N, intents]: as in `Labelled`."""
+        """[N, intents]: as in `LabelledSteps`."""
         completed = np.zeros((steps.size, self._task.num_intents), np.int8)
         if self._label and self._given_heads:
             features = list(map(tuple, steps.features.tolist()))
@@ -305,7 +305,7 @@ class OptionLearner:
         labels, displaced = self._labels(steps), min(self._progress.inherited, steps.size)
         self._progress.inherited -= displaced
         self._buffer.drop(displaced)
-        self._buffer.add(Labelled(steps, labels))
+        self._buffer.add(LabelledSteps(steps, labels))
         self._progress.count(labels)
         self._progress.rows += steps.size
         self._inputs.see(steps.observation, steps.features, steps.size / self._progress.rows)

@@ -15,7 +15,7 @@ from ...envs.simulators.trajectory import StepTask
 from ...envs.simulators.trees import rebuilt
 from ...store.migrations.encoder import format_2_inputs
 from .actions import ActionCode
-from .heads import ActionValues, action_heads, dueling
+from .heads import HeadValues, action_heads, dueling
 from .inputs import Inputs, Observed, Standardiser, cell_categories, network_inputs
 from .settings import OptionLearning
 from .statistics import Moments
@@ -57,15 +57,15 @@ class Architecture(NamedTuple):
         return (lambda seen: seen) if self.frozen_encoder else Standardiser(task, moments)
 
 
-class Heads(NamedTuple):
+class AllHeads(NamedTuple):
     """The network's outputs."""
 
-    intents: ActionValues  # the logit of Q, with a head for each intent
-    reward: ActionValues  # Q standardised; it has one head, or none
-    ending: ActionValues  # beside the reward's, the logit of the risk that a step ends the episode
+    intents: HeadValues  # the logit of Q, with a head for each intent
+    reward: HeadValues  # Q standardised; it has one head, or none
+    ending: HeadValues  # beside the reward's, the logit of the risk that a step ends the episode
 
 
-def action_values(task: StepTask, architecture: Architecture, seen: Any) -> Heads:
+def action_values(task: StepTask, architecture: Architecture, seen: Any) -> AllHeads:
     """`seen` is what `architecture.reader` gives."""
     if architecture.frozen_encoder:
         hidden = format_2_inputs(task, [*seen.frames, seen.features])
@@ -82,7 +82,7 @@ def action_values(task: StepTask, architecture: Architecture, seen: Any) -> Head
     intents, reward = action_heads(hidden, counts, code, architecture.joint_width)
     # This head only reads the last layer, so that it has no part in what the options learn.
     ending = dueling(jax.lax.stop_gradient(hidden), rewards, code.exists, ENDING_HEAD)
-    return Heads(intents, reward, ActionValues(ending, None))
+    return AllHeads(intents, reward, HeadValues(ending, None))
 
 
 @lru_cache(maxsize=16)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tapm.envs.simulators.trajectory import Trajectory
-from tapm.models.options.buffer import Labelled, StepBuffer, saved_steps
+from tapm.models.options.buffer import LabelledSteps, StepBuffer, saved_steps
 from tapm.store import checkpoints
 from tapm.store.arrays import nest, unnest
 from tapm.store.checkpoints import Checkpoint, Checkpointer
@@ -27,7 +27,7 @@ def rows(start, stop):
         terminal=np.zeros(len(numbers), bool),
         diverted=np.zeros(len(numbers), bool),
     )
-    return Labelled(steps, numbers[:, None].astype(np.int8))
+    return LabelledSteps(steps, numbers[:, None].astype(np.int8))
 
 
 class Process:

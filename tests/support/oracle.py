@@ -13,7 +13,7 @@ from gymnasium.spaces import Discrete, MultiDiscrete
 from scipy.stats import binom, norm
 
 from tapm.agents import load_model, load_policy
-from tapm.agents.policies.solution import SimulatorSolution
+from tapm.agents.policies.simulator import SimulatorSolution
 from tapm.envs import Intent, Skill, from_simulator
 
 ALWAYS = {"anything": Intent(lambda before, option, after: True)}

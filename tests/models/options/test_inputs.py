@@ -9,7 +9,7 @@ from tapm.envs import UsageError, make_domain
 from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask
-from tapm.models.options.acting import OptionValues
+from tapm.models.options.acting import ActingNetwork
 from tapm.models.options.inputs import InputStatistics, Observed, Standardiser, network_inputs
 from tapm.models.options.weights import OptionWeights
 from tapm.store.arrays import unnest
@@ -109,7 +109,7 @@ def test_networks_of_format_2_get_the_inputs_that_they_were_trained_on():
 def test_a_stored_network_of_format_2_gives_the_values_that_its_release_gave():
     domain, stored = make_domain("minigrid:MiniGrid-Empty-5x5-v0"), "format-2/learned-options"
     policy = RunDir(ROOT / "tests" / "fixtures" / stored).policy()
-    values = OptionValues(OptionWeights.of(unnest("options", policy)), domain.step_task)
+    values = ActingNetwork(OptionWeights.of(unnest("options", policy)), domain.step_task)
     seen, info = domain.make_env().reset(seed=0)
     given = values.inputs([domain.observations.arrays(seen)], domain.read(seen, info))
     logits = np.array(values.heads(given).intents.apart)[0, 7, 0]

@@ -12,9 +12,9 @@ from tapm.envs.simulators.action_spec import ActionSpec
 from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import StepTask, Trajectory
 from tapm.models.interface import Training
-from tapm.models.options.acting import Attempt, OptionValues
+from tapm.models.options.acting import ActingNetwork, Attempt
 from tapm.models.options.actions import ActionCode
-from tapm.models.options.buffer import Labelled, StepBuffer
+from tapm.models.options.buffer import LabelledSteps, StepBuffer
 from tapm.models.options.exploration import RandomActions
 from tapm.models.options.learner import OptionLearner
 from tapm.models.options.learning import Events, deviation, intent_targets
@@ -65,7 +65,7 @@ def learn_corridor(scale, masked=False, gap=0):
 
 def values_of(learner):
     """[cell, head, action]"""
-    values, saved = OptionValues(learner.policy, TASK), learner.save()
+    values, saved = ActingNetwork(learner.policy, TASK), learner.save()
     heads = [values.heads(values.inputs([[np.float32(1000 + x)]], (0,))) for x in range(3)]
     intents, reward = (np.array([x[kind].apart[0, :, 0] for x in heads]) for kind in range(2))
     scale = Moments(saved["values/mean"], saved["values/variance"])
@@ -96,7 +96,7 @@ def test_an_attempt_keeps_to_what_shows_new_views_only_where_its_values_are_low(
         settings = OptionLearning(option_depth=0, remembered_actions=2, option_temperature=0)
         policy = OptionLearner(TASK, None, settings, Training(3e-3, 60, 0)).policy
         policy.weights["heads/b"] = np.float32([np.mean(logit(chances)), *logit(chances)] * 2)
-        values, memory = OptionValues(policy, TASK), EpisodeMemory(2, 2)
+        values, memory = ActingNetwork(policy, TASK), EpisodeMemory(2, 2)
         for step, view in enumerate(views):
             memory.see(view, (0,), 1 if step else None)
         attempt, allowed = Attempt(values, 0, memory), np.ones((1, 2), bool)
@@ -119,7 +119,7 @@ def test_targets_leave_out_masked_actions():
 
 
 def test_an_attempt_that_gets_nowhere_tries_something_else(learner):
-    attempt, rng = Attempt(OptionValues(learner.policy, TASK), 1), np.random.default_rng(0)
+    attempt, rng = Attempt(ActingNetwork(learner.policy, TASK), 1), np.random.default_rng(0)
     allowed = np.ones((1, 2), bool)
     actions = [attempt.choose([[np.float32(1001)]], (0,), allowed, rng)[0] for _ in range(4)]
     assert actions[0] == 1 and 0 in actions
@@ -156,7 +156,7 @@ def test_moments_of_parts_are_those_of_the_whole():
 def test_a_rare_completion_is_favoured_as_much_as_a_common_one():
     completed, index, buffer = np.zeros((4000, 2), bool), np.arange(4000), StepBuffer(4000, 1)
     completed[100:2000:100, 0] = completed[3000, 1] = True
-    buffer.add(Labelled(trajectory(index, index < 3999, earlier=index), completed))
+    buffer.add(LabelledSteps(trajectory(index, index < 3999, earlier=index), completed))
     drawn, is_uniform = buffer.sample(8000, 3 / 8, 4, np.random.default_rng(0))
     assert np.mean((drawn > 2970) & (drawn <= 3000)) == pytest.approx(3 / 16, abs=0.02)
     assert np.mean(drawn[is_uniform] > 3000) == pytest.approx(1 / 4, abs=0.02)
@@ -172,7 +172,7 @@ def test_frames_and_returns_stay_within_an_episode_and_within_what_is_kept():
             reward=[1, 2, 4, 0],
             terminal=[0, 0, ends, 0],
         )
-        buffer.add(Labelled(steps, np.zeros((4, 0), bool)))
+        buffer.add(LabelledSteps(steps, np.zeros((4, 0), bool)))
     rows = np.array([0, 1, 3, 4, 5])
     frames = [[1, 1, 1], [1, 1, 2], [10, 10, 10], [10, 10, 11], [10, 11, 12]]
     assert buffer.observed(rows).frames[0].tolist() == frames
@@ -184,7 +184,7 @@ def test_frames_and_returns_stay_within_an_episode_and_within_what_is_kept():
 def test_a_return_stops_before_a_random_action_but_may_begin_with_one():
     buffer, columns = StepBuffer(5, 1), {"reward": [1, 2, 4, 8, 0], "diverted": [1, 0, 1, 0, 0]}
     steps = trajectory(range(5), [1, 1, 1, 1, 0], earlier=range(5), **columns)
-    buffer.add(Labelled(steps, np.zeros((5, 0), bool)))
+    buffer.add(LabelledSteps(steps, np.zeros((5, 0), bool)))
     returns = buffer.returns(np.arange(3), 3, lambda paid, ends: (paid, 0.5 * ~ends))
     assert [x.tolist() for x in returns] == [[2, 2, 8], [0.25, 0.5, 0.25], [2, 2, 4]]
 
@@ -201,7 +201,7 @@ def test_held_actions_take_their_share_of_the_steps_and_give_way_to_a_mask():
 def test_an_intents_target_is_by_what_first_happens_to_it_within_the_next_steps():
     buffer, labels = StepBuffer(8, 1), np.int8([[0, 0], [0, -1], [1, 1], [0, 0], [0, 0], [1, 1]])
     buffer.add(
-        Labelled(trajectory(range(6), [1, 1, 1, 0, 1, 1], earlier=[0, 1, 2, 3, 0, 1]), labels)
+        LabelledSteps(trajectory(range(6), [1, 1, 1, 0, 1, 1], earlier=[0, 1, 2, 3, 0, 1]), labels)
     )
     label, delay = buffer.first_labels(np.array([0, 2]), 3)
     events, onward = Events(label, 0.5**delay), np.full((2, 2), 0.8)

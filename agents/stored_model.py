@@ -28,7 +28,7 @@ def load_model(directory: str | Path, **objects: Any) -> LearnedModel:
     if not algorithm.has_model(settings):
         planner = settings.planning.planner
         raise UsageError(f"{run.path} has no model: {planner} learns only values.")
-    learned = current_learner(learned_by(run), domain, lambda: algorithm.core().save())
+    learned = current_learner(learned_by(run), domain.task, lambda: algorithm.core().save())
     if isinstance(domain, Simulator):
         return algorithm.stored_model(learned, current_plan(run.policy(), domain.task))
     return algorithm.stored_model(learned, run.policy())

@@ -40,12 +40,12 @@ def start_learner(
 
     The checkpoint comes back whole and in today's format, for the other agents.
     """
-    learner, domain = make_learner(settings), domain_of(settings.source)
+    learner, task = make_learner(settings), domain_of(settings.source).task
     if checkpoint:
-        checkpoint = checkpoint.to_resume(run, domain, learner.save)
+        checkpoint = checkpoint.to_resume(run, task, learner.save)
         learner.restore(unnest("learner", checkpoint.arrays))
     elif inherited := run.start():
-        learner.core.inherit(current_learner(inherited, domain, learner.save))
+        learner.core.inherit(current_learner(inherited, task, learner.save))
     return learner, checkpoint
 
 

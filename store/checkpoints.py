@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..envs import UsageError
-from ..envs.registry import AnyDomain
+from ..envs import Task, UsageError
+from ..envs.simulators.experience import FeatureTask
 from .arrays import Arrays, numbered, unnest
 from .files import read_arrays, write_arrays
 from .migrations.checkpoints import current_checkpoint, current_steps
@@ -32,9 +32,9 @@ class Checkpoint(NamedTuple):
         """The arrays as they were saved, or with only the segments that cover the `newest_rows`."""
         return read_segments(run.segments, self.arrays, newest_rows)
 
-    def to_resume(self, run: RunDir, domain: AnyDomain, fresh: Fresh) -> "Checkpoint":
+    def to_resume(self, run: RunDir, task: Task | FeatureTask, fresh: Fresh) -> "Checkpoint":
         """With its segments, and in today's format."""
-        return self._replace(arrays=current_checkpoint(self.with_segments(run), domain, fresh))
+        return self._replace(arrays=current_checkpoint(self.with_segments(run), task, fresh))
 
     def unevaluated(self) -> list[Arrays]:
         """The snapshots that may not have reached the evaluator's log."""

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from ...envs.registry import AnyDomain
-from ...envs.simulators.simulator import Simulator
+from ...envs import Task
+from ...envs.simulators.experience import FeatureTask
 from ..arrays import Arrays, flatten, nest, unnest
 from .models import Fresh, current_model
 from .policies import current_plan, with_current_options
@@ -29,15 +29,15 @@ def current_steps(arrays: Arrays) -> Arrays:
     return arrays
 
 
-def current_checkpoint(arrays: Arrays, domain: AnyDomain, fresh: Fresh) -> Arrays:
+def current_checkpoint(arrays: Arrays, task: Task | FeatureTask, fresh: Fresh) -> Arrays:
     """The states of all the agents, for a run that is resumed."""
     current = {name: x for name, x in arrays.items() if "/" not in name}
     for part in dict.fromkeys(name.partition("/")[0] for name in arrays if "/" in name):
         saved = unnest(part, arrays)
         if part == "learner":
-            saved = current_learner(saved, domain, fresh)
+            saved = current_learner(saved, task, fresh)
         elif part.startswith("snapshot-"):
-            saved = _current_snapshot(saved, domain, fresh)
+            saved = _current_snapshot(saved, task, fresh)
         elif part.startswith("actor-"):
             saved = _current_actor(saved)
         elif part == "replay":
@@ -46,21 +46,20 @@ def current_checkpoint(arrays: Arrays, domain: AnyDomain, fresh: Fresh) -> Array
     return current
 
 
-def current_learner(saved: Arrays, domain: AnyDomain, fresh: Fresh) -> Arrays:
+def current_learner(saved: Arrays, task: Task | FeatureTask, fresh: Fresh) -> Arrays:
     """The learner's state, for a resumed run, a run that starts from it, or its stored model."""
     added: dict = {}
     if "guide" in saved:  # the actors' plan of format 2, which is made anew
         added |= {"guide/steps": 0, "guide/planned_at": 0}
-    if isinstance(domain, Simulator):
-        saved = _with_practice(with_current_options(current_model(saved, domain.task, fresh)))
-        added["achievements"] = np.zeros(1 + len(domain.achievements), int)
+    if isinstance(task, FeatureTask):
+        saved = _with_practice(with_current_options(current_model(saved, task, fresh)))
     return flatten(added) | _with_explored(_with_rows_by_metric(saved))
 
 
-def _current_snapshot(saved: Arrays, domain: AnyDomain, fresh: Fresh) -> Arrays:
-    if not isinstance(domain, Simulator):
+def _current_snapshot(saved: Arrays, task: Task | FeatureTask, fresh: Fresh) -> Arrays:
+    if not isinstance(task, FeatureTask):
         return saved
-    saved = current_plan(current_model(saved, domain.task, fresh), domain.task)
+    saved = current_plan(current_model(saved, task, fresh), task)
     return _with_practice(with_current_options(saved))
 
 

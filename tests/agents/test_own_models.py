@@ -8,8 +8,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tapm.agents.metrics import Means
 from tapm.analysis import load_run
-from tapm.envs import UsageError
+from tapm.envs import UsageError, make_domain
 from tapm.programs import Config, resume, run
+from tapm.store.migrations.checkpoints import current_learner
 
 SPIES = f"""
 import sys
@@ -74,7 +75,8 @@ def test_metrics_become_columns_and_curves_and_outlast_a_resume(tmp_path):
 
 def test_sums_carry_over_a_checkpoint_of_either_age():
     means, restored = Means(), Means()
-    means.restore({"sums/rows": np.array(10), "sums/reward_loss": np.array(20.0)})
+    old = {"sums/rows": np.array(10), "sums/reward_loss": np.array(20.0)}
+    means.restore(current_learner(old, make_domain("taxi").task, fresh=dict))
     means.add({"reward_loss": 6, "rare": 1}, rows=30)
     restored.restore(means.save())
     assert restored.result() == {"reward_loss": 5, "rare": 1}

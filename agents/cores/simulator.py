@@ -156,11 +156,12 @@ class SimulatorCore:
         self._model.restore(arrays)
 
     def inherit(self, arrays: Arrays) -> None:
+        if self._discoverer:  # first, so that the inherited steps are labelled by its intents
+            self._begin(_stored_abstraction(arrays).inherited())
         if self._options and (own := unnest("options", arrays)):
             self._options.inherit(own)
             self._steps = int(own["steps"])
         if self._discoverer and self._options:
-            self._begin(_stored_abstraction(arrays).inherited())
             self._discoverer.inherit(unnest("discovery", arrays), self._options.steps)
             self._options.search_again()
         self._model.inherit(arrays)

@@ -141,6 +141,10 @@ def test_a_larger_task_starts_with_the_findings(whole, tmp_path):
     larger = QUICK | {"env_args": {"length": 9}, "steps": 1, "start_from": whole}
     heir = run(Config(**larger, out=tmp_path / "heir"))
     assert stored(heir).rules == stored(whole).rules and metrics(heir).mean_return[0] >= 0.5
+    with np.load(max((heir / "checkpoints").glob("*.npz"))) as saved:
+        (labels,) = (saved[name] for name in saved if name.endswith("buffer/completed"))
+    inherited = labels[: len(labels) // 2]  # its own few steps come last
+    assert all((inherited[:, intent.slot] == 1).any() for intent in stored(heir).intents)
     with pytest.raises(UsageError, match="differ in their --discover"):
         run(Config(**larger, discover=False, out=tmp_path / "flat"))
 

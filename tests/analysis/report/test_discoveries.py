@@ -74,7 +74,7 @@ def test_a_retired_intent_stays_in_the_graph_only_if_one_in_use_needs_it(made):
 def test_a_habit_of_every_episode_is_told_from_a_need(copy, monkeypatch):
     """Each lights the lamp first, and then goes for the prize."""
 
-    def one_way(world, policy, intents):
+    def one_way(world, solution, intents, env_steps):
         for seed in range(10):
             world.reset(seed)
             for action in [LEFT] * 5 + [FLICK] + [TAKE_KEY, OPEN_GATE, RIGHT] * 7:

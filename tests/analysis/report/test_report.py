@@ -87,7 +87,7 @@ def test_runs_of_different_lengths_and_one_given_twice(copy, command, tmp_path, 
         ({"classifier": "mlp"}, ["classifier=linear", "classifier=mlp"]),
         ({"env": "/a/b.py:f"}, ["env=taxi", "env=b.py:f"]),
         ({"env_args": {"x": 1}}, ["env_args.x=–", "env_args.x=1"]),
-        ({"threshold": 1.0, "actors": 3}, ["threshold=0.5, actors=2", "threshold=1, actors=3"]),
+        ({"threshold": 1.0, "actors": 3}, ["actors=2, threshold=0.5", "actors=3, threshold=1"]),
     ],
 )
 def test_groups_are_named_by_what_differs(copy, changes, names):

@@ -54,8 +54,8 @@ def test_a_new_run_takes_over_the_network_or_says_why_not(boiler, tmp_path):
 
 @pytest.mark.slow
 def test_pictures_frames_masks_and_mixed_actions_are_learned_together(tmp_path):
-    settings = {"frames": 2, "option_width": 64, "eval_every": 3000, "exploration_steps": 1000}
-    out = run(Config(env=f"{FILE}:darts", runtime="inline", steps=3000, out=tmp_path, **settings))
+    settings = {"frames": 2, "option_width": 64, "eval_every": 5000, "exploration_steps": 1000}
+    out = run(Config(env=f"{FILE}:darts", runtime="inline", steps=5000, out=tmp_path, **settings))
     env, policy = make_domain(f"{FILE}:darts").make_env(), load_policy(out)
     for seed in range(20):
         assert episode(env, policy, seed)[0] == 1e4 * (2 + env.unwrapped.darts[2])

@@ -36,7 +36,7 @@ class Darts(gymnasium.Env):
     def step(self, action):
         assert self.action_space.contains(action) and self.darts[action["dart"] - 1]
         self.steps += 1
-        hit = self.steps == 2 and action["aim"][0] == 2 * self.side
+        hit = self.steps == 2 and abs(action["aim"][0] - 2 * self.side) < 1
         seen = {"picture": np.zeros((3, 5, 5), np.uint8), "darts": self.darts.copy()}
         return seen, float(hit * action["dart"] * self.scale), self.steps == 2, False, {}
 

@@ -35,8 +35,9 @@ class OptionLearning:
         "how many of the latest observations they see (default: 1)")
     action_levels: int = setting(UsualCount(5), count(2, 255), "N",
         "values that they choose from for each digit of a number in a Box (default: 5)")
-    action_digits: int = setting(3, count(1, 8), "N",
-        "digits of a float in a Box, each --action-levels times as fine as the one before")
+    action_digits: int = setting(UsualCount(3), count(1, 8), "N",
+        "digits of a float in a Box, each --action-levels times as fine as the one before "
+        "(default: 3; 1 if no option pursues the reward)")
     remembered_actions: int = setting(UsualCount(0), count(0, 64), "N",
         "latest actions that they see, with what they have tried on this view; 0 for no memory "
         "(default: 2 for discrete actions, whole numbers and no given intents)")
@@ -119,6 +120,7 @@ def usual_settings(task: StepTask) -> dict[str, float]:
         * (views_recur and task.actions.is_discrete and not task.num_intents),
         "intent_discount": max(0.9, 1 - 2.5 / max(task.longest_option, 1)),
         "intent_steps": 1 if task.actions.is_choice.all() else 4,
+        "action_digits": 3 if task.pursues_reward else 1,
         "intent_gap": OptionLearning.intent_gap.real * bool(task.actions.is_choice.all()),
         "step_capacity": min(OptionLearning.step_capacity, fitting),
         "step_replays": 32 if is_control and not has_grids else 16,

@@ -1,6 +1,5 @@
 """Reading runs: data frames, statistics over seeds, figures, reports and the paper's bounds."""
 
-from .runs import Run, load_run
-from .sweeps import load_sweep
+from .runs import Run, load_run, load_sweep
 
 __all__ = ["Run", "load_run", "load_sweep"]

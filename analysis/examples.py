@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs.simulators.observation_spec import ObservationSpec, Part
+from ..envs.simulators.spaces import name_of
 from ..envs.simulators.trajectory import Trajectory
-from ..envs.simulators.trees import name_of
 from ..models.discovery.rules import Component
 from ..store.arrays import Arrays
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..envs.arguments import from_stored
+from ..envs.inputs import from_stored
 from .runs import Run
 
 HIDDEN = "(hidden)"

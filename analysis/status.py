@@ -9,8 +9,7 @@ from ..envs.inputs import UsageError
 from ..store.live import LAUNCHER
 from ..store.logs import Row, finite, read_log
 from ..store.rundir import RunDir
-from ..store.state import LIVE, has_begun, in_queue, state_and_job
-from ..store.summary import dropped_items
+from ..store.summary import LIVE, dropped_items, has_begun, in_queue, state_and_job
 from ..store.sweeps import runs_in, submitted_arrays
 from .findings.ranking import findings
 from .hiding import Hider

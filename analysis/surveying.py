@@ -14,8 +14,8 @@ from ..agents.policies.options import LearnedOptions
 from ..agents.policies.simulator import SimulatorSolution
 from ..envs import Simulator, UsageError
 from ..envs.simulators.faults import SimulatorFault
+from ..envs.simulators.instances import same
 from ..envs.simulators.recording import RecordingWorld
-from ..envs.simulators.sharing import same
 from ..envs.simulators.trajectory import StepTask, Trajectory
 from ..envs.simulators.world import World
 from ..models.discovery.abstraction import Finding
@@ -24,8 +24,8 @@ from ..store import checkpoints
 from ..store.arrays import unnest
 from ..store.domain import stored_domain
 from ..store.rundir import RunDir
+from .episodes import drawing, rendering_of
 from .examples import example_of
-from .scenes import drawing, rendering_of
 from .survey import Survey, findings_of, intents_among
 
 MOST_STEPS, MOST_SECONDS = 6000, 45  # of all episodes; and never more steps than the run has had

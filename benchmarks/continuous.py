@@ -14,7 +14,7 @@ from statistics import median
 import gymnasium
 from measuring import TAPM, python_with, show
 from peers import ENVIRONMENT, EPISODES, PINS
-from targets import Task, judge
+from targets import TargetTask, judge
 
 from tapm.programs.machine import tune
 
@@ -34,7 +34,7 @@ def at_random(gym_id: str) -> float:
 
 
 def ours(gym_id: str, steps: int, seed: int) -> float:
-    task = Task(f"gym:{gym_id}", 0, steps)
+    task = TargetTask(f"gym:{gym_id}", 0, steps)
     with tempfile.TemporaryDirectory() as scratch:
         flags = ["--env", task.env, "--steps", steps, "--seed", seed, "--eval-episodes", 3]
         out = Path(scratch, "run")

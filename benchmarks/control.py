@@ -5,23 +5,23 @@
 
 from pathlib import Path
 
-from targets import Task, main, succeeded
+from targets import TargetTask, main, succeeded
 
 HERE = Path(__file__).parent
 DOMAINS, ARM = HERE / "control_domains.py", HERE.parent / "examples" / "arm.py"
 
 TASKS = {
-    "cartpole": Task("gym:CartPole-v1", 475, 100_000),
-    "acrobot": Task("gym:Acrobot-v1", -100, 100_000),
-    "pendulum": Task("gym:Pendulum-v1", -200, 50_000),
-    "car": Task("gym:MountainCarContinuous-v0", 90, 100_000),
-    "lander": Task("gym:LunarLander-v3", 200, 400_000),
-    "lander-continuous": Task("gym:LunarLanderContinuous-v3", 200, 400_000),
-    "controllers": Task(f"{DOMAINS}:maze_with_controllers", 0.9, 60_000, succeeded),
-    "moves": Task(f"{DOMAINS}:maze_with_moves", 0.9, 500_000, succeeded),
-    "arm": Task(f"{ARM}:arm", 0.9, 300_000, succeeded),
-    "arm-flat": Task(f"{ARM}:arm", 0.9, 300_000, succeeded, ("--env-args", "flat=true")),
-    "pixels": Task(f"{DOMAINS}:door_key_from_pixels", 0.9, 150_000, succeeded),
+    "cartpole": TargetTask("gym:CartPole-v1", 475, 100_000),
+    "acrobot": TargetTask("gym:Acrobot-v1", -100, 100_000),
+    "pendulum": TargetTask("gym:Pendulum-v1", -200, 50_000),
+    "car": TargetTask("gym:MountainCarContinuous-v0", 90, 100_000),
+    "lander": TargetTask("gym:LunarLander-v3", 200, 400_000),
+    "lander-continuous": TargetTask("gym:LunarLanderContinuous-v3", 200, 400_000),
+    "controllers": TargetTask(f"{DOMAINS}:maze_with_controllers", 0.9, 60_000, succeeded),
+    "moves": TargetTask(f"{DOMAINS}:maze_with_moves", 0.9, 500_000, succeeded),
+    "arm": TargetTask(f"{ARM}:arm", 0.9, 300_000, succeeded),
+    "arm-flat": TargetTask(f"{ARM}:arm", 0.9, 300_000, succeeded, ("--env-args", "flat=true")),
+    "pixels": TargetTask(f"{DOMAINS}:door_key_from_pixels", 0.9, 150_000, succeeded),
 }
 
 if __name__ == "__main__":

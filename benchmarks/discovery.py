@@ -9,7 +9,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from targets import Episode, Task, main, succeeded
+from targets import TargetEpisode, TargetTask, main, succeeded
 
 from tapm.envs import Simulator, from_simulator
 
@@ -54,21 +54,21 @@ def _best_returns() -> list[float]:
     return values
 
 
-def is_optimal(episode: Episode) -> bool:
+def is_optimal(episode: TargetEpisode) -> bool:
     return episode.total == _best_returns()[np.ravel_multi_index(episode.first, TAXI_SIZES)]
 
 
-def is_rewarded(episode: Episode) -> bool:
+def is_rewarded(episode: TargetEpisode) -> bool:
     return episode.total > 0
 
 
 TASKS = {
-    name: Task(f"gym:minigrid:MiniGrid-{name}-v0", 0.9, steps, is_rewarded)
+    name: TargetTask(f"gym:minigrid:MiniGrid-{name}-v0", 0.9, steps, is_rewarded)
     for name, steps in MINIGRID.items()
 }
-TASKS["Taxi"] = Task(f"{Path(__file__)}:taxi", 1.0, 100_000, is_optimal)
+TASKS["Taxi"] = TargetTask(f"{Path(__file__)}:taxi", 1.0, 100_000, is_optimal)
 TASKS |= {
-    f"{name}-by-hand": Task(f"minigrid:MiniGrid-{name}-v0", 0.9, MINIGRID[name], succeeded)
+    f"{name}-by-hand": TargetTask(f"minigrid:MiniGrid-{name}-v0", 0.9, MINIGRID[name], succeeded)
     for name in BY_HAND
 }
 

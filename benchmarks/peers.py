@@ -21,7 +21,7 @@ from typing import NamedTuple
 import control
 import discovery
 from measuring import python_with, show
-from targets import SCREENING, Task, measure
+from targets import SCREENING, TargetTask, measure
 
 from tapm.programs.machine import tune
 
@@ -41,7 +41,7 @@ LIBRARIES, EPISODES = ("sb3", "sbx"), 50
 
 
 class Contest(NamedTuple):
-    task: Task
+    task: TargetTask
     every: int  # steps between judgements
     algorithms: tuple[str, ...]
     zoo_entry: str = ""  # whose settings they take, if the task has none of its own

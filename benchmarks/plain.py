@@ -2,7 +2,7 @@
 
 import optax
 
-from tapm.models.networks.linear import LinearClassifier, LinearModel
+from tapm.models.networks.built_in import LinearClassifier, LinearModel
 
 
 class PlainModel(LinearModel):

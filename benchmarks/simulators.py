@@ -13,7 +13,7 @@ from measuring import show
 
 from tapm.agents.evaluation.fresh import evaluate
 from tapm.analysis import load_run
-from tapm.analysis.statistics import first_success
+from tapm.analysis.runs import first_success
 from tapm.programs import make_config, run
 
 ROOT, SEEDS = Path(__file__).absolute().parent.parent, range(5)

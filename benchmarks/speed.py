@@ -14,7 +14,7 @@ use_one_core()
 
 import numpy as np  # noqa: E402
 
-from tapm.models.networks.linear import LinearModel  # noqa: E402
+from tapm.models.networks.built_in import LinearModel  # noqa: E402
 from tapm.models.planning.iteration import value_iteration  # noqa: E402
 from tapm.programs import builder, make_config  # noqa: E402
 from tapm.programs.settings.defaults import resolve  # noqa: E402

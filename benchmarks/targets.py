@@ -29,23 +29,23 @@ from tapm.store.rundir import RunDir
 SCREENING = 5  # episodes
 
 
-class Episode(NamedTuple):
+class TargetEpisode(NamedTuple):
     domain: Simulator
     first: Any  # observation
     last: tuple[Any, dict]  # observation and `info`
     total: float  # reward
 
 
-def succeeded(episode: Episode) -> bool:
+def succeeded(episode: TargetEpisode) -> bool:
     """By the domain's own test."""
     return episode.domain.succeeded(episode.domain.read(*episode.last))
 
 
-class Task(NamedTuple):
+class TargetTask(NamedTuple):
     env: str
     target: float  # the mean score
     steps: int
-    succeeds: Callable[[Episode], bool] | None = None  # an episode's score, if not its return
+    succeeds: Callable[[TargetEpisode], bool] | None = None  # an episode's score, if not its return
     flags: tuple[str, ...] = ()
 
 
@@ -56,7 +56,7 @@ class Result(NamedTuple):
     stored: float  # when the policy was, in seconds since the epoch
 
 
-def judge(task: Task, out: Path, episodes: int, screen: bool) -> Result:
+def judge(task: TargetTask, out: Path, episodes: int, screen: bool) -> Result:
     """The stored policy's result. Neither actors nor the evaluator use these seeds.
 
     With `screen`, it plays a few other episodes first, and no more if it fails those.
@@ -73,7 +73,7 @@ def judge(task: Task, out: Path, episodes: int, screen: bool) -> Result:
         while not any(ends):
             observation, reward, *ends, info = env.step(policy.act(observation, info))
             total += reward
-        episode = Episode(domain, first, (observation, info), total)
+        episode = TargetEpisode(domain, first, (observation, info), total)
         return task.succeeds(episode) if task.succeeds else total, total
 
     def is_promising() -> bool:
@@ -105,7 +105,7 @@ def suspended(pid: int, pauses: list[tuple[float, float]]) -> Iterator[None]:
         tell(psutil.Process.resume)
 
 
-def measure(task: Task, out: Path, flags: list, episodes: int) -> Result:
+def measure(task: TargetTask, out: Path, flags: list, episodes: int) -> Result:
     """The result that reached the target, or else the last one, with infinite steps.
 
     Its time is put back by the pauses before it.
@@ -133,7 +133,7 @@ def measure(task: Task, out: Path, flags: list, episodes: int) -> Result:
     return result if result.score >= task.target else result._replace(steps=np.inf)
 
 
-def main(tasks: Mapping[str, Task], description: str | None) -> None:
+def main(tasks: Mapping[str, TargetTask], description: str | None) -> None:
     parser = argparse.ArgumentParser(
         description=description, epilog="Other flags go to `tapm run`.", allow_abbrev=False
     )

@@ -1,9 +1,8 @@
 """Domains: dynamics, options, intents and hand-made affordance sets."""
 
-from .affordances import Affordances
+from .affordances import Affordances, Intent
 from .domain import Domain, Task
 from .inputs import UsageError
-from .intents import Intent
 from .registry import make_domain
 from .simulators.custom import from_simulator
 from .simulators.simulator import Simulator

@@ -1,14 +1,27 @@
-"""An affordance set: a relation between states and options (Definition 2)."""
+"""Intents (Definition 1) and affordance sets (Definition 2)."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
 from .inputs import UsageError
+
+
+@dataclass(frozen=True)
+class Intent:
+    """An outcome that is worth having, stated on a whole transition.
+
+    Args:
+        completed: `completed(before, option, after)` says whether it was achieved. `option` is a
+            name. The others are state ids in a table, and dictionaries of features in a simulator.
+    """
+
+    completed: Callable[[Any, str, Any], bool]
 
 
 @dataclass(frozen=True, eq=False)

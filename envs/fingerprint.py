@@ -1,4 +1,8 @@
-"""Noticing that a domain from outside tapm is no longer the one that a run began with."""
+"""Comparing a domain with the one that a stored run had.
+
+An outline lists what a policy relies on, so it tells whether the policy fits another domain. A
+fingerprint also covers the dynamics, so it tells whether a run can resume.
+"""
 
 import hashlib
 import json
@@ -7,12 +11,50 @@ import math
 import numpy as np
 
 from .domain import Domain
-from .outline import observed_parts
 from .simulators.observation_spec import FEW_VALUES, QUANTITIES
 from .simulators.simulator import Simulator
+from .simulators.spaces import name_of
+
+Outline = dict[str, list[str]]  # for each aspect, such as "options", a line for each of its items
 
 SAMPLED = 50_000  # transitions of each of two kinds
 STRIDE = 2**31 - 1  # a prime, so that striding meets every transition before any repeats
+
+
+def outline(domain: Domain | Simulator) -> Outline:
+    """It leaves out what may differ: the dynamics, the rewards, the discount and the time limit."""
+    if isinstance(domain, Domain):
+        sizes = [f"{domain.num_states:,} states", f"{domain.dynamics.num_actions} actions"]
+        return {"states or actions": sizes, "options": list(domain.option_names)}
+    names = domain.option_names
+    return {
+        "options": names,
+        "features": [f"{name} with {size} values" for name, size in domain.sizes.items()],
+        "intents": list(domain.intents),
+        "learned options": [f"{names[n]} for {intent}" for n, intent in domain.learned.items()],
+        "actions": domain.action_spec.outline(),
+        "observations": observed_parts(domain),
+    }
+
+
+def observed_parts(domain: Simulator) -> list[str]:
+    """Each part that learned options read, in their order."""
+    return [
+        f"{name_of(part.path)}, {part.inputs} {part.kind} from the shape {part.shape}"
+        for part in (domain.observations.parts if domain.observations else ())
+    ]
+
+
+def difference(needed: Outline, given: Outline) -> tuple[str, str] | None:
+    """The first aspect in which a domain differs from a run's, and a sentence that says how."""
+    for aspect, ours in needed.items():
+        if ours == (theirs := given.get(aspect, [])):
+            continue
+        for one, other in zip(ours, theirs, strict=False):
+            if one != other:
+                return aspect, f"It has {other!r} where the run has {one!r}."
+        return aspect, f"It has {len(theirs):,}, and the run {len(ours):,}."
+    return None
 
 
 def fingerprint(domain: Domain | Simulator) -> str:

@@ -1,7 +1,10 @@
-"""Where the states of a grid domain lie, for those who draw it."""
+"""Where the states of a table lie on a map, so that reports and `tapm play` can draw them."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+MAX_LABELLED = 144  # states; the numbers of more would not fit their cells
 
 
 class Mark(NamedTuple):
@@ -27,3 +30,10 @@ class Layout:
     # What each option does, by its name. A name may end in {cell}, for any cell's number, and its
     # description then has {cell} where a reader is to see that place.
     descriptions: dict[str, str] = field(default_factory=dict)
+
+
+def numbered_layout(states: int) -> Layout:
+    """The states in order, along the rows of a square."""
+    columns, cells = math.ceil(math.sqrt(states)), list(range(states))
+    numbers = [Mark(str(cell), cell) for cell in cells] if states <= MAX_LABELLED else []
+    return Layout(math.ceil(states / columns), columns, cells, [0] * states, [""], [[]], numbers)

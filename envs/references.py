@@ -1,9 +1,15 @@
-"""Users' code in the settings: FILE.py:NAME, or an object that only one process knows."""
+"""How the settings name a user's code, and how each process finds that code again.
 
+A reference is FILE.py:NAME, the name of an object that only one process has, or a Gymnasium id.
+"""
+
+import importlib
 import importlib.util
+import subprocess
 import sys
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +18,15 @@ from .inputs import UsageError, unknown
 PREFIX = "object:"
 
 _known: dict[str, Any] = {}
+
+# Like a node, it finds no module in the working directory or beside the calling script.
+_LOOK_UP = """
+import sys
+del sys.path[0]
+import gymnasium, importlib
+importlib.import_module(sys.argv[1] or "gymnasium")
+gymnasium.spec(sys.argv[2])
+"""
 
 
 def is_object(name: str) -> bool:
@@ -104,3 +119,26 @@ def user_code_error(path: Path, error: BaseException) -> UsageError:
         frame = frame.tb_next
     kind = "" if isinstance(error, UsageError) else f"{type(error).__name__}: "
     return UsageError(f"{where}: {kind}{error}")
+
+
+def registration_obstacle(env: str) -> str | None:
+    """Why the nodes of a run, which are new processes, cannot make `gym:ID`; None if they can."""
+    if not env.startswith("gym:"):
+        return None
+    import gymnasium
+
+    env_id = env.removeprefix("gym:")
+    module, _, name = env_id.rpartition(":")
+    with suppress(Exception):  # making it will say what is wrong
+        importlib.import_module(module or "gymnasium")
+    versions = [x for x in gymnasium.registry if name in (x, x.rpartition("-v")[0])]
+    if not versions:
+        return None
+    look_up = [sys.executable, "-c", _LOOK_UP, module, versions[-1]]
+    if subprocess.run(look_up, capture_output=True).returncode == 0:
+        return None
+    return (
+        f"The nodes of a run are new processes, and those do not know {env_id}. Either write "
+        f'runtime="inline", or move the call of gymnasium.register into a module on PYTHONPATH, '
+        f'say my_envs.py, and write env="gym:my_envs:{name}".'
+    )

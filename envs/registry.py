@@ -16,8 +16,8 @@ from .domains.minigrid import minigrid
 from .inputs import UsageError, unknown
 from .references import is_object, is_reference, load_reference, user_code_error
 from .simulators.faults import ERRORS, make_instance
-from .simulators.lengths import capped, find_cap
 from .simulators.no_code import gym_simulator
+from .simulators.probes import capped, find_cap
 from .simulators.simulator import Simulator
 from .tables.gym import for_minigrid, has_table, make_env
 from .tables.no_code import gym_domain, made

@@ -1,14 +1,21 @@
-"""From the values of `--model` and `--classifier` to classes. Imports JAX only when asked to."""
+"""Finding the model, classifier or planner that a setting names, and adapting a user's own.
+
+JAX is imported only if the class that is asked for needs it.
+"""
 
 import importlib
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from ..envs import Task, UsageError
+import numpy as np
+
+from ..envs import Affordances, Task, Transitions, UsageError
 from ..envs.inputs import unknown
 from ..envs.references import is_reference, load_reference, own_class
-from .interface import Classifier, OptionModel, Training
+from ..store.arrays import Stateful
+from .interface import Classifier, OptionModel, Prediction, Training
 from .planning.iteration import Planner, ValueIteration
 from .settings import Planning
 
@@ -52,8 +59,48 @@ def is_network(name: str) -> bool:
 
 def _find(name: str, kind: str) -> Any:
     if name in BUILT_IN:
-        module = f".{'networks' if name in NETWORKS else 'counts'}.{name}"
+        module = ".networks.built_in" if name in NETWORKS else f".counts.{name}"
         return getattr(importlib.import_module(module, __package__), name.title() + kind)
     if not is_reference(name):
         raise unknown(kind.lower(), name, [*BUILT_IN, "FILE.py:CLASS"])
     return own_class(name, f"a {kind.lower()}", ("update", _METHODS[kind], "save", "restore"))
+
+
+class _OneShape(Stateful):
+    MERGED = ("_inner",)
+
+    def __init__(self, inner: Any, rows: int) -> None:
+        self._inner, self._rows = inner, rows
+
+    def _in_pieces(
+        self, update: Callable[[Transitions, np.ndarray], Any], batch: Transitions, mask: np.ndarray
+    ) -> dict[str, float]:
+        """Fills the last piece with repeats, which are valid rows, and masks them."""
+        sums, rows = Counter[str](), Counter[str]()
+        for start in range(0, batch.size, self._rows):
+            real = np.arange(start, min(start + self._rows, batch.size))
+            index, is_real = np.resize(real, self._rows), np.arange(self._rows) < len(real)
+            for name, value in (update(batch.rows(index), mask[index] & is_real) or {}).items():
+                sums.update({name: float(value) * len(real)})
+                rows[name] += len(real)
+        return {name: total / rows[name] for name, total in sums.items()}
+
+
+class OneShapeModel(_OneShape):
+    _inner: OptionModel
+
+    def update(self, batch: Transitions, affordable: np.ndarray) -> dict[str, float]:
+        return self._in_pieces(self._inner.update, batch, affordable)
+
+    def predict(self, affordances: Affordances) -> Prediction:
+        return self._inner.predict(affordances)
+
+
+class OneShapeClassifier(_OneShape):
+    _inner: Classifier
+
+    def update(self, batch: Transitions, mask: np.ndarray) -> dict[str, float]:
+        return self._in_pieces(self._inner.update, batch, mask)
+
+    def scores(self, above: float) -> tuple[np.ndarray, np.ndarray]:
+        return self._inner.scores(above)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ..envs import UsageError
-from ..envs.registration import registration_obstacle
+from ..envs.references import registration_obstacle
 from ..store import recovery
 from ..store.code import told
 from ..store.domain import check_in_place, open_with
 from ..store.rundir import RunDir
-from ..store.state import LIVE, state_of
+from ..store.summary import LIVE, state_of
 from . import session
 from .machine import load_launchpad, tune
 from .runtimes.slurm import submission as slurm

@@ -7,7 +7,7 @@ from ..agents.algorithms import Algorithm, make_algorithm
 from ..agents.evaluator import Evaluator
 from ..agents.learner import Learner
 from ..agents.records import EvaluatorLog
-from ..envs.simulators.pulse import Pulse
+from ..envs.simulators.faults import Pulse
 from ..store.arrays import unnest
 from ..store.checkpoints import Checkpoint
 from ..store.migrations.checkpoints import current_learner

@@ -1,4 +1,4 @@
-"""What this machine can run, and the environment variables that make it run well."""
+"""What this machine can run, how Launchpad and Reverb are loaded, and what makes them run well."""
 
 import ctypes
 import functools
@@ -11,11 +11,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module, metadata, util
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from platformdirs import user_cache_path
-
-from .runtimes.launchpad.loading import import_reverb
 
 LIBPYTHON = "libpython3.10.so.1.0"
 _TENSORFLOWS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
@@ -24,6 +23,18 @@ _CACHE = "JAX_COMPILATION_CACHE_DIR"
 _WITHOUT_ONEDNN = "--xla_disable_hlo_passes=onednn-contraction-rewriter"
 _CACHE_ERROR = re.compile(r"Error \w+ persistent compilation cache entry for '(.*?)'")
 _OUR_POOLS = "TAPM_THREADS"  # tells later calls, and child processes, which values were ours
+
+_UNUSED = (
+    "tensorflow",
+    "tensorflow.compat",
+    "tensorflow.compat.v1",
+    "tensorflow.python.framework",
+    "tensorflow.python.saved_model",
+    "reverb.tf_client",
+    "reverb.timestep_dataset",
+    "reverb.trajectory_dataset",
+)
+_VERSION_CHECK = "reverb.platform.default.ensure_tf_install"  # `launchpad_obstacle` has done it
 
 
 @functools.cache
@@ -178,3 +189,36 @@ def find_libpython() -> bool:
         paths = [*filter(None, [os.environ.get("LD_LIBRARY_PATH")]), str(library.parent)]
         os.environ["LD_LIBRARY_PATH"] = ":".join(paths)
     return True
+
+
+class _NotLoaded:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise ImportError("tapm's nodes load Reverb without its datasets and signatures.")
+
+
+class _Placeholder(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return _NotLoaded
+
+
+def import_reverb() -> None:
+    """A user's code can still import TensorFlow afterwards, and gets the real one."""
+    spec = None if {"reverb", "tensorflow"} & sys.modules.keys() else util.find_spec("tensorflow")
+    if spec is None:
+        import_module("reverb")
+        return
+    folder = Path(str(spec.origin)).parent
+    ctypes.CDLL(str(folder / "libtensorflow_framework.so.2"))
+    placeholders = {name: _Placeholder(name) for name in (*_UNUSED, _VERSION_CHECK)}
+    vars(placeholders["tensorflow"]).update(__path__=[str(folder)], __version__="2.8")
+    vars(placeholders["tensorflow"]).update(compat=placeholders["tensorflow.compat"])
+    vars(placeholders["tensorflow.compat"]).update(v1=placeholders["tensorflow.compat.v1"])
+    vars(placeholders[_VERSION_CHECK]).update(ensure_tf_version=lambda: None)
+    sys.modules.update(placeholders)
+    try:
+        import_module("reverb")
+    finally:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "tensorflow"]:
+            del sys.modules[name]

@@ -7,7 +7,7 @@ import launchpad as lp
 import reverb
 
 from ..store.rundir import RunDir
-from ..store.summary import Outcome
+from ..store.summary import RunOutcome
 from .conclusion import conclude
 from .runtimes.launchpad.replay import make_tables
 from .runtimes.launchpad.roles import ActorRole, EvaluatorRole, LearnerRole
@@ -40,5 +40,5 @@ class UnsupervisedLearner(LearnerRole):
 
     def complete(self) -> None:
         seconds = time.monotonic() - self._started
-        conclude(self.directory, Outcome("completed"), seconds)
+        conclude(self.directory, RunOutcome("completed"), seconds)
         super().complete()

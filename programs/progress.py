@@ -6,17 +6,52 @@ import sys
 import textwrap
 import time
 from contextlib import suppress
+from typing import Any
 
-from ..analysis.screens.bar import Bar
+from rich import progress as rich_progress
+from rich.console import Console
+
 from ..analysis.wording import amount, clock, percent, printable, short
 from ..envs.inputs import UsageError
-from ..store.final_policy import LAST, FinalPolicy
 from ..store.logs import Row, last_row
 from ..store.rundir import RunDir
+from ..store.summary import LAST, FinalPolicy
 from .machine import launchpad_obstacle
 from .settings.resolved import Settings
 
 SECONDS_BETWEEN_LINES = 5
+
+
+class Bar:
+    def __init__(self, total: int, seconds_between_lines: float) -> None:
+        self.console = Console(markup=False, highlight=False, emoji=False)
+        self.console.soft_wrap = not self.console.is_terminal
+        self._bar = rich_progress.Progress(
+            rich_progress.SpinnerColumn(),
+            rich_progress.BarColumn(bar_width=None),
+            rich_progress.TextColumn("{task.description}", markup=False),
+            console=self.console,
+            disable=not self.console.is_terminal,
+            transient=True,
+            refresh_per_second=5,
+        )
+        self._task = self._bar.add_task("starting", total=total)
+        self._pause, self._due = seconds_between_lines, 0.0
+
+    def __enter__(self) -> Any:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            with suppress(OSError):  # a closed terminal is no reason to fail
+                self._bar.stop()
+
+    def show(self, done: int, line: str, is_news: bool = True) -> None:
+        self._bar.update(self._task, completed=done, description=line)
+        if self._bar.disable and is_news and time.monotonic() >= self._due:
+            self._due = time.monotonic() + self._pause
+            print(line, flush=True)
 
 
 def header(run: RunDir, settings: Settings) -> str:

@@ -1,7 +1,12 @@
-"""Noticing that a run should stop: Ctrl-C, SIGTERM, SIGHUP or `tapm stop`."""
+"""Noticing that a run should stop: Ctrl-C, SIGTERM, SIGHUP or `tapm stop`.
+
+Our signal handlers are kept out of the helper processes that a user's environment forks. With them,
+a helper would ignore the SIGTERM by which its environment closes it.
+"""
 
 import _thread
 import itertools
+import os
 import signal
 import threading
 from contextlib import suppress
@@ -9,9 +14,13 @@ from typing import Any
 
 from ..store.live import LAUNCHER
 from ..store.rundir import RunDir
-from .forking import for_helpers
 
 OVERDUE_SECONDS = 7.5
+
+for_helpers: dict[int, Any] = {}
+"""By signal, the handler that a forked child gets in place of its parent's."""
+
+_forking = threading.local()
 
 
 class StopRequests:
@@ -64,3 +73,22 @@ class StopRequests:
         if not self._left.wait(OVERDUE_SECONDS) and self._previous:
             self._overdue = True
             _thread.interrupt_main()
+
+
+def _hold() -> None:
+    """A signal that came before the child had its handlers would be lost."""
+    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, for_helpers)
+
+
+def _release() -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, _forking.mask)
+
+
+def _enter_child() -> None:
+    for number, handler in for_helpers.items():
+        signal.signal(number, handler or signal.SIG_DFL)
+    for_helpers.clear()
+    _release()
+
+
+os.register_at_fork(before=_hold, after_in_parent=_release, after_in_child=_enter_child)

@@ -7,14 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..envs.arguments import from_stored
-from ..envs.fingerprint import fingerprint
-from ..envs.inputs import UsageError, unknown
-from ..envs.outline import Outline, outline
+from ..envs.fingerprint import Outline, fingerprint, outline
+from ..envs.inputs import UsageError, from_stored, unknown
 from ..envs.references import bind, file_of, is_object
 from ..envs.registry import AnyDomain, build_domain
-from ..envs.simulators.lengths import capped
-from ..envs.simulators.quantities import as_quantities
+from ..envs.simulators.probes import as_quantities, capped
 from ..envs.simulators.simulator import Simulator
 from .code import CODE, changed_code, new_place, told
 from .migrations.domains import former_tables, read_as_declared

@@ -1,17 +1,27 @@
-"""The files through which the processes of a live run talk. They are of no use afterwards."""
+"""The files through which the processes of a live run talk, and the locks that they hold.
+
+None of these files is of use once the run has ended. A lock is released when its holder dies.
+"""
 
 import os
 import socket
+import sys
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from ..envs.inputs import UsageError
 from .files import read_json, write_atomically, write_json
-from .locks import try_lock
+
+if sys.platform == "win32":
+    raise ImportError("tapm's runs need the file locks of Unix. On Windows, use WSL 2.")
+
+import fcntl
 
 # The launcher holds the run's lock. Under Slurm and with external nodes it is the supervisor too.
 OVERSEERS = LAUNCHER, SUPERVISOR = "launcher", "supervisor"
+_held = weakref.WeakSet[IO]()
 
 
 @dataclass(frozen=True)
@@ -153,3 +163,39 @@ class Live:
 
     def release_room(self) -> None:
         (self.path / "reserve").unlink(missing_ok=True)
+
+
+def try_lock(path: Path) -> IO | None:
+    """A file that holds the lock while it is open, or None if somebody else has it."""
+    file = path.open("a")
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        file.close()
+        return None
+    return keep_from_forks(file)
+
+
+def keep_from_forks(lock: IO) -> IO:
+    """A forked child, such as an environment's helper, must not hold the lock once we are gone."""
+    _held.add(lock)
+    return lock
+
+
+def _close_in_child() -> None:
+    for lock in list(_held):
+        lock.close()
+
+
+os.register_at_fork(after_in_child=_close_in_child)
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False

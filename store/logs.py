@@ -1,15 +1,24 @@
-"""A run's logs: rows for each snapshot, which can be read while they are written."""
+"""A run's logs, which have rows for each snapshot.
 
+Each log is a CSV file that can be read while it grows, and is safe to open in a spreadsheet. An
+event file mirrors it for TensorBoard.
+"""
+
+import csv
+import io
 import math
 import os
+import re
+import shutil
+import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from ..envs.inputs import UsageError
-from . import sheets
 from .checkpoints import Checkpoint
-from .events import Mirror
 from .files import write_atomically
 from .rundir import RunDir
 
@@ -25,6 +34,8 @@ REQUIRED = {
     "options": ("env_steps", "option"),
 }
 TAIL_BYTES = 2**14
+
+_FORMULA = re.compile(r"'*( *[=+\-@]|[\t\r])")
 
 
 class Entry(NamedTuple):
@@ -88,9 +99,9 @@ class Log:
         if not set(brought) <= set(self._header):
             self._header = _joined(self._header, brought)
             _rewrite(self._run, self._name, self._header, _read(self._run, self._name)[1])
-        lines = ([sheets.cell_of(row.get(column)) for column in self._header] for row in rows)
+        lines = ([cell_of(row.get(column)) for column in self._header] for row in rows)
         with self._run.log_file(self._name).open("a", encoding="utf-8", newline="") as file:
-            file.write(sheets.format_lines(lines))
+            file.write(format_lines(lines))
         self.last = rows[-1]
         self._mirror(rows)
 
@@ -146,7 +157,7 @@ def _tail(run: RunDir, name: str) -> list[Row] | None:
 
 
 def _parse(name: str, content: bytes) -> tuple[list[str], list[Entry]]:
-    header, lines = sheets.parse(content)
+    header, lines = parse_sheet(content)
     header = header or list(REQUIRED[name])
     if missing := [column for column in REQUIRED[name] if column not in header]:
         hint = "; save it with commas between cells, and points in numbers" * (len(header) == 1)
@@ -165,7 +176,7 @@ def _parse(name: str, content: bytes) -> tuple[list[str], list[Entry]]:
 def _values(column: str, cells: list[tuple[int, str]], required: bool) -> list[Any]:
     """A column holds numbers or text, never both."""
     if column in TEXT_COLUMNS:
-        return [sheets.text_of(cell) for _, cell in cells]
+        return [text_of(cell) for _, cell in cells]
     values = [_value(cell) for _, cell in cells]
     if required or any(isinstance(value, int | float) for value in values):
         for (line, cell), value in zip(cells, values, strict=True):
@@ -180,10 +191,84 @@ def _value(cell: str) -> float | str | None:
     try:
         return int(cell) if cell.isdecimal() else float(cell)
     except ValueError:
-        return sheets.text_of(cell) or None
+        return text_of(cell) or None
 
 
 def _rewrite(run: RunDir, name: str, header: Sequence[str], entries: Iterable[Entry]) -> None:
     lines = ([*cells, *[""] * (len(header) - len(cells))] for _, cells in entries)
-    text = sheets.format_lines([[sheets.cell_of(column) for column in header], *lines])
+    text = format_lines([[cell_of(column) for column in header], *lines])
     write_atomically(run.log_file(name), text)
+
+
+class Sheet(NamedTuple):
+    header: list[str]
+    lines: list[tuple[int, list[str]]]  # each row's line number and cells
+
+
+def parse_sheet(content: bytes) -> Sheet:
+    """Leaves out empty rows, and a last one that has no line end yet. Raises `ValueError`."""
+    complete = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
+    try:
+        text = complete.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError("it is not UTF-8 text") from error
+    reader = csv.reader(io.StringIO(text, newline=""), strict=True)
+    try:
+        lines = [(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
+    except csv.Error as error:
+        raise ValueError(f"line {reader.line_num} is no CSV ({error})") from error
+    return Sheet([text_of(cell) for cell in lines[0][1]] if lines else [], lines[1:])
+
+
+def format_lines(lines: Iterable[Sequence[object]]) -> str:
+    return "".join(map(_line, lines))
+
+
+def cell_of(value: object) -> object:
+    """A spreadsheet shows text that starts with an apostrophe, and never runs it as a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def text_of(cell: str) -> str:
+    """Undoes `cell_of`."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def _line(cells: Sequence[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(cells)  # quotes a carriage return only if that is in its line end
+    return text.getvalue().removesuffix("\r\n") + "\n"
+
+
+class Mirror:
+    """Replaces the events in `folder`. Tags are COLUMN/GROUP."""
+
+    def __init__(self, folder: Path) -> None:
+        from tensorboardX.proto import event_pb2
+        from tensorboardX.record_writer import RecordWriter
+
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        self._file = RecordWriter(str(folder / f"events.out.tfevents.{time.time():.6f}.tapm"))
+        # These make a TensorBoard that is running forget the points that it has from before.
+        # It takes the first start that it reads for no restart.
+        protocol: Any = event_pb2
+        start = protocol.SessionLog(status=protocol.SessionLog.START)
+        for field in ({"file_version": "brain.Event:2"}, *2 * [{"session_log": start}]):
+            self._file.write(protocol.Event(wall_time=time.time(), **field).SerializeToString())
+        self._file.flush()
+
+    def write(self, rows: Sequence[Mapping[str, Any]], groups: Sequence[str]) -> None:
+        from tensorboardX.proto import event_pb2
+
+        # A group that is a path goes by its last part, unless another one shares that.
+        sharing = Counter(PurePath(group).name for group in set(groups))
+        for row, group in zip(rows, groups, strict=True):
+            name = PurePath(group).name if sharing[PurePath(group).name] == 1 else group
+            event: Any = event_pb2.Event()
+            event.wall_time, event.step = time.time(), row["env_steps"]
+            for column, value in row.items():
+                if column != "env_steps" and value is not None and not isinstance(value, str):
+                    event.summary.value.add(tag=f"{column}/{name}", simple_value=float(value))
+            self._file.write(event.SerializeToString())
+        self._file.flush()

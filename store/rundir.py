@@ -21,8 +21,7 @@ from .files import (
     write_atomically,
     write_json,
 )
-from .live import Live
-from .locks import is_locked, try_lock
+from .live import Live, is_locked, try_lock
 from .migrations.policies import current_policy
 from .migrations.settings import FORMAT_VERSION, READABLE, current_settings
 

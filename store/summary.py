@@ -1,36 +1,55 @@
-"""Writing `summary.json`."""
+"""How a run stands: its `summary.json`, whether it is still going, and its final policy."""
 
 import platform
+import shutil
 import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from importlib import metadata
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ..envs.inputs import UsageError
+from .arrays import Arrays, nest, unnest
 from .files import is_disk_full, write_json
 from .migrations.settings import FORMAT_VERSION
 from .rundir import RunDir
+from .slurm_queue import SlurmError, queued
 
-DISK_FULL = "the disk is full. The last checkpoint is whole: make room, then use `tapm resume`."
+DISK_FULL_MESSAGE = (
+    "the disk is full. The last checkpoint is whole: make room, then use `tapm resume`."
+)
 _PACKAGES = "tapm jax dm-haiku optax numpy gymnasium dm-launchpad dm-reverb"
 
+LIVE = ("running", "queued")
+SQUEUE_SECONDS = 10
 
-class Outcome(NamedTuple):
+LAST, BEST = "last", "best"
+REWARD_ALONE = "reward"  # the last policy's option for the reward, with nothing that was discovered
+REWARDS_OPTION = 0  # which that is, as only a domain that gives no options can do without them
+
+_KEY = "final"
+
+
+class RunOutcome(NamedTuple):
     status: str
     error: str | None = None
 
 
-def failure(error: Exception, run: RunDir) -> Outcome:
+def failure(error: Exception, run: RunDir) -> RunOutcome:
     """Call it while handling `error`, whose traceback goes to the log."""
     log = run.output("supervisor")
     with suppress(OSError), log.open("a") as file:
         traceback.print_exc(file=file)
     if isinstance(error, OSError) and is_disk_full(error):
-        return Outcome("failed", f"Cannot write {error.filename or 'a log'}: {DISK_FULL}")
+        return RunOutcome(
+            "failed", f"Cannot write {error.filename or 'a log'}: {DISK_FULL_MESSAGE}"
+        )
     kind = "" if isinstance(error, UsageError) else f"{type(error).__name__}: "
-    return Outcome("failed", f"{kind}{error}\nSee {log}")
+    return RunOutcome("failed", f"{kind}{error}\nSee {log}")
 
 
 def now() -> str:
@@ -43,11 +62,11 @@ def note(run: RunDir, text: str) -> None:
         print(now(), text, file=file)
 
 
-def record_restart(run: RunDir, node: str, reason: str, used: int, bound: int) -> Outcome | None:
+def record_restart(run: RunDir, node: str, reason: str, used: int, bound: int) -> RunOutcome | None:
     """The run's failure instead, if the node has `used` up its restarts."""
     if used >= bound:
         note(run, f"{node} {reason}; giving up")
-        return Outcome("failed", f"{node} {reason}, and max_restarts = {bound} is used up.")
+        return RunOutcome("failed", f"{node} {reason}, and max_restarts = {bound} is used up.")
     note(run, f"{node} {reason}; restart {used + 1} of {bound}")
     restart = {"node": node, "reason": reason, "time": now()}
     run.update_summary(restarts=[*run.summary()["restarts"], restart])
@@ -88,3 +107,73 @@ def start_summary(
         "versions": versions,
     }
     write_json(run.summary_file, summary)
+
+
+def state_of(run: RunDir) -> str:
+    """One of running, queued, dead, completed, interrupted and failed."""
+    return state_and_job(run)[0]
+
+
+def has_begun(run: RunDir) -> bool:
+    """Not so for a run of a sweep that has no directory yet, or waits its turn in a job array."""
+    if not run.exists():
+        return False
+    summary = run.summary()
+    waits = summary["status"] == "running" and not (summary["launches"] or summary["job_id"])
+    return not waits or run.is_locked()
+
+
+def state_and_job(run: RunDir) -> tuple[str, str | None]:
+    """The state and, if that is "queued", what Slurm says of the job."""
+    if run.is_locked():
+        return "running", None
+    summary = run.summary()
+    if summary["job_id"] and summary["status"] in ("running", "interrupted"):  # or pre-empted
+        job = in_queue(summary["job_id"], run)
+        if job and (summary["status"] == "running" or not job.startswith("unknown")):
+            return "queued", job
+    status = run.summary()["status"]  # it may have concluded while Slurm was asked
+    return "dead" if status == "running" else status, None
+
+
+def in_queue(job_id: str, run: RunDir | None = None) -> str | None:
+    """A job's state in Slurm's queue, or None once it has left. In doubt, it is still there."""
+    if shutil.which("squeue") is None:
+        return "unknown: this host has no squeue"
+    try:
+        job = next(iter(queued(job_id, timeout=SQUEUE_SECONDS)), None)
+    except SlurmError:
+        return "unknown: Slurm does not answer"
+    # A copy of a run has the same job id.
+    if job is None or (run and Path(job.script).resolve() != run.batch_script.resolve()):
+        return None
+    return f"{job.state} ({job.reason})".removesuffix(" (None)").lower()
+
+
+class FinalPolicy(NamedTuple):
+    """The outcome of comparing a run's policies in fresh episodes of a simulator."""
+
+    policy: str  # LAST, BEST or REWARD_ALONE
+    env_steps: int  # at which that policy was learned
+    episodes: int = 0  # in which it met the last; none if the last had no rival
+    gain: float = 0.0  # by how much its mean return was above the last policy's in those
+
+    def arrays(self) -> Arrays:
+        return nest(_KEY, {name: np.array(value) for name, value in self._asdict().items()})
+
+    @classmethod
+    def of(cls, last_policy: Arrays) -> "FinalPolicy | None":
+        """None for a table, and for a run that has not used up its budget."""
+        stored = {name: value.item() for name, value in unnest(_KEY, last_policy).items()}
+        return cls(**stored) if stored else None
+
+    def sentence(self) -> str:
+        if self.policy == LAST:
+            return "the final policy is the last"
+        which = f"the best, of step {self.env_steps:,}"
+        if self.policy == REWARD_ALONE:
+            which = "the reward's option alone, without what was discovered"
+        return (
+            f"the final policy is {which}: its mean return was {self.gain:.3g} above the last "
+            f"policy's in {self.episodes:,} fresh episode{'s' * (self.episodes > 1)}"
+        )

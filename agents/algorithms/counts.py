@@ -9,7 +9,7 @@ import numpy as np
 
 from ...envs.inputs import UsageError
 from ...envs.references import is_reference, own_class
-from ...envs.simulators.spaces import COUNTABLE
+from ...envs.simulators.no_code import COUNTABLE
 from ...models.counts.learner import CountsLearner
 from ...models.counts.own import OwnClassifier, OwnModel
 from ...models.discovery.abstraction import Abstraction

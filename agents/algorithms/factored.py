@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ...envs.inputs import UsageError
-from ...envs.simulators.spaces import MOST_VALUES
+from ...envs.simulators.no_code import MOST_VALUES
 from ...models.affordances.interface import Affords
 from ...models.discovery.abstraction import Abstraction
 from ...models.factored.q_function import NetworksPlan

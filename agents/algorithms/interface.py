@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from ...envs.inputs import UsageError
 from ...envs.references import is_reference
 from ...envs.registry import AnyDomain
-from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.faults import Pulse
 from ...envs.simulators.trajectory import StepTask
 from ...models.registry import Q_LEARNING
 from ...models.sets import LEARNED

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any
 from ...envs import Simulator
 from ...envs.inputs import UsageError, unknown
 from ...envs.simulators.custom import check_bounded
-from ...envs.simulators.hindsight import Hindsight
-from ...envs.simulators.labels import step_labels
-from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.faults import Pulse
+from ...envs.simulators.labels import Hindsight, step_labels
+from ...envs.simulators.no_code import COUNTABLE, MOST_VALUES
 from ...envs.simulators.simulator import KEPT
-from ...envs.simulators.spaces import COUNTABLE, MOST_VALUES
 from ...envs.simulators.trajectory import StepTask
 from ...models.discovery.abstraction import FIXED, Abstraction
 from ...models.discovery.discovered import under

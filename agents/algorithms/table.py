@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...envs import Affordances, Domain, UsageError
+from ...envs.simulators.faults import Pulse
 from ...envs.simulators.of_table import as_simulator
-from ...envs.simulators.pulse import Pulse
-from ...models.adapters import OneShapeClassifier, OneShapeModel
 from ...models.counts.own_tries import WithOwnTries
 from ...models.interface import Classifier
 from ...models.registry import (
@@ -18,6 +17,8 @@ from ...models.registry import (
     FITTED,
     NETWORKS,
     Q_LEARNING,
+    OneShapeClassifier,
+    OneShapeModel,
     classifier_class,
     is_network,
     make_planner,

@@ -8,7 +8,7 @@ import numpy as np
 from ...envs.inputs import UsageError
 from ...envs.references import is_reference, own_class
 from ...envs.simulators.experience import Experience
-from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.faults import Pulse
 from ...envs.simulators.recording import RecordingWorld
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World

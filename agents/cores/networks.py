@@ -9,7 +9,7 @@ from ...models.exploration.values import ValueTries, detour_scale
 from ...models.factored.learning import Networks
 from ...models.factored.q_function import NetworkQFunction, NetworksPlan
 from ...models.interface import weights_of
-from ...models.networks.weights import WEIGHTS, read_params
+from ...models.networks.trainer import WEIGHTS, read_params
 from ...models.totals import Evidence, Totals, first_tries, unchanged
 from ...store.arrays import Arrays, Stateful, flatten, nest, unnest
 

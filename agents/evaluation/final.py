@@ -11,7 +11,7 @@ import numpy as np
 from ...envs.simulators.simulator import Simulator
 from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
-from ...store.final_policy import BEST, LAST, REWARD_ALONE, REWARDS_OPTION, FinalPolicy
+from ...store.summary import BEST, LAST, REWARD_ALONE, REWARDS_OPTION, FinalPolicy
 from ..policies.simulator import SimulatorSolution
 from .players import Players
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...envs import Domain, Simulator, UsageError
-from ...envs.arguments import from_stored
-from ...envs.outline import difference, outline
+from ...envs.fingerprint import difference, outline
+from ...envs.inputs import from_stored
 from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain
-from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.faults import Pulse
 from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
 from ...store.domain import built_like, open_with, stored_domain

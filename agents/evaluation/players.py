@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...envs.simulators.experience import Experience
-from ...envs.simulators.pulse import Pulse
+from ...envs.simulators.faults import Pulse
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World
 from ...models.planning.q_function import QFunction

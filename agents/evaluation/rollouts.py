@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ...envs.simulators.experience import Experience
-from ...envs.simulators.lengths import cap_notes
+from ...envs.simulators.probes import cap_notes
 from ...envs.simulators.simulator import Simulator
 from ...models.affordances.interface import are_affordable
 from ...models.totals import Evidence

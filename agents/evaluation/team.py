@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ...envs.simulators.faults import SimulatorLost
-from ...envs.simulators.pulse import CLOSING_SECONDS, Pulse
+from ...envs.simulators.faults import CLOSING_SECONDS, Pulse, SimulatorLost
 from ...envs.simulators.simulator import Simulator
 from ..policies.simulator import SimulatorSolution
 from .players import Episode, Player

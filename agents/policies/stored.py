@@ -12,10 +12,10 @@ from ...envs.simulators.skills import LoadedSkill, Skill, Steps
 from ...models.discovery.discovered import Discovered
 from ...store.arrays import Arrays
 from ...store.domain import open_with, stored_domain
-from ...store.final_policy import BEST, LAST, REWARDS_OPTION, FinalPolicy
 from ...store.logs import read_log
 from ...store.migrations.policies import current_plan
 from ...store.rundir import CHOICES, RunDir
+from ...store.summary import BEST, LAST, REWARDS_OPTION, FinalPolicy
 from ..stored_model import load_model
 from .interface import Policy
 from .simulator import SimulatorPolicy, SimulatorSolution

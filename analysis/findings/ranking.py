@@ -6,9 +6,9 @@ from ...envs.inputs import UsageError
 from ...envs.references import is_reference
 from ...models.discovery.abstraction import Abstraction
 from ...store.code import changed_code
-from ...store.final_policy import LAST, FinalPolicy
 from ...store.logs import read_log
 from ...store.rundir import CHOICES, RunDir
+from ...store.summary import LAST, FinalPolicy
 from . import experience, progress
 
 

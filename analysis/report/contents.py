@@ -2,30 +2,32 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from ...envs.inputs import UsageError
+from ...store.files import read_json, write_json
 from ...store.rundir import RunDir
-from ...store.state import LIVE, has_begun, state_of
+from ...store.summary import LIVE, has_begun, state_of
 from ...store.sweeps import runs_in
 from ..findings.ranking import findings
-from ..groups import Group, differing, group_runs, settings_of
 from ..hiding import Hider
-from ..runs import Run, load_run
+from ..runs import Group, Run, differing, group_runs, load_run, settings_of
 from ..wording import clock, recipe
 from . import curves
-from .achievements import achievement_section
-from .discoveries import discovery_sections
-from .figures import Figures
-from .learned import learned_sections
-from .names import check_names, renamed
+from .charts import Chart, export_charts, write_csv
+from .curves import check_names, renamed
+from .learned import discovery_sections, learned_sections
 from .option_map import option_maps
 from .page import Section, is_page, write_page
-from .results import explanation, results_latex, results_of, results_table
+from .results import achievement_section, explanation, results_latex, results_of, results_table
 
 KIND = "runs"
+
+MANIFEST = ".report.json"  # the files that a report has put there
+NAMES = ".names.json"  # the new names that their curves were given
 
 
 def write_report(
@@ -203,3 +205,44 @@ def _state(run: Run) -> str:
 
 def _steps(run: Run) -> int:
     return int(run.learner["env_steps"].to_numpy().max(initial=0))
+
+
+@dataclass(frozen=True)
+class Figures:
+    path: Path
+
+    @classmethod
+    def of(cls, page: Path) -> "Figures":
+        """Pages in one directory do not share any figures."""
+        return cls(page.parent / "figures" / ("" if page.name == "report.html" else page.stem))
+
+    def exists(self) -> bool:
+        return (self.path / MANIFEST).exists()
+
+    def names(self) -> dict[str, str]:
+        return read_json(self.path / NAMES) if (self.path / NAMES).exists() else {}
+
+    def claim(self, charts: Sequence[Chart], names: Mapping[str, str]) -> None:
+        """Removes the last report's files, so that none is stale even if `write` is cut short."""
+        files = {f"{chart.name}.{kind}" for chart in charts for kind in ("png", "pdf", "csv")}
+        files |= {"results.csv", "results.tex", NAMES}
+        ours = read_json(self.path / MANIFEST) if self.exists() else []
+        for name in sorted(files):
+            if name not in ours and os.path.lexists(self.path / name):
+                raise UsageError(
+                    f"{self.path / name} is not from a report and would be overwritten. "
+                    "Choose another --out."
+                )
+        self.path.mkdir(parents=True, exist_ok=True)
+        for file in self.path.iterdir():
+            if file.name in ours:
+                file.unlink()
+        write_json(self.path / MANIFEST, sorted(files))
+        write_json(self.path / NAMES, dict(names))
+
+    def write(self, charts: Sequence[Chart], results: pd.DataFrame, latex: str) -> None:
+        """`latex` is the table of `results`, if there are any."""
+        export_charts(charts, self.path)
+        write_csv(results, self.path / "results.csv")
+        if latex:
+            (self.path / "results.tex").write_text(latex, encoding="utf-8")

@@ -1,19 +1,22 @@
-"""A report's curves: each logged quantity over steps."""
+"""A report's curves, which show each logged quantity over steps, and the names that they get."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from ...envs.inputs import UsageError
+from ...models.intervals import Range, mean_interval
 from ...store.rundir import RunDir
-from ..groups import Group
-from ..runs import Run
-from ..statistics import Range, mean_interval
+from ..runs import Group, Run
 from ..wording import brief_names
 from .charts import Chart
 
 Series = dict[str, list[pd.DataFrame]]  # a line's name, and a log for each of its seeds
+
+Value = TypeVar("Value")
 
 
 class Quantity(NamedTuple):
@@ -149,3 +152,32 @@ def _curve(name: str, logs: list[pd.DataFrame], quantity: Quantity) -> pd.DataFr
     if not quantity.joined:  # the gaps between values stay, and break the line
         kept = np.maximum.accumulate(kept) & np.maximum.accumulate(kept[::-1])[::-1]
     return pd.DataFrame({"series": name, **{key: x[kept] for key, x in columns.items()}})
+
+
+def renamed(named: Mapping[str, Value], names: Mapping[str, str]) -> dict[str, Value]:
+    """An old name is a whole name, or a part of one between commas. The longest is taken first."""
+    return {_new_name(name, names): value for name, value in named.items()}
+
+
+def check_names(names: Mapping[str, str], *legends: Sequence[str]) -> None:
+    """Refuses names that would change nothing, or make two curves of one legend alike."""
+    curves = list(dict.fromkeys(curve for legend in legends for curve in legend))
+    for old, new in names.items():
+        if not any(f", {old}, " in f", {curve}, " for curve in curves):
+            listing = "".join(f"\n  {curve}" for curve in curves)
+            raise UsageError(
+                f"No curve has {old!r} as its name or a part of it. There are:{listing}"
+            )
+        if not new.strip():
+            raise UsageError(f"The new name of {old!r} is empty.")
+    for legend in legends:
+        seen: dict[str, str] = {}
+        for curve in legend:
+            new = _new_name(curve, names)
+            if seen.setdefault(new, curve) != curve:
+                raise UsageError(f"{seen[new]!r} and {curve!r} would both be called {new!r}.")
+
+
+def _new_name(name: str, names: Mapping[str, str]) -> str:
+    olds = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(f"(?:^|(?<=, ))(?:{olds})(?=, |$)", lambda old: names.get(old[0], ""), name)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...envs import Domain, make_domain
-from ...envs.arguments import from_stored
+from ...envs.inputs import from_stored
+from ...envs.layout import numbered_layout
 from ...envs.registry import is_built_in
 from ...store.rundir import CHOICES, RunDir
-from ..grid import numbered_layout
 from .page import pack
 
 MAX_SET_CHARACTERS = 400_000  # a set that packs into more is shown by its size in each state

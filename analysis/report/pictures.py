@@ -9,6 +9,7 @@ from PIL import Image
 from rich.console import Console
 
 from ..examples import Example
+from ..playback import safe_text
 
 
 class Picture(NamedTuple):
@@ -35,8 +36,6 @@ def _url(pixels: np.ndarray) -> str:
 
 def _spans(text: str) -> tuple[tuple[str, str], ...]:
     """Colours are kept, as in Taxi they are all that shows where the taxi is."""
-    from ..screens.scene import safe_text  # which imports Matplotlib
-
     segments = safe_text(text).render(Console())
     return tuple((x.text, x.style.get_html_style() if x.style else "") for x in segments)
 

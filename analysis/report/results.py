@@ -1,15 +1,24 @@
-"""Where the runs ended up: a report's results, as numbers and as a table for people."""
+"""Where the runs ended up: a report's table of results, and its section on achievements."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..statistics import first_success, steps_to_success
+from ..runs import first_success, steps_to_success
 from ..wording import amount, percent, short
-from .curves import RETURN, SCORE, SET_SIZE, SUCCESS, Quantity, Series, over_seeds
-from .tables import latex
+from .curves import RETURN, SCORE, SET_SIZE, SUCCESS, Quantity, Series, charts, over_seeds
+from .page import Section, latex
+
+ACHIEVED = "achieved_"
+TRAINING = SCORE._replace(title="Score over all training episodes", unit="from the first step on")
+ACHIEVEMENTS_NOTE = (
+    "Percent of episodes with each achievement at the last evaluation, as a mean over seeds. The "
+    "score is exp(mean of log(1 + percent)) − 1. A small number of episodes may miss rare "
+    "achievements, and so understate it."
+)
 
 
 class Last(NamedTuple):
@@ -134,3 +143,21 @@ def _steps_cell(stays: dict[str, Any], first: Any) -> str:
         reached = at if first["reached"] == seeds else _cell(first, short, "")
         return f"{reached}\n" + ("ended lower" if seeds == 1 else f"{fell} ended lower")
     return _cell(stays, short, "not reached") + f"\n{at}" * (first["mean"] < stays["mean"])
+
+
+def achievement_section(evaluated: Series, trained: Series) -> Section:
+    """Empty if no run has any."""
+    ends = {name: _at_the_end(logs) for name, logs in evaluated.items()}
+    table = pd.DataFrame({name: end for name, end in ends.items() if len(end)})
+    if table.empty:
+        return Section("Achievements")
+    figures = charts(evaluated, [SCORE])
+    figures += [replace(x, name="training_score") for x in charts(trained, [TRAINING])]
+    table = table.round(1).rename_axis("Achievement").reset_index()
+    return Section("Achievements", figures=figures, table=table, note=ACHIEVEMENTS_NOTE)
+
+
+def _at_the_end(logs: list[pd.DataFrame]) -> pd.Series:
+    last = pd.DataFrame([log.iloc[-1] for log in logs if SCORE.is_in(log)])
+    rates = {x.removeprefix(ACHIEVED): 100 * last[x].mean() for x in last if x.startswith(ACHIEVED)}
+    return pd.Series({"Score": last["score"].mean(), **rates} if rates else {}, dtype=np.float64)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..statistics import Range, mean_interval
+from ...models.intervals import Range, mean_interval
 from .study import ALL, GOAL, HEURISTIC, Arm, Results
 
 HOLDS, FAILS, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
@@ -36,7 +36,7 @@ class Claim(NamedTuple):
     ratio: bool = True
 
 
-class Finding(NamedTuple):
+class Judgement(NamedTuple):
     measured: float
     low: float
     high: float
@@ -46,7 +46,7 @@ class Finding(NamedTuple):
     undefined: str = ""  # why there is no figure, if there is none
 
 
-def judge(claim: Claim, results: Results) -> Finding:
+def judge(claim: Claim, results: Results) -> Judgement:
     """The mean over seeds with its 95% t interval; for a ratio, both are taken of its logarithm."""
     with np.errstate(divide="ignore", invalid="ignore"):
         values, converged, possible, undefined = claim.measure(results)
@@ -54,10 +54,10 @@ def judge(claim: Claim, results: Results) -> Finding:
             values, possible = np.log(values), (np.log(possible[0]), np.log(possible[1]))
     plans = sum(each.size for each in converged), sum(int((each == 0).sum()) for each in converged)
     if not np.isfinite(values).all():  # leaving out such seeds would favour the others
-        return Finding(math.nan, math.nan, math.nan, INCONCLUSIVE, *plans, undefined)
+        return Judgement(math.nan, math.nan, math.nan, INCONCLUSIVE, *plans, undefined)
     estimate = np.array(mean_interval(values, possible))
     measured, low, high = map(float, np.exp(estimate) if claim.ratio else estimate)
-    return Finding(measured, low, high, verdict(low, high, claim.range), *plans)
+    return Judgement(measured, low, high, verdict(low, high, claim.range), *plans)
 
 
 def verdict(low: float, high: float, claimed: Range) -> str:

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ...envs.registry import DEFAULT_ENV, PAPER_ENV
+from ...models.intervals import Range, mean_interval
 from ..report.charts import Chart, export_charts, write_csv
 from ..report.page import Section, write_page
-from ..statistics import Range, first_success, mean_interval, steps_to_success
+from ..runs import first_success, steps_to_success
 from ..wording import short
-from .claims import CLAIMS, CONVERGED, HOLDS, MARGIN, Claim, Finding, judge
+from .claims import CLAIMS, CONVERGED, HOLDS, MARGIN, Claim, Judgement, judge
 from .study import ALL, GOAL, SETS, WORKING_SUCCESS, Arm, Results, Study
 
-Findings = Mapping[str, Sequence[Finding]]  # by domain, in the order of `CLAIMS`
+Judgements = Mapping[str, Sequence[Judgement]]  # by domain, in the order of `CLAIMS`
 
 _STEPS, _SUCCESS = "Environment steps", "Success rate"
 _RULE = (
@@ -39,36 +40,38 @@ _SETS = (
 )
 
 
-def write_reproduction(domains: Sequence[Results], directory: Path) -> Findings:
+def write_reproduction(domains: Sequence[Results], directory: Path) -> Judgements:
     """Writes report.html, verdicts.csv and figures/."""
-    findings = {each.env: [judge(claim, each) for claim in CLAIMS] for each in domains}
+    judgements = {each.env: [judge(claim, each) for claim in CLAIMS] for each in domains}
     study = domains[0].study
-    protocols = " ".join(f"{env} is {text}." for env, text in _PROTOCOLS.items() if env in findings)
-    about = "\n\n".join([_describe(study), protocols, _SETS, *remarks(study, findings)])
-    sections = [Section("Verdicts", about, table=_verdict_table(findings), note=_RULE)]
+    protocols = " ".join(
+        f"{env} is {text}." for env, text in _PROTOCOLS.items() if env in judgements
+    )
+    about = "\n\n".join([_describe(study), protocols, _SETS, *remarks(study, judgements)])
+    sections = [Section("Verdicts", about, table=_verdict_table(judgements), note=_RULE)]
     for results in domains:
         figures, table = _figures(results), _arm_table(results)
         export_charts(figures, directory / "figures")
         write_csv(table, directory / "figures" / f"{results.env}_results.csv")
         note = "Means over seeds. Bands are 95% t intervals, cut to what is possible."
         sections.append(Section(results.env, figures=figures, table=table, note=note))
-    write_csv(_verdict_data(findings), directory / "verdicts.csv")
+    write_csv(_verdict_data(judgements), directory / "verdicts.csv")
     title = "Section 5 of Temporally Abstract Partial Models"
     write_page(directory / "report.html", title, sections, "reproduction")
-    return findings
+    return judgements
 
 
-def remarks(study: Study, findings: Findings) -> list[str]:
+def remarks(study: Study, judgements: Judgements) -> list[str]:
     """What a reader must know beside the verdicts."""
     if not study.is_like(Study()):
         return ["This is not the paper's study, so these verdicts say nothing about the paper."]
-    if len(findings) == 1 or PAPER_ENV not in findings:
+    if len(judgements) == 1 or PAPER_ENV not in judgements:
         return []
     only = [
-        f"{claim.text} ({env}: {finding.verdict})"
-        for env, column in findings.items()
-        for claim, finding, theirs in zip(CLAIMS, column, findings[PAPER_ENV], strict=True)
-        if theirs.verdict == HOLDS != finding.verdict
+        f"{claim.text} ({env}: {judgement.verdict})"
+        for env, column in judgements.items()
+        for claim, judgement, theirs in zip(CLAIMS, column, judgements[PAPER_ENV], strict=True)
+        if theirs.verdict == HOLDS != judgement.verdict
     ]
     return [f"Holds only under the authors' protocol, {PAPER_ENV}: {text}." for text in only]
 
@@ -80,23 +83,22 @@ def criterion(claim: Claim) -> str:
     return f"{claim.figure}: {f'{_number(low)} to' if low else 'below'} {_number(high)}"
 
 
-def measurement(claim: Claim, finding: Finding) -> str:
-    if math.isnan(finding.measured):
+def measurement(claim: Claim, judgement: Judgement) -> str:
+    if math.isnan(judgement.measured):
         return "undefined"
-    measured, low, high = map(_number, finding[:3])
-    interval = "(one seed)" if math.isnan(finding.low) else f"[{low}, {high}]"
+    measured, low, high = map(_number, judgement[:3])
+    interval = "(one seed)" if math.isnan(judgement.low) else f"[{low}, {high}]"
     return f"{measured}{'×' * claim.ratio} {interval}"
 
 
-def caveat(finding: Finding) -> str:
+def caveat(judgement: Judgement) -> str:
     """Empty, unless there is no figure, or it rests on planning that hit its cap on sweeps."""
-    if finding.undefined:
-        return f"no verdict: {finding.undefined}"
-    if not finding.unconverged_plans:
+    if judgement.undefined:
+        return f"no verdict: {judgement.undefined}"
+    if not judgement.unconverged_plans:
         return ""
-    return (
-        f"rests on unconverged planning: {finding.unconverged_plans:,} of {finding.plans:,} plans"
-    )
+    unconverged, plans = judgement.unconverged_plans, judgement.plans
+    return f"rests on unconverged planning: {unconverged:,} of {plans:,} plans"
 
 
 def _number(value: float) -> str:
@@ -111,12 +113,12 @@ def _describe(study: Study) -> str:
     )
 
 
-def _verdict_table(findings: Findings) -> pd.DataFrame:
+def _verdict_table(judgements: Judgements) -> pd.DataFrame:
     columns = {
         "Paper": [claim.where for claim in CLAIMS],
         "Claim": [f"{claim.text}\n{criterion(claim)}" for claim in CLAIMS],
     }
-    for env, column in findings.items():
+    for env, column in judgements.items():
         pairs = zip(CLAIMS, column, strict=True)
         columns[env] = [
             f"{found.verdict}\n{measurement(claim, found)}\n{caveat(found)}".strip()
@@ -125,12 +127,12 @@ def _verdict_table(findings: Findings) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _verdict_data(findings: Findings) -> pd.DataFrame:
+def _verdict_data(judgements: Judgements) -> pd.DataFrame:
     return pd.DataFrame(
         {"env": env, "paper": claim.where, "claim": claim.text, "figure": claim.figure}
-        | {"claimed_low": claim.range[0], "claimed_high": claim.range[1], **finding._asdict()}
-        for env, column in findings.items()
-        for claim, finding in zip(CLAIMS, column, strict=True)
+        | {"claimed_low": claim.range[0], "claimed_high": claim.range[1], **judgement._asdict()}
+        for env, column in judgements.items()
+        for claim, judgement in zip(CLAIMS, column, strict=True)
     )
 
 

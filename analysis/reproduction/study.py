@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...envs.registry import DEFAULT_ENV, PAPER_ENV, make_domain
+from ...models.intervals import Range
 from ...models.sets import LEARNED
 from ..runs import Run
-from ..statistics import Range
 
 DOMAINS = (PAPER_ENV, DEFAULT_ENV)
 ALL, HEURISTIC, GOAL = SETS = ("everything", "pickup-drop", "pickup-drop-goal")

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ...envs import Domain
-from .intents import FINAL_STATE, TIMED, Intents, induce, per_pair
-from .statements import Statement, read
+from .intents import FINAL_STATE, TIMED, Intents, Statement, induce, per_pair, read
 from .truth import Truth, truth_of
 
 

@@ -1,16 +1,26 @@
-"""Intents as distributions (Definition 1), their affordances (Definition 2) and their SMDP."""
+"""Intents as distributions (Definition 1), their affordances (Definition 2) and their SMDP.
 
+A researcher states intents as a function of the state and the option's name, which `read` takes in.
+"""
+
+import itertools
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_matrix, diags
 
-from ...envs import Affordances, UsageError
+from ...envs import Affordances, Domain, UsageError
 from ...models.sets import threshold
 from ...models.truth.exact import SMDP
 from .truth import Truth
 
 FINAL_STATE, TIMED, TRAJECTORY = "final state", "final state and duration", "trajectory"
+
+Outcome = TypeVar("Outcome")
+Statement = Callable[[int, str], Mapping[Outcome, float] | Outcome | None]
+"""For a state and an option's name: outcomes with their probabilities, one outcome, or none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,3 +114,51 @@ def _mixture(first: SMDP, second: SMDP, weight: np.ndarray) -> SMDP:
 def _check_fraction(name: str, value: float) -> None:
     if not 0 <= value <= 1:
         raise UsageError(f"{name} must be in [0, 1], not {value}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Stated:
+    """Every intended outcome of every pair. An outcome is a run of whole numbers."""
+
+    domain: Domain
+    row: np.ndarray  # [N]: s·O + o
+    probability: np.ndarray  # [N]
+    length: np.ndarray  # [N]
+    numbers: np.ndarray  # all the runs, end to end
+
+    def require(self, holds: np.ndarray, what: str) -> None:
+        """Refuses the first outcome for which `holds` [N] is false."""
+        if not holds.all():
+            state, option = divmod(self.row[holds.argmin()], self.domain.num_options)
+            raise _wrong(state, self.domain.option_names[option], what)
+
+
+def read(domain: Domain, intent: Statement[Any]) -> Stated:
+    rows, chances, outcomes = [], [], []
+    pairs = itertools.product(range(domain.num_states), domain.option_names)
+    for row, (state, option) in enumerate(pairs):
+        if (given := intent(state, option)) is None:
+            continue
+        distribution = given.items() if isinstance(given, Mapping) else [(given, 1.0)]
+        if not distribution:
+            raise _wrong(state, option, "have an outcome, or be None")
+        for outcome, chance in distribution:
+            run = outcome if isinstance(outcome, tuple | list) else (outcome,)
+            if not all(isinstance(number, int | np.integer) for number in run):
+                raise _wrong(state, option, f"be made of whole numbers, unlike {outcome!r}")
+            rows.append(row)
+            chances.append(chance)
+            outcomes.append(run)
+    if not rows:
+        raise UsageError("The function returned None for every pair, so there is no intent.")
+    row, chance = np.array(rows), np.array(chances, float)
+    total = np.bincount(row, chance)[row]
+    numbers = np.fromiter(itertools.chain.from_iterable(outcomes), int)
+    stated = Stated(domain, row, chance, np.array(list(map(len, outcomes))), numbers)
+    stated.require((chance >= 0) & (abs(total - 1) < 1e-6), "have probabilities that sum to one")
+    chance /= total
+    return stated
+
+
+def _wrong(state: int, option: str, what: str) -> UsageError:
+    return UsageError(f"The intent of {option!r} in state {state} must {what}.")

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import diags
 
 from ...envs import Domain
 from ...envs.tables.options import primitive
-from .backups import backup_losses
+from ...models.truth.exact import SMDP, exact_model
 from .endpoints import domain_intents, final_state_intents, timed_intents
 from .intents import Intents
-from .losses import Check, Losses
+from .losses import ROUNDING, Check, Losses
 from .trajectories import trajectory_intents
+from .truth import Truth
 
 PERTURBATIONS = (0, 1e-6, 1e-3, 0.03, 0.1, 0.2, 0.4, 0.7, 1)
 THRESHOLDS = (0, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9, 1)
@@ -27,7 +29,7 @@ MAX_HAND_MADE_SETS = 2  # the smallest ones
 Row = dict[str, Any]
 
 
-class Study:
+class BoundsStudy:
     """Frames of bounds have a row for each bound in each case; see docs/theory.md."""
 
     def __init__(self, domain: Domain, zeta: float, delta: float, seeds: int | None) -> None:
@@ -139,3 +141,30 @@ def _rows(losses: Losses, checks: list[Check], **case: Any) -> list[Row]:
         }
         for check in checks
     ]
+
+
+def backup_losses(truth: Truth, gamma: float) -> list[dict[str, float | str]]:
+    """Plans at the discount `gamma` with γ^E[T]·P(s′) in place of Σₜ γᵗ P(t, s′).
+
+    Every head of the model is exact, so what is lost is lost to the form of the backup.
+    """
+    exact, states = exact_model(truth.domain, discount=gamma), truth.domain.actor_starts
+    best = exact.policy_values(exact.best_policy())
+    discount = gamma**exact.duration
+    transition = diags(discount.ravel()) @ truth.over_time(truth.joint, 1.0)
+
+    def gap(values: np.ndarray) -> float:
+        largest = float(np.abs(best - values)[states].max())
+        return largest if largest > ROUNDING * np.abs(best).max() else 0.0
+
+    rewards = {
+        "γ^L, summed reward (the paper)": exact.reward,
+        "γ^L, discounted reward": exact.discounted_reward,
+    }
+    rows = []
+    for name, reward in rewards.items():
+        model = SMDP(exact.options, transition, discount, reward)
+        policy = model.best_policy()
+        loss, error = gap(exact.policy_values(policy)), gap(model.policy_values(policy))
+        rows.append({"backup": name, "gamma": gamma, "value_loss": loss, "value_error": error})
+    return rows

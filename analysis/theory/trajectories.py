@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ...envs import Domain
-from .intents import TRAJECTORY, Intents, induce, per_pair
-from .statements import Stated, Statement, read
+from .intents import TRAJECTORY, Intents, Stated, Statement, induce, per_pair, read
 from .truth import Truth, truth_of
 
 

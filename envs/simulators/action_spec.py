@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..inputs import UsageError
-from .trees import Path, as_numpy, at, bounds, is_array_space, leaves, rebuilt
+from .spaces import Path, as_numpy, at, bounds, is_array_space, leaves, rebuilt
 
 MASK = "action_mask"  # the key in `info`, or in the observation
 ROUNDING = 1e-6  # how far a computed quantity may pass its bound, as a share of the largest bound

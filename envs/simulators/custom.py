@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..affordances import Intent
 from ..inputs import UsageError, check_names, unknown
-from ..intents import Intent
 from ..tables.custom import Follow
 from ..tables.gym import check_is_env, check_is_gymnasiums, make_env, stated_limit
 from .action_spec import ActionSpec

@@ -7,8 +7,19 @@ import numpy as np
 
 from ..inputs import UsageError
 from .faults import SimulatorFault
-from .text import TEXT_BITS, bits_of, can_vary, is_text
-from .trees import Path, as_numpy, at, bounds, is_array_space, leaves, name_of
+from .spaces import (
+    TEXT_BITS,
+    Path,
+    as_numpy,
+    at,
+    bits_of,
+    bounds,
+    can_vary,
+    is_array_space,
+    is_text,
+    leaves,
+    name_of,
+)
 
 FEW_VALUES = 32  # a whole number with no more is a category, even in a Box
 MOST_CATEGORIES = 2048  # of all the numbers of a `Discrete` or `MultiDiscrete` together

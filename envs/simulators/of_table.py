@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from ..affordances import Intent
 from ..domain import Domain
-from ..intents import Intent
 from ..tables.stepping import draw
 from .simulator import Simulator
 from .skills import Behaviour, Steps

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..intents import Intent
+from ..affordances import Intent
 from .action_spec import MASK, ActionSpec
 from .experience import Features, FeatureTask
 from .faults import ERRORS, SimulatorFault, raised
 from .observation_spec import ObservationSpec
-from .observations import misfit
 from .skills import Behaviour
+from .spaces import misfit
 from .trajectory import StepTask
 from .wrappers import SwitchedOff, notes_on_statistics
 

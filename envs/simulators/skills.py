@@ -8,9 +8,8 @@ import numpy as np
 
 from .action_spec import ActionSpec
 from .faults import ERRORS, SimulatorFault, raised
-from .text import is_text
+from .spaces import is_text, leaves
 from .trajectory import StepTask
-from .trees import leaves
 
 Steps = Generator[Any, tuple[Any, dict], Any]
 """Yields an action, is sent the (observation, info) that follows, and returns to end."""

@@ -1,129 +1,179 @@
-"""Features from a Gymnasium observation space, with no code of the user's."""
+"""Reading Gymnasium's spaces and the observations in them.
+
+A space is a tree: `Dict` and `Tuple` are its branches, and arrays and texts its leaves. A text is
+read as a fixed number of bits, so that a network can take it.
+"""
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import re
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from functools import lru_cache
+from hashlib import blake2b
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from ..inputs import UsageError
-from .custom import MAX_FEATURES
-from .observation_spec import part_of
-from .text import is_text
-from .trees import Path, at, bounds, is_array_space, leaves, name_of
+from .faults import SimulatorFault
 
-MOST_EXACT = 256  # values of a whole number in a Box that are always told apart
-MOST_CUT = 2  # numbers that are cut into cells unasked
-COUNTABLE = 10**10  # feature tuples; of so many, a run often reaches only thousands
-MOST_VALUES = 2048  # of all features together, for a factored model
+Path = tuple[Any, ...]  # the keys that lead to a leaf
+
+TEXT_BITS = 256  # Stored networks depend on this number and on `bits_of`, so neither may change.
+SAMPLES = 32  # that must agree before a space is taken to hold only one text
+
+_WORD = re.compile(r"\w+|\S")
 
 
-class Reader(NamedTuple):
-    """Reads one part of an observation. Text has no features."""
-
-    name: str
-    path: tuple[Any, ...]  # the keys that lead to it
-    sizes: dict[str, int]
-    read: Callable[[Any], list[int]]
-    cut: int = 0  # how many of its numbers are cut into cells
-
-
-def can_be_counted(space: Any) -> bool:
-    """Whether it is a few whole numbers, so that counts need no bins and lose nothing."""
-    arrays = [x for path, x in leaves(space) if not (path and is_text(x))]
-    arrays = [x for x in arrays if 0 not in (x.shape or ())]
-    if not all(is_array_space(x) and x.dtype.kind != "f" for x in arrays):
-        return False
-    parts = [part_of(x) for x in arrays]
-    if any(x.is_grid or (x.is_ordered and x.sizes.max() > MOST_EXACT) for x in parts):
-        return False
-    sizes = [int(size) for part in parts for size in part.sizes]
-    is_few = math.prod(sizes) <= COUNTABLE or sum(sizes) <= MOST_VALUES
-    return is_few and 0 < len(sizes) <= MAX_FEATURES
-
-
-def can_be_cut(space: Any) -> bool:
-    """Whether it has so few quantities, and bounds on them, that counts could fill fine cells."""
-    try:
-        parts = readers(space, 2)
-    except UsageError:
-        return False
-    rest = [size for part in parts if not part.cut for size in part.sizes.values()]
-    return 0 < sum(part.cut for part in parts) <= MOST_CUT and math.prod(rest) <= MOST_EXACT
-
-
-def readers(space: Any, bins: int) -> list[Reader]:
-    return [_reader(name_of(path), path, part, bins) for path, part in leaves(space)]
-
-
-def _reader(name: str, path: Path, space: Any, bins: int) -> Reader:
+def leaves(space: Any, as_declared: bool = False, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each leaf with its path. The keys of a `Dict` are sorted, unless `as_declared` is set."""
     from gymnasium import spaces
 
-    if 0 in (space.shape or ()):
-        return Reader(name, path, {}, lambda value: [])
-    if isinstance(space, spaces.Discrete):
-        start = int(space.start)
-        return Reader(name, path, {name: int(space.n)}, lambda value: [value - start])
-    if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
-        low, high = bounds(space)
-        return _whole_numbers(name, path, low, high - low + 1)
+    if isinstance(space, spaces.Dict):
+        keys = space if as_declared else sorted(space, key=lambda x: (type(x).__name__, x))
+        for key in keys:
+            yield from leaves(space[key], as_declared, (*path, key))
+    elif isinstance(space, spaces.Tuple):
+        for index, part in enumerate(space):
+            yield from leaves(part, as_declared, (*path, index))
+    else:
+        yield path, space
+
+
+def name_of(path: Path) -> str:
+    """Of a part of the observation."""
+    named = path and isinstance(path[0], str)
+    first, rest = (path[0], path[1:]) if named else ("observation", path)
+    return first + "".join(f"[{key}]" for key in rest)
+
+
+def at(tree: Any, path: Path) -> Any:
+    for key in path:
+        tree = tree[key]
+    return tree
+
+
+def rebuilt(space: Any, values: Mapping[Path, Any], path: Path = ()) -> Any:
+    """The `values` nested as the space is. A leaf that has none becomes None."""
+    from gymnasium import spaces
+
+    if path in values:
+        return values[path]
+    if isinstance(space, spaces.Dict):
+        return {key: rebuilt(part, values, (*path, key)) for key, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(rebuilt(part, values, (*path, key)) for key, part in enumerate(space))
+    return None
+
+
+def is_array_space(space: Any) -> bool:
+    from gymnasium import spaces
+
+    kinds = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+    return isinstance(space, kinds)
+
+
+def as_numpy(given: Any, dtype: Any = None) -> np.ndarray:
+    """A copy of a number or an array of any library. PyTorch's may track gradients, on a GPU."""
+    return np.array(given.detach().cpu() if hasattr(given, "detach") else given, dtype)
+
+
+def plain_copy(tree: Any) -> Any:
+    """A copy of an observation that later steps cannot change, with all arrays as NumPy's."""
+    if isinstance(tree, Mapping):
+        return {key: plain_copy(part) for key, part in tree.items()}
+    if isinstance(tree, tuple | list):
+        return tuple(map(plain_copy, tree))
+    return as_numpy(tree) if hasattr(tree, "__array__") else deepcopy(tree)
+
+
+def bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the largest value of each number of a leaf, as floats in its shape."""
+    from gymnasium import spaces
+
     if isinstance(space, spaces.Box):
-        return _box(name, path, space, bins)
-    if path and is_text(space):
-        return Reader(name, path, {}, lambda value: [])
-    raise UsageError(
-        f"The environment's {_part(name)} is a {type(space).__module__}."
-        f"{type(space).__name__}, of which tapm cannot make features. Use from_simulator, and "
-        "say what they are."
+        return space.low.astype(float), space.high.astype(float)
+    if isinstance(space, spaces.MultiBinary):
+        return np.zeros(space.shape), np.ones(space.shape)
+    low = np.asarray(space.start, float)
+    return low, low + (space.n if isinstance(space, spaces.Discrete) else space.nvec) - 1
+
+
+def is_text(space: Any) -> bool:
+    return np.dtype(getattr(space, "dtype", None)).kind == "U"
+
+
+def can_vary(space: Any) -> bool:
+    """Whether a space of texts holds more than one. If not, there is nothing to read in it."""
+    try:
+        space = deepcopy(space)
+        space.seed(0)
+        first, *others = (space.sample() for _ in range(SAMPLES))
+        return any(text != first for text in others) or space.contains(f"{first} more")
+    except NotImplementedError:
+        return True
+
+
+@lru_cache(maxsize=4096)
+def bits_of(text: str) -> np.ndarray:
+    """Each word sets two bits, chosen by its hash, and each pair of neighbouring words sets one.
+
+    Two words hardly ever share both their bits, and the pairs tell "red on blue" from "blue on
+    red". The result is shared between calls, and so cannot be written to.
+    """
+    bits, words = np.zeros(TEXT_BITS, bool), _WORD.findall(text)
+    for word in words:
+        bits[_places(word, 2)] = True
+    for pair in pairwise(words):
+        bits[_places(" ".join(pair), 1)] = True
+    bits.flags.writeable = False
+    return bits
+
+
+def _places(text: str, count: int) -> list[int]:
+    """Each byte of a hash is the place of one of the 256 bits."""
+    return list(blake2b(text.encode(errors="replace"), digest_size=count).digest())
+
+
+def is_blank(observation: Any) -> bool:
+    """Whether it is None or NaN, or has a part that is."""
+    if isinstance(observation, Mapping):
+        return any(map(is_blank, observation.values()))
+    if isinstance(observation, tuple | list):
+        return any(map(is_blank, observation))
+    if isinstance(observation, float) or hasattr(observation, "__array__"):
+        numbers = as_numpy(observation)
+        return numbers.dtype.kind == "f" and bool(np.isnan(numbers).any())
+    return observation is None
+
+
+def check_shape(space: Any, observation: Any) -> None:
+    """Refuses too many or too few numbers, which NumPy might broadcast in silence."""
+    if _wrong_part(space, observation):
+        raise misfit(space, observation)
+
+
+def misfit(space: Any, observation: Any) -> SimulatorFault:
+    """The error for an observation of which no features can be made."""
+    shown = " ".join(repr(observation).split())
+    cause = _wrong_part(space, observation) or (
+        f"observation {shown:.200} is not in its observation_space, {space!r:.200}"
     )
+    return SimulatorFault(f"The environment's {cause}.")
 
 
-def features_of(parts: list[Reader]) -> Callable[[Any, dict], dict[str, int]]:
-    names = [name for part in parts for name in part.sizes]
-
-    def features(observation: Any, info: dict) -> dict[str, int]:
-        values = [x for part in parts for x in part.read(at(observation, part.path))]
-        return dict(zip(names, values, strict=True))
-
-    return features
-
-
-def _whole_numbers(name: str, path: tuple, start: np.ndarray, sizes: np.ndarray) -> Reader:
-    first = start.ravel().astype(int)
-    return Reader(name, path, _named(name, sizes), lambda x: (np.ravel(x) - first).tolist())
-
-
-def _box(name: str, path: tuple, space: Any, bins: int) -> Reader:
-    """Equal cells between the bounds. A value beyond them counts to the outermost cell."""
-    low, high = bounds(space)
-    # Many environments write "no bound" as the largest number of their type.
-    if not space.is_bounded() or max(np.abs(low).max(), np.abs(high).max()) > 1e30:
-        raise UsageError(
-            f"The environment's {_part(name)} is an unbounded Box, which cannot be cut into "
-            "--bins. Leave that flag out, or give it bounds with a wrapper."
-        )
-    whole = space.dtype.kind != "f"
-    span = high - low + whole
-    if whole and span.max() <= max(bins, MOST_EXACT):
-        return _whole_numbers(name, path, low, span)
-    sizes = np.minimum(span, bins) if whole else np.where(span > 0, bins, 1)
-    first, scale, last = (x.ravel() for x in (low, sizes / np.where(span > 0, span, 1), sizes - 1))
-
-    def read(value: Any) -> list[int]:
-        cells = np.minimum(np.maximum((np.ravel(value) - first) * scale, 0), last)
-        return np.floor(cells).tolist()  # a NaN stays one, and is refused as a feature
-
-    return Reader(name, path, _named(name, sizes), read, cut=sizes.size)
-
-
-def _named(name: str, sizes: np.ndarray) -> dict[str, int]:
-    if sizes.size > MAX_FEATURES:
-        raise UsageError(
-            f"The environment's {_part(name)} has {sizes.size:,} numbers, and the limit is "
-            f"{MAX_FEATURES:,}. Use from_simulator, with a few features that matter."
-        )
-    return {f"{name}{list(i) if i else ''}": int(size) for i, size in np.ndenumerate(sizes)}
-
-
-def _part(name: str) -> str:
-    return name if name.startswith("observation") else f"observation {name!r}"
+def _wrong_part(space: Any, observation: Any) -> str:
+    """Says which part is missing or has the wrong shape, if any."""
+    for path, part in leaves(space):
+        place = "".join(f"[{key!r}]" for key in path)
+        try:
+            given = at(observation, path)
+        except (LookupError, TypeError):
+            return f"observation has no part {place}, which its observation_space has"
+        if part.shape is None:
+            continue
+        shape = given.shape if hasattr(given, "shape") else np.array(given, object).shape
+        if math.prod(shape) != math.prod(part.shape):
+            shapes = f"{tuple(shape)}, and its observation_space says {part.shape}"
+            return f"observation{place} has the shape {shapes}"
+    return ""

@@ -8,12 +8,11 @@ import numpy as np
 from ..transitions import LARGEST_REWARD
 from .experience import Features
 from .faults import ERRORS, OLD_GYM, SimulatorFault, env_raised
-from .observations import check_shape, is_blank
+from .instances import open_env
 from .option_set import OptionSet
-from .sharing import open_env
 from .simulator import Simulator
 from .skills import Execution
-from .trees import as_numpy, plain_copy
+from .spaces import as_numpy, check_shape, is_blank, plain_copy
 
 SUCCESS = "is_success"  # the key in `info` by which environments say how an episode went
 SEVERAL_REWARDS = " To combine several, use gymnasium.wrappers.TransformReward."

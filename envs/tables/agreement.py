@@ -18,7 +18,7 @@ RANDOM_STEPS = 20_000
 SOUGHT_REWARDS = 10  # at most so many that random steps missed are then looked for
 STEPS_TO_SEEK = 2_000
 
-Tally = defaultdict[tuple[int, int], Counter]
+SeenOutcomes = defaultdict[tuple[int, int], Counter]
 
 
 def check_agreement(env: Any, dynamics: Dynamics, starts: np.ndarray) -> None:
@@ -28,7 +28,7 @@ def check_agreement(env: Any, dynamics: Dynamics, starts: np.ndarray) -> None:
         if hasattr(layer, "P"):
             break
         _check_wrapper(layer, dynamics, possible)
-    seen: Tally = defaultdict(Counter)
+    seen: SeenOutcomes = defaultdict(Counter)
     rng, offered = np.random.default_rng(0), list(map(np.flatnonzero, dynamics.offered))
     draws = iter(rng.random(RANDOM_STEPS))
     _walk(env, lambda s: offered[s][int(next(draws) * len(offered[s]))], RANDOM_STEPS, seen)
@@ -44,7 +44,7 @@ def check_agreement(env: Any, dynamics: Dynamics, starts: np.ndarray) -> None:
         possible &= ~sought
 
 
-def _walk(env: Any, policy: Callable[[int], Any], steps: int, seen: Tally) -> None:
+def _walk(env: Any, policy: Callable[[int], Any], steps: int, seen: SeenOutcomes) -> None:
     state, _ = env.reset(seed=0) if not seen else env.reset()
     for _ in range(steps):
         if not 0 <= state < env.observation_space.n:
@@ -60,7 +60,7 @@ def _walk(env: Any, policy: Callable[[int], Any], steps: int, seen: Tally) -> No
         state = env.reset()[0] if terminated or truncated else next_state
 
 
-def _unseen(dynamics: Dynamics, seen: Tally) -> np.ndarray:
+def _unseen(dynamics: Dynamics, seen: SeenOutcomes) -> np.ndarray:
     """[S, A, K]: the outcomes with a reward and an ending that no step has shown together."""
     unseen = np.ones(dynamics.reward.shape, bool)
     for (state, action), outcomes in seen.items():
@@ -79,7 +79,7 @@ def _matches(dynamics: Dynamics, state: int, action: int, outcome: tuple) -> np.
     )
 
 
-def _check_tally(seen: Tally, dynamics: Dynamics) -> None:
+def _check_tally(seen: SeenOutcomes, dynamics: Dynamics) -> None:
     for (state, action), outcomes in seen.items():
         tries = outcomes.total()
         for outcome, count in outcomes.items():

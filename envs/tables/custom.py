@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..affordances import Affordances
+from ..affordances import Affordances, Intent
 from ..domain import Completes, Domain
 from ..inputs import UsageError, check_names, unknown
-from ..intents import Intent
 from ..layout import Layout, Mark
-from .dynamics import Dynamics
+from .dynamics import Dynamics, check_episodes_end
 from .gym import make_env, read_dynamics, start_distribution, time_limit
 from .options import Option, heading_for, primitive
-from .undiscounted import check_episodes_end
 
 States = Callable[[int], bool] | Iterable[int] | int
 """A set of states: a predicate, a mask, the state ids, or one id."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ...envs.affordances import Intent
 from ...envs.inputs import UsageError, unknown
-from ...envs.intents import Intent
 from ...envs.simulators.experience import Features
 from ...envs.simulators.observation_spec import FEW_VALUES, ObservationSpec
 from ...envs.simulators.simulator import Named, Simulator

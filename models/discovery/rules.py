@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...envs.simulators.observation_spec import ObservationSpec, Part, part_of
+from ...envs.simulators.spaces import name_of
 from ...envs.simulators.trajectory import StepTask, Trajectory
-from ...envs.simulators.trees import name_of
 
 VALUE, HAPPENED, JUMPED = "value", "happened", "jumped"  # the kinds of feature
 BECOMES, RISES, FALLS, TURNS = "becomes", "rises", "falls", "turns"

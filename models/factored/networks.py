@@ -15,8 +15,7 @@ from ...envs import UsageError
 from ...store.arrays import Arrays, Stateful
 from ..interface import Training
 from ..networks.optimizers import Terms
-from ..networks.trainer import Trainer
-from ..networks.weights import first_weights
+from ..networks.trainer import Trainer, first_weights
 from ..settings import Factoring
 from .perceptron import Thermometer
 

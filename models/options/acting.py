@@ -10,7 +10,7 @@ import numpy as np
 
 from ...envs.simulators.experience import Features
 from ...envs.simulators.trajectory import StepTask
-from ..networks.weights import read_params
+from ..networks.trainer import read_params
 from .inputs import Observed
 from .memory import EpisodeMemory
 from .network import AllHeads, Architecture, network

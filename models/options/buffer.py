@@ -10,7 +10,7 @@ import numpy as np
 from ...envs.simulators.labels import COMPLETED
 from ...envs.simulators.trajectory import Trajectory
 from ...store.arrays import Arrays, nest, unnest
-from ...store.segments import rows_in, segment_name
+from ...store.checkpoints import rows_in, segment_name
 from .inputs import Observed
 
 StepValues = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]

@@ -12,15 +12,14 @@ import optax
 
 from ...envs.inputs import UsageError
 from ...envs.simulators.experience import Features
-from ...envs.simulators.hindsight import Hindsight
-from ...envs.simulators.labels import COMPLETED
+from ...envs.simulators.labels import COMPLETED, Hindsight
 from ...envs.simulators.trajectory import StepTask, Trajectory
 from ...envs.transitions import MalformedBlock
 from ...store.arrays import Arrays, Stateful, nest, unnest
 from ..discovery.abstraction import FIXED, Abstraction
 from ..discovery.rules import REWARDED
 from ..interface import Training
-from ..networks.weights import named_arrays, read_tree
+from ..networks.trainer import named_arrays, read_tree
 from .buffer import LabelledSteps, StepBuffer, StepValues, saved_steps
 from .inputs import InputStatistics, Observed
 from .learning import Batch, Events, State, Successor, update, with_blank_heads

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 
 from ...envs.simulators.faults import SimulatorFault, raised
 from ...envs.simulators.observation_spec import QUANTITIES, Part
+from ...envs.simulators.spaces import rebuilt
 from ...envs.simulators.trajectory import StepTask
-from ...envs.simulators.trees import rebuilt
 from ...store.migrations.encoder import format_2_inputs
 from .actions import ActionCode
 from .heads import HeadValues, action_heads, dueling

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from ...agents.evaluation.fresh import evaluate
-from ...analysis.screens.evaluation import evaluation_screen
+from ...analysis.screens import evaluation_screen
 from ...envs.references import file_of, is_object
 from ...store.rundir import RunDir
 from ..settings.parts import parse_env_args

@@ -7,7 +7,7 @@ from ...envs.inputs import UsageError
 from ...store.rundir import RunDir
 from ..conclusion import exit_status
 from ..runtimes.slurm import job as slurm_job
-from ..sweep.array import run_in_turn
+from ..sweep.workers import run_in_turn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

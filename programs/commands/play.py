@@ -12,12 +12,11 @@ from rich.live import Live
 from rich.text import Text
 
 from ...agents import Policy, load_policy
-from ...analysis.episode import Moment, play
-from ...analysis.grid import numbered_layout
-from ...analysis.scenes import scenes
-from ...analysis.screens.episode import moment_line, moment_screen
+from ...analysis.episodes import Moment, play, scenes
+from ...analysis.playback import moment_line, moment_screen
 from ...analysis.wording import printable
 from ...envs import Domain, Simulator, UsageError
+from ...envs.layout import numbered_layout
 from ...store.domain import open_with, stored_domain
 
 Frame = TypeVar("Frame")
@@ -56,7 +55,7 @@ def _play_table(domain: Domain, policy: Policy, args: argparse.Namespace) -> Non
     moments, layout = play(domain, policy, args.episodes, args.seed, args.start), domain.layout
     fps = args.fps or (max(3, (layout.rows + layout.columns) / 3) if layout else 3)
     if args.gif:
-        from ...analysis.screens.gif import write_gif  # Matplotlib is slow to import
+        from ...analysis.playback import write_gif
 
         drawn = layout or numbered_layout(domain.num_states)
         _save(args.gif, lambda path: write_gif(path, drawn, list(moments), fps))
@@ -68,7 +67,7 @@ def _play_table(domain: Domain, policy: Policy, args: argparse.Namespace) -> Non
 
 
 def _play_simulator(simulator: Simulator, policy: Policy, args: argparse.Namespace) -> None:
-    from ...analysis.screens.scene import scene_screen, write_scenes
+    from ...analysis.playback import scene_screen, write_scenes
 
     if args.start is not None:
         raise UsageError("A simulator starts where its reset() does. Use --seed, not --start.")
@@ -91,7 +90,7 @@ def _check(args: argparse.Namespace) -> None:
 
 
 def _save(path: Path, write: Callable[[Path], None]) -> None:
-    from ...analysis.screens.gif import is_our_gif
+    from ...analysis.playback import is_our_gif
 
     path = path.expanduser()
     try:

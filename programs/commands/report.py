@@ -2,12 +2,11 @@
 
 import argparse
 
-from ...analysis.report.contents import write_report
-from ...analysis.report.figures import Figures
+from ...analysis.report.contents import Figures, write_report
 from ...analysis.wording import printable
 from ...envs.inputs import UsageError
 from ...store.sweeps import runs_in
-from ..surveying import renew_survey
+from ..conclusion import renew_survey
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.live import Live
 
-from ...analysis.screens.status import headline, status_screen
+from ...analysis.screens import headline, status_screen
 from ...analysis.status import Status, status_of
-from ...store.state import LIVE
+from ...store.summary import LIVE
 
 POLL_SECONDS = 1.0
 QUEUE_POLL_SECONDS = 5.0  # all of a cluster's users share its controller

@@ -13,7 +13,7 @@ import psutil
 from ...analysis.status import status_of
 from ...store.live import LAUNCHER
 from ...store.rundir import RunDir
-from ...store.state import LIVE, state_of
+from ...store.summary import LIVE, state_of
 from ...store.sweeps import planned_runs
 from ..runtimes.slurm import submission as slurm
 

@@ -18,9 +18,8 @@ from ...envs import UsageError
 from ...store.files import read_toml
 from ..settings.config import CLUSTER_FIELDS
 from ..settings.flags import add_flags, add_settings, given_flags
-from ..sweep.driver import Options, sweep
-from ..sweep.grid import expand
-from ..sweep.plan import SweepPlan
+from ..sweep.driver import SweepOptions, sweep
+from ..sweep.plan import SweepPlan, expand
 
 _NO_FLAG = ("out", "runtime", "external_nodes", *CLUSTER_FIELDS)
 
@@ -50,8 +49,8 @@ def add_launching(parser: argparse.ArgumentParser, default_out: str) -> None:
     add_flags(cluster, [name for name in CLUSTER_FIELDS if name != "hosts"])
 
 
-def launching(args: argparse.Namespace) -> Options:
-    return Options(args.jobs, args.dry_run, args.detach)
+def launching(args: argparse.Namespace) -> SweepOptions:
+    return SweepOptions(args.jobs, args.dry_run, args.detach)
 
 
 def main(args: argparse.Namespace) -> int:

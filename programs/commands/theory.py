@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from ...analysis.theory.report import write_report
-from ...analysis.theory.study import Study
+from ...analysis.theory.study import BoundsStudy
 from ...envs import Domain, UsageError, make_domain
 from ...envs.references import absolute_reference
 from ..settings.config import FIELDS
@@ -45,7 +45,7 @@ def main(args: argparse.Namespace) -> int:
     _check_free(out, settings)
     if not isinstance(domain := make_domain(env, **env_args), Domain):
         raise UsageError(f"The bounds need the true table, and {env} is a simulator without one.")
-    study = Study(domain, **numbers)
+    study = BoundsStudy(domain, **numbers)
     _claim(out, settings)
 
     say(f"{domain.name}: {domain.num_states:,} states, {domain.num_options:,} options")

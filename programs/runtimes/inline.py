@@ -11,7 +11,7 @@ import numpy as np
 
 from ...agents.messages import Block, Snapshot
 from ...agents.records import LearnerLog
-from ...envs.simulators.interference import sharing_if_needed
+from ...envs.simulators.trial import sharing_if_needed
 from ...store.arrays import Arrays, Stateful, flatten, numbered, unnest
 from ...store.checkpoints import Checkpoint, Checkpointer
 from ...store.logs import Row

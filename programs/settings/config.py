@@ -14,8 +14,7 @@ from typing import Any
 import tomli_w
 
 from ...agents.settings import AgentSettings, Given
-from ...envs.arguments import to_stored
-from ...envs.inputs import UsageError, unknown
+from ...envs.inputs import UsageError, to_stored, unknown
 from ...envs.registry import PAPER_ENV
 from ...store.settings import is_unset
 from .parts import Cluster, Launching, Replaying, Source, Supervision, parse_env_args

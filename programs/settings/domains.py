@@ -4,11 +4,10 @@ import functools
 import json
 
 from ...envs import UsageError
-from ...envs.arguments import from_stored, to_stored
 from ...envs.fingerprint import fingerprint
+from ...envs.inputs import from_stored, to_stored
 from ...envs.registry import AnyDomain, build_domain, is_built_in
-from ...envs.simulators.lengths import find_cap
-from ...envs.simulators.quantities import has_quantities
+from ...envs.simulators.probes import find_cap, has_quantities
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.trial import try_out
 from ...store.domain import check_unchanged, shaped

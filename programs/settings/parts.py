@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...envs.arguments import from_stored, read_word
+from ...envs.inputs import from_stored, read_word
 from ...envs.registry import DEFAULT_ENV
 from ...store.settings import (
     POSITIVE,

@@ -1,41 +1,45 @@
-"""Carrying out a grid in a directory, here or as a Slurm job array, and telling how it went."""
+"""Carrying out a grid in a directory, here or as a Slurm job array, and showing how it goes."""
 
 import shlex
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from signal import SIGINT
 from typing import IO, NamedTuple
 
-from ...envs import UsageError
+from ...analysis.wording import amount, clock, percent
+from ...envs.inputs import UsageError
 from ...store.files import explain, is_disk_full
+from ...store.logs import last_row
 from ...store.rundir import RunDir
-from ...store.state import state_of
+from ...store.summary import state_of
 from ...store.sweeps import record_runs
-from ..inheritance import inheritance
+from ..progress import Bar
 from ..runtimes.slurm import submission as slurm
+from ..session import inheritance
 from ..settings.ignored import warn_of_slow_planning
 from ..settings.parts import Cluster
 from ..settings.resolved import part_of
 from ..stopping import StopRequests
-from . import array
-from .grid import Grid
-from .plan import SweepPlan, SweepRun, make_plan
-from .pool import cores, run_jobs
-from .progress import SweepProgress
+from .plan import Grid, SweepPlan, SweepRun, make_plan
+from .workers import DEFAULT_ELEMENTS, allowed_size, array_scripts, cores, run_jobs
 
 MAX_LISTED = 20  # runs that did not complete
 
+SECONDS_BETWEEN_LOOKS = 0.5
+SECONDS_BETWEEN_LINES = 30
 
-class Options(NamedTuple):
+
+class SweepOptions(NamedTuple):
     jobs: int | None = None  # runs at a time
     dry_run: bool = False
     detach: bool = False
 
 
 def sweep(
-    grid: Grid, directory: Path, options: Options, conclude: Callable[[SweepPlan], None]
+    grid: Grid, directory: Path, options: SweepOptions, conclude: Callable[[SweepPlan], None]
 ) -> int:
     """Runs what is left of `grid`, then has `conclude` write the report. Returns an exit status."""
     on_slurm, cluster = grid.launch.runtime == "slurm", part_of(grid.launch, Cluster)
@@ -43,21 +47,21 @@ def sweep(
     directory = directory.expanduser().absolute()
     plan = make_plan(grid.points, directory)
     any(warn_of_slow_planning(job.settings) for job in _left(plan))  # once is enough
-    size = options.jobs or array.DEFAULT_ELEMENTS
+    size = options.jobs or DEFAULT_ELEMENTS
     for job in plan.jobs:
         if job.settings.learning.start_from and not job.run.exists():
             inheritance(job.settings)  # refuses a misfit now, and not halfway
     if options.dry_run:
         submits = on_slurm and _left(plan)
         texts = (
-            array.scripts(_left(plan), directory, cluster, size) if submits else [_preview(plan)]
+            array_scripts(_left(plan), directory, cluster, size) if submits else [_preview(plan)]
         )
         print(*texts, sep="\n")
         return 0
     if slurm.queued_arrays(directory):
         raise UsageError(f"Slurm still has {directory}. Wait, or end it with `tapm stop`.")
     if on_slurm and _left(plan):
-        size = array.allowed_size(_left(plan), directory, cluster, size)
+        size = allowed_size(_left(plan), directory, cluster, size)
     with _lock(directory):
         plan = make_plan(grid.points, directory)  # now that nobody else can change it
         record_runs(directory, [job.run for job in plan.jobs])
@@ -79,7 +83,7 @@ def sweep(
         return 1 if _left(plan) else 0
 
 
-def _check_options(options: Options, on_slurm: bool) -> None:
+def _check_options(options: SweepOptions, on_slurm: bool) -> None:
     if options.detach and not on_slurm:
         raise UsageError("--detach is for --runtime slurm. For a local sweep, use nohup or tmux.")
     if options.jobs is not None and options.jobs < 1:
@@ -101,7 +105,7 @@ def _left(plan: SweepPlan) -> list[SweepRun]:
     return [job for job in plan.jobs if not job.completed]
 
 
-def _here(plan: SweepPlan, options: Options) -> int | None:
+def _here(plan: SweepPlan, options: SweepOptions) -> int | None:
     """Returns the signal that stopped the sweep, if one did."""
     jobs, home = _left(plan), RunDir(plan.directory)
     nodes = max(1 if j.settings.runtime == "inline" else j.settings.actors + 3 for j in plan.jobs)
@@ -119,13 +123,13 @@ def _here(plan: SweepPlan, options: Options) -> int | None:
     return requests.signal
 
 
-def _as_array(plan: SweepPlan, cluster: Cluster, size: int, options: Options) -> int | None:
+def _as_array(plan: SweepPlan, cluster: Cluster, size: int, options: SweepOptions) -> int | None:
     if not (jobs := _left(plan)):
         return None
     for job in jobs:
         job.create()
     print(f"They go in turn through {min(size, len(jobs)):,} array element(s).", flush=True)
-    scripts = array.scripts(jobs, plan.directory, cluster, size)
+    scripts = array_scripts(jobs, plan.directory, cluster, size)
     try:
         with SweepProgress(jobs, len(plan.jobs)) as progress:
             slurm.run_arrays(scripts, plan.directory, progress.refresh, options.detach)
@@ -166,3 +170,73 @@ def _tell_ending(plan: SweepPlan) -> None:
 def _tell(line: str) -> None:
     with suppress(OSError):  # after a hang-up there is no terminal to tell
         print(line, file=sys.stderr, flush=True)
+
+
+class SweepProgress(Bar):
+    """A line for each run that ends, above a bar or, off a terminal, between plain totals."""
+
+    def __init__(self, jobs: Sequence[SweepRun], total: int) -> None:
+        self._total, self._ended, self._failed = total, total - len(jobs), 0
+        self._budget = sum(job.settings.schedule.steps for job in jobs)
+        # A run that failed before keeps its summary until its turn, and that is no news.
+        self._open = {job.run: (job, _stamp(job)) for job in jobs}
+        self._steps = {job.run: _steps(job) for job in jobs}
+        self._first, self._started = sum(self._steps.values()), time.monotonic()
+        self._next_look = 0.0
+        super().__init__(self._budget, SECONDS_BETWEEN_LINES)
+
+    def __exit__(self, *exception: object) -> None:
+        with suppress(OSError):
+            self._look()
+        super().__exit__(*exception)
+
+    def refresh(self) -> None:
+        if (now := time.monotonic()) >= self._next_look:
+            with suppress(OSError):  # a closed terminal is no reason to fail the sweep
+                self._draw(self._look(), now)
+            # On a large grid, looking must not take a core from the runs.
+            self._next_look = now + max(SECONDS_BETWEEN_LOOKS, 30 * (time.monotonic() - now))
+
+    def _look(self) -> int:
+        """Tells of the runs that have ended, and returns how many are running."""
+        running = 0
+        for run, (job, stamp) in list(self._open.items()):
+            if _stamp(job) == stamp:
+                continue
+            summary, self._steps[run] = run.summary(), _steps(job)
+            if summary["status"] not in ("completed", "failed"):
+                running += run.is_locked()
+                continue
+            del self._open[run]
+            self._ended += 1
+            self._failed += summary["status"] == "failed"
+            self._steps[run] = job.settings.schedule.steps
+            result, row = "FAILED", summary["evaluation"]
+            if summary["status"] == "completed":
+                result = f"return {amount(row['mean_return'])}"
+                if row["success_rate"] is not None:
+                    result = f"success {percent(row['success_rate'], 0)}, {result}"
+            self.console.print(f"[{self._ended}/{self._total}] {run.path.name}: {result}")
+        return running
+
+    def _draw(self, running: int, now: float) -> None:
+        steps = sum(self._steps.values())
+        parts = [f"{self._ended}/{self._total} runs", f"{running} running"]
+        parts += [f"{self._failed} failed"] * (self._failed > 0)
+        if steps > self._first:
+            left = (self._budget - steps) * (now - self._started) / (steps - self._first)
+            parts.append(f"{clock(left)} left")
+        self.show(steps, "  ".join(parts), is_news=running > 0)
+
+
+def _stamp(job: SweepRun) -> int | None:
+    path = job.run.summary_file
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
+def _steps(job: SweepRun) -> int:
+    try:
+        row = last_row(job.run, "learner")
+    except UsageError:  # the run itself will fail with that
+        return 0
+    return row["env_steps"] if row else 0

@@ -6,7 +6,7 @@ from functools import partial
 from ...envs.domain import Domain
 from ...envs.simulators.observation_spec import ObservationSpec
 from ...envs.simulators.simulator import Simulator
-from ...envs.simulators.trees import leaves, name_of
+from ...envs.simulators.spaces import leaves, name_of
 from ...envs.tables.no_code import INTENT, best_paid_endings
 
 

@@ -13,7 +13,7 @@ from tapm.agents.evaluation.final import final_policy
 from tapm.agents.evaluation.fresh import evaluate
 from tapm.agents.evaluation.players import Player
 from tapm.envs import make_domain
-from tapm.envs.simulators.pulse import Pulse
+from tapm.envs.simulators.faults import Pulse
 from tapm.programs import Config, resume
 from tapm.programs.progress import closing_summary
 from tapm.store.rundir import RunDir

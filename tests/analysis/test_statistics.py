@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tapm.analysis.statistics import mean_interval, steps_to_success
+from tapm.analysis.runs import steps_to_success
+from tapm.models.intervals import mean_interval
 
 
 def test_intervals_are_scipys_and_skip_missing_seeds():

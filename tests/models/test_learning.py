@@ -13,8 +13,7 @@ from tapm.envs import Affordances, Task, Transitions
 from tapm.models import Training
 from tapm.models.counts.tabular import TabularClassifier, TabularModel
 from tapm.models.losses import Heads, affordance_loss, log_probability, option_model_loss
-from tapm.models.networks.linear import LinearClassifier, LinearModel
-from tapm.models.networks.mlp import MlpClassifier, MlpModel
+from tapm.models.networks.built_in import LinearClassifier, LinearModel, MlpClassifier, MlpModel
 from tapm.models.sets import learned_set, threshold
 
 STATES, OPTIONS = 40, 3

@@ -12,10 +12,10 @@ from PIL import Image
 from small_simulators import FILE
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
-from tapm.envs.registration import registration_obstacle
+from tapm.envs.references import registration_obstacle
 from tapm.programs import Config, run
 from tapm.programs.cli import main
-from tapm.store.events import Mirror
+from tapm.store.logs import Mirror
 
 DRAWN = """
 import io, numpy, gymnasium

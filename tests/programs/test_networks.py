@@ -97,8 +97,8 @@ def test_parts_that_do_not_fit_are_refused(settings, message):
 @pytest.mark.slow
 def test_crafter_logs_and_reports_achievements_beside_the_true_recipes(tmp_path):
     pytest.importorskip("crafter")
-    from tapm.analysis.report.achievements import achievement_section
     from tapm.analysis.report.learned import learned_sections
+    from tapm.analysis.report.results import achievement_section
     from tapm.analysis.runs import load_run
 
     settings = {"env": "crafter", "env_args": {"length": 40}, "planner": "q-learning"}

@@ -1,7 +1,7 @@
 import shutil
 import time
 
-from tapm.analysis.screens.status import headline
+from tapm.analysis.screens import headline
 from tapm.analysis.status import status_of
 from tapm.programs.progress import Progress
 from tapm.store.rundir import RunDir

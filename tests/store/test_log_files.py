@@ -6,7 +6,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tapm.envs import UsageError
-from tapm.store import logs, sheets
+from tapm.store import logs
 from tapm.store.checkpoints import Checkpoint
 from tapm.store.rundir import RunDir
 
@@ -60,7 +60,7 @@ def test_a_last_row_with_no_line_end_is_kept_if_it_was_finished(run, unevaluated
 @pytest.mark.parametrize("names", [["a", "b"], ["a\n1,b,2\n"] * 3, list(map(str, range(2000)))])
 def test_the_last_row_comes_from_the_end_of_the_file(run, names, monkeypatch):
     rows = [row for steps in range(6000 // len(names)) for row in rows_of(steps, names)]
-    run.log_file("options").write_text(sheets.format_lines([COLUMNS, *(x.values() for x in rows)]))
+    run.log_file("options").write_text(logs.format_lines([COLUMNS, *(x.values() for x in rows)]))
     if len(names) == 2:
         monkeypatch.delattr(logs, "read_log")
     assert logs.last_row(run, "options") == rows[-len(names)]

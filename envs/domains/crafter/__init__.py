@@ -1,10 +1,13 @@
 """Crafter, with scripted skills or with none. This package's modules need the extra `crafter`."""
 
+import functools
+import os
+import tempfile
+from importlib import import_module
 from importlib.util import find_spec
 
 from ...inputs import UsageError
 from ...simulators.simulator import Simulator
-from .compiling import import_compiled
 
 
 def crafter(options: int = 22, length: int = 10_000) -> Simulator:
@@ -30,3 +33,32 @@ def _load() -> None:
             "In tapm's folder, run `pip install '.[crafter]'`, or use `python3 launch.py`."
         )
     import_compiled()
+
+
+def import_compiled() -> None:
+    """Numba refuses where neither the package nor the home folder can be written, as under
+    `docker run --user`. Then this process and its children get a temporary folder."""
+    try:
+        _import()
+    except RuntimeError as error:
+        if "cannot cache" not in str(error):
+            raise
+        try:
+            os.environ["NUMBA_CACHE_DIR"] = _temporary().name
+        except OSError as unwritable:
+            raise UsageError(
+                "Crafter needs a folder for compiled code, and none can be written. Name one in "
+                "the environment variable NUMBA_CACHE_DIR."
+            ) from unwritable
+        import_module("numba.core.config").reload_config()
+        _import()
+
+
+def _import() -> None:
+    for module in ("opensimplex", f"{__package__}.scene"):
+        import_module(module)
+
+
+@functools.cache
+def _temporary() -> tempfile.TemporaryDirectory:
+    return tempfile.TemporaryDirectory(prefix="tapm-numba-")

@@ -7,14 +7,13 @@ from typing import Any
 from crafter import constants
 from gymnasium.wrappers import FilterObservation
 
+from ...affordances import Intent
 from ...inputs import UsageError
-from ...intents import Intent
 from ...simulators.custom import from_simulator
 from ...simulators.simulator import Simulator
 from ...simulators.skills import Skill
 from .features import SIZES, Features, achieves, read
-from .game import ACHIEVEMENTS, TIME_LIMIT, Game
-from .memory import Memory
+from .game import ACHIEVEMENTS, TIME_LIMIT, Game, Memory
 from .options import Scripted, all_options
 from .skills import play
 

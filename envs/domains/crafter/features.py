@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .game import ACHIEVEMENTS, GROUND, ITEMS, THINGS, Observation
-from .memory import SHAPE, UNSEEN
+from .game import ACHIEVEMENTS, GROUND, ITEMS, SHAPE, THINGS, UNSEEN, Observation
 
 Features = Mapping[str, int]
 

@@ -1,14 +1,19 @@
-"""The `crafter` package as a Gymnasium environment, which shows its screen as symbols."""
+"""The `crafter` package as a Gymnasium environment, and a map of what the player has seen.
+
+Crafter's own classes are subclassed here to make them repeatable and quicker. Most of a stock step
+goes into the picture, and much of the rest into a NumPy call for each creature. The subclasses
+leave out the picture, and handle all creatures at once. The same seed and actions give the same
+game.
+"""
 
 import copy
 from typing import Any
 
+import crafter
 import gymnasium
 import numpy as np
-from crafter import constants
+from crafter import constants, engine
 from gymnasium import spaces
-
-from .simulator import Simulator
 
 Observation = dict[str, Any]
 
@@ -29,6 +34,12 @@ _BY_TEXTURE = {name: index for index, name in enumerate(THINGS)} | {
     f"arrow-{way}": THINGS.index("arrow") for way in ("left", "right", "up", "down")
 }
 
+UNSEEN = len(GROUND)
+MARGIN = max(SCREEN) // 2  # the screen reaches this far beyond the world's edge
+SHAPE = (SIDE + 2 * MARGIN, SIDE + 2 * MARGIN)
+
+_ACTIVE = 18  # Crafter moves only what is nearer than this once the player has taken its step
+
 
 class Game(gymnasium.Env):
     """Rules, rewards and `info` are Crafter's. Cells are indexed [x, y], as there."""
@@ -47,7 +58,7 @@ class Game(gymnasium.Env):
             asleep=spaces.Discrete(2),
             daylight=spaces.Box(0, 1, (), np.float64),
         )
-        self._simulator: Any = Simulator(length)
+        self._simulator: Any = FastCrafter(length)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -99,3 +110,92 @@ class Game(gymnasium.Env):
             "asleep": int(player.sleeping),
             "daylight": np.array(world.daylight),
         }
+
+
+class Memory(gymnasium.ObservationWrapper):
+    """Widens `ground` and `things` from the screen to a map, on which `position` then lies.
+
+    A cell holds what it last showed: a cow stays where it was until that cell is seen again.
+    """
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        super().__init__(env)
+        assert isinstance(env.observation_space, spaces.Dict)
+        widened = {
+            "ground": spaces.Box(0, UNSEEN, SHAPE, np.uint8),
+            "things": spaces.Box(0, len(THINGS) - 1, SHAPE, np.uint8),
+            "position": spaces.Box(MARGIN, MARGIN + SIDE - 1, (2,), np.int64),
+        }
+        self.observation_space = spaces.Dict(env.observation_space.spaces | widened)
+        self._forget()
+
+    def reset(self, **arguments: Any) -> tuple[Observation, dict[str, Any]]:
+        self._forget()
+        return super().reset(**arguments)
+
+    def observation(self, observation: Observation) -> Observation:
+        position = observation["position"] + MARGIN
+        window = screen_at(*position.tolist())
+        self._ground[window], self._things[window] = observation["ground"], observation["things"]
+        maps = {"ground": self._ground.copy(), "things": self._things.copy()}
+        return observation | maps | {"position": position}
+
+    def _forget(self) -> None:
+        self._ground, self._things = np.full(SHAPE, UNSEEN, np.uint8), np.zeros(SHAPE, np.uint8)
+
+
+def screen_at(x: int, y: int) -> tuple[slice, slice]:
+    """The cells of the map that are on screen while the player stands here."""
+    across, down = SCREEN[0] // 2, SCREEN[1] // 2
+    return slice(x - across, x + across + 1), slice(y - down, y + down + 1)
+
+
+class FastCrafter(crafter.Env):
+    _player: Any
+    _world: Any
+
+    def __init__(self, length: int) -> None:
+        super().__init__(length=length, seed=0)
+        stock, kinds = self._world, self._sem_view._obj_ids
+        self._world = _World(stock.area, list(stock._mat_ids)[1:], stock._chunk_size)
+        self._local_view._world = self._world
+        self._sem_view = _SemanticView(self._world, list(kinds))
+
+    def start(self, seed: int) -> None:
+        """Begins the first episode of `crafter.Env(seed=seed)`."""
+        self._seed, self._episode = seed, 0
+        self.reset()
+
+    def _obs(self) -> Any:
+        return None
+
+    def _balance_chunk(self, chunk: Any, objs: Any) -> None:
+        """Crafter picks a creature to remove from a set, whose order differs from run to run."""
+        super()._balance_chunk(chunk, sorted(objs, key=lambda creature: creature.pos.tolist()))
+
+
+class _World(engine.World):
+    _objects: Any
+
+    @property
+    def objects(self) -> list[Any]:
+        """In Crafter's order, but only those near enough to be moved or drawn."""
+        cells = np.flatnonzero(self._obj_map != 0)
+        (x, y), (u, v) = np.divmod(cells, self.area[1]), self._objects[1].pos
+        near = cells[abs(x - u) + abs(y - v) <= _ACTIVE]
+        return [self._objects[index] for index in sorted(self._obj_map.take(near).tolist())]
+
+    def __getitem__(self, pos: Any) -> Any:
+        return super().__getitem__(pos.tolist() if isinstance(pos, np.ndarray) else pos)
+
+    def chunk_key(self, pos: Any) -> Any:
+        return super().chunk_key(pos.tolist())
+
+
+class _SemanticView(engine.SemanticView):
+    def __call__(self) -> np.ndarray:
+        world = self._world
+        canvas, cells = world._mat_map.copy(), np.flatnonzero(world._obj_map != 0)
+        indices = world._obj_map.take(cells).tolist()
+        canvas.put(cells, [self._obj_ids[type(world._objects[index])] for index in indices])
+        return canvas

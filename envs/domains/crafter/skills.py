@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from .game import ACTIONS, DIRECTIONS, Observation
-from .routes import ahead, around, facing, standing
-from .scene import ANY_DISTANCE, DO, FIRST_MOVE, FLOOR, Scene
+from .scene import ANY_DISTANCE, DO, FIRST_MOVE, FLOOR, Scene, ahead, around, facing, standing
 
 Script = Generator[int | None, Scene, None]
 """Yields actions and is sent the scenes that follow. To yield None is to give up."""

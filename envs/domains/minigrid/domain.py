@@ -1,26 +1,34 @@
-"""One set of intents for all of MiniGrid's tasks. Each has an option, and none is scripted."""
+"""MiniGrid's tasks as domains. They share one set of intents, each with a learned option.
+
+The tasks' own observation is also computed here, several times as fast as MiniGrid does it.
+"""
 
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import gymnasium
+import numpy as np
+from minigrid.core.constants import OBJECT_TO_IDX
+from minigrid.core.world_object import Wall
 from minigrid.minigrid_env import MiniGridEnv
 
+from ...affordances import Intent
 from ...inputs import UsageError
-from ...intents import Intent
 from ...simulators.custom import from_simulator
 from ...simulators.simulator import Named, Simulator
 from ...simulators.skills import Learned
 from ...tables.gym import make_env
-from .missions import is_understood
+from .memory import is_understood
 from .senses import KEY, NOTHING, OPENED_BOX, OPENED_DOOR, REWARDED, SIZES, UNLOCKED, Remembering
-from .view import speed_up
 
 SAMPLED_MISSIONS = 10
+
+_AHEAD = (1, 0), (0, 1), (-1, 0), (0, -1)
+_EMPTY_CELL, _OUTSIDE = (OBJECT_TO_IDX["empty"], 0, 0), Wall()
 
 
 def _drops(before: Named, after: Named) -> bool:
@@ -105,3 +113,60 @@ def _make(env_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:
         raise UsageError(f"{env_id} is no task of MiniGrid. Write gym:{env_id}.")
     speed_up(env.unwrapped)
     return Remembering(env)
+
+
+def speed_up(env: Any) -> None:
+    """Unless the task has a view of its own."""
+    if all(getattr(type(env), x) is getattr(MiniGridEnv, x) for x in ("gen_obs", "gen_obs_grid")):
+        env.gen_obs = lambda: {
+            "image": _image(env),
+            "direction": env.agent_dir,
+            "mission": env.mission,
+        }
+
+
+def _image(env: Any) -> np.ndarray:
+    """Row by row from the agent's own, for as long as any light gets through."""
+    size, cells, width, height = env.agent_view_size, env.grid.grid, env.grid.width, env.grid.height
+    half = size // 2
+    image, lit = bytearray(3 * size * size), 1 << half
+    x, y = map(int, env.agent_pos)
+    for ahead, places in enumerate(_rows_in_view(x, y, env.agent_dir, size, width, height)):
+        row, clear = [_OUTSIDE if at is None else cells[at] for at in places], 0
+        for column, cell in enumerate(row):
+            if cell is None or env.see_through_walls or cell.see_behind():
+                clear |= 1 << column
+        if not ahead:
+            row[half] = env.carrying
+        visible, lit = _spread(lit, clear, size)
+        for column in visible:
+            at = 3 * (column * size + size - 1 - ahead)
+            image[at : at + 3] = _EMPTY_CELL if row[column] is None else row[column].encode()
+        if not lit:
+            break
+    return np.frombuffer(image, np.uint8).reshape(size, size, 3)
+
+
+@cache
+def _rows_in_view(
+    x: int, y: int, direction: int, size: int, width: int, height: int
+) -> list[list[int | None]]:
+    """Where the grid keeps each cell of the view, or None if that lies outside it."""
+    dx, dy = _AHEAD[direction]
+
+    def place(ahead: int, right: int) -> int | None:
+        i, j = x + ahead * dx - right * dy, y + ahead * dy + right * dx
+        return j * width + i if 0 <= i < width and 0 <= j < height else None
+
+    return [[place(ahead, column - size // 2) for column in range(size)] for ahead in range(size)]
+
+
+@cache
+def _spread(lit: int, clear: int, size: int) -> tuple[list[int], int]:
+    """Light passes from a clear cell to its neighbours. From a row's cells as bits, this gives
+    its visible columns, and the cells of the next row that are lit."""
+    onward = 0
+    for _ in range(size):
+        onward = (lit & clear) << 1 | (lit & clear) | (lit & clear) >> 1
+        lit |= onward
+    return [column for column in range(size) if lit >> column & 1], onward % (1 << size)

@@ -1,13 +1,13 @@
-"""What the agent has seen in this episode. It is built from views, actions and the mission."""
+"""What the agent knows in an episode, from its views, its actions and the words of its mission."""
 
+import itertools
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
 from minigrid.core.actions import Actions
-from minigrid.core.constants import OBJECT_TO_IDX, STATE_TO_IDX
-
-from .missions import wanted
+from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
 
 Cell = list[int]  # its type, colour and state
 SIDES = 1, 1j, -1, -1j  # places are complex numbers; these are MiniGrid's four directions
@@ -17,6 +17,10 @@ _UNSEEN, _EMPTY, _DOOR, _KEY, _BALL, _BOX, _GOAL = (
     OBJECT_TO_IDX[name] for name in ("unseen", "empty", "door", "key", "ball", "box", "goal")
 )
 _PORTABLE = _EMPTY, _KEY, _BALL, _BOX  # what a place may hold at one time and not at another
+
+_KINDS = "key", "ball", "box"
+_THING = rf"\b(?:the|a) (?:({'|'.join(COLOR_TO_IDX)}) )?({'|'.join(_KINDS)}|object)"
+_WHOLE = rf".*goal.*|open (?:the|a) door|(?:pick up|go to|.*\b(?:get|fetch)) {_THING}"
 
 
 class Kind(IntEnum):
@@ -48,7 +52,7 @@ def _is_free(cell: Cell) -> bool:
     return is_open or kind == _GOAL or _GROUND.get(kind) in (Kind.FLOOR, Kind.LAVA)
 
 
-class Memory:
+class EpisodeMap:
     """A map around the place where the episode began, kept in place by counting steps."""
 
     def __init__(self, observation: dict) -> None:
@@ -156,3 +160,17 @@ class Memory:
         if kind == _KEY and colour not in spent:
             return Kind.KEY
         return {_BOX: Kind.BOX, _EMPTY: Kind.FLOOR}.get(kind, Kind.JUNK)
+
+
+def wanted(mission: str) -> set[tuple[int, int]]:
+    """Each (type, colour) that fits the first thing named. None, if the way leads to a goal."""
+    if "goal" in mission or not (named := re.search(_THING, mission)):
+        return set()
+    kinds = _KINDS if named[2] == "object" else [named[2]]
+    colours = [named[1]] if named[1] else COLOR_TO_IDX
+    return {(OBJECT_TO_IDX[x], COLOR_TO_IDX[y]) for x, y in itertools.product(kinds, colours)}
+
+
+def is_understood(mission: str) -> bool:
+    """Whether a goal square, any door or one wanted thing is all that it asks for."""
+    return re.fullmatch(_WHOLE, mission) is not None

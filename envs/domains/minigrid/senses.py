@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from minigrid.core.actions import Actions
 
-from .memory import SIDES, Kind, Memory
+from .memory import SIDES, EpisodeMap, Kind
 
 MOST_OBSTACLES = 2  # that are told apart
 SIZES = {
@@ -50,7 +50,7 @@ class Remembering(gymnasium.Wrapper):
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[Any, dict]:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._memory = Memory(observation)
+        self._memory = EpisodeMap(observation)
         return self._senses(info, 0)
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict]:

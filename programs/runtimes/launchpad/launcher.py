@@ -15,12 +15,11 @@ import psutil
 
 from ....store.live import SUPERVISOR
 from ....store.rundir import RunDir
-from ....store.summary import Outcome, record_restart
+from ....store.summary import RunOutcome, record_restart
 from ... import builder
 from ...settings.resolved import Settings
-from .leftovers import end_leftovers
 from .node import CHECKPOINT_GRACE
-from .silence import Silence
+from .processes import Silence, end_leftovers
 from .supervisor import how_it_ended
 
 STOPPING_PATIENCE = 3.0  # seconds of silence, once the run is to stop
@@ -36,7 +35,9 @@ supervise(sys.argv[1], *map(int, sys.argv[2:5]), libraries=sys.argv[5:])
 """
 
 
-def run_locally(run: RunDir, settings: Settings, lock: IO, stopping: Callable[[], bool]) -> Outcome:
+def run_locally(
+    run: RunDir, settings: Settings, lock: IO, stopping: Callable[[], bool]
+) -> RunOutcome:
     supervision, restarts = settings.supervision, itertools.count()
     while True:
         used = next(restarts)
@@ -48,9 +49,9 @@ def run_locally(run: RunDir, settings: Settings, lock: IO, stopping: Callable[[]
         if supervisor.outcome:
             return supervisor.outcome
         if stopping():
-            return Outcome("interrupted")
+            return RunOutcome("interrupted")
         if ailment is None:
-            return Outcome("failed", f"The supervisor died. See {run.output(SUPERVISOR)}")
+            return RunOutcome("failed", f"The supervisor died. See {run.output(SUPERVISOR)}")
         if failed := record_restart(run, SUPERVISOR, ailment, used, supervision.max_restarts):
             return failed
 
@@ -64,7 +65,7 @@ def _libraries(settings: Settings) -> list[str]:
 
 class _SupervisorProcess:
     def __init__(self, run: RunDir, settings: Settings, lock: IO, restarts: int) -> None:
-        self.outcome: Outcome | None = None  # its last line
+        self.outcome: RunOutcome | None = None  # its last line
         self._run, self._old_beat = run, run.live.last_beat(SUPERVISOR)
         arguments = [run.path, os.getpid(), restarts, lock.fileno(), *_libraries(settings)]
         with run.output(SUPERVISOR).open("a") as log:
@@ -106,7 +107,7 @@ class _SupervisorProcess:
     def _listen(self) -> None:
         for line in self._process.stdout:
             if line.startswith("["):
-                self.outcome = Outcome(*json.loads(line))
+                self.outcome = RunOutcome(*json.loads(line))
             else:
                 print(line, end="", file=sys.stderr)
 

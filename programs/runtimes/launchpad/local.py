@@ -15,16 +15,16 @@ from importlib import import_module
 from pathlib import Path
 
 from ....envs.registry import runs_no_foreign_code
-from ....store.locks import keep_from_forks
+from ....store.live import keep_from_forks
 from ....store.recovery import return_to_checkpoint
 from ....store.rundir import RunDir
 from ....store.summary import failure
 from ... import builder
 from ...machine import load_launchpad
 from ...settings.resolved import Settings, stored_settings
-from .leftovers import end_leftovers, own_helpers
 from .linux import die_with
 from .node import run_node
+from .processes import end_leftovers, own_helpers
 from .supervisor import Process, Supervisor
 
 

@@ -8,15 +8,21 @@ import time
 import traceback
 from typing import Any, NoReturn
 
-from ....envs.simulators.faults import CannotMake, SimulatorLost
-from ....envs.simulators.pulse import Pulse
+from ....envs.simulators.faults import CannotMake, Pulse, SimulatorLost
 from ....store.files import is_disk_full
 from ....store.rundir import RunDir
 from ...machine import load_launchpad, tune, warm_up_blas
 from ...settings.domains import check_domain
 from ...settings.resolved import Settings
-from .exits import CRASHED, DISK_FULL, REPLAY_LOST, SIMULATOR_DIED, TERMINATED, exit_on_hang
-from .silence import Silence
+from .processes import (
+    CRASHED,
+    DISK_FULL,
+    REPLAY_LOST,
+    SIMULATOR_DIED,
+    TERMINATED,
+    Silence,
+    exit_on_hang,
+)
 
 BEAT_SECONDS = 0.5
 CHECKPOINT_GRACE = 5.0  # seconds that the learner has for its checkpoint on a stop

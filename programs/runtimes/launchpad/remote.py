@@ -19,7 +19,7 @@ from ....store.rundir import RunDir
 from ...settings.resolved import stored_settings
 from .local import Forks
 from .node import CHECKPOINT_GRACE, node_names, run_node
-from .silence import Silence
+from .processes import Silence
 from .supervisor import Process
 
 POLL_SECONDS = 0.1

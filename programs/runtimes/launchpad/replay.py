@@ -2,6 +2,11 @@
 
 No call blocks for good while the server lives. `node.py` sees to a server that has gone. Every
 item is sealed with the run's key, and a reader drops and counts any that is not.
+
+`Sender` and `Receiver` get a block and its single steps to the learner, both or neither. These
+travel in two tables, as a block may be sampled many times and its steps are needed once. The steps
+go first, and both carry the same ticket. So when the learner has a block, its steps are there to be
+taken, and no stop, kill or lost server can leave it with steps counted that it never got.
 """
 
 import json
@@ -16,6 +21,7 @@ import numpy as np
 import reverb
 from reverb import rate_limiters, selectors
 
+from ....envs.transitions import MalformedBlock
 from ....store.arrays import Arrays
 from ...settings.parts import Replaying
 from .sealing import BadItem, Receipts, Seals
@@ -23,6 +29,8 @@ from .sealing import BadItem, Receipts, Seals
 BLOCKS, STEPS, GUIDANCE, SNAPSHOTS = "blocks", "steps", "guidance", "snapshots"
 UNLIMITED = 2**31 - 1  # items
 LONGEST_PAUSE = 0.05  # seconds between two questions to the server
+
+TICKET = "ticket"
 
 
 class Stopped(BaseException):
@@ -247,3 +255,62 @@ def _unpacked(content: bytes) -> Arrays:
         array = np.frombuffer(content, dtype, math.prod(shape), start)
         arrays[name], start = array.reshape(shape).copy(), start + array.nbytes
     return arrays
+
+
+class Ticket(NamedTuple):
+    actor: int
+    restarts: int
+    block: int
+
+    def covers(self, other: "Ticket") -> bool:
+        """Also the same process's earlier blocks, which a uniform replay may never hand out."""
+        same_sender = (other.actor, other.restarts) == (self.actor, self.restarts)
+        return same_sender and other.block <= self.block
+
+
+class Delivery(NamedTuple):
+    block: Arrays
+    fresh: bool  # it has not been sampled before
+    trajectories: list[Arrays]
+
+
+class Sender:
+    """An actor's end."""
+
+    def __init__(self, replay: Replay, actor: int, restarts: int) -> None:
+        self._replay, self._ticket = replay, Ticket(actor, restarts, 0)
+
+    def send(self, block: Arrays, trajectory: Arrays) -> None:
+        """`trajectory` is empty where no options are learned."""
+        if trajectory:
+            self._ticket = self._ticket._replace(block=self._ticket.block + 1)
+            ticket = {TICKET: np.array(self._ticket)}
+            self._replay.put(STEPS, trajectory | ticket)
+            block = block | ticket
+        self._replay.put(BLOCKS, block)
+
+
+class Receiver:
+    """The learner's end."""
+
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+        self._early: dict[Ticket, Arrays] = {}  # steps whose blocks are still to come
+
+    def receive(self) -> Delivery:
+        """Waits for a block. Raises `MalformedBlock`."""
+        block, _, _, fresh = self._replay.get(BLOCKS, poll=0.002)
+        trajectories = self._steps_for(_take_ticket(block)) if TICKET in block else []
+        return Delivery(block, fresh, trajectories)
+
+    def _steps_for(self, ticket: Ticket) -> list[Arrays]:
+        for trajectory in self._replay.drain(STEPS):
+            self._early[_take_ticket(trajectory)] = trajectory
+        return [self._early.pop(x) for x in list(self._early) if ticket.covers(x)]
+
+
+def _take_ticket(item: Arrays) -> Ticket:
+    ticket = item.pop(TICKET, np.zeros(0))
+    if ticket.shape != (len(Ticket._fields),) or ticket.dtype.kind != "i":
+        raise MalformedBlock("Malformed item: no ticket ties its steps to their block.")
+    return Ticket(*ticket.tolist())

@@ -13,7 +13,7 @@ import reverb
 
 from ....agents.messages import Guidance, Snapshot
 from ....agents.records import LearnerLog
-from ....envs.simulators.pulse import Pulse
+from ....envs.simulators.faults import Pulse
 from ....store import checkpoints
 from ....store.arrays import Arrays, nest, unnest
 from ....store.logs import Row
@@ -21,15 +21,16 @@ from ....store.rundir import RunDir
 from ... import builder
 from ...settings.resolved import Settings
 from ..inline import MemoryQueue
-from .delivery import Receiver, Sender
-from .exits import exit_on_hang
+from .processes import exit_on_hang
 from .replay import (
     BLOCKS,
     GUIDANCE,
     LONGEST_PAUSE,
     SNAPSHOTS,
+    Receiver,
     Replay,
     ReplayLost,
+    Sender,
     Stopped,
     inserts,
     samples,

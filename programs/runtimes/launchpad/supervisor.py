@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
-from ....envs.simulators.pulse import CLOSING_SECONDS
+from ....envs.simulators.faults import CLOSING_SECONDS
 from ....store.live import SUPERVISOR
 from ....store.recovery import return_to_checkpoint
 from ....store.rundir import RunDir
-from ....store.summary import DISK_FULL, Outcome, record_restart
+from ....store.summary import DISK_FULL_MESSAGE, RunOutcome, record_restart
 from ...settings.resolved import Settings
-from . import exits, node
-from .silence import Silence
+from . import node
+from .processes import CRASHED, DISK_FULL, REASONS, Silence
 
 
 class Process(NamedTuple):
@@ -56,7 +56,7 @@ class Supervisor:
         self._next_beat = 0.0
         self._listed: list[dict] = []
 
-    def run(self, stopping: Callable[[], bool]) -> Outcome:
+    def run(self, stopping: Callable[[], bool]) -> RunOutcome:
         try:
             self._run.live.introduce(SUPERVISOR)
             self._start(self._names)
@@ -64,7 +64,7 @@ class Supervisor:
                 if outcome := self._check():
                     return outcome
                 self._pause(0.05)
-            return self._stop_learner() or Outcome("interrupted")
+            return self._stop_learner() or RunOutcome("interrupted")
         finally:
             self._end_all()
             self._run.live.forget_key()
@@ -91,11 +91,11 @@ class Supervisor:
             self._run.live.beat(SUPERVISOR)
             self._next_beat = time.monotonic() + node.BEAT_SECONDS
 
-    def _check(self) -> Outcome | None:
+    def _check(self) -> RunOutcome | None:
         processes = {name: self._workers.look(name) for name in self._names}
         self._list(processes)
         if (learner := processes["learner"]) and learner.status == 0:
-            return Outcome("completed")
+            return RunOutcome("completed")
         for name, process in processes.items():  # the replay first: its death fells others
             if failure := self._failure(name, process):
                 return failure
@@ -103,13 +103,13 @@ class Supervisor:
                 return self._recover(name, reason)
         return None
 
-    def _failure(self, name: str, process: Process | None) -> Outcome | None:
+    def _failure(self, name: str, process: Process | None) -> RunOutcome | None:
         """An error of the node's own, which a restart would only repeat."""
-        if process and process.status == exits.DISK_FULL:
-            return Outcome("failed", f"{name} failed: {DISK_FULL}")
-        if process and process.status == exits.CRASHED:
+        if process and process.status == DISK_FULL:
+            return RunOutcome("failed", f"{name} failed: {DISK_FULL_MESSAGE}")
+        if process and process.status == CRASHED:
             error = self._run.live.error(name).read() or "its error could not be written"
-            return Outcome("failed", f"{name} crashed: {error}\nSee {self._run.output(name)}")
+            return RunOutcome("failed", f"{name} crashed: {error}\nSee {self._run.output(name)}")
         return None
 
     def _ailment(self, name: str, process: Process | None) -> str | None:
@@ -124,7 +124,7 @@ class Supervisor:
             )
         return None
 
-    def _recover(self, name: str, reason: str) -> Outcome | None:
+    def _recover(self, name: str, reason: str) -> RunOutcome | None:
         self._workers.kill([name])
         used, bound = self._restarts[name], self._supervision.max_restarts
         if failed := record_restart(self._run, name, reason, used, bound):
@@ -136,7 +136,7 @@ class Supervisor:
         self._start([name])
         return None
 
-    def _restart_all(self) -> Outcome | None:
+    def _restart_all(self) -> RunOutcome | None:
         """From the last checkpoint: what is in the replay belongs to the learner's lost future."""
         ended = self._stop_learner()
         if ended is None:
@@ -145,7 +145,7 @@ class Supervisor:
             self._start(self._names)
         return ended
 
-    def _stop_learner(self) -> Outcome | None:
+    def _stop_learner(self) -> RunOutcome | None:
         """Lets it checkpoint. Returns an outcome if it had finished, or if that failed."""
         self._workers.terminate("learner")
         waited = Silence()
@@ -154,7 +154,7 @@ class Supervisor:
         ) and waited.seconds() < node.CHECKPOINT_GRACE:
             if process.status is not None:
                 finished = process.status == 0
-                return Outcome("completed") if finished else self._failure("learner", process)
+                return RunOutcome("completed") if finished else self._failure("learner", process)
             self._pause(0.02)
         return None
 
@@ -178,4 +178,4 @@ class Supervisor:
 def how_it_ended(status: int) -> str:
     if status < 0:
         return f"was killed by {signal.Signals(-status).name}"
-    return exits.REASONS.get(status, f"ended with status {status}")
+    return REASONS.get(status, f"ended with status {status}")

@@ -10,14 +10,13 @@ from helpers import ROOT
 from PIL import Image
 
 from tapm.analysis import Run, load_run
-from tapm.analysis.groups import group_runs
 from tapm.analysis.report import curves
 from tapm.analysis.report.charts import Chart, _matplotlib_figure, export_charts
 from tapm.analysis.report.contents import write_report
 from tapm.analysis.report.learned import learned_sections
-from tapm.analysis.report.page import Section, write_page
+from tapm.analysis.report.page import Section, latex, write_page
 from tapm.analysis.report.results import results_of, results_table
-from tapm.analysis.report.tables import latex
+from tapm.analysis.runs import group_runs
 from tapm.programs.settings.config import CLUSTER_FIELDS
 from tapm.store.rundir import RunDir
 

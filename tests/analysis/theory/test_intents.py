@@ -5,7 +5,7 @@ import pytest
 from small_domains import domain_from, marginal, random_options, random_table, trajectories
 
 from tapm.analysis import theory
-from tapm.analysis.theory.backups import backup_losses
+from tapm.analysis.theory.study import backup_losses
 from tapm.envs import UsageError, make_domain
 from tapm.models.truth.named_sets import named_set
 

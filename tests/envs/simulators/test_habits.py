@@ -12,9 +12,8 @@ from small_simulators import Corridor, corridor
 
 from tapm.agents import load_model
 from tapm.envs import Follow, UsageError, make_domain
-from tapm.envs.simulators.interference import interferes
-from tapm.envs.simulators.lengths import cap_notes, find_cap
-from tapm.envs.simulators.trial import try_out
+from tapm.envs.simulators.probes import cap_notes, find_cap
+from tapm.envs.simulators.trial import interferes, try_out
 from tapm.envs.simulators.world import World
 from tapm.programs import Config, run
 

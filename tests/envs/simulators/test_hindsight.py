@@ -7,8 +7,7 @@ from gymnasium import spaces
 from helpers import run_without_report, summary
 
 from tapm.envs import Intent, from_simulator
-from tapm.envs.simulators.hindsight import Hindsight
-from tapm.envs.simulators.labels import COMPLETED, UNDONE, step_labels
+from tapm.envs.simulators.labels import COMPLETED, UNDONE, Hindsight, step_labels
 from tapm.envs.simulators.recording import RecordingWorld
 from tapm.programs import Config
 

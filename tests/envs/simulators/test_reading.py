@@ -15,11 +15,10 @@ from tapm.agents import load_policy
 from tapm.agents.evaluation.fresh import evaluate
 from tapm.envs import Follow, UsageError, from_simulator, make_domain
 from tapm.envs.registry import build_domain
-from tapm.envs.simulators.interference import interferes
 from tapm.envs.simulators.recording import RecordingWorld
-from tapm.envs.simulators.text import bits_of
+from tapm.envs.simulators.spaces import bits_of
 from tapm.envs.simulators.trajectory import Trajectory
-from tapm.envs.simulators.trial import try_out
+from tapm.envs.simulators.trial import interferes, try_out
 from tapm.models.discovery.rules import readable_parts
 from tapm.programs import Config, resume
 from tapm.programs.cli import main

@@ -13,7 +13,7 @@ from helpers import episode
 from tapm.agents import load_policy
 from tapm.envs import UsageError, from_simulator, make_domain
 from tapm.envs.registry import build_domain
-from tapm.envs.simulators.spaces import features_of, readers
+from tapm.envs.simulators.no_code import features_of, readers
 from tapm.programs import Config, run, session
 from tapm.programs.settings.config import make_config
 from tapm.programs.settings.defaults import resolve

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from tapm.envs import Follow, from_gymnasium, from_simulator
-from tapm.envs.simulators.hindsight import Hindsight
+from tapm.envs.simulators.labels import Hindsight
 from tapm.envs.simulators.recording import RecordingWorld
 from tapm.envs.simulators.world import World
 from tapm.programs import Config, run

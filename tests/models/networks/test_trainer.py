@@ -10,8 +10,7 @@ from helpers import ROOT
 from tapm.envs import Affordances, Task, Transitions, UsageError
 from tapm.models import Training
 from tapm.models.losses import masked_mean
-from tapm.models.networks.trainer import Trainer
-from tapm.models.networks.weights import first_weights
+from tapm.models.networks.trainer import Trainer, first_weights
 from tapm.models.registry import model_class
 from tapm.programs import Config
 from tapm.programs.settings.defaults import resolve

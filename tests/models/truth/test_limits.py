@@ -5,8 +5,8 @@ import pytest
 from small_domains import domain_from
 
 from tapm.envs import make_domain
-from tapm.models.truth import limits as module
-from tapm.models.truth.limits import limits
+from tapm.models.truth import performance
+from tapm.models.truth.performance import limits
 from tapm.programs import Config, run
 from tapm.programs.cli import main
 
@@ -21,7 +21,7 @@ def test_taxis_limits_are_the_known_ones():
 @pytest.mark.parametrize(("work", "most"), [(9, 7), (3, 8), (0, 8)])
 def test_less_work_only_widens_the_limits(monkeypatch, work, most):
     """Within three steps: stay for 1 each, or end for 5 or for -3."""
-    monkeypatch.setattr(module, "MAX_WORK", work)
+    monkeypatch.setattr(performance, "MAX_WORK", work)
     table = [[[(1.0, 0, 1.0, False)], [(1.0, 0, 5.0, True)], [(1.0, 0, -3.0, True)]]]
     assert limits(domain_from(table, max_steps=3))["mean_return"] == (-3, most)
 

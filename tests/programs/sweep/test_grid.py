@@ -8,7 +8,7 @@ from helpers import ROOT
 
 from tapm.envs import UsageError
 from tapm.programs.cli import main
-from tapm.programs.sweep.grid import expand
+from tapm.programs.sweep.plan import expand
 
 
 def points(text, **flags):

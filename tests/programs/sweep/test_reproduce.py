@@ -7,7 +7,7 @@ import pytest
 from tapm.analysis.reproduction.claims import CLAIMS
 from tapm.analysis.reproduction.study import Study
 from tapm.programs.cli import main
-from tapm.programs.sweep.reproduce import study_grid
+from tapm.programs.commands.reproduce import study_grid
 
 
 def test_the_full_study_follows_the_paper():

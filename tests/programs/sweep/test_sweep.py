@@ -7,8 +7,8 @@ from helpers import alive, contents, metrics, rows, summary, wait_for
 
 from tapm.programs import make_config, run
 from tapm.programs.cli import main
-from tapm.programs.sweep.driver import Options, sweep
-from tapm.programs.sweep.grid import expand
+from tapm.programs.sweep.driver import SweepOptions, sweep
+from tapm.programs.sweep.plan import expand
 
 SMALL = {"env": "gym:FrozenLake-v1", "model": "tabular", "steps": 2000, "eval_every": 1000}
 FAULTY = """
@@ -27,7 +27,7 @@ class Faulty(TabularModel):
 
 
 def carry_out(out, **settings):
-    return sweep(expand(SMALL | settings, {}), out, Options(jobs=2), lambda plan: None)
+    return sweep(expand(SMALL | settings, {}), out, SweepOptions(jobs=2), lambda plan: None)
 
 
 def planned(out):

@@ -5,8 +5,7 @@ from tapm.envs import UsageError, make_domain
 
 crafter = pytest.importorskip("crafter")
 
-from tapm.envs.domains.crafter.game import ACTIONS, GROUND, THINGS, Game  # noqa: E402
-from tapm.envs.domains.crafter.memory import MARGIN, UNSEEN, Memory  # noqa: E402
+from tapm.envs.domains.crafter.game import ACTIONS, GROUND, MARGIN, THINGS, UNSEEN, Game, Memory  # noqa: E402
 
 
 class Stock(crafter.Env):

@@ -87,7 +87,7 @@ def test_recipes_are_the_games(domain):
 
 
 def test_a_route_goes_round_lava_and_never_turns_toward_it():
-    from tapm.envs.domains.crafter.routes import NO_ROUTE, facing, first_move
+    from tapm.envs.domains.crafter.scene import NO_ROUTE, facing, first_move
 
     rows = ["#####", "#.L.#", "#...#", "#####"]
     cells = np.array([list(row) for row in rows]).T

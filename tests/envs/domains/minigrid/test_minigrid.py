@@ -11,9 +11,9 @@ from minigrid.core.actions import Actions
 from minigrid.core.world_object import Ball, Box, Door, Goal, Key
 
 from tapm.envs import UsageError, make_domain
-from tapm.envs.domains.minigrid.memory import Kind, Memory
+from tapm.envs.domains.minigrid.domain import speed_up
+from tapm.envs.domains.minigrid.memory import EpisodeMap, Kind
 from tapm.envs.domains.minigrid.senses import OTHER
-from tapm.envs.domains.minigrid.view import speed_up
 from tapm.programs import Config, run
 
 TASKS = ["DoorKey-5x5", "KeyCorridorS3R3", "ObstructedMaze-1Dlhb", "LavaGapS5", "Fetch-5x5-N2"]
@@ -48,7 +48,7 @@ def test_a_memory_of_views_alone_agrees_with_the_hidden_grid(task):
     env = gymnasium.make(f"MiniGrid-{task}-v0").unwrapped
     for action, (observation,) in wander([env], 300):
         if action is None:
-            memory, origin = Memory(observation), complex(*env.agent_pos)
+            memory, origin = EpisodeMap(observation), complex(*env.agent_pos)
         else:
             memory.update(action, observation)
         assert origin + memory.place == complex(*env.agent_pos)
@@ -62,7 +62,7 @@ def test_the_remembered_place_holds_among_moving_balls(task):
     env = gymnasium.make(f"MiniGrid-Dynamic-Obstacles-{task}-v0").unwrapped
     for action, (observation,) in wander([env], 600):
         if action is None:
-            memory, origin = Memory(observation), complex(*env.agent_pos)
+            memory, origin = EpisodeMap(observation), complex(*env.agent_pos)
         else:
             memory.update(action, observation)
         assert origin + memory.place == complex(*env.agent_pos)
@@ -73,7 +73,7 @@ def test_any_thing_of_the_named_colour_is_a_target():
     env.reset(seed=0)
     for x, thing in enumerate([Box("green"), Ball("red"), Key("green"), Door("green")], 2):
         env.grid.set(x, 1, thing)
-    memory = Memory(env.gen_obs() | {"mission": "pick up the green object"})
+    memory = EpisodeMap(env.gen_obs() | {"mission": "pick up the green object"})
     assert {at for at, kind in memory.kinds.items() if kind == Kind.TARGET} == {1, 3}
 
 

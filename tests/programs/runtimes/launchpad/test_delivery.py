@@ -23,8 +23,7 @@ def serve():
     load_launchpad(for_node=True)
     import reverb
 
-    from tapm.programs.runtimes.launchpad import delivery
-    from tapm.programs.runtimes.launchpad.replay import Replay, make_tables
+    from tapm.programs.runtimes.launchpad.replay import Receiver, Replay, Sender, make_tables
 
     servers = []
 
@@ -41,9 +40,9 @@ def serve():
             return block["block"].item(), [x["steps"].item() for x in trajectories]
 
         def sender(actor, restarts=0):
-            return delivery.Sender(replay, actor, restarts)
+            return Sender(replay, actor, restarts)
 
-        receiver = delivery.Receiver(replay)
+        receiver = Receiver(replay)
         return SimpleNamespace(replay=replay, sender=sender, send=send, receive=receive)
 
     yield serve

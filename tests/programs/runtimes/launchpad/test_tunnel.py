@@ -14,7 +14,7 @@ from tapm.store.live import Live
 KEY = bytes(range(32))
 A_NODE = """
 import sys
-from tapm.programs.runtimes.launchpad.leftovers import own_helpers
+from tapm.programs.runtimes.launchpad.processes import own_helpers
 from tapm.programs.runtimes.launchpad.tunnel import open_tunnel
 own_helpers()
 addresses = [open_tunnel(bytes.fromhex(key), lambda: sys.argv[1]) for key in sys.argv[2:]]

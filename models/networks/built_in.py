@@ -1,17 +1,67 @@
-"""The paper's model and classifier: linear in one-hot(s) ⊕ one-hot(o)."""
+"""The built-in networks over a table's states.
 
+The paper's model and classifier are linear in one-hot(s) ⊕ one-hot(o). Those of `--model mlp` have
+hidden layers, in which state and option can interact.
+"""
+
+import math
+from functools import cached_property, partial
+from typing import Any
+
+import haiku as hk
 import jax
 import numpy as np
+import optax
 
-from ...envs import Affordances
+from ...envs import Affordances, Task
 from ..interface import Prediction
 from ..losses import Heads
 from ..planning.iteration import PartialModel
-from .gradient import BuiltIn, NetworkClassifier, NetworkModel
+from .base import Network, NetworkClassifier, NetworkModel
+from .optimizers import LazyAdam, Optimizer
 
 SAFE_TOTAL = 1e-8  # if no softmax has a smaller denominator, single precision will do
 NEGLIGIBLE = 1e-17  # beside SAFE_TOTAL; smaller factors would make slow subnormal products
 MID_RANGE = 1e15  # in single precision, neither a sum overflows from here nor a product underflows
+
+
+class BuiltInLayers:
+    """NumPy draws their first weights, which saves compiling JAX's generator at every start."""
+
+    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+        self._task, self._rng = task, rng
+
+    def one_hot(self, name: str, width: int, state: jax.Array, option: jax.Array) -> jax.Array:
+        """A linear layer on one-hot(s) ⊕ one-hot(o), which comes to two look-ups of a row."""
+        states, options = self._task.num_states, self._task.num_options
+        draw = partial(self._glorot, fan=states + options + width)
+        by_state = hk.get_parameter(f"{name}_by_state", (states, width), init=draw)
+        by_option = hk.get_parameter(f"{name}_by_option", (options, width), init=draw)
+        bias = hk.get_parameter(f"{name}_bias", (width,), init=_zeros)
+        return by_state[state] + (by_option + bias)[option]
+
+    def dense(self, name: str, width: int, inputs: jax.Array) -> jax.Array:
+        return hk.Linear(width, w_init=self._glorot, b_init=_zeros, name=name)(inputs)
+
+    def _glorot(self, shape: Any, dtype: Any, fan: int | None = None) -> jax.Array:
+        limit = math.sqrt(6 / (fan or sum(shape)))
+        return jax.device_put((2 * self._rng.random(shape, np.float32) - 1) * np.float32(limit))
+
+
+def _zeros(shape: Any, dtype: Any) -> Any:
+    return np.zeros(shape, np.float32)
+
+
+class BuiltIn(Network):
+    """Built from `BuiltInLayers`, whose tables by state let Adam be lazy."""
+
+    @cached_property
+    def layers(self) -> BuiltInLayers:
+        rng = np.random.default_rng([self.training.seed, *type(self).__name__.encode()])
+        return BuiltInLayers(self.task, rng)
+
+    def optimizer(self) -> optax.GradientTransformation | Optimizer:
+        return LazyAdam(self.training.learning_rate, self.task.num_states)
 
 
 class LinearModel(BuiltIn, NetworkModel):
@@ -101,3 +151,23 @@ def _exp_rows(logits: np.ndarray) -> np.ndarray:
 
 def _single_precision(factor: np.ndarray) -> np.ndarray:
     return np.where(factor < NEGLIGIBLE, 0, factor).astype(np.float32)
+
+
+class MlpModel(BuiltIn, NetworkModel):
+    """The model of `--model mlp`."""
+
+    def forward(self, state: jax.Array, option: jax.Array) -> Heads:
+        output = _mlp(self, self.task.num_states + 2, state, option)
+        return Heads(output[:, 2:], 1 + jax.nn.softplus(output[:, 0]), output[:, 1])
+
+
+class MlpClassifier(BuiltIn, NetworkClassifier):
+    def forward(self, state: jax.Array, option: jax.Array) -> jax.Array:
+        return self.training.optimism + _mlp(self, self.task.intents.shape[1], state, option)
+
+
+def _mlp(network: BuiltIn, outputs: int, state: jax.Array, option: jax.Array) -> jax.Array:
+    layers, width = network.layers, network.training.mlp_width
+    embedding = jax.nn.relu(layers.one_hot("embedding", width, state, option))
+    hidden = jax.nn.relu(layers.dense("hidden", 2 * width, embedding))
+    return layers.dense("output", outputs, hidden)

@@ -1,4 +1,4 @@
-"""Episodes of a simulator's policy, as the environment itself renders them."""
+"""Playing a stored policy step by step, in a table or in a simulator, so that it can be shown."""
 
 import io
 import os
@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents import Policy
-from ..envs import Simulator, UsageError
+from ..envs import Domain, Simulator, UsageError
+from ..envs.layout import Layout
 from ..envs.simulators.faults import ERRORS, env_raised
 from ..envs.simulators.world import World
-from .episode import Moment
 
 RENDER_MODE = (
     "If it has to know its render_mode when it is made, give from_simulator an id, or a class or "
@@ -22,7 +22,56 @@ RENDER_MODE = (
 )
 
 
-class Scene(NamedTuple):
+class Moment(NamedTuple):
+    """A state, and the step that led to it. The first moment of an episode has no such step."""
+
+    episode: int
+    state: int
+    steps: int = 0
+    total_reward: float = 0.0
+    option: str = "–"
+    action: str = "–"
+    outcome: str = ""  # in the last moment of an episode
+
+    def place(self, layout: Layout) -> str:
+        """The state, and its situation if the domain has several."""
+        names = layout.situation_names
+        return f"state {self.state}" + f": {names[layout.situation[self.state]]}" * (len(names) > 1)
+
+    def caption(self) -> str:
+        text = f"episode {self.episode}, step {self.steps}, return {self.total_reward:g}"
+        return f"{text}: {self.outcome}" if self.outcome else text
+
+
+def play(
+    domain: Domain, policy: Policy, episodes: int, seed: int | None, start: int | None
+) -> Iterator[Moment]:
+    """Each episode goes from `start`, or a drawn start, until it ends or reaches the cap."""
+    rng = np.random.default_rng(None if seed is None else [seed, 1])  # apart from the policy's
+    for episode in range(1, episodes + 1):
+        drawn = int(rng.choice(domain.num_states, p=domain.episode_starts))
+        policy.reset()
+        yield (moment := Moment(episode, drawn if start is None else start))
+        while not moment.outcome:
+            yield (moment := _table_step(domain, policy, moment, rng))
+
+
+def _table_step(domain: Domain, policy: Policy, last: Moment, rng: np.random.Generator) -> Moment:
+    dynamics, action = domain.dynamics, policy.act(last.state)
+    chances = dynamics.probability[last.state, action]
+    drawn = last.state, action, rng.choice(len(chances), p=chances)
+    state, steps = int(dynamics.next_state[drawn]), last.steps + 1
+    if dynamics.terminal[drawn]:
+        outcome = "success" if domain.succeeds[drawn] else "failure"
+        outcome = outcome if domain.success.any() else "ended"
+    else:
+        outcome = "out of steps" if steps >= domain.max_steps else ""
+    total = last.total_reward + float(dynamics.reward[drawn])
+    name = domain.action_names[action] if domain.action_names else str(action)
+    return Moment(last.episode, state, steps, total, str(policy.option), name, outcome)
+
+
+class RenderedMoment(NamedTuple):
     moment: Moment
     features: str
     render: Callable[[], np.ndarray | str | None]  # holds until the next scene is asked for
@@ -30,7 +79,7 @@ class Scene(NamedTuple):
 
 def scenes(
     simulator: Simulator, policy: Policy, episodes: int, seed: int | None, modes: tuple[str, ...]
-) -> Iterator[Scene]:
+) -> Iterator[RenderedMoment]:
     """In the first of the render `modes` that the environment has, if any."""
     seeds = np.random.default_rng(None if seed is None else [seed, 1]).integers(
         2**29, size=episodes
@@ -38,10 +87,10 @@ def scenes(
     mode, simulator = next(drawing(simulator, modes), (None, simulator))
     with closing(World(simulator)) as world:
 
-        def scene(moment: Moment) -> Scene:
+        def scene(moment: Moment) -> RenderedMoment:
             named = simulator.named(world.features).items()
             features = ", ".join(_feature(simulator, name, x) for name, x in named if x)
-            return Scene(
+            return RenderedMoment(
                 moment, features or "all features 0", lambda: mode and rendering_of(world.env)
             )
 
@@ -50,7 +99,7 @@ def scenes(
             policy.reset()
             yield scene(moment := Moment(episode, 0))
             while not world.over:
-                yield scene(moment := _step(world, policy, moment))
+                yield scene(moment := _simulator_step(world, policy, moment))
 
 
 def drawing(simulator: Simulator, modes: tuple[str, ...]) -> Iterator[tuple[str, Simulator]]:
@@ -67,7 +116,7 @@ def _feature(simulator: Simulator, name: str, value: int) -> str:
     return f"{name} {names[value] if names else value}"
 
 
-def _step(world: World, policy: Policy, last: Moment) -> Moment:
+def _simulator_step(world: World, policy: Policy, last: Moment) -> Moment:
     action = policy.act(world.observation, world.info)
     total = last.total_reward + world.step(action, str(policy.option))
     world.look()

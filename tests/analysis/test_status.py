@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
-from tapm.analysis.screens.status import status_screen
+from tapm.analysis.screens import status_screen
 from tapm.analysis.status import status_of
 from tapm.store.rundir import RunDir
 

@@ -5,8 +5,8 @@ import gymnasium
 import pytest
 from PIL import Image
 
-from tapm.analysis.episode import Moment
-from tapm.analysis.screens.episode import moment_screen
+from tapm.analysis.episodes import Moment
+from tapm.analysis.playback import moment_screen
 from tapm.envs import make_domain
 from tapm.envs.domains.taxi import ACTIONS
 

@@ -1,6 +1,7 @@
-"""Running a sweep on this machine: a process for each run, a fixed number at a time.
+"""Executing the runs of a sweep, on this machine or on Slurm.
 
-The processes are forked from a server that has done the imports.
+Here each run gets a process, which is forked from a server that has done the imports. On Slurm the
+runs are dealt to the elements of job arrays, and each element does its runs in turn.
 """
 
 import multiprocessing
@@ -12,15 +13,22 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing import forkserver
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 from ...envs import UsageError
 from ...store.rundir import RunDir
-from ...store.summary import Outcome, failure
+from ...store.summary import RunOutcome, failure
 from .. import session
 from ..conclusion import conclude
+from ..runtimes.slurm.script import TAPM, array_script
+from ..runtimes.slurm.submission import most_elements, warn_of_idle_gpus
+from ..settings.ignored import only_counts
+from ..settings.parts import Cluster
+from ..settings.resolved import stored_settings
 from .plan import SweepRun
 
 GRACE_SECONDS = 9.0  # for a run to checkpoint
@@ -28,10 +36,12 @@ _PRELOADED = [
     __name__,
     "tapm.programs.runtimes.inline",
     "tapm.programs.builder",
-    "tapm.models.networks.linear",
+    "tapm.models.networks.built_in",
     "tensorboardX",
     "gymnasium",
 ]
+
+DEFAULT_ELEMENTS = 50
 
 
 def cores() -> int:
@@ -86,7 +96,7 @@ def _work(run: RunDir) -> None:
     try:
         session.execute(run, report=False)
     except UsageError as error:
-        _conclude(run, Outcome("failed", str(error)))
+        _conclude(run, RunOutcome("failed", str(error)))
     except OSError as error:
         _conclude(run, failure(error, run))
 
@@ -103,10 +113,10 @@ def _end_with_launcher() -> None:
 def _record_death(run: RunDir, status: int | None) -> None:
     if status:
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-        _conclude(run, Outcome("failed", f"Its process {how}. See logs/output.log."))
+        _conclude(run, RunOutcome("failed", f"Its process {how}. See logs/output.log."))
 
 
-def _conclude(run: RunDir, outcome: Outcome) -> None:
+def _conclude(run: RunDir, outcome: RunOutcome) -> None:
     """For a run that could not do so itself, unless it is whole or somebody else is writing it."""
     with suppress(UsageError), run.lock():
         if run.summary()["status"] != "completed":
@@ -125,4 +135,52 @@ def _stop(active: dict[BaseProcess, RunDir]) -> None:
         process.kill()
         process.join()
         if run.summary()["status"] == "running":
-            _conclude(run, Outcome("interrupted"))
+            _conclude(run, RunOutcome("interrupted"))
+
+
+def array_scripts(
+    jobs: Sequence[SweepRun], directory: Path, cluster: Cluster, size: int
+) -> list[str]:
+    """Arrays of `size` elements in all. Runs that cannot use the GPUs get one without."""
+    size = min(size, len(jobs))
+    plain = [job for job in jobs if not cluster.gpus or only_counts(job.settings)]
+    others = [job for job in jobs if cluster.gpus and not only_counts(job.settings)]
+    without = replace(cluster, gpus=0)
+    if not (plain and others and size > 1):
+        return [_script(jobs, directory, cluster if others else without, size)]
+    share = min(max(size * len(others) // len(jobs), 1), size - 1)
+    return [
+        _script(others, directory, cluster, share),
+        _script(plain, directory, without, size - share),
+    ]
+
+
+def allowed_size(jobs: Sequence[SweepRun], directory: Path, cluster: Cluster, size: int) -> int:
+    """At most `size`. Raises `UsageError` if Slurm would take no element at all."""
+    if all(only_counts(job.settings) for job in jobs):
+        cluster = replace(cluster, gpus=0)
+    if cluster.gpus:
+        warn_of_idle_gpus()
+    return most_elements(
+        lambda count: _script(jobs[:count], directory, cluster, count),
+        cluster,
+        min(size, len(jobs)),
+    )
+
+
+def run_in_turn(directories: Sequence[str]) -> int:
+    """The work of one element. Returns an exit status."""
+    stopped = []
+    signal.signal(signal.SIGTERM, lambda *_: stopped.append(True))
+    jobs = [SweepRun(run, stored_settings(run)) for run in map(RunDir.open, directories)]
+    run_jobs([job for job in jobs if not job.completed], 1, lambda: bool(stopped))
+    if stopped:
+        return 128 + signal.SIGTERM
+    return 0 if all(job.completed for job in jobs) else 1
+
+
+def _script(jobs: Sequence[SweepRun], directory: Path, cluster: Cluster, size: int) -> str:
+    longest_first = sorted(jobs, key=lambda job: -job.settings.schedule.steps)
+    paths = [str(job.run.path) for job in longest_first]
+    commands = [[*TAPM, "job", "--runs", *paths[n::size]] for n in range(min(size, len(jobs)))]
+    return array_script(commands, directory, cluster)

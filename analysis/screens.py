@@ -1,19 +1,20 @@
-"""A status, laid out for a terminal."""
+"""What `tapm status` and `tapm evaluate` show in a terminal."""
 
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ...store.logs import Row
-from ...store.state import LIVE
-from ..status import Status
-from ..wording import amount, brief_names, clock, dropped_note, percent, printable, recipe, short
-from .parts import bullets, table
+from ..store.logs import Row
+from ..store.summary import LIVE
+from .status import Status
+from .wording import amount, brief_names, clock, dropped_note, percent, printable, recipe, short
 
 BAR_WIDTH = 24
 FIGURES_WIDTH = 51  # what a sweep's table needs beside the names
@@ -30,6 +31,22 @@ FIGURES = {
     "return": ("mean_return", amount),
     "set size": ("affordance_set_size", "{:,}".format),
 }
+
+Format = Callable[[float], str]
+
+EVALUATED: dict[str, tuple[str, Format]] = {
+    "score": ("score", "{:.1f}".format),
+    "success_rate": ("success", percent),
+    "mean_return": ("return", amount),
+    "episode_length": ("episode length", "{:,.1f}".format),
+    "illegal_actions": ("illegal actions", "{:.2f}".format),
+}
+OF_OPTIONS: dict[str, Format] = {
+    "tries": "{:,}".format,
+    **dict.fromkeys(("chosen", "affordable", "successful", "capped"), partial(percent, digits=0)),
+    "duration": "{:.1f}".format,
+}
+ACHIEVED = "achieved_"
 
 
 def status_screen(status: Status, width: int, height: int | None = None) -> RenderableType:
@@ -182,3 +199,63 @@ def _bar(share: float) -> Text:
     return Text.assemble(
         ("█" * full, "cyan"), ("░" * (BAR_WIDTH - full), "dim"), f" {percent(share, 0)}  "
     )
+
+
+def evaluation_screen(result: Mapping[str, Any], best: bool) -> RenderableType:
+    episodes = f"{result['episodes']:,} fresh episode{'s' * (result['episodes'] > 1)}"
+    which = f"The {'best' if best else 'final'} policy, of step {result['env_steps']:,}"
+    blocks = (part for block in _blocks(result) for part in (Text(), block))
+    return Group(Text(f"{which}, in {episodes} (seed {result['seed']})", "bold"), *blocks)
+
+
+def _blocks(result: Mapping[str, Any]) -> Iterator[RenderableType]:
+    rows = [
+        [name, text(result[key]), _interval(result, key, text)]
+        for key, (name, text) in EVALUATED.items()
+        if result.get(key) is not None and (key != "illegal_actions" or result[key])
+    ]
+    yield table([""], ["mean", "95% interval"], rows)
+    if achieved := [key for key in result if key.startswith(ACHIEVED)]:
+        rates = [[key.removeprefix(ACHIEVED), percent(result[key])] for key in achieved]
+        yield table(["achievement"], ["episodes"], rates)
+    chosen = sorted((x for x in result["options"] if x["chosen"]), key=lambda x: -x["chosen"])
+    cells = [
+        [
+            row["option"],
+            *(text(row[key]) if key in row else "–" for key, text in OF_OPTIONS.items()),
+        ]
+        for row in chosen
+    ]
+    rest = len(result["options"]) - len(chosen)
+    others = [Text(f"and {rest:,} that the policy never chose", "dim")] if rest else []
+    if len(result["options"]) > 1:
+        yield Group(table(["option"], list(OF_OPTIONS), cells), *others)
+    if result["notes"]:
+        yield bullets(result["notes"])
+
+
+def _interval(result: Mapping[str, Any], key: str, text: Format) -> str:
+    ends = [result.get(f"{key}_{end}") for end in ("low", "high")]
+    return " to ".join(text(end) for end in ends if end is not None) or "–"
+
+
+def table(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
+    """Columns of words on the left, and of numbers on the right."""
+    shown = Table(box=None, pad_edge=False, header_style="dim")
+    for name in words:
+        shown.add_column(name, overflow="fold", no_wrap=name != words[0])
+    for name in numbers:
+        shown.add_column(name, justify="right", no_wrap=True)
+    for row in rows:
+        shown.add_row(*(x if isinstance(x, Text) else Text(printable(x)) for x in row))
+    return shown
+
+
+def bullets(sentences: Iterable[str]) -> Table:
+    """A list whose long lines fold under their beginning."""
+    shown = Table.grid(padding=(0, 1))
+    shown.add_column(no_wrap=True)
+    shown.add_column(overflow="fold")
+    for sentence in sentences:
+        shown.add_row("-", Text(printable(sentence)))
+    return shown

@@ -1,5 +1,6 @@
-"""Option models and classifiers that are a Haiku function of (state, option), and an optimiser."""
+"""Base classes for option models and classifiers that are a Haiku function of (state, option)."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,17 +9,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from scipy.sparse import csr_matrix, vstack
 
 from ...envs import Affordances, Task, Transitions
 from ...store.arrays import Stateful
 from ..interface import Classifier, OptionModel, Prediction, Training
 from ..losses import Heads, affordance_loss, option_model_loss
-from .adam import LazyAdam
-from .layers import Layers
-from .likely import likely_prediction
+from ..planning.iteration import PartialModel
 from .optimizers import Optimizer, Terms
-from .trainer import Trainer
-from .weights import first_weights
+from .trainer import Trainer, first_weights
+
+CHUNK = 1024
+
+Outcomes = Callable[[np.ndarray, np.ndarray], tuple[Any, ...]]
+"""From states and options [B] to the chances of final states [B, S], durations and rewards."""
 
 
 class Network(Stateful):
@@ -126,13 +130,35 @@ class NetworkClassifier(Network, Classifier):
         return jax.jit(lambda params: jax.lax.map(lambda o: of_option(params, o), options))
 
 
-class BuiltIn(Network):
-    """Built from `Layers`, whose tables by state let Adam be lazy."""
+def likely_prediction(
+    outcomes: Outcomes, affordances: Affordances, discount: float, ended: np.ndarray, least: float
+) -> Prediction:
+    """Keeps each pair's final states with a chance of `least` or more, and pools the others.
 
-    @cached_property
-    def layers(self) -> Layers:
-        rng = np.random.default_rng([self.training.seed, *type(self).__name__.encode()])
-        return Layers(self.task, rng)
+    So memory and sweeps follow the number of pairs, not pairs × states. `ended` [S] says where
+    episodes end.
+    """
+    state, option = affordances.pairs
+    parts, leftover = [], np.full(len(ended), 1e-30)
+    for start in range(0, len(state), CHUNK):
+        chunk = [column[start : start + CHUNK] for column in (state, option)]
+        output = outcomes(*(np.resize(column, CHUNK) for column in chunk))
+        chances, duration, reward = (np.asarray(x)[: len(chunk[0])] for x in output)
+        kept = chances * (chances >= least)
+        leftover += (chances - kept).sum(axis=0)
+        parts.append((csr_matrix(kept, dtype=float), duration, reward))
+    matrices, durations, rewards = zip(*parts, strict=True)
+    likely = csr_matrix(vstack(matrices))
+    duration, reward = np.hstack(durations, dtype=float), np.hstack(rewards, dtype=float)
+    rest, shared = 1 - np.ravel(likely.sum(axis=1)), leftover / leftover.sum()
+    weight, going_on = discount**duration, ~ended
 
-    def optimizer(self) -> optax.GradientTransformation | Optimizer:
-        return LazyAdam(self.training.learning_rate, self.task.num_states)
+    def future(values: np.ndarray) -> np.ndarray:
+        values = values * going_on
+        return weight * (likely @ values + rest * (shared @ values))
+
+    def probability(pair: np.ndarray, final: np.ndarray) -> np.ndarray:
+        return np.ravel(likely[pair, final]) + rest[pair] * shared[final]
+
+    model = PartialModel(len(ended), state, option, reward, future)
+    return Prediction(model, duration, reward, probability)

@@ -34,7 +34,7 @@ class Moment(NamedTuple):
     outcome: str = ""  # in the last moment of an episode
 
     def place(self, layout: Layout) -> str:
-        """The state, and its situation if the domain has several."""
+        """The state in words, with its situation if the domain has several."""
         names = layout.situation_names
         return f"state {self.state}" + f": {names[layout.situation[self.state]]}" * (len(names) > 1)
 
@@ -46,7 +46,10 @@ class Moment(NamedTuple):
 def play(
     domain: Domain, policy: Policy, episodes: int, seed: int | None, start: int | None
 ) -> Iterator[Moment]:
-    """Each episode goes from `start`, or a drawn start, until it ends or reaches the cap."""
+    """Plays episodes in a table, and yields each moment of them.
+
+    An episode goes from `start`, or from a drawn start, until it ends or reaches the cap.
+    """
     rng = np.random.default_rng(None if seed is None else [seed, 1])  # apart from the policy's
     for episode in range(1, episodes + 1):
         drawn = int(rng.choice(domain.num_states, p=domain.episode_starts))
@@ -72,6 +75,8 @@ def _table_step(domain: Domain, policy: Policy, last: Moment, rng: np.random.Gen
 
 
 class RenderedMoment(NamedTuple):
+    """A moment of a simulator's episode, with its features in words and a way to draw it."""
+
     moment: Moment
     features: str
     render: Callable[[], np.ndarray | str | None]  # holds until the next scene is asked for
@@ -80,7 +85,10 @@ class RenderedMoment(NamedTuple):
 def scenes(
     simulator: Simulator, policy: Policy, episodes: int, seed: int | None, modes: tuple[str, ...]
 ) -> Iterator[RenderedMoment]:
-    """In the first of the render `modes` that the environment has, if any."""
+    """Plays episodes in a simulator, and yields each moment of them.
+
+    The moments are drawn in the first of the render `modes` that the environment has, if any.
+    """
     seeds = np.random.default_rng(None if seed is None else [seed, 1]).integers(
         2**29, size=episodes
     )
@@ -131,6 +139,7 @@ def _simulator_step(world: World, policy: Policy, last: Moment) -> Moment:
 
 
 def rendering_of(env: Any) -> np.ndarray | str:
+    """The picture or the text that an environment draws of itself now."""
     from gymnasium.error import DependencyNotInstalled
 
     try:

@@ -14,7 +14,7 @@ MOST_SHOWN = 7  # rows, and columns, of an observation
 
 
 class Example(NamedTuple):
-    """Arrays that begin with [2] hold what was before the step, and what was after."""
+    """One step that completed an intent. Arrays that begin with [2] are before and after it."""
 
     caption: str
     place: str  # of `values` in the observation, such as `image[:, :, 0]`
@@ -32,7 +32,11 @@ class Example(NamedTuple):
 
 
 def example_of(step: Trajectory, component: Component | None, spec: ObservationSpec) -> Example:
-    """From a step's two rows. An intent with no component, the reward's, marks all changes."""
+    """Builds the example of a step from its two rows.
+
+    It marks what changed the intent's `component`. The reward's intent has no component, so there
+    all changes are marked.
+    """
     words = ["action " + " ".join(f"{x:.3g}" for x in step.action[0])]
     if component:
         before, after = component.read(spec, step.observation)
@@ -64,6 +68,7 @@ def _causes(step: Trajectory, component: Component, spec: ObservationSpec) -> np
 def _of_vector(
     part: Part, pair: np.ndarray, marked: np.ndarray
 ) -> tuple[str, np.ndarray, np.ndarray]:
+    """An excerpt of a part that is no grid: its place in the observation, values and marks."""
     shown, index = _window(marked.ravel())
     place = name_of(part.path) + ".flat" * (len(part.shape) > 1) + f"[{index}]" * bool(part.shape)
     return place, pair.reshape(2, 1, -1)[..., shown], marked.reshape(1, -1)[:, shown]
@@ -72,7 +77,7 @@ def _of_vector(
 def _of_grid(
     part: Part, pair: np.ndarray, marked: np.ndarray
 ) -> tuple[str, np.ndarray, np.ndarray]:
-    """The channel with the most marks."""
+    """An excerpt of the grid's channel that has the most marks: its place, values and marks."""
     if part.channels_first:
         pair, marked = np.moveaxis(pair, 1, -1), np.moveaxis(marked, 0, -1)
     pair, marked = pair.reshape(*pair.shape[:3], -1), np.atleast_3d(marked)

@@ -35,13 +35,16 @@ LARGEST = 640  # pixels
 
 
 def moment_line(moment: Moment) -> str:
-    """For a domain that has no map."""
+    """A moment as one line of text, for a domain that has no map."""
     step = f"option {moment.option}, action {moment.action} -> " if moment.steps else ""
     return printable(f"{step}state {moment.state} ({moment.caption()})")
 
 
 def moment_screen(layout: Layout, moment: Moment, width: int, height: int) -> Text:
-    """The map, or the part of it around the agent that fits, and what the policy is doing."""
+    """Draws the map for a terminal, with what the policy is doing.
+
+    If the map does not fit, the part around the agent is drawn.
+    """
     here, situation = layout.cell[moment.state], layout.situation[moment.state]
     rows = _window(here // layout.columns, layout.rows, height - TEXT_LINES)
     columns = _window(here % layout.columns, layout.columns, (width - 1) // 4)
@@ -92,7 +95,7 @@ def is_our_gif(path: Path) -> bool:
 
 
 def write_gif(path: Path, layout: Layout, moments: Sequence[Moment], fps: float) -> None:
-    """Shows the agent, its trail in this episode, and the option that it is following."""
+    """Writes a table's episodes as a GIF of the agent, its trail, and its current option."""
     painter, stride = _Painter(layout), math.ceil(len(moments) / MAX_FRAMES)
     frames, trail = [], set()
     for moment in moments:
@@ -103,7 +106,7 @@ def write_gif(path: Path, layout: Layout, moments: Sequence[Moment], fps: float)
 
 
 def save_gif(path: Path, frames: Sequence[tuple[Moment, Image.Image]], seconds: float) -> None:
-    """Each frame stays for `seconds`, and an episode's last one longer."""
+    """Writes frames as a GIF. Each stays for `seconds`, and an episode's last one longer."""
     durations = [LAST_FRAME_MS if at.outcome else max(1000 * seconds, 20) for at, _ in frames]
     first, *others = (image for _, image in frames)
     content, rest = io.BytesIO(), {"save_all": True, "append_images": others, "duration": durations}
@@ -123,6 +126,8 @@ def _font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
 
 
 class _Painter:
+    """Draws the moments of a table's episode on its map, as frames of a GIF."""
+
     def __init__(self, layout: Layout) -> None:
         self._layout, self._margin = layout, MARGIN * SMOOTHING
         self._palette: Image.Image | None = None  # of the first frame, as choosing one is slow
@@ -149,7 +154,7 @@ class _Painter:
         return image.quantize(palette=self._palette, dither=Image.Dither.NONE)
 
     def _box(self, cell: int, share: float, least: int = 0) -> tuple[float, float, float, float]:
-        """A square in the middle of a cell: `share` of it, but `least` pixels at least."""
+        """A square in the middle of a cell: `share` of its side, but `least` pixels or more."""
         row, column = divmod(cell, self._layout.columns)
         x, y = self._left + (column + 0.5) * self._cell, self._margin + (row + 0.5) * self._cell
         half = max(share * self._cell, least * SMOOTHING) / 2
@@ -193,7 +198,7 @@ class _Painter:
 
 
 def scene_screen(scene: RenderedMoment, width: int, height: int) -> Text:
-    """A picture is drawn with two pixels to a character."""
+    """Draws a simulator's text or picture for a terminal, with two pixels to a character."""
     picture, screen = scene.render(), Text()
     if isinstance(picture, str):
         screen = safe_text(picture) + "\n"
@@ -209,7 +214,7 @@ def scene_screen(scene: RenderedMoment, width: int, height: int) -> Text:
 
 
 def write_scenes(path: Path, scenes: Iterable[RenderedMoment], fps: float) -> None:
-    """Of many steps, only every so many are drawn."""
+    """Writes a simulator's episodes as a GIF. Long ones are thinned to `MAX_FRAMES` frames."""
     frames: list[tuple[Moment, Image.Image]] = []
     stride = 1
     for scene in scenes:
@@ -230,7 +235,7 @@ def _captions(scene: RenderedMoment) -> list[str]:
 
 
 def safe_text(rendered: str) -> Text:
-    """Keeps the colours, and nothing else that a terminal would obey."""
+    """An environment's text with its colours, but no other code that a terminal would obey."""
     text = Text.from_ansi(rendered.rstrip("\n"))
     text.plain = "".join(x if x.isprintable() or x == "\n" else " " for x in text.plain)
     return text

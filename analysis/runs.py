@@ -111,7 +111,7 @@ def load_sweep(directory: str | Path, log: str = "evaluator") -> "pd.DataFrame":
 
 
 def _hashable(value: Any) -> Any:
-    """pandas can group by a tuple, but not by a list or a dictionary."""
+    """Turns lists and dictionaries into tuples, so that pandas can group by them."""
     if isinstance(value, dict):
         return tuple((key, _hashable(each)) for key, each in value.items())
     return tuple(map(_hashable, value)) if isinstance(value, list) else value
@@ -119,12 +119,17 @@ def _hashable(value: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Group:
+    """Runs that differ only in their seed."""
+
     name: str  # empty if there is no other group
     runs: list[Run]
 
 
 def group_runs(runs: Sequence[Run]) -> list[Group]:
-    """The groups, in the order in which their first runs were given."""
+    """Sorts runs into groups, and names each by the settings that tell it from the others.
+
+    The groups are in the order in which their first runs were given.
+    """
     members: dict[frozenset, list[Run]] = {}
     for run in runs:
         members.setdefault(frozenset(_of_group(run).items()), []).append(run)
@@ -138,13 +143,13 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
 
 
 def differing(settings: Sequence[dict[str, str]]) -> list[str]:
-    """The keys whose values are not all the same."""
+    """The names of the settings whose values are not the same in all of these."""
     keys = dict.fromkeys(key for each in settings for key in each)
     return [key for key in keys if len({each.get(key) for each in settings}) > 1]
 
 
 def flat_settings(run: Run) -> dict[str, Any]:
-    """Each setting, with the arguments of the domain among them as `env_args.NAME`."""
+    """A run's settings, with the arguments of its domain among them as `env_args.NAME`."""
     flat = {key: value for key, value in run.config.items() if key != "env_args"}
     # A run of an earlier format lacks the later settings, and does not differ by that.
     usual = {key: list(x) if isinstance(x, tuple) else x for key, x in vars(Given()).items()}
@@ -154,7 +159,7 @@ def flat_settings(run: Run) -> dict[str, Any]:
 
 
 def settings_of(run: Run) -> dict[str, str]:
-    """Each of the flat settings as text."""
+    """A run's `flat_settings`, each as text for a reader."""
     texts = {key: _text(value) for key, value in flat_settings(run).items() if value != []}
     return texts | {"seed": str(run.config["seed"])}
 
@@ -174,6 +179,8 @@ def _text(value: Any) -> str:
 
 
 def _telling_keys(settings: Sequence[dict[str, str]]) -> list[str]:
+    """The settings that a group's name needs, to tell it from the other groups."""
+
     def told_apart(keys: list[str]) -> int:
         return len({tuple(each.get(key) for key in keys) for each in settings})
 
@@ -185,12 +192,12 @@ def _telling_keys(settings: Sequence[dict[str, str]]) -> list[str]:
 
 
 def steps_to_success(env_steps: ArrayLike, success: ArrayLike, level: float = 1.0) -> float:
-    """The first snapshot from which success stays at `level` or above; infinite if none."""
+    """The step from which success stays at `level` or above, or infinity if there is none."""
     reached = np.asarray(success, dtype=float) >= level - 1e-9  # rates are sums of probabilities
     stays = np.logical_and.accumulate(reached[::-1])[::-1]
     return float(np.asarray(env_steps, dtype=float)[stays].min(initial=np.inf))
 
 
 def first_success(env_steps: ArrayLike, success: ArrayLike, level: float = 1.0) -> float:
-    """The first snapshot with success at `level` or above, whatever follows; infinite if none."""
+    """The step at which success first reaches `level`, or infinity if it never does."""
     return steps_to_success(env_steps, np.fmax.accumulate(np.asarray(success, float)), level)

@@ -50,7 +50,10 @@ ACHIEVED = "achieved_"
 
 
 def status_screen(status: Status, width: int, height: int | None = None) -> RenderableType:
-    """With a `height`, a sweep lists only as many of its runs as fit."""
+    """Lays out the status of a run or a sweep.
+
+    Given a `height`, a sweep lists only as many of its runs as fit.
+    """
     title = Text.assemble((printable(status["path"]), "bold"), ": ", _state(status["state"]))
     return Group(
         title, *(_run(status) if status["kind"] == "run" else _sweep(status, width, height))
@@ -58,7 +61,7 @@ def status_screen(status: Status, width: int, height: int | None = None) -> Rend
 
 
 def headline(status: Status) -> str:
-    """One line, for following where the screen cannot be redrawn."""
+    """A status as one line, for following a run where the screen cannot be redrawn."""
     if status["kind"] == "sweep":
         return f"{status['state']}: {_counts(status)}"
     line = f"{status['state']}: {short(status['env_steps'])}/{short(status['steps'])} steps"
@@ -161,7 +164,10 @@ def _sweep(status: Status, width: int, height: int | None) -> Iterator[Renderabl
 
 
 def _names(paths: list[str], room: int) -> tuple[str, dict[str, str]]:
-    """A heading, and a name for each path. If they are too long, their keys go to the heading."""
+    """A heading for the column of a sweep's runs, and a name for each path.
+
+    If the names are too long for the `room`, the keys that they share move to the heading.
+    """
     folder = os.path.commonpath([os.path.dirname(path) for path in paths] or [""])
     names = {path: os.path.relpath(path, folder) for path in paths}
     if all(len(name) <= room for name in names.values()):
@@ -175,7 +181,7 @@ def _names(paths: list[str], room: int) -> tuple[str, dict[str, str]]:
 
 
 def _most_urgent(runs: list[Status], count: int) -> list[Status]:
-    """In the order of `runs`."""
+    """The `count` runs whose states most need attention, in the order of `runs`."""
     rank = {state: index for index, state in enumerate(MOST_URGENT)}
     urgent = sorted(range(len(runs)), key=lambda index: rank.get(runs[index]["state"], len(rank)))
     return [runs[index] for index in sorted(urgent[:count])]
@@ -202,6 +208,7 @@ def _bar(share: float) -> Text:
 
 
 def evaluation_screen(result: Mapping[str, Any], best: bool) -> RenderableType:
+    """Lays out the result of `tapm evaluate`."""
     episodes = f"{result['episodes']:,} fresh episode{'s' * (result['episodes'] > 1)}"
     which = f"The {'best' if best else 'final'} policy, of step {result['env_steps']:,}"
     blocks = (part for block in _blocks(result) for part in (Text(), block))
@@ -240,7 +247,10 @@ def _interval(result: Mapping[str, Any], key: str, text: Format) -> str:
 
 
 def table(words: Sequence[str], numbers: Sequence[str], rows: Iterable[Sequence[Any]]) -> Table:
-    """Columns of words on the left, and of numbers on the right."""
+    """A table with columns of words on the left, and of numbers on the right.
+
+    Cells are shown as plain text, so a user's names cannot act as markup.
+    """
     shown = Table(box=None, pad_edge=False, header_style="dim")
     for name in words:
         shown.add_column(name, overflow="fold", no_wrap=name != words[0])

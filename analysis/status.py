@@ -1,4 +1,7 @@
-"""The state of a run or a sweep, as plain JSON data. It only looks, and imports little."""
+"""The state of a run or a sweep, as plain JSON data.
+
+This module changes nothing, and imports little so that `tapm status` starts quickly.
+"""
 
 import time
 from collections import Counter
@@ -64,7 +67,7 @@ def _rate(rows: list[Row]) -> float | None:
 
 
 def _nodes(run: RunDir, state: str, summary: dict[str, Any]) -> list[Status]:
-    """The launcher and the supervisor are listed only when something is wrong with them."""
+    """The health of each node. The launcher and the supervisor are listed only if silent."""
     overseers = (_node(run, each, state, summary) for each in run.live.overseers())
     nodes = [_node(run, node, state, summary) for node in run.nodes()]
     return [*(each for each in overseers if each["health"] == "silent"), *nodes]
@@ -97,7 +100,7 @@ def _sweep_status(path: Path, runs: list[RunDir]) -> Status:
 
 
 def _member(run: RunDir) -> Status:
-    """One run's trouble does not hide the others."""
+    """The status of one run of a sweep. An unreadable run is listed as such, and raises nothing."""
     try:
         if not has_begun(run):
             return {"path": str(run.path), "state": "pending"}

@@ -40,7 +40,7 @@ def brief_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def recipe(settings: Mapping[str, Any]) -> str:
-    """The settings that say most about a run."""
+    """One line with the settings that say most about a run."""
     names = [settings[key] for key in ("env", "model", "affordances")]
     env, model, affordances = map(brief_names(names).get, names)
     return f"{env}, {model} model, {affordances} affordances, seed {settings['seed']}"

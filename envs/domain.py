@@ -1,4 +1,4 @@
-"""A domain: everything that the rest of the system takes as given."""
+"""A domain whose table is known, and the part of it that a learner may see."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ Completes = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """What a learner may know in advance. It holds nothing of the dynamics.
+    """What a learner may know of a table in advance. It holds nothing of the dynamics.
 
     Attributes:
         num_states: S.
@@ -45,6 +45,7 @@ class Task:
         return self.completes(batch.state, batch.option, batch.next_state)
 
     def completes(self, state: np.ndarray, option: np.ndarray, final: np.ndarray) -> np.ndarray:
+        """[N, I]: the intents that each transition (state, option, final state) completes."""
         completed = self.intents[final]
         if self.predicates:
             shape = self.num_states, self.num_options, self.num_states
@@ -126,7 +127,7 @@ class Domain:
         return table_env(self.dynamics, self.episode_starts, self.max_steps)
 
     def solve(self, options: Iterable[int]) -> list[Chain]:
-        """The chains of these options. Each option is solved once, on first use."""
+        """The Markov chain of each of these options. An option is solved once, on first use."""
         options = [int(option) for option in options]
         for option in options:
             if option not in self._chains:
@@ -134,4 +135,5 @@ class Domain:
         return [self._chains[option] for option in options]
 
     def chains(self, options: Iterable[int]) -> Chain:
+        """The Markov chains of these options, stacked into one."""
         return stack(self.solve(options))

@@ -22,7 +22,10 @@ STRIDE = 2**31 - 1  # a prime, so that striding meets every transition before an
 
 
 def outline(domain: Domain | Simulator) -> Outline:
-    """It leaves out what may differ: the dynamics, the rewards, the discount and the time limit."""
+    """The names and sizes that a policy relies on in its domain.
+
+    The dynamics, the rewards, the discount and the time limit are left out, since they may differ.
+    """
     if isinstance(domain, Domain):
         sizes = [f"{domain.num_states:,} states", f"{domain.dynamics.num_actions} actions"]
         return {"states or actions": sizes, "options": list(domain.option_names)}
@@ -38,7 +41,7 @@ def outline(domain: Domain | Simulator) -> Outline:
 
 
 def observed_parts(domain: Simulator) -> list[str]:
-    """Each part that learned options read, in their order."""
+    """A line for each part of the observation that learned options read, in their order."""
     return [
         f"{name_of(part.path)}, {part.inputs} {part.kind} from the shape {part.shape}"
         for part in (domain.observations.parts if domain.observations else ())
@@ -82,7 +85,11 @@ def fingerprint(domain: Domain | Simulator) -> str:
 
 
 def _network_outline(domain: Simulator) -> list:
-    """How many flags and other numbers learned options see, their actions, and their places."""
+    """The sizes of the options' network that go into a fingerprint.
+
+    They are its inputs that are flags, its other inputs, its actions, and the indices of the
+    learned options.
+    """
     task, flags, numbers = domain.step_task, 0, 0
     for part in (*task.observations.parts, task.features):
         if part.kind != QUANTITIES and part.sizes.max() <= FEW_VALUES:
@@ -93,7 +100,10 @@ def _network_outline(domain: Simulator) -> list:
 
 
 def _sample(domain: Domain) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Transitions by which to know an intent: single steps, and jumps between any two states."""
+    """A fixed sample of transitions, on which the intents that are functions are compared.
+
+    It has single steps, and jumps between any two states.
+    """
 
     def spread(*shape: int) -> tuple[np.ndarray, ...]:
         size = math.prod(shape)

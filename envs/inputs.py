@@ -32,7 +32,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
 
 
 def listing(names: Sequence[str], most: int = 4) -> str:
-    """Such as 'a', 'b' and 3 more."""
+    """Joins names for a message, as in 'a', 'b' and 3 more."""
     words = [repr(name) for name in names]
     if len(words) > most + 1:
         words[most:] = [f"{len(words) - most:,} more"]
@@ -40,13 +40,14 @@ def listing(names: Sequence[str], most: int = 4) -> str:
 
 
 def check_names(**mappings: object) -> None:
+    """Refuses any of the arguments that is not a dictionary with strings as its keys."""
     for what, given in mappings.items():
         if not (isinstance(given, Mapping) and all(isinstance(key, str) for key in given)):
             raise UsageError(f"{what} must be a dictionary whose keys are names, as strings.")
 
 
 def read_count(text: str) -> int | None:
-    """A whole number as in 5000, 5,000, 5k or 5e3, or None if it is none."""
+    """Reads a whole number such as 5000, 5,000, 5k or 5e3. Any other text gives None."""
     text = text.strip().replace("_", "")
     if re.fullmatch(r"\d{1,3}(,\d{3})+", text):
         text = text.replace(",", "")
@@ -57,7 +58,7 @@ def read_count(text: str) -> int | None:
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 file of at most `MAX_TEXT_BYTES`, with or without a byte-order mark."""
+    """Reads a UTF-8 file of at most `MAX_TEXT_BYTES`, with or without a byte-order mark."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_TEXT_BYTES + 1)
@@ -71,7 +72,10 @@ def read_text(path: Path) -> str:
 
 
 def read_word(word: str) -> tuple[str, Any]:
-    """`KEY=VALUE`. The value is TOML if it can be, else None or a Python container, else text."""
+    """Reads one `KEY=VALUE` word of `--env-args`.
+
+    The value is read as TOML if it can be, else as None or a Python container, and else as text.
+    """
     key, equals, text = (part.strip() for part in word.partition("="))
     if not equals:
         raise UsageError(f"env_args takes KEY=VALUE, not {word!r}. Quote a value that has spaces.")
@@ -87,11 +91,16 @@ def read_word(word: str) -> tuple[str, Any]:
 
 
 def to_stored(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """What holds a tuple, None, a set or a key that is no text becomes a `LITERAL` table."""
+    """A domain's arguments in a form that TOML can store.
+
+    TOML has no tuples, sets or None, and only text as keys. A value that holds any of these is
+    stored as Python source, in a table whose one key is `LITERAL`.
+    """
     return {key: x if _is_plain(x) else _stored(x) for key, x in arguments.items()}
 
 
 def from_stored(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A domain's arguments as they were before `to_stored`."""
     return {
         key: _literal(x[LITERAL]) if isinstance(x, Mapping) and set(x) == {LITERAL} else x
         for key, x in arguments.items()

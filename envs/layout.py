@@ -16,7 +16,10 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """A state is a cell and a situation, such as "passenger at R, going to G". Plain JSON data."""
+    """The map of a table, as plain JSON data.
+
+    Each state is a cell and a situation, such as "passenger at R, going to G".
+    """
 
     rows: int
     columns: int
@@ -33,7 +36,7 @@ class Layout:
 
 
 def numbered_layout(states: int) -> Layout:
-    """The states in order, along the rows of a square."""
+    """A map for a domain that has none: its states in order, along the rows of a square."""
     columns, cells = math.ceil(math.sqrt(states)), list(range(states))
     numbers = [Mark(str(cell), cell) for cell in cells] if states <= MAX_LABELLED else []
     return Layout(math.ceil(states / columns), columns, cells, [0] * states, [""], [[]], numbers)

@@ -30,11 +30,15 @@ gymnasium.spec(sys.argv[2])
 
 
 def is_object(name: str) -> bool:
+    """Whether a setting names an object that only one process has, as one from a notebook."""
     return name.startswith(PREFIX)
 
 
 def name_of(given: Any) -> str:
-    """What stands for it in the settings. Another object of the same name gets another."""
+    """Registers an object, and returns the name that stands for it in the settings.
+
+    The name has a random suffix, so two classes that are called alike get different names.
+    """
     for name, known in _known.items():
         if known is given:
             return name
@@ -44,6 +48,7 @@ def name_of(given: Any) -> str:
 
 
 def bind(name: str, given: Any) -> None:
+    """Makes a stored name stand for an object that the user has passed again."""
     _known[name] = given
 
 
@@ -64,7 +69,7 @@ def is_reference(name: str) -> bool:
 
 
 def file_of(name: str) -> Path | None:
-    """The file that a setting names, if any: of code, a map or an affordance set."""
+    """The file of code, of a map or of an affordance set that a setting names, if any."""
     if is_object(name):
         return None
     if ".py:" in name:
@@ -102,7 +107,7 @@ def load_reference(reference: str) -> Any:
 
 
 def own_class(reference: str, what: str, methods: Iterable[str]) -> Any:
-    """A user's class, which must have these methods to be `what`."""
+    """Loads a user's class, and refuses it unless it has the `methods` to serve as `what`."""
     found = load_reference(reference)
     for method in methods:
         if not hasattr(found, method):
@@ -111,7 +116,7 @@ def own_class(reference: str, what: str, methods: Iterable[str]) -> Any:
 
 
 def user_code_error(path: Path, error: BaseException) -> UsageError:
-    """Points at the last line of the user's file that `error` passed through."""
+    """Turns an error into a `UsageError` that points at its last line in the user's file."""
     where, frame = str(path), error.__traceback__
     while frame is not None:
         if frame.tb_frame.f_code.co_filename == str(path):
@@ -122,7 +127,11 @@ def user_code_error(path: Path, error: BaseException) -> UsageError:
 
 
 def registration_obstacle(env: str) -> str | None:
-    """Why the nodes of a run, which are new processes, cannot make `gym:ID`; None if they can."""
+    """Why the nodes of a run cannot make `gym:ID`, or None if they can.
+
+    The nodes are new processes, so they lack an id that the calling script has registered. A new
+    process is asked to look the id up.
+    """
     if not env.startswith("gym:"):
         return None
     import gymnasium

@@ -57,7 +57,10 @@ def build_domain(
     bins: int = 0,
     counts: bool | None = None,
 ) -> AnyDomain:
-    """As `make_domain`, with a run's settings for how a `gym:ID` is counted, and with no probe."""
+    """Builds a domain as `make_domain` does, but does not probe for a cap on its episodes.
+
+    `bins` and `counts` are a run's settings of those names, which say how a `gym:ID` is counted.
+    """
     build = _builder(env, bins, counts)
     parameters = inspect.signature(build).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
@@ -84,7 +87,7 @@ def is_built_in(env: str) -> bool:
 
 
 def runs_no_foreign_code(env: str) -> bool:
-    """Whether building it runs only our code, that of our extras, or Gymnasium's toy text."""
+    """Whether building the domain runs only our code, our extras' or Gymnasium's toy text."""
     if env.startswith("gym:"):
         import gymnasium
 
@@ -96,6 +99,7 @@ def runs_no_foreign_code(env: str) -> bool:
 
 
 def _builder(env: str, bins: int, counts: bool | None) -> Callable[..., object]:
+    """The function that builds the domain named `env` from its `--env-args`."""
     if env in _NAMED:
         return _NAMED[env]
     if sized := _SIZED.fullmatch(env):
@@ -122,6 +126,7 @@ def _builder(env: str, bins: int, counts: bool | None) -> Callable[..., object]:
 
 
 def _gym(env_id: str, bins: int, counts: bool | None, /, **kwargs: Any) -> AnyDomain:
+    """The domain of `gym:ID`: a table if the environment states one, and else a simulator."""
     arguments = dict(kwargs)
     env, definition = make_instance(partial(made, env_id, arguments))
     with closing(env):  # before the next is made, as some allow only one at a time

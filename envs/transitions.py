@@ -1,4 +1,4 @@
-"""Option transitions: the only thing that a learner sees of a domain."""
+"""Blocks of executed options, which are all that a learner sees of a table's dynamics."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -65,7 +65,7 @@ class Transitions(NamedTuple):
 
 
 def option_columns(options: int, shortest: int, longest: int) -> dict[str, tuple]:
-    """What every row says of an executed option, be its states ids or features."""
+    """The columns that the blocks of tables and of simulators share, for `check_columns`."""
     return {
         "option": (np.int32, 0, options - 1),
         "duration": (np.int32, shortest, longest),
@@ -76,7 +76,11 @@ def option_columns(options: int, shortest: int, longest: int) -> dict[str, tuple
 
 
 def check_columns(arrays: Mapping[str, np.ndarray], expected: Mapping[str, tuple]) -> None:
-    """`expected` has each column's type, least and largest value and, for a table, its width."""
+    """Raises `MalformedBlock` unless the arrays are the `expected` columns.
+
+    Each column is described by its type, its least and largest value and, if a row has several
+    numbers, their shape.
+    """
     if set(arrays) != set(expected):
         raise MalformedBlock(f"Malformed block: columns {list(arrays)}, not {list(expected)}.")
     rows = max(len(np.atleast_1d(arrays[next(iter(expected))])), 1)

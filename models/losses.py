@@ -45,8 +45,11 @@ def masked_mean(values: jax.Array, mask: jax.Array) -> jax.Array:
 
 
 def log_probability(logits: jax.Array, label: Any) -> jax.Array:
-    """`log_softmax(logits)[label]`. On a CPU, XLA reduces a row one number at a time; folding the
-    row for its maximum, and summing it as a product, take a third of that time."""
+    """Computes `log_softmax(logits)[label]` in a third of the usual time on a CPU.
+
+    There XLA reduces a row one number at a time. So the row is folded in halves for its maximum,
+    and is summed as a matrix product.
+    """
     top = jax.lax.stop_gradient(logits)
     while (width := top.shape[1]) > 32:
         top = jnp.maximum(top[:, : (width + 1) // 2], top[:, width // 2 :])

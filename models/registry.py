@@ -43,7 +43,7 @@ def classifier_class(name: str) -> Callable[[Task, Training], Classifier]:
 
 
 def make_planner(planning: Planning) -> Planner:
-    """For a model that is a table of pairs."""
+    """The planner that the settings name, for a model that is a table of pairs."""
     name, kind = planning.planner, ValueIteration
     if is_reference(name):
         kind = own_class(name, "a planner", ["plan"])
@@ -67,6 +67,12 @@ def _find(name: str, kind: str) -> Any:
 
 
 class _OneShape(Stateful):
+    """Feeds a user's model or classifier with batches that all have one shape.
+
+    Blocks vary in length with intra-option samples, and are cut where a snapshot falls due. A
+    compiled `update` would be compiled anew for each length.
+    """
+
     MERGED = ("_inner",)
 
     def __init__(self, inner: Any, rows: int) -> None:
@@ -75,7 +81,10 @@ class _OneShape(Stateful):
     def _in_pieces(
         self, update: Callable[[Transitions, np.ndarray], Any], batch: Transitions, mask: np.ndarray
     ) -> dict[str, float]:
-        """Fills the last piece with repeats, which are valid rows, and masks them."""
+        """Calls `update` on each piece of the batch, and averages the losses that it returns.
+
+        The last piece is filled up with repeats of its rows, which are masked.
+        """
         sums, rows = Counter[str](), Counter[str]()
         for start in range(0, batch.size, self._rows):
             real = np.arange(start, min(start + self._rows, batch.size))

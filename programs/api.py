@@ -80,6 +80,7 @@ def make_program(config: Config | None = None) -> Any:
 
 
 def prepare(settings: Settings, out: str | None) -> RunDir:
+    """Makes the directory of a new run, after asking Slurm if the run is to go there."""
     if settings.runtime == "slurm":
         unused = RunDir.unused(out)
         slurm.check(unused, settings)
@@ -90,7 +91,7 @@ def prepare(settings: Settings, out: str | None) -> RunDir:
 def reopen(
     directory: str | Path, changes: dict[str, Any], objects: dict[str, Any] | None = None
 ) -> RunDir:
-    """A run that can go on, with its settings changed. A refusal changes nothing."""
+    """Opens a run so that it can go on, and changes its settings. A refusal changes nothing."""
     opened = open_with(directory, objects or {})
     moved = told[opened.path]
     if (state := state_of(opened)) in LIVE:

@@ -32,7 +32,7 @@ WINDOWS = (
 
 
 def ensure_environment() -> Path:
-    """The environment's Python. Installs first if the pins or the clone's path have changed."""
+    """Returns the environment's Python, after installing if the pins or the path have changed."""
     pins = [(ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")]
     wanted = hashlib.sha256(b"".join([*pins, bytes(ROOT)])).hexdigest()
     if not _is_ready(wanted):
@@ -57,7 +57,7 @@ def ensure_extras(words: list) -> None:
 
 
 def _with_files(word: str) -> str:
-    """With the text of the FILE.py or FILE.toml that it names, or of a run's settings."""
+    """A word of a command line, with the text of the FILE.py, FILE.toml or run that it names."""
     name = re.sub(r"^--(config|env)=|(?<=\.py):\w+$", "", word)
     path = Path(name) if name.endswith((".py", ".toml")) else Path(name, "config.toml")
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
@@ -68,7 +68,7 @@ def _with_files(word: str) -> str:
 
 
 def platform_obstacle() -> str:
-    """Why the packages cannot be installed here, or nothing."""
+    """Why the packages cannot be installed here. The text is empty if they can."""
     if sys.platform == "win32":
         return WINDOWS
     remedy = "Use another machine, or the image of docker/Dockerfile."
@@ -148,7 +148,7 @@ def find_uv() -> str:
 
 
 def _pip_install(package: str, folder: Path, **variables: str) -> None:
-    """uv is a plain binary, whatever Python its package asks for."""
+    """Installs a package into a folder, whatever Python it asks for, as uv is a plain binary."""
     options = ["--ignore-requires-python", "--only-binary=:all:", "--upgrade", "--target"]
     command = [sys.executable, "-m", "pip", "install", *options, str(folder), package]
     subprocess.call(command, stdout=subprocess.DEVNULL, env={**os.environ, **variables})

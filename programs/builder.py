@@ -17,6 +17,7 @@ from .settings.resolved import Settings
 
 
 def algorithm(settings: Settings) -> Algorithm:
+    """The algorithm for these settings and their domain, which makes the agents' parts."""
     build = partial(domain_of, settings.source)
     return make_algorithm(settings, build(), build)
 
@@ -24,7 +25,7 @@ def algorithm(settings: Settings) -> Algorithm:
 def make_actor(
     settings: Settings, index: int, restarts: int = 0, pulse: Pulse | None = None
 ) -> Actor:
-    """`restarts` gives a restarted actor a random stream of its own."""
+    """Makes actor number `index`. `restarts` gives a restarted one a random stream of its own."""
     return Actor(algorithm(settings).collector(pulse or Pulse()), (settings.seed, index, restarts))
 
 
@@ -36,7 +37,7 @@ def make_learner(settings: Settings) -> Learner:
 def start_learner(
     run: RunDir, settings: Settings, checkpoint: Checkpoint | None
 ) -> tuple[Learner, Checkpoint | None]:
-    """The learner as the checkpoint has it, or else with what the run takes over from another.
+    """Makes the learner, and restores it from the checkpoint or from the run of `--start-from`.
 
     The checkpoint comes back whole and in today's format, for the other agents.
     """
@@ -50,7 +51,7 @@ def start_learner(
 
 
 def make_evaluator(settings: Settings, pulse: Pulse | None = None) -> Evaluator:
-    """It plays episodes in as many processes as `pulse` has."""
+    """Makes the evaluator, which plays episodes in as many processes as `pulse` has."""
     made = algorithm(settings)
     return Evaluator(made.solver(), made.evaluation(pulse or Pulse(), settings.eval_episodes))
 

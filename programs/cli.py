@@ -77,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _collect_less_garbage() -> None:
-    """Python would search all that is imported for cycles again and again, and at its exit."""
+    """Keeps Python from searching all imported objects for cycles, again and again and at exit."""
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
 

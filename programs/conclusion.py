@@ -70,7 +70,10 @@ def conclude(
 
 
 def _about_policy(run: RunDir) -> dict[str, Any]:
-    """Which policy the run hands over, and what it has discovered. A damaged one says neither."""
+    """The summary's entries on which policy the run hands over, and what it has discovered.
+
+    Both are None if the policy is damaged.
+    """
     last = {}
     with suppress(UsageError):
         last = run.policy()
@@ -87,10 +90,10 @@ def exit_status(summary: dict[str, Any]) -> int:
 
 
 def renew_survey(run: RunDir) -> None:
-    """If the run has discovered intents, and its survey is not of the last policy. It only warns.
+    """Surveys a run's discovered intents, unless that was done for its last policy.
 
-    An environment may crash or hang when it is first asked to draw, so it gets a process of its
-    own, unless it exists only in this one.
+    A failure is only a warning. An environment may crash or hang when it is first asked to draw, so
+    the survey gets a process of its own, unless the environment exists only in this one.
     """
     try:
         if intents_among(findings_of(run)) and not _is_current(run):

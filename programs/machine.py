@@ -61,7 +61,10 @@ def launchpad_obstacle() -> str | None:
 
 
 def load_launchpad(for_node: bool = False) -> None:
-    """Imports Reverb and Launchpad, or says what to do. A node of ours needs only a part."""
+    """Imports Reverb and Launchpad, or raises a `UsageError` that says what to do.
+
+    `for_node` leaves out TensorFlow's Python package, which our own nodes do not need.
+    """
     find_libpython()
     try:
         if for_node:
@@ -114,7 +117,7 @@ def warm_up_blas() -> None:
 
 
 def _choose_xla_runtime() -> None:
-    """Loops of small updates are several times faster on XLA's older runtime.
+    """Chooses XLA's older runtime, on which loops of small updates are several times faster.
 
     That runtime hands larger products to oneDNN, which gains nothing at our sizes, and ends the
     process on some: a wide layer on a batch of one is an illegal instruction.
@@ -128,6 +131,7 @@ def _choose_xla_runtime() -> None:
 
 
 def _budget_threads(threads: int | None) -> None:
+    """Sets the size of each thread pool that the user has not set."""
     before, *pools = os.environ.get(_OUR_POOLS, "1").split()
     ours = [x for x in _POOLS if x not in os.environ or (x in pools and os.environ[x] == before)]
     count = str(threads or before)
@@ -157,14 +161,18 @@ def _place_compiled_code() -> None:
 
 
 def _watch_compiled_code() -> None:
-    """JAX only warns of a cache that is damaged, full or read-only. Its warning starts a repair."""
+    """Has JAX's warnings of a damaged, full or read-only cache start a repair."""
     warnings.filterwarnings("always", _CACHE_ERROR.pattern)
     if getattr(warnings.showwarning, "func", None) is not _mend_or_show:
         warnings.showwarning = functools.partial(_mend_or_show, warnings.showwarning)
 
 
 def _mend_or_show(show: Callable[..., None], message: Warning | str, *args: Any) -> None:
-    """JAX never replaces an entry that it cannot read, and adds none while one lacks its time."""
+    """Shows a warning, unless it is of JAX's cache: then it removes the entries at fault.
+
+    JAX never replaces an entry that it cannot read, and adds none while an entry lacks its file of
+    access time.
+    """
     if not (error := _CACHE_ERROR.match(str(message))):
         show(message, *args)
     elif folder := os.environ.get(_CACHE):
@@ -177,7 +185,10 @@ def _mend_or_show(show: Callable[..., None], message: Warning | str, *args: Any)
 
 
 def find_libpython() -> bool:
-    """Launchpad and Reverb link to libpython, which a statically built Python has not loaded."""
+    """Loads libpython if need be, and returns whether that worked.
+
+    Launchpad and Reverb link to it, and a statically built Python has not loaded it.
+    """
     if LIBPYTHON in Path("/proc/self/maps").read_text():
         return True
     library = Path(sys.base_prefix, "lib", LIBPYTHON)
@@ -204,7 +215,14 @@ class _Placeholder(ModuleType):
 
 
 def import_reverb() -> None:
-    """A user's code can still import TensorFlow afterwards, and gets the real one."""
+    """Imports Reverb without TensorFlow's Python package, which takes seconds to import.
+
+    Reverb's server and client need only TensorFlow's shared library and protocol buffers. The rest
+    serves type annotations, signatures and datasets, and we use none. Both versions are pinned, so
+    what Reverb imports cannot change.
+
+    A user's code can still import TensorFlow afterwards, and gets the real one.
+    """
     spec = None if {"reverb", "tensorflow"} & sys.modules.keys() else util.find_spec("tensorflow")
     if spec is None:
         import_module("reverb")

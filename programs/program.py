@@ -18,7 +18,10 @@ from .settings.resolved import Settings
 def build(
     run: RunDir, settings: Settings, key: bytes, learner: type[LearnerRole] = LearnerRole
 ) -> lp.Program:
-    """The nodes seal their items with `key`, which must be new for each start of the program."""
+    """Builds the program: a replay server, a learner, an evaluator and the actors.
+
+    The nodes seal their items with `key`, which must be new for each start of the program.
+    """
     program = lp.Program("tapm")
     # Reverb saves its tables for any caller. In a folder that cannot exist, it fails to.
     unused = partial(reverb.checkpointers.DefaultCheckpointer, "/proc/self/no-checkpoints")
@@ -32,7 +35,7 @@ def build(
 
 
 class UnsupervisedLearner(LearnerRole):
-    """Under `lp.launch` no launcher of ours keeps the run's lock and summary, so this does."""
+    """A learner that also keeps the run's lock and summary, as `lp.launch` does not."""
 
     def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, key: bytes) -> None:
         self._lock, self._started = run.lock(), time.monotonic()

@@ -23,6 +23,8 @@ SECONDS_BETWEEN_LINES = 5
 
 
 class Bar:
+    """A progress bar that gives way to plain lines when the output is no terminal."""
+
     def __init__(self, total: int, seconds_between_lines: float) -> None:
         self.console = Console(markup=False, highlight=False, emoji=False)
         self.console.soft_wrap = not self.console.is_terminal
@@ -66,7 +68,7 @@ def header(run: RunDir, settings: Settings) -> str:
 
 
 class Progress(Bar):
-    """Draws from the run's files, so it can follow a run on any host."""
+    """The progress bar of a run. It reads the run's files, so it can follow one on any host."""
 
     def __init__(self, run: RunDir) -> None:
         self._run, self._budget = run, run.settings()["steps"]
@@ -96,7 +98,7 @@ class Progress(Bar):
         self._shown = both
 
     def _time_left(self, steps: tuple[int, int], now: float) -> str:
-        """By the learner's steps and the evaluator's, as a run ends with the slower of them."""
+        """Estimates the time left from the slower of the learner and the evaluator."""
         first, since = self._first = self._first or (steps, now)
         ratios = [
             (self._budget - x) / (x - x0) for x, x0 in zip(steps, first, strict=True) if x > x0
@@ -105,7 +107,7 @@ class Progress(Bar):
 
 
 def _evaluation(row: Row, steps: int) -> str:
-    """The evaluator lags behind the learner, so an older row says which step it is of."""
+    """An evaluation in a few words, with its step if the learner is already further."""
     if row["success_rate"] is None:
         score = f"return {amount(row['mean_return'])}"
     else:
@@ -115,6 +117,7 @@ def _evaluation(row: Row, steps: int) -> str:
 
 
 def closing_summary(run: RunDir) -> str:
+    """What is printed when a run has ended: its result, its findings, and what to do next."""
     summary = run.summary()
     lines = [
         f"{summary['status'].capitalize()}: {summary['env_steps']:,} of {summary['steps']:,} steps "
@@ -145,7 +148,7 @@ def _discovered(features: int, intents: int) -> str:
 
 
 def _bullet(note: str) -> str:
-    """Folded for a terminal, and one line in a pipe."""
+    """A note as an item of a list, folded for a terminal and on one line in a pipe."""
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     folding = {"break_long_words": False, "break_on_hyphens": False, "subsequent_indent": "    "}
     return textwrap.fill(f"  - {printable(note)}", width, **folding)

@@ -143,7 +143,10 @@ def _run(
 
 
 def inheritance(settings: Settings) -> Arrays:
-    """Dynamics and rewards may differ, but not the names, or the shapes of what is learned."""
+    """What a new run takes over from the run of `--start-from`, which is refused if it misfits.
+
+    The dynamics and the rewards may differ, but not the names, or the shapes of what is learned.
+    """
     source = RunDir.open(settings.learning.start_from)
     learned = learned_by(source, settings.options.inherited_steps)
     policy, stored = source.policy(), source.settings()
@@ -184,11 +187,14 @@ def inheritance(settings: Settings) -> Arrays:
 
 
 def _given(policy: Arrays, kind: str) -> list[str]:
-    """The names of its features or options, but for those that its run has discovered."""
+    """The names of a policy's features or options, but for those that its run has discovered."""
     found = {x.name for x in Abstraction.of(policy).findings}
     return [name for name in policy[f"{kind}_names"].tolist() if name not in found]
 
 
 def _shape(name: str, array: np.ndarray) -> tuple[int, ...]:
-    """What must agree, of a network's weights or of a table that grows."""
+    """The part of an array's shape that must agree between two runs.
+
+    That is the whole shape of a network's weights, and the width of a table that grows.
+    """
     return array.shape[1:] if name.endswith("sums") else array.shape * ("weights/" in name)

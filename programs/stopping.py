@@ -24,8 +24,11 @@ _forking = threading.local()
 
 
 class StopRequests:
-    """Inside this context, a request sets `signal`. If that goes unheeded, as in the middle of a
-    long computation, the main thread gets a `KeyboardInterrupt` after `OVERDUE_SECONDS`."""
+    """A context in which a request to stop sets `signal`, for the run to look at.
+
+    If the request goes unheeded, as in the middle of a long computation, the main thread gets a
+    `KeyboardInterrupt` after `OVERDUE_SECONDS`.
+    """
 
     def __init__(self, run: RunDir) -> None:
         self.signal: int | None = None
@@ -52,6 +55,7 @@ class StopRequests:
             for_helpers.pop(number, None)
 
     def heeded(self) -> None:
+        """Says that the run is ending by itself, so that it is not interrupted."""
         self._left.set()
         self._watcher.join()
         self._run.live.process(LAUNCHER).withdraw()
@@ -76,7 +80,7 @@ class StopRequests:
 
 
 def _hold() -> None:
-    """A signal that came before the child had its handlers would be lost."""
+    """Blocks the signals during a fork, or one might come before the child has its handlers."""
     _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, for_helpers)
 
 

@@ -10,16 +10,18 @@ Arrays = dict[str, np.ndarray]
 
 
 def nest(prefix: str, arrays: Arrays) -> Arrays:
+    """Puts `prefix/` before each array's name."""
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
 
 def unnest(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays that are nested under `prefix`, with that taken off their names."""
     start = f"{prefix}/"
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
 def numbered(prefix: str, arrays: Arrays) -> list[Arrays]:
-    """What is nested under `prefix` and 0, under `prefix` and 1, and so on."""
+    """The groups of arrays that are nested under `prefix`0, `prefix`1 and so on."""
     items = (unnest(f"{prefix}{n}", arrays) for n in itertools.count())
     return list(itertools.takewhile(bool, items))
 
@@ -59,7 +61,7 @@ class Stateful:
         self.restored()
 
     def restored(self) -> None:
-        """Works out again whatever follows from the state."""
+        """Runs after `restore`, so that a subclass can work out what follows from its state."""
 
 
 def flatten(tree: Mapping[str, Any]) -> Arrays:

@@ -31,17 +31,21 @@ _SEGMENT = re.compile(r"(?:.*/)?segment-(\d+)-(\d+)(?=/|$)")
 
 
 class Checkpoint(NamedTuple):
-    """One that has been read holds only the names of its segments' files."""
+    """A run's state after some steps.
+
+    One that was just read from disk holds only the names of its segments' files. `with_segments`
+    reads those.
+    """
 
     env_steps: int
     arrays: Arrays
 
     def with_segments(self, run: RunDir, newest_rows: float = math.inf) -> Arrays:
-        """The arrays as they were saved, or with only the segments that cover the `newest_rows`."""
+        """The arrays with their segments read in: all, or those that cover the `newest_rows`."""
         return read_segments(run.segments, self.arrays, newest_rows)
 
     def to_resume(self, run: RunDir, task: Task | FeatureTask, fresh: Fresh) -> "Checkpoint":
-        """With its segments, and in today's format."""
+        """The checkpoint with all its segments, and migrated to today's format."""
         return self._replace(arrays=current_checkpoint(self.with_segments(run), task, fresh))
 
     def unevaluated(self) -> list[Arrays]:
@@ -53,6 +57,8 @@ class Checkpoint(NamedTuple):
 
 
 class Checkpointer:
+    """Saves what `state()` gives as a checkpoint, on demand or every so many `seconds`."""
+
     def __init__(self, run: RunDir, seconds: float, state: Callable[[], Checkpoint]) -> None:
         self._run, self._seconds, self._state = run, seconds, state
         self._last = time.monotonic()
@@ -60,7 +66,10 @@ class Checkpointer:
         remove_unused(run.segments, _newest_first(run))
 
     def save(self) -> None:
-        """Segments are written first and removed last, so a kill leaves each checkpoint whole."""
+        """Writes a checkpoint, and removes the old ones.
+
+        Segments are written first and removed last, so a kill leaves each checkpoint whole.
+        """
         env_steps, arrays = self._state()
         arrays = self._segments.write(arrays) | {"env_steps": np.array(env_steps)}
         write_arrays(self._run.checkpoints / f"{env_steps:015d}.npz", arrays, durable=True)
@@ -76,7 +85,7 @@ class Checkpointer:
 
 
 def latest(run: RunDir) -> Checkpoint | None:
-    """The newest whole checkpoint. Damaged ones before it are set aside, with a warning."""
+    """The newest whole checkpoint. Newer ones that are damaged are set aside, with a warning."""
     checkpoint, damaged = find(run)
     for bad in damaged:
         print(f"Warning: checkpoint {bad.name} is damaged; using an older one.", file=sys.stderr)
@@ -128,14 +137,14 @@ def rows_in(name: str) -> range | None:
 
 
 class SegmentWriter:
-    """Moves the segments of one checkpoint after another into a folder."""
+    """Writes the segments of each checkpoint into a folder, but for those already there."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._files: dict[str, str] = {}  # by segment, of the last checkpoint
 
     def write(self, arrays: Arrays) -> Arrays:
-        """Returns `arrays` with the name of its file in each segment's place."""
+        """Writes the segments, and returns `arrays` with their files' names in their place."""
         rest, segments = {}, dict[str, Arrays]()
         for name, array in arrays.items():
             if match := _SEGMENT.match(name):

@@ -19,7 +19,7 @@ told: dict[Path, dict[str, str]] = {}
 
 
 class _Run(Protocol):
-    """A `RunDir`, which itself needs this module."""
+    """What this module needs of a `RunDir`, which it cannot import without a circle."""
 
     def settings(self) -> dict[str, Any]: ...
 
@@ -38,7 +38,7 @@ def relocated(settings: dict[str, Any], directory: Path) -> dict[str, Any]:
 
 
 def new_place(stored: str, given: str | Path) -> str:
-    """A reference like `stored`, to the file `given`. That may leave out the `:NAME`."""
+    """The reference `stored`, moved to the file `given`, which may leave out the `:NAME`."""
     name = stored.rpartition(":")[2] if ".py:" in stored else ""
     return absolute_reference(
         f"{given}:{name}" if name and str(given).endswith(".py") else f"{given}"
@@ -46,8 +46,11 @@ def new_place(stored: str, given: str | Path) -> str:
 
 
 def _followed(reference: str, directory: Path) -> str:
-    """A file that is gone may have moved with the run: then the end of its path leads to it from
-    one of the run's parents. It will be imported, so it must belong to the run's owner."""
+    """The reference, with its file looked for near the run if it is gone from its old place.
+
+    The file may have moved together with the run. Then the end of its old path leads to it from one
+    of the run's parents. It will be imported, so it must belong to the run's owner.
+    """
     old = file_of(reference)
     if old is None or not old.is_absolute() or os.path.exists(old):
         return reference
@@ -63,7 +66,10 @@ def _followed(reference: str, directory: Path) -> str:
 
 
 def digests(settings: Mapping[str, Any]) -> dict[str, dict[str, str]]:
-    """By setting and file name, a digest of its code and of the modules beside it that it uses."""
+    """Digests of the user's code in these settings, by setting and then by file name.
+
+    They cover each named file, and the modules beside it that it imports.
+    """
     files = {name: _source(settings.get(name) or "") for name in CODE}
     return {name: _with_imports(file) for name, file in files.items() if file}
 
@@ -93,7 +99,10 @@ def _source(reference: str) -> Path | None:
 
 
 def _with_imports(main: Path) -> dict[str, str]:
-    """The file itself goes by no name, as it may be given another."""
+    """A digest of a file, and of each module beside it that it imports, by relative path.
+
+    The file's own key is empty, since it may be renamed.
+    """
     found, waiting = {}, [""]
     while waiting:
         if (name := waiting.pop()) not in found:

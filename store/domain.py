@@ -1,4 +1,4 @@
-"""The domain of a stored run, and its other code."""
+"""Building the domain of a stored run again, and refusing one that has changed."""
 
 import functools
 import sys
@@ -19,9 +19,10 @@ from .rundir import RunDir
 
 
 def open_with(directory: str | Path, objects: Mapping[str, Any]) -> RunDir:
-    """A run, with the code that a user passes again.
+    """Opens a run, and takes in the code that a user passes again.
 
-    That is the object for a setting that was an object of a notebook, or a file's new place.
+    For each setting in `objects`, that is the new place of its file, or the object itself if it was
+    defined in a notebook.
     """
     run = RunDir.open(directory)
     places = told[run.path] = {}
@@ -48,7 +49,7 @@ def check_in_place(run: RunDir) -> None:
 
 
 def built_like(run: RunDir, env: str, env_args: Mapping[str, Any]) -> AnyDomain:
-    """Any domain, built with those settings of a run that shape a domain."""
+    """Builds any domain with a run's settings for reading one, such as its bins and its cap."""
     stored = run.settings().get
     domain = build_domain(env, env_args, stored("bins", 0), stored("counts"))
     reading = stored("as_declared", False), stored("quantities", False)
@@ -58,7 +59,10 @@ def built_like(run: RunDir, env: str, env_args: Mapping[str, Any]) -> AnyDomain:
 def shaped(
     domain: AnyDomain, episode_cap: int | None, as_declared: bool = False, quantities: bool = False
 ) -> AnyDomain:
-    """With the settings that apply to a simulator once it is built. A cap of 0 is its default."""
+    """Applies the settings that change a simulator once it is built.
+
+    An `episode_cap` of 0 stands for the simulator's default. A table is returned as it is.
+    """
     if not isinstance(domain, Simulator):
         return domain
     domain = domain if episode_cap is None else capped(domain, episode_cap or domain.default_cap)
@@ -77,15 +81,18 @@ def check_unchanged(domain: AnyDomain, env: str, stored: str | None) -> None:
 
 
 def stored_outline(run: RunDir) -> Outline:
-    """That of the run's domain. Runs of formats 1 to 3 did not store it, so for them it is taken
-    from the domain, and is empty if that can no longer be built."""
+    """The outline of a run's domain.
+
+    Runs of formats 1 to 3 did not store one. For them it is taken from the domain, and is empty if
+    that can no longer be built.
+    """
     with suppress(UsageError):
         return run.outline() or outline(stored_domain(run))
     return {}
 
 
 def stored_domain(run: RunDir) -> AnyDomain:
-    """Built again from the run's settings, and refused if it has changed since."""
+    """Builds a run's domain again from its settings, and refuses it if it has changed since."""
     check_in_place(run)
     settings = run.settings()
     arguments = from_stored(settings.get("env_args", {}))
@@ -98,5 +105,5 @@ def stored_domain(run: RunDir) -> AnyDomain:
 
 @functools.cache
 def _tell(note: str) -> None:
-    """Once in a process."""
+    """Prints a note, but only once in a process."""
     print(f"Note: {note}", file=sys.stderr)

@@ -50,7 +50,7 @@ def is_disk_full(error: BaseException) -> bool:
 
 
 def explain(error: OSError) -> str:
-    """The cause in words, to follow a colon."""
+    """The cause of an `OSError` in words, to follow a colon in a message."""
     if is_disk_full(error):
         return "the disk is full, or your quota is. Make room, then give the same command again."
     if error.errno in (errno.ENOLCK, errno.ENOSYS):
@@ -67,7 +67,10 @@ def read_json(path: Path) -> Any:
 
 @contextmanager
 def _replacing(path: Path, durable: bool = False) -> Iterator[BinaryIO]:
-    """Readers see the old file or the new, never a part. `durable` also outlasts a power cut."""
+    """Opens a file that replaces `path` once it is whole, so that no reader sees a part.
+
+    If `durable`, the content also outlasts a power cut.
+    """
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
@@ -102,7 +105,7 @@ def read_arrays(path: Path, only: Callable[[str], object] | None = None) -> Arra
 
 
 def write_arrays(path: Path, arrays: Arrays, durable: bool = False) -> None:
-    """As `np.savez` does, which leaves its archive open if the disk is full."""
+    """Writes an `.npz` file. `np.savez` is not used, as it leaks the archive on a full disk."""
     with _replacing(path, durable) as file, ZipFile(file, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:

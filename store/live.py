@@ -34,7 +34,7 @@ class Note:
         write_json(self.path, value)
 
     def read(self) -> Any:
-        """None while there is none."""
+        """The value that was written, or None while there is none."""
         os.close(os.open(self.path.parent, os.O_RDONLY))  # makes NFS look for new files again
         try:
             return read_json(self.path)
@@ -42,19 +42,21 @@ class Note:
             return None
 
     def withdraw(self) -> None:
-        """Needs no room on the disk."""
+        """Removes the note, which works even on a full disk."""
         self.path.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
 class Live:
+    """A run's `.live` folder: its heartbeats, orders, stop request, address and key."""
+
     path: Path
 
     def make(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
 
     def clear(self) -> None:
-        """Removes what an earlier launch has asked for."""
+        """Removes the requests and orders of an earlier launch."""
         for stale in [self.path / "stop", *self.path.glob("*.order")]:
             stale.unlink(missing_ok=True)
         for name in OVERSEERS:
@@ -70,7 +72,10 @@ class Live:
         (self.path / f"{node}.beat").touch()
 
     def last_beat(self, node: str) -> float | None:
-        """By the clock of whoever holds the file. Opening it gets past NFS's cache."""
+        """The time of a node's last heartbeat by the file server's clock, or None before any.
+
+        The file is opened, as that gets past NFS's cache.
+        """
         try:
             with (self.path / f"{node}.beat").open() as file:
                 return os.fstat(file.fileno()).st_mtime
@@ -81,7 +86,7 @@ class Live:
         write_atomically(self.path / "replay.address", address)
 
     def address(self) -> str | None:
-        """Of the replay server, once it has one."""
+        """The replay server's address, or None until it has one."""
         path = self.path / "replay.address"
         return path.read_text() if path.exists() else None
 
@@ -101,7 +106,10 @@ class Live:
             file.write(key)
 
     def key(self) -> bytes | None:
-        """It is whole by the time that a node is ordered to start."""
+        """The run's secret key, or None.
+
+        It is whole by the time that a node is ordered to start.
+        """
         os.close(os.open(self.path, os.O_RDONLY))  # makes NFS look for new files again
         try:
             return (self.path / "key").read_bytes()
@@ -117,7 +125,7 @@ class Live:
         note.write((note.read() or 0) + count)
 
     def dropped(self) -> int:
-        """By all nodes, since `forget_dropped`."""
+        """How many items all nodes have dropped since `forget_dropped`."""
         return sum(Note(path).read() or 0 for path in self.path.glob("*.dropped"))
 
     def forget_dropped(self) -> None:
@@ -125,35 +133,37 @@ class Live:
             path.unlink()
 
     def process(self, overseer: str) -> Note:
-        """Its host and pid, while it should beat."""
+        """The note with the host and pid of the launcher or the supervisor, while it runs."""
         return Note(self.path / f"{overseer}.process")
 
     def introduce(self, overseer: str) -> None:
+        """Records this process as the launcher or the supervisor, with a first heartbeat."""
         self.beat(overseer)
         self.process(overseer).write({"host": socket.gethostname(), "pid": os.getpid()})
 
     def overseers(self) -> list[dict[str, Any]]:
-        """In the form of `nodes.json`."""
+        """The launcher and the supervisor, if they run, as entries like those of `nodes.json`."""
         found = {name: self.process(name).read() for name in OVERSEERS if self.path.is_dir()}
         return [{"name": name, **process} for name, process in found.items() if process]
 
     def error(self, node: str) -> Note:
+        """The note in which a node leaves the error that it crashed with."""
         return Note(self.path / f"{node}.error")
 
     def order(self, node: str) -> Note:
-        """From the supervisor to the keeper of a node."""
+        """The note in which the supervisor tells a node's keeper what to do."""
         return Note(self.path / f"{node}.order")
 
     def report(self, node: str) -> Note:
-        """The keeper's answer."""
+        """The note in which a node's keeper tells the supervisor how its process stands."""
         return Note(self.path / f"{node}.report")
 
     def claim(self, node: str) -> IO | None:
-        """The right to keep a node, unless somebody has it."""
+        """Takes the lock that makes this process a node's keeper, or gives None if it is taken."""
         return try_lock(self.path / f"{node}.claim")
 
     def reserve_room(self) -> None:
-        """Given back at the end, so that a full disk can still take the summary."""
+        """Sets aside some disk space, so that a full disk can still take the last summary."""
         write_atomically(self.path / "reserve", bytes(2**15))
 
     def check_room(self) -> None:
@@ -177,7 +187,10 @@ def try_lock(path: Path) -> IO | None:
 
 
 def keep_from_forks(lock: IO) -> IO:
-    """A forked child, such as an environment's helper, must not hold the lock once we are gone."""
+    """Has the lock closed in each forked child.
+
+    Otherwise a child, such as an environment's helper, would hold it after this process has gone.
+    """
     _held.add(lock)
     return lock
 

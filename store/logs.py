@@ -44,23 +44,23 @@ class Entry(NamedTuple):
 
 
 def read_log(run: RunDir, name: str) -> list[Row]:
-    """The complete rows, with None in empty cells. No file means no rows."""
+    """The complete rows of a log, with None in empty cells. A missing file has no rows."""
     return [entry.row for entry in _read(run, name)[1]]
 
 
 def last_row(run: RunDir, name: str) -> Row | None:
-    """The first row of the latest snapshot, fit for JSON. A long log costs no more than a short."""
+    """The first row of a log's latest snapshot, fit for JSON. Only the file's end is read."""
     rows = _tail(run, name) or read_log(run, name)
     return next((finite(row) for row in rows if row["env_steps"] == rows[-1]["env_steps"]), None)
 
 
 def finite(row: Row) -> Row:
-    """JSON has no word for the numbers of a model that has diverged."""
+    """The row with None for NaN and infinity, which a diverged model logs and JSON lacks."""
     return {k: None if isinstance(x, float) and not math.isfinite(x) else x for k, x in row.items()}
 
 
 def kept_rows(run: RunDir, name: str, checkpoint: Checkpoint | None) -> list[Row]:
-    """What `rewind` will leave."""
+    """The rows of a log that `rewind` would keep for this checkpoint."""
     return [entry.row for entry in _up_to(run, name, checkpoint)[1]]
 
 
@@ -72,9 +72,10 @@ def rewind(run: RunDir, checkpoint: Checkpoint | None) -> None:
 
 
 class Log:
-    """A CSV file and its event file. Opening it mends whatever a killed writer left.
+    """Writes one log, as a CSV file and an event file.
 
-    It keeps the columns that it finds, and adds `columns` and any that a row brings.
+    Opening it mends whatever a killed writer left. It keeps the columns that it finds, and adds
+    `columns` and any that a row brings.
     """
 
     def __init__(
@@ -92,6 +93,7 @@ class Log:
         self._mirror([entry.row for entry in entries])
 
     def has(self, env_steps: int) -> bool:
+        """Whether the log already has the snapshot of this step."""
         return env_steps <= self.last["env_steps"]
 
     def write(self, rows: Sequence[Row]) -> None:
@@ -144,7 +146,7 @@ def _read(
 
 
 def _tail(run: RunDir, name: str) -> list[Row] | None:
-    """The last rows, if they hold all of the latest snapshot's."""
+    """The rows at the end of a log, or None unless they hold all of the latest snapshot's."""
     with suppress(OSError, ValueError), run.log_file(name).open("rb") as file:
         header = file.readline()
         if (start := os.fstat(file.fileno()).st_size - TAIL_BYTES) > len(header):
@@ -174,7 +176,7 @@ def _parse(name: str, content: bytes) -> tuple[list[str], list[Entry]]:
 
 
 def _values(column: str, cells: list[tuple[int, str]], required: bool) -> list[Any]:
-    """A column holds numbers or text, never both."""
+    """Reads the cells of one column, which holds numbers or text, but never both."""
     if column in TEXT_COLUMNS:
         return [text_of(cell) for _, cell in cells]
     values = [_value(cell) for _, cell in cells]
@@ -206,7 +208,10 @@ class Sheet(NamedTuple):
 
 
 def parse_sheet(content: bytes) -> Sheet:
-    """Leaves out empty rows, and a last one that has no line end yet. Raises `ValueError`."""
+    """Reads a CSV file, or raises `ValueError`.
+
+    Empty rows are left out, and so is a last row that has no line end yet.
+    """
     complete = content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]
     try:
         text = complete.decode("utf-8-sig")
@@ -225,7 +230,7 @@ def format_lines(lines: Iterable[Sequence[object]]) -> str:
 
 
 def cell_of(value: object) -> object:
-    """A spreadsheet shows text that starts with an apostrophe, and never runs it as a formula."""
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
@@ -241,7 +246,10 @@ def _line(cells: Sequence[object]) -> str:
 
 
 class Mirror:
-    """Replaces the events in `folder`. Tags are COLUMN/GROUP."""
+    """Writes a log's rows as TensorBoard events, with tags COLUMN/GROUP.
+
+    It replaces any events that are in `folder`.
+    """
 
     def __init__(self, folder: Path) -> None:
         from tensorboardX.proto import event_pb2

@@ -16,7 +16,10 @@ _LOGS = ("learner", "evaluator")  # each has rows for every snapshot
 
 
 def inspect(run: RunDir) -> list[str]:
-    """Warnings for a run that can go on, and `UsageError` for one that cannot. Changes nothing."""
+    """Checks that a run can go on, and returns warnings of what it has lost.
+
+    It raises `UsageError` if the run cannot go on, and changes nothing.
+    """
     checkpoint, _ = checkpoints.find(run)
     steps = {
         name: Counter(row["env_steps"] for row in logs.kept_rows(run, name, checkpoint))
@@ -54,7 +57,7 @@ def return_to_checkpoint(run: RunDir) -> Checkpoint | None:
 
 
 def policy_warnings(run: RunDir) -> list[str]:
-    """What becomes of each damaged policy."""
+    """A warning for each damaged policy file, which says what becomes of it."""
     remedies = {
         run.policy_path(best=False): "The next evaluation writes a new one.",
         run.policy_path(best=True): "There is no best policy until an evaluation is as good again.",
@@ -76,7 +79,10 @@ def _has_results(run: RunDir) -> bool:
 
 
 def _gaps(run: RunDir, checkpoint: Checkpoint, steps: dict[str, Counter[int]]) -> list[str]:
-    """Either log tells of the other's snapshots, and the schedule of those that both have lost."""
+    """A warning for each log that has lost rows.
+
+    The snapshots that a log should have are known from the other log, and from `eval_every`.
+    """
     if not checkpoint.env_steps:
         return []
     known, every = {0, *steps["learner"], *steps["evaluator"]}, run.settings().get("eval_every")

@@ -45,7 +45,7 @@ def _inside(name: str) -> cached_property[Path]:
 
 @dataclass(frozen=True)
 class RunDir:
-    """A sweep's directory is locked and stopped in the same way."""
+    """The directory of a run. A sweep's directory uses it too, to be locked and stopped."""
 
     path: Path
 
@@ -62,7 +62,7 @@ class RunDir:
 
     @classmethod
     def open(cls, path: str | Path) -> "RunDir":
-        """An existing run, of a format that this release reads."""
+        """Opens an existing run, and refuses one of a format that this release cannot read."""
         run = cls(Path(path).expanduser().absolute())
         if run.path.is_file():
             raise UsageError(f"{path} is a file. Give the directory of a run.")
@@ -83,7 +83,10 @@ class RunDir:
 
     @classmethod
     def unused(cls, out: str | None) -> "RunDir":
-        """`out`, or a new name under runs/, if it holds nothing of a run. Writes nothing."""
+        """The directory for a new run: `out`, or a new name under runs/.
+
+        It is refused if it holds anything that a run would overwrite. Nothing is written.
+        """
         if out is None:
             stem = Path("runs", time.strftime("%Y%m%d-%H%M%S")).absolute()
             paths = (Path(f"{stem}-{n}") if n > 1 else stem for n in itertools.count(1))
@@ -102,7 +105,10 @@ class RunDir:
         return self.settings_file.is_file() and self.summary_file.is_file()
 
     def make_folders(self, new: bool = False) -> None:
-        """Of two launchers that race for a `new` run, one fails here."""
+        """Makes the run's folders.
+
+        If two launchers race for a `new` run, one of them fails here.
+        """
         self.checkpoints.mkdir(parents=True, exist_ok=not new)
         self.outputs.mkdir(exist_ok=True)
         self.live.make()
@@ -130,6 +136,7 @@ class RunDir:
         return self.path / "tensorboard" / name
 
     def settings(self) -> dict[str, Any]:
+        """The settings of config.toml, in today's format, with moved files at their new places."""
         stored = read_toml(self.settings_file)
         return relocated(current_settings(stored, self.summary().get("format_version")), self.path)
 
@@ -137,7 +144,10 @@ class RunDir:
         write_atomically(self.settings_file, toml)
 
     def upgrade(self, toml: str) -> None:
-        """Before this release writes to a run of an earlier format. `toml` has all its settings."""
+        """Marks a run of an earlier format as of today's, before anything else is written to it.
+
+        `toml` has all its settings.
+        """
         if self.summary()["format_version"] != FORMAT_VERSION:
             self.write_settings(toml)
             self.update_summary(format_version=FORMAT_VERSION)
@@ -175,7 +185,7 @@ class RunDir:
         return self.policy_path(best).is_file()
 
     def policy(self, best: bool = False) -> Arrays:
-        """Of the last evaluation, or of the best."""
+        """The policy of the last evaluation, or of the best, in today's format."""
         if not self.has_policy(best):
             raise UsageError(
                 f"{self.path} holds no policy: it is no run, or has no evaluation yet."
@@ -189,7 +199,7 @@ class RunDir:
         return self.path / "best.npz" if best else self.policy_file
 
     def start(self) -> Arrays | None:
-        """What it took over from the run that it started from, if any."""
+        """What the run took over with `--start-from`, or None if it started afresh."""
         path = self.path / "start.npz"
         return read_arrays(path) if "start_from" in self.settings() else None
 
@@ -197,7 +207,7 @@ class RunDir:
         write_arrays(self.path / "start.npz", arrays)
 
     def survey(self) -> Arrays | None:
-        """What the report shows of its discovered intents, if that has been gathered."""
+        """What the report shows of the run's discovered intents, if that has been gathered."""
         path = self.path / "survey.npz"
         return read_arrays(path) if path.is_file() else None
 
@@ -205,7 +215,7 @@ class RunDir:
         write_arrays(self.path / "survey.npz", arrays)
 
     def lock(self) -> IO:
-        """The right to write, for as long as the returned file is open."""
+        """Takes the right to write the run, which lasts as long as the returned file is open."""
         for _ in range(20):  # readers hold the lock for an instant when they look at it
             try:
                 if file := try_lock(self.path / ".lock"):

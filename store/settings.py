@@ -20,6 +20,8 @@ Parser = Callable[[Any], Any]  # raises ValueError with what it expected
 
 
 def count(low: int, high: int = 10**15) -> Parser:
+    """A parser of whole numbers from `low` to `high`."""
+
     def parse(value: Any) -> int:
         if (whole := read_count(str(value))) is not None and low <= whole <= high:
             return whole
@@ -30,6 +32,8 @@ def count(low: int, high: int = 10**15) -> Parser:
 
 
 def number(expected: str, holds: Callable[[float], bool]) -> Parser:
+    """A parser of finite numbers for which `holds` is true. `expected` describes them."""
+
     def parse(value: Any) -> float:
         try:
             given = float(str(value))
@@ -49,7 +53,7 @@ def text(value: Any) -> str:
 
 
 def code(value: Any) -> str:
-    """A name, or a domain, function or class itself."""
+    """Parses a name, or else names the domain, function or class that was given itself."""
     return name_of(value) if callable(value) or isinstance(value, AnyDomain) else text(value)
 
 
@@ -85,14 +89,15 @@ POSITIVE = number("a number above 0, such as 0.01", lambda x: x > 0)
 
 
 class Usual(float):
-    """A default that some domains replace, as they do `None`."""
+    """A setting's default that some domains replace with their own, as they replace `None`."""
 
 
 class UsualCount(int):
-    """The same, for a whole number."""
+    """A default like `Usual`, for a setting that is a whole number."""
 
 
 def is_unset(value: Any) -> bool:
+    """Whether a setting still has a default that a domain may replace."""
     return value is None or isinstance(value, Usual | UsualCount)
 
 

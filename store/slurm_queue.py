@@ -65,7 +65,10 @@ class Host(NamedTuple):
 def call(
     *command: str, given: str = "", unset: Container[str] = (), timeout: float | None = None
 ) -> str:
-    """What a Slurm command prints, with `given` as its input and without the variables `unset`."""
+    """Runs a Slurm command, and returns what it prints or raises `SlurmError`.
+
+    The command gets `given` as its input, and does not get the environment variables in `unset`.
+    """
     if shutil.which(command[0]) is None:
         raise SlurmError(
             f"Slurm's `{command[0]}` is not on the PATH. Run this on a cluster's login host."
@@ -91,7 +94,7 @@ def call(
 
 
 def locate(job_id: str) -> list[str]:
-    """The arguments that name a job, which is ID;CLUSTER if sbatch was told where to send it."""
+    """The arguments that name a job to a Slurm command. Its id may have the form ID;CLUSTER."""
     number, _, cluster = job_id.partition(";")
     return [*([f"--clusters={cluster}"] if cluster else []), number]
 
@@ -115,7 +118,10 @@ def queued(job_id: str, ended: bool = False, timeout: float | None = None) -> li
 
 
 def seconds(time: str) -> float:
-    """A duration as Slurm writes it: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. A word is no limit."""
+    """Reads a duration as Slurm writes it: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
+
+    A word, such as UNLIMITED, is infinite.
+    """
     if not time[:1].isdigit():
         return math.inf
     days, _, clock = time.rpartition("-")
@@ -125,7 +131,7 @@ def seconds(time: str) -> float:
 
 
 def megabytes(memory: str) -> float:
-    """A size as `sbatch --mem` takes it. What is none counts as 0."""
+    """Reads a size as `sbatch --mem` takes it. Any other text counts as 0."""
     size = re.fullmatch(r"(\d+)(?:([KMGT])B?)?", memory.upper())
     return int(size[1]) * 1024 ** ("KMGT".index(size[2] or "M") - 1) if size else 0
 

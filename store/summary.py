@@ -35,12 +35,17 @@ _KEY = "final"
 
 
 class RunOutcome(NamedTuple):
+    """How a run ended: completed, interrupted or failed, and if it failed, why."""
+
     status: str
     error: str | None = None
 
 
 def failure(error: Exception, run: RunDir) -> RunOutcome:
-    """Call it while handling `error`, whose traceback goes to the log."""
+    """The outcome of a run that `error` has ended.
+
+    Call it while handling the error, whose traceback goes to the supervisor's log.
+    """
     log = run.output("supervisor")
     with suppress(OSError), log.open("a") as file:
         traceback.print_exc(file=file)
@@ -63,7 +68,11 @@ def note(run: RunDir, text: str) -> None:
 
 
 def record_restart(run: RunDir, node: str, reason: str, used: int, bound: int) -> RunOutcome | None:
-    """The run's failure instead, if the node has `used` up its restarts."""
+    """Records that a node is restarted, and returns None.
+
+    If the node has `used` all the restarts that `bound` allows, it returns the run's failure
+    instead.
+    """
     if used >= bound:
         note(run, f"{node} {reason}; giving up")
         return RunOutcome("failed", f"{node} {reason}, and max_restarts = {bound} is used up.")
@@ -74,7 +83,7 @@ def record_restart(run: RunDir, node: str, reason: str, used: int, bound: int) -
 
 
 def dropped_items(run: RunDir) -> int:
-    """The items that no node of the run had sent, in all its launches so far."""
+    """How many foreign items the run's nodes have dropped, in all its launches so far."""
     return run.summary().get("dropped_items", 0) + run.live.dropped()
 
 
@@ -110,12 +119,15 @@ def start_summary(
 
 
 def state_of(run: RunDir) -> str:
-    """One of running, queued, dead, completed, interrupted and failed."""
+    """A run's state: running, queued, dead, completed, interrupted or failed."""
     return state_and_job(run)[0]
 
 
 def has_begun(run: RunDir) -> bool:
-    """Not so for a run of a sweep that has no directory yet, or waits its turn in a job array."""
+    """Whether a run has been started.
+
+    A sweep's run has not, while it has no directory yet or waits its turn in a job array.
+    """
     if not run.exists():
         return False
     summary = run.summary()
@@ -124,7 +136,7 @@ def has_begun(run: RunDir) -> bool:
 
 
 def state_and_job(run: RunDir) -> tuple[str, str | None]:
-    """The state and, if that is "queued", what Slurm says of the job."""
+    """A run's state and, if that is "queued", what Slurm says of its job."""
     if run.is_locked():
         return "running", None
     summary = run.summary()
@@ -137,7 +149,10 @@ def state_and_job(run: RunDir) -> tuple[str, str | None]:
 
 
 def in_queue(job_id: str, run: RunDir | None = None) -> str | None:
-    """A job's state in Slurm's queue, or None once it has left. In doubt, it is still there."""
+    """A job's state in Slurm's queue, or None once it has left.
+
+    If Slurm cannot be asked, the job counts as still there, in the state "unknown".
+    """
     if shutil.which("squeue") is None:
         return "unknown: this host has no squeue"
     try:
@@ -151,7 +166,10 @@ def in_queue(job_id: str, run: RunDir | None = None) -> str | None:
 
 
 class FinalPolicy(NamedTuple):
-    """The outcome of comparing a run's policies in fresh episodes of a simulator."""
+    """Which policy a finished run hands over, after comparing its policies in fresh episodes.
+
+    The choice is stored with the run's last policy.
+    """
 
     policy: str  # LAST, BEST or REWARD_ALONE
     env_steps: int  # at which that policy was learned
@@ -163,7 +181,10 @@ class FinalPolicy(NamedTuple):
 
     @classmethod
     def of(cls, last_policy: Arrays) -> "FinalPolicy | None":
-        """None for a table, and for a run that has not used up its budget."""
+        """Reads the choice from a run's last policy.
+
+        There is none for a table, or for a run that has not used up its budget.
+        """
         stored = {name: value.item() for name, value in unnest(_KEY, last_policy).items()}
         return cls(**stored) if stored else None
 

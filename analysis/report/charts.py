@@ -32,9 +32,10 @@ DPI = 150
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """`data` has the columns series, x and y, and may have low and high for a band.
+    """The description of a line chart.
 
-    A row without a y is a gap in its line.
+    `data` has the columns series, x and y, and may have low and high for a band. A row without a y
+    is a gap in its line.
     """
 
     name: str
@@ -61,7 +62,7 @@ class _Line(NamedTuple):
         return np.array([x, *np.clip([low, high], floor, np.inf)])
 
     def outline(self, floor: float | None) -> np.ndarray:
-        """[2, M]: the x and y of a way round each stretch of the band, with NaN after each."""
+        """[2, M]: the x and y of a polygon round each stretch of the band, with NaN after each."""
         x, low, high = self.band(floor)
         stretches = np.ma.clump_unmasked(np.ma.masked_invalid(x))
         ways = [
@@ -72,7 +73,7 @@ class _Line(NamedTuple):
 
     @property
     def marked(self) -> np.ndarray:
-        """[N]: all points of a short line, and those between gaps, which no line would show."""
+        """[N]: which points get a marker: all of a short line, and any between two gaps."""
         there = np.pad(~np.isnan(self.points[:, 1]), 1)
         is_short = len(self.points) <= (1 if self.dash == "dash" else MAX_MARKED_POINTS)
         return there[1:-1] & (is_short | ~(there[:-2] | there[2:]))
@@ -87,7 +88,7 @@ def thinned(chart: Chart) -> Chart:
 
 
 def page_data(chart: Chart) -> dict[str, Any]:
-    """What chart.js draws."""
+    """The chart as the JSON data from which the page's `chart.js` draws it."""
     floor = _floor(chart)
     lines = [
         {
@@ -131,7 +132,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """A table as CSV, with an apostrophe before text that a spreadsheet would run as a formula."""
     return table.map(cell_of).rename(columns=cell_of).to_csv(index=False)
 
 
@@ -142,7 +143,7 @@ def _numbers(chart: Chart) -> np.ndarray:
 
 
 def _floor(chart: Chart) -> float | None:
-    """The bottom of a log axis on which some band reaches zero: such a band runs down to it."""
+    """The bottom of a log axis on which some band reaches zero. Such a band is drawn down to it."""
     values = _numbers(chart)[:, 1:]
     if chart.log_y and (values[:, 1] <= 0).any() and (values > 0).any():
         return float(values[values > 0].min() / 3)
@@ -150,7 +151,7 @@ def _floor(chart: Chart) -> float | None:
 
 
 def _opacity(lines: int) -> float:
-    """Many bands on top of each other must not hide the lines."""
+    """The opacity of a band, which is lower for many lines so that the bands do not hide them."""
     return min(BAND_OPACITY, 1 / max(lines, 1))
 
 
@@ -169,7 +170,7 @@ def _json_numbers(values: Iterable[float]) -> list[float | None]:
 
 
 def _against_zero(values: np.ndarray) -> tuple[float, float] | None:
-    """The range of an axis that has a single value, and so no other scale to read it by."""
+    """A range from zero for an axis that has a single value, or None if it has several."""
     if len(distinct := np.unique(values[~np.isnan(values)])) != 1:
         return None
     low, high = sorted([0, distinct[0] or 1])

@@ -124,7 +124,7 @@ def _about_many(runs: Sequence[Run], planned: int) -> str:
 
 
 def _findings(places: Mapping[Run, str]) -> list[Section]:
-    """`places` has each run's directory, as it is shown."""
+    """The section on what holds the runs back. `places` has each run's directory, as shown."""
     found = {run: findings(RunDir(run.path), _state(run) in LIVE) for run in places}
     if not any(found.values()):
         return []
@@ -197,7 +197,11 @@ def _details(groups: Sequence[Group], places: Mapping[Run, str]) -> list[Section
 
 
 def _state(run: Run) -> str:
-    """A run that writes its own report has concluded, but still holds its lock."""
+    """A run's state as the report shows it.
+
+    The summary goes before the lock, as a run that writes its own report has concluded but still
+    holds that.
+    """
     if run.summary["status"] != "running":
         return run.summary["status"]
     return state_of(RunDir(run.path)) if has_begun(RunDir(run.path)) else "not started"
@@ -209,21 +213,27 @@ def _steps(run: Run) -> int:
 
 @dataclass(frozen=True)
 class Figures:
+    """The folder of a report's figures and tables. A report replaces only what one put there."""
+
     path: Path
 
     @classmethod
     def of(cls, page: Path) -> "Figures":
-        """Pages in one directory do not share any figures."""
+        """The folder that belongs to a page. Two pages in one directory get different folders."""
         return cls(page.parent / "figures" / ("" if page.name == "report.html" else page.stem))
 
     def exists(self) -> bool:
         return (self.path / MANIFEST).exists()
 
     def names(self) -> dict[str, str]:
+        """The names that the last report gave its curves."""
         return read_json(self.path / NAMES) if (self.path / NAMES).exists() else {}
 
     def claim(self, charts: Sequence[Chart], names: Mapping[str, str]) -> None:
-        """Removes the last report's files, so that none is stale even if `write` is cut short."""
+        """Removes the last report's files, and refuses to overwrite any others.
+
+        So no file is stale, even if `write` is cut short.
+        """
         files = {f"{chart.name}.{kind}" for chart in charts for kind in ("png", "pdf", "csv")}
         files |= {"results.csv", "results.tex", NAMES}
         ours = read_json(self.path / MANIFEST) if self.exists() else []
@@ -241,7 +251,7 @@ class Figures:
         write_json(self.path / NAMES, dict(names))
 
     def write(self, charts: Sequence[Chart], results: pd.DataFrame, latex: str) -> None:
-        """`latex` is the table of `results`, if there are any."""
+        """Exports the charts and the results. `latex` is the table of those, if there are any."""
         export_charts(charts, self.path)
         write_csv(results, self.path / "results.csv")
         if latex:

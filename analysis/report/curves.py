@@ -20,6 +20,8 @@ Value = TypeVar("Value")
 
 
 class Quantity(NamedTuple):
+    """A column of a log, and how a chart shows it."""
+
     column: str
     title: str
     unit: str
@@ -28,11 +30,15 @@ class Quantity(NamedTuple):
     joined: bool = False  # it is a mean since the value before, so an empty row is no gap
 
     def is_in(self, log: pd.DataFrame) -> bool:
-        """A log leaves empty what can't be known."""
+        """Whether the log has any value of it. A log leaves empty what cannot be known."""
         return self.column in log and bool(log[self.column].notna().any())
 
     def possible(self, logs: Sequence[pd.DataFrame]) -> Range:
-        """`bounds`, or the narrower limits that the logs' runs know of. No value is cut."""
+        """The range to which intervals are cut.
+
+        It is `bounds`, or the narrower limits that the logs' runs know of, widened to hold every
+        logged value.
+        """
         known = [log.attrs.get("limits", {}).get(self.column) for log in logs]
         known = [each for each in known if each] or [self.bounds]
         ends = np.hstack([*known, *(self.logged(log)[0] for log in logs)])
@@ -73,7 +79,7 @@ COSTS = (
 
 
 def evaluator_series(groups: Sequence[Group]) -> Series:
-    """A line for each group and planning set."""
+    """The evaluators' logs, sorted into a line for each group and planning set."""
     series: Series = {}
     for group in groups:
         logs = [
@@ -110,7 +116,10 @@ def _limited(run: Run, log: pd.DataFrame) -> pd.DataFrame:
 
 
 def _returns_seen(run: Run, log: pd.DataFrame) -> Range | None:
-    """A simulator states no limits, so those of all its evaluations' episodes stand in."""
+    """The range of the returns of all evaluated episodes.
+
+    A simulator states no limits on its return, so this range stands in for them.
+    """
     if RETURN.column not in log:
         return None
     stored = RunDir(run.path)
@@ -134,12 +143,15 @@ def charts(series: Series, quantities: Sequence[Quantity]) -> list[Chart]:
 
 
 def over_seeds(values: np.ndarray) -> np.ndarray:
-    """[seeds, 3, ...] of value, low and high -> [3, ...]. A single seed keeps its own interval."""
+    """Reduces [seeds, 3, ...] of value, low and high to [3, ...]: the mean and its interval.
+
+    A single seed keeps its own interval.
+    """
     return values[0] if len(values) == 1 else np.array(mean_interval(values[:, 0]))
 
 
 def _curve(name: str, logs: list[pd.DataFrame], quantity: Quantity) -> pd.DataFrame:
-    """At each step, the mean over the seeds that have got there."""
+    """One line of a chart: at each step, the mean over the seeds that have got there."""
     logs = [log for log in logs if quantity.is_in(log)]
     steps = np.unique([step for log in logs for step in log["env_steps"].tolist()])
     values = np.full((len(logs), 3, len(steps)), np.nan)
@@ -155,7 +167,10 @@ def _curve(name: str, logs: list[pd.DataFrame], quantity: Quantity) -> pd.DataFr
 
 
 def renamed(named: Mapping[str, Value], names: Mapping[str, str]) -> dict[str, Value]:
-    """An old name is a whole name, or a part of one between commas. The longest is taken first."""
+    """The curves under their new `names`.
+
+    An old name is a whole name, or a part of one between commas. The longest that matches is taken.
+    """
     return {_new_name(name, names): value for name, value in named.items()}
 
 

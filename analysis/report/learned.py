@@ -50,7 +50,7 @@ UNSURVEYED = (
 
 
 def learned_sections(runs: Mapping[str, Run]) -> list[Section]:
-    """For the first few of the named runs that have something to show."""
+    """A section on each option's account, for the first few runs that have one."""
     stored = {name: RunDir(run.path) for name, run in runs.items()}
     sections = []
     for name, directory in stored.items():
@@ -63,7 +63,10 @@ def learned_sections(runs: Mapping[str, Run]) -> list[Section]:
 
 
 def _has_account(policy: Arrays) -> bool:
-    """A table has none, and of one option in one state there is nothing to tell."""
+    """Whether a policy has anything to tell of its options.
+
+    A table's has not, and neither has one with a single option and a single state.
+    """
     if "tries/option" not in policy and "learned/works" not in policy:
         return False
     return len(policy["option_names"]) > 1 or any(x.size > 1 for x in features_in(policy))
@@ -94,7 +97,10 @@ def _share(share: float) -> str:
 
 
 def _charts(log: Any, number: int) -> list[Chart]:
-    """Of every option that an evaluation chose. Those chosen most in the end are drawn at first."""
+    """Charts of the success and the duration of every option that an evaluation chose.
+
+    Only the options that were chosen most in the end are drawn, until the reader asks for others.
+    """
     if log.empty:
         return []
     chosen = log[log["chosen"] > 0].sort_values(["env_steps", "chosen"], ascending=False)
@@ -114,7 +120,7 @@ def _charts(log: Any, number: int) -> list[Chart]:
 
 
 def discovery_sections(runs: Mapping[str, Run]) -> list[Section]:
-    """For the first few of the named runs that have found anything."""
+    """A section on the discovered features and intents, for the first few runs with any."""
     sections = []
     for name, run in runs.items():
         stored = RunDir(run.path)
@@ -138,7 +144,7 @@ def _discovery_section(title: str, run: RunDir, findings: tuple[Finding, ...]) -
 
 
 def _discovery_table(findings: tuple[Finding, ...]) -> pd.DataFrame:
-    """Those in use come first."""
+    """A row for each discovered feature or intent. Those still in use come first."""
     rows = [
         {
             "Name": x.name,

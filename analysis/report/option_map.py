@@ -19,7 +19,7 @@ MAX_PAGE_CHARACTERS = 1_000_000  # no further map is added to a page that has th
 
 
 def option_maps(runs: Mapping[str, Path]) -> list[dict[str, Any]]:
-    """Maps of those of the named runs that have a policy, as many as keep the page small."""
+    """The maps of those named runs that have a table's policy, as many as keep the page small."""
     maps, size = [], 0
     for name, path in runs.items():
         run = RunDir(path)
@@ -56,7 +56,10 @@ def _map(run: RunDir, policy: dict[str, np.ndarray]) -> dict[str, Any]:
 
 
 def _built_in_domain(run: RunDir, policy: dict[str, np.ndarray]) -> Domain | None:
-    """For what release 1.0 did not store. A report never executes a user's domain."""
+    """The run's domain if it is built in, for what release 1.0 did not store.
+
+    Any other gives None, since a report never executes a user's code.
+    """
     settings = run.settings()
     if not is_built_in(settings["env"]):
         return None

@@ -49,9 +49,10 @@ _LATEX = str.maketrans(
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """Blank lines in `text` separate paragraphs. A cell's later lines are small print.
+    """One titled part of a page.
 
-    Every chart and table gets its downloads, and verdicts such as "holds" their badges.
+    Blank lines in `text` separate paragraphs, and a cell's later lines are small print. Every chart
+    and table gets its downloads, and verdicts such as "holds" get badges.
     """
 
     title: str
@@ -93,14 +94,14 @@ def is_page(path: Path, kind: str = "") -> bool:
 
 
 def pack(content: bytes | str) -> str:
-    """Compressed text that the page's `unpack` reads. The quickest level, as a run waits for it."""
+    """Compresses content for the page's `unpack`, at the quickest level as a run waits for it."""
     data = content.encode() if isinstance(content, str) else content
     return base64.b64encode(gzip.compress(data, compresslevel=1, mtime=0)).decode()
 
 
 @cache
 def _packed_plotly() -> str:
-    """plotly.js at half its size, since every run keeps a copy."""
+    """Plotly's JavaScript, compressed to half its size, since every run keeps a copy."""
     return pack((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
 
 

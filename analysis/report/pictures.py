@@ -1,4 +1,4 @@
-"""The two sides of an example, as the page shows them."""
+"""An example of an intent as two pictures for the page: before the step, and after it."""
 
 import base64
 import io
@@ -13,7 +13,7 @@ from ..playback import safe_text
 
 
 class Picture(NamedTuple):
-    """It has one of these."""
+    """One side of an example, as an image, as coloured text or as a table of numbers."""
 
     image: str = ""  # a data URL
     spans: tuple[tuple[str, str], ...] = ()  # pieces of text, each with its CSS
@@ -21,7 +21,7 @@ class Picture(NamedTuple):
 
 
 def pictures_of(example: Example) -> list[Picture]:
-    """Before the step and after: as the environment drew it, or else its observations."""
+    """The pictures before and after the step: as the environment drew them, or else as numbers."""
     if example.rendered.dtype.kind == "U":
         return [Picture(spans=_spans(text)) for text in example.rendered.tolist()]
     if example.rendered.size:
@@ -35,7 +35,10 @@ def _url(pixels: np.ndarray) -> str:
 
 
 def _spans(text: str) -> tuple[tuple[str, str], ...]:
-    """Colours are kept, as in Taxi they are all that shows where the taxi is."""
+    """Splits rendered text into pieces with their CSS.
+
+    Colours are kept, as in Taxi they are all that shows where the taxi is.
+    """
     segments = safe_text(text).render(Console())
     return tuple((x.text, x.style.get_html_style() if x.style else "") for x in segments)
 

@@ -40,7 +40,10 @@ COLUMNS = ("series", "result", "seeds", "reached", "mean", "low", "high")
 
 
 def results_of(series: Series) -> pd.DataFrame:
-    """A row for each series and each result that it logs. A mean needs the result of every seed."""
+    """A row for each series and each result that it logs.
+
+    A result has a mean only if every seed has reached it.
+    """
     rows = []
     for name, logs in series.items():
         if any(map(SUCCESS.is_in, logs)):
@@ -88,7 +91,7 @@ def results_latex(results: pd.DataFrame) -> str:
 
 
 def explanation(results: pd.DataFrame) -> str:
-    """How to read the table, and the bands of the curves."""
+    """The note that tells a reader how to read the table, and the bands of the curves."""
     sentences, several = ["Figures are from the last evaluation."], results["seeds"] > 1
     if SUCCESS.column in set(results["result"]):
         sentences.append("Steps count to the first one from which success stays at that level.")
@@ -113,7 +116,10 @@ def _steps(log: pd.DataFrame, level: int) -> list[list[float]]:
 
 
 def _summary(values: np.ndarray, bounds: tuple[float, float]) -> tuple[float, ...]:
-    """`values` is [seeds, 3], as for `over_seeds`."""
+    """How many seeds there are, how many have the result, and its mean and interval.
+
+    `values` is [seeds, 3], as for `over_seeds`.
+    """
     seeds, reached = len(values), int(np.isfinite(values[:, 0]).sum())
     interval = np.clip(over_seeds(values), *bounds) if reached == seeds else [np.nan] * 3
     return seeds, reached, *interval
@@ -136,7 +142,7 @@ def _numbers(result: dict[str, Any], text: Callable[[float], str]) -> str:
 
 
 def _steps_cell(stays: dict[str, Any], first: Any) -> str:
-    """A run that got there and dipped is told apart from one that had not got there."""
+    """The cell for the steps to some success, which also says if a run got there and fell back."""
     fell, seeds = first["reached"] - stays["reached"], first["seeds"]
     at = f"first at {short(first['mean'])}"
     if fell:
@@ -146,7 +152,7 @@ def _steps_cell(stays: dict[str, Any], first: Any) -> str:
 
 
 def achievement_section(evaluated: Series, trained: Series) -> Section:
-    """Empty if no run has any."""
+    """The score, and each achievement's rate. The section is empty if no run has any."""
     ends = {name: _at_the_end(logs) for name, logs in evaluated.items()}
     table = pd.DataFrame({name: end for name, end in ends.items() if len(end)})
     if table.empty:

@@ -18,6 +18,8 @@ CONVERGED, SIZE = "planning_converged", "affordance_set_size"
 
 
 class Measured(NamedTuple):
+    """The figure by which a claim is judged, for each seed."""
+
     values: np.ndarray  # [seeds]
     converged: Sequence[np.ndarray]  # whether each plan that they rest on did
     possible: Range = (0, math.inf)
@@ -28,6 +30,8 @@ Measure = Callable[[Results], Measured]
 
 
 class Claim(NamedTuple):
+    """A claim of the paper, how to measure its figure, and the range in which it puts that."""
+
     where: str
     text: str
     figure: str
@@ -37,6 +41,8 @@ class Claim(NamedTuple):
 
 
 class Judgement(NamedTuple):
+    """A claim's figure with its interval over seeds, and the verdict that follows."""
+
     measured: float
     low: float
     high: float
@@ -47,7 +53,10 @@ class Judgement(NamedTuple):
 
 
 def judge(claim: Claim, results: Results) -> Judgement:
-    """The mean over seeds with its 95% t interval; for a ratio, both are taken of its logarithm."""
+    """Judges a claim by the mean over seeds and its 95% t interval.
+
+    For a ratio, both are taken of its logarithm.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         values, converged, possible, undefined = claim.measure(results)
         if claim.ratio:
@@ -118,13 +127,16 @@ def _falling_steps(results: Results, arms: list[Arm]) -> Measured:
 
 
 def _falling_size(results: Results, arms: list[Arm]) -> Measured:
-    """It rests on no plan, as the learner gets none."""
+    """Measures whether each arm has a smaller set than the last.
+
+    The figure rests on no plan, as the learner gets none.
+    """
     sizes = [results.curves(arm, SIZE).mean(axis=1) for arm in arms]
     return Measured(_least_ratio(sizes), [], _ratios_within(results.possible(SIZE)))
 
 
 def _least_ratio(figures: list[np.ndarray]) -> np.ndarray:
-    """[seeds]: of any figure over the next."""
+    """[seeds]: the least ratio of any figure to the next one."""
     return np.divide(figures[:-1], figures[1:]).min(axis=0)
 
 

@@ -92,7 +92,10 @@ def measurement(claim: Claim, judgement: Judgement) -> str:
 
 
 def caveat(judgement: Judgement) -> str:
-    """Empty, unless there is no figure, or it rests on planning that hit its cap on sweeps."""
+    """Why a judgement has no figure, or that it rests on unconverged plans.
+
+    Otherwise it is empty.
+    """
     if judgement.undefined:
         return f"no verdict: {judgement.undefined}"
     if not judgement.unconverged_plans:

@@ -19,6 +19,8 @@ WORKING_SUCCESS = 0.9  # a learning rate works if its run ends with this much su
 
 @dataclass(frozen=True)
 class Study:
+    """The design of the study. Its defaults are the paper's."""
+
     seeds: tuple[int, ...] = (0, 1, 2, 3)
     steps: int = 50_000_000
     eval_every: int = 1_000_000
@@ -28,7 +30,7 @@ class Study:
     rate_steps: int = 2_000_000  # the budget of each run that tries one of `rates`
 
     def is_like(self, other: "Study") -> bool:
-        """Whether they differ in nothing but their seeds."""
+        """Whether two studies differ in nothing but their seeds."""
         return replace(self, seeds=other.seeds) == other
 
 
@@ -66,13 +68,13 @@ class Results:
         return [Arm.learned(k) for k in self.study.thresholds]
 
     def curves(self, arm: Arm, column: str) -> np.ndarray:
-        """[seeds, snapshots]"""
+        """[seeds, snapshots]: one column of the evaluator's log, for one arm."""
         wanted = {"steps": self.study.steps, "learning_rate": self.study.learning_rate}
         wanted |= {} if arm.threshold is None else {"threshold": arm.threshold}
         return self._column(arm, column, wanted)
 
     def steps_to_learn(self, arm: Arm) -> np.ndarray:
-        """The area above the success curve: the step of the jump, if it went from 0 to 1 at once.
+        """[seeds]: the area above the success curve, which for a jump from 0 to 1 is its step.
 
         Unlike the step at which success reaches 100%, it exists for every run, and one late dip
         barely moves it.
@@ -81,11 +83,11 @@ class Results:
         return (failure[:, 1:] + failure[:, :-1]) / 2 @ np.diff(self.env_steps)
 
     def late(self, arm: Arm, column: str) -> np.ndarray:
-        """[seeds, snapshots]: the second half of the run."""
+        """[seeds, snapshots]: the second half of an arm's `curves`."""
         return self.curves(arm, column)[:, self.env_steps > self.study.steps / 2]
 
     def by_rate(self, name: str, column: str) -> np.ndarray:
-        """[seeds, rates]: the final value with this set for both learning and planning."""
+        """[seeds, rates]: a column's final value, with one set for both learning and planning."""
         runs = [{"steps": self.study.rate_steps, "learning_rate": x} for x in self.study.rates]
         finals = [self._column(Arm(name, name), column, run)[:, -1] for run in runs]
         return np.column_stack(finals)
@@ -96,7 +98,7 @@ class Results:
         return np.fmax.reduce(np.where(works, self.study.rates, np.nan), axis=1)
 
     def possible(self, column: str) -> Range:
-        """The least and the most that a run can log."""
+        """The least and the most that a run can log in a column."""
         if column == "affordance_set_size":
             return self._set_sizes
         if column == "planning_iterations":

@@ -80,7 +80,11 @@ def domain_intents(domain: Domain) -> Intents:
 def _on_final_states(
     truth: Truth, row: np.ndarray, final: np.ndarray, wanted: np.ndarray
 ) -> Intents:
-    """Moves the executions that end in the wrong place to the right one, at the same duration."""
+    """Builds intents from the `wanted` chance of each final state of each pair.
+
+    In the induced SMDP, an execution that ends in the wrong place is moved to the right one, and
+    keeps its duration.
+    """
     model = truth.model
     kept, unmet = _overlap(wanted, _entries(model.transition, row, final))
     kept_discount = per_pair(truth, row, kept * _entries(truth.arrival_discount, row, final))

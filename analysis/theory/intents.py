@@ -81,7 +81,7 @@ def induce(
     reward: np.ndarray,
     largest_return: np.ndarray,
 ) -> Intents:
-    """Intents from the model of the pairs that have one.
+    """Builds `Intents` from the intended model of the pairs that have an intent.
 
     Intended outcome i belongs to the pair `row[i]`, and has `unmet[i]` more probability than the
     option gives it. `difference` is the intended distribution of endings less the true one.
@@ -127,13 +127,14 @@ class Stated:
     numbers: np.ndarray  # all the runs, end to end
 
     def require(self, holds: np.ndarray, what: str) -> None:
-        """Refuses the first outcome for which `holds` [N] is false."""
+        """Refuses the first outcome for which `holds` [N] is false, saying `what` it must do."""
         if not holds.all():
             state, option = divmod(self.row[holds.argmin()], self.domain.num_options)
             raise _wrong(state, self.domain.option_names[option], what)
 
 
 def read(domain: Domain, intent: Statement[Any]) -> Stated:
+    """Calls a researcher's function on every pair, and checks the outcomes that it gives."""
     rows, chances, outcomes = [], [], []
     pairs = itertools.product(range(domain.num_states), domain.option_names)
     for row, (state, option) in enumerate(pairs):

@@ -88,7 +88,7 @@ class Losses:
         self._signs = (NEGATIVE_REWARDS,) * negative
 
     def lemma_1(self) -> list[Check]:
-        """Eqs. 2 and 3: how far the induced SMDP's probabilities and rewards are from the truth."""
+        """Checks Eqs. 2 and 3: how far the induced probabilities and rewards are from the truth."""
         intents, c = self._intents, self.constants
         probability = self._largest(intents.probability_error)
         reward = self._largest(intents.smdp.discounted_reward - self._truth.model.discounted_reward)
@@ -99,10 +99,10 @@ class Losses:
         ]
 
     def value_loss(self) -> list[Check]:
-        """Plans in the induced SMDP: Theorem 1 and, for final-state intents, Table 1.
+        """Plans in the induced SMDP, and checks Theorem 1 and, for final-state intents, Table 1.
 
-        They know no set: they bound the loss against the best policy over the pairs at hand. So
-        what that policy loses, the `pruning_loss`, is added to each.
+        These bounds take no account of a set: they bound the loss against the best policy over the
+        pairs at hand. So what that policy loses, the `pruning_loss`, is added to each.
         """
         c, pruned = self.constants, self.pruning_loss
         limits = {"Theorem 1": pruned + bounds.theorem_1(c), "Table 1": pruned + bounds.table_1(c)}

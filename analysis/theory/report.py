@@ -30,7 +30,10 @@ MEANINGS = {
 
 
 def write_report(study: BoundsStudy, directory: Path, announce: Callable[[str], None]) -> str:
-    """Returns a summary: how often each bound got each verdict, and which assumptions fail."""
+    """Runs the study's experiments, and writes their data, figures and page into `directory`.
+
+    It returns a summary: how often each bound got each verdict, and which assumptions fail.
+    """
     _save_models(study, directory / "option_models.npz")
     study.intents.affordances(study.zeta).save(directory / "affordances.npz")
     frames, body = {}, []
@@ -57,7 +60,11 @@ def write_report(study: BoundsStudy, directory: Path, announce: Callable[[str], 
 
 
 def _save_models(study: BoundsStudy, path: Path) -> None:
-    """Sparse tables go as NAME_index, a row of coordinates for each entry, and NAME_value."""
+    """Writes the exact option models to an `.npz` file.
+
+    A sparse table is stored as NAME_index, with a row of coordinates for each entry, and
+    NAME_value.
+    """
     domain, truth, model = study.domain, study.truth, study.truth.model
 
     def sparse(name: str, matrix: csr_matrix, timed: bool = False) -> dict[str, np.ndarray]:
@@ -254,7 +261,7 @@ def _curves(rows: pd.DataFrame, x: str, y: str = "measured_loss", name: str = ""
 
 
 def _loss_chart(name: str, title: str, x_label: str, data: pd.DataFrame) -> Chart:
-    """Lines of zeros hide each other, so the title says when there is nothing else."""
+    """A chart of losses. Lines of zeros hide each other, so its title says if all are zero."""
     title += "" if data["y"].to_numpy().any() else ": all zero"
     return Chart(name, title, x_label, LOSS, data, x_label in (PER_PAIR, TOTAL), dashed=(EXACT,))
 

@@ -30,7 +30,10 @@ Row = dict[str, Any]
 
 
 class BoundsStudy:
-    """Frames of bounds have a row for each bound in each case; see docs/theory.md."""
+    """The experiments on one domain.
+
+    A frame of bounds has a row for each bound in each case; see docs/theory.md.
+    """
 
     def __init__(self, domain: Domain, zeta: float, delta: float, seeds: int | None) -> None:
         self.domain, self.zeta, self.delta = domain, zeta, delta
@@ -100,7 +103,10 @@ class BoundsStudy:
 
 
 def _jumps(domain: Domain, seed: int) -> Iterator[Intents]:
-    """Each pair intends one random state: in its own time, in one step, or by a random action."""
+    """Intents of each of the three kinds, in which every pair intends one random state.
+
+    The pair is to get there in its own time, in one step, or by a random action.
+    """
     rng, size = np.random.default_rng(seed), (domain.num_options, domain.num_states)
     draws = rng.choice(domain.actor_starts, size), rng.choice(domain.dynamics.num_actions, size)
     final, action = (dict(zip(domain.option_names, x.tolist(), strict=True)) for x in draws)
@@ -110,7 +116,7 @@ def _jumps(domain: Domain, seed: int) -> Iterator[Intents]:
 
 
 def _moves(domain: Domain) -> Intents:
-    """The actions as options. Each intends its likeliest change of state, if it can make one."""
+    """Intents for the actions taken as options. Each intends its likeliest change of state."""
     dynamics, count = domain.dynamics, domain.num_states
     actions = tuple(primitive(str(a), a, count) for a in range(dynamics.num_actions))
 

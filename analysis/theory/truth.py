@@ -16,7 +16,10 @@ MAX_DURATION = 5_000
 
 
 class Truth:
-    """Row s·O + o of each matrix is option o started in s."""
+    """The exact distributions of where and when each option of a domain ends.
+
+    Row s·O + o of each matrix is option o started in s.
+    """
 
     def __init__(self, domain: Domain) -> None:
         if domain.num_states > MAX_STATES or not exact_model_is_cheap(domain):
@@ -41,7 +44,10 @@ class Truth:
         return terminal == 1, time + 1, final
 
     def column(self, duration: np.ndarray | int, final: np.ndarray) -> np.ndarray:
-        """The column of `timed`, and of `joint` if the episode goes on."""
+        """The column of `timed` for an ending.
+
+        It is also that of `joint`, if the episode goes on.
+        """
         return (duration - 1) * self.domain.num_states + final
 
     @cached_property

@@ -42,7 +42,7 @@ _LETTERS = _GRID.take(_CELLS)
 def four_rooms(
     options: str = "both", goal: str = "hallway", intended_probability: float = 2 / 3
 ) -> Domain:
-    """A move goes as intended with `intended_probability`, and else in any other direction.
+    """The four rooms. A move goes as meant with `intended_probability`, and else another way.
 
     The only reward is 1 for reaching the goal: the east `hallway`, or the `room` cell two below it.
     """
@@ -80,7 +80,11 @@ def four_rooms(
 
 
 def _dynamics(at_goal: np.ndarray, intended: float) -> Dynamics:
-    """Outcome k of every action is a move in direction k. A wall, or the goal, holds the agent."""
+    """The table of moves.
+
+    Outcome k of every action is a move in direction k. The agent stays where it is if a wall is in
+    the way, or if it is at the goal.
+    """
     here = _CELLS[:, None]
     there = here + list(ACTIONS.values())
     there = np.where((_GRID.take(there) == "#") | at_goal[:, None], here, there)
@@ -104,7 +108,7 @@ def _hallway_options(dynamics: Dynamics) -> dict[Option, np.ndarray]:
 
 
 def _leave(name: str, dynamics: Dynamics, room: np.ndarray, hallway: str) -> Option:
-    """Heads for the hallway, and ends on any step that arrives outside the room."""
+    """The option that heads for a hallway, and ends on any step that arrives outside the room."""
     target = np.equal(_LETTERS, hallway)
     heading = solved(name, dynamics, lambda s, a, s2: target[s2], DISCOUNT)
     return replace(heading, termination=lambda s, a, s2: ~room[s2])

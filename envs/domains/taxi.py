@@ -108,7 +108,7 @@ def taxi_rainy(
 
 
 def taxi_paper(option_seed: int = 0) -> Domain:
-    """The authors' protocol: `Taxi-v2`, all 500 starts, and options that stall.
+    """Taxi by the authors' protocol: `Taxi-v2`, all 500 starts, and options that stall.
 
     Options are solved as if the four delivered states led nowhere. Those that would have to pass
     through one have no preferred action, take a fixed arbitrary one, and run into the cap.
@@ -148,7 +148,7 @@ def _delivered(grid: TaxiMap) -> np.ndarray:
 
 
 def _dynamics(grid: TaxiMap) -> Dynamics:
-    """Gymnasium's rules on any map."""
+    """The table of Gymnasium's Taxi rules on any map."""
     cell, place, destination = _all_states(grid)
     landmark_at = np.full(grid.wall.size, -1)
     landmark_at[list(grid.landmarks)] = range(4)
@@ -169,6 +169,7 @@ def _dynamics(grid: TaxiMap) -> Dynamics:
 
 
 def _ends(kind: str, target: int, s: np.ndarray, a: np.ndarray, s2: np.ndarray) -> np.ndarray:
+    """Whether each step (s, a, s2) ends the option of this kind whose target is this cell."""
     if kind == "goto":
         return _decode(s2)[0] == target
     cell, place, _ = _decode(s)

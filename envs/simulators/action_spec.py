@@ -59,7 +59,7 @@ class ActionSpec:
         return self.action(row) if np.where(self.is_whole, inside, np.isfinite(row)).all() else None
 
     def row(self, action: Any) -> Any:
-        """[D], or for `Discrete` the number itself."""
+        """An action as its D numbers. For `Discrete` it is the action itself."""
         if self.is_discrete:
             return action
         parts = [
@@ -69,7 +69,10 @@ class ActionSpec:
         return np.concatenate(parts)
 
     def action(self, row: Any) -> Any:
-        """The inverse of `row`. A number that rounding has put past its bound is moved onto it."""
+        """The action that a row stands for.
+
+        A number that rounding has put past its bound is moved onto it.
+        """
         row = np.ravel(row)
         if self.is_discrete:
             return int(row[0])
@@ -83,10 +86,11 @@ class ActionSpec:
         return rebuilt(self.space, parts)
 
     def mask(self, info: Mapping[str, Any]) -> np.ndarray | None:
-        """`info["action_mask"]`, in Gymnasium's form or flat as in SB3-Contrib.
+        """Reads `info["action_mask"]`, which is in Gymnasium's form or flat as in SB3-Contrib.
 
-        None if there is none, or if it is of another space, as under an `ActionWrapper`. Where it
-        allows no value of a choice, the first is allowed, as in Gymnasium's `sample`.
+        The result is None if there is no mask, or if it is of another space, as under an
+        `ActionWrapper`. Where the mask allows no value of a choice, the first is allowed, as in
+        Gymnasium's `sample`.
         """
         if (given := info.get(MASK)) is None or not self.mask_size:
             return None
@@ -131,13 +135,14 @@ class ActionSpec:
         return [f"{x}, a {kind} from {low:.7g} to {high:.7g}" for x, kind, low, high in dimensions]
 
     def describe(self) -> str:
+        """The legal actions in words, for an error message."""
         if self.is_discrete:
             return f"the whole numbers from {self.numbered[0]} to {self.numbered[-1]}"
         return f"those of {self.space!r:.200}"
 
 
 def _dimensions(space: Any) -> tuple[np.ndarray, ...]:
-    """For each: its least and largest value, whether it is whole, and whether it is a choice."""
+    """Each dimension's least and largest value, and whether it is whole, and is a choice."""
     from gymnasium.spaces import Box
 
     low, high = (np.ravel(x) for x in bounds(space))

@@ -149,7 +149,7 @@ def from_simulator(
 def _completed(
     options: Mapping[str, Any] | None, intents: Mapping[str, Any] | None, primitives: bool
 ) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
-    """The options and intents, with the defaults for those that were left out."""
+    """Fills in the default options and intents, where the user has left them out."""
     if options is None:
         options = {name: Learned(name) for name in intents or ()}
         options = options or ({} if primitives else {"reward": Learned()})

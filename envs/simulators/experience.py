@@ -13,7 +13,7 @@ Features = tuple[int, ...]
 
 @dataclass(frozen=True)
 class FeatureTask:
-    """What a learner may know in advance."""
+    """What a learner may know of a simulator in advance. It holds nothing of the dynamics."""
 
     sizes: tuple[int, ...]  # feature f runs from 0 to sizes[f] - 1
     num_options: int
@@ -23,7 +23,7 @@ class FeatureTask:
 
     @property
     def offsets(self) -> np.ndarray:
-        """[F]: added to a state, they number the values of all features in one row."""
+        """[F]: where each feature's values begin, if those of all features are put in one row."""
         return np.cumsum(self.sizes) - self.sizes
 
 
@@ -53,14 +53,14 @@ class Experience(NamedTuple):
         return Experience(*(column[index] for column in self))
 
     def as_transitions(self, state: np.ndarray, next_state: np.ndarray) -> Transitions:
-        """With these ids in place of the features."""
+        """The same rows as a table's `Transitions`, with state ids in place of the features."""
         rewards = self.reward, self.discounted_reward
         ends = next_state, self.terminal, np.zeros(self.size, bool)
         return Transitions(state, self.option, self.duration, *rewards, *ends)
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[Any]]) -> "Experience":
-        """From a tuple of the fields for each option."""
+        """Builds a block from rows, each of which is a tuple of the fields."""
         return cls(*map(np.array, zip(*rows, strict=True), _TYPES))
 
     @classmethod

@@ -29,7 +29,7 @@ CLOSING_SECONDS = 2.0  # for an environment's `close`
 
 
 class SimulatorFault(UsageError):
-    """Names the mistake, and the part of the domain that made it."""
+    """A mistake in a user's domain. The message names it, and the part that made it."""
 
 
 class CannotMake(SimulatorFault):
@@ -37,15 +37,18 @@ class CannotMake(SimulatorFault):
 
 
 class SimulatorLost(Exception):
-    """A simulator has taken down the process that ran it."""
+    """A simulator has ended the process that ran it."""
 
 
 class Enough(BaseException):
-    """Ends a trial from within a call, past all that would take it for a user's error."""
+    """Ends a trial or a probe from within a call.
+
+    It is no `Exception`, so that nothing on its way takes it for a user's error.
+    """
 
 
 def raised(who: str, error: BaseException) -> SimulatorFault:
-    """With the traceback from where the user's code was entered."""
+    """The fault to report for an error of `who`, with the traceback of the user's code alone."""
     if isinstance(error, SimulatorFault):
         return error
     frames = traceback.extract_tb(error.__traceback__)
@@ -58,14 +61,17 @@ def raised(who: str, error: BaseException) -> SimulatorFault:
 
 
 def env_raised(method: str, error: BaseException, when: str = "") -> SimulatorFault:
-    """As `raised`, for a method of the environment, whose wrappers trip over the old interface."""
+    """The fault to report for an error in a method of the environment.
+
+    If the error is a sign of the old Gym interface, the message says so.
+    """
     if _SIGNS_OF_OLD_GYM.search(str(error)):
         return SimulatorFault(f"The environment's {method}() does not fit: {error}. {OLD_GYM}")
     return raised(f"The environment's {method}(){when}", error)
 
 
 def make_instance(make: Callable[..., Any], **arguments: Any) -> Any:
-    """A new environment, or a `CannotMake` that says where making it failed."""
+    """Makes a new environment, or raises a `CannotMake` that says where that failed."""
     try:
         return make(**arguments)
     except UsageError as error:
@@ -75,7 +81,11 @@ def make_instance(make: Callable[..., Any], **arguments: Any) -> Any:
 
 
 class Pulse:
-    """A count of calls to the simulator for each of some processes; negative between uses."""
+    """Counts the calls that some processes make to a simulator, to tell a hang from slowness.
+
+    A process calls `beat` before each call, and `rest` when it has no use for the simulator. Its
+    count is negative while it rests.
+    """
 
     def __init__(self, processes: int = 1) -> None:
         self.processes, self._calls = processes, RawArray(ctypes.c_int64, processes)
@@ -87,11 +97,11 @@ class Pulse:
         self._calls[process] = -abs(self._calls[process])
 
     def watch(self, seconds: float, on_hang: Callable[[], object]) -> None:
-        """In a thread of its own."""
+        """Starts a thread that calls `on_hang` if a call to the simulator hangs."""
         threading.Thread(target=self._watch, args=(seconds, on_hang), daemon=True).start()
 
     def _watch(self, seconds: float, on_hang: Callable[[], object]) -> None:
-        """A hang is a call that lasts `seconds`, and `SLACK` times as long as any that ended.
+        """Polls the counts until one call has lasted `seconds`, and `SLACK` times the longest yet.
 
         The first calls have no precedent, and get `SLACK` times `seconds`. Time is counted in
         polls, so that being suspended is no hang.

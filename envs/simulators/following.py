@@ -15,6 +15,7 @@ from .skills import Behaviour, Steps
 def following(
     name: str, follow: Follow, actions: ActionSpec, observation_space: Any, cap: int
 ) -> Behaviour:
+    """The behaviour of a `Follow` option in a simulator."""
     policy = _function(follow.policy, observation_space)
     termination = _function(follow.termination, observation_space)
 
@@ -39,9 +40,11 @@ def following(
 
 
 def notes_on_model(name: str, follow: Follow) -> list[str]:
-    """Stable-Baselines3 saves a model without its `VecNormalize`, which is then easily forgotten.
+    """A warning if a Stable-Baselines3 model seems to have lost its `VecNormalize`.
 
-    Of the models that have no replay buffer, only those that had one keep an unscaled observation.
+    That library saves a model without it, so it is easily forgotten. The sign is a stored unscaled
+    observation: a model with no replay buffer has one only if it was trained behind a
+    `VecNormalize`.
     """
     model = follow.policy
     had_one = getattr(model, "_last_original_obs", None) is not None
@@ -59,7 +62,10 @@ def _normaliser(model: Any) -> Any:
 
 
 class _Model:
-    """One execution of a model with Stable-Baselines3's `predict`. Its memory starts empty."""
+    """Acts by a model with Stable-Baselines3's `predict`, for one execution of an option.
+
+    The memory of a recurrent model starts empty.
+    """
 
     def __init__(self, model: Any) -> None:
         self._normaliser = _normaliser(model)
@@ -78,7 +84,11 @@ class _Model:
 
 
 def _function(given: Any, space: Any) -> Callable[[Any], Any]:
-    """An array with an axis for each whole number of the observation begins at their `start`."""
+    """A policy or a termination as a function of the observation, however it was given.
+
+    An array with an axis for each whole number of the observation is indexed from the `start` of
+    their spaces.
+    """
     from gymnasium.spaces import Discrete, MultiDiscrete, Tuple
 
     if callable(given) or hasattr(given, "predict"):
@@ -96,7 +106,7 @@ def _function(given: Any, space: Any) -> Callable[[Any], Any]:
 def _draw(
     name: str, chances: np.ndarray, mask: np.ndarray | None, rng: np.random.Generator
 ) -> int | None:
-    """Among the actions that the mask allows. None if they have no chance."""
+    """Draws an action among those that the mask allows, or None if they all have no chance."""
     if not (chances.min() >= 0 and abs(chances.sum() - 1) < 1e-3):
         raise SimulatorFault(f"The policy of {name!r} gave {chances}, which do not sum to one.")
     chances = chances if mask is None else chances * mask

@@ -1,4 +1,4 @@
-"""Adding to an environment's `info` what a policy must know of it, and cannot ask it for."""
+"""Adding to `info` what a stored policy must know of an environment, but cannot ask it for."""
 
 from typing import Any
 
@@ -13,7 +13,10 @@ def has_mask_method(env: gymnasium.Env) -> bool:
 
 
 def with_full_info(env: gymnasium.Env, is_unscaled: bool) -> gymnasium.Env:
-    """Adds the result of `action_masks()`, and a flag if a normalising wrapper is switched off."""
+    """Wraps an environment so that `info` has the result of its `action_masks()`.
+
+    If `is_unscaled`, `info` also has a flag which says that a normalising wrapper is switched off.
+    """
     return _FullInfo(env, is_unscaled) if is_unscaled or has_mask_method(env) else env
 
 

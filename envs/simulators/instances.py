@@ -48,7 +48,11 @@ def limited(
 
 
 def _drawing(make: Callable[..., Any], mode: str) -> Any:
-    """Gymnasium's way is to tell the constructor. One that cannot be told may look it up later."""
+    """Makes an environment that renders in `mode`.
+
+    The mode goes to the constructor, as in Gymnasium. If that takes none, it is set as an attribute
+    afterwards.
+    """
     parameters = inspect.signature(make).parameters.values()
     if any(x.name == "render_mode" or x.kind == x.VAR_KEYWORD for x in parameters):
         with suppress(TypeError, UsageError):  # it may pass the mode on to one that takes none
@@ -59,7 +63,7 @@ def _drawing(make: Callable[..., Any], mode: str) -> Any:
 
 
 def open_env(simulator: Simulator) -> Any:
-    """An instance for one agent: a new one, or its turns on the only one."""
+    """An environment for one agent: a new instance, or a stand-in for the one that is shared."""
     if simulator in _shared:
         return _Turns(_shared[simulator])
     return make_instance(simulator.make_env)
@@ -84,13 +88,18 @@ def same(one: Any, other: Any) -> bool:
 
 
 class _Shared:
+    """The one instance of an environment, and the `_Turns` that used it last."""
+
     def __init__(self, env: Any) -> None:
         self.env, self.user = env, None
 
 
 class _Turns:
-    """Looks like an instance of one's own. After somebody else's turn, the seed and the actions
-    so far lead back to where its episode was."""
+    """One agent's use of a shared instance, which looks like an instance of its own.
+
+    After another agent's turn, it replays its seed and actions to get back to where its episode
+    was.
+    """
 
     def __init__(self, shared: _Shared) -> None:
         self._shared: Any = shared

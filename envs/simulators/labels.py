@@ -27,7 +27,7 @@ REWARD, TERMINATED = "compute_reward", "compute_terminated"  # the methods of a 
 
 
 def step_labels(simulator: Simulator, before: Features, after: Features) -> np.ndarray:
-    """[intents]: `COMPLETED`, `UNDONE` or 0, for each option that pursues an intent.
+    """[intents]: whether one step has `COMPLETED` or `UNDONE` each given intent, or else 0.
 
     An option is judged from its start to its end. Stepping south and back completes "one cell
     north" on the last step, but not as a whole. So a step undoes an intent if taking it back would
@@ -63,7 +63,7 @@ class Hindsight:
         self._episodes, self._left_out = 0, Counter[str]()
 
     def __call__(self, steps: Trajectory, goals: int, rng: np.random.Generator) -> list[Trajectory]:
-        """Up to `goals` copies of each episode, each with a place that it got to as its goal."""
+        """Up to `goals` copies of each episode. The goal of each is a place that it reached."""
         copies = []
         for episode in steps.episodes():
             self._episodes += 1
@@ -96,7 +96,7 @@ class Hindsight:
                 yield copy
 
     def _toward(self, steps: Trajectory, desired: np.ndarray) -> Trajectory:
-        """The steps with these goals [N, ...], as far as the episode would then have gone."""
+        """The steps as they would have been with these goals [N, ...], up to the episode's end."""
         achieved = steps.observation[self._achieved]
         paid = self._ask(REWARD, achieved, desired)
         arrived = paid == self._ask(REWARD, desired[:1], desired[:1])
@@ -111,10 +111,11 @@ class Hindsight:
         return copy._replace(features=np.array(features, np.int32), acted=acted)
 
     def _endings(self, steps: Trajectory, desired: np.ndarray, arrived: np.ndarray) -> np.ndarray:
-        """[N]: whether each action would have ended the episode.
+        """[N]: whether each action would have ended the episode, given other goals.
 
-        With no `compute_terminated`, only a real ending can be one. If that came on reaching the
-        real goal, it shows that arriving ends an episode. If not, it was no matter of the goal.
+        Without `compute_terminated`, the real ending has to tell. If it came on first reaching the
+        real goal, then arriving ends an episode. If not, endings do not depend on the goal, and
+        stay as they were.
         """
         achieved, real = (steps.observation[x] for x in (self._achieved, self._desired))
         if TERMINATED in self._methods:
@@ -148,7 +149,7 @@ class Hindsight:
 
     @cached_property
     def _methods(self) -> dict[str, Callable[..., Any]]:
-        """Those of the two that the environment has."""
+        """The environment's `compute_reward` and `compute_terminated`, as far as it has them."""
         try:
             env = open_env(self._simulator)
         except SimulatorFault as fault:
@@ -160,7 +161,11 @@ class Hindsight:
 
 
 def _for_each(method: Callable[..., Any], achieved: np.ndarray, desired: np.ndarray) -> np.ndarray:
-    """Calls it on each pair or, if it was written for Stable-Baselines3's batches, on all."""
+    """Calls a method on each pair of goals.
+
+    If that fails, the method is taken to be written for Stable-Baselines3's batches, and gets all
+    pairs at once.
+    """
     try:
         answers = [method(*pair, {}) for pair in zip(achieved, desired, strict=True)]
     except (IndexError, TypeError, ValueError):

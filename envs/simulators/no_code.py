@@ -42,7 +42,7 @@ MOST_VALUES = 2048  # of all features together, for a factored model
 
 
 class Move(NamedTuple):
-    """What counts count: an option, and the states in which it began and ended."""
+    """One execution of an option, as counts would record it."""
 
     before: Features
     option: int
@@ -89,7 +89,10 @@ def gym_simulator(
 
 
 def _counted(env: Any, make: Callable[[], Any], bins: int, definition: dict[str, Any]) -> Simulator:
-    """Nothing says what is worth achieving here, so every option is affordable everywhere."""
+    """A domain whose features are the observation's numbers, cut into `bins` if need be.
+
+    Nothing says what is worth achieving here, so every option is affordable everywhere.
+    """
     actions, parts = (
         ActionSpec(env.action_space).numbered,
         readers(env.observation_space, bins),
@@ -110,10 +113,11 @@ def _counted(env: Any, make: Callable[[], Any], bins: int, definition: dict[str,
 def _counted_if_states_recur(
     env: Any, make: Callable[[], Any], definition: dict[str, Any]
 ) -> Simulator | None:
-    """Counts are exact, but learn nothing about a state from others that are like it.
+    """The domain of `_counted` if counting is likely to work, and else None.
 
-    So they are taken only where the same states come up again and again, and lead to the same
-    states. The space cannot tell that, unless it is small, and a short spell of random play does.
+    Counts are exact, but learn nothing about a state from others that are like it. So they are
+    taken only where the same states come up again and again, and lead to the same states. A small
+    space guarantees that. In a larger one, a short spell of random play decides.
     """
     space = env.observation_space
     if not ((is_whole := can_be_counted(space)) or can_be_cut(space)):
@@ -157,14 +161,17 @@ def _new_share(episodes: list[set[Move]]) -> float:
 
 
 def _hold(action: int, features: Callable[[Any, dict], Any], observation: Any, info: dict) -> Steps:
-    """One step seldom leaves a cell, and counts of such steps would say that nothing moves."""
+    """A skill that repeats an action until the features change.
+
+    One step seldom leaves a bin, and counts of such steps would say that nothing moves.
+    """
     cell = features(observation, info)
     while features(*(yield action)) == cell:
         pass
 
 
 class Reader(NamedTuple):
-    """Reads one part of an observation. Text has no features."""
+    """How one part of an observation becomes features. Text gives none."""
 
     name: str
     path: tuple[Any, ...]  # the keys that lead to it
@@ -174,7 +181,7 @@ class Reader(NamedTuple):
 
 
 def can_be_counted(space: Any) -> bool:
-    """Whether it is a few whole numbers, so that counts need no bins and lose nothing."""
+    """Whether a space is a few whole numbers, so that counts need no bins and lose nothing."""
     arrays = [x for path, x in leaves(space) if not (path and is_text(x))]
     arrays = [x for x in arrays if 0 not in (x.shape or ())]
     if not all(is_array_space(x) and x.dtype.kind != "f" for x in arrays):
@@ -188,7 +195,7 @@ def can_be_counted(space: Any) -> bool:
 
 
 def can_be_cut(space: Any) -> bool:
-    """Whether it has so few quantities, and bounds on them, that counts could fill fine cells."""
+    """Whether a space has so few quantities, all bounded, that counts could fill fine bins."""
     try:
         parts = readers(space, 2)
     except UsageError:
@@ -239,7 +246,7 @@ def _whole_numbers(name: str, path: tuple, start: np.ndarray, sizes: np.ndarray)
 
 
 def _box(name: str, path: tuple, space: Any, bins: int) -> Reader:
-    """Equal cells between the bounds. A value beyond them counts to the outermost cell."""
+    """Cuts each number of a Box into equal bins. A value beyond the bounds gets the outermost."""
     low, high = bounds(space)
     # Many environments write "no bound" as the largest number of their type.
     if not space.is_bounded() or max(np.abs(low).max(), np.abs(high).max()) > 1e30:

@@ -51,14 +51,18 @@ class Part(NamedTuple):
 
     @property
     def channels_first(self) -> bool:
-        """As PyTorch has pictures: the first axis is too short for a side, or the odd one out."""
+        """Whether the array is [channels, height, width], as PyTorch has pictures.
+
+        The sign is a first axis that is too short for a side, or that differs from two equal
+        others.
+        """
         if len(self.shape) != 3 or self.shape[2] < LEAST_SIDE:
             return False
         return self.shape[0] < LEAST_SIDE or self.shape[0] != self.shape[1] == self.shape[2]
 
     @property
     def is_grid(self) -> bool:
-        """Whether it is [height, width], with or without channels."""
+        """Whether the array is [height, width], with or without channels."""
         sides = self.shape[1:] if self.channels_first else self.shape[:2]
         return len(self.shape) in (2, 3) and min(sides) >= LEAST_SIDE
 
@@ -73,12 +77,12 @@ class Part(NamedTuple):
 
     @property
     def sizes(self) -> np.ndarray:
-        """[numbers]: how many values each has, if they are whole."""
+        """[numbers]: how many values each number of the array has, if they are whole."""
         return (self.high - self.low + 1).ravel()
 
     @property
     def inputs(self) -> int:
-        """Of a network: one for each number, or for each value of a category."""
+        """How many inputs a network needs for it: one a number, or one a value of a category."""
         return int(self.sizes.sum()) if self.kind == CATEGORIES else self.low.size
 
 
@@ -116,7 +120,7 @@ class ObservationSpec:
 
     @property
     def notes(self) -> list[str]:
-        """A sentence on each part of which less use is made than a user would expect."""
+        """A sentence for the user on each part that is used less than they would expect."""
         notes = [
             f"The observation's part {what}, which learned options cannot read, so they do "
             "without it. A gymnasium.ObservationWrapper can turn it into arrays."
@@ -128,7 +132,7 @@ class ObservationSpec:
 
     @property
     def notes_on_pictures(self) -> list[str]:
-        """A sentence on each part in which discovery cannot look."""
+        """A sentence for the user on each picture, since discovery cannot look into one."""
         return [
             f"{name_of(part.path)!r} is a picture. Options see it, but discovery finds no features "
             "or intents in pictures."
@@ -142,7 +146,7 @@ class ObservationSpec:
 
     @property
     def has_goals(self) -> bool:
-        """Whether it has a goal, and how things stand in the same terms."""
+        """Whether the space has a desired and an achieved goal of one shape, for hindsight."""
         shapes = {part.path: part.shape for part in self.parts}
         desired, achieved = (shapes.get((key,)) for key in GOALS)
         return desired is not None and desired == achieved
@@ -178,7 +182,7 @@ def _text_part(path: Path) -> Part:
 
 
 def part_of(space: Any, path: Path = ()) -> Part:
-    """The part that a space of arrays holds."""
+    """Describes a space that holds one array, and decides which kind of data that is."""
     from gymnasium import spaces
 
     part = Part(path, QUANTITIES, space.dtype, *bounds(space), isinstance(space, spaces.Box))

@@ -12,7 +12,10 @@ from .skills import Behaviour, Steps
 
 
 def as_simulator(domain: Domain) -> Simulator:
-    """The one feature is the state's id. Intents are left to the table's own learner."""
+    """Wraps a table as a simulator whose one feature is the state's id.
+
+    It has one intent that always holds, since the table's own learner judges the real ones.
+    """
     return Simulator(
         name=domain.name,
         make_env=domain.make_env,
@@ -31,6 +34,7 @@ def as_simulator(domain: Domain) -> Simulator:
 
 
 def _follow(domain: Domain, option: int, state: int, _: dict, rng: np.random.Generator) -> Steps:
+    """Yields the actions of a table's option, and draws from its chain whether it ends."""
     (chain,), table = domain.solve([option]), domain.dynamics
     while True:
         outcomes, chances = chain.outcome[state], chain.probability[state]

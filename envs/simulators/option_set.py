@@ -11,7 +11,11 @@ from .skills import Behaviour
 
 
 class OptionSet(list[Behaviour]):
-    """The options that an agent executes. Scripted ones and given features need no memory."""
+    """The options that an agent executes, and how it reads features and intents.
+
+    This class serves scripted options and given features, which need no memory of the episode. A
+    subclass adds one for learned options.
+    """
 
     frames = 1  # how many of the latest observations the options go by
     is_diverted = False  # whether the coming action begins a random one, as `Trajectory` records
@@ -23,7 +27,7 @@ class OptionSet(list[Behaviour]):
     def see(
         self, observation: Any, info: dict, action: Any = None, reward: float | None = None
     ) -> None:
-        """Is shown each observation of an episode, whichever option is acting.
+        """Takes in each observation of an episode, whichever option is acting.
 
         Args:
             observation: The newest.
@@ -33,15 +37,15 @@ class OptionSet(list[Behaviour]):
         """
 
     def features(self, observation: Any, info: dict) -> Features:
-        """Of the newest observation."""
+        """The features of the newest observation."""
         return self.simulator.read(observation, info)
 
     def network_features(self, features: Features) -> Features:
-        """Those of them that the learned options' network takes."""
+        """The part of the features that the learned options' network takes as input."""
         return features
 
     def remembered(self) -> np.ndarray | None:
-        """What that network is told of the episode so far, if anything."""
+        """What the options' network is told of the episode so far, or None if nothing."""
         return None
 
     def completed(self, before: Features, option: int, after: Features) -> list[bool]:

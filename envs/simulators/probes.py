@@ -36,7 +36,7 @@ BY_ONE = 0.9  # the share of its changes in which a quantity goes to a neighbour
 
 
 def capped(simulator: Simulator, cap: int) -> Simulator:
-    """With this cap, unless a time limit is stated."""
+    """The simulator with this cap on its episodes. One that states a time limit is unchanged."""
     if simulator.make_uncapped is None:
         return simulator
     options = list(simulator.options)
@@ -47,7 +47,10 @@ def capped(simulator: Simulator, cap: int) -> Simulator:
 
 
 def find_cap(simulator: Simulator) -> int | None:
-    """A cap well above all episodes that end in a short probe. None if a time limit is stated."""
+    """Chooses a cap well above all episodes that end in a short probe.
+
+    The result is None if the environment states a time limit.
+    """
     if simulator.make_uncapped is None:
         return None
     ended, unfinished = _probe(capped(simulator, HORIZON + 1))
@@ -60,7 +63,7 @@ def find_cap(simulator: Simulator) -> int | None:
 
 
 def cap_notes(simulator: Simulator, lengths: Sequence[int]) -> list[str]:
-    """What to tell of an evaluation with episodes of these lengths, if our cap has cut any."""
+    """A note for the user if our cap has cut any of an evaluation's episodes of these lengths."""
     cut = sum(length >= simulator.max_steps for length in lengths)
     if simulator.make_uncapped is None or not cut:
         return []
@@ -72,7 +75,7 @@ def cap_notes(simulator: Simulator, lengths: Sequence[int]) -> list[str]:
 
 
 def _probe(simulator: Simulator) -> tuple[list[int], list[int]]:
-    """The lengths of the episodes that ended, and of those that were given up."""
+    """Plays some episodes, and returns the lengths of those that ended and of those given up."""
     rng, ended, unfinished = np.random.default_rng(0), list[int](), list[int]()
     stubborn = rng.permutation(simulator.num_options)[:STUBBORN_PROBES].tolist()
     deadline, horizon, playing = np.inf, HORIZON, False
@@ -99,7 +102,10 @@ def _probe(simulator: Simulator) -> tuple[list[int], list[int]]:
 
 
 def _play(world: World, favourite: int | None, rng: np.random.Generator) -> None:
-    """Until the episode is over, or no option takes an action."""
+    """Plays until the episode is over, or no option takes an action.
+
+    Each turn goes to the `favourite` option, or to a random one if there is none.
+    """
     count = world.simulator.num_options
     while not world.over:
         first = int(rng.integers(count)) if favourite is None else favourite
@@ -108,7 +114,7 @@ def _play(world: World, favourite: int | None, rng: np.random.Generator) -> None
 
 
 def as_quantities(simulator: Simulator) -> Simulator:
-    """The same, with learned options seeing its whole numbers as they see floats."""
+    """The simulator with its learned options seeing whole numbers as quantities, not kinds."""
     if simulator.observations is None:
         return simulator
     spec, named = copy(simulator.observations), _named_parts(simulator.observations)
@@ -119,9 +125,10 @@ def as_quantities(simulator: Simulator) -> Simulator:
 
 
 def has_quantities(simulator: Simulator) -> bool:
-    """Whether its whole numbers go by steps of one in random play.
+    """Whether the observation's whole numbers change by steps of one in random play.
 
-    Only an observation that was given with nothing else, and that holds no grid, is tried.
+    The probe is made only if the domain gives no intents or options, and the observation holds no
+    grid.
     """
     spec = simulator.observations
     if spec is None or not simulator.is_open or any(x.is_grid for x in spec.parts):
@@ -147,7 +154,7 @@ def has_quantities(simulator: Simulator) -> bool:
 
 
 def _named_parts(spec: ObservationSpec) -> list[int]:
-    """The parts outside grids that would get a flag for each of many values."""
+    """The indices of the parts, other than grids, that would get a flag for each of many values."""
     parts = enumerate(spec.parts)
     return [
         n for n, x in parts if x.kind == CATEGORIES and not x.is_grid and x.sizes.max() > MOST_KINDS

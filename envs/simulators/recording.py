@@ -11,7 +11,10 @@ from .world import World
 
 
 class RecordingWorld(World):
-    """It keeps a row for each observation, and fills in the action once that is taken."""
+    """A `World` that records its single steps, from which options are learned.
+
+    It adds a row for each observation, and fills in the action once that is taken.
+    """
 
     def __init__(self, simulator: Simulator, on_call: Callable[[], None]) -> None:
         super().__init__(simulator, on_call)
@@ -41,16 +44,19 @@ class RecordingWorld(World):
         return reward
 
     def replay(self, seed: int, actions: np.ndarray) -> None:
-        """These steps have been sent before."""
+        """Goes back to where an episode was. Its steps are not kept, as they were sent before."""
         super().replay(seed, actions)
         self._keep(self.options.frames)
 
     def give_up(self) -> None:
-        """Ends the episode, whose steps have been taken."""
+        """Ends the episode and drops its rows. Call `take_trajectory` first."""
         self.terminal, self.truncated, self._rows = False, True, []
 
     def take_trajectory(self, frames: int) -> Trajectory:
-        """All steps since the last call. The latest `frames` stay, to begin the next one."""
+        """Hands over all steps since the last call.
+
+        The latest `frames` observations stay, as the next trajectory needs them for its first step.
+        """
         seen, *columns, memory = zip(*self._rows, strict=True)
         self._keep(frames)
         types = np.int32, bool, np.int32, bool, np.float64, np.float64, bool, bool
@@ -66,6 +72,7 @@ class RecordingWorld(World):
         self._rows.append((*seen, *self._no_action, self.options.remembered()))
 
     def _keep(self, frames: int) -> None:
+        """Drops all rows but those of the latest `frames` observations of a running episode."""
         count = 0 if self.over else min(frames, self._rows[-1][3] + 1)
         kept = self._rows[len(self._rows) - count :]
         self._rows = [(*row[:3], n, *self._no_action, row[-1]) for n, row in enumerate(kept)]

@@ -105,6 +105,7 @@ class Simulator:
 
     @cached_property
     def step_task(self) -> StepTask:
+        """What the learner of options may know of this simulator in advance."""
         observations = self.observations or ObservationSpec(
             self.observation_space, self.as_declared
         )
@@ -120,7 +121,7 @@ class Simulator:
         return {MASK: observation[MASK], **info} if has_mask else info
 
     def read(self, observation: Any, info: dict) -> Features:
-        """The features, in the order of `sizes`."""
+        """The features of an observation, checked, and in the order of `sizes`."""
         try:
             return self._read(observation, info)
         except SimulatorFault as fault:
@@ -141,6 +142,7 @@ class Simulator:
         return self.in_order(given)
 
     def in_order(self, given: Mapping[str, Any]) -> Features:
+        """Checks features that are given by name, and puts them in the order of `sizes`."""
         values = tuple(map(given.__getitem__, self.sizes))
         try:
             return self._checked(values)
@@ -158,7 +160,8 @@ class Simulator:
     def completed(self, before: Features, option: int, after: Features) -> list[bool]:
         """For each intent, whether this transition completes it.
 
-        A learned option can complete only its own, or one that flails would seem to work.
+        A learned option can complete only its own intent. Otherwise one that acts at random, and so
+        completes others by chance, would seem to work.
 
         Args:
             before: The features where the option began.
@@ -181,7 +184,10 @@ class Simulator:
             raise raised(f"The intent {intent!r}, after {name!r},", error) from error
 
     def succeeded(self, last: Features) -> bool | None:
-        """Of an episode that is over. None if the domain does not say what success is."""
+        """Whether an episode that ended with these features succeeded.
+
+        The answer is None if the domain does not say what success is.
+        """
         try:
             return None if self.success is None else bool(self.success(self.named(last)))
         except ERRORS as error:
@@ -193,7 +199,10 @@ class Simulator:
         return [counts[name] > 0 for name in self.achievements]
 
     def affords(self, name: str, features: np.ndarray) -> np.ndarray:
-        """[N, O]: `everything`, or one of `affordance_sets`, in the states [N, F]."""
+        """[N, O]: which options a named set affords in each of the states [N, F].
+
+        The name is `everything`, or one of `affordance_sets`.
+        """
         given = self.affordance_sets.get(name, frozenset(self.option_names))
         if not callable(given):
             return np.tile([option in given for option in self.option_names], (len(features), 1))

@@ -31,12 +31,15 @@ class Skill:
 
 @dataclass(frozen=True)
 class LoadedSkill(Skill):
-    """A learned option of another run. Its script also takes a generator to draw chance from."""
+    """A learned option of another run, used as a skill.
+
+    Its script takes a random generator as a third argument.
+    """
 
     task: StepTask = field(kw_only=True)  # of that run
 
     def check(self, name: str, actions: ActionSpec, observation_space: Any) -> None:
-        """Refuses an environment in which it would be misread. `name` is the option's."""
+        """Refuses an environment whose spaces differ from those that the option learned in."""
         own, seen = self.task.actions, self.task.observations
         if not np.array_equal(ActionSpec(own.space).is_whole, actions.is_whole):
             raise _misfit(name, "actions", own.space, actions.space)
@@ -69,7 +72,11 @@ class Learned:
 
 
 class Behaviour(NamedTuple):
-    """What every kind of option comes down to."""
+    """The form in which every kind of option is executed: scripted, followed or learned.
+
+    `begin` starts the generator of its actions, from an observation, an info and a random
+    generator.
+    """
 
     name: str
     begin: Callable[[Any, dict, np.random.Generator], Steps]
@@ -83,7 +90,7 @@ def scripted(name: str, skill: Skill, cap: int) -> Behaviour:
 
 
 def untrained(name: str, learned: Learned, actions: ActionSpec) -> Behaviour:
-    """Stands in for a learned option where there are no weights, as in a domain's trial."""
+    """A stand-in for a learned option that has no weights yet. It takes one random action."""
 
     def once(observation: Any, info: dict, rng: np.random.Generator) -> Steps:
         yield actions.sample(info, rng)
@@ -99,7 +106,7 @@ def primitive(action: int) -> Behaviour:
 
 
 class Execution:
-    """One option, from its start to its end."""
+    """One execution of an option, which gives its actions one at a time until it ends."""
 
     def __init__(self, behaviour: Behaviour, actions: ActionSpec, rng: np.random.Generator) -> None:
         self._behaviour, self._actions, self._rng = behaviour, actions, rng
@@ -107,9 +114,10 @@ class Execution:
         self.duration = 0
 
     def next_action(self, observation: Any, info: dict) -> Any:
-        """None once the option has ended, which may be before its first action.
+        """The option's next action, or None once it has ended.
 
-        An option ends, too, where its action is one that the environment's mask forbids.
+        An option may end before its first action. It also ends if it chooses an action that the
+        environment's mask forbids.
         """
         name, begin, max_steps = self._behaviour
         if self.duration >= max_steps:

@@ -41,13 +41,14 @@ def leaves(space: Any, as_declared: bool = False, path: Path = ()) -> Iterator[t
 
 
 def name_of(path: Path) -> str:
-    """Of a part of the observation."""
+    """The name of the observation's part at this path, as messages and features show it."""
     named = path and isinstance(path[0], str)
     first, rest = (path[0], path[1:]) if named else ("observation", path)
     return first + "".join(f"[{key}]" for key in rest)
 
 
 def at(tree: Any, path: Path) -> Any:
+    """The part of an observation or an action that lies at this path."""
     for key in path:
         tree = tree[key]
     return tree
@@ -74,7 +75,7 @@ def is_array_space(space: Any) -> bool:
 
 
 def as_numpy(given: Any, dtype: Any = None) -> np.ndarray:
-    """A copy of a number or an array of any library. PyTorch's may track gradients, on a GPU."""
+    """Copies a number or an array of any library into NumPy, even from a GPU."""
     return np.array(given.detach().cpu() if hasattr(given, "detach") else given, dtype)
 
 
@@ -104,7 +105,7 @@ def is_text(space: Any) -> bool:
 
 
 def can_vary(space: Any) -> bool:
-    """Whether a space of texts holds more than one. If not, there is nothing to read in it."""
+    """Whether a space of texts holds more than one text. If not, there is nothing to read."""
     try:
         space = deepcopy(space)
         space.seed(0)
@@ -116,10 +117,11 @@ def can_vary(space: Any) -> bool:
 
 @lru_cache(maxsize=4096)
 def bits_of(text: str) -> np.ndarray:
-    """Each word sets two bits, chosen by its hash, and each pair of neighbouring words sets one.
+    """Turns a text into `TEXT_BITS` bits.
 
-    Two words hardly ever share both their bits, and the pairs tell "red on blue" from "blue on
-    red". The result is shared between calls, and so cannot be written to.
+    Each word sets two bits, chosen by its hash, and each pair of neighbouring words sets one. Two
+    words hardly ever share both their bits, and the pairs tell "red on blue" from "blue on red".
+    The result is shared between calls, and so cannot be written to.
     """
     bits, words = np.zeros(TEXT_BITS, bool), _WORD.findall(text)
     for word in words:
@@ -131,12 +133,12 @@ def bits_of(text: str) -> np.ndarray:
 
 
 def _places(text: str, count: int) -> list[int]:
-    """Each byte of a hash is the place of one of the 256 bits."""
+    """Chooses `count` of the 256 bits for a text, one by each byte of its hash."""
     return list(blake2b(text.encode(errors="replace"), digest_size=count).digest())
 
 
 def is_blank(observation: Any) -> bool:
-    """Whether it is None or NaN, or has a part that is."""
+    """Whether an observation is None or NaN, or has a part that is."""
     if isinstance(observation, Mapping):
         return any(map(is_blank, observation.values()))
     if isinstance(observation, tuple | list):
@@ -148,7 +150,7 @@ def is_blank(observation: Any) -> bool:
 
 
 def check_shape(space: Any, observation: Any) -> None:
-    """Refuses too many or too few numbers, which NumPy might broadcast in silence."""
+    """Refuses an observation of the wrong size, which NumPy might broadcast in silence."""
     if _wrong_part(space, observation):
         raise misfit(space, observation)
 

@@ -1,4 +1,4 @@
-"""Single steps, as actors send them to the learner of options: raw, and each observation once."""
+"""Single steps, as actors send them to the learner of options, with each observation once."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -62,13 +62,13 @@ class Trajectory(NamedTuple):
         return Trajectory(tuple(x[index] for x in observation), *kept)
 
     def episodes(self) -> list["Trajectory"]:
-        """What it holds of each episode in which an action was taken."""
+        """Splits the rows by episode, and leaves out episodes in which no action was taken."""
         bounds = [*np.flatnonzero(self.earlier == 0), self.size]
         parts = (self.rows(slice(*pair)) for pair in pairwise(bounds))
         return [part for part in parts if part.acted.any()]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """As it travels."""
+        """The trajectory as named arrays, in which form it is sent and stored."""
         columns = self._asdict()
         parts = {f"observation/{n}": x for n, x in enumerate(columns.pop("observation"))}
         return parts | {name: x for name, x in columns.items() if x is not None and x.size}
@@ -86,7 +86,7 @@ class Trajectory(NamedTuple):
     def checked(
         cls, arrays: Mapping[str, np.ndarray], task: StepTask, memory_size: int = 0
     ) -> "Trajectory":
-        """Builds one from arrays that came over the network, or says what is wrong."""
+        """Builds a trajectory from arrays that came over the network, or says what is wrong."""
         flag, finite, actions = (np.bool_, 0, 1), (-LARGEST_REWARD, LARGEST_REWARD), task.actions
         parts = {
             f"observation/{n}": (part.dtype.type, -np.inf, np.inf, *part.shape)

@@ -22,7 +22,7 @@ COMPARED_STEPS, COMPARED_SECONDS = 40, 1.0  # of the episodes that are compared
 
 
 class _Untouchable:
-    """Any use of it raises."""
+    """An object that raises on any use, which shows whether a skill looks at its observation."""
 
     def _refuse(self, *_: object) -> NoReturn:
         raise LookupError
@@ -62,7 +62,7 @@ def try_out(simulator: Simulator) -> list[str]:
 
 
 def _look_around(world: World, rng: np.random.Generator, acted: set[int]) -> None:
-    """What can be checked with no step, and so also where steps are slow."""
+    """Calls the user's functions once each without taking a step, as steps may be slow."""
     simulator = world.simulator
     for option, behaviour in enumerate(simulator.options):
         execution = Execution(behaviour, simulator.action_spec, rng)
@@ -86,7 +86,11 @@ def _notes_on_mask(world: World) -> list[str]:
 
 
 def _notes_on_idle(simulator: Simulator, acted: set[int], rng: np.random.Generator) -> list[str]:
-    """A skill may wait for a state that the trial has not reached, but then it has to look."""
+    """A note on the skills that took no action in the trial.
+
+    Such a skill may be waiting for a state that the trial has not reached. It is refused if it does
+    not even look at its observation, or if no option acted at all.
+    """
     idle = [x for option, x in enumerate(simulator.options) if option not in acted]
     unseen: Any = _Untouchable()
     for behaviour in idle:
@@ -134,7 +138,7 @@ def interferes(simulator: Simulator) -> bool:
 
 
 def _some_actions(world: World) -> list[Any]:
-    """The start of an episode."""
+    """Plays the start of an episode at random, and returns its actions."""
     rng = np.random.default_rng(0)
     world.reset(0)
     deadline = time.monotonic() + COMPARED_SECONDS
@@ -146,7 +150,7 @@ def _some_actions(world: World) -> list[Any]:
 
 
 def _step(world: World, rng: np.random.Generator) -> None:
-    """The first action of a random option, as not every action need be legal."""
+    """Takes the first action of a random option, as a random action might not be legal."""
     for option in rng.permutation(len(world.options)).tolist():
         execution = Execution(world.options[option], world.simulator.action_spec, rng)
         if (action := execution.next_action(world.observation, world.info)) is not None:
@@ -157,7 +161,10 @@ def _step(world: World, rng: np.random.Generator) -> None:
 def _replay(
     world: World, actions: list[Any], between: Callable[[], None] = lambda: None
 ) -> list | None:
-    """All that the environment answers to these actions. None if they fail."""
+    """Takes these actions from a reset, and returns all answers, or None if a step fails.
+
+    `between` is called before each step.
+    """
     try:
         world.reset(0)
         answers = [deepcopy(world.observation)]

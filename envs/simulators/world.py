@@ -1,4 +1,4 @@
-"""One environment of a simulator: executes options in it, and checks all that comes back."""
+"""Executing options in one instance of an environment, and checking all that it answers."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ SEVERAL_REWARDS = " To combine several, use gymnasium.wrappers.TransformReward."
 
 
 class Executed(NamedTuple):
-    """A row of `Experience`."""
+    """What one execution of an option did. It becomes a row of `Experience`."""
 
     features: Features
     option: int
@@ -66,14 +66,17 @@ class World:
 
     @property
     def succeeded(self) -> bool | None:
-        """Of an episode that is over, by the domain's `success` or else by the last `info`."""
+        """Whether the finished episode succeeded, by the domain's `success` or its last `info`."""
         succeeded = self.simulator.succeeded(self.features)
         if succeeded is None and (stated := self.info.get(SUCCESS)) is not None:
             return bool(_number(stated, f"info[{SUCCESS!r}] ="))
         return succeeded
 
     def use(self, options: OptionSet) -> None:
-        """From the next episode on. They may bring other features and intents with them."""
+        """Switches to other options, between episodes.
+
+        They may bring other features and intents.
+        """
         self.options, self.simulator = options, options.simulator
 
     def reset(self, seed: int) -> None:
@@ -100,11 +103,12 @@ class World:
         self.look()
 
     def look(self) -> Features:
+        """Reads the features of the newest observation, and keeps them as `features`."""
         self.features = self.options.features(self.observation, self.info)
         return self.features
 
     def step(self, action: Any, option: str) -> float:
-        """Returns the reward."""
+        """Takes one action, and returns its reward. `option` is the name to blame in an error."""
         actions = self.simulator.action_spec
         row = actions.row(action)  # first, as it may be changed in place
         self.is_masked = self.is_masked and actions.mask(self.info) is not None
@@ -160,15 +164,20 @@ class World:
         return bool(self.simulator.learned)
 
     def _last_valid(self, last: Any, info: dict) -> Any:
-        """Many environments have nothing to show once an episode is over, and give None or NaN.
+        """The observation to keep as an episode's last.
 
-        The observation before then stands in, or the first if that one was overwritten in place.
+        Many environments have nothing to show once an episode is over, and give None or NaN. The
+        observation before then stands in, or the first if that one was overwritten in place.
         """
         candidates = last, self.observation, self._first
         return next((x for x in candidates if self._is_valid(x, info)), last)
 
     def _is_valid(self, observation: Any, info: dict) -> bool:
-        """Any other fault of the user's `features` is a mistake, which must not be covered up."""
+        """Whether features and learned options can read the observation.
+
+        A user's `features` is tried only on a blank observation. If it fails on any other, that is
+        a mistake, which must not be covered up.
+        """
         simulator = self.simulator
         try:
             if self._reads_arrays:
@@ -188,7 +197,7 @@ class World:
 
 
 def _number(given: Any, what: str, remedy: str = "") -> float:
-    """A reward or a flag, which may come as an array of any library that holds one number."""
+    """Reads a reward or a flag, which may come as an array of any library that holds one number."""
     try:
         return float(given if isinstance(given, int | float) else as_numpy(given).item())
     except (TypeError, ValueError) as error:

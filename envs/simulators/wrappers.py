@@ -36,9 +36,10 @@ class _NoStatistics:
 
 
 def switch_off_statistics(env: Any) -> list[SwitchedOff]:
-    """Changes `env` in place. A wrapper whose statistics the user has frozen stays as it is.
+    """Switches off, in place, the wrappers of `env` that scale by running statistics.
 
-    A wrapper that clips the scaled values goes too, as it would cut off most of the unscaled ones.
+    A wrapper whose statistics the user has frozen stays as it is. One that clips the scaled values
+    is switched off too, as it would cut off most of the unscaled ones.
     """
     found: list[SwitchedOff] = []
     for layer in reversed(layers(env)[:-1]):
@@ -84,7 +85,7 @@ def bounded_actions(env: Any) -> Any:
 
 
 def _clips(layer: Any, scaled: str) -> bool:
-    """Whether a wrapper keeps the shape, and tells small values apart but not large ones."""
+    """Whether a wrapper clips: it keeps the shape, and tells small values apart but not large."""
     from gymnasium import ObservationWrapper, RewardWrapper
 
     if scaled == REWARDS and isinstance(layer, RewardWrapper):

@@ -1,4 +1,4 @@
-"""Holding an environment's `P` against what its `step` and its wrappers really do."""
+"""Checking an environment's table `P` against what its `step` and its wrappers really do."""
 
 import copy
 from collections import Counter, defaultdict
@@ -45,6 +45,7 @@ def check_agreement(env: Any, dynamics: Dynamics, starts: np.ndarray) -> None:
 
 
 def _walk(env: Any, policy: Callable[[int], Any], steps: int, seen: SeenOutcomes) -> None:
+    """Takes `steps` real steps by a policy, and counts their outcomes in `seen`."""
     state, _ = env.reset(seed=0) if not seen else env.reset()
     for _ in range(steps):
         if not 0 <= state < env.observation_space.n:
@@ -61,7 +62,7 @@ def _walk(env: Any, policy: Callable[[int], Any], steps: int, seen: SeenOutcomes
 
 
 def _unseen(dynamics: Dynamics, seen: SeenOutcomes) -> np.ndarray:
-    """[S, A, K]: the outcomes with a reward and an ending that no step has shown together."""
+    """[S, A, K]: the outcomes whose reward and ending no real step has shown together."""
     unseen = np.ones(dynamics.reward.shape, bool)
     for (state, action), outcomes in seen.items():
         for outcome in outcomes:
@@ -100,7 +101,7 @@ def _words(outcome: tuple) -> str:
 
 
 class _Scripted(gymnasium.Wrapper):
-    """Stands inside a wrapper, and gives it the step that it is told to."""
+    """A stand-in for the environment inside a wrapper, whose `step` gives a chosen outcome."""
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -115,7 +116,10 @@ class _Scripted(gymnasium.Wrapper):
 
 
 def _check_wrapper(wrapper: Any, dynamics: Dynamics, possible: np.ndarray) -> None:
-    """Passes every outcome of the table through a copy of the wrapper, however rare it is."""
+    """Refuses a wrapper that changes any outcome of the table, however rare that is.
+
+    Each outcome is passed through a copy of the wrapper.
+    """
     passive = type(wrapper).step is gymnasium.Wrapper.step
     if passive or type(wrapper).__module__.endswith(("wrappers.common", "wrappers.rendering")):
         return

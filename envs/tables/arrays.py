@@ -57,7 +57,7 @@ def from_arrays(
 
 
 def _by_pair(matrices: Any, what: str) -> Any:
-    """A sparse [S·A, S], without zeros. Row s·A + a is action a in state s."""
+    """Stacks A matrices into a sparse [S·A, S], whose row s·A + a is action a in state s."""
     try:
         parts: list[Any] = [
             csr_array(x if issparse(x) else np.array(x, float), dtype=float) for x in matrices

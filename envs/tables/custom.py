@@ -52,7 +52,7 @@ class Follow:
     max_steps: int | None = None
 
     def check(self, name: str) -> None:
-        """Refuses a `max_steps` that is no count. `name` is the option's."""
+        """Refuses a `max_steps` that is no whole number from 1 up. `name` is the option's."""
         steps = self.max_steps
         if not (steps is None or (isinstance(steps, Real) and steps >= 1 and steps % 1 == 0)):
             raise UsageError(f"max_steps of the option {name!r} must be 1, 2, 3, …")
@@ -117,7 +117,7 @@ def build_domain(
     max_steps: int = 100,
     name: str = "custom",
 ) -> Domain:
-    """What `from_gymnasium` makes of a table and a start distribution, wherever they are from."""
+    """Builds a domain from a table and a start distribution, with `from_gymnasium`'s keywords."""
     check_names(options=options, intents=intents, affordance_sets=affordance_sets or {})
     if not (0 < discount <= 1 and max_steps >= 1 and max_steps % 1 == 0):
         raise UsageError("discount must be above 0 and at most 1, and max_steps be 1, 2, 3, …")
@@ -151,7 +151,11 @@ def build_domain(
 
 
 def _final_states(name: str, intent: States | Intent, count: int) -> np.ndarray:
-    """An `Intent` rules out none: a classifier that looks at nothing else must prune nothing."""
+    """[S]: the final states in which an intent can be completed.
+
+    For an `Intent` these are all states, so that a classifier which looks only at final states
+    prunes nothing.
+    """
     if isinstance(intent, Intent):
         return np.ones(count, bool)
     return state_mask(intent, count, f"Intent {name!r}")
@@ -183,7 +187,10 @@ def _success(states: States | None, dynamics: Dynamics) -> np.ndarray:
 def _allowed(
     dynamics: Dynamics, options: list[Option], primitives: int, running: np.ndarray
 ) -> np.ndarray | None:
-    """[S, O]: a primitive exists where its action does. Other options must keep to those."""
+    """[S, O]: which options exist in each state, or None if all states have all actions.
+
+    A primitive exists where its action does. A given policy that takes a missing action is refused.
+    """
     if dynamics.available is None:
         return None
     for option in (option for option in options if len(option.definition) == 2):
@@ -200,6 +207,7 @@ def _allowed(
 
 
 def state_mask(states: States, count: int, what: str) -> np.ndarray:
+    """[S]: a set of states as a mask, however it was given. `what` names it in an error."""
     if callable(states):
         mask = np.array([bool(states(state)) for state in range(count)])
     else:
@@ -267,7 +275,7 @@ def _affordances(name: str, given: Pairs, options: list[str], count: int) -> Aff
 
 
 def _layout(env: Any, count: int) -> Layout | None:
-    """A grid, if the environment has a `desc` with one letter per state, as FrozenLake does."""
+    """The map of an environment that has a `desc` with a letter per state, as FrozenLake does."""
     letters = np.asarray(getattr(env.unwrapped, "desc", []))
     if letters.ndim != 2 or letters.size != count:
         return None

@@ -47,7 +47,7 @@ class Dynamics:
         return outcome // self.probability.shape[2] % self.num_actions
 
     def graph(self, outcomes: np.ndarray) -> csr_array:
-        """[S, S]: an edge for each outcome of a mask [S, A, K]."""
+        """[S, S]: the graph that has an edge for each outcome in the mask [S, A, K]."""
         edges = (np.nonzero(outcomes)[0], self.next_state[outcomes])
         return coo_array((np.ones(outcomes.sum()), edges), shape=(self.num_states,) * 2).tocsr()
 
@@ -58,15 +58,16 @@ class Dynamics:
         return np.flatnonzero(np.isfinite(distance))
 
     def possible(self, starts: np.ndarray) -> np.ndarray:
-        """[S, A, K]: the outcomes that such an episode can meet."""
+        """[S, A, K]: the outcomes that an episode from the distribution `starts` can meet."""
         running = np.isin(np.arange(self.num_states), self.reachable(starts))
         return (self.probability > 0) & (self.offered & running[:, None])[..., None]
 
     @classmethod
     def padded(cls, outcomes: np.ndarray, counts: np.ndarray) -> "Dynamics":
-        """From rows of (probability, next state, reward, ended), `counts` [S, A] for each action.
+        """Builds the tables from rows of (probability, next state, reward, ended).
 
-        A state without any action is one in which the episode is over.
+        `counts` [S, A] says how many rows each action has. A state without any action is one in
+        which the episode is over.
         """
         width, actions = max(int(counts.max()), 1), np.arange(counts.shape[1])
         if counts.size * width > MAX_OUTCOMES:
@@ -102,7 +103,7 @@ class Dynamics:
 
 
 def _outcomes(table: Any, state: int, action: int, num_states: int) -> list[tuple[float, ...]]:
-    """An empty list, if the state lacks the action."""
+    """Reads and checks `P[state][action]`. The list is empty if the state lacks the action."""
     where = f"P[{state}][{action}]"
     try:
         row = [(float(p), float(s), float(r), float(t)) for p, s, r, t in table[state][action]]
@@ -126,7 +127,10 @@ def _outcomes(table: Any, state: int, action: int, num_states: int) -> list[tupl
 
 
 def check_episodes_end(dynamics: Dynamics, starts: np.ndarray) -> None:
-    """Every episode must be able to end, and any policy that goes on for ever must pay for it."""
+    """Refuses a table that cannot have a discount of 1.
+
+    Every episode must be able to end, and any policy that goes on for ever must pay for it.
+    """
     possible = dynamics.possible(starts)
     running, last = possible.any(axis=(1, 2)), (possible & dynamics.terminal).any(axis=(1, 2))
     backwards = dynamics.graph(possible & ~dynamics.terminal).T

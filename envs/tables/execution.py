@@ -28,7 +28,7 @@ class Paths(NamedTuple):
 
 
 def suffixes(paths: Paths) -> Transitions:
-    """Each execution, followed by its rest from each later step."""
+    """A row for each execution, followed by a row for its rest from each later step."""
     count = paths.whole.duration
     lane = np.repeat(np.arange(len(count)), count)
     step = (np.arange(len(lane)) - np.repeat(np.cumsum(count) - count, count)).astype(np.int32)
@@ -43,9 +43,10 @@ def suffixes(paths: Paths) -> Transitions:
 
 
 def extended(rows: Transitions, first: Paths, second: Paths, discount: float) -> Transitions:
-    """The `suffixes` of `first`, with those that the cap cut short carried on by `second`.
+    """Completes the suffixes of the executions in `first` that the cap cut short.
 
-    Its lanes follow the capped ones in order. The suffix from step j takes their first j steps.
+    `second` carries those executions on, in their order. The suffix from step j is j steps short of
+    its own cap, so it takes the first j steps of the second execution.
     """
     cap, lanes = len(first.state), np.arange(first.capped.sum())
     whole, time = second.whole.rows(lanes), np.arange(1, cap)[:, None]
@@ -64,10 +65,10 @@ def extended(rows: Transitions, first: Paths, second: Paths, discount: float) ->
 
 
 def first_visits(rows: Transitions, num_states: int) -> Transitions:
-    """Without the suffixes from a state that their execution has been in before.
+    """Drops the suffixes from a state that their execution has been in before.
 
-    They share one outcome, so they would pass for many samples, and give long executions too much
-    weight.
+    Such suffixes share one outcome, so they would pass for many samples, and give long executions
+    too much weight.
     """
     execution = np.cumsum(~rows.suffix)
     _, first = np.unique(execution * num_states + rows.state, return_index=True)
@@ -82,6 +83,11 @@ class _Tables(NamedTuple):
 
 
 class _Lanes(NamedTuple):
+    """The executions that run side by side.
+
+    Each has one lane, which is an index of these arrays.
+    """
+
     base: jax.Array  # the option's first row in the tables
     state: jax.Array
     code: jax.Array  # of the last step; odd once the option has stopped
@@ -91,10 +97,13 @@ class _Lanes(NamedTuple):
 
 
 class Executor:
-    """Runs each (state, option) that it is given to its end, so long options lose no weight."""
+    """Executes a table's options from given states.
+
+    Every option is run to its end, so that long ones are not under-represented.
+    """
 
     def __init__(self, domain: Domain, options: np.ndarray) -> None:
-        """Solves `options`, the only ones that it will be able to run."""
+        """Solves the `options`, which are the only ones that it can then execute."""
         chains, dynamics = domain.chains(options), domain.dynamics
         width = chains.outcome.shape[-1]
         cumulative = np.cumsum(chains.probability[..., :-1], axis=-1)
@@ -109,7 +118,7 @@ class Executor:
         self._domain = domain
 
     def execute(self, state: np.ndarray, option: np.ndarray, seed: int) -> Transitions:
-        """One transition for each pair."""
+        """Executes each option from its state, and gives one transition for each."""
         domain, state, option = self._domain, state.astype(np.int32), option.astype(np.int32)
         start = self._tables, self._base[option], state, np.uint32(seed)
         return self._transitions(state, option, _run(*start, domain.discount, domain.max_steps))
@@ -117,7 +126,7 @@ class Executor:
     def execute_with_suffixes(
         self, state: np.ndarray, option: np.ndarray, seed: int
     ) -> Transitions:
-        """Also one transition from each state on the way (intra-option learning).
+        """Executes the options, and also gives a transition from each state on the way.
 
         Options are Markov, so the rest of an execution is a sample of the same option started
         there. That sample has a cap of its own, so an execution that the cap cuts short is
@@ -147,7 +156,7 @@ class Executor:
 
 
 def _look_up(table: jax.Array, index: jax.Array) -> jax.Array:
-    """Unchecked; an unsigned index also spares the test for counting from the end."""
+    """Indexes a table with no check of bounds, or of indices that count from the end."""
     return table.at[index.astype(jnp.uint32)].get(mode="promise_in_bounds")
 
 
@@ -163,7 +172,7 @@ def _start(base: jax.Array, state: jax.Array) -> _Lanes:
 def _step(
     tables: _Tables, lanes: _Lanes, time: jax.Array, seed: jax.Array, discount: float
 ) -> tuple[_Lanes, jax.Array]:
-    """One environment step in each running lane. Also returns the rewards."""
+    """Takes one environment step in each running lane, and returns the lanes and their rewards."""
     row, running, width = lanes.base + lanes.state, _running(lanes), tables.code.shape[1]
     branch = 0
     if width > 1:
@@ -186,6 +195,8 @@ def _step(
 def _run(
     tables: _Tables, base: jax.Array, state: jax.Array, seed: jax.Array, discount: float, cap: int
 ) -> _Lanes:
+    """Steps all lanes until their options have ended, or `cap` steps have passed."""
+
     def run_until(left: int, time: jax.Array, lanes: _Lanes) -> tuple[jax.Array, _Lanes]:
         return jax.lax.while_loop(
             lambda loop: (loop[0] < cap) & (_running(loop[1]).sum() > left),
@@ -205,7 +216,10 @@ def _run(
 def _trace(
     tables: _Tables, base: jax.Array, state: jax.Array, seed: jax.Array, discount: float, cap: int
 ) -> tuple[_Lanes, jax.Array, jax.Array, jax.Array]:
-    """The final lanes, and for each time [cap, N] the state and both returns from there on."""
+    """Runs the lanes as `_run` does, and also records their paths.
+
+    It returns the final lanes, and for each time [cap, N] the state and both returns from there on.
+    """
 
     def forward(loop: tuple) -> tuple:
         time, lanes, visited, rewards = loop

@@ -20,7 +20,7 @@ _OF_MAKE = "max_episode_steps", "disable_env_checker"  # arguments that `gymnasi
 
 
 def make_env(env_id: str, **kwargs: Any) -> Any:
-    """`gymnasium.make`, with its refusals as usage errors."""
+    """Calls `gymnasium.make`, and turns its refusals into usage errors."""
     import gymnasium
 
     try:
@@ -50,7 +50,10 @@ def check_is_env(env: Any) -> None:
 
 
 def _check_is_registered_singly(env_id: str, kwargs: dict[str, Any], error: Exception) -> None:
-    """Gymnasium's own `error` does not say that an id stands for several instances or agents."""
+    """Refuses an id that stands for several instances or agents.
+
+    Gymnasium's own `error` does not name that cause.
+    """
     from gymnasium.envs.registration import load_env_creator, registry
 
     if (spec := registry.get(env_id.rpartition(":")[2])) is None:
@@ -84,7 +87,7 @@ def stated(env: Any, *names: str) -> Any:
 
 
 def has_table(env: Any) -> bool:
-    """Whether it states a `P` over numbers that count from 0."""
+    """Whether an environment states a table `P`, with states and actions that count from 0."""
     spaces = env.observation_space, env.action_space
     numbered = all(type(x).__name__ == "Discrete" and getattr(x, "start", 0) == 0 for x in spaces)
     return numbered and stated(env, "P") is not None
@@ -128,17 +131,17 @@ def read_dynamics(env: Any) -> Dynamics:
 
 
 def stated_limit(env: Any) -> int | None:
-    """That of the environment's `TimeLimit` wrapper, if it has one."""
+    """The limit of the environment's `TimeLimit` wrapper, if it has one."""
     return stated(env, "_max_episode_steps")
 
 
 def time_limit(env: Any) -> int:
-    """For a table: the stated limit, or else 100."""
+    """The cap on a table's episodes: the environment's time limit, or else 100."""
     return stated_limit(env) or 100
 
 
 def start_distribution(env: Any, num_states: int) -> tuple[np.ndarray, bool]:
-    """The distribution, and whether it is only estimated from resets.
+    """The distribution of start states, and whether it is only estimated from resets.
 
     It is exact where `initial_state_distrib` or `isd` states one that the resets bear out.
     """
@@ -157,5 +160,8 @@ def start_distribution(env: Any, num_states: int) -> tuple[np.ndarray, bool]:
 
 
 def implausible(count: Any, tries: int, chance: Any) -> np.ndarray:
-    """By Hoeffding's bound, the true chance is so far from a frequency less than once in 10⁹."""
+    """Whether `count` of `tries` is too far from `chance` to be believed.
+
+    By Hoeffding's bound, a true chance is rejected less than once in 10⁹ times.
+    """
     return np.abs(count / tries - chance) > np.sqrt(11 / tries)

@@ -1,4 +1,4 @@
-"""The domain of `gym:ID`, where nobody has named options, intents or success."""
+"""The domain of `gym:ID` for an environment with a table, made with no code of the user's."""
 
 from dataclasses import replace
 from typing import Any
@@ -17,10 +17,11 @@ DESCRIPTIONS = {"goto_{cell}": "heads for {cell}"}
 
 
 def gym_domain(env_id: str, **kwargs: Any) -> Domain:
-    """Primitive actions and a go-to option per state; success is the best-paid way to end.
+    """A domain whose options are the actions, and a go-to option for each state.
 
-    The intent is to succeed, or else to take one action. Success is only a guess at what the task
-    wants, and the actions always hold an optimal policy.
+    Success is taken to be the best-paid way to end. That is only a guess at what the task wants. So
+    the one intent is completed by success or by any single action, since the actions always hold an
+    optimal policy.
     """
     env, definition = made(env_id, kwargs)
     step = read_dynamics(env)
@@ -48,7 +49,10 @@ def gym_domain(env_id: str, **kwargs: Any) -> Domain:
 
 
 def made(env_id: str, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The environment, and the `discount` among its arguments if it has no use for one."""
+    """Makes the environment, and returns it with the keywords that are left for the domain.
+
+    A `discount` among the arguments is such a keyword, if the environment does not take one.
+    """
     try:
         return make_env(env_id, **kwargs), {}
     except UsageError:

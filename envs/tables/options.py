@@ -44,10 +44,10 @@ def solved(
     seed: int = 0,
     precision: type[np.floating] = np.float32,
 ) -> Option:
-    """The option that heads for a step that ends it, with ties broken by `seed` and the name.
+    """The option whose policy heads for a step that ends it, found by value iteration.
 
-    Single precision is faster, and will do where 1 − γ is above 1e-4 and γ to the power of the
-    longest way above 1e-30.
+    Ties are broken by `seed` and the name. Single precision is faster, and will do where 1 − γ is
+    above 1e-4 and γ to the power of the longest way above 1e-30.
     """
     # A wasted step costs a share 1 − γ of the value, and must never pass for a tie.
     tie = min(1e-6, 1e-4 * (1 - discount)) if precision is np.float64 else 1e-6
@@ -66,7 +66,10 @@ def solved(
 def heading_for(
     name: str, dynamics: Dynamics, termination: Termination, discount: float, max_steps: int
 ) -> Option:
-    """`solved`, for any γ: one that double precision cannot resolve gives way to one it can."""
+    """An option as `solved` gives it, for any discount.
+
+    A discount that is too near 0 or 1 for double precision is replaced by the nearest that works.
+    """
     least = 1e-200 ** (1 / min(max_steps, dynamics.num_states))
     discount = min(max(discount, least), 1 - 1e-8)
     return solved(name, dynamics, termination, discount, precision=np.float64)

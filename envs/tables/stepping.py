@@ -33,6 +33,7 @@ def table_env(dynamics: Dynamics, starts: np.ndarray, max_steps: int) -> gymnasi
 
 
 def draw(cumulative: np.ndarray, rng: np.random.Generator) -> int:
+    """Draws an index from cumulative weights, which need not end at 1."""
     if len(cumulative) == 1:
         return 0
     return int(cumulative.searchsorted(rng.random() * cumulative[-1], side="right"))

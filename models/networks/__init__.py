@@ -14,10 +14,11 @@ SWITCH = "JAX_CPU_ENABLE_ASYNC_DISPATCH"
 
 
 def read_dispatch_switch() -> None:
-    """Applies a variable that JAX does not read itself. It must precede the first computation.
+    """Makes JAX compute on the calling thread, if the environment variable `SWITCH` says so.
 
-    An actor waits for each result. Handing the work to another thread and back then costs many
-    times the work, if the cores are busy.
+    JAX does not read that variable itself, and this must precede its first computation. An actor
+    waits for each result, and on busy cores, handing the work to another thread and back costs many
+    times the work.
     """
     if os.environ.get(SWITCH, "").lower() in ("false", "0"):
         jax.config.update(SWITCH.lower(), False)

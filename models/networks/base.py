@@ -46,7 +46,7 @@ class Network(Stateful):
         raise NotImplementedError
 
     def optimizer(self) -> optax.GradientTransformation | Optimizer:
-        """What trains it. Any Optax optimiser will do."""
+        """The optimiser that trains the network. Any of Optax's will do."""
         return optax.adam(self.training.learning_rate)
 
     def losses(self, output: Any, batch: Any, mask: jax.Array) -> Terms:
@@ -98,7 +98,7 @@ class NetworkModel(Network, OptionModel):
 
 
 class Labelled(NamedTuple):
-    """What a classifier learns from."""
+    """A batch for a classifier: state-option pairs, and the intents that each completed."""
 
     state: np.ndarray  # [B]
     option: np.ndarray  # [B]
@@ -133,9 +133,10 @@ class NetworkClassifier(Network, Classifier):
 def likely_prediction(
     outcomes: Outcomes, affordances: Affordances, discount: float, ended: np.ndarray, least: float
 ) -> Prediction:
-    """Keeps each pair's final states with a chance of `least` or more, and pools the others.
+    """Turns a network's predictions into a sparse model to plan with.
 
-    So memory and sweeps follow the number of pairs, not pairs × states. `ended` [S] says where
+    Each pair keeps its final states with a chance of `least` or more, and the others are pooled. So
+    memory and sweeps follow the number of pairs, not pairs × states. `ended` [S] says where
     episodes end.
     """
     state, option = affordances.pairs

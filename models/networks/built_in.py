@@ -26,7 +26,10 @@ MID_RANGE = 1e15  # in single precision, neither a sum overflows from here nor a
 
 
 class BuiltInLayers:
-    """NumPy draws their first weights, which saves compiling JAX's generator at every start."""
+    """The layers of the built-in networks, to be called inside a Haiku function.
+
+    NumPy draws their first weights, which saves compiling JAX's generator at every start.
+    """
 
     def __init__(self, task: Task, rng: np.random.Generator) -> None:
         self._task, self._rng = task, rng
@@ -53,7 +56,7 @@ def _zeros(shape: Any, dtype: Any) -> Any:
 
 
 class BuiltIn(Network):
-    """Built from `BuiltInLayers`, whose tables by state let Adam be lazy."""
+    """A network made of `BuiltInLayers`, whose tables by state let it use `LazyAdam`."""
 
     @cached_property
     def layers(self) -> BuiltInLayers:
@@ -119,7 +122,7 @@ class LinearClassifier(BuiltIn, NetworkClassifier):
 
 
 class _Future:
-    """From V to scale · Σₛ′ Eₛ[s, s′] Eₒ[o, s′] V(s′), for each pair.
+    """The discounted value that follows each pair: scale · Σₛ′ Eₛ[s, s′] Eₒ[o, s′] V(s′).
 
     Single precision is too coarse for V itself. But the sum is linear in V, so each call adds the
     sum for V's change to the last result, and the error that it adds shrinks as V settles.
@@ -145,7 +148,7 @@ class _Future:
 
 
 def _exp_rows(logits: np.ndarray) -> np.ndarray:
-    """Scaled so that nothing overflows, and bounded so that no product of two underflows."""
+    """Exponentiates logits, shifted so that none overflows, and no product of two underflows."""
     return np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -340))
 
 

@@ -37,8 +37,11 @@ EMPTY_SUM = 1e-20  # zero, but safe to divide by
 
 @runtime_checkable
 class Optimizer(Protocol):
-    """A compiled call is `begin`, any number of `step`s, and `end`. Between them the optimiser
-    carries what it likes, so it may put work off. It is an argument of that call: a pytree."""
+    """What a `Trainer` asks of an optimiser.
+
+    A compiled call is `begin`, any number of `step`s, and `end`. Between them the optimiser carries
+    what it likes, so it may put work off. It is an argument of that call, so it must be a pytree.
+    """
 
     def init(self, params: hk.Params) -> Any:
         """The state that lasts from call to call, and goes into checkpoints."""
@@ -54,7 +57,7 @@ class Optimizer(Protocol):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Plain:
-    """Any Optax optimiser, on all weights at every step."""
+    """Any Optax optimiser as an `Optimizer`, which updates all weights at every step."""
 
     transformation: optax.GradientTransformation = field(metadata={"static": True})
 
@@ -83,7 +86,7 @@ class Weights(NamedTuple):
 
 
 class Missed(NamedTuple):
-    """For each row [S], the updates that it has missed, in the terms of the formula above."""
+    """For each row [S], the updates that it has missed, in the terms of the module's formula."""
 
     mu_decay: jax.Array  # β₁ʲ
     nu_decay: jax.Array  # β₂ʲ
@@ -95,7 +98,7 @@ class Missed(NamedTuple):
         return cls(*(jnp.full(rows, x, jnp.float32) for x in (1, 1, EMPTY_SUM, EMPTY_SUM)))
 
     def and_also(self, t: jax.Array) -> "Missed":
-        """With update number `t` missed too."""
+        """The same record after the rows have also missed update number `t`."""
         mu_decay, nu_decay = B1 * self.mu_decay, B2 * self.nu_decay
         a, b = mu_decay / (1 - B1**t), nu_decay / (1 - B2**t)
         return Missed(mu_decay, nu_decay, self.sum_a_over_root_b + a / jnp.sqrt(b), self.sum_a + a)
@@ -107,7 +110,7 @@ Carry = tuple[Weights, Missed]
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class LazyAdam:
-    """An `Optimizer` for batches that have a `state`."""
+    """Adam that updates only the rows of a batch's states. The batch must have a `state`."""
 
     learning_rate: float
     num_states: int = field(metadata={"static": True})

@@ -24,7 +24,10 @@ WEIGHTS = "weights/"
 
 
 class Trainer:
-    """Weights and their optimiser's state. Each is made when first needed, unless restored."""
+    """Holds a network's weights and its optimiser's state, and makes many updates in one call.
+
+    Both are made when first needed, unless they have been restored.
+    """
 
     def __init__(
         self,
@@ -42,13 +45,14 @@ class Trainer:
 
     @cached_property
     def params(self) -> hk.Params:
-        """The next `fit` reuses these arrays' memory: copy what must outlast it."""
+        """The weights. The next `fit` reuses their memory, so copy what must outlast it."""
         return self._init()
 
     def fit(self, rows: Any, mask: np.ndarray) -> dict[str, float]:
-        """One update for each `batch_size` of the `rows`, a pytree of arrays [N, ...], in order.
+        """Makes one update for each `batch_size` of the `rows`, in order.
 
-        Returns each term's mean over the updates. Compiles once, whatever N is.
+        `rows` is a pytree of arrays [N, ...]. The result is each loss term's mean over the updates.
+        This compiles once, whatever N is.
         """
         sums: Counter[str] = Counter()
         capacity = self._updates_per_call * self._batch_size
@@ -64,7 +68,7 @@ class Trainer:
         return {name: total / updates for name, total in sums.items()}
 
     def _in_batches(self, column: np.ndarray) -> np.ndarray:
-        """From [N, ...] to [updates per call, B, ...], padded with zeros: False, in a mask."""
+        """Reshapes [N, ...] to [updates per call, B, ...]. The padding is 0, or False in a mask."""
         padded = np.zeros(
             (self._updates_per_call, self._batch_size, *column.shape[1:]), column.dtype
         )
@@ -102,14 +106,17 @@ class Trainer:
         return named_arrays(WEIGHTS, self.params) | named_arrays(OPTIMIZER, self._optimizer_state())
 
     def restore(self, arrays: Arrays) -> None:
-        """Given weights alone, the optimiser starts afresh."""
+        """Takes up what `save` gave. If that has only weights, the optimiser starts afresh."""
         self.params, self._state = read_params(WEIGHTS, arrays), None
         if any(name.startswith(OPTIMIZER) for name in arrays):
             self._state = read_tree(OPTIMIZER, arrays, like=self._optimizer_state())
 
 
 def first_weights(network: hk.Transformed, seed: int, *inputs: Any) -> hk.Params:
-    """`network.init`, without running or compiling the layers: only the inputs' shapes matter."""
+    """Gives what `network.init` would, without running or compiling the layers.
+
+    Only the shapes of the inputs matter.
+    """
     key = np.random.SeedSequence(seed).generate_state(2)  # a JAX key that needs no compiling
     params: dict[str, Any] = {}
 
@@ -130,7 +137,7 @@ def named_arrays(prefix: str, tree: Any) -> Arrays:
 
 
 def read_params(prefix: str, arrays: Arrays) -> hk.Params:
-    """Haiku's weights from `named_arrays`. Their names say the whole structure."""
+    """Rebuilds Haiku's weights from `named_arrays`, whose names give the whole structure."""
     params: defaultdict[str, Any] = defaultdict(dict)
     for path, array in arrays.items():
         if path.startswith(prefix):
@@ -140,7 +147,7 @@ def read_params(prefix: str, arrays: Arrays) -> hk.Params:
 
 
 def read_tree(prefix: str, arrays: Arrays, like: Any) -> Any:
-    """Any tree from `named_arrays`, given one of the same structure."""
+    """Rebuilds any tree from `named_arrays`, given another of the same structure."""
 
     def read(path: Any, leaf: Any) -> Any:
         name = _name(prefix, path)
@@ -158,5 +165,5 @@ def _name(prefix: str, path: Any) -> str:
 
 
 def _is_key(leaf: Any) -> bool:
-    """Whether it is a random key, as a noisy optimiser keeps."""
+    """Whether a leaf is a random key, such as a noisy optimiser keeps."""
     return jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)

@@ -11,7 +11,10 @@ TRULY_AFFORDABLE = 0.5  # a pair is, if it completes some intent more often than
 
 
 class Reference:
-    """The truth about a domain. Pairs count only in the states where actors start."""
+    """Measures what was learned against a domain's exact model.
+
+    Only the pairs of states in which actors start are counted.
+    """
 
     def __init__(self, domain: Domain) -> None:
         self._exact = exact_model(domain)
@@ -38,6 +41,7 @@ class Reference:
         return round(float(loss[real].max(initial=0)), 6)
 
     def set_quality(self, affordances: Affordances) -> dict[str, float]:
+        """The precision and recall of a set, against the pairs that are truly affordable."""
         hits = np.count_nonzero(self._affordable[affordances.pairs])
         claimed, true = affordances.mask[self._started].sum(), self._affordable.sum()
         return {

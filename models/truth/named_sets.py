@@ -9,7 +9,7 @@ from .exact import exact_model, exact_model_is_cheap
 
 
 def named_set(name: str, domain: Domain, seed: int) -> Affordances:
-    """Any set but the learned one."""
+    """The fixed affordance set that a value of `--affordances` names."""
     return allowed_part(_find(name, domain, seed), domain.task)
 
 
@@ -30,6 +30,7 @@ def _find(name: str, domain: Domain, seed: int) -> Affordances:
 
 
 def _size(argument: str, domain: Domain, seed: int) -> int:
+    """The number of pairs in the random set `random:argument`."""
     low, high = domain.num_states, domain.num_states * domain.num_options
     if argument[:1].isdecimal() and argument not in domain.affordance_sets:
         if not low <= (size := read_count(argument) or 0) <= high:
@@ -46,7 +47,7 @@ def _size(argument: str, domain: Domain, seed: int) -> int:
 
 
 def _satisfying(argument: str, domain: Domain) -> Affordances:
-    """Definition 2 for the domain's own intents: ζ(s, o) = 1 − max_I P(it completes I)."""
+    """The set of Definition 2 for the domain's intents, with ζ(s, o) = 1 − max_I P(completes I)."""
     if not (re.fullmatch(r"\d*\.?\d+(e-\d+)?", argument) and float(argument) <= 1):
         raise UsageError(f"zeta:X takes a number in [0, 1], such as zeta:0.1, not {argument!r}.")
     if not exact_model_is_cheap(domain):

@@ -48,7 +48,7 @@ def measure_policy(
 
 
 def can_end(domain: Domain, policy: np.ndarray, tied: Affordances | None) -> np.ndarray:
-    """[S]: whether the policy has any chance to end an episode from there, given all the time."""
+    """[S]: whether the policy has any chance to end an episode from each state, given time."""
     outcome, probability, entry, step, draw = _chain(domain, policy, tied)
     (last,) = (domain.dynamics.terminal.take(outcome) & (probability > 0)).any(axis=1).nonzero()
     return np.isfinite(csgraph.dijkstra((step + draw).T, indices=last, min_only=True))[entry]
@@ -90,7 +90,7 @@ def _chain(domain: Domain, policy: np.ndarray, tied: Affordances | None) -> tupl
 
 
 def _visits(step: csr_matrix, draw: csr_matrix, mass: np.ndarray, steps: int) -> np.ndarray:
-    """How often each node is visited. Edges of `draw` take no time."""
+    """How often each node of a chain is visited in `steps` steps. Edges of `draw` take no time."""
     live = np.isfinite(csgraph.dijkstra(step + draw, indices=np.flatnonzero(mass), min_only=True))
     step, draw = (matrix[live][:, live].T.tocsr() for matrix in (step, draw))
     mass, visits, everywhere = mass[live], np.zeros(live.sum()), np.zeros(len(mass))
@@ -106,7 +106,10 @@ def _visits(step: csr_matrix, draw: csr_matrix, mass: np.ndarray, steps: int) ->
 
 
 def limits(domain: Domain) -> dict[str, tuple[float, float]]:
-    """By column of the evaluator's log."""
+    """The least and the most that each column of the evaluator's log can be in this domain.
+
+    Confidence intervals are cut to these limits.
+    """
     found = {
         "mean_return": (0 - _best_return(domain, -1), _best_return(domain, +1)),
         "episode_length": (1, domain.max_steps),
@@ -120,7 +123,7 @@ def limits(domain: Domain) -> dict[str, tuple[float, float]]:
 
 
 def _best_return(domain: Domain, sign: int) -> float:
-    """No policy earns more of sign · reward in an episode, on average.
+    """An upper bound on any policy's expected sum of sign · reward in an episode.
 
     Dynamic programming makes that exact for as many first steps as are cheap. Each later step
     counts as the best that the table has.

@@ -104,7 +104,7 @@ def _save(path: Path, write: Callable[[Path], None]) -> None:
 
 
 def _show(screens: Iterator[tuple[Moment, Callable[[int, int], Text]]], fps: float) -> None:
-    """A terminal gets an animation; a pipe gets all frames at once."""
+    """Shows the screens: as an animation in a terminal, and all at once in a pipe."""
     console = Console(highlight=False)
     if console.is_terminal:
         with Live(console=console, auto_refresh=False) as live:

@@ -66,7 +66,11 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _tell_of_kept_settings(args: argparse.Namespace, settings: dict[str, Any]) -> None:
-    """A run's config.toml spells out the defaults, so they no longer follow a flag."""
+    """Tells the user of settings in the `--config` file that would otherwise follow a flag.
+
+    A run's config.toml spells out all defaults, so they stay as they are when a flag changes what
+    they depend on.
+    """
     flags = given_flags(args)
     for name, followers in FOLLOWERS.items():
         kept = [x for x in followers if x in settings and x not in flags]
@@ -84,6 +88,7 @@ def check_following(args: argparse.Namespace, runtime: str | None) -> None:
 
 
 def carry_out(run: RunDir, args: argparse.Namespace) -> int:
+    """Executes or submits a run, shows its progress, and returns the command's exit status."""
     settings = stored_settings(run)
     if not args.quiet:
         print(header(run, settings), flush=True)

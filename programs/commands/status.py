@@ -42,7 +42,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _print_plainly(looks: Iterator[Status]) -> None:
-    """A line for each change, and then the last status in full."""
+    """Prints a line for each change of status, and then the last status in full."""
     status, printed = next(looks), ""
     for later in looks:
         if (line := headline(status)) != printed:

@@ -30,7 +30,10 @@ def main(args: argparse.Namespace) -> int:
     target = RunDir.open(args.directory) if kind == "run" else RunDir(path)
 
     def current_state() -> str:
-        """A run's does not depend on its logs, which may be damaged."""
+        """The state of the run or sweep.
+
+        A run's is found without its logs, which may be damaged.
+        """
         return state_of(target) if kind == "run" else status_of(path)["state"]
 
     if (state := current_state()) not in LIVE:
@@ -61,7 +64,7 @@ def _launcher(target: RunDir) -> dict[str, Any] | None:
 
 
 def _wake(target: RunDir) -> None:
-    """A process that is suspended, as by Ctrl-Z, would never see the request."""
+    """Resumes processes that are suspended, as by Ctrl-Z, which would never see the request."""
     launcher = _launcher(target)
     if launcher and launcher["host"] == socket.gethostname() and target.is_locked():
         with suppress(psutil.Error):

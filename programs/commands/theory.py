@@ -65,7 +65,7 @@ def _check_numbers(args: argparse.Namespace) -> None:
 
 
 def _check_free(out: Path, settings: str) -> None:
-    """Only the same study may be written again."""
+    """Refuses a directory that holds anything but an earlier result of the same study."""
     if (out / SETTINGS).is_file() and (out / SETTINGS).read_bytes() == settings.encode():
         return
     if out.exists() and (not out.is_dir() or any(out.iterdir())):

@@ -40,7 +40,10 @@ class MemoryQueue(deque[Any]):
 
 
 class MemoryReplay(Stateful):
-    """The newest blocks, sampled uniformly. A queue is the case of one block, sampled once."""
+    """A replay in memory, which samples the newest blocks uniformly.
+
+    As a queue it holds one block, which is sampled once.
+    """
 
     STATE, MERGED = ("counters", "_fresh"), ("_blocks",)
 

@@ -18,7 +18,10 @@ MAX_SNAPSHOTS = 100_000
 
 
 def check_no_cluster_settings(config: Config) -> None:
-    """Or a forgotten `--runtime slurm` would put the work on a login host."""
+    """Refuses Slurm's settings where no runtime is given.
+
+    A forgotten `--runtime slurm` would otherwise put the work on a login host.
+    """
     for name in CLUSTER_FIELDS:
         if name != "cpus" and getattr(config, name) != FIELDS[name].default:
             raise UsageError(f"{name} is a setting for Slurm. Add --runtime slurm.")
@@ -37,7 +40,7 @@ def check(settings: Settings) -> None:
 
 
 def objects_in(config: Config) -> list[str]:
-    """The settings that hold something which only this process has."""
+    """The names of the settings that hold an object which only this process has."""
     return [name for name in CODE if is_object(getattr(config, name) or "")]
 
 

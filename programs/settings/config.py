@@ -37,7 +37,10 @@ class Config(Source, Given, Launching, Replaying, Supervision, Cluster):
                 raise UsageError(f"{field.name} must be {expected}, not {shown}.") from None
 
     def to_toml(self) -> str:
-        """Every setting but `out`, so that `--config` on the file repeats the run elsewhere."""
+        """The text of a run's config.toml.
+
+        It has every setting but `out`, so that `--config` on the file repeats the run elsewhere.
+        """
         values = {name: x for name in FIELDS if (x := getattr(self, name)) is not None}
         decided = {x: values[x] for x in FLAGGED if x in values and x not in ("out", "env_args")}
         inner = {name: values[name] for name in INNER if name in values}
@@ -134,7 +137,7 @@ def inner_name(key: str) -> str:
 
 
 def named_values(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """A file's settings by the names of their fields. TOML reads PART.NAME as a table PART."""
+    """A file's settings, each with the name of its field. TOML reads PART.NAME as a table PART."""
     for key, value in table.items():
         name = setting_name(key)
         if name in INNER_PARTS and isinstance(value, Mapping):

@@ -71,7 +71,11 @@ def _is_uncounted(config: Config) -> bool:
 
 
 def _like_its_start(config: Config) -> Config:
-    """A stored run has all its settings, and needs nothing more of the run that it started from."""
+    """Fills in the settings that must agree with the run of `--start-from` from that run.
+
+    A stored run already has all its settings, so it needs nothing more of the run that it started
+    from.
+    """
     is_complete = config.model and config.classifier and config.as_declared is not None
     if not config.start_from or is_complete:
         return config

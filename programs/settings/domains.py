@@ -19,11 +19,16 @@ Shaping = tuple[int | None, bool, bool]  # and those of `shaped`
 
 
 def domain_of(source: Source) -> AnyDomain:
+    """The domain that these settings name. It is built only once in a process."""
     return _shaped(*_key(source))
 
 
 def episode_cap_of(source: Source) -> int | None:
-    """The cap to store with a run: the one given, the domain's default for 0, or one found now."""
+    """The cap on episodes to store with a run.
+
+    It is the one that was given, the domain's default if that was 0, or else what a probe finds
+    now.
+    """
     if source.episode_cap:
         return source.episode_cap
     domain = domain_of(source)
@@ -33,7 +38,7 @@ def episode_cap_of(source: Source) -> int | None:
 
 
 def quantities_of(source: Source) -> bool:
-    """The setting of that name to store with a run: the one given, or what a probe finds now."""
+    """The setting `quantities` to store with a run: as given, or else as a probe finds now."""
     if source.quantities is not None:
         return source.quantities
     domain = domain_of(source)
@@ -47,13 +52,17 @@ def trial(simulator: Simulator) -> list[str]:
 
 
 def forget_domains() -> None:
-    """For a process that lives on while the user edits a domain's file."""
+    """Drops the domains that were built, since a notebook's user may have edited their files."""
     for cached in (_domain, _shaped, _found_cap, _has_quantities, trial, _repeatable_fingerprint):
         cached.cache_clear()
 
 
 def fingerprint_of(source: Source) -> str | None:
-    """None for our own domains. Refuses one that would come out differently in each node."""
+    """The fingerprint to store with a run, or None for a built-in domain.
+
+    A domain that comes out differently each time it is built is refused, as the nodes would
+    disagree.
+    """
     return None if is_built_in(source.env) else _repeatable_fingerprint(*_key(source))
 
 

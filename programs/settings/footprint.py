@@ -35,7 +35,10 @@ def check_memory(settings: Settings, algorithm: Algorithm) -> None:
 
 
 def _network_bytes(settings: Settings, algorithm: Algorithm) -> float:
-    """Of the options' network, by its own shapes. A small one is not worth loading JAX for."""
+    """The memory that the options' network needs.
+
+    A small network counts as 0, since finding its size means loading JAX.
+    """
     task, options = algorithm.options_task, settings.options
     if task is None:
         return 0

@@ -30,7 +30,7 @@ def tell_of_ignored(settings: Settings) -> None:
 
 
 def warn_of_slow_planning(settings: Settings) -> bool:
-    """Returns whether there was a warning to print."""
+    """Prints a warning if planning will be slow, and returns whether it did."""
     if warning := builder.algorithm(settings).warning():
         print(f"Warning: {warning}", file=sys.stderr)
     return bool(warning)

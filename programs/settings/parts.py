@@ -37,12 +37,14 @@ class Source:
     env_args: Mapping[str, Any] = setting(None, parse_env_args, "KEY=VALUE",
         "arguments of the domain, such as rainy_probability=0.7")
     counts: bool = setting(None, switch, "",
-        "for gym:ID, count an observation of whole numbers, and learn no option "
+        "for gym:ID, take an observation of whole numbers as the state, and plan over single "
+        "actions with no learned option "
         "(default: if its states recur in a short probe)")
     bins: int = setting(None, count(2, 1000), "N",
-        "for gym:ID, count over N cells of each number of a Box, and learn no option")
+        "for gym:ID, cut each number of a Box into N bins, and take those as the state, with no "
+        "learned option")
     quantities: bool = setting(None, switch, "",
-        "learned options see whole numbers as quantities, and not as kinds "
+        "show learned options the observation's whole numbers as amounts, not as categories "
         "(default: if they change by one at a time in a short probe)")
     episode_cap: int = setting(None, count(0, 10**9), "N",
         "steps after which an episode is cut, in a simulator that states no time limit "
@@ -60,7 +62,7 @@ class Launching:
     # fmt: off
     runtime: str = setting(None, one_of("launchpad", "slurm", "inline"), "NAME",
         "launchpad, slurm or inline (default: launchpad where it is installed)")
-    actors: int = setting(2, count(1, 256), "N", "the number of actors")
+    actors: int = setting(2, count(1, 256), "N", "how many actors collect experience")
     eval_episodes: int = setting(UsualCount(30), count(1, 1_000_000), "N",
         "episodes that evaluate each snapshot of a simulator (default: 30, or the domain's)")
     out: str = setting(None, text, "DIR", "the run's directory (default: under runs/)")
@@ -73,13 +75,14 @@ class Replaying:
 
     # fmt: off
     replay: str = setting("queue", one_of("queue", "uniform"), "KIND",
-        "queue (each transition used once) or uniform")
+        "how blocks reach the learner: queue (each once) or uniform (sampled repeatedly)")
     replay_capacity: int = setting(None, count(1, 100_000), "N",
         "blocks that the replay holds (default: 2 in a queue, 64 if uniform)")
     samples_per_insert: float = setting(4.0, number("a number", math.isfinite), "X",
         "how often a uniform replay hands out a block, on average")
     replay_tolerance: float = setting(None, number("a number", math.isfinite), "X",
-        "by how many samples it may stray from that (default: twice the least that works)")
+        "by how many samples a uniform replay may stray from --samples-per-insert "
+        "(default: twice the least that works)")
     # fmt: on
 
 
@@ -88,7 +91,7 @@ class Supervision:
     """Checkpoints and faults"""
 
     # fmt: off
-    checkpoint_seconds: float = setting(30.0, POSITIVE, "X", "time between checkpoints")
+    checkpoint_seconds: float = setting(30.0, POSITIVE, "X", "seconds between checkpoints")
     max_restarts: int = setting(3, count(0, 1000), "N", "how often each node may be restarted")
     heartbeat_seconds: float = setting(30.0, number("2 or more", lambda x: x >= 2), "X",
         "a node that is silent or cut off for this long is restarted")

@@ -25,7 +25,7 @@ class Settings(AgentSettings):
 
     @property
     def config(self) -> Config:
-        """The same, as a user could have typed it."""
+        """These settings as one flat `Config`, as a user could have typed them."""
         values = {}
         for name, value in vars(self).items():
             values |= vars(value) if dataclasses.is_dataclass(value) else {name: value}
@@ -40,7 +40,7 @@ _EMPTY |= dict.fromkeys(("start_from", "partition", "account", "time", "memory")
 
 
 def part_of(config: Config, kind: type[Part]) -> Part:
-    """`Settings` or one of its parts, whose fields are named as those of `config`."""
+    """Builds `Settings`, or one of its parts, from the fields of `config` with the same names."""
     values = {}
     for field in dataclasses.fields(kind):  # pyright: ignore[reportArgumentType]
         if isinstance(field.type, type) and dataclasses.is_dataclass(field.type):

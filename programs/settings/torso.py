@@ -28,7 +28,10 @@ class NetworkSize(NamedTuple):
 
 @lru_cache(maxsize=4)
 def try_torso(task: StepTask, settings: OptionLearning) -> NetworkSize:
-    """Raises `SimulatorFault`. Only shapes are traced, so nothing is compiled or computed."""
+    """Measures the options' network, or raises `SimulatorFault` for a mistake in its torso.
+
+    Only shapes are traced, so nothing is compiled or computed.
+    """
     architecture = Architecture.given(settings)
     read = architecture.reader(task, InputStatistics(task).moments)
     batches = [read(_blank(task, settings.frames, size)) for size in BATCHES]

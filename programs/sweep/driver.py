@@ -106,7 +106,7 @@ def _left(plan: SweepPlan) -> list[SweepRun]:
 
 
 def _here(plan: SweepPlan, options: SweepOptions) -> int | None:
-    """Returns the signal that stopped the sweep, if one did."""
+    """Runs the sweep on this machine, and returns the signal that stopped it, if one did."""
     jobs, home = _left(plan), RunDir(plan.directory)
     nodes = max(1 if j.settings.runtime == "inline" else j.settings.actors + 3 for j in plan.jobs)
     threads = nodes * max(job.settings.cluster.cpus for job in plan.jobs)
@@ -124,6 +124,7 @@ def _here(plan: SweepPlan, options: SweepOptions) -> int | None:
 
 
 def _as_array(plan: SweepPlan, cluster: Cluster, size: int, options: SweepOptions) -> int | None:
+    """Runs the sweep as Slurm job arrays, and returns the signal that stopped it, if one did."""
     if not (jobs := _left(plan)):
         return None
     for job in jobs:
@@ -173,7 +174,10 @@ def _tell(line: str) -> None:
 
 
 class SweepProgress(Bar):
-    """A line for each run that ends, above a bar or, off a terminal, between plain totals."""
+    """One display for all runs of a sweep. It reads their files, so it follows Slurm jobs too.
+
+    It prints a line for each run that ends, above a bar or, off a terminal, between plain totals.
+    """
 
     def __init__(self, jobs: Sequence[SweepRun], total: int) -> None:
         self._total, self._ended, self._failed = total, total - len(jobs), 0

@@ -33,6 +33,8 @@ Axes = dict[str, list[Any]]  # a fixed setting is an axis of one value
 
 
 class Point(NamedTuple):
+    """One run of a grid, before it has a directory."""
+
     name: str  # from the settings that vary; fit for a directory, but not always unique
     settings: Settings
 
@@ -63,7 +65,7 @@ def expand(table: Mapping[str, Any], flags: Mapping[str, Any]) -> Grid:
 
 
 def _normal(table: Mapping[str, Any]) -> dict[str, Any]:
-    """Keys as `make_config` reads them, with `seeds` as a list under `seed`."""
+    """A table with its keys as `make_config` reads them, and `seeds` as a list under `seed`."""
     normal = {}
     for name, value in named_values(table):
         if name == "seeds":
@@ -122,7 +124,10 @@ def _empty(name: str) -> UsageError:
 
 
 def _join(outer: Axes, inner: Axes) -> Axes:
-    """A grid overrides a single value above it, but a list would be dropped unnoticed."""
+    """Lays a grid's axes over those at the top of the file.
+
+    A grid may override a single value. A list is refused, as it would be dropped unnoticed.
+    """
     for name in inner:
         if len(outer.get(name, ())) > 1:
             raise UsageError(f"{name} has a list at the top and is in [grid] too. Keep one.")
@@ -139,7 +144,10 @@ def _varying(products: list[Axes]) -> list[str]:
 
 
 def _rows(axes: Axes) -> Iterator[dict[str, Any]]:
-    """Domains change slowest, because building one takes time, and seeds fastest."""
+    """Each combination of the axes' values.
+
+    Domains change slowest, because building one takes time, and seeds fastest.
+    """
     names = sorted(axes, key=lambda name: (not name.startswith("env"), name == "seed"))
     for values in itertools.product(*(axes[name] for name in names)):
         yield dict(zip(names, values, strict=True))
@@ -183,6 +191,8 @@ def _launch(shared: dict[str, Any], rows: list[dict[str, Any]]) -> Config:
 
 
 class SweepRun(NamedTuple):
+    """One run of a sweep: its directory, which may not exist yet, and its settings."""
+
     run: RunDir
     settings: Settings
 

@@ -49,7 +49,10 @@ def cores() -> int:
 
 
 def run_jobs(jobs: Sequence[SweepRun], width: int, stopping: Callable[[], bool]) -> None:
-    """Returns, with no run left going, when all have ended or `stopping()` says so."""
+    """Executes the runs, `width` at a time, until all have ended or `stopping()` says so.
+
+    No run is left going when it returns.
+    """
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_PRELOADED)
     _start_server()
@@ -77,7 +80,7 @@ def run_jobs(jobs: Sequence[SweepRun], width: int, stopping: Callable[[], bool])
 
 
 def _start_server() -> None:
-    """Away from the working directory, whose files would stand in for the libraries it imports."""
+    """Starts the fork server outside the working directory, whose files could shadow libraries."""
     here = os.getcwd()
     os.chdir(os.sep)
     try:
@@ -117,7 +120,7 @@ def _record_death(run: RunDir, status: int | None) -> None:
 
 
 def _conclude(run: RunDir, outcome: RunOutcome) -> None:
-    """For a run that could not do so itself, unless it is whole or somebody else is writing it."""
+    """Concludes a run that could not do so itself, unless it is complete or still locked."""
     with suppress(UsageError), run.lock():
         if run.summary()["status"] != "completed":
             conclude(run, outcome, report=False)
@@ -141,7 +144,10 @@ def _stop(active: dict[BaseProcess, RunDir]) -> None:
 def array_scripts(
     jobs: Sequence[SweepRun], directory: Path, cluster: Cluster, size: int
 ) -> list[str]:
-    """Arrays of `size` elements in all. Runs that cannot use the GPUs get one without."""
+    """The batch scripts of job arrays with `size` elements in all.
+
+    Runs that cannot use the GPUs get an array without any.
+    """
     size = min(size, len(jobs))
     plain = [job for job in jobs if not cluster.gpus or only_counts(job.settings)]
     others = [job for job in jobs if cluster.gpus and not only_counts(job.settings)]
@@ -156,7 +162,7 @@ def array_scripts(
 
 
 def allowed_size(jobs: Sequence[SweepRun], directory: Path, cluster: Cluster, size: int) -> int:
-    """At most `size`. Raises `UsageError` if Slurm would take no element at all."""
+    """How many array elements Slurm would take, up to `size`. Raises `UsageError` if none."""
     if all(only_counts(job.settings) for job in jobs):
         cluster = replace(cluster, gpus=0)
     if cluster.gpus:
@@ -169,7 +175,7 @@ def allowed_size(jobs: Sequence[SweepRun], directory: Path, cluster: Cluster, si
 
 
 def run_in_turn(directories: Sequence[str]) -> int:
-    """The work of one element. Returns an exit status."""
+    """Does the runs of one array element, one after another, and returns an exit status."""
     stopped = []
     signal.signal(signal.SIGTERM, lambda *_: stopped.append(True))
     jobs = [SweepRun(run, stored_settings(run)) for run in map(RunDir.open, directories)]

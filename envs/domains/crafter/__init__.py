@@ -11,7 +11,11 @@ from ...simulators.simulator import Simulator
 
 
 def crafter(options: int = 22, length: int = 10_000) -> Simulator:
-    """`options` beyond the 22 skills are variants and useless ones. `length` caps an episode."""
+    """Crafter with scripted skills.
+
+    The first 22 `options` are the skills, and any more are variants and useless ones. `length` caps
+    an episode.
+    """
     _load()
     from .domain import crafter_domain
 
@@ -19,7 +23,10 @@ def crafter(options: int = 22, length: int = 10_000) -> Simulator:
 
 
 def crafter_screen(length: int = 10_000) -> Simulator:
-    """Only the screen, as symbols: no skill, feature or intent. `length` caps an episode."""
+    """Crafter with only its screen, as symbols, and no skill, feature or intent.
+
+    `length` caps an episode.
+    """
     _load()
     from .domain import screen_domain
 
@@ -36,8 +43,11 @@ def _load() -> None:
 
 
 def import_compiled() -> None:
-    """Numba refuses where neither the package nor the home folder can be written, as under
-    `docker run --user`. Then this process and its children get a temporary folder."""
+    """Imports the modules that Numba compiles: Crafter's noise, and our routes.
+
+    Numba refuses if it can write its cache neither in the package nor in the home folder, as under
+    `docker run --user`. Then this process and its children get a temporary folder.
+    """
     try:
         _import()
     except RuntimeError as error:

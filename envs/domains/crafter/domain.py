@@ -69,7 +69,11 @@ def _check_length(length: int) -> None:
 
 
 def _intent(achievement: str, options: list[Scripted]) -> Intent:
-    """What a skill does by the way does not count. An option with no aim may do anything."""
+    """The intent to unlock an achievement.
+
+    A skill completes only the intent that it aims at, not one that it meets on the way. An option
+    with no aim may complete any.
+    """
     happened = achieves(achievement)
     entitled = {option.name for option in options if option.aim in (achievement, None)}
 
@@ -80,7 +84,7 @@ def _intent(achievement: str, options: list[Scripted]) -> Intent:
 
 
 def _recipes() -> dict[str, str]:
-    """What the game's rules ask, from its own data. For the report alone."""
+    """What each achievement truly needs, from the game's own data. Only the report shows this."""
     rules: Any = constants
     recipes = {
         "eat_cow": "a cow",

@@ -34,7 +34,7 @@ _RAISES = {
 
 
 def read(observation: Observation, info: dict[str, Any]) -> dict[str, int]:
-    """The inventory, the achievements so far, the nearest remembered of 12 things, and daylight."""
+    """The features: the inventory, the achievements, how near 12 things are, and daylight."""
     x, y = observation["position"].tolist()
     ground = _nearness(observation["ground"], UNSEEN + 1, x, y)
     things = _nearness(observation["things"], len(THINGS), x, y)
@@ -48,7 +48,7 @@ def read(observation: Observation, info: dict[str, Any]) -> dict[str, int]:
 
 
 def achieves(name: str) -> Callable[[Features, Features], bool]:
-    """Whether a transition unlocks the achievement, or does its work again where that is of use."""
+    """A test of whether a transition unlocks the achievement, or repeats it usefully."""
 
     def happened(before: Features, after: Features) -> bool:
         if name == "place_table" and after["near_table"] == BESIDE > before["near_table"]:
@@ -59,7 +59,7 @@ def achieves(name: str) -> Callable[[Features, Features], bool]:
 
 
 def _nearness(layer: np.ndarray, kinds: int, x: int, y: int) -> list[int]:
-    """For each kind, in how many of the squares around the player it occurs."""
+    """How near the nearest cell of each kind is, as the number of nested squares that hold one."""
     squares = [
         layer[max(x - radius, 0) : x + radius + 1, max(y - radius, 0) : y + radius + 1]
         for radius in (max(SHAPE), *_RADII)

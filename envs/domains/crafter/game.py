@@ -42,7 +42,10 @@ _ACTIVE = 18  # Crafter moves only what is nearer than this once the player has 
 
 
 class Game(gymnasium.Env):
-    """Rules, rewards and `info` are Crafter's. Cells are indexed [x, y], as there."""
+    """Crafter as a Gymnasium environment that shows its screen as symbols.
+
+    The rules, the rewards and `info` are Crafter's. Cells are indexed [x, y], as there.
+    """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
@@ -82,7 +85,10 @@ class Game(gymnasium.Env):
         return self._screen(), reward, dead, bool(done) and not dead, info
 
     def render(self) -> Any:
-        """Crafter draws the night's noise from the world's generator, so it gets a copy here."""
+        """Draws the game without changing its course.
+
+        Crafter draws the night's noise from the world's random generator, so it gets a copy here.
+        """
         world = self._simulator._world
         generator, world.random = world.random, copy.deepcopy(world.random)
         try:
@@ -113,9 +119,10 @@ class Game(gymnasium.Env):
 
 
 class Memory(gymnasium.ObservationWrapper):
-    """Widens `ground` and `things` from the screen to a map, on which `position` then lies.
+    """Widens `ground` and `things` from the screen to a map of all that has been seen.
 
-    A cell holds what it last showed: a cow stays where it was until that cell is seen again.
+    `position` then lies on that map. A cell holds what it last showed: a cow stays where it was
+    until that cell is seen again. Skills and features know nothing else of the world.
     """
 
     def __init__(self, env: gymnasium.Env) -> None:
@@ -151,6 +158,8 @@ def screen_at(x: int, y: int) -> tuple[slice, slice]:
 
 
 class FastCrafter(crafter.Env):
+    """Crafter's environment, with no picture at each step, and with repeatable episodes."""
+
     _player: Any
     _world: Any
 
@@ -170,7 +179,7 @@ class FastCrafter(crafter.Env):
         return None
 
     def _balance_chunk(self, chunk: Any, objs: Any) -> None:
-        """Crafter picks a creature to remove from a set, whose order differs from run to run."""
+        """Sorts the creatures, as Crafter picks one to remove from a set, whose order varies."""
         super()._balance_chunk(chunk, sorted(objs, key=lambda creature: creature.pos.tolist()))
 
 
@@ -179,7 +188,7 @@ class _World(engine.World):
 
     @property
     def objects(self) -> list[Any]:
-        """In Crafter's order, but only those near enough to be moved or drawn."""
+        """The objects that are near enough to be moved or drawn, in Crafter's order."""
         cells = np.flatnonzero(self._obj_map != 0)
         (x, y), (u, v) = np.divmod(cells, self.area[1]), self._objects[1].pos
         near = cells[abs(x - u) + abs(y - v) <= _ACTIVE]

@@ -1,4 +1,4 @@
-"""The 22 skills, and up to 178 more options that repeat them with limits or are of no use."""
+"""Crafter's options: 22 skills, and up to 178 more that are limited variants or of no use."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial

@@ -27,7 +27,7 @@ _NAMES = (*GROUND, "unseen")
 
 
 def ahead(cells: np.ndarray, dx: int, dy: int) -> np.ndarray:
-    """At each cell, the value of the cell at this offset. Wrong only in the map's margin."""
+    """For each cell, the value of the cell at this offset. It is wrong in the map's margin."""
     flat, offset = cells.ravel(), dx * cells.shape[1] + dy
     return np.concatenate([flat[offset:], flat[:offset]]).reshape(cells.shape)
 
@@ -81,6 +81,8 @@ def first_move(
 
 
 class Scene:
+    """One moment of the game as a skill sees it, which gives the next action toward a goal."""
+
     def __init__(self, observation: Observation, info: dict[str, Any]) -> None:
         self.observation, self.achieved = observation, info["achievements"]
         self.x, self.y = observation["position"].tolist()
@@ -105,16 +107,19 @@ class Scene:
         return THINGS[thing] if thing else _NAMES[self.observation["ground"][cell]]
 
     def strike(self, direction: int) -> int:
-        """Hits the neighbouring cell, after turning to it."""
+        """The next action for hitting the neighbouring cell: a turn to it, or the hit."""
         return DO if direction == self.direction else FIRST_MOVE + direction
 
     def advance(self, direction: int) -> int:
-        """Walks on, or breaks what is in the way."""
+        """The next action for going in a direction: a move, or a hit at what is in the way."""
         free = self.toward(direction) in FLOOR
         return FIRST_MOVE + direction if free else self.strike(direction)
 
     def reach(self, goals: np.ndarray, then: int | None, steps: int = ANY_DISTANCE) -> int | None:
-        """The next action toward the nearest of the poses; `then` in one; None if none is near."""
+        """The next action toward the nearest of the poses in `goals`.
+
+        If the player is in one already, it is `then`. It is None if none lies within `steps`.
+        """
         pose = self.direction, self.x, self.y
         move = (
             first_move(*self._terrain, goals, pose, steps * _WALKING) if goals.any() else NO_ROUTE
@@ -124,7 +129,7 @@ class Scene:
         return then if move == ARRIVED else self.advance(move)
 
     def explore(self, habitat: tuple[str, ...]) -> int | None:
-        """Heads for unseen cells that adjoin this kind of ground, or failing that for any."""
+        """The next action toward unseen cells, preferring those beside this kind of ground."""
         unseen = self.cells("unseen")
         likely = facing(unseen) & self.cells(*habitat)
         return self.reach(likely, None, 30) or self.reach(facing(unseen), None)

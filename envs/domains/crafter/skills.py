@@ -44,7 +44,10 @@ def play(
 
 
 def collect(source: str, habitat: tuple[str, ...], times: int, scene: Scene, within: int) -> Script:
-    """Finds the nearest source and hits it; a few `times` over, unless it does not give way."""
+    """Finds the nearest source and hits it, up to `times` times.
+
+    It stops if a hit has no effect.
+    """
     for _ in range(times):
         while scene.toward(scene.direction) != source:
             scene = yield _seek(scene, source, habitat, within)
@@ -54,7 +57,7 @@ def collect(source: str, habitat: tuple[str, ...], times: int, scene: Scene, wit
 
 
 def drink(scene: Scene, within: int) -> Script:
-    """Finds water and drinks until full."""
+    """Finds water, and drinks until full."""
     while scene.toward(scene.direction) != "water":
         scene = yield _seek(scene, "water", ("sand",), within)
     for _ in range(max(9 - scene.has("drink"), 1)):
@@ -69,6 +72,7 @@ def hunt(prey: str, habitat: tuple[str, ...], goal: str, scene: Scene, within: i
 
 
 def comb_grass(scene: Scene, within: int) -> Script:
+    """Hits the grass until it gives a sapling."""
     before = scene.achieved["collect_sapling"]
     while scene.achieved["collect_sapling"] == before:
         scene = yield scene.reach(facing(_bare(scene, "grass")), DO, within)
@@ -80,7 +84,7 @@ def eat_plant(scene: Scene, within: int) -> Script:
 
 
 def make(action: str, scene: Scene, within: int) -> Script:
-    """Goes back to the workshop: a table, with a furnace beside it if there is one."""
+    """Goes back to a table, with a furnace beside it if there is one, and makes the tool."""
 
     def places(scene: Scene) -> list[tuple[np.ndarray, int]]:
         table = around(scene.cells("table"))
@@ -93,7 +97,7 @@ def make(action: str, scene: Scene, within: int) -> Script:
 def place(
     action: str, ground: tuple[str, ...], beside: str | None, scene: Scene, within: int
 ) -> Script:
-    """Places on the nearest free ground: by a `beside`, if it knows of one."""
+    """Places a thing on the nearest free ground, and next to a `beside` if it knows of one."""
 
     def places(scene: Scene) -> list[tuple[np.ndarray, int]]:
         free = facing(_bare(scene, *ground))
@@ -119,7 +123,10 @@ def sleep(scene: Scene, within: int) -> Script:
 
 
 def _seek(scene: Scene, target: str, habitat: tuple[str, ...], within: int) -> int | None:
-    """Only a skill with no limit on its range goes looking for what it has not seen."""
+    """The next action toward a target, or None to give up.
+
+    Only a skill with no limit on its range goes looking for a target that it has not seen.
+    """
     action = scene.reach(facing(scene.cells(target)), DO, within)
     return action or (scene.explore(habitat) if within == ANY_DISTANCE else None)
 

@@ -8,7 +8,7 @@ from ...simulators.simulator import Simulator
 
 
 def minigrid(env_id: str, /, **arguments: Any) -> Simulator:
-    """`arguments` go to the task's class."""
+    """The domain of `minigrid:ID`. The `arguments` go to the task's class."""
     if not find_spec("minigrid"):
         raise UsageError(
             "minigrid:ID needs the extra minigrid, which is not installed. In tapm's folder, run "

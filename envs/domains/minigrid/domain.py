@@ -36,7 +36,10 @@ def _drops(before: Named, after: Named) -> bool:
 
 
 def _finds(before: Named, option: str, after: Named) -> bool:
-    """A kind of thing of which none was known. What the agent puts down is no find."""
+    """Whether the agent has found a kind of thing of which it knew none.
+
+    What the agent itself puts down does not count.
+    """
     kinds = "target", "key", "box", "closed_door", "lock"
     return not _drops(before, after) and any(after[kind] and not before[kind] for kind in kinds)
 
@@ -116,7 +119,7 @@ def _make(env_id: str, arguments: Mapping[str, Any]) -> gymnasium.Env:
 
 
 def speed_up(env: Any) -> None:
-    """Unless the task has a view of its own."""
+    """Gives the environment our faster observation, unless its task defines its own view."""
     if all(getattr(type(env), x) is getattr(MiniGridEnv, x) for x in ("gen_obs", "gen_obs_grid")):
         env.gen_obs = lambda: {
             "image": _image(env),
@@ -126,7 +129,7 @@ def speed_up(env: Any) -> None:
 
 
 def _image(env: Any) -> np.ndarray:
-    """Row by row from the agent's own, for as long as any light gets through."""
+    """The agent's view, built row by row from the agent's own, while any light gets through."""
     size, cells, width, height = env.agent_view_size, env.grid.grid, env.grid.width, env.grid.height
     half = size // 2
     image, lit = bytearray(3 * size * size), 1 << half
@@ -163,8 +166,11 @@ def _rows_in_view(
 
 @cache
 def _spread(lit: int, clear: int, size: int) -> tuple[list[int], int]:
-    """Light passes from a clear cell to its neighbours. From a row's cells as bits, this gives
-    its visible columns, and the cells of the next row that are lit."""
+    """Spreads light along one row of the view, where it passes from a clear cell to its neighbours.
+
+    `lit` and `clear` have a bit for each cell of the row. The result is the row's visible columns,
+    and the bits of the next row's cells that are lit.
+    """
     onward = 0
     for _ in range(size):
         onward = (lit & clear) << 1 | (lit & clear) | (lit & clear) >> 1

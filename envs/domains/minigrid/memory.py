@@ -24,7 +24,7 @@ _WHOLE = rf".*goal.*|open (?:the|a) door|(?:pick up|go to|.*\b(?:get|fetch)) {_T
 
 
 class Kind(IntEnum):
-    """What a place is to the agent. Colours count only through what they match."""
+    """What a place means to the agent. A colour counts only by matching a lock or the mission."""
 
     UNSEEN = 0
     FLOOR = 1
@@ -53,7 +53,7 @@ def _is_free(cell: Cell) -> bool:
 
 
 class EpisodeMap:
-    """A map around the place where the episode began, kept in place by counting steps."""
+    """A map of what the agent has seen. The agent finds its place on it by counting steps."""
 
     def __init__(self, observation: dict) -> None:
         self.place = self.heading = 0j
@@ -75,13 +75,17 @@ class EpisodeMap:
         return self.kinds[self.place + self.heading]
 
     def update(self, action: int, observation: dict) -> None:
-        """After an action, with what it has led to."""
+        """Takes in an action, and the observation that it has led to."""
         if action == Actions.forward:
             self._advance(observation["image"])
         self._look(observation)
 
     def _advance(self, image: np.ndarray) -> None:
-        """Balls may roll into the way, or out of it, just before the step is taken."""
+        """Works out whether a step forward has moved the agent.
+
+        A ball may roll into the way, or out of it, just before the step. Then both places stay
+        possible.
+        """
         before, after = self._cells[self.place + self.heading], image[len(image) // 2, -2].tolist()
         moved = _is_free(before) or (before[0] == _BALL and after[0] != _BALL)
         self.place += moved * self.heading
@@ -90,7 +94,7 @@ class EpisodeMap:
             self._errors = list(dict.fromkeys([*self._errors, *(x + doubt for x in self._errors)]))
 
     def _locate(self, columns: list[list[Cell]]) -> None:
-        """Of the places where it may be, keeps those from which the walls look as remembered."""
+        """Keeps those of the agent's possible places from which the walls look as remembered."""
         clashes = [sum(self._clashes(self.place + error, columns)) for error in self._errors]
         errors = [x for x, n in zip(self._errors, clashes, strict=True) if n == min(clashes)]
         self.place += errors[0]
@@ -163,7 +167,10 @@ class EpisodeMap:
 
 
 def wanted(mission: str) -> set[tuple[int, int]]:
-    """Each (type, colour) that fits the first thing named. None, if the way leads to a goal."""
+    """Each (type, colour) that fits the first thing that a mission names.
+
+    The set is empty if the mission is to reach a goal square.
+    """
     if "goal" in mission or not (named := re.search(_THING, mission)):
         return set()
     kinds = _KINDS if named[2] == "object" else [named[2]]
@@ -172,5 +179,5 @@ def wanted(mission: str) -> set[tuple[int, int]]:
 
 
 def is_understood(mission: str) -> bool:
-    """Whether a goal square, any door or one wanted thing is all that it asks for."""
+    """Whether the mission asks only for a goal square, any door, or one named thing."""
     return re.fullmatch(_WHOLE, mission) is not None

@@ -38,9 +38,12 @@ _ONE_HOT = [bytes(x == kind for x in Kind) for kind in Kind]
 
 
 class Remembering(gymnasium.Wrapper):
-    """Observations are bits, all relative to the agent: the bearing of the nearest known thing of
-    each kind and of the nearest unseen place, the four cells beside it, and a small map of floor
-    and doors. They hold no route. `info["features"]` has the features."""
+    """Replaces MiniGrid's view with bits that sum up what the agent remembers.
+
+    The bits are all relative to the agent. They give the bearing of the nearest known thing of each
+    kind and of the nearest unseen place, the four cells beside the agent, and a small map of floor
+    and doors. They hold no route. `info["features"]` has the features.
+    """
 
     def __init__(self, env: gymnasium.Env) -> None:
         super().__init__(env)
@@ -84,7 +87,10 @@ class Remembering(gymnasium.Wrapper):
 
 
 def _nearest(places: Any, here: complex, heading: complex) -> complex | None:
-    """As ahead + right × i. Of equally near ones, the furthest ahead."""
+    """The nearest of the places, relative to the agent, as ahead + right × i.
+
+    Of places that are equally near, the one furthest ahead is taken.
+    """
     if not places:
         return None
     return min([(place - here) / heading for place in places], key=_remoteness)
@@ -97,6 +103,6 @@ def _remoteness(offset: complex) -> tuple[float, ...]:
 
 @cache
 def _bearing(offset: complex | None) -> bytes:
-    """Whether there is one, and whether it is at least so far off in each of four directions."""
+    """Bits that say whether a thing is known, and how far off it is in each of four directions."""
     far = [-math.inf if offset is None else (offset / side).real for side in SIDES]
     return bytes([offset is not None, *(x >= least for x in far for least in DISTANCES)])

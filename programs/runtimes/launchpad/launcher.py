@@ -38,6 +38,7 @@ supervise(sys.argv[1], *map(int, sys.argv[2:5]), libraries=sys.argv[5:])
 def run_locally(
     run: RunDir, settings: Settings, lock: IO, stopping: Callable[[], bool]
 ) -> RunOutcome:
+    """Starts the supervisor, replaces it if it dies or freezes, and returns the run's outcome."""
     supervision, restarts = settings.supervision, itertools.count()
     while True:
         used = next(restarts)
@@ -57,13 +58,18 @@ def run_locally(
 
 
 def _libraries(settings: Settings) -> list[str]:
-    """Those that several nodes will import. The supervisor may not build the domain to find out."""
+    """The libraries that several nodes will import, so that the supervisor can do it once.
+
+    The launcher works them out, since the supervisor must not build a user's domain.
+    """
     if builder.algorithm(settings).trains_networks:
         return ["haiku", "optax"]
     return [] if settings.acting.in_episodes else ["jax"]
 
 
 class _SupervisorProcess:
+    """The supervisor's process, as the launcher sees it."""
+
     def __init__(self, run: RunDir, settings: Settings, lock: IO, restarts: int) -> None:
         self.outcome: RunOutcome | None = None  # its last line
         self._run, self._old_beat = run, run.live.last_beat(SUPERVISOR)
@@ -82,7 +88,10 @@ class _SupervisorProcess:
         self._listener.start()
 
     def watch(self, patience: float, stopping: Callable[[], bool]) -> str | None:
-        """Waits for its end, and passes on a stop. Returns what a restart might cure, if any."""
+        """Waits for the supervisor to end, and passes on a request to stop.
+
+        If it was killed or fell silent, which a restart might cure, this returns the reason.
+        """
         silence, told = Silence(), False
         while self._process.poll() is None:
             if not told and (told := stopping()):
@@ -97,7 +106,7 @@ class _SupervisorProcess:
         return how_it_ended(status) if status < 0 else None
 
     def kill(self) -> None:
-        """Its nodes die with it."""
+        """Kills the supervisor, and with it all its nodes."""
         with suppress(psutil.NoSuchProcess):
             self._process.kill()
         self._process.wait()
@@ -112,12 +121,15 @@ class _SupervisorProcess:
                 print(line, end="", file=sys.stderr)
 
     def _sign_of_life(self) -> object:
-        """It cannot beat while it imports, but then it computes."""
+        """A value that changes while the supervisor lives: its heartbeat, or its CPU time.
+
+        It cannot beat while it imports, so until its first beat the CPU time stands in.
+        """
         beat = self._run.live.last_beat(SUPERVISOR)
         return self._process.cpu_times() if beat == self._old_beat else beat
 
     def _stop_learner(self) -> None:
-        """Lets it checkpoint, in the frozen supervisor's place."""
+        """Tells the learner to checkpoint and end, since the frozen supervisor cannot."""
         listed = [node["pid"] for node in self._run.nodes() if node["name"] == "learner"]
         with suppress(psutil.NoSuchProcess):
             for learner in (child for child in self._process.children() if child.pid in listed):

@@ -33,7 +33,11 @@ def hear_only_loopback(listener: socket.socket) -> None:
 
 
 def drop_other_hosts_packets(listener: socket.socket) -> None:
-    """The way for kernels before 5.7, as on many clusters, where only root may bind to a device."""
+    """Keeps other hosts from a socket by a packet filter.
+
+    This is the way on kernels before 5.7, as on many clusters, where only root may bind to a
+    device.
+    """
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *x) for x in _LOOPBACK_ONLY))
     program = struct.pack("HP", len(_LOOPBACK_ONLY), ctypes.addressof(code))
     listener.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, program)

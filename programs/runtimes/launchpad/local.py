@@ -29,7 +29,11 @@ from .supervisor import Process, Supervisor
 
 
 def supervise(path: str, launcher: int, restarts: int, lock: int, libraries: list[str]) -> None:
-    """`lock` is the descriptor of the run's lock, and `libraries` what the nodes will import."""
+    """The main function of the supervisor's process, which prints the outcome to the launcher.
+
+    `lock` is the descriptor of the run's lock, and `libraries` are those that the nodes will
+    import.
+    """
     die_with(launcher)
     held = os.fdopen(lock)
     to_launcher = os.fdopen(os.dup(1), "w")
@@ -56,7 +60,7 @@ def supervise(path: str, launcher: int, restarts: int, lock: int, libraries: lis
 
 
 def _preload(settings: Settings, libraries: list[str]) -> None:
-    """Does once what every node would do."""
+    """Does the imports and preparations that every node needs, once and before the forks."""
     load_launchpad(for_node=True)
     for module in ("tapm.programs.program", "tensorboardX", *libraries):
         import_module(module)
@@ -67,6 +71,8 @@ def _preload(settings: Settings, libraries: list[str]) -> None:
 
 
 class Forks:
+    """The `Workers` of one machine, which runs each node in a forked process."""
+
     patience = 0.0
 
     def __init__(self, entry: Callable[[str, bytes], object]) -> None:
@@ -74,7 +80,7 @@ class Forks:
         self._processes: dict[str, Process] = {}
 
     def use_key(self, key: bytes) -> None:
-        """The nodes inherit it, so it is never written down."""
+        """Keeps the run's key in memory. The nodes inherit it, so it is never written down."""
         self._key = key
 
     def start(self, name: str) -> None:

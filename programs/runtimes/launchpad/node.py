@@ -37,7 +37,10 @@ def node_names(actors: int) -> list[str]:
 
 
 def run_node(run: RunDir, settings: Settings, name: str, key: bytes, spread: bool) -> NoReturn:
-    """Exits with a status of `exits`. The nodes of a run that is `spread` may be on other hosts."""
+    """Runs the node `name`, and exits with one of the statuses in `processes.py`.
+
+    If the run is `spread`, its nodes may be on other hosts, and talk through tunnels.
+    """
     status = CRASHED
     try:
         log = os.open(run.output(name), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
@@ -112,7 +115,7 @@ def _leave_the_gpu_alone() -> None:
 
 
 def _build_domain(run: RunDir, settings: Settings) -> None:
-    """That makes an environment, which may hang."""
+    """Builds and checks the domain under watch, since making an environment may hang."""
     pulse = Pulse()
     if settings.acting.in_episodes:
         pulse.watch(settings.supervision.heartbeat_seconds, exit_on_hang)
@@ -138,7 +141,10 @@ class _Direct:
         self._run.live.publish_address(f"127.0.0.1:{port}")
 
     def find(self, patience: float, stop: threading.Event) -> str:
-        """Waits until the server listens: gRPC would back off for a second after a refusal."""
+        """Returns the server's address once it listens there.
+
+        Calling sooner would be slow, as gRPC backs off for a second after a refusal.
+        """
         while (address := self._run.live.address()) is None:
             if stop.wait(0.01):
                 os._exit(TERMINATED)
@@ -154,7 +160,7 @@ class _Direct:
 
 
 class _Tunnelled(_Direct):
-    """How they reach it from any host: the address that is announced is that of the gate."""
+    """How the nodes reach the replay server from any host: through a tunnel to its gate."""
 
     def __init__(self, run: RunDir, key: bytes, name: str) -> None:
         from .tunnel import open_tunnel
@@ -182,7 +188,10 @@ def _beat(run: RunDir, name: str) -> None:
 
 
 def _watch_replay(address: str, patience: float) -> None:
-    """A cut network leaves Reverb's calls blocked in silence, so somebody has to ask."""
+    """Asks the server every second, and ends this node if it does not answer.
+
+    A cut network would otherwise leave Reverb's calls blocked in silence.
+    """
     import reverb
 
     client = reverb.Client(address)

@@ -38,6 +38,7 @@ GRACE_SECONDS = 1.0  # between SIGTERM and SIGKILL
 
 
 def exit_on_hang() -> NoReturn:
+    """Ends a node whose simulator hangs, and leaves a traceback in its log."""
     print("A simulator hangs. If it is only slow, raise --heartbeat-seconds.", flush=True)
     faulthandler.dump_traceback()
     for player in multiprocessing.active_children():
@@ -46,16 +47,17 @@ def exit_on_hang() -> NoReturn:
 
 
 class Silence:
-    """Counts only the time in which this process was awake to listen, so ask it often.
+    """Times how long another process has given no sign of life.
 
-    After `scontrol suspend` or a closed laptop, the others were as silent as we were deaf.
+    It counts only the time in which this process was awake to listen, so ask it often. A pause of
+    all processes, as by `scontrol suspend` or a closed laptop, is then no silence.
     """
 
     def __init__(self, sign: object = None) -> None:
         self._sign, self._seconds, self._asked = sign, 0.0, time.monotonic()
 
     def seconds(self, sign: object = None) -> float:
-        """Since `sign` last changed. Only changes count, so hosts' clocks may differ."""
+        """The time since `sign` last changed. Only changes count, so hosts' clocks may differ."""
         before, self._asked = self._asked, time.monotonic()
         self._seconds += min(self._asked - before, LONGEST_STEP)
         if sign != self._sign:
@@ -64,7 +66,7 @@ class Silence:
 
 
 def own_helpers() -> None:
-    """In a new node: it leads a process group, and what it forks does not outlive it."""
+    """Makes a new node lead a process group, so that what it forks does not outlive it."""
     os.setpgid(0, 0)
     for_helpers[signal.SIGTERM] = signal.SIG_DFL
     node, thread = os.getpid(), threading.get_ident()

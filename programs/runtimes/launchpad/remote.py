@@ -27,7 +27,7 @@ KILL_SECONDS = 2.0
 
 
 class Keepers:
-    """The supervisor's side."""
+    """The `Workers` that others start, to whose keepers the supervisor writes orders."""
 
     patience = 300.0
 
@@ -100,7 +100,11 @@ def keep(run: RunDir, role: str, on_frozen: Callable[[], None]) -> None:
 
 
 class _Keeper:
-    """A signal stops the whole run, in the supervisor's order, so that the learner checkpoints."""
+    """Starts and ends one node as the supervisor orders, and reports how its process stands.
+
+    A signal to the keeper becomes a request to stop the whole run. The supervisor then ends the
+    nodes in an order that lets the learner checkpoint.
+    """
 
     def __init__(self, run: RunDir, name: str) -> None:
         self.has_served = self.signalled = False
@@ -150,7 +154,7 @@ class _Keeper:
 
 
 def _claim(run: RunDir, role: str) -> tuple[str, IO]:
-    """The first node of this role that no other keeper has."""
+    """Claims the first node of this role that no other keeper has, and gives its name and lock."""
     settings = stored_settings(run)
     if not (settings.supervision.external_nodes or settings.runtime == "slurm"):
         raise UsageError(f"{run.path} starts its own nodes. It lacks --external-nodes.")

@@ -91,7 +91,7 @@ class Replay:
         self._writer: Any = None  # kept, as opening one costs more than an item
 
     def break_off(self) -> None:
-        """For a signal's handler. Raises `Stopped`, at once or when the present call has returned.
+        """Raises `Stopped` for a signal's handler, at once or when the present call has returned.
 
         Reverb runs handlers while it words an error, and segfaults there if one raises.
         """
@@ -100,7 +100,7 @@ class Replay:
             raise Stopped
 
     def put(self, table: str, arrays: Arrays, least_number: int = 0) -> None:
-        """Returns once the table's rate limiter has let the item in."""
+        """Inserts an item, and returns once the table's rate limiter has let it in."""
         if self._pause(0):  # the server may have been killed by the same signal
             raise Stopped
         sealed = self._seals.seal(table, _packed(arrays), least_number)
@@ -124,21 +124,22 @@ class Replay:
                 return item
 
     def drain(self, queue: str) -> Iterator[Arrays]:
-        """The items that a queue holds now. For its only reader."""
+        """Takes the items that a queue holds now. Only a queue's sole reader may call this."""
         info = self._infos()[queue]
         for _ in range(info.current_size):
             if item := self._take(info):
                 yield item.arrays
 
     def publish(self, guidance: Arrays) -> None:
-        """For the learner. The guidance is numbered as the table counts its inserts."""
+        """Replaces the actors' guidance. It is numbered as the table counts its inserts."""
         self._guidance, self._guidance_inserts = guidance, self._guidance_inserts + 1
         self.put(GUIDANCE, guidance, self._guidance_inserts)
 
     def guidance(self, info: Any) -> Arrays | None:
-        """For an actor, given the table's `TableInfo`. None until the learner replaces a bad item.
+        """The learner's newest guidance, for an actor. `info` is the table's `TableInfo`.
 
-        Its number shows an old one even to an actor that has only just started.
+        The result is None while a bad item is in the table, until the learner replaces it. The
+        guidance's number shows a repeated old one, even to an actor that has only just started.
         """
         with suppress(BadItem):
             item = self._open(info, self._sample(GUIDANCE))
@@ -149,11 +150,11 @@ class Replay:
             self._client.mutate_priorities(table, deletes=[key])
 
     def wait(self, table: str, ready: Callable[[Any], bool], poll: float = 0.01) -> Any:
-        """The table's `TableInfo`, once it is `ready`."""
+        """Waits until the table's `TableInfo` is `ready`, and returns it."""
         return self.wait_for_all(lambda infos: ready(infos[table]), poll)[table]
 
     def wait_for_all(self, ready: Callable[[Any], bool], poll: float) -> Any:
-        """The `TableInfo` of each table by its name, once together they are `ready`."""
+        """Waits until the tables' `TableInfo`s, by name, are `ready`, and returns them."""
         pauses = _pauses(poll)
         while True:
             infos = self._infos()
@@ -180,7 +181,7 @@ class Replay:
         return sample
 
     def _open(self, info: Any, sample: Any) -> Item:
-        """Raises `BadItem`."""
+        """Unseals and unpacks a sample. Raises `BadItem` if it is foreign or a copy."""
         if [(column.dtype, column.size) for column in sample.data] != [(object, 1)]:
             raise BadItem("it has the wrong form")
         stamp, content = self._seals.open(info.name, sample.data[0].item())
@@ -191,7 +192,7 @@ class Replay:
         return Item(_unpacked(content), key, stamp.number, fresh)
 
     def _defend_guidance(self, info: Any) -> None:
-        """The table holds one item, so a bad one takes the place of the learner's."""
+        """Publishes the guidance again if a bad item has displaced it from its table."""
         strange = inserts(info) - self._guidance_inserts
         if self._guidance is not None and (strange or not info.current_size):
             if strange > 0:
@@ -227,7 +228,10 @@ def samples(info: Any) -> int:
 
 
 def _pauses(shortest: float) -> Iterator[float]:
-    """Asking costs both sides CPU time, so a pause is a tenth of the wait so far."""
+    """The pauses between questions to the server, each a tenth of the wait so far.
+
+    They grow because asking costs both sides CPU time.
+    """
     began = time.monotonic()
     while True:
         yield min(max((time.monotonic() - began) / 10, shortest), LONGEST_PAUSE)
@@ -240,7 +244,7 @@ def _can_sample(info: Any) -> bool:
 
 
 def _packed(arrays: Arrays) -> bytes:
-    """A line with the arrays' layout, and then their bytes.
+    """Packs arrays into one string of bytes: a line with their layout, and then their content.
 
     Reverb spends time on each column, and a writer fixes its columns' shapes, while ours vary.
     """
@@ -258,30 +262,38 @@ def _unpacked(content: bytes) -> Arrays:
 
 
 class Ticket(NamedTuple):
+    """Names one block of one actor's process, and ties the single steps to that block."""
+
     actor: int
     restarts: int
     block: int
 
     def covers(self, other: "Ticket") -> bool:
-        """Also the same process's earlier blocks, which a uniform replay may never hand out."""
+        """Whether the steps with the `other` ticket are due with this block.
+
+        Those of the same process's earlier blocks are due too, as a uniform replay may never hand
+        such a block out.
+        """
         same_sender = (other.actor, other.restarts) == (self.actor, self.restarts)
         return same_sender and other.block <= self.block
 
 
 class Delivery(NamedTuple):
+    """A block as the learner receives it, with the single steps that are due with it."""
+
     block: Arrays
     fresh: bool  # it has not been sampled before
     trajectories: list[Arrays]
 
 
 class Sender:
-    """An actor's end."""
+    """Sends an actor's blocks, each behind its single steps."""
 
     def __init__(self, replay: Replay, actor: int, restarts: int) -> None:
         self._replay, self._ticket = replay, Ticket(actor, restarts, 0)
 
     def send(self, block: Arrays, trajectory: Arrays) -> None:
-        """`trajectory` is empty where no options are learned."""
+        """Sends a block and its steps. `trajectory` is empty where no options are learned."""
         if trajectory:
             self._ticket = self._ticket._replace(block=self._ticket.block + 1)
             ticket = {TICKET: np.array(self._ticket)}
@@ -291,7 +303,7 @@ class Sender:
 
 
 class Receiver:
-    """The learner's end."""
+    """Receives the learner's blocks, each with its single steps."""
 
     def __init__(self, replay: Replay) -> None:
         self._replay = replay

@@ -40,6 +40,8 @@ SNAPSHOT_BACKLOG, BACKLOG_BYTES = 4, 2**27
 
 
 class Role:
+    """What the three kinds of node share: the run, its settings and a client of the replay."""
+
     NAME: ClassVar[str]
 
     def __init__(self, run: RunDir, settings: Settings, client: reverb.Client, key: bytes) -> None:
@@ -55,7 +57,7 @@ class Role:
         raise NotImplementedError
 
     def _count_dropped(self, count: int, reason: str) -> None:
-        """Each reason is logged once, so that a flood of items cannot fill the disk."""
+        """Counts dropped items. Each reason is logged once, so a flood cannot fill the disk."""
         self.directory.live.count_dropped(self.NAME, count)
         if reason not in self._reasons:
             self._reasons.add(reason)
@@ -79,6 +81,8 @@ class Role:
 
 
 class ActorRole(Role):
+    """An actor's node: it takes up the newest guidance, collects a block, and sends that."""
+
     NAME = "actor"
 
     def __init__(
@@ -106,7 +110,7 @@ class ActorRole(Role):
                 self._sender.send(block._asdict(), steps._asdict() if steps else {})
 
     def _wait_for_turn(self) -> Any:
-        """Until there is guidance and, in episodes, the learner has nearly caught up.
+        """Waits until there is guidance and, in episodes, the learner has nearly caught up.
 
         A block that is begun while others wait follows a plan that is older still. But if all
         waited for an empty queue, they would begin together, and end together in a long one.
@@ -125,10 +129,12 @@ class ActorRole(Role):
 
 
 class EvaluatorRole(Role):
+    """The evaluator's node: it evaluates each snapshot, and deletes it once that is logged."""
+
     NAME = "evaluator"
 
     def work(self) -> None:
-        """It plays as many episodes side by side as there are actors."""
+        """Evaluates snapshots, with as many episodes side by side as there are actors."""
         pulse = Pulse(min(self.settings.actors, self.settings.eval_episodes))
         with closing(builder.make_evaluator_log(self.directory, self.settings, pulse)) as log:
             self.look_after_simulators(pulse)
@@ -139,7 +145,7 @@ class EvaluatorRole(Role):
 
 
 class LearnerRole(Role):
-    """Owns the budget and the checkpoints, and ends the program."""
+    """The learner's node, which owns the budget and the checkpoints, and ends the program."""
 
     NAME = "learner"
 

@@ -30,7 +30,7 @@ class Stamp(NamedTuple):
 
 
 def derived_key(key: bytes, purpose: bytes) -> bytes:
-    """A key that tells nothing of the run's `key`, or of the one for any other purpose."""
+    """Derives a key for one purpose, which tells nothing of the run's `key` or of any other."""
     return HKDF(SHA256(), 32, salt=None, info=purpose).derive(key)
 
 
@@ -64,7 +64,7 @@ class Seals:
 
 
 class Receipts:
-    """What a reader has had from one sender through one table, by which it knows a copy."""
+    """Remembers what a reader has had from one sender through one table, to recognise a copy."""
 
     def __init__(self) -> None:
         self._newest = 0

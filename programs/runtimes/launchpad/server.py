@@ -37,7 +37,7 @@ class ReplayNode(lp.ReverbNode):
 
 
 def closed_server(start: Callable[[], reverb.Server]) -> reverb.Server:
-    """A server whose port is closed to other hosts.
+    """Starts a server, and closes its port to other hosts.
 
     The port is open for a moment. If anybody has got in by then, another server is started.
     """
@@ -57,7 +57,7 @@ def closed_server(start: Callable[[], reverb.Server]) -> reverb.Server:
 
 
 def _has_foreign_caller(port: int) -> bool:
-    """The kernel's list also has those that are still shaking hands, or wait to be accepted."""
+    """Whether another host is connected to the port, even if only half, or not yet accepted."""
     return any(
         not ipaddress.ip_address(each.raddr.ip.removeprefix("::ffff:")).is_loopback
         for each in psutil.net_connections("tcp")
@@ -66,7 +66,10 @@ def _has_foreign_caller(port: int) -> bool:
 
 
 def _listeners(port: int) -> Iterator[socket.socket]:
-    """Reverb hands out no socket, so they are looked for among this process's open files."""
+    """The sockets that listen on the port.
+
+    Reverb does not hand them out, so they are looked for among this process's open files.
+    """
     for name in os.listdir("/proc/self/fd"):
         try:
             if not os.readlink(f"/proc/self/fd/{name}").startswith("socket:"):

@@ -46,6 +46,8 @@ class Workers(Protocol):
 
 
 class Supervisor:
+    """Starts a run's nodes through some `Workers`, and restarts those that die or fall silent."""
+
     def __init__(self, run: RunDir, settings: Settings, workers: Workers) -> None:
         self._run, self._supervision, self._workers = run, settings.supervision, workers
         self._names = node.node_names(settings.actors)
@@ -57,6 +59,7 @@ class Supervisor:
         self._listed: list[dict] = []
 
     def run(self, stopping: Callable[[], bool]) -> RunOutcome:
+        """Supervises until the learner has finished, the run fails, or `stopping()` says so."""
         try:
             self._run.live.introduce(SUPERVISOR)
             self._start(self._names)
@@ -71,7 +74,7 @@ class Supervisor:
             self._run.live.process(SUPERVISOR).withdraw()
 
     def _end_all(self) -> None:
-        """Those who have an environment open get a moment to close it."""
+        """Ends all nodes. Those that have an environment open get a moment to close it."""
         try:
             for name in self._closing:
                 self._workers.terminate(name)
@@ -104,7 +107,7 @@ class Supervisor:
         return None
 
     def _failure(self, name: str, process: Process | None) -> RunOutcome | None:
-        """An error of the node's own, which a restart would only repeat."""
+        """The run's failure, if a node has ended with an error that a restart would only repeat."""
         if process and process.status == DISK_FULL:
             return RunOutcome("failed", f"{name} failed: {DISK_FULL_MESSAGE}")
         if process and process.status == CRASHED:
@@ -113,6 +116,7 @@ class Supervisor:
         return None
 
     def _ailment(self, name: str, process: Process | None) -> str | None:
+        """Why a node needs a restart, or None if it is well."""
         if process and process.status is not None:
             return how_it_ended(process.status)
         limit = self._supervision.heartbeat_seconds
@@ -137,7 +141,10 @@ class Supervisor:
         return None
 
     def _restart_all(self) -> RunOutcome | None:
-        """From the last checkpoint: what is in the replay belongs to the learner's lost future."""
+        """Restarts all nodes from the last checkpoint.
+
+        The replay is emptied too, since its blocks may follow guidance that the learner has lost.
+        """
         ended = self._stop_learner()
         if ended is None:
             self._workers.kill(self._names)
@@ -146,7 +153,10 @@ class Supervisor:
         return ended
 
     def _stop_learner(self) -> RunOutcome | None:
-        """Lets it checkpoint. Returns an outcome if it had finished, or if that failed."""
+        """Tells the learner to checkpoint and end, and waits for that.
+
+        It returns an outcome if the learner had finished the run, or if the checkpoint failed.
+        """
         self._workers.terminate("learner")
         waited = Silence()
         while (

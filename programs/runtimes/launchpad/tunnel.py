@@ -73,13 +73,15 @@ def open_tunnel(key: bytes, gate: Callable[[], str]) -> str:
 
 
 class _Gate:
+    """Accepts callers that prove the run's key, and connects each to Reverb."""
+
     def __init__(self, key: bytes, reverb_port: int) -> None:
         self._context, self._reverb_port = _context(key, ssl.PROTOCOL_TLS_SERVER), reverb_port
         self._callers: set[asyncio.Task] = set()
         self._unproven: dict[asyncio.Task, str] = {}  # with their hosts, the oldest first
 
     async def serve(self, listener: socket.socket) -> None:
-        """Takes one caller in each turn of the loop, so that a flood cannot shut out the nodes."""
+        """Accepts one caller in each turn of the loop, so a flood cannot shut out the nodes."""
         while True:
             with suppress(OSError):  # the caller has gone
                 caller, (host, *_) = await asyncio.get_running_loop().sock_accept(listener)
@@ -98,7 +100,10 @@ class _Gate:
                 await _join(outside, inside)
 
     async def _handshake(self, caller: socket.socket, host: str) -> Streams:
-        """When too many are open, the host that has the most loses its oldest."""
+        """Does the TLS handshake with a caller.
+
+        When too many are under way, the host that has the most loses its oldest.
+        """
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task
         if len(self._unproven) >= MOST_HANDSHAKES:
@@ -146,7 +151,10 @@ async def _join(one: Streams, other: Streams) -> None:
 
 
 def _context(key: bytes, protocol: int) -> ssl.SSLContext:
-    """Both ends derive the same certificate from the run's key, show it, and trust no other."""
+    """The TLS settings of either end.
+
+    Both ends derive the same certificate from the run's key, show it, and trust no other.
+    """
     private = Ed25519PrivateKey.from_private_bytes(derived_key(key, b"tunnel"))
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "tapm")])
     always = datetime(2000, 1, 1), datetime(9999, 1, 1)  # the hosts' clocks may differ

@@ -61,7 +61,7 @@ def supervise(run: RunDir, job_id: str, report: bool) -> dict[str, Any]:
 
 
 def run_element(command: list[str], job_id: str) -> int:
-    """Runs one element of a job array. Slurm may signal only this process, so pass that on."""
+    """Runs one element of a job array, and passes on SIGTERM, which Slurm may send only here."""
     _requeue_in_time(job_id)
     with subprocess.Popen(command) as process:
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())
@@ -70,7 +70,7 @@ def run_element(command: list[str], job_id: str) -> int:
 
 
 def _still_running(job_id: str) -> list[QueuedJob]:
-    """Empty if Slurm itself is ending or requeueing the job."""
+    """The parts of the job that are running. There are none if Slurm is ending or requeueing it."""
     with suppress(SlurmError):
         return [job for job in queued(job_id) if job.state == "RUNNING"]
     return []

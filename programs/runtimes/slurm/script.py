@@ -42,7 +42,7 @@ _RESERVED = {
 
 
 def request_of(settings: Settings) -> Cluster:
-    """What a run asks for: no GPU that it cannot use."""
+    """What a run asks Slurm for: its cluster settings, without GPUs if it cannot use any."""
     return replace(settings.cluster, gpus=0) if only_counts(settings) else settings.cluster
 
 
@@ -102,8 +102,11 @@ def overriding_variables(script: str) -> set[str]:
 
 
 def _components(cluster: Cluster, actors: int) -> list[list[str]]:
-    """What to ask for. Slurm gives GPUs to all hosts of a job or none, so a learner with GPUs is
-    a part of its own in a heterogeneous job."""
+    """The size options of each part of the job.
+
+    Slurm gives GPUs to all hosts of a job or to none, so a learner with GPUs is a part of its own
+    in a heterogeneous job.
+    """
     hosts, tasks = cluster.hosts, task_count(actors)
     if hosts > tasks:
         raise UsageError(
@@ -160,7 +163,7 @@ def _literal(path: Path) -> str:
 
 
 def _quote(word: str) -> str:
-    """Quotes for an #SBATCH line, where a backslash escapes even between quotes."""
+    """Quotes a word for an #SBATCH line, where a backslash escapes even between quotes."""
     if re.search(r"[\x00-\x1f]", word):
         raise UsageError(f"A batch script cannot hold the line break or tab in {word!r}.")
     if not re.search(r"[\s'\"\\#]", word):

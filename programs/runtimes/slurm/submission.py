@@ -156,7 +156,7 @@ def _explain_end(run: RunDir, job_id: str) -> None:
 
 
 def _poll(job_id: str) -> list[QueuedJob] | None:
-    """None while the controller does not answer, which is no harm to the job."""
+    """The job's parts in the queue, or None while the controller does not answer."""
     try:
         return queued(job_id)
     except SlurmError as error:
@@ -203,7 +203,10 @@ def _say(line: str) -> None:
 
 
 def sbatch(script: str, *arguments: str) -> str:
-    """The job's id, or ID;CLUSTER. A site's filters may print lines before it."""
+    """Submits a script, and returns the job's id, or ID;CLUSTER.
+
+    Only the last line of the answer counts, as a site's filters may print others before it.
+    """
     unset = overriding_variables(script)
     printed = call("sbatch", "--parsable", *arguments, given=script, unset=unset)
     return printed.strip().rpartition("\n")[2]

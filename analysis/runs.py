@@ -21,17 +21,14 @@ from .wording import brief_names
 if TYPE_CHECKING:
     import pandas as pd
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 LOGS = ("evaluator", "learner")
 
-# They say where and how a run is kept going, and do not bear on its results.
+# These settings say where and how a run is kept going, and do not bear on its results.
 INCIDENTAL = (
     *("out", "checkpoint_seconds", "max_restarts", "heartbeat_seconds"),
     *("partition", "account", "time", "hosts", "cpus", "memory", "gpus", "sbatch"),
 )
-# Their defaults follow other settings, so a name has them only if it would be ambiguous without.
+# The defaults of these follow other settings, so a group's name has them only if it needs them.
 DERIVED = (
     *("steps", "plan_affordances", "classifier", "exploration", "sampling", "intra_option"),
     *("eval_every", "block_size", "replay_capacity", "replay_tolerance", "step_capacity"),

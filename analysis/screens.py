@@ -11,7 +11,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from ..store.logs import Row
+from ..store.logs import ACHIEVED, Row
 from ..store.summary import LIVE
 from .status import Status
 from .wording import amount, brief_names, clock, dropped_note, percent, printable, recipe, short
@@ -46,7 +46,6 @@ OF_OPTIONS: dict[str, Format] = {
     **dict.fromkeys(("chosen", "affordable", "successful", "capped"), partial(percent, digits=0)),
     "duration": "{:.1f}".format,
 }
-ACHIEVED = "achieved_"
 
 
 def status_screen(status: Status, width: int, height: int | None = None) -> RenderableType:

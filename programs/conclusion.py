@@ -99,7 +99,7 @@ def renew_survey(run: RunDir) -> None:
         if intents_among(findings_of(run)) and not _is_current(run):
             _survey(run)
     except Exception as error:  # of the user's environment, too
-        print(f"Warning: the report may lack pictures of the findings: {error}", file=sys.stderr)
+        print(f"Warning: the report may lack pictures of the intents: {error}", file=sys.stderr)
 
 
 def _is_current(run: RunDir) -> bool:

@@ -24,6 +24,7 @@ _WITHOUT_ONEDNN = "--xla_disable_hlo_passes=onednn-contraction-rewriter"
 _CACHE_ERROR = re.compile(r"Error \w+ persistent compilation cache entry for '(.*?)'")
 _OUR_POOLS = "TAPM_THREADS"  # tells later calls, and child processes, which values were ours
 
+# Reverb imports these modules, and `import_reverb` gives it placeholders for them.
 _UNUSED = (
     "tensorflow",
     "tensorflow.compat",

@@ -33,6 +33,7 @@ REQUIRED = {
     ),
     "options": ("env_steps", "option"),
 }
+ACHIEVED = "achieved_"  # begins the name of each column that holds an achievement's rate
 TAIL_BYTES = 2**14
 
 _FORMULA = re.compile(r"'*( *[=+\-@]|[\t\r])")

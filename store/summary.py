@@ -29,7 +29,7 @@ SQUEUE_SECONDS = 10
 
 LAST, BEST = "last", "best"
 REWARD_ALONE = "reward"  # the last policy's option for the reward, with nothing that was discovered
-REWARDS_OPTION = 0  # which that is, as only a domain that gives no options can do without them
+REWARDS_OPTION = 0  # that option's index, since such a domain gives no other options
 
 _KEY = "final"
 

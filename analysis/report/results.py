@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ...store.logs import ACHIEVED
 from ..runs import first_success, steps_to_success
 from ..wording import amount, percent, short
 from .curves import RETURN, SCORE, SET_SIZE, SUCCESS, Quantity, Series, charts, over_seeds
 from .page import Section, latex
 
-ACHIEVED = "achieved_"
 TRAINING = SCORE._replace(title="Score over all training episodes", unit="from the first step on")
 ACHIEVEMENTS_NOTE = (
     "Percent of episodes with each achievement at the last evaluation, as a mean over seeds. The "

@@ -5,8 +5,7 @@ starts with one learned option, which pursues the reward.
 """
 
 import math
-import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
@@ -21,7 +20,7 @@ from .action_spec import ActionSpec
 from .custom import MAX_FEATURES, from_simulator
 from .experience import Features
 from .observation_spec import part_of
-from .probes import capped
+from .probes import capped, timed_turns
 from .simulator import Simulator
 from .skills import Skill, Steps
 from .spaces import Path, at, bounds, can_vary, is_array_space, is_text, leaves, name_of
@@ -137,21 +136,19 @@ def _counted_if_states_recur(
 
 def _random_episodes(simulator: Simulator) -> list[set[Move]]:
     """The moves that each of some random episodes makes. Options are repeated, so as to go far."""
-    rng, episodes, steps = np.random.default_rng(0), list[set[Move]](), 0
-    deadline = time.monotonic() + PROBE_SECONDS
+    rng, episodes = np.random.default_rng(0), defaultdict[int, set[Move]](set)
+    option = repeats = steps = 0
     with closing(World(simulator)) as world:
-        while steps < PROBE_STEPS:
-            option = int(rng.integers(simulator.num_options))
-            for _ in range(rng.integers(1, LONGEST_HOLD)):
-                if world.over or len(world.actions) >= PROBE_EPISODE:
-                    world.reset(len(episodes))
-                    episodes.append(set())
-                row = world.execute(option, rng)
-                episodes[-1].add(Move(row.features, option, row.next_features))
-                steps += max(row.duration, 1)
-                if time.monotonic() > deadline:
-                    return episodes
-    return episodes
+        for episode in timed_turns(world, PROBE_SECONDS, PROBE_EPISODE):
+            if not repeats:
+                option = int(rng.integers(simulator.num_options))
+                repeats = int(rng.integers(1, LONGEST_HOLD))
+            row = world.execute(option, rng)
+            episodes[episode].add(Move(row.features, option, row.next_features))
+            steps, repeats = steps + max(row.duration, 1), repeats - 1
+            if steps >= PROBE_STEPS and not repeats:
+                break
+    return list(episodes.values())
 
 
 def _new_share(episodes: list[set[Move]]) -> float:

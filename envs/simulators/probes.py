@@ -9,12 +9,14 @@ that name a kind. A network that gets a flag for each value of a place must lear
 while from the number itself it learns that neighbours are alike.
 """
 
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -27,12 +29,26 @@ from .world import World
 GENEROUS_CAP = 10_000  # the least, where episodes end by themselves
 ENDLESS_CAP = 1000  # the least, where some do not
 HORIZON = 50_000  # steps after which an episode counts as endless
-PROBE_SECONDS = 10.0
+CAP_SECONDS = 10.0  # the most that the probe for a cap takes
 RANDOM_PROBES, STUBBORN_PROBES = 3, 4  # episodes of random options, and of one option repeated
 
 QUANTITY_STEPS, QUANTITY_SECONDS = 1000, 2.0  # the most that random play takes
 MOST_KINDS = 4  # a number with no more values is as well learned value by value
 BY_ONE = 0.9  # the share of its changes in which a quantity goes to a neighbouring value
+
+
+def timed_turns(world: World, seconds: float, longest_episode: float = math.inf) -> Iterator[int]:
+    """The loop of a probe: yields the episode's number for each turn that the caller is to play.
+
+    It resets the world whenever an episode is over or has reached `longest_episode` steps. It ends
+    after `seconds`, but gives one turn at least.
+    """
+    deadline, episode = time.monotonic() + seconds, -1
+    while episode < 0 or time.monotonic() <= deadline:
+        if world.over or len(world.actions) >= longest_episode:
+            episode += 1
+            world.reset(episode)
+        yield episode
 
 
 def capped(simulator: Simulator, cap: int) -> Simulator:
@@ -87,7 +103,7 @@ def _probe(simulator: Simulator) -> tuple[list[int], list[int]]:
     with closing(world := World(simulator, watch)):
         for seed, option in enumerate([None] * RANDOM_PROBES + stubborn):
             world.reset(seed)
-            deadline = min(deadline, time.monotonic() + PROBE_SECONDS)
+            deadline = min(deadline, time.monotonic() + CAP_SECONDS)
             try:
                 playing = True
                 _play(world, option, rng)
@@ -135,16 +151,14 @@ def has_quantities(simulator: Simulator) -> bool:
         return False
     if not (named := _named_parts(spec)):
         return False
-    rng, deadline, shifts = np.random.default_rng(0), time.monotonic() + QUANTITY_SECONDS, []
+    rng, shifts = np.random.default_rng(0), []
 
     def numbers() -> np.ndarray:
         arrays = spec.arrays(world.observation)
         return np.concatenate([arrays[n] for n in named], axis=None).astype(int)
 
     with closing(world := World(simulator)):
-        while not shifts or (len(shifts) < QUANTITY_STEPS and time.monotonic() < deadline):
-            if world.over:
-                world.reset(len(shifts))
+        for _ in islice(timed_turns(world, QUANTITY_SECONDS), QUANTITY_STEPS):
             before = numbers()
             world.step(simulator.action_spec.sample(world.info, rng), "at random")
             shifts.append(0 * before if world.over else np.abs(numbers() - before))

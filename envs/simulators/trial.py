@@ -16,8 +16,7 @@ from .simulator import Simulator
 from .skills import Execution
 from .world import World
 
-STEPS, ROUNDS, SECONDS = 500, 50, 2.0
-
+STEPS, ROUNDS, SECONDS = 500, 50, 2.0  # the most that `try_out` takes
 COMPARED_STEPS, COMPARED_SECONDS = 40, 1.0  # of the episodes that are compared
 
 

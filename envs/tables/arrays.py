@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, issparse, vstack
 
 from ..domain import Domain
 from ..inputs import UsageError
-from .custom import build_domain, state_mask
+from .custom import domain_of_table, state_mask
 from .dynamics import Dynamics
 
 
@@ -52,7 +52,7 @@ def from_arrays(
     }
     dynamics = Dynamics.padded(outcomes[kept], counts)
     chances = _starts(~over if starts is None else starts, count)
-    domain = build_domain(dynamics, chances, discount=discount, **defaults | definition)
+    domain = domain_of_table(dynamics, chances, discount=discount, **defaults | definition)
     return replace(domain, actor_starts=np.union1d(domain.actor_starts, np.flatnonzero(~over)))
 
 

@@ -89,7 +89,7 @@ def from_gymnasium(
     dynamics = read_dynamics(env)
     starts, estimated = start_distribution(env, dynamics.num_states)
     check_agreement(env, dynamics, starts)
-    domain = build_domain(
+    domain = domain_of_table(
         dynamics,
         starts,
         options=options,
@@ -104,7 +104,7 @@ def from_gymnasium(
     return replace(domain, layout=_layout(env, dynamics.num_states), starts_estimated=estimated)
 
 
-def build_domain(
+def domain_of_table(
     dynamics: Dynamics,
     starts: np.ndarray,
     *,

@@ -1,6 +1,7 @@
 """The optimisers that a `Trainer` can use: any of Optax's, and a lazy Adam.
 
 `LazyAdam` touches only the rows of a batch's states, and ends where plain Adam would.
+
 It serves any network whose weights named `*_by_state` are used only as `table[state]`. A row that
 is not in the batch has no gradient, yet Adam decays its moments m and v and moves it on: at the
 j-th update that it misses, which is update number t, by

@@ -32,8 +32,7 @@ REASONS = {
     REPLAY_LOST: "lost its connection to the replay server",
 }
 
-LONGEST_STEP = 1.0
-
+LONGEST_STEP = 1.0  # seconds; a longer gap between two looks was a pause of our own
 GRACE_SECONDS = 1.0  # between SIGTERM and SIGKILL
 
 

@@ -7,7 +7,7 @@ import plain_solver as plain
 import pytest
 
 from tapm.envs import Affordances, Follow, Subgoal
-from tapm.envs.tables.custom import build_domain
+from tapm.envs.tables.custom import domain_of_table
 from tapm.envs.tables.dynamics import Dynamics
 from tapm.envs.tables.execution import Executor
 from tapm.models import Training, exact_model, measure_policy, value_iteration
@@ -32,7 +32,7 @@ def random_world(seed, discount, scale=1.0):
     options = [(np.eye(ACTIONS)[[a] * STATES], np.ones(STATES)) for a in range(ACTIONS)]
     options += [(rng.dirichlet([1] * ACTIONS, STATES), rng.uniform(0, x, STATES)) for x in (0.1, 1)]
     models = [plain.option_model(P, *option, discount, CAP) for option in options]
-    domain = build_domain(
+    domain = domain_of_table(
         Dynamics.from_table(P, STATES, ACTIONS),
         STARTS,
         options={f"o{index}": Follow(*option) for index, option in enumerate(options)},
@@ -100,7 +100,7 @@ def test_suffixes_past_the_cap_by_hand():
     """A corridor whose step from s pays s + 1, with an end at 5 and a cap of 3."""
     P = [[[(1.0, min(s + 1, 5), s + 1.0, s >= 4)]] for s in range(6)]
     definition = {"options": {"on": Follow(0, 0.0)}, "intents": {"out": 5}, "max_steps": 3}
-    domain = build_domain(Dynamics.from_table(P, 6, 1), np.eye(6)[0], discount=0.5, **definition)
+    domain = domain_of_table(Dynamics.from_table(P, 6, 1), np.eye(6)[0], discount=0.5, **definition)
     block = Executor(domain, np.arange(1)).execute_with_suffixes(np.zeros(1), np.zeros(1), 0)
     assert np.column_stack(block).tolist() == [
         [3, 0, 2, 4 + 5, 4 + 5 / 2, 5, True, False],
@@ -117,7 +117,7 @@ def test_a_subgoal_takes_the_shortest_way_at_any_discount(discount):
     P = [[[(1.0, s, 0.0, s == far)] for s in row] for row in moves]
     definition = {"options": {"go": Subgoal(far)}, "intents": {"there": far}, "max_steps": 999}
     dynamics, starts = Dynamics.from_table(P, far + 1, 3), np.eye(far + 1)[0]
-    domain = build_domain(dynamics, starts, discount=discount, success=far, **definition)
+    domain = domain_of_table(dynamics, starts, discount=discount, success=far, **definition)
     assert measure_policy(domain, np.zeros(far + 1, int))[:3] == (1, 0, far)
 
 
@@ -128,7 +128,7 @@ def test_planning_finds_a_distant_reward_however_little_it_is_worth(discount, pa
         for s in range(21)
     ]
     definition = {"options": {}, "intents": {"there": 20}, "primitives": True, "success": 20}
-    domain = build_domain(
+    domain = domain_of_table(
         Dynamics.from_table(P, 21, 2), np.eye(21)[0], discount=discount, **definition
     )
     plan = value_iteration(exact_model(domain).partial())

@@ -23,7 +23,7 @@ class Acting:
         "options, or in episodes steps, in each of an actor's blocks (default: follows the budget)")
     exploration: float = setting(None, FRACTION, "X",
         "the share of options tried outside a learned set (default: 0.2; 0 if linear; in "
-        "episodes 0.1, or 0.3 if factored)")
+        "episodes 0.1)")
     explorer: str = setting(BONUS, code, "NAME", "what chooses in episodes: bonus or FILE.py:CLASS")
     sampling: str = setting(None, one_of("uniform", "least-tried"), "HOW",
         "uniform or least-tried (default: least-tried if tabular)")
@@ -33,8 +33,6 @@ class Acting:
         "pruned pairs that are drawn for each one explored, of which the least tried is taken")
     trial_share: float = setting(3.0, NOT_NEGATIVE, "X",
         "the most tries of pruned pairs where a plan must choose, as a multiple of --exploration")
-    fading: float = setting(0.9, FRACTION, "X",
-        "in episodes, what is left of the bonus further along a route each time that it is taken")
     # fmt: on
 
     @property

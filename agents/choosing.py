@@ -1,49 +1,61 @@
 """The policy over options: it follows the plan, unless the features prove to hide something."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..envs.simulators.experience import Features
 from ..envs.simulators.faults import SimulatorFault
-from ..models.planning.q_function import ActionValues, QFunction
+from ..models.planning.q_function import ActionValues, Effort, QFunction
 
 ROUNDING = 1e-12  # of a value: a smaller difference is a tie
 
 
 class Chooser:
-    """For one episode, or a part of one."""
+    """Chooses the options of one episode, or of a part of one.
+
+    Attributes:
+        q_function: The plan's values, with the memory of this episode's searches.
+    """
 
     values: ActionValues  # for the latest choice
 
     def __init__(self, q_function: QFunction, rng: np.random.Generator) -> None:
-        self._q_function, self._rng = q_function, rng
+        self.q_function, self._rng = q_function.anew(), rng
         self._failures: Counter[int] = Counter()  # of each option, since the features last changed
         self._idle: list[int] = []  # the options that gave no action, since the last step
         self._last = -1
 
-    def best(self, features: Features) -> int:
-        """The option of the highest value."""
-        self.values = self._q_function.at(features)
-        return self.greedy(features, self.values)
+    @property
+    def effort(self) -> Effort:
+        return self.q_function.effort
 
-    def greedy(self, features: Features, values: ActionValues) -> int:
-        """The same, for one who has looked the values up already.
+    def best(self, features: Features, achieved: Sequence[bool]) -> int:
+        """The option of the highest value, given the intents that the episode has `achieved`."""
+        return self.greedy(self.q_function.state(features, achieved))
 
-        If the option has changed nothing more often in a row than chance explains, the features
-        hide why. Every second try then goes to another, but only to one that is known to be better
-        than failing for ever.
+    def greedy(self, state: Features) -> int:
+        """The option of the highest value in a state.
+
+        If it has changed nothing more often in a row than chance explains, the features hide why.
+        A search then looks for a way without it. Otherwise every second try goes to another
+        option, but only to one that is known to be better than failing for ever.
         """
+        option = self._highest(state)
+        return self._instead_of(option, self.values) if self._keeps_failing(option) else option
+
+    def _keeps_failing(self, option: int) -> bool:
+        patience = max(self.values.patience[option], 1)
+        return option == self._last and self._failures[option] >= patience
+
+    def _highest(self, features: Features) -> int:
+        self.values = values = self.q_function.at(features)
         (options,) = self.usable(features, values.affordable).nonzero()
         value = values.value[options]
         top = value[value.argmax()]  # on so few numbers, `max` is slower
         options = options[~(value < top - ROUNDING * abs(top))]
-        option = int(options[0])
-        if len(options) > 1:
-            option = int(options[draw(values.chance[options], self._rng)])
-        if option == self._last and self._failures[option] >= max(values.patience[option], 1):
-            return self._instead_of(option, values)
-        return option
+        return int(options[draw(values.chance[options], self._rng) if len(options) > 1 else 0])
 
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:
         """Takes in what an option has done."""
@@ -51,6 +63,7 @@ class Chooser:
         self._last = option if duration else self._last
         if after == before:
             self._failures[option] += 1
+            self.q_function.note_failure(option, self._failures[option] if duration else np.inf)
         elif self._failures:
             self._failures.clear()
 

@@ -1,17 +1,19 @@
 """What an actor tries in episodes."""
 
-from collections import Counter, defaultdict
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..envs import UsageError
 from ..envs.simulators.experience import Features
-from ..models.planning.q_function import ActionValues, QFunction
+from ..models.exploration.recent import RecentTries
+from ..models.planning.q_function import Curiosity, QFunction
 from ..store.arrays import Stateful
 from .choosing import Chooser, draw
 
 BONUS = "bonus"  # the name of the built-in explorer
+URGENT = 0.2  # a bonus from which an actor always explores
 FAMILIAR = 0.1  # a bonus below this is that of a pair that has been tried several times
 WORTH_A_WAY = 2.0  # times the bonus of such a pair
 
@@ -21,63 +23,73 @@ class Explorer(Stateful):
 
     So it explores from every point of the best way that it knows, and tries to finish from
     wherever exploring has led. The bonus is never added to a reward, so no reward's scale matters.
+    Where states are too many to try everything everywhere, even a curious actor follows a small
+    bonus only now and then.
     """
 
     STATE = ("_curious", "_under_way", "_choices", "_usual_choices", "_recent")
 
-    def __init__(self, exploration: float, fading: float) -> None:
-        """Both are the settings of those names."""
-        self._exploration, self._fading, self._recent = exploration, fading, RecentTries()
+    def __init__(self, exploration: float) -> None:
+        """`exploration` is the least share of its exploring tries that lie outside the set."""
+        self._exploration, self._recent = exploration, RecentTries()
         self._curious, self._choices, self._usual_choices = True, 0, 1.0
         self._under_way = False  # to a bonus that lies further on
 
     def begin_block(self, q_function: QFunction, version: int, rng: np.random.Generator) -> None:
         """`version` tells one plan from the next."""
-        self._q_function, self._rng, self._chooser = q_function, rng, Chooser(q_function, rng)
+        self._rng, self._chooser = rng, Chooser(q_function, rng)
         self._recent.under(version)
 
     def begin_episode(self) -> None:
         self._usual_choices += (max(self._choices, 1) - self._usual_choices) / 4
         self._curious, self._under_way, self._choices = self._rng.random() < 0.5, False, 0
-        self._chooser = Chooser(self._q_function, self._rng)
+        self._chooser = Chooser(self._chooser.q_function, self._rng)
 
-    def choose(self, features: Features) -> int:
-        values, rng = self._q_function.at(features), self._rng
+    def choose(self, features: Features, achieved: Sequence[bool]) -> int:
+        """The next option, given the intents that the episode has `achieved` so far."""
+        plan, rng = self._chooser.q_function, self._rng
+        state, least = plan.state(features, achieved), 0.0
         self._choices += 1
-        if self._under_way:
-            return self._by_bonus(features, values)
-        self._curious = self._curious != (rng.random() * (self._usual_choices + 1) < 1)
-        if self._curious or not values.informed:
-            if rng.random() < self._exploration and not values.affordable.all():
-                (options,) = self._chooser.usable(features, ~values.affordable).nonzero()
-                return int(options[draw(values.bonus[options], rng)])
-            if not values.informed or rng.random() < values.detour:
-                return self._by_bonus(features, values)
-        return self._chooser.greedy(features, values)
+        if not self._under_way:
+            self._curious = self._curious != (rng.random() * (self._usual_choices + 1) < 1)
+            least = URGENT * (rng.random() * (not plan.explores_all) if self._curious else 1)
+        if (option := self._explore(state, least)) is None and not plan.at(state).informed:
+            option = self._explore(state, URGENT * rng.random() ** 2 * (not plan.explores_all))
+        return self._chooser.greedy(state) if option is None else option
 
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:
         """Takes in what an option has done."""
         self._chooser.note(before, option, after, duration)
 
-    def _by_bonus(self, features: Features, values: ActionValues) -> int:
-        """AllHeads for the largest bonus, or draws by the bonus if there is nowhere to head for.
+    def _explore(self, state: Features, least: float) -> int | None:
+        """An option to explore with, unless no bonus within reach comes up to `least`."""
+        curiosity = self._chooser.q_function.curiosity(state, self._recent, least)
+        affordable, bonus, onward = curiosity
+        if max(bonus.max(), onward.max()) < least:
+            return None
+        if not self._under_way and self._rng.random() < self._exploration and not affordable.all():
+            (options,) = self._chooser.usable(state, ~affordable).nonzero()
+            option = int(options[draw(bonus[options], self._rng)])
+        else:
+            option = self._by_bonus(state, curiosity)
+        self._recent.add(state, option, is_test=not self._under_way)
+        return option
 
-        That is so if the plan cannot tell the way, or if all that is near has been tried about
-        equally often. Taking such options in turn would repeat one tour, which can fall in step
-        with a hidden clock, so that some option is never tried at the moment when it pays.
+    def _by_bonus(self, state: Features, curiosity: Curiosity) -> int:
+        """Heads for the largest bonus, or draws by the bonus if there is nowhere to head for.
+
+        That is so if all that is near has been tried about equally often. Taking such options in
+        turn would repeat one tour, which can fall in step with a hidden clock, so that some option
+        is never tried at the moment when it pays.
         """
-        (options,) = self._chooser.usable(features, values.bonus > 0).nonzero()
-        if values.onward is None or _is_familiar(values.bonus[options], values.onward[options]):
+        _, bonus, onward = curiosity
+        (options,) = self._chooser.usable(state, (bonus > 0) | (onward > 0)).nonzero()
+        if _is_familiar(bonus[options], onward[options]):
             self._under_way = False
-            return int(options[draw(values.bonus[options], self._rng)])
-        bonus, onward = values.bonus.copy(), values.onward.copy()
-        for option, times in self._recent.at(features).items():
-            bonus[option] /= 1 + times
-            onward[option] *= self._fading**times
+            return int(options[draw(bonus[options], self._rng)])
         appeal = np.maximum(bonus, onward)[options]
         option = int(options[draw(appeal == appeal[appeal.argmax()], self._rng)])
         self._under_way = bool(onward[option] > bonus[option])
-        self._recent.add(features, option)
         return option
 
 
@@ -86,49 +98,29 @@ def _is_familiar(bonus: np.ndarray, onward: np.ndarray) -> bool:
     return bool(bonus.max() < FAMILIAR and onward.max() < WORTH_A_WAY * bonus.max())
 
 
+class Advice(NamedTuple):
+    """What a user's explorer is told of a state. Each array is [O]."""
+
+    affordable: np.ndarray
+    value: np.ndarray
+    bonus: np.ndarray
+
+
 class OwnExplorer(Explorer):
     """Leaves the choice to a user's object, unless it names an option that gave no action."""
 
     def __init__(self, explorer: Any) -> None:
-        super().__init__(exploration=0.0, fading=1.0)
+        super().__init__(exploration=0.0)
         self._own = explorer
 
-    def choose(self, features: Features) -> int:
-        values = self._q_function.at(features)
-        option, options = self._own.choose(features, values, self._rng), range(len(values.value))
+    def choose(self, features: Features, achieved: Sequence[bool]) -> int:
+        plan = self._chooser.q_function
+        values = plan.at(state := plan.state(features, achieved))
+        advice = Advice(
+            values.affordable, values.value, plan.curiosity(state, self._recent, np.inf).bonus
+        )
+        option, options = self._own.choose(features, advice, self._rng), range(len(values.value))
         if option not in options:
             raise UsageError(f"The explorer chose {option!r}. Options are 0 to {options[-1]}.")
         usable = self._chooser.usable(features, np.equal(options, option)).nonzero()[0]
         return int(self._rng.choice(usable))
-
-
-class RecentTries(Stateful):
-    """An actor's own tries under this plan and the one before, which its plan may not count yet.
-
-    Blocks take a while to reach the learner. Without this memory, an actor would go on repeating
-    what its plan still takes to be untried.
-    """
-
-    STATE = ("_rows", "_version")
-
-    def __init__(self) -> None:
-        self._rows: list[list[int]] = []  # the plan's version, the option, and the features
-        self._version, self._counts = -1, defaultdict[Features, Counter[int]](Counter)
-
-    def under(self, version: int) -> None:
-        if version != self._version:
-            self._rows = [row for row in self._rows if row[0] == self._version]
-            self._version = version
-            self.restored()
-
-    def add(self, features: Features, option: int) -> None:
-        self._rows.append([self._version, option, *features])
-        self._counts[features][option] += 1
-
-    def at(self, features: Features) -> Counter[int]:
-        return self._counts[features]
-
-    def restored(self) -> None:
-        self._counts.clear()
-        for _, option, *features in self._rows:
-            self._counts[tuple(features)][option] += 1

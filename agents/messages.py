@@ -134,7 +134,6 @@ class Knowledge(NamedTuple):
         abstraction: The features and intents that the model is about.
         options: The weights of the learned options, if there are any.
         affordances: The learner's set, in a table.
-        sole_option: The option that policies are to keep to whatever the plan, if any.
         notes: What the learner has to tell the user.
     """
 
@@ -142,7 +141,6 @@ class Knowledge(NamedTuple):
     abstraction: Abstraction = FIXED
     options: OptionWeights | None = None
     affordances: Affordances | None = None
-    sole_option: int | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -154,17 +152,15 @@ class Snapshot(NamedTuple):
 
     def arrays(self) -> Arrays:
         knowledge = self.knowledge
-        own = {"env_steps": self.env_steps, "sole_option": knowledge.sole_option}
-        own["learner_notes"] = knowledge.notes or None
+        own = {"env_steps": self.env_steps, "learner_notes": knowledge.notes or None}
         return knowledge.model | _shared_arrays(knowledge) | flatten(own)
 
     @classmethod
     def of(cls, arrays: Arrays) -> "Snapshot":
-        others = {"env_steps", "sole_option", "learner_notes", *Knowledge._fields[1:]}
+        others = {"env_steps", "learner_notes", *Knowledge._fields[1:]}
         model = {name: x for name, x in arrays.items() if name.partition("/")[0] not in others}
-        sole_option = int(arrays["sole_option"]) if "sole_option" in arrays else None
         notes = tuple(map(str, arrays.get("learner_notes", ())))
-        knowledge = Knowledge(model, *_shared_parts(arrays), sole_option, notes)
+        knowledge = Knowledge(model, *_shared_parts(arrays), notes)
         return cls(int(arrays["env_steps"]), knowledge)
 
 

@@ -6,15 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..envs.inputs import listing
-from ..models.affordances.interface import Affords
+from ..models.affordances import Affords
 from ..models.totals import Evidence
 from ..store.arrays import Arrays
 
 NOTABLE_SHARE = 0.25  # of all steps
-FIRST_TIMES = (
-    "many rewards come only the first time in an episode, which no feature shows, so the policy "
-    "keeps to one option that remembers, and does not plan: give features that record what was done"
-)
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs import Affordances
-from ..envs.simulators.experience import FeatureTask
-from ..models.affordances.interface import Affords
-from ..models.counts.q_function import CountsPlan
-from ..models.factored.q_function import NetworksPlan
-from ..models.planning.q_function import EpisodePlan, QFunction
+from ..envs.simulators.experience import Features, FeatureTask
+from ..models.affordances import Affords, FixedSet
+from ..models.counts.q_function import CountsPlan, CountsQFunction
+from ..models.plan import RulesPlan
+from ..models.planning.q_function import ActionValues, EpisodePlan, QFunction
 from ..models.sets import LEARNED
-from ..store.arrays import Arrays, nest, unnest
+from ..store.arrays import Arrays, flatten, nest, unnest
 
 
 class TablePlan(NamedTuple):
@@ -24,7 +24,8 @@ class TablePlan(NamedTuple):
 
     def q_function(self, task: FeatureTask, fixed: Affords | None) -> QFunction:
         options = np.arange(task.num_options)
-        return self.values.q_function(task, lambda ids: self.affordances.contains(ids, options))
+        affords = FixedSet(lambda ids: self.affordances.contains(ids, options))
+        return CountsQFunction(self.values, task.num_options, affords)
 
     def arrays(self) -> Arrays:
         own = {"kind": np.array("table")} | nest("set", pack(self.affordances))
@@ -35,7 +36,30 @@ class TablePlan(NamedTuple):
         return cls(CountsPlan.of(arrays), unpack(unnest("set", arrays)))
 
 
-_KINDS = {"counts": CountsPlan, "table": TablePlan, "networks": NetworksPlan}
+class OneOption(QFunction):
+    """Always takes the same option. It is the rival that a plan over discovered options must beat."""
+
+    def __init__(self, option: int, options: int = 0) -> None:
+        self._option, is_it = option, np.arange(options) == option
+        self._values = ActionValues(
+            is_it, 1.0 * is_it, 1.0 * is_it, np.inf + is_it, 0.0 * is_it, True
+        )
+
+    def at(self, state: Features) -> ActionValues:
+        return self._values
+
+    def q_function(self, task: FeatureTask, fixed: Affords | None) -> QFunction:
+        return OneOption(self._option, task.num_options)
+
+    def arrays(self) -> Arrays:
+        return flatten({"kind": "one option", "option": self._option})
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "OneOption":
+        return cls(int(arrays["option"]))
+
+
+_KINDS = {"rules": RulesPlan, "table": TablePlan, "one option": OneOption}
 
 
 def plan_of(arrays: Arrays) -> EpisodePlan:

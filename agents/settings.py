@@ -8,16 +8,14 @@ from ..models.discovery.settings import Discovering
 from ..models.interface import Training
 from ..models.options.settings import OptionLearning
 from ..models.sets import LEARNED, RANDOM_LIKE_LEARNED
-from ..models.settings import Counting, Factoring, Learning, Planning
+from ..models.settings import Learning, Planning
 from ..store.settings import stored_part
 from .actor import Acting
 from .learner import Schedule
 
 
 @dataclass(frozen=True)
-class Given(
-    Schedule, Learning, Planning, Acting, Training, Counting, Factoring, OptionLearning, Discovering
-):
+class Given(Schedule, Learning, Planning, Acting, Training, OptionLearning, Discovering):
     """All of them side by side, as they were typed: some still wait for their defaults."""
 
 
@@ -30,8 +28,6 @@ class AgentSettings:
     planning: Planning
     acting: Acting
     training: Training
-    counting: Counting
-    factoring: Factoring
     options: OptionLearning
     discovering: Discovering
 

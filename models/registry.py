@@ -20,9 +20,9 @@ from .planning.iteration import Planner, ValueIteration
 from .settings import Planning
 
 NETWORKS = ("linear", "mlp")
-FACTORED = "factored"
-BUILT_IN = (*NETWORKS, "tabular", FACTORED)
-VALUE_ITERATION, FITTED, Q_LEARNING = PLANNERS = "value-iteration", "fitted", "q-learning"
+RULES, TABULAR = "rules", "tabular"
+BUILT_IN = (*NETWORKS, TABULAR, RULES)
+VALUE_ITERATION, Q_LEARNING = PLANNERS = "value-iteration", "q-learning"
 _METHODS = {"Model": "predict", "Classifier": "scores"}
 
 

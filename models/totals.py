@@ -8,6 +8,7 @@ import numpy as np
 from ..envs.simulators.experience import Experience, FeatureTask
 from ..store.arrays import Arrays, Stateful, flatten, unnest
 from .planning.iteration import below_one
+from .rules.history import Renaming, renamed_columns
 
 
 class Evidence(NamedTuple):
@@ -80,9 +81,21 @@ class Totals(Stateful):
         staying = np.c_[stays, rows.discounted_reward, kept] * stays[:, None]
         np.add.at(self._staying.T, option, staying)
 
-    def stuck(self, option_discount: float = 1.0) -> np.ndarray:
+    def take_over(self, old: "Totals", renaming: Renaming) -> None:
+        """Takes the sums that were made under another version of the options and intents."""
+        for name in self.STATE:
+            sums = getattr(old, name)
+            if name == "completions":
+                sums = renamed_columns(
+                    renamed_columns(sums, renaming.intents).T, renaming.options
+                ).T
+            else:
+                sums = renamed_columns(sums, renaming.options)
+            setattr(self, name, sums)
+
+    def stuck(self) -> np.ndarray:
         """[O]: the value of repeating an option for ever while it changes nothing."""
         tries, reward, kept = self._staying
-        sums = np.array([reward, tries - option_discount * kept])
+        sums = np.array([reward, tries - kept])
         pooled = value_of_repeating(*sums.sum(axis=1, keepdims=True), default=0.0)
         return value_of_repeating(*sums, default=float(pooled[0]))

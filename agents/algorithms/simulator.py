@@ -3,27 +3,26 @@
 JAX is imported on demand, as a run with scripted options and counts does without it.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from ...envs import Simulator
 from ...envs.inputs import UsageError, unknown
+from ...envs.references import is_reference
 from ...envs.simulators.custom import check_bounded
 from ...envs.simulators.faults import Pulse
 from ...envs.simulators.labels import Hindsight, step_labels
-from ...envs.simulators.no_code import COUNTABLE, MOST_VALUES
 from ...envs.simulators.simulator import KEPT
 from ...envs.simulators.trajectory import StepTask
 from ...models.discovery.abstraction import FIXED, Abstraction
 from ...models.discovery.discovered import under
 from ...models.discovery.discoverer import Discoverer
+from ...models.discovery.revision import GivenParts
 from ...models.discovery.rules import readable_parts
-from ...models.discovery.tries import GivenParts
 from ...models.options.settings import usual_settings
 from ...models.options.weights import OptionWeights
-from ...models.registry import FACTORED, FITTED, NETWORKS, Q_LEARNING
+from ...models.registry import NETWORKS, Q_LEARNING, RULES, TABULAR
 from ...models.sets import EVERYTHING, LEARNED
 from ...models.stored.interface import LearnedModel
 from ...store.arrays import Arrays, unnest
@@ -33,18 +32,17 @@ from ..collectors.episodes import EpisodeCollector
 from ..cores.simulator import SimulatorCore
 from ..evaluation.achievements import Achievements
 from ..evaluation.players import Player
+from ..evaluation.rollouts import RolloutEvaluation
 from ..evaluation.team import Team
 from ..evaluator import PolicyEvaluation, Solver
 from ..learner import LearnerCore, Statistics
 from ..messages import Knowledge, Snapshot
-from ..notes import FIRST_TIMES, Notes
+from ..notes import Notes
 from ..plans import fixed_set
 from ..policies.simulator import SimulatorSolution
 from ..settings import AgentSettings, Given
-from .counts import Counts
-from .factored import Factored
 from .interface import Algorithm, Unread, check_episodes, episode_defaults
-from .model_kind import ModelKind
+from .models import ModelMaker
 
 if TYPE_CHECKING:
     from ...models.options.learner import OptionLearner
@@ -53,23 +51,22 @@ if TYPE_CHECKING:
 class OnSimulator(Algorithm[Simulator]):
     """Plans over options with a model, and learns whatever the domain does not give.
 
-    Features and intents are given or discovered, options are scripted or learned, and the model is
-    of the kind that `--model` names. Actors play episodes, and so does the evaluator.
+    Features and intents are given or discovered, and options are scripted or learned. The model is
+    made of rules and counts. Actors play episodes, and so does the evaluator.
     """
 
     def __init__(
         self, settings: AgentSettings, domain: Simulator, rebuild: Callable[[], Any]
     ) -> None:
         super().__init__(settings, domain, rebuild)
-        kind = _model_kind(settings.learning.model, settings.planning.planner, domain)
-        self._model = kind(settings, domain)
+        self._model = ModelMaker(settings, domain)
 
     # What the run learns
 
     @cached_property
     def _abstraction(self) -> Abstraction:
         """Version 0: the given features and intents, and the slots for those to be discovered."""
-        if not (self._model.CAN_DISCOVER and self._is_asked_to_discover):
+        if not self._is_asked_to_discover:
             return FIXED
         slots = self.settings.discovering.intent_slots
         return Abstraction(slots, first_slot=len(self.domain.intent_options))
@@ -96,7 +93,7 @@ class OnSimulator(Algorithm[Simulator]):
         return EpisodeCollector(self.domain, set_name, acting, pulse, self._abstraction)
 
     def core(self) -> LearnerCore:
-        parts = self._model, self._abstraction, self._discoverer(), self._option_learner()
+        parts = self._model.online, self._abstraction, self._discoverer(), self._option_learner()
         return SimulatorCore(*parts, self._is_learned, self.settings.options.forgetting)
 
     def statistics(self) -> Statistics:
@@ -107,9 +104,10 @@ class OnSimulator(Algorithm[Simulator]):
 
     def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
         if pulse.processes > 1:
-            team = Team(self.rebuild, pulse, networks=bool(self.domain.learned))
-            return self._model.evaluation(team, episodes)
-        return self._model.evaluation(Player(self.domain, pulse), episodes)
+            players = Team(self.rebuild, pulse, networks=bool(self.domain.learned))
+        else:
+            players = Player(self.domain, pulse)
+        return RolloutEvaluation(self.domain, players, episodes, self.settings.training.seed)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         """A run that was stopped between snapshots may have changed its abstraction since its
@@ -119,8 +117,7 @@ class OnSimulator(Algorithm[Simulator]):
             weights = OptionWeights.of(options | unnest("policy", options))
             snapshot = Snapshot(int(policy["env_steps"]), Knowledge(learned, abstraction, weights))
             policy = next(self._solve(snapshot))[1].arrays()
-        planned = {name: x for name, x in policy.items() if name != "sole_option"}
-        return self._model.stored_model(learned, planned)
+        return self._model.stored_model(learned, policy)
 
     @property
     def _is_learned(self) -> tuple[bool, ...]:
@@ -132,13 +129,12 @@ class OnSimulator(Algorithm[Simulator]):
         domain, settings = self.domain, self.settings
         given = GivenParts(
             features=len(task.feature_names),
+            intents=len(domain.intents),
             is_learned=self._is_learned,
             names=(*domain.option_names, *domain.intents),
             pursued=tuple(domain.learned[option] for option in domain.intent_options),
         )
-        may_skip_plan = domain.is_open and settings.options.remembered_actions > 0
-        significance = settings.learning.significance
-        return Discoverer(task, given, settings.discovering, significance, may_skip_plan)
+        return Discoverer(task, given, settings.discovering)
 
     def _option_learner(self) -> "OptionLearner | None":
         if not (task := self.options_task):
@@ -162,36 +158,33 @@ class OnSimulator(Algorithm[Simulator]):
                 *notes_on(evidence, name, fixed_set(name, simulator.affords)),
                 *knowledge.notes,
             ]
-            if knowledge.sole_option is not None:
-                notes.append(FIRST_TIMES)
-            about = knowledge.abstraction, knowledge.options, knowledge.sole_option
+            about = knowledge.abstraction, knowledge.options
             yield name, SimulatorSolution(plan, name, *about, evidence, tuple(notes)), costs
 
     # Its settings
 
     @classmethod
     def defaults(cls, given: Given, domain: Simulator) -> dict[str, Any]:
-        kind = _model_kind(given.model, given.planner, domain)
         learns = domain.learned or (given.discover and given.discover_more)
         of_options = usual_settings(domain.step_task) if learns else {}
-        usual = episode_defaults(given, domain.default_steps) | kind.defaults(given)
+        usual = episode_defaults(given, domain.default_steps) | {"model": RULES}
         usual |= {"threshold": 0.1, "counts": domain.counts, "bins": domain.bins or None}
-        usual["discover_more"] = domain.is_open and domain.has_features and kind.CAN_DISCOVER
+        usual["discover_more"] = domain.is_open and domain.has_features
         if domain.observations and domain.observations.has_goals:
             usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent
         return of_options | usual | dict(domain.defaults)
 
     def stored_form(self, settings: AgentSettings) -> dict[str, Any]:
-        return super().stored_form(settings) | self._model.stored_form(settings)
+        """Rules and counts are stored alike, whichever of them is planned with."""
+        return {
+            "kind of planner": self.has_model(settings),
+            "own model or classifier": [
+                is_reference(x) for x in (settings.learning.model, settings.learning.classifier)
+            ],
+        }
 
     def check(self, env: str) -> None:
         settings, learning = self.settings, self.settings.learning
-        is_refused = self._is_asked_to_discover and not self._model.CAN_DISCOVER
-        if is_refused and settings.discovering.discover_more:
-            raise UsageError(
-                f"The model {learning.model} needs features and options that stay the same, so it "
-                "cannot discover more. Leave out --model, or --discover-more."
-            )
         if not settings.acting.in_episodes:
             raise UsageError(
                 f"{env} has no table, so actors cannot start anywhere. Leave out --starts."
@@ -201,8 +194,10 @@ class OnSimulator(Algorithm[Simulator]):
             if name in NETWORKS:
                 raise UsageError(
                     f"The {kind} {name} needs the numbered states of a table, and {env} has none. "
-                    f"Use tabular or {FACTORED}."
+                    f"Use {RULES}."
                 )
+            if name not in (RULES, TABULAR) and not is_reference(name):
+                raise unknown(kind, name, [RULES, TABULAR, "FILE.py:CLASS"])
         known = [LEARNED, EVERYTHING, *self.domain.affordance_sets]
         for name in {learning.affordances, *settings.planning.plan_affordances} - set(known):
             raise unknown("affordance set of a simulator:", name, known)
@@ -233,40 +228,21 @@ class OnSimulator(Algorithm[Simulator]):
             if self.domain.is_open:
                 names -= {"discover"}
             yield tuple(sorted(names)), "where nothing is discovered"
-        yield from self._model.unread()
-
-    def warning(self) -> str | None:
-        is_wanted = self.domain.is_open and self.settings.discovering.discover
-        if self._model.CAN_DISCOVER or not is_wanted:
-            return None
-        return (
-            f"The model {self.settings.learning.model} cannot discover features and intents, so "
-            "only the reward's option is learned. Leave out --model, or add --no-discover."
-        )
+        if self.settings.planning.planner != Q_LEARNING:
+            yield ("backups", "q_decay", "q_batch"), "on value iteration"
 
     def memory(self, actors: int) -> dict[str, float]:
         if not (task := self.options_task):
-            return self._model.memory(actors)
+            return {}
         settings, size = self.settings, task.observations.nbytes
         kept = min(settings.options.step_capacity, settings.schedule.steps)
         rows = settings.options.round_updates * settings.training.batch_size
         drawn = 3 * 2 * rows * settings.options.frames
-        return self._model.memory(actors) | {
+        return {
             "a smaller --step-capacity, or smaller observations": size * kept,
             "a smaller --batch-size, fewer --frames, or smaller observations": size * drawn,
         }
 
     @property
     def trains_networks(self) -> bool:
-        return bool(self.options_task) or self._model.trains_networks
-
-
-def _model_kind(model: str | None, planner: str | None, domain: Simulator) -> type[ModelKind]:
-    """The kind that the two settings ask for. Where both leave it open, states are counted unless
-    they are too many."""
-    if model or planner not in (None, Q_LEARNING):
-        is_factored = model == FACTORED or (not model and planner == FITTED)
-    else:
-        sizes = domain.task.sizes
-        is_factored = math.prod(sizes) > COUNTABLE and sum(sizes) <= MOST_VALUES
-    return Factored if is_factored else Counts
+        return bool(self.options_task) or self._model.has_own_parts

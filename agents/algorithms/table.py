@@ -13,10 +13,9 @@ from ...models.counts.own_tries import WithOwnTries
 from ...models.interface import Classifier
 from ...models.registry import (
     BUILT_IN,
-    FACTORED,
-    FITTED,
     NETWORKS,
     Q_LEARNING,
+    RULES,
     OneShapeClassifier,
     OneShapeModel,
     classifier_class,
@@ -42,7 +41,6 @@ from ..solvers import PlanningSet, solve_table
 from .interface import Algorithm, Unread, check_episodes, episode_defaults
 
 SLOW_SWEEP = 3e8  # products; from here an evaluation takes several seconds on one core
-_OF_EPISODES = "replan_growth", "bonus_sweeps"  # the settings of counts that a table reads too
 
 
 class Table(Algorithm[Domain]):
@@ -72,10 +70,10 @@ class Table(Algorithm[Domain]):
 
     def check(self, env: str) -> None:
         learning, planner = self.settings.learning, self.settings.planning.planner
-        if FACTORED in (learning.model, learning.classifier) or planner == FITTED:
+        if RULES in (learning.model, learning.classifier):
             raise UsageError(
-                f"factored and fitted work on a simulator's features, and {env} is a table. Its "
-                "networks are --model linear and --model mlp."
+                f"Rules are about a simulator's features, and {env} is a table. Its models are "
+                "tabular, linear and mlp."
             )
         for name, find in ((learning.model, model_class), (learning.classifier, classifier_class)):
             if name not in BUILT_IN:
@@ -90,13 +88,12 @@ class Table(Algorithm[Domain]):
 
     def unread(self) -> Unread:
         settings = self.settings
-        of_simulators = "bins episode_cap backups depth option_discount recovery recovery_margin"
-        yield (*of_simulators.split(), "significance", *vars(settings.factoring)), "on a table"
-        yield tuple(x for x in vars(settings.counting) if x not in _OF_EPISODES), "on a table"
+        of_simulators = "bins episode_cap backups search_budget recovery recovery_margin"
+        yield (*of_simulators.split(), "significance"), "on a table"
         yield tuple(vars(settings.options)), "without Learned options"
         yield ("eval_episodes",), "on a table, which is judged exactly"
         if not settings.acting.in_episodes:
-            yield ("explorer", "fading", *_OF_EPISODES), "without --starts episodes"
+            yield ("explorer", "replan_growth"), "without --starts episodes"
         if not settings.classifies:
             yield ("threshold",), "without a learned set"
 
@@ -155,7 +152,7 @@ class Table(Algorithm[Domain]):
     def core(self) -> LearnerCore:
         settings, task, learning = self.settings, self.domain.task, self.settings.learning
         fixed = None if learning.affordances == LEARNED else self._first_set()
-        episodes = settings.counting if settings.acting.in_episodes else None
+        episodes = settings.planning if settings.acting.in_episodes else None
         classifier = self._classifier()
         values = self._values(lambda *pairs: core.affordances.contains(*pairs))
         core = TableCore(task, values, classifier, fixed, learning, episodes)

@@ -12,7 +12,7 @@ from ...envs.simulators.faults import Pulse
 from ...envs.simulators.recording import RecordingWorld
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World
-from ...models.affordances.interface import Affords
+from ...models.affordances import Affords
 from ...models.discovery.abstraction import FIXED, Abstraction
 from ...models.discovery.discovered import under
 from ...store.arrays import Arrays, Stateful
@@ -32,7 +32,7 @@ class EpisodeCollector(Stateful):
     newest weights, and the single steps that they take are kept for the learner too.
     """
 
-    STATE, MERGED = ("_seed", "_actions", "_random_actions"), ("_explorer",)
+    STATE, MERGED = ("_seed", "_actions", "_achieved", "_random_actions"), ("_explorer",)
 
     def __init__(
         self,
@@ -73,11 +73,12 @@ class EpisodeCollector(Stateful):
             if world.over:
                 explorer.begin_episode()
                 world.reset(int(rng.integers(*SEEDS)))
-            row = world.execute(explorer.choose(world.features), rng)
+            row = world.execute(explorer.choose(world.features, world.options.achieved), rng)
             explorer.note(row.features, row.option, row.next_features, row.duration)
             rows.append(row)
             steps += row.duration
         self._seed, self._actions = world.seed, [] if world.over else world.actions
+        self._achieved = world.options.achieved
         self._pulse.rest(0)
         return self._block(Experience.of(rows))
 
@@ -108,10 +109,11 @@ class EpisodeCollector(Stateful):
         """Makes all that depends on the features and intents."""
         self._abstraction, simulator = abstraction, under(abstraction, self._given)
         self._fixed: Affords | None = fixed_set(self._set_name, simulator.affords)
-        self._explorer = Explorer(self._acting.exploration, self._acting.fading)
+        self._explorer = Explorer(self._acting.exploration)
         if self._acting.explorer != BONUS:
             self._explorer = OwnExplorer(own_explorer(self._acting.explorer)(simulator.task))
         self._seed, self._actions = 0, list[Any]()  # of the episode that the last block broke off
+        self._achieved = list[bool]()
         self._options = self._random_actions = None
         if isinstance(self._world, RecordingWorld):
             self._options = LearnedOptions(simulator, explores=True)
@@ -131,6 +133,7 @@ class EpisodeCollector(Stateful):
         """A simulator cannot be saved, but its seed and the actions lead back to where it was."""
         if self._actions and self._actions is not self._world.actions:  # so they were restored
             self._world.replay(self._seed, np.array(self._actions))
+            self._world.options.achieved = self._achieved
 
 
 def own_explorer(name: str) -> Any:

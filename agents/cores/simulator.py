@@ -1,7 +1,7 @@
 """The learner's core on a simulator: an abstraction, learned options and a model over both."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,57 +10,12 @@ from ...envs.simulators.experience import Experience
 from ...envs.simulators.trajectory import Trajectory
 from ...models.discovery.abstraction import Abstraction
 from ...models.discovery.discoverer import Discoverer
-from ...models.interface import Learnable
-from ...models.planning.q_function import EpisodePlan
 from ...store.arrays import Arrays, nest, unnest
 from ..messages import ACHIEVED, Guidance, Knowledge, SingleSteps, Stamped
+from .model import OnlineModel
 
 if TYPE_CHECKING:  # it loads JAX, which a run with scripted options does without
     from ...models.options.learner import OptionLearner
-
-
-class OnlineModel(Learnable, Protocol):
-    """A model and its affordances that learn from each block, and keep a plan for the actors."""
-
-    @property
-    def set_size(self) -> int:
-        """How many pairs of a state and an option the plan counts as affordable."""
-        ...
-
-    @property
-    def version(self) -> int:
-        """Tells the latest plan from the one before. It stays 0 if actors need not know."""
-        ...
-
-    def read(self, arrays: Arrays) -> Experience:
-        """A block from arrays that came over the network. Raises `MalformedBlock`."""
-        ...
-
-    def update(self, batch: Experience) -> dict[str, float]:
-        """Learns from tries of options, and returns means over them by column of the log."""
-        ...
-
-    def forget(self, keep: np.ndarray) -> None:
-        """Makes each option's tries so far count for the share `keep` [O] of what they did."""
-        ...
-
-    def plan(self) -> EpisodePlan:
-        """The plan for the actors. It is the same object until the model has planned anew."""
-        ...
-
-    def knowledge(self) -> Arrays:
-        """What the evaluator needs of the model in order to plan for itself."""
-        ...
-
-    def inherit(self, arrays: Arrays) -> None:
-        """Begins with what another run has saved, but loosely: the world may have changed."""
-        ...
-
-
-class ModelMaker(Protocol):
-    def online(self, abstraction: Abstraction) -> OnlineModel:
-        """An empty model over the features and options of this abstraction."""
-        ...
 
 
 class SimulatorCore:
@@ -73,7 +28,7 @@ class SimulatorCore:
 
     def __init__(
         self,
-        models: ModelMaker,
+        models: Callable[[Abstraction], OnlineModel],
         abstraction: Abstraction,
         discoverer: Discoverer | None,
         options: "OptionLearner | None",
@@ -101,15 +56,14 @@ class SimulatorCore:
 
     def read(self, arrays: Arrays) -> Experience | Stamped:
         if not self._discoverer:
-            return self._model.read(arrays)
+            return Experience.checked(arrays, self._model.learner.task)
         self._current_tries(block := Stamped.checked(arrays))
         return block
 
     def update(self, batch: Experience | Stamped) -> dict[str, float]:
-        if self._options:
-            self._grow_older(int(batch.steps.sum()))
+        self._grow_older(int(batch.steps.sum()))
         if isinstance(batch, Experience):
-            return self._model.update(batch)
+            return self._model.update(batch, self._steps)
         return self._update_and_discover(batch)
 
     def read_steps(self, arrays: Arrays) -> SingleSteps:
@@ -129,27 +83,26 @@ class SimulatorCore:
         return self._guidance
 
     def knowledge(self) -> Knowledge:
-        options, discoverer = self._options, self._discoverer
+        options = self._options
         return Knowledge(
-            model=self._model.knowledge(),
+            model=self._model.learner.save() | {"kind": np.array("rules")},
             abstraction=self._abstraction,
             options=options.policy if options else None,
-            sole_option=discoverer.sole_option(self._abstraction) if discoverer else None,
             notes=tuple(options.hindsight.notes) if options and options.hindsight else (),
         )
 
     def save(self) -> Arrays:
-        arrays = self._model.save() | self._abstraction.arrays()
+        arrays = self._model.save() | self._abstraction.arrays() | {"steps": np.array(self._steps)}
         if self._discoverer:
             arrays |= nest("discovery", self._discoverer.save())
         if self._options:
-            arrays |= nest("options", self._options.save() | {"steps": np.array(self._steps)})
+            arrays |= nest("options", self._options.save())
         return arrays
 
     def restore(self, arrays: Arrays) -> None:
+        self._steps = int(arrays["steps"])
         if self._options:
-            self._options.restore(own := unnest("options", arrays))
-            self._steps = int(own["steps"])
+            self._options.restore(unnest("options", arrays))
         if self._discoverer:
             self._begin(_stored_abstraction(arrays))
             self._discoverer.restore(unnest("discovery", arrays))
@@ -160,26 +113,20 @@ class SimulatorCore:
             self._begin(_stored_abstraction(arrays).inherited())
         if self._options and (own := unnest("options", arrays)):
             self._options.inherit(own)
-            self._steps = int(own["steps"])
+            self._steps = int(arrays["steps"])
         if self._discoverer and self._options:
-            self._discoverer.inherit(unnest("discovery", arrays), self._options.steps)
+            self._discoverer.inherit(self._options.steps)
             self._options.search_again()
-        self._model.inherit(arrays)
+        self._model.learner.inherit(arrays)
 
     def _grow_older(self, steps: int) -> None:
         """Learned options improve, so their old tries fade. They change ever more slowly, so the
-        memory grows with the run."""
+        memory grows with the run. What scripted options have done is never forgotten."""
         before, self._steps = self._steps, self._steps + steps
-        if before:
+        if before and self._options:
+            is_learned = [*self._is_learned, *[True] * len(self._abstraction.intents)]
             keep = (before / self._steps) ** self._forgetting
-            self._fade(keep)
-            if self._discoverer:
-                self._discoverer.tries.forget(keep)
-
-    def _fade(self, keep: float) -> None:
-        """What scripted options have done is never forgotten."""
-        is_learned = [*self._is_learned, *[True] * len(self._abstraction.intents)]
-        self._model.forget(np.where(is_learned, keep, 1))
+            self._model.learner.forget(np.where(is_learned, keep, 1))
 
     def _update_and_discover(self, block: Stamped) -> dict[str, float]:
         """The model counts a try only if its actor had the present abstraction, and was not
@@ -187,37 +134,28 @@ class SimulatorCore:
         discoverer, options, figures = self._discoverer, self._options, {}
         assert discoverer and options
         step = discoverer.step_in_run(options.steps)
-        if (tries := self._current_tries(block)) is not None:
-            explored = block.explored
-            figures = {} if explored.all() else self._model.update(tries.rows(~explored))
-            discoverer.tries.add(tries, step, explored)
+        if (tries := self._current_tries(block)) is not None and not block.explored.all():
+            figures = self._model.update(tries.rows(~block.explored), step)
         if discoverer.is_due(step):
+            old, learner = self._abstraction, self._model.learner
             steps, labels = options.newest_steps(discoverer.mined_bytes)
-            revised = discoverer.revised(self._abstraction, step, steps, labels)
-            if revised != self._abstraction:
-                options.change_to(revised)
-                self._begin(revised)
-                self._relearn(discoverer)
+            if (new := discoverer.revised(old, step, steps, labels, learner.rules)) != old:
+                options.change_to(new)
+                self._begin(new)
+                self._model.learner.take_over(learner, discoverer.renaming(old, new))
         return figures
 
     def _current_tries(self, block: Stamped) -> Experience | None:
         """The block's rows, if they were collected under the present abstraction."""
         if block.stamp != self._abstraction.stamp:
             return None
-        return self._model.read(block.columns)
+        return Experience.checked(block.columns, self._model.learner.task)
 
     def _begin(self, abstraction: Abstraction) -> None:
         """Each version of the abstraction has a model of its own, which starts empty."""
-        self._abstraction, self._model = abstraction, self._models.online(abstraction)
+        self._abstraction, self._model = abstraction, self._models(abstraction)
         if self._options:
             self._options.use(abstraction)
-
-    def _relearn(self, discoverer: Discoverer) -> None:
-        """Fills a new model from the tries that were kept."""
-        for tries, keep in discoverer.tries.in_parts():
-            self._model.update(tries)
-            self._fade(keep)
-        self._model.plan()  # which fits the affordances, before any snapshot is taken
 
 
 def _stored_abstraction(arrays: Arrays) -> Abstraction:

@@ -8,7 +8,7 @@ from ...models.counts.tabular import PairTally
 from ...models.exploration.table import plan_for_episodes
 from ...models.interface import Classifier, weights_of
 from ...models.sets import learned_set
-from ...models.settings import Counting, Learning
+from ...models.settings import Learning, Planning
 from ...models.values.table import TableValues
 from ...store.arrays import Arrays, Stateful, flatten
 from ..messages import Guidance, Knowledge
@@ -33,11 +33,11 @@ class TableCore(Stateful):
         classifier: Classifier | None,
         fixed: Affordances | None,
         learning: Learning,
-        episodes: Counting | None,
+        episodes: Planning | None,
     ) -> None:
-        """The set is `fixed`, or else the classifier's. `episodes` is None if there are none."""
+        """The set is `fixed`, or else the classifier's. `episodes` is None if actors play none."""
         self._task, self._model, self._classifier = task, values, classifier
-        self._fixed, self._learning, self._episodes = fixed, learning, episodes
+        self._fixed, self._learning = fixed, learning
         self._guide = episodes and CurrentPlan(TablePlan, episodes.replan_growth)
         self._tries = PairTally(task, width=1) if self._guide else None
         self._learned: Affordances | None = None
@@ -110,7 +110,7 @@ class TableCore(Stateful):
         return rows.rows(~batch.cut)
 
     def _plan(self) -> TablePlan:
-        assert self._episodes and self._tries
-        affordances, sweeps = self.affordances, self._episodes.bonus_sweeps
-        plan = plan_for_episodes(self._model.solve(affordances), affordances, self._tries, sweeps)
+        assert self._tries
+        affordances = self.affordances
+        plan = plan_for_episodes(self._model.solve(affordances), affordances, self._tries)
         return TablePlan(plan, affordances)

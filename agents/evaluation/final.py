@@ -12,6 +12,7 @@ from ...envs.simulators.simulator import Simulator
 from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
 from ...store.summary import BEST, LAST, REWARD_ALONE, REWARDS_OPTION, FinalPolicy
+from ..plans import OneOption
 from ..policies.simulator import SimulatorSolution
 from .players import Players
 
@@ -37,7 +38,7 @@ def final_policy(
     if best["env_steps"] != last["env_steps"]:
         solutions[BEST] = SimulatorSolution.of(best)
     if simulator.is_open and solution.abstraction.intents:
-        solutions[REWARD_ALONE] = solution._replace(sole_option=REWARDS_OPTION)
+        solutions[REWARD_ALONE] = solution._replace(plan=OneOption(REWARDS_OPTION))
     if len(solutions) == 1:
         return FinalPolicy(LAST, int(last["env_steps"]))
     winner, returns = _race(players, solutions, seeds, _most_luck(last["return_range"], solution))

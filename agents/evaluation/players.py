@@ -10,7 +10,7 @@ from ...envs.simulators.experience import Experience
 from ...envs.simulators.faults import Pulse
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.world import World
-from ...models.planning.q_function import QFunction
+from ...models.planning.q_function import Effort, QFunction
 from ..choosing import Chooser
 from ..policies.simulator import SimulatorSolution
 from .aliasing import MOST_CHOICES, Numbers, kept, numbers_in
@@ -23,6 +23,7 @@ class Episode(NamedTuple):
     observed: Numbers = {}  # noqa: RUF012  [N, ...]: what the features were made from, if kept
     achieved: Sequence[bool] = ()  # for each of the domain's achievements
     is_masked: bool = False  # the environment gave a mask for each action
+    effort: Effort = Effort()
 
 
 def has_own_features(simulator: Simulator) -> bool:
@@ -32,13 +33,8 @@ def has_own_features(simulator: Simulator) -> bool:
 
 
 class Players(Protocol):
-    def play(
-        self, solution: SimulatorSolution, seeds: Sequence[int], probing: bool = False
-    ) -> list[Episode]:
-        """An episode for each seed, which alone decides all chance in it.
-
-        If `probing`, every second option is drawn from all, whatever the plan says.
-        """
+    def play(self, solution: SimulatorSolution, seeds: Sequence[int]) -> list[Episode]:
+        """An episode for each seed, which alone decides all chance in it."""
         ...
 
     def close(self) -> None: ...
@@ -51,16 +47,14 @@ class Player:
         self._given, self._world = simulator, World(simulator, partial(pulse.beat, index))
         self._rest, self.close = partial(pulse.rest, index), self._world.close
 
-    def play(
-        self, solution: SimulatorSolution, seeds: Sequence[int], probing: bool = False
-    ) -> list[Episode]:
+    def play(self, solution: SimulatorSolution, seeds: Sequence[int]) -> list[Episode]:
         self._world.use(solution.options(self._given))
         q_function = solution.q_function(self._given)
-        episodes = [self._episode(q_function, seed, probing) for seed in seeds]
+        episodes = [self._episode(q_function, seed) for seed in seeds]
         self._rest()
         return episodes
 
-    def _episode(self, q_function: QFunction, seed: int, probing: bool) -> Episode:
+    def _episode(self, q_function: QFunction, seed: int) -> Episode:
         world, rng = self._world, np.random.default_rng([seed, 1])  # apart from the environment's
         chooser, rows = Chooser(q_function, rng), []
         affordable = np.zeros(world.simulator.num_options, int)
@@ -69,12 +63,10 @@ class Player:
         while not world.over:
             if observing and len(rows) < MOST_CHOICES:
                 observed.append(kept(world.observation))
-            option = chooser.best(world.features)
-            if probing and len(rows) % 2:
-                option = int(rng.integers(len(affordable)))
+            option = chooser.best(world.features, world.options.achieved)
             rows.append(row := world.execute(option, rng))
             chooser.note(row.features, row.option, row.next_features, row.duration)
             affordable += chooser.values.affordable
         achieved = world.simulator.achievements_of(world.features, world.info)
         played = Experience.of(rows), affordable, world.succeeded
-        return Episode(*played, numbers_in(observed), achieved, world.is_masked)
+        return Episode(*played, numbers_in(observed), achieved, world.is_masked, chooser.effort)

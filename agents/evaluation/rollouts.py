@@ -1,14 +1,11 @@
 """Evaluating by episodes. They have seeds of their own, and nothing learns from them."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from ...envs.simulators.experience import Experience
 from ...envs.simulators.probes import cap_notes
 from ...envs.simulators.simulator import Simulator
-from ...models.affordances.interface import are_affordable
 from ...models.totals import Evidence
 from ...store.arrays import Arrays
 from ...store.logs import Row
@@ -35,7 +32,7 @@ class RolloutEvaluation:
     def measure(self, solution: SimulatorSolution) -> tuple[Row, list[Row]]:
         self._episodes = episodes = self._players.play(solution, self._seeds)
         row, by_option = rows_of(episodes, solution.simulator(self._simulator))
-        return {**row, **self._examine(solution, episodes)}, by_option
+        return row, by_option
 
     def policy(self, solution: SimulatorSolution) -> Arrays:
         """With the domain's names and what the episodes have shown, for readers who run no code."""
@@ -63,10 +60,6 @@ class RolloutEvaluation:
     def close(self) -> None:
         self._players.close()
 
-    def _examine(self, solution: SimulatorSolution, episodes: Sequence[Episode]) -> Row:
-        """Figures of the model and the set, in an evaluation that has any."""
-        return {}
-
 
 def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, list[Row]]:
     """The episodes' figures, and each option's."""
@@ -74,7 +67,9 @@ def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, lis
     caps = [option.max_steps for option in simulator.options]
     by_option = option_figures(episodes, simulator.option_names, caps)
     achieved = achievement_figures(np.array([x.achieved for x in episodes], bool), simulator)
-    return {**row, **achieved}, by_option
+    expansions, seconds, _ = np.mean([x.effort for x in episodes], axis=0).round(6).tolist()
+    searched = {"search_expansions": expansions, "search_seconds": seconds} if expansions else {}
+    return {**row, **achieved, **searched}, by_option
 
 
 def remarks_on(
@@ -89,39 +84,3 @@ def remarks_on(
         "notes": cap_notes(simulator, [block.duration.sum() for block in blocks]),
         "domain_notes": simulator.all_notes,
     }
-
-
-class ProbingEvaluation(RolloutEvaluation):
-    """The policy never leaves its set, so its episodes cannot show what the set has missed. In a
-    few more, every second option is drawn from all. Those count for nothing else."""
-
-    def __init__(
-        self,
-        simulator: Simulator,
-        players: Players,
-        episodes: int,
-        seed: int,
-        probes: float,
-        errors: Callable[[Arrays, Experience], Row] | None,
-    ) -> None:
-        super().__init__(simulator, players, episodes, seed)
-        self._errors = errors
-        self._probes = self._seeds[: math.ceil(probes * episodes)]
-
-    def _examine(self, solution: SimulatorSolution, episodes: Sequence[Episode]) -> Row:
-        probes = self._players.play(solution, self._probes, probing=True)
-        drawn = _whole([probe.experience.rows(slice(1, None, 2)) for probe in probes])
-        claimed = are_affordable(solution.q_function(self._simulator).affordable, drawn)
-        worked = drawn.completed.any(axis=1)
-        shares = {"affordance_precision": worked[claimed], "affordance_recall": claimed[worked]}
-        row = {name: round(float(x.mean()), 6) for name, x in shares.items() if len(x)}
-        played = _whole([episode.experience for episode in episodes])
-        if self._errors and played.size:
-            row |= self._errors(solution.plan.arrays(), played)
-        return row
-
-
-def _whole(blocks: Sequence[Experience]) -> Experience:
-    """The options that the time limit did not cut short."""
-    rows = Experience.joined(blocks)
-    return rows.rows(~rows.cut)

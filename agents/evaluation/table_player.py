@@ -71,5 +71,6 @@ class TablePlayer:
             terminal=last & terminal,
             truncated=last & (not terminal),
             cut=last & (not terminal) & (2 * duration < len(rewards)),
-            completed=self._domain.task.completes(first, option, final),
+            completed=(completed := self._domain.task.completes(first, option, final)),
+            recall=np.zeros(completed.shape, np.int8),
         )

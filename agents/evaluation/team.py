@@ -29,12 +29,10 @@ class Team:
         self._size = size = pulse.processes
         self._pool = ProcessPoolExecutor(size, context, _join, (build, pulse, joined))
 
-    def play(
-        self, solution: SimulatorSolution, seeds: Sequence[int], probing: bool = False
-    ) -> list[Episode]:
+    def play(self, solution: SimulatorSolution, seeds: Sequence[int]) -> list[Episode]:
         shares = [x.tolist() for x in np.array_split(seeds, self._size)]
         try:
-            played = list(self._pool.map(partial(_play, solution, probing), shares))
+            played = list(self._pool.map(partial(_play, solution), shares))
         except (BrokenProcessPool, SystemExit) as error:
             raise SimulatorLost("A process that played evaluation episodes has died.") from error
         return [episode for share in played for episode in share]
@@ -86,5 +84,5 @@ def _join(build: Callable[[], Simulator], pulse: Pulse, joined: Any) -> None:
     threading.Thread(target=outlive_nobody, daemon=True).start()
 
 
-def _play(solution: SimulatorSolution, probing: bool, seeds: Sequence[int]) -> list[Episode]:
-    return _player().play(solution, seeds, probing)
+def _play(solution: SimulatorSolution, seeds: Sequence[int]) -> list[Episode]:
+    return _player().play(solution, seeds)

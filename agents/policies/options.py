@@ -77,6 +77,7 @@ class LearnedOptions(OptionSet):
     def see(
         self, observation: Any, info: dict, action: Any = None, reward: float | None = None
     ) -> None:
+        super().see(observation, info, action, reward)
         if self._tracker:
             self._tracker.see(observation, info, action, reward)
             self._met = [a or b for a, b in zip(self._met, self._tracker.completed, strict=True)]
@@ -108,10 +109,14 @@ class LearnedOptions(OptionSet):
         self._explored += [self._is_exploring] * self._is_actors
         self._is_exploring = False
         found = [met and n == option for n, met in enumerate(self._met, self._first_found)]
-        if option >= self._first_found:
-            return found + [False] * (len(self.simulator.intents) - len(found))
-        before, after = self.network_features(before), self.network_features(after)
-        return found + self._given_completed(before, option, after)
+        given = [False] * (len(self.simulator.intents) - len(found))
+        if option < self._first_found:
+            before, after = self.network_features(before), self.network_features(after)
+            given = self._given_completed(before, option, after)
+        # A stored policy is told of no reward, and so could not remember one.
+        met = [x and y.rule.kind != REWARDED for x, y in zip(self._met, self._found, strict=True)]
+        self._achieve(met + given)
+        return found + given
 
     def take_explored(self) -> list[bool]:
         """For each try that has taken a step since the last call, whether it was exploring.

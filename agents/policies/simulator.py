@@ -14,7 +14,7 @@ from ...envs.simulators.wrappers import OBSERVATIONS, UNSCALED
 from ...models.discovery.abstraction import Abstraction
 from ...models.discovery.discovered import under
 from ...models.options.weights import OptionWeights
-from ...models.planning.q_function import EpisodePlan, QFunction, SoleOption
+from ...models.planning.q_function import EpisodePlan, QFunction
 from ...models.totals import Evidence
 from ...store.arrays import Arrays, flatten, nest, unnest
 from ..choosing import Chooser
@@ -47,7 +47,6 @@ class SimulatorSolution(NamedTuple):
         set_name: The affordance set that it keeps to.
         abstraction: The features and intents that were discovered, beside the given ones.
         weights: Those of the learned options, if there are any.
-        sole_option: The option that is always taken whatever the plan, if any.
         evidence: What was tried in training, and how it went.
         notes: What a user should know of it.
     """
@@ -56,7 +55,6 @@ class SimulatorSolution(NamedTuple):
     set_name: str
     abstraction: Abstraction
     weights: OptionWeights | None
-    sole_option: int | None
     evidence: Evidence
     notes: tuple[str, ...]
 
@@ -66,8 +64,7 @@ class SimulatorSolution(NamedTuple):
 
     def q_function(self, given: Simulator) -> QFunction:
         simulator = self.simulator(given)
-        values = self.plan.q_function(simulator.task, fixed_set(self.set_name, simulator.affords))
-        return values if self.sole_option is None else SoleOption(values, self.sole_option)
+        return self.plan.q_function(simulator.task, fixed_set(self.set_name, simulator.affords))
 
     def options(self, given: Simulator) -> OptionSet:
         """The options as a policy plays them: with no random actions, and a memory of their own."""
@@ -79,10 +76,9 @@ class SimulatorSolution(NamedTuple):
 
     def arrays(self) -> Arrays:
         """As `policy.npz` holds it. The evaluation adds to the notes, and stores them."""
-        own = {"set_name": self.set_name, "sole_option": self.sole_option}
         weights = nest("options", self.weights.arrays()) if self.weights else {}
         parts = self.plan.arrays() | self.abstraction.arrays() | weights
-        return parts | self.evidence.arrays() | flatten(own)
+        return parts | self.evidence.arrays() | flatten({"set_name": self.set_name})
 
     @classmethod
     def of(cls, arrays: Arrays) -> "SimulatorSolution":
@@ -92,7 +88,6 @@ class SimulatorSolution(NamedTuple):
             set_name=str(arrays["set_name"]),
             abstraction=Abstraction.of(arrays),
             weights=OptionWeights.of(weights) if weights else None,
-            sole_option=int(arrays["sole_option"]) if "sole_option" in arrays else None,
             evidence=Evidence.of(arrays),
             notes=tuple(map(str, arrays.get("notes", ()))),
         )
@@ -134,12 +129,19 @@ class SimulatorPolicy(Policy):
         ):
             features = self._options.features(observation, info)
             if self._execution:
-                self._chooser.note(self._before, self._active, features, self._execution.duration)
-            self._before, self._active = features, self._chooser.best(features)
+                self._end_option(features)
+            self._before = features
+            self._active = self._chooser.best(features, self._options.achieved)
             behaviour = self._options[self._active]
             self._execution = Execution(behaviour, simulator.action_spec, self._rng)
         self._action = action
         return action
+
+    def _end_option(self, after: Features) -> None:
+        assert self._execution
+        if self._execution.duration:
+            self._options.completed(self._before, self._active, after)
+        self._chooser.note(self._before, self._active, after, self._execution.duration)
 
     def _check(self, info: dict) -> None:
         """Refuses to act where the policy would go wrong with no sign of it."""

@@ -1,6 +1,6 @@
 """What users take from a run to act with: its policy, a plan for a new goal, or one option."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from ...store.logs import read_log
 from ...store.migrations.policies import current_plan
 from ...store.rundir import CHOICES, RunDir
 from ...store.summary import BEST, LAST, REWARDS_OPTION, FinalPolicy
+from ..plans import OneOption
 from ..stored_model import load_model
 from .interface import Policy
 from .simulator import SimulatorPolicy, SimulatorSolution
@@ -51,7 +52,7 @@ def stored_policy(run: RunDir, best: bool) -> Arrays:
         return last
     if final.policy == BEST:
         return _best_policy(run)
-    return last | {"sole_option": np.array(REWARDS_OPTION)}
+    return last | OneOption(REWARDS_OPTION).arrays()
 
 
 def _best_policy(run: RunDir) -> Arrays:
@@ -71,7 +72,7 @@ def _best_policy(run: RunDir) -> Arrays:
 
 def plan(
     directory: str | Path,
-    goal: Callable[[Any], bool] | str,
+    goal: Callable[[Any], bool] | Mapping[str, Any] | str,
     seed: int | None = None,
     **objects: Any,
 ) -> Policy:
@@ -82,15 +83,20 @@ def plan(
     Args:
         directory: The run.
         goal: A predicate of a state id, or of the features, which is asked when an option ends. Or
-            the name of an intent that the run has discovered.
+            a mapping from some features to their values, or the name of a discovered intent.
         seed: Drives what is random in the policy.
         objects: As for `load_model`.
     """
     model = load_model(directory, **objects)
     if isinstance(goal, str) and isinstance(model.domain, Discovered):
         goal = model.domain.goal(goal)
+    if isinstance(goal, Mapping) and isinstance(model.domain, Simulator):
+        goal = model.domain.goal_of(goal)
     if not callable(goal):
-        raise UsageError("goal must be a function from a state id, or the features, to a bool.")
+        raise UsageError(
+            "goal must be a function from a state id, or the features, to a bool. On a simulator "
+            "it may also be a mapping from features to their values."
+        )
     return _policy(model.toward(goal), lambda: model.domain, seed)
 
 

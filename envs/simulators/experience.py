@@ -9,6 +9,7 @@ import numpy as np
 from ..transitions import FLAG, MalformedBlock, Transitions, check_columns, option_columns
 
 Features = tuple[int, ...]
+NOT_YET, FIRST, EARLIER = range(3)  # an intent in its episode: never completed, by this try, before
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Experience(NamedTuple):
     truncated: np.ndarray  # it ran out of time, which is no ending
     cut: np.ndarray  # ... soon after the option began, so the row says nothing of what that does
     completed: np.ndarray  # [N, I]
+    recall: np.ndarray  # [N, I]: for each intent, `NOT_YET`, `FIRST` or `EARLIER`
 
     @property
     def size(self) -> int:
@@ -64,6 +66,14 @@ class Experience(NamedTuple):
         return cls(*map(np.array, zip(*rows, strict=True), _TYPES))
 
     @classmethod
+    def empty(cls, task: FeatureTask) -> "Experience":
+        """A block with no rows."""
+        nothing = [0] * task.num_intents
+        return cls.of([(task.sizes, 0, 0, 0, 0, task.sizes, 0, 0, 0, nothing, nothing)]).rows(
+            slice(0)
+        )
+
+    @classmethod
     def joined(cls, blocks: Iterable["Experience"]) -> "Experience":
         """The rows of these blocks, one block after another."""
         return cls(*map(np.concatenate, zip(*blocks, strict=True)))
@@ -74,10 +84,11 @@ class Experience(NamedTuple):
         features = np.int32, 0, max(task.sizes) - 1, len(task.sizes)
         own = {"features": features, "next_features": features, "truncated": FLAG, "cut": FLAG}
         own["completed"] = *FLAG, task.num_intents
+        own["recall"] = np.int8, NOT_YET, EARLIER, task.num_intents
         check_columns(arrays, own | option_columns(task.num_options, 0, task.max_steps))
         if np.any(np.maximum(arrays["features"], arrays["next_features"]) >= task.sizes):
             raise MalformedBlock(f"Malformed block: features are outside the sizes {task.sizes}.")
         return cls(**arrays)
 
 
-_TYPES = (*[np.int32] * 3, np.float32, np.float32, np.int32, *[np.bool_] * 4)
+_TYPES = (*[np.int32] * 3, np.float32, np.float32, np.int32, *[np.bool_] * 4, np.int8)

@@ -15,6 +15,9 @@ class OptionSet(list[Behaviour]):
 
     This class serves scripted options and given features, which need no memory of the episode. A
     subclass adds one for learned options.
+
+    Attributes:
+        achieved: For each intent, whether an option that has ended in this episode completed it.
     """
 
     frames = 1  # how many of the latest observations the options go by
@@ -23,6 +26,7 @@ class OptionSet(list[Behaviour]):
     def __init__(self, simulator: Simulator) -> None:
         super().__init__(simulator.options)
         self.simulator, self._completed = simulator, lru_cache(KEPT)(simulator.completed)
+        self.achieved = [False] * len(simulator.intents)
 
     def see(
         self, observation: Any, info: dict, action: Any = None, reward: float | None = None
@@ -35,6 +39,8 @@ class OptionSet(list[Behaviour]):
             action: The one that led to it, or None at the start of an episode.
             reward: For that action, if it is known. A stored policy is never told.
         """
+        if action is None:
+            self.achieved = [False] * len(self.achieved)
 
     def features(self, observation: Any, info: dict) -> Features:
         """The features of the newest observation."""
@@ -50,4 +56,9 @@ class OptionSet(list[Behaviour]):
 
     def completed(self, before: Features, option: int, after: Features) -> list[bool]:
         """For each intent, whether the option that has just ended has completed it."""
-        return self._completed(before, option, after)
+        self._achieve(completed := self._completed(before, option, after))
+        return completed
+
+    def _achieve(self, completed: list[bool]) -> None:
+        if any(completed):
+            self.achieved = [a or b for a, b in zip(self.achieved, completed, strict=True)]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..affordances import Intent
+from ..inputs import UsageError, unknown
 from .action_spec import MASK, ActionSpec
 from .experience import Features, FeatureTask
 from .faults import ERRORS, SimulatorFault, raised
@@ -22,6 +23,30 @@ PURSUIT = "pursue_reward"  # the intent of `Learned()`, which that option always
 
 Named = dict[str, int]  # features, as users' code gets them
 FixedSet = frozenset[str] | Callable[[Named, str], bool]
+
+
+class NamedValue(int):
+    """A feature's value that has a name. It is a number, which is also equal to that name."""
+
+    _feature: str
+    _names: tuple[str, ...]
+
+    def __new__(cls, value: int, feature: str = "", names: tuple[str, ...] = ()) -> "NamedValue":
+        self = super().__new__(cls, value)
+        self._feature, self._names = feature, names
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, str):
+            return int(self) == other
+        if other not in self._names:
+            raise unknown(f"value of the feature {self._feature!r}:", other, self._names)
+        return self._names[self] == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = int.__hash__
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,11 +176,35 @@ class Simulator:
 
     @cached_property
     def _checked(self) -> Any:
-        sizes = self.sizes
-        return lru_cache(KEPT)(lambda values: tuple(map(_whole, sizes, values, sizes.values())))
+        return lru_cache(KEPT)(lambda values: tuple(map(self._number, self.sizes, values)))
 
     def named(self, features: Features) -> Named:
-        return dict(zip(self.sizes, features, strict=True))
+        """The features as users' code gets them. A value that has a name is equal to that too."""
+        named = dict(zip(self.sizes, features, strict=True))
+        return named | {name: values[named[name]] for name, values in self.named_values.items()}
+
+    @cached_property
+    def named_values(self) -> dict[str, list["NamedValue"]]:
+        """All values of each feature whose values have names."""
+        names = self.value_names.items()
+        return {key: [NamedValue(n, key, x) for n in range(len(x))] for key, x in names}
+
+    def goal_of(self, wanted: Mapping[str, Any]) -> Callable[[Named], bool]:
+        """The predicate that some features have these values, given by number or by name."""
+        for name in wanted.keys() - self.sizes.keys():
+            raise unknown("feature", str(name), self.sizes)
+        try:
+            values = {name: self._number(name, value) for name, value in wanted.items()}
+        except SimulatorFault as fault:
+            raise UsageError(str(fault).replace("`features` gave", "The goal has")) from None
+        return lambda features: all(features[name] == value for name, value in values.items())
+
+    def _number(self, name: str, value: Any) -> int:
+        if isinstance(value, str) and (names := self.value_names.get(name)):
+            if value not in names:
+                raise unknown(f"value of the feature {name!r}:", value, names)
+            return names.index(value)
+        return _whole(name, value, self.sizes[name])
 
     def completed(self, before: Features, option: int, after: Features) -> list[bool]:
         """For each intent, whether this transition completes it.

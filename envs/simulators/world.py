@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..transitions import LARGEST_REWARD
-from .experience import Features
+from .experience import EARLIER, Features
 from .faults import ERRORS, OLD_GYM, SimulatorFault, env_raised
 from .instances import open_env
 from .option_set import OptionSet
@@ -31,6 +31,7 @@ class Executed(NamedTuple):
     truncated: bool
     cut: bool
     completed: list[bool]
+    recall: list[int]
 
 
 class World:
@@ -146,12 +147,17 @@ class World:
             total, discounted = total + reward, discounted + simulator.discount**duration * reward
             duration += 1
         after = self.look() if duration else before
-        completed = [False] * len(simulator.intents)
+        completed, earlier = [False] * len(simulator.intents), self.options.achieved
         if duration:
             completed = self.options.completed(before, option, after)
+        recall = [
+            EARLIER if x else int(now)
+            for x, now in zip(earlier, self.options.achieved, strict=True)
+        ]
         # An option that stalls is always cut off, and has to count as a failure some time.
         ending = self.terminal, self.truncated, cut and 2 * duration < len(self.actions)
-        return Executed(before, option, duration, total, discounted, after, *ending, completed)
+        paid = total, discounted
+        return Executed(before, option, duration, *paid, after, *ending, completed, recall)
 
     def close(self) -> None:
         env, self._env = self._env, None

@@ -64,29 +64,27 @@ class FeatureCounts(Stateful):
         """The states and the options of the tried pairs."""
         return np.divmod(self.record.keys, self.task.num_options)
 
-    def update(self, batch: Experience, first: np.ndarray) -> Transitions:
-        """Counts the rows, and returns them with state ids. `first` marks the first tries."""
+    def update(self, batch: Experience, first: np.ndarray, weight: np.ndarray) -> Transitions:
+        """Counts each row `weight` times, and returns the rows with state ids. `first` marks the
+        first tries."""
         state, final = self.states.add(batch.features), self.states.add(batch.next_features)
         pair = state * self.task.num_options + batch.option
         ones, completed = np.ones(batch.size), batch.completed.any(axis=1)
         stays = unchanged(batch)
-        self.record.add(pair, [ones, completed, stays, first, first & stays])
+        self.record.add(pair, list(weight * [ones, completed, stays, first, first & stays]))
         ending = np.select([batch.terminal, batch.cut, batch.truncated], [TERMINAL, CUT, TRUNCATED])
-        arrival = np.column_stack([final, batch.duration, ending])
         discount = below_one(self.task.discount) ** batch.duration.astype(float)
         reward = batch.discounted_reward.astype(float)
-        sums = np.array([ones, discount, batch.duration, batch.reward, reward, reward**2])
+        sums = weight * [ones, discount, batch.duration, batch.reward, reward, reward**2]
         acted = batch.duration > 0
-        self.add_outcomes(pair[acted], arrival[acted], sums[:, acted])
+        arrival = self._arrivals.add(np.column_stack([final, batch.duration, ending])[acted])
+        self._outcomes.add(pair[acted] * MOST_ARRIVALS + arrival, list(sums[:, acted]))
         return batch.as_transitions(state, final)
 
-    def add_outcomes(self, pair: np.ndarray, arrival: np.ndarray, sums: np.ndarray) -> None:
-        self._outcomes.add(pair * MOST_ARRIVALS + self._arrivals.add(arrival), list(sums))
-
     def without_outcomes(self) -> "FeatureCounts":
-        """A copy with the same numbering of states, and a record of its own."""
+        """A copy of the states and the record, to which others can be added."""
         result = FeatureCounts(self.task, self._significance)
-        result.states, result.record = self.states, deepcopy(self.record)
+        result.states, result.record = deepcopy(self.states), deepcopy(self.record)
         return result
 
     def forget(self, keep: np.ndarray) -> None:

@@ -13,7 +13,6 @@ from ...envs.simulators.experience import Experience
 from ...store.arrays import Stateful
 from ..interface import Forecast
 from ..planning.iteration import below_one
-from ..sets import threshold
 from .features import FeatureCounts, Outcomes
 from .sparse import Numbering
 
@@ -62,8 +61,8 @@ def _check(forecast: Any) -> None:
 class OwnClassifier(Stateful):
     STATE = ("_classifier",)
 
-    def __init__(self, classifier: Any, options: int, k: float) -> None:
-        self._classifier, self._options, self.k = classifier, options, k
+    def __init__(self, classifier: Any, options: int) -> None:
+        self._classifier, self._options = classifier, options
 
     def update(self, batch: Experience) -> dict[str, float]:
         return self._classifier.update(batch) or {}
@@ -76,22 +75,13 @@ class OwnClassifier(Stateful):
             )
         return chance
 
-    def estimate(
-        self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        chance = self.chances(states)
-        return threshold(chance, self.k), chance
-
 
 class SeenChances:
     """An `OwnClassifier`'s chances in the states of a plan. In any other, all is affordable."""
 
-    def __init__(self, states: np.ndarray, chance: np.ndarray, k: float) -> None:
-        self._ids, self._k = Numbering.of(states), k
+    def __init__(self, states: np.ndarray, chance: np.ndarray) -> None:
+        self._ids = Numbering.of(states)
         self._chance = np.vstack([chance, np.ones(chance.shape[1], chance.dtype)])
 
-    def estimate(
-        self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        chance = self._chance[self._ids.find(states)]
-        return threshold(chance, self._k), chance
+    def __call__(self, states: np.ndarray) -> np.ndarray:
+        return self._chance[self._ids.find(states)]

@@ -40,6 +40,12 @@ class Numbering(Stateful):
         """The ids of `rows`, or −1."""
         return np.array([self._ids.get(row.tobytes(), -1) for row in rows.astype(np.int32)], int)
 
+    def __deepcopy__(self, memo: dict) -> "Numbering":
+        """Quicker than copying each key."""
+        copy = Numbering(self.rows.shape[1], self._most)
+        copy.rows, copy._ids = self.rows, dict(self._ids)
+        return copy
+
     def restored(self) -> None:
         self._ids = {row.tobytes(): id_ for id_, row in enumerate(self.rows.astype(np.int32))}
 
@@ -58,17 +64,6 @@ def cells_of(
     row = np.arange(len(rows)).repeat(counts)
     places = np.arange(len(row)) + (end - counts.cumsum())[row]
     return places, (row, keys[places] % width)
-
-
-def distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct numbers of `values` [N, K], and for each entry its place among them.
-
-    The numbers of any one row must differ. So a single row, which actors ask for, needs no sorting.
-    """
-    if len(values) == 1:
-        return values[0], np.arange(values.size)[None]
-    found, places = np.unique(values, return_inverse=True)
-    return found, places.reshape(values.shape)
 
 
 def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,13 +6,13 @@ import numpy as np
 
 from ...envs.simulators.labels import COMPLETED
 from ...envs.simulators.trajectory import StepTask, Trajectory
-from ...store.arrays import Arrays, Stateful, unnest
-from .abstraction import Abstraction
-from .first_rewards import best_paid, first_time_share
-from .revision import revise
-from .rules import REWARDED
+from ...store.arrays import Stateful
+from ..rules.history import Renaming
+from ..rules.learner import RuleLearner
+from .abstraction import Abstraction, Finding
+from .revision import GivenParts, revise
+from .rules import MOST_VALUES
 from .settings import Discovering
-from .tries import GivenParts, KeptTries
 
 
 class Timetable(NamedTuple):
@@ -29,35 +29,18 @@ class Discoverer(Stateful):
         mined_bytes: How much of the newest single steps a revision searches.
     """
 
-    STATE = ("_kept", "_timetable")
+    STATE = ("_timetable",)
 
-    def __init__(
-        self,
-        task: StepTask,
-        given: GivenParts,
-        settings: Discovering,
-        significance: float,
-        may_skip_plan: bool,
-    ) -> None:
+    def __init__(self, task: StepTask, given: GivenParts, settings: Discovering) -> None:
         """
         Args:
             task: The spaces of observations and actions.
             given: What the domain has before anything is found.
             settings: The thresholds.
-            significance: That of the test for rewards which come only once in an episode.
-            may_skip_plan: Whether a policy may keep to one option. That takes options with a
-                memory, and a domain that gives none which would be passed over.
         """
         self._task, self._given, self._settings = task, given, settings
-        self._significance, self._may_skip_plan = significance, may_skip_plan
-        self._kept = KeptTries(settings.kept_tries, given)
         self._timetable = Timetable(settings.discovery_start)
         self.mined_bytes = settings.mined_megabytes * 2**20
-
-    @property
-    def tries(self) -> KeptTries:
-        """The newest tries of options, in the terms of the latest abstraction."""
-        return self._kept
 
     def step_in_run(self, learned_steps: int) -> int:
         """Of all steps that the options have learned from, how many were taken in this run."""
@@ -67,43 +50,40 @@ class Discoverer(Stateful):
         return step >= self._timetable.due
 
     def revised(
-        self, old: Abstraction, step: int, steps: Trajectory, labels: np.ndarray
+        self, old: Abstraction, step: int, steps: Trajectory, labels: np.ndarray, rules: RuleLearner
     ) -> Abstraction:
-        """The next version, or `old` if nothing changes. The kept tries are put into its terms.
+        """The next version, or `old` if nothing changes.
 
         Args:
             old: The version in use.
             step: The environment steps of this run so far.
             steps: The newest single steps.
             labels: [N, heads]: what each of them did to the intent of each head of the options.
+            rules: Those of the model under `old`, which judge the features.
         """
         due = int(step * (1 + self._settings.discovery_growth)) + 1
         self._timetable = self._timetable._replace(due=due)
-        given = self._given_completions(steps, labels)
-        new = revise(old, step, steps, self._kept, self._task, self._settings, given)
-        if new != old:
-            self._kept.translate(old, new)
-        return new
+        completions = self._given_completions(steps, labels)
+        return revise(old, step, steps, self._task, self._settings, completions, rules, self._given)
 
-    def sole_option(self, abstraction: Abstraction) -> int | None:
-        """The option that a policy is to keep to in place of the plan, if there is one.
+    def renaming(self, old: Abstraction, new: Abstraction) -> Renaming:
+        """How tries carry over to a new version. A new feature is taken to have had its usual
+        value, which is nearly true, as it is found once it has changed a few times."""
 
-        That is so where many rewards come only the first time in an episode. The options that
-        pursue rewards can remember what was done, and the plan cannot. Actors still follow it.
-        """
-        least, tries = self._settings.first_time_share, self._kept.since(-1)
-        if tries is None or not (least and self._may_skip_plan and abstraction.intents):
-            return None
-        usual_reward = abstraction.usual_reward
-        if first_time_share(tries, self._kept.blocks, self._significance, usual_reward) < least:
-            return None
-        intents = enumerate(abstraction.intents, len(self._given.is_learned))
-        return best_paid(tries, [0, *(option for option, x in intents if x.rule.kind == REWARDED)])
+        def places(before: list[Finding], after: list[Finding], first: int) -> list[int]:
+            known = {x.rule: place for place, x in enumerate(before, first)}
+            return [known.get(x.rule, -1) for x in after]
 
-    def inherit(self, arrays: Arrays, learned_steps: int) -> None:
-        """Takes over another run's tries, loosely. The timetable begins again."""
-        self._kept.restore(unnest("kept", arrays))
-        self._kept.loosen(self._settings.inherited_share)
+        own, options = self._given.features, len(self._given.is_learned)
+        features = [*range(own), *places(old.features, new.features, own)] or [-1]
+        usual = [*[0] * own, *(int(x.usual % MOST_VALUES) for x in new.features)] or [0]
+        found = places(old.intents, new.intents, options)
+        given = range(len(old.intents), len(old.intents) + self._given.intents)
+        intents = [*places(old.intents, new.intents, 0), *given]
+        return Renaming(*map(np.array, (features, usual, [*range(options), *found], intents)))
+
+    def inherit(self, learned_steps: int) -> None:
+        """Begins the timetable again, for options that have learned so many steps elsewhere."""
         self._timetable = self._timetable._replace(inherited=learned_steps)
 
     def _given_completions(self, steps: Trajectory, labels: np.ndarray) -> dict[str, np.ndarray]:

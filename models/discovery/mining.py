@@ -19,6 +19,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 import numpy as np
+from scipy.special import betaln
 from numpy.typing import ArrayLike
 from scipy.special import gammainc
 
@@ -38,7 +39,6 @@ from .rules import (
     channel_of,
 )
 from .settings import Discovering
-from .usefulness import log_evidence
 
 
 class Miner:
@@ -355,3 +355,10 @@ def _median(rates: ArrayLike) -> np.ndarray:
 
 def _below(figures: np.ndarray, share: float) -> np.ndarray:
     return figures < share * figures.max()
+
+
+def log_evidence(states: np.ndarray, outcome: np.ndarray) -> float:
+    """The log marginal likelihood of outcomes that have one chance in each state."""
+    which = np.unique(np.c_[states, np.zeros(len(states))], axis=0, return_inverse=True)[1].ravel()
+    hits, misses = np.bincount(which, outcome), np.bincount(which, ~outcome)
+    return float((betaln(hits + 0.5, misses + 0.5) - betaln(0.5, 0.5)).sum())

@@ -1,28 +1,39 @@
 """From one version of the features and intents to the next."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from ...envs.simulators.trajectory import StepTask, Trajectory
-from .abstraction import Abstraction, Finding
+from ..rules.learner import RuleLearner
+from .abstraction import Abstraction
 from .changes import Changes
 from .mining import Miner
 from .rewards import gains, reward_intent
 from .rules import MOST_VALUES, Rule, rule_spec
 from .settings import Discovering
-from .tries import KeptTries
-from .usefulness import evidence_for, is_needed
+
+
+class GivenParts(NamedTuple):
+    """What a domain has before anything is found. Its features and options come first."""
+
+    features: int = 0
+    intents: int = 1
+    is_learned: tuple[bool, ...] = (True,)  # for each option
+    names: tuple[str, ...] = ()  # of its options and intents, which no discovery may take
+    pursued: tuple[str, ...] = ()  # the intent of each head that it has in the options' network
 
 
 def revise(
     old: Abstraction,
     step: int,
     steps: Trajectory,
-    tries: KeptTries,
     task: StepTask,
     settings: Discovering,
     given: Mapping[str, np.ndarray] = {},
+    rules: RuleLearner | None = None,
+    parts: GivenParts = GivenParts(),  # noqa: B008
 ) -> Abstraction:
     """Adds what the steps suggest, and retires what they no longer do or what has proved useless.
 
@@ -33,11 +44,12 @@ def revise(
         old: The version in use.
         step: The environment steps so far.
         steps: The newest single steps.
-        tries: The newest executed options, under `old`.
         task: The spaces.
         settings: The thresholds.
         given: The names of the domain's own options and intents, each with the steps [N] that are
             known to complete it.
+        rules: Those of the model under `old`. Without them no feature is judged.
+        parts: How many features and options the domain gives.
     """
     spec = rule_spec(task)
     if not steps.acted.any() or (not old.findings and _is_control_task(steps)):
@@ -48,7 +60,7 @@ def revise(
     resting = {x.name for x in old.findings if x.useless and age < (x.retired or 0)}
     found = {x: usual for x, usual in miner.features().items() if x.name(spec) not in resting}
     retired = {x.rule for x in old.features if miner.is_superseded(x.rule, found)}
-    retired |= (useless := _useless(old, tries, rewarded.before, usual_reward, settings))
+    retired |= (useless := _useless(old, rules, parts, settings.trial_tries) if rules else set())
     kept = [x.rule for x in old.features if x.rule not in retired]
     own = [x for x in found if x.component and x.component.is_given]
     new = [x for x in found if x not in old.rules and x.name(spec) not in task.feature_names]
@@ -83,29 +95,31 @@ def _is_control_task(steps: Trajectory) -> bool:
 
 
 def _useless(
-    abstraction: Abstraction,
-    tries: KeptTries,
-    least_reward: float,
-    usual_reward: float,
-    settings: Discovering,
+    abstraction: Abstraction, rules: RuleLearner, parts: GivenParts, least_tries: int
 ) -> set[Rule]:
-    """The feature with the least evidence for it, if there is none. Only one goes at a time, since
-    two that say the same are each of no use beside the other."""
+    """A feature that has had a fair trial, and that the model's rules have no use for, if any.
 
-    def evidence(place: int, feature: Finding) -> float:
-        if (rows := tries.since(feature.found)) is None:
-            return np.inf
-        rewarded = gains(rows, usual_reward) > least_reward - usual_reward
-        usual = feature.usual % MOST_VALUES
-        unusual = rows.features[:, place] != usual
-        if min(rewarded.sum(), unusual.sum(), (~unusual).sum()) < settings.trial_tries:
-            return np.inf
-        own = [x.rule.feature == feature.rule for x in abstraction.intents]
-        own = np.array([False] * len(tries.given.is_learned) + own)
-        if is_needed(rows.next_features[:, place] != usual, rows, rewarded, own, settings):
-            return np.inf
-        return evidence_for(place, rows, rewarded, own)
-
-    places = enumerate(abstraction.features, tries.given.features)
-    factors = {x.rule: evidence(place, x) for place, x in places}
-    return {rule for rule in sorted(factors, key=factors.__getitem__)[:1] if factors[rule] < 0}
+    It is of use if it is paid for, or if another option than its own depends on it or regularly
+    changes it. An option that has learned to fetch the key on its way to the door works with or
+    without one, but its rule says that it takes the key. Only one feature goes at a time, since two
+    that say the same are each of no use beside the other.
+    """
+    book, sample = rules.rulebook, rules.history.everything()
+    usual, least = abstraction.usual_reward, abstraction.reward_intent
+    rewarded = gains(sample.rows, usual) > (least.rule.before - usual if least else 0)
+    for place, feature in enumerate(abstraction.features, parts.features):
+        since = sample.step >= feature.found
+        unusual = sample.rows.features[since, place] != feature.usual % MOST_VALUES
+        if min(rewarded[since].sum(), unusual.sum(), (~unusual).sum()) < least_tries:
+            continue
+        intents = enumerate(abstraction.intents, len(parts.is_learned))
+        own = [option for option, x in intents if x.rule.feature == feature.rule]
+        mentioned = {term for x in book.payments for term in x.condition.terms}
+        for rule in (x for x in book.rules if x.option not in own):
+            mentioned.update(term for x in rule.conditions for term in x.terms)
+            likeliest = next((x for x in rule.outcomes if x.completes), None)
+            mentioned.update(x.term for x in (likeliest.effects if likeliest else ()))
+        leads_to_reward = rewarded[since & np.isin(sample.rows.option, own)].sum() >= least_tries
+        if place not in mentioned and not leads_to_reward:
+            return {feature.rule}
+    return set()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from ...store.settings import (
-    DISCOUNT,
     FRACTION,
     NOT_NEGATIVE,
     POSITIVE,
@@ -54,8 +53,4 @@ class Discovering:
         "one of no use may return once the run is this many times as old")
     practice_successes: float = setting(10.0, NOT_NEGATIVE, "X",
         "an option's exploration bonus is halved by so many successes; 0 for never")
-    first_time_share: float = setting(0.1, FRACTION, "X",
-        "if this share of rewards comes only the first time, the policy does not plan; 0 for never")
-    kept_tries: int = setting(10_000, count(1), "N", "from which counts are rebuilt on a change")
-    inherited_share: float = setting(0.02, DISCOUNT, "X", "what those of --start-from count for")
     # fmt: on

@@ -1,41 +1,85 @@
 """A plan in the form in which episodes are played by it: a few numbers for each option."""
 
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ...envs.simulators.experience import Features, FeatureTask
 from ...store.arrays import Arrays
-from ..affordances.interface import Affords
+from ..exploration.recent import RecentTries
+
+if TYPE_CHECKING:
+    from ..affordances import Affords
 
 
 class ActionValues(NamedTuple):
-    """For one state. Each array is [O]."""
+    """What a plan says of one state. Each array is [O]."""
 
     affordable: np.ndarray  # with the pairs that have come back
     value: np.ndarray  # Q; −∞ for an option of which nothing is known, outside the set
     chance: np.ndarray  # of completing an intent; ties are drawn in this proportion
     patience: np.ndarray  # how many tries in a row may change nothing by chance alone
     stuck: np.ndarray  # the value of repeating the option for ever, if it never changed anything
-    bonus: np.ndarray  # for exploring it here
-    onward: np.ndarray | None  # the discounted bonus that it leads to, if the plan can tell
     informed: bool  # whether the values say anything here
-    detour: float = 1.0  # the chance that a curious actor goes by the bonus here
 
 
-class QFunction(Protocol):
-    def at(self, features: Features) -> ActionValues: ...
+class Curiosity(NamedTuple):
+    """What is worth exploring from one state. Each array is [O]."""
 
-    def affordable(self, states: np.ndarray) -> np.ndarray:
-        """[N, O], for states [N, F]."""
-        ...
+    affordable: np.ndarray
+    bonus: np.ndarray  # for trying the option here
+    onward: np.ndarray  # the discounted bonus that it leads to
+
+
+class Effort(NamedTuple):
+    """What searching has cost in an episode."""
+
+    expansions: int = 0
+    seconds: float = 0.0
+    ran_out: int = 0  # decisions at which the budget ended before a way was found
+
+
+class QFunction:
+    """A plan's values in any state. One that searches has a memory, which lasts for an episode.
+
+    Attributes:
+        explores_all: Whether a curious actor is to try every pair in time, and not only those
+            from which it expects to learn much.
+    """
+
+    explores_all = True
+
+    def anew(self) -> "QFunction":
+        """The same with an empty memory."""
+        return self
+
+    def state(self, features: Features, achieved: Sequence[bool]) -> Features:
+        """The state, given the features and which intents the episode has completed so far."""
+        return features
+
+    def at(self, state: Features) -> ActionValues:
+        raise NotImplementedError
+
+    def curiosity(self, state: Features, recent: RecentTries, least: float) -> Curiosity:
+        """For an actor, whose `recent` tries the plan may not know of yet. It need not look for a
+        way to any bonus below `least`."""
+        raise NotImplementedError
+
+    def note_failure(self, option: int, times: float) -> None:
+        """Is told that the option, as last looked up, has changed nothing so many times in a row.
+        A search plans without it once chance does not explain that."""
+
+    @property
+    def effort(self) -> Effort:
+        return Effort()
 
 
 class EpisodePlan(Protocol):
     """What a model has planned, in a form that stands alone: actors and stored policies act by it
     without the model."""
 
-    def q_function(self, task: FeatureTask, fixed: Affords | None) -> QFunction:
+    def q_function(self, task: FeatureTask, fixed: "Affords | None") -> QFunction:
         """Its values in any state. `fixed` is the affordance set, or None for the plan's own."""
         ...
 
@@ -47,24 +91,6 @@ class EpisodePlan(Protocol):
     def of(cls, arrays: Arrays) -> Any:
         """The inverse of `arrays`."""
         ...
-
-
-class SoleOption:
-    """Keeps a plan's affordances, but overrules its values: one option is always the best."""
-
-    def __init__(self, plan: QFunction, option: int) -> None:
-        self._plan, self._option = plan, option
-
-    def affordable(self, states: np.ndarray) -> np.ndarray:
-        return self._plan.affordable(states)
-
-    def at(self, features: Features) -> ActionValues:
-        values = self._plan.at(features)
-        is_sole = np.arange(len(values.value)) == self._option
-        endless = np.full(len(is_sole), np.inf)
-        return values._replace(
-            affordable=values.affordable | is_sole, value=1.0 * is_sole, patience=endless
-        )
 
 
 def patience_for(stays: np.ndarray, significance: float) -> np.ndarray:

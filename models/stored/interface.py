@@ -1,7 +1,7 @@
 """What users may ask of a stored model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
@@ -9,10 +9,7 @@ import numpy as np
 
 from ...envs import Domain, Simulator, UsageError
 from ...envs.inputs import unknown
-from ...envs.simulators.experience import Features
-from ...envs.simulators.simulator import PURSUIT
 from ...store.arrays import Arrays
-from ..counts.sparse import distinct_rows
 from ..interface import Forecast
 
 LEAST_CHANCE = 1e-3  # of an outcome that a forecast lists
@@ -55,31 +52,6 @@ class LearnedModel(ABC, Generic[World]):
 
     @abstractmethod
     def _predict(self, state: Any, option: int) -> Forecast | None: ...
-
-
-class FeatureModel(LearnedModel[Simulator]):
-    """A simulator's.
-
-    Attributes:
-        features: The names of the features, given or discovered.
-        intents: The names of the intents.
-    """
-
-    def __init__(self, domain: Simulator, policy: Arrays) -> None:
-        super().__init__(domain)
-        self._policy = policy
-        self.features = list(domain.sizes)
-        self.intents = [name for name in domain.intents if name != PURSUIT]
-
-    def _features(self, state: Any) -> Features:
-        if not isinstance(state, Mapping) or state.keys() != self.domain.sizes.keys():
-            raise UsageError(f"A state is a dictionary of: {', '.join(self.domain.sizes)}.")
-        return self.domain.in_order(state)
-
-    def _meets(self, goal: Callable[[Any], bool], states: np.ndarray) -> np.ndarray:
-        distinct, which = distinct_rows(states)
-        met = np.array([bool(goal(self.domain.named(x))) for x in distinct.tolist()], bool)
-        return met[which]
 
 
 def no_way(seen: bool) -> UsageError:

@@ -34,6 +34,10 @@ class ModelFree(ValueLearner, Learnable, Protocol):
         """Learns from old transitions. The learner calls it before each new plan."""
         ...
 
+    def clear(self) -> None:
+        """Drops all values, since the states have been numbered anew."""
+        ...
+
     def forget(self, keep: np.ndarray) -> None:
         """Each option's tries so far are to count for `keep` [O] of what they did."""
         ...

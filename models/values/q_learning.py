@@ -45,6 +45,10 @@ class QLearning(Stateful):
         plan = Plan(np.nan_to_num(best), np.full(len(best), -1), 1, True, int(usable.sum()))
         return Values(q, float(plan.values.min(initial=0)), plan)
 
+    def clear(self) -> None:
+        self._table.keys, self._table.sums = self._table.keys[:0], self._table.sums[:0]
+        self._unusable = self._unusable[:0]
+
     def forget(self, keep: np.ndarray) -> None:
         """The values stay, and their step sizes grow again."""
         updates = self._table.sums[:, 0]

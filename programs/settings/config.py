@@ -65,19 +65,16 @@ DECISIONS: dict[str, tuple[str, ...]] = {  # under their headings in --help
     ),
     "Reading a simulator": ("counts", "bins", "quantities", "episode_cap"),
     "Models and affordances": (
-        "classifier", "threshold", "recovery", "learning_rate", "batch_size", "mlp_width", "hidden",
+        "classifier", "threshold", "recovery", "learning_rate", "batch_size", "mlp_width",
     ),
-    "Planning": (
-        "plan_affordances", "tolerance", "max_iterations", "backups", "depth", "option_discount",
-        "action_gap",
-    ),
+    "Planning": ("plan_affordances", "tolerance", "max_iterations", "search_budget", "backups"),
     "Acting": ("starts", "block_size", "exploration", "explorer", "sampling", "intra_option"),
     "Learned options": (
         "option_width", "option_depth", "frames", "action_levels", "action_digits",
         "remembered_actions", "step_replays", "step_capacity",
     ),
     "Discovery of features and intents": (
-        "discover", "discover_more", "intent_slots", "feature_slots", "first_time_share",
+        "discover", "discover_more", "intent_slots", "feature_slots",
     ),
     "Replay": ("replay", "replay_capacity", "samples_per_insert", "replay_tolerance"),
     "Checkpoints and faults": (

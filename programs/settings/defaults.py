@@ -7,9 +7,8 @@ from typing import Any
 from ...agents.algorithms import algorithm_class
 from ...envs.references import absolute_reference
 from ...envs.registry import AnyDomain
-from ...envs.simulators.simulator import Simulator
 from ...models.options.settings import NETWORK
-from ...models.registry import BUILT_IN, FACTORED, VALUE_ITERATION
+from ...models.registry import BUILT_IN, VALUE_ITERATION
 from ...store.code import CODE
 from ...store.rundir import RunDir
 from ...store.settings import is_unset
@@ -45,8 +44,6 @@ def resolve(config: Config) -> Settings:
     if config.runtime is None:
         check_no_cluster_settings(config)
     config = _like_its_start(_with_absolute_paths(config))
-    if config.counts is None and config.model == FACTORED and _is_uncounted(config):
-        config = replace(config, counts=True)  # this model needs features, which need not recur
     config = replace(config, episode_cap=episode_cap_of(part_of(config, Source)))
     config = replace(config, quantities=quantities_of(part_of(config, Source)))
     defaults = _defaults(config, domain_of(part_of(config, Source)))
@@ -63,11 +60,6 @@ def _with_absolute_paths(config: Config) -> Config:
     if config.start_from:
         absolute["start_from"] = str(Path(config.start_from).expanduser().absolute())
     return replace(config, plan_affordances=tuple(dict.fromkeys(planning)), **absolute)
-
-
-def _is_uncounted(config: Config) -> bool:
-    domain = domain_of(part_of(config, Source))
-    return isinstance(domain, Simulator) and domain.counts is False
 
 
 def _like_its_start(config: Config) -> Config:

@@ -19,8 +19,6 @@ from .skills import play
 
 DISCOUNT = 0.997
 EVALUATION = {"eval_episodes": 20, "eval_every": 25_000}
-# A failed try costs one step. This discount makes the cost show above the noise of the values.
-DEFAULTS = EVALUATION | {"option_discount": 0.85}
 ON_SCREEN = "ground", "things", "inventory", "facing"
 
 
@@ -44,7 +42,7 @@ def crafter_domain(options: int, length: int) -> Simulator:
         discount=DISCOUNT,
         max_steps=length,
     )
-    return replace(simulator, default_steps=100_000, defaults=DEFAULTS)
+    return replace(simulator, default_steps=100_000, defaults=EVALUATION)
 
 
 def screen_domain(length: int) -> Simulator:

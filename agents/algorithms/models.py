@@ -1,0 +1,119 @@
+"""Making a simulator's model from the settings, for the learner, the evaluator and the user."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ...envs import Simulator, UsageError
+from ...envs.references import is_reference, own_class
+from ...models.counts.own import OwnClassifier, OwnModel
+from ...models.discovery.abstraction import Abstraction
+from ...models.discovery.discovered import under
+from ...models.learner import ModelLearner
+from ...models.plan import RulesPlan
+from ...models.registry import Q_LEARNING, make_planner
+from ...models.rules.language import Term
+from ...models.rules.learner import RuleLearner
+from ...models.stored.rules import RulesModel
+from ...models.totals import Evidence, Totals
+from ...models.values.planned import PlannedValues
+from ...models.values.q_learning import QLearning
+from ...store.arrays import Arrays
+from ...store.logs import Row
+from ..cores.model import OnlineModel
+from ..messages import Knowledge
+from ..plans import fixed_set
+from ..settings import AgentSettings
+from ..solvers import planning_costs
+
+_METHODS = {"model": "forecast", "classifier": "chances"}  # beside those that both have
+
+
+class Planned(NamedTuple):
+    """What a model gives the evaluator for one planning set."""
+
+    set_name: str
+    plan: RulesPlan
+    evidence: Evidence
+    costs: Row  # of planning, by column of the log
+
+
+class ModelMaker:
+    """Builds the model over any version of the abstraction, with a user's own parts if any."""
+
+    def __init__(self, settings: AgentSettings, domain: Simulator) -> None:
+        self._settings, self._domain = settings, domain
+        self._planning: tuple[Abstraction, ModelLearner] | None = None  # the last that was restored
+
+    def check(self) -> None:
+        """Raises `UsageError` for a user's own part that cannot be used."""
+        if self._own("model") and self._settings.planning.planner == Q_LEARNING:
+            model = self._settings.learning.model
+            raise UsageError(f"q-learning has no model, so it cannot use {model}.")
+        self._own("classifier")
+
+    @property
+    def has_own_parts(self) -> bool:
+        return any(map(self._own, _METHODS))
+
+    def online(self, abstraction: Abstraction) -> OnlineModel:
+        """An empty model for the learner, over the features and options of this abstraction."""
+        settings, affords = self._settings, under(abstraction, self._domain).affords
+        fixed = fixed_set(settings.learning.affordances, affords)
+        return OnlineModel(self._learner(abstraction), fixed, settings.planning.replan_growth)
+
+    def plans(self, knowledge: Knowledge) -> Iterator[Planned]:
+        """For the evaluator: a plan for each planning set."""
+        simulator = under(knowledge.abstraction, self._domain)
+        learner = self._restored(knowledge.abstraction, knowledge.model)
+        for name in self._settings.planning.plan_affordances:
+            fixed, start = fixed_set(name, simulator.affords), time.perf_counter()
+            solution = learner.solve(fixed)
+            costs = planning_costs(solution.costs, solution.set_size, start)
+            yield Planned(name, solution.plan, learner.evidence(solution, fixed), costs)
+
+    def stored_model(self, learned: Arrays, policy: Arrays) -> RulesModel:
+        """What `load_model` gives, from the learner's checkpoint and the stored policy."""
+        simulator = under(abstraction := Abstraction.of(learned), self._domain)
+        fixed = fixed_set(str(policy["set_name"]), simulator.affords)
+        return RulesModel(simulator, policy, self._restored(abstraction, learned), fixed)
+
+    def _restored(self, abstraction: Abstraction, arrays: Arrays) -> ModelLearner:
+        """With rules that know of every try. One learner serves all snapshots of an abstraction, as
+        a user's model may be slow to build."""
+        if not self._planning or self._planning[0] != abstraction:
+            self._planning = abstraction, self._learner(abstraction)
+        learner = self._planning[1]
+        learner.restore(arrays)
+        learner.fit(growth=0)
+        return learner
+
+    def _learner(self, abstraction: Abstraction) -> ModelLearner:
+        simulator = under(abstraction, self._domain)
+        settings, task, planning = self._settings, simulator.task, self._settings.planning
+        if planning.planner == Q_LEARNING:
+            values = QLearning(task, planning, settings.training.seed)
+        else:
+            values = PlannedValues(make_planner(planning))
+        names = simulator.value_names
+        terms = [Term(name, size, names.get(name, ())) for name, size in simulator.sizes.items()]
+        # A user's own parts know only the features.
+        rules = RuleLearner(task, terms, [] if self.has_own_parts else list(simulator.intents))
+        totals = Totals(task, [option.max_steps for option in simulator.options])
+        parts = rules, values, totals, settings.learning, planning, settings.acting.exploration
+        learner = ModelLearner(task, *parts)
+        if not abstraction.is_fixed:
+            learner.practice = settings.discovering.practice_successes
+        learner.learns_options = bool(simulator.learned)
+        if model := self._own("model"):
+            learner.own_model = OwnModel(model(task, settings.training))
+        if classifier := self._own("classifier"):
+            made = classifier(task, settings.training)
+            learner.own_classifier = OwnClassifier(made, task.num_options)
+        return learner
+
+    def _own(self, kind: str) -> Any:
+        """The user's class for the model or the classifier, if there is one."""
+        name, methods = getattr(self._settings.learning, kind), ("update", "save", "restore")
+        what = f"a simulator's {kind}"
+        return own_class(name, what, [_METHODS[kind], *methods]) if is_reference(name) else None

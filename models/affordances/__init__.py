@@ -1,1 +1,0 @@
-"""Where options complete an intent, and when a pruned pair comes back."""

@@ -1,1 +1,0 @@
-"""Networks over features, for worlds whose feature tuples are too many to count."""

@@ -1,0 +1,1 @@
+"""Rules: where each option works and what it does there, also in states never visited."""

@@ -1,0 +1,196 @@
+"""Keeping the rules of all options up to date as their tries come in."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...envs.simulators.experience import NOT_YET, Experience, FeatureTask
+from ...store.arrays import Arrays, Stateful, unnest
+from ..planning.iteration import below_one
+from .effects import is_regular
+from .history import History, Sample
+from .induction import Learned, Tries, learn
+from .language import Term, paid
+from .rewards import find_payments, pays_once
+from .rulebook import Rulebook
+
+GROWTH = 0.2  # rules are learned anew once their tries have grown by this share, or on a surprise
+SURPRISE = 0.1
+MOST_POOLED = 4000  # tries from which all options' payments are found
+LEVELS = 6  # into which rules divide the rewards above the usual one, and those below
+SELDOM = 0.02  # an option that changes a term in fewer of its tries does not make it drift
+
+
+class RuleLearner(Stateful):
+    """Learns each option's rules from its own tries, and what all options share from all.
+
+    Attributes:
+        history: The tries that it learns from.
+        rulebook: What it has learned, as of the last `fit`.
+    """
+
+    STATE = ("history", "_text", "_tries", "_fitted", "_pooled", "_large_reward")
+
+    def __init__(self, task: FeatureTask, features: Sequence[Term], intents: Sequence[str]) -> None:
+        """
+        Args:
+            task: The sizes.
+            features: The terms that the domain has.
+            intents: The intents' names; or none, if the state is not to remember any.
+        """
+        self._task, self._intents, self.history = task, intents, History(Experience.empty(task))
+        self.rulebook = Rulebook(tuple(features), (Learned(),) * task.num_options)
+        # Each option's tries so far, and those that its rules know of; 0 where they are outdated.
+        self._tries, self._fitted = np.zeros((2, task.num_options))
+        self._pooled, self._large_reward = 0.0, 1.0  # as of the last look at all options' tries
+
+    @property
+    def _text(self) -> bytes:
+        return self.rulebook.text
+
+    @_text.setter
+    def _text(self, text: bytes) -> None:
+        self.rulebook = Rulebook.of(text)
+
+    def add(self, new: Sample) -> None:
+        """Takes in tries. One that the time limit cut short says nothing of its option."""
+        new = new.where(~new.rows.cut)
+        self.history.add(new)
+        option, completed = new.rows.option, new.rows.completed.any(axis=1)
+        np.add.at(self._tries, option, 1)
+        estimate = self.rulebook.estimate(self.rulebook.states_of(new.rows)[0])
+        chance = estimate.chance[np.arange(len(option)), option]
+        self._fitted[option[np.where(completed, chance, 1 - chance) < SURPRISE]] = 0
+
+    def inherit(self, arrays: Arrays, most: float) -> None:
+        """Begins with another run's tries. Those of one pair count as `most` tries at most."""
+        other = Rulebook.of(arrays["text"].item()) if "text" in arrays else self.rulebook
+        bits = other.terms[len(other.terms) - len(other.remembered) :]
+        terms = *self.rulebook.terms, *bits
+        self.rulebook = replace(self.rulebook, terms=terms, remembered=other.remembered)
+        sample = Sample.of(unnest("history", arrays))
+        pairs = np.column_stack([sample.rows.features, sample.rows.option])
+        pair = np.unique(pairs, axis=0, return_inverse=True)[1].ravel()
+        share = most / np.maximum(np.bincount(pair, sample.weight), most)[pair]
+        self.add(sample._replace(weight=sample.weight * share, step=np.full(len(pair), -1)))
+
+    def fit(self, growth: float = GROWTH) -> Rulebook:
+        """Learns anew whatever has had this share of new tries."""
+        if pools := self._tries.sum() > (1 + growth) * self._pooled:
+            self._pool()
+        self._learn(np.flatnonzero(self._tries > (1 + growth) * self._fitted))
+        if pools and self._remember_more():
+            return self.fit(growth)
+        return self.rulebook
+
+    def _learn(self, options: np.ndarray) -> None:
+        if not len(options):
+            return
+        book, learned = self.rulebook, list(self.rulebook.learned)
+        for option in options.tolist():
+            tries = self._as_tries(self.history.of(option))
+            parts = book.terms, book.candidates, book.drifts, book.bad_luck
+            learned[option] = learn(option, tries, *parts)
+        self._fitted[options] = self._tries[options]
+        self.rulebook = replace(book, learned=tuple(learned))
+
+    def _as_tries(self, sample: Sample) -> Tries:
+        rows, book, gamma = sample.rows, self.rulebook, below_one(self._task.discount)
+        before, after = book.states_of(rows)
+        payments, discount = (
+            paid(book.payments, before, after),
+            gamma ** rows.duration.astype(float),
+        )
+        own = rows.reward - payments
+        # When in a try a payment came is not known, so what is left is spread over its steps.
+        spread = own * (1 - discount) / (1 - gamma) / np.maximum(rows.duration, 1)
+        value = np.where(payments == 0, rows.discounted_reward, spread)
+        level = np.round(LEVELS * (own - book.usual_reward * rows.duration) / self._large_reward)
+        figures = np.column_stack([rows.duration, discount, rows.reward, own, value])
+        how = rows.completed.any(axis=1), rows.terminal, level.clip(-LEVELS, LEVELS).astype(int)
+        return Tries(before, after, sample.weight, *how, figures)
+
+    def _pool(self) -> None:
+        """Learns what all options share, and marks the rules that this outdates."""
+        self._pooled, old = float(self._tries.sum()), self.rulebook
+        rows = self.history.everything().rows
+        rows = rows.rows(rows.duration > 0)
+        if not rows.size:
+            return
+        before, after = old.states_of(rows)
+        # A step cost is usual if most steps have it, and a step's pay only if nearly all do.
+        low, middle = np.quantile(rows.reward / rows.duration, [0.02, 0.5], method="lower")
+        usual = float(min(middle, max(low, 0)))
+        gain = rows.reward - usual * rows.duration
+        gain[np.isclose(rows.reward, usual * rows.duration, rtol=1e-5, atol=0)] = 0
+        largest = np.sort(np.abs(gain[gain != 0]))[-3:]  # a single one may be a glitch
+        self._large_reward = float(largest[0]) if len(largest) else 1.0
+        some = np.concatenate([_spread(gain == 0), _spread(gain != 0)])
+        completer = np.where(rows.completed.any(axis=1), rows.option, -1)
+        payments = find_payments(
+            old.candidates, *(x[some] for x in (before, after, gain, completer))
+        )
+        drifting = _drifting(rows, before, after)
+        change = paid(payments, before, after) - paid(old.payments, before, after)
+        outdated = np.abs(change) > self._large_reward / (2 * LEVELS)
+        flipped = list(set(drifting) ^ set(old.drifting))
+        outdated |= (before != after)[:, flipped].any(axis=1)
+        self._fitted[rows.option[outdated]] = 0
+        shared = {"payments": payments, "drifting": drifting, "usual_reward": usual}
+        self.rulebook = replace(old, bad_luck=_bad_luck(old), **shared)
+
+    def _remember_more(self) -> bool:
+        """Adds a bit to the state for each further intent that pays otherwise the first time."""
+        book, sample = self.rulebook, self.history.everything()
+        sample = sample.where(sample.rows.completed.any(axis=1) & ~sample.rows.terminal)
+        sample = sample.where(_spread(np.ones(sample.rows.size, bool)))
+        rows, tries = sample.rows, self._as_tries(sample)
+        rule = book.estimate(tries.before).rule[np.arange(rows.size), rows.option]
+        gain = tries.figures[:, 3] - book.usual_reward * rows.duration
+        more = [
+            intent
+            for intent in range(len(self._intents))
+            if intent not in book.remembered
+            and (own := rows.completed[:, intent] & (rows.recall[:, intent] != NOT_YET)).any()
+            and pays_once(rows.recall[own, intent], rule[own], gain[own])
+        ]
+        if more:
+            bits = (Term(f"completed {self._intents[x]!r}", 2) for x in more)
+            self.rulebook = replace(
+                book,
+                terms=(*book.terms, *bits),
+                remembered=(*book.remembered, *more),
+                learned=(Learned(),) * len(book.learned),
+            )
+            self._fitted[:], self._pooled = 0, 0.0
+        return bool(more)
+
+
+def _spread(rows: np.ndarray) -> np.ndarray:
+    """The indices of these rows, or of evenly spaced ones if they are many."""
+    (index,) = rows.nonzero()
+    return index[:: len(index) // MOST_POOLED + 1]
+
+
+def _drifting(rows: Experience, before: np.ndarray, after: np.ndarray) -> tuple[int, ...]:
+    """The terms that most steps may change in no regular way, whichever option takes them."""
+    steps = np.zeros(before.shape[1])
+    for option in np.unique(rows.option):
+        own = rows.option == option
+        moved = own & (before != after).any(axis=1)
+        if moved.any():
+            changes = (before[own] != after[own]).mean(axis=0) >= SELDOM
+            steps += rows.duration[own].sum() * (changes & ~is_regular(before[moved], after[moved]))
+    return tuple(np.flatnonzero(2 * steps > rows.duration.sum()).tolist())
+
+
+def _bad_luck(book: Rulebook) -> float:
+    """How often options fail although they have all that they need, as a prior for each of them."""
+    worked = [x.belief for x in book.learned if x.belief.successes]
+    weights = np.array([min(x.successes, 10) for x in worked])
+    unlucky = [
+        max((x.successes + 1) / x.chance - x.successes - 1 - book.bad_luck, 0) for x in worked
+    ]
+    odds = np.array(unlucky) / [x.successes for x in worked]
+    return float(np.clip((weights @ np.minimum(odds, 1) + 1) / (weights.sum() + 2), 0.01, 1))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.discovery.abstraction import Abstraction, Finding
+from ..models.discovery.abstraction import Abstraction, Discovery
 from ..store.arrays import Arrays, nest, unnest
 from ..store.rundir import RunDir
 from .examples import Example
@@ -35,11 +35,11 @@ class Survey(NamedTuple):
         return cls(int(arrays["env_steps"]), names, arrays["first"], arrays["lengths"], examples)
 
 
-def findings_of(run: RunDir) -> tuple[Finding, ...]:
+def discoveries_of(run: RunDir) -> tuple[Discovery, ...]:
     """Of its last policy."""
-    return Abstraction.of(run.policy()).findings if run.has_policy() else ()
+    return Abstraction.of(run.policy()).discoveries if run.has_policy() else ()
 
 
-def intents_among(findings: tuple[Finding, ...]) -> list[Finding]:
-    """Retired ones too. Of one that was found again, only the latest finding."""
-    return list({x.name: x for x in findings if not x.rule.is_feature}.values())
+def intents_among(discoveries: tuple[Discovery, ...]) -> list[Discovery]:
+    """Retired ones too. Of one that was found again, only the latest discovery."""
+    return list({x.name: x for x in discoveries if not x.rule.is_feature}.values())

@@ -18,7 +18,7 @@ from ..envs.simulators.instances import same
 from ..envs.simulators.recording import RecordingWorld
 from ..envs.simulators.trajectory import StepTask, Trajectory
 from ..envs.simulators.world import World
-from ..models.discovery.abstraction import Finding
+from ..models.discovery.abstraction import Discovery
 from ..models.discovery.rules import rule_spec, with_features
 from ..store import checkpoints
 from ..store.arrays import unnest
@@ -26,7 +26,7 @@ from ..store.domain import stored_domain
 from ..store.rundir import RunDir
 from .episodes import drawing, rendering_of
 from .examples import example_of
-from .survey import Survey, findings_of, intents_among
+from .survey import Survey, discoveries_of, intents_among
 
 MOST_STEPS, MOST_SECONDS = 6000, 45  # of all episodes; and never more steps than the run has had
 LONGEST_EPISODE = 300  # steps after which no option is begun
@@ -57,7 +57,7 @@ def survey(run: RunDir) -> None:
     """Writes the survey of a run that has discovered intents. Nothing learns from its steps."""
     policy, domain = run.policy(), stored_domain(run)
     assert isinstance(domain, Simulator)
-    intents, task = intents_among(findings_of(run)), domain.step_task
+    intents, task = intents_among(discoveries_of(run)), domain.step_task
     episodes: list[_Episode] = []
     shortest: dict[int, _Episode] = {}  # for each intent, a way that ends in its completion
     steps: dict[int, Trajectory] = {}  # and the two rows of that last step
@@ -86,7 +86,7 @@ def survey(run: RunDir) -> None:
 
 
 def _episodes(
-    world: RecordingWorld, solution: SimulatorSolution, intents: list[Finding], env_steps: int
+    world: RecordingWorld, solution: SimulatorSolution, intents: list[Discovery], env_steps: int
 ) -> Iterator[tuple[_Episode, Trajectory]]:
     simulator, weights = world.simulator, solution.weights
     assert weights
@@ -112,7 +112,7 @@ def _episodes(
 
 
 def _shortcuts(
-    world: RecordingWorld, intents: list[Finding], ways: dict[int, _Episode], first: np.ndarray
+    world: RecordingWorld, intents: list[Discovery], ways: dict[int, _Episode], first: np.ndarray
 ) -> Iterator[_Episode]:
     """Episodes that tell a habit from a need.
 
@@ -136,14 +136,14 @@ def _shortcuts(
                 yield shortcut
 
 
-def _taken(world: RecordingWorld, intents: list[Finding]) -> tuple[_Episode, Trajectory]:
+def _taken(world: RecordingWorld, intents: list[Discovery]) -> tuple[_Episode, Trajectory]:
     """The episode that has just been played."""
     rows = world.take_trajectory(frames=0)
     completed = _completed(intents, rows, world.simulator.step_task)
     return _Episode(world.seed, np.array(world.actions), completed[:-1]), rows
 
 
-def _completed(intents: list[Finding], rows: Trajectory, task: StepTask) -> np.ndarray:
+def _completed(intents: list[Discovery], rows: Trajectory, task: StepTask) -> np.ndarray:
     """[rows, intents]"""
     return np.stack([x.rule.labels(rows, task) > 0 for x in intents], axis=1)
 
@@ -152,7 +152,7 @@ def _step(rows: Trajectory, row: int) -> Trajectory:
     return rows.rows(np.array([row, row + 1]))
 
 
-def _in_checkpoint(run: RunDir, intents: list[Finding], task: StepTask) -> dict[int, Trajectory]:
+def _in_checkpoint(run: RunDir, intents: list[Discovery], task: StepTask) -> dict[int, Trajectory]:
     """The learner has kept steps for rare and retired intents, but not how to get there again."""
     checkpoint, _ = checkpoints.find(run)
     arrays = checkpoint.with_segments(run) if checkpoint else {}

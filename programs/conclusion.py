@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..analysis.findings.ranking import findings
-from ..analysis.survey import Survey, findings_of, intents_among
+from ..analysis.survey import Survey, discoveries_of, intents_among
 from ..analysis.wording import dropped_note
 from ..envs import UsageError
 from ..envs.references import is_object, registration_obstacle
@@ -96,7 +96,7 @@ def renew_survey(run: RunDir) -> None:
     the survey gets a process of its own, unless the environment exists only in this one.
     """
     try:
-        if intents_among(findings_of(run)) and not _is_current(run):
+        if intents_among(discoveries_of(run)) and not _is_current(run):
             _survey(run)
     except Exception as error:  # of the user's environment, too
         print(f"Warning: the report may lack pictures of the intents: {error}", file=sys.stderr)

@@ -188,7 +188,7 @@ def inheritance(settings: Settings) -> Arrays:
 
 def _given(policy: Arrays, kind: str) -> list[str]:
     """The names of a policy's features or options, but for those that its run has discovered."""
-    found = {x.name for x in Abstraction.of(policy).findings}
+    found = {x.name for x in Abstraction.of(policy).discoveries}
     return [name for name in policy[f"{kind}_names"].tolist() if name not in found]
 
 

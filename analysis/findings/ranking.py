@@ -38,7 +38,7 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     tried = experience.Tried(policy, {row["option"]: row for row in options})
     # Users can mend what they wrote. Of a built-in domain, only what may be in the way is news.
     # Nobody can mend the options and intents that a run has found for itself.
-    is_given = not Abstraction.of(policy).findings
+    is_given = not Abstraction.of(policy).discoveries
     written = is_given and is_reference(settings["env"])
     matters = written or (is_given and not curve.is_solved)
     # An interval shows nothing if it is of one episode, or has missed a rare reward.

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...models.discovery.abstraction import Finding
+from ...models.discovery.abstraction import Discovery
 from ...store.arrays import Arrays
 from ...store.rundir import RunDir
 from ..accounts import accounts, classifier_accounts, features_in
 from ..runs import Run
-from ..survey import Survey, findings_of
+from ..survey import Survey, discoveries_of
 from ..wording import percent
 from .cards import deck_of
 from .charts import Chart
@@ -124,26 +124,30 @@ def discovery_sections(runs: Mapping[str, Run]) -> list[Section]:
     sections = []
     for name, run in runs.items():
         stored = RunDir(run.path)
-        if len(sections) < MOST_RUNS and (findings := findings_of(stored)):
+        if len(sections) < MOST_RUNS and (discoveries := discoveries_of(stored)):
             title = "What was discovered" + f": {name}" * (len(runs) > 1)
-            sections.append(_discovery_section(title, stored, findings))
+            sections.append(_discovery_section(title, stored, discoveries))
     return sections
 
 
-def _discovery_section(title: str, run: RunDir, findings: tuple[Finding, ...]) -> Section:
+def _discovery_section(title: str, run: RunDir, discoveries: tuple[Discovery, ...]) -> Section:
     survey = Survey.of(run)
-    if survey is None or (deck := deck_of(findings, survey)) is None:
-        return Section(title, UNSURVEYED, table=_discovery_table(findings), note=DISCOVERIES_NOTE)
+    if survey is None or (deck := deck_of(discoveries, survey)) is None:
+        return Section(
+            title, UNSURVEYED, table=_discovery_table(discoveries), note=DISCOVERIES_NOTE
+        )
     text = (
         f"The options of step {survey.env_steps:,} played {len(survey.lengths):,} episodes, some "
         f"by the plan and some at random. {ORDER if deck.graph else ''}"
     )
     if survey.env_steps != run.policy()["env_steps"]:
         text += "\n\nThe run has gone on since. To play them anew, use tapm report --survey."
-    return Section(title, text, table=_discovery_table(findings), deck=deck, note=DISCOVERIES_NOTE)
+    return Section(
+        title, text, table=_discovery_table(discoveries), deck=deck, note=DISCOVERIES_NOTE
+    )
 
 
-def _discovery_table(findings: tuple[Finding, ...]) -> pd.DataFrame:
+def _discovery_table(discoveries: tuple[Discovery, ...]) -> pd.DataFrame:
     """A row for each discovered feature or intent. Those still in use come first."""
     rows = [
         {
@@ -153,6 +157,6 @@ def _discovery_table(findings: tuple[Finding, ...]) -> pd.DataFrame:
             "Retired at step": "–" if x.retired is None else f"{x.retired:,}",
             "Why": "–" if x.retired is None else "of no use" if x.useless else "superseded",
         }
-        for x in sorted(findings, key=lambda x: x.retired is not None)
+        for x in sorted(discoveries, key=lambda x: x.retired is not None)
     ]
     return pd.DataFrame(rows)

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..accounts import FEW
-
+FEW = 5  # episodes, from which nothing follows
 CHANCE = 0.01  # an order that chance would give more often than this is only a "maybe"
 
 

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,9 +13,10 @@ from ...envs.simulators.observation_spec import ObservationSpec
 from .rules import REWARDED, Component, Rule
 
 KEY = "abstraction"  # of its JSON text in a plan, a snapshot or a checkpoint
+LISTED = "findings"  # the key of the discoveries within that text
 
 
-class Finding(NamedTuple):
+class Discovery(NamedTuple):
     """A feature or an intent, and its history."""
 
     rule: Rule
@@ -35,13 +36,13 @@ class Abstraction:
         slots: The most intents at a time. The options' network has a head for each slot, so it
             stays the same while intents come and go. A run that discovers nothing has no slots.
         version: Counts the changes.
-        findings: In the order in which they were found, with those that have been retired.
+        discoveries: In the order in which they were found, with those that have been retired.
         first_slot: The heads before it are those of intents that were given.
     """
 
     slots: int
     version: int = 0
-    findings: tuple[Finding, ...] = ()
+    discoveries: tuple[Discovery, ...] = ()
     first_slot: int = 0
 
     @property
@@ -50,12 +51,12 @@ class Abstraction:
         return not self.slots
 
     @cached_property
-    def features(self) -> list[Finding]:
-        return [x for x in self.findings if x.retired is None and x.rule.is_feature]
+    def features(self) -> list[Discovery]:
+        return [x for x in self.discoveries if x.retired is None and x.rule.is_feature]
 
     @cached_property
-    def intents(self) -> list[Finding]:
-        return [x for x in self.findings if x.retired is None and not x.rule.is_feature]
+    def intents(self) -> list[Discovery]:
+        return [x for x in self.discoveries if x.retired is None and not x.rule.is_feature]
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -63,7 +64,7 @@ class Abstraction:
         return [x.rule for x in (*self.features, *self.intents)]
 
     @cached_property
-    def reward_intent(self) -> Finding | None:
+    def reward_intent(self) -> Discovery | None:
         """The intent "is rewarded", if it is in use."""
         return next((x for x in self.intents if x.rule.kind == REWARDED), None)
 
@@ -88,37 +89,38 @@ class Abstraction:
         """The next version, or this one if nothing changes.
 
         Args:
-            spec: Gives the new findings their names.
+            spec: Gives the new discoveries their names.
             steps: The environment steps so far.
             added: New rules, each with its usual value. Intents that find no slot are left out.
             retired: Rules that go, each with whether it is `useless`. A feature's intents go too.
         """
-        findings = [
+        discoveries = [
             x._replace(retired=steps, useless=retired.get(x.rule.feature or x.rule, False))
             if x.retired is None and (x.rule in retired or x.rule.feature in retired)
             else x
-            for x in self.findings
+            for x in self.discoveries
         ]
         slots = range(self.first_slot, self.first_slot + self.slots)
-        free = sorted(set(slots) - {x.slot for x in findings if x.retired is None})
+        free = sorted(set(slots) - {x.slot for x in discoveries if x.retired is None})
         for rule, usual in added.items():
             if rule not in self.rules and (rule.is_feature or free):
                 slot = None if rule.is_feature else free.pop(0)
-                findings.append(Finding(rule, rule.name(spec), steps, None, slot, usual))
-        if tuple(findings) == self.findings:
+                discoveries.append(Discovery(rule, rule.name(spec), steps, None, slot, usual))
+        if tuple(discoveries) == self.discoveries:
             return self
-        return replace(self, version=self.version + 1, findings=tuple(findings))
+        return replace(self, version=self.version + 1, discoveries=tuple(discoveries))
 
     def inherited(self) -> "Abstraction":
         """For a new run, which has what is in use from its first step."""
-        kept = (x._replace(found=0) for x in self.findings if x.retired is None)
-        return replace(self, version=0, findings=tuple(kept))
+        kept = (x._replace(found=0) for x in self.discoveries if x.retired is None)
+        return replace(self, version=0, discoveries=tuple(kept))
 
     def arrays(self) -> dict[str, np.ndarray]:
         if self.is_fixed:
             return {}
-        findings = [x._asdict() | {"rule": x.rule._asdict()} for x in self.findings]
-        content = {x.name: getattr(self, x.name) for x in fields(self)} | {"findings": findings}
+        listed = [x._asdict() | {"rule": x.rule._asdict()} for x in self.discoveries]
+        content = {"slots": self.slots, "version": self.version, LISTED: listed}
+        content["first_slot"] = self.first_slot
         return {KEY: np.array(json.dumps(content))}
 
     @classmethod
@@ -127,8 +129,8 @@ class Abstraction:
         if KEY not in arrays:
             return FIXED
         content = json.loads(str(arrays[KEY]))
-        findings = (Finding(**x | {"rule": _rule(**x["rule"])}) for x in content["findings"])
-        return cls(**content | {"findings": tuple(findings)})
+        listed = (Discovery(**x | {"rule": _rule(**x["rule"])}) for x in content.pop(LISTED))
+        return cls(**content, discoveries=tuple(listed))
 
 
 FIXED = Abstraction(slots=0)

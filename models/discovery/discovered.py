@@ -54,7 +54,7 @@ class Discovered(Simulator):
         """The states that an intent leads to. A count's are above, or below, its usual value."""
         intents = {x.name: x for x in self.abstraction.intents}
         if name not in intents:
-            if steps := [x.retired for x in self.abstraction.findings if x.name == name]:
+            if steps := [x.retired for x in self.abstraction.discoveries if x.name == name]:
                 why = f"was retired at step {steps[-1]:,}" if steps[-1] else "is a feature"
                 raise UsageError(f"{name!r} {why}. The intents are: {', '.join(intents)}.")
             raise unknown("intent", name, intents or ["(none were found)"])

@@ -9,7 +9,7 @@ from ...envs.simulators.trajectory import StepTask, Trajectory
 from ...store.arrays import Stateful
 from ..rules.history import Renaming
 from ..rules.learner import RuleLearner
-from .abstraction import Abstraction, Finding
+from .abstraction import Abstraction, Discovery
 from .revision import GivenParts, revise
 from .rules import MOST_VALUES
 from .settings import Discovering
@@ -70,7 +70,7 @@ class Discoverer(Stateful):
         """How tries carry over to a new version. A new feature is taken to have had its usual
         value, which is nearly true, as it is found once it has changed a few times."""
 
-        def places(before: list[Finding], after: list[Finding], first: int) -> list[int]:
+        def places(before: list[Discovery], after: list[Discovery], first: int) -> list[int]:
             known = {x.rule: place for place, x in enumerate(before, first)}
             return [known.get(x.rule, -1) for x in after]
 

@@ -52,12 +52,12 @@ def revise(
         parts: How many features and options the domain gives.
     """
     spec = rule_spec(task)
-    if not steps.acted.any() or (not old.findings and _is_control_task(steps)):
+    if not steps.acted.any() or (not old.discoveries and _is_control_task(steps)):
         return old
     rewarded, usual_reward = reward_intent(steps, old, settings.least_events)
     changes = Changes.of(steps, task, rewarded.before, floats=settings.jump_ratio > 0)
     miner, age = Miner(changes, spec, settings, old.rules), step / settings.second_chance
-    resting = {x.name for x in old.findings if x.useless and age < (x.retired or 0)}
+    resting = {x.name for x in old.discoveries if x.useless and age < (x.retired or 0)}
     found = {x: usual for x, usual in miner.features().items() if x.name(spec) not in resting}
     retired = {x.rule for x in old.features if miner.is_superseded(x.rule, found)}
     retired |= (useless := _useless(old, rules, parts, settings.trial_tries) if rules else set())
@@ -68,7 +68,7 @@ def revise(
     retired |= {*[x for x in kept if not miner.has_seen(x)][:lacking]}
     kept = [x for x in kept if x not in retired]
     new = new[: max(settings.feature_slots - len(kept), 0)]
-    if not (old.findings or own or new):
+    if not (old.discoveries or own or new):
         return old
     proposed = miner.intents([*own, *kept, *new], rewarded, given.values())
     intents = [x for x in proposed if x.name(spec) not in given]

@@ -74,7 +74,7 @@ def test_options_come_and_go_in_the_logs_under_their_own_names(whole):
     logged = metrics(whole, "options").groupby("env_steps").option.agg(list)
     assert logged[0] == ["reward"] and logged[1000] == ["reward", LIGHT, TAKE, "is rewarded"]
     assert logged[2000] == logged[4000] == ["reward", TAKE, "is rewarded", UNLOCK]
-    slots = {x.name: x.slot for x in stored(whole).findings}
+    slots = {x.name: x.slot for x in stored(whole).discoveries}
     assert stored(whole).version == 2 and slots[UNLOCK] == slots[LIGHT]
     assert metrics(whole).mean_return.iloc[-1] >= 0.9
 
@@ -92,7 +92,7 @@ def test_the_stored_policy_keeps_its_own_memory_and_plays_in_the_plain_environme
     assert result["mean_return"] >= 0.8 and result["options"][-1]["option"] == UNLOCK
 
 
-def test_findings_are_listed_and_serve_as_goals_and_as_skills(whole):
+def test_discoveries_are_listed_and_serve_as_goals_and_as_skills(whole):
     model, opened = load_model(whole), UNLOCK.replace("turns", "has turned")
     assert model.features == ["observation[4]", opened]
     assert model.intents == [TAKE, "is rewarded", UNLOCK]
@@ -137,7 +137,7 @@ def test_the_report_tells_what_was_found_and_retired(whole, tmp_path):
     assert "What was discovered" in page and LIGHT in page and "of no use" in page
 
 
-def test_a_larger_task_starts_with_the_findings(whole, tmp_path):
+def test_a_larger_task_starts_with_the_discoveries(whole, tmp_path):
     larger = QUICK | {"env_args": {"length": 9}, "steps": 1, "start_from": whole}
     heir = run(Config(**larger, out=tmp_path / "heir"))
     assert stored(heir).rules == stored(whole).rules and metrics(heir).mean_return[0] >= 0.5
@@ -257,7 +257,7 @@ def test_crafters_achievements_are_logged_though_no_feature_shows_them(tmp_path)
     pytest.importorskip("crafter")
     given = QUICK | {"env": "crafter-screen", "env_args": {"length": 100}, "eval_episodes": 2}
     out = run(Config(**given | {"step_replays": 1}, steps=400, out=tmp_path / "run"))
-    assert not stored(out).findings and metrics(out, "learner").score.iloc[-1] > 0
+    assert not stored(out).discoveries and metrics(out, "learner").score.iloc[-1] > 0
     for log in (metrics(out), metrics(out, "learner")):
         rates = log.filter(like="achieved_").iloc[-1]
         assert len(rates) == 22
@@ -273,12 +273,12 @@ def test_they_are_found_and_retired_on_launchpad_across_a_resume(tmp_path):
     flags += ["--steps", "3000", "--eval-every", "3000", "--eval-episodes", "10"]
     done = tapm("run", *flags, "--env-args", "lamp_life=800", "--out", out := tmp_path / "run")
     assert done.returncode == 0, done.stderr
-    first = stored(out).findings
+    first = stored(out).discoveries
     done = tapm("resume", out, "--steps", 9000, "--no-report")
     assert done.returncode == 0, done.stderr
-    assert [x[:3] for x in stored(out).findings[: len(first)]] == [x[:3] for x in first]
-    assert {OPENS, Rule(REWARDED, before=0.25)} <= {x.rule for x in stored(out).findings}
-    lamp = [x for x in stored(out).findings if x.rule.component == LIT.component]
+    assert [x[:3] for x in stored(out).discoveries[: len(first)]] == [x[:3] for x in first]
+    assert {OPENS, Rule(REWARDED, before=0.25)} <= {x.rule for x in stored(out).discoveries}
+    lamp = [x for x in stored(out).discoveries if x.rule.component == LIT.component]
     assert lamp and all(x.retired for x in lamp)
     logged = metrics(out, "options").query("env_steps == 9000").option.tolist()
     assert logged == ["reward", *(x.name for x in stored(out).intents)]
@@ -287,7 +287,7 @@ def test_they_are_found_and_retired_on_launchpad_across_a_resume(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_to_each_node_loses_no_row_finding_or_counted_step(how, start, tmp_path):
+def test_a_signal_to_each_node_loses_no_row_discovery_or_counted_step(how, start, tmp_path):
     out, flags = tmp_path / "run", "--steps=16k --eval-every=500 --eval-episodes=1 --no-report"
     flags += " --set=discovering.discovery_start=600 --option-width=32 --checkpoint-seconds=0.5"
     launcher = start(f"--env={ROOT}/tests/support/vault.py:ring", *flags.split(), "--out", out)

@@ -22,7 +22,7 @@ from tapm.analysis.report.cards import deck_of
 from tapm.analysis.report.contents import write_report
 from tapm.analysis.report.graph import HEIGHT, WIDTH, laid_out
 from tapm.analysis.report.needs import Need, needs_in
-from tapm.analysis.survey import Survey, findings_of
+from tapm.analysis.survey import Survey, discoveries_of
 from tapm.envs.simulators.observation_spec import ObservationSpec
 from tapm.envs.simulators.trajectory import Trajectory
 from tapm.models.discovery.rules import Component
@@ -51,7 +51,7 @@ def copy(made, tmp_path):
 
 
 def cards_of(stored):
-    return {x.name: x for x in deck_of(findings_of(stored), Survey.of(stored)).cards}
+    return {x.name: x for x in deck_of(discoveries_of(stored), Survey.of(stored)).cards}
 
 
 def arrows_of(deck):
@@ -59,15 +59,15 @@ def arrows_of(deck):
 
 
 def test_the_graph_is_the_vaults_own(made):
-    deck = deck_of(findings_of(RunDir(made)), Survey.of(RunDir(made)))
+    deck = deck_of(discoveries_of(RunDir(made)), Survey.of(RunDir(made)))
     assert arrows_of(deck) == {(TAKE, DROP), (TAKE, OPEN), (OPEN, WIN), (LIGHT, DARKEN)}
 
 
 def test_a_retired_intent_stays_in_the_graph_only_if_one_in_use_needs_it(made):
     gone = {"retired": 2000, "useless": True}
-    findings = findings_of(RunDir(made))
-    findings = tuple(x if x.name in (OPEN, WIN) else x._replace(**gone) for x in findings)
-    deck = deck_of(findings, Survey.of(RunDir(made)))
+    discoveries = discoveries_of(RunDir(made))
+    discoveries = tuple(x if x.name in (OPEN, WIN) else x._replace(**gone) for x in discoveries)
+    deck = deck_of(discoveries, Survey.of(RunDir(made)))
     assert arrows_of(deck) == {(TAKE, OPEN), (OPEN, WIN)}
 
 
@@ -83,7 +83,7 @@ def test_a_habit_of_every_episode_is_told_from_a_need(copy, monkeypatch):
 
     monkeypatch.setattr(surveying, "_episodes", one_way)
     surveying.survey(copy)
-    deck = deck_of(findings_of(copy), Survey.of(copy))
+    deck = deck_of(discoveries_of(copy), Survey.of(copy))
     assert arrows_of(deck) == {(TAKE, OPEN), (OPEN, WIN)}
 
 
@@ -94,7 +94,7 @@ def test_the_page_marks_the_change_and_leads_from_the_graph_to_it(made, show):
     card = page.locator("article:target")
     expect(card.locator("h3")).to_have_text(OPEN)
     assert card.locator("mark").all_text_contents() == ["2", "3"]
-    found = next(x.found for x in findings_of(RunDir(made)) if x.name == OPEN)
+    found = next(x.found for x in discoveries_of(RunDir(made)) if x.name == OPEN)
     expect(card).to_contain_text(f"found at {found:,}")
     card.locator(".needs a").click()
     expect(card.locator("h3")).to_have_text(TAKE)

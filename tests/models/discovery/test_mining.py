@@ -142,7 +142,7 @@ def test_among_many_cells_and_idle_actions_no_pair_is_taken_for_cause_and_effect
     simulator = from_simulator(Fireflies, max_steps=100)
     steps = random_steps(simulator, 8080)
     for size in (2020, 4040, 8080):
-        assert not found_in(simulator, steps.rows(slice(size))).findings
+        assert not found_in(simulator, steps.rows(slice(size))).discoveries
 
 
 class Bench(gymnasium.Env):
@@ -248,7 +248,7 @@ def test_the_scale_and_the_offset_of_rewards_change_nothing(vault, scale, offset
     simulator, steps = vault
     moved = steps._replace(reward=scale * steps.reward + offset)
     plain, found = found_in(simulator, steps), found_in(simulator, moved)
-    assert names(found.findings) == names(plain.findings) and found.usual_reward == offset
+    assert names(found.discoveries) == names(plain.discoveries) and found.usual_reward == offset
     assert np.array_equal(found.reward_intent.rule.labels(moved, simulator.step_task), steps.reward)
 
 
@@ -301,7 +301,7 @@ class Sawmill(gymnasium.Env):
 def test_an_amount_that_rises_by_several_at_a_time_is_one_feature_with_one_intent():
     simulator = from_simulator(Sawmill, max_steps=30)
     found = found_in(simulator, random_steps(simulator, 1500))
-    assert names(found.findings) == {"observation[1]", "observation[1] rises"}
+    assert names(found.discoveries) == {"observation[1]", "observation[1] rises"}
 
 
 def test_where_nothing_lasts_nothing_is_added(vault):
@@ -364,7 +364,7 @@ def test_a_float_that_becomes_infinite_has_jumped():
         seen[row + 1 : last + 1, 1] = np.inf
     with_infinity = steps._replace(observation=(seen,))
     again = found_in(simulator, with_infinity)
-    assert names(again.findings) == names(found.findings)
+    assert names(again.discoveries) == names(found.discoveries)
     (latch,) = (x.rule for x in again.intents if x.name == "observation[1] jumps")
     assert np.array_equal(latch.labels(with_infinity, simulator.step_task) > 0, latched)
 
@@ -380,8 +380,8 @@ def test_jumps_are_left_alone_only_where_the_reward_guides_every_step():
     rng, constant = np.random.default_rng(0), np.ones(steps.size)
     endless = steps._replace(terminal=np.zeros(steps.size, bool), reward=constant)
     assert found_in(simulator, endless).features
-    assert not found_in(simulator, endless._replace(reward=rng.random(steps.size))).findings
-    assert not found_in(simulator, endless._replace(terminal=~np.roll(steps.acted, -1))).findings
+    assert not found_in(simulator, endless._replace(reward=rng.random(steps.size))).discoveries
+    assert not found_in(simulator, endless._replace(terminal=~np.roll(steps.acted, -1))).discoveries
 
 
 def test_findings_stay_while_the_steps_say_the_same_or_nothing(vault):
@@ -413,7 +413,7 @@ def test_a_feature_that_predicts_only_its_own_intents_is_retired_and_may_come_ba
         row = state, option, 5, paid, paid, state, paid, False, False, [works] * len(options)
         tries.add(Experience.of([row]), 200)
     new = found_in(*vault, old, tries, step=1000)
-    retired = [x for x in new.findings if x.retired]
+    retired = [x for x in new.discoveries if x.retired]
     assert names(retired) == {f"observation[6]{x}" for x in ("", " becomes 0", " becomes 1")}
     assert all(x.useless for x in retired)
     assert found_in(*vault, new, step=3000) == new

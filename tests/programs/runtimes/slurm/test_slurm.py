@@ -205,9 +205,9 @@ def test_discovered_options_over_continuous_actions_outlive_kills(run):
     with np.load(run / "policy.npz") as policy:
         before, after = Abstraction.of(left), Abstraction.of(policy)
     assert "observation[2] jumps" in [x.name for x in before.intents]  # the bell
-    kept = after.findings[: len(before.findings)]
+    kept = after.discoveries[: len(before.discoveries)]
     assert [(x.name, x.found, x.slot) for x in kept] == [
-        (x.name, x.found, x.slot) for x in before.findings
+        (x.name, x.found, x.slot) for x in before.discoveries
     ]
     logged = metrics(run, "options").query("env_steps == 4000").option
     assert list(logged) == ["reward", *(x.name for x in after.intents)]

@@ -1,213 +1,242 @@
-"""An account of each option of a simulator, from what happened when actors tried it."""
+"""An account of each option of a simulator, from the rules and the belief that the agent holds."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ..envs.simulators.experience import Experience, FeatureTask
+from ..models.rules.belief import Belief
+from ..models.rules.described import SURE, NamedCondition, NamedOutcome, NamedRule, described, named
+from ..models.rules.history import Sample
+from ..models.rules.induction import Learned
+from ..models.rules.language import AT_LEAST, IS, IS_NOT, Condition, Term, all_hold, simplified
+from ..models.rules.learner import RuleLearner
+from ..models.rules.rulebook import Rulebook
 from ..store.arrays import Arrays, unnest
-from .conditions import Condition, Feature, Tries, holds, in_words, rule_for, suspects
-from .wording import percent
+from .wording import counted, first_few, percent
 
-FEW = 5  # tries, or successes, from which nothing follows
-MOST_NAMED = 4  # features that an option was never tried with
-VERDICT = 4.0  # the tries that a verdict of the classifier counts for
-MOST_CHANGES, NEARLY_ALL = 6, 0.95
-OFTEN = 0.6  # a change is listed if it is this frequent, relative to the commonest
+FEW = 5  # tries, from which nothing follows
+LIKELY = 0.1  # a condition that is needed with a smaller chance is not worth a mention
+MOST_DOUBTS, MOST_RIVALS, MOST_NAMED = 3, 3, 4
+REGULAR = 0.75  # an effect with a smaller chance may be a side effect
+MOST_REPEATS, MOST_ROWS, BLOCK = 50, 50_000, 4096  # in learning rules from stored counts
 
 
 class Account(NamedTuple):
-    """Two cells of a table. What follows a cell's first line is its evidence."""
+    """What is known of one option.
+
+    Attributes:
+        where: In a few words, where it works, or why that is not known.
+        evidence: Short lines on its tries, and on what is still in doubt.
+        main: The rule that most of its successes fell under, unless it has no regular effect.
+        only_if: The conditions that `main` has beyond those of `where`.
+        others: Its other rules.
+        is_reliable: Whether its rules foretell whole states.
+    """
 
     where: str
-    changes: str = "–"
+    evidence: list[str]
+    main: NamedRule | None
+    only_if: list[NamedCondition]
+    others: list[NamedRule]
+    is_reliable: bool
 
 
-class _Outcomes(NamedTuple):
-    """Of the tries in which an option has worked."""
-
-    before: np.ndarray  # [M, F]
-    after: np.ndarray
-    weight: np.ndarray  # [M], summing to 1
-    duration: np.ndarray
-    reward: np.ndarray
-
-
-def features_in(policy: Arrays) -> list[Feature]:
-    names, values = policy["feature_names"].tolist(), unnest("value_names", policy)
-    sizes = policy.get("feature_sizes")
-    if sizes is None:  # in format 2, whose states must show them
-        sizes = policy["learned/states"].max(axis=0, initial=0) + 1
-    pairs = zip(names, sizes.tolist(), strict=True)
-    return [Feature(name, size, tuple(values.get(name, ()))) for name, size in pairs]
-
-
-def accounts(policy: Arrays, sampled: bool = False) -> Iterator[Account]:
-    """For each option of a stored policy that has the arrays `tries/` and `outcomes/`.
-
-    If they are `sampled`, a row is one real try, and its count says how many it stands for.
-    """
-    tries, outcomes = unnest("tries", policy), unnest("outcomes", policy)
-    features = features_in(policy)
-    varied = _open_features(features, tries["features"], outcomes["next_features"])
-    for option in range(len(policy["option_names"])):
-        (pairs,) = np.nonzero((tries["option"] == option) & (tries["count"] > 0))
-        states, count, completed, changed = (
-            tries[name][pairs] for name in ("features", "count", "completions", "changed")
-        )
-        # Where every try completes an intent, only what changes tells anything.
-        by_intent = completed.any() and not (np.allclose(completed, count) and changed.any())
-        own = Tries(states, count, np.minimum(completed if by_intent else changed, count))
-        if not own.worked.any():
-            yield Account(_never_worked(own, features, varied))
-            continue
-        ends = _outcomes(outcomes, pairs, own, must_change=bool((own.worked <= changed).all()))
-        if completed.any() or _is_regular(ends):
-            where = _where(own, _as_seen(own) if sampled else own, features, _uses(ends, features))
-            prefix = "" if completed.any() else "completes no intent, but has an effect: "
-            yield Account(prefix + where, _changes(ends, features))
-        else:  # features drift while it acts, which says nothing of where it would work
-            yield Account(_never_worked(own, features, varied))
+def accounts(policy: Arrays, book: Rulebook) -> Iterator[Account]:
+    """For each option of a stored policy, whose rules are `book`."""
+    names, tries = policy["option_names"].tolist(), unnest("tries", policy)
+    rules, terms = described(book, names), book.terms
+    varied = _open_terms(terms, tries["features"], policy["outcomes/next_features"])
+    for option, (name, learned) in enumerate(zip(names, book.learned, strict=True)):
+        own, belief = [x for x in rules if x.option == name], learned.belief
+        if belief.successes and own:
+            needs = [named(x, terms, round(belief.need(x), 3)) for x in belief.conditions]
+            where, main = ", ".join(map(str, needs)) or "anywhere", own[0]
+            evidence = [_tries_inside(learned), *_doubts(belief, terms)]
+            only_if = [x for x in main.conditions if x not in needs]
+        elif useful := _with_effect(own, learned.is_reliable):
+            main = useful[0]
+            only_if = [x for x in main.conditions if any(x not in y.conditions for y in useful)]
+            where = ", ".join(str(x) for x in main.conditions if x not in only_if) or "anywhere"
+            evidence = [f"{_tries(sum(x.tries for x in useful))}; it completes no intent"]
+        else:
+            pairs = tries["option"] == option
+            states, count = tries["features"][pairs], tries["count"][pairs]
+            (where, *evidence), main, only_if = (
+                _never_worked(states, count, terms, varied),
+                None,
+                [],
+            )
+        others = [x for x in own if x is not main]
+        yield Account(where, evidence, main, only_if, others, learned.is_reliable)
 
 
-def _is_regular(ends: _Outcomes) -> bool:
-    """Whether some feature nearly always changes by the same step, or to the same value."""
-    moved = ends.before != ends.after
-    for index in np.flatnonzero(ends.weight @ moved >= NEARLY_ALL):
-        for changes in (ends.after[:, index], (ends.after - ends.before)[:, index]):
-            if np.bincount(changes - changes.min(), ends.weight).max() >= NEARLY_ALL:
-                return True
-    return False
+def _tries(count: float) -> str:
+    return counted(count, "try", "tries")
 
 
-def _as_seen(sample: Tries) -> Tries:
-    """Each row counts once, and those of one state are put together."""
-    states, group = np.unique(sample.states, axis=0, return_inverse=True)
-    return Tries(states, np.bincount(group.ravel()), np.bincount(group.ravel(), sample.worked > 0))
-
-
-def _where(tries: Tries, seen: Tries, features: Sequence[Feature], uses: dict[int, int]) -> str:
-    """The rule rests on what was `seen`, and the counts beside it are of all `tries`."""
-    if seen.worked.sum() < FEW:
-        return f"too few tries to tell where\nworked in {_share(tries, slice(None))}"
-    rule = rule_for(seen, features, uses)
-    maybe, inside = in_words(suspects(seen, features, rule), features), holds(rule, tries.states)
-    always = tries.worked.sum() >= NEARLY_ALL * tries.tried.sum()
-    verdict = in_words(rule, features) or (
-        "wherever it was tried" if always else "no sure condition"
+def _tries_inside(learned: Learned) -> str:
+    """How many of an option's tries met all the conditions that it is believed to need."""
+    needs, total = learned.belief.conditions, sum(x.tries for x in learned.rules)
+    inside = sum(
+        x.tries for x in learned.rules if simplified([*x.conditions, *needs]) == x.conditions
     )
-    evidence = f"worked in {_share(tries, inside)}"
-    if rule:
-        evidence += f" there, and {_share(tries, ~inside)} elsewhere"
-    if maybe:
-        verdict, evidence = f"{verdict}; maybe {maybe}", f"{evidence}; too few tries to be sure"
-    return f"{verdict}\n{evidence}"
+    words = _tries(inside)
+    if needs:
+        outside = total - inside
+        words += f" there, {outside:,.0f} in vain elsewhere" if outside >= 0.5 else " there"
+    return words + "; too few to be sure" * (inside < FEW)
 
 
-def _share(tries: Tries, rows: np.ndarray | slice) -> str:
-    return f"{tries.worked[rows].sum():,.0f} of {tries.tried[rows].sum():,.0f}"
+def _doubts(belief: Belief, terms: Sequence[Term]) -> Iterator[str]:
+    """The likely conditions that are not sure, each with the rivals that would explain the same
+    failures. Then the less likely ones, which it has had whenever it worked."""
+    needs = {x: belief.need(x) for doubt in belief.doubts for x, _ in doubt}
+    told, lines = {x for x, chance in needs.items() if chance >= SURE}, []
+    for doubt in sorted(belief.doubts, key=lambda x: -sum(chance for _, chance in x)):
+        rivals = [x for x in sorted(doubt, key=lambda x: -x[1]) if x[1] >= LIKELY][:MOST_RIVALS]
+        if rivals and rivals[0][0] in set(belief.conditions) - told:
+            told.update(x for x, _ in rivals)
+            lines.append(" or ".join(f"{named(x, terms)} ({percent(p, 0)})" for x, p in rivals))
+    if lines:
+        yield f"In doubt: {first_few(lines, MOST_DOUBTS, '; ')}"
+    further = [
+        str(named(x, terms))
+        for x in sorted(needs, key=lambda x: -needs[x])
+        if needs[x] >= LIKELY
+        and x not in told
+        and simplified([x, *belief.conditions]) != belief.conditions
+    ]
+    if further:
+        yield f"Perhaps also: {first_few(further, MOST_DOUBTS)}"
 
 
-def _open_features(features: Sequence[Feature], starts: np.ndarray, ends: np.ndarray) -> list[int]:
-    """Those that could differ where an option starts: all but what has only ever ended episodes."""
+def _with_effect(rules: Sequence[NamedRule], is_reliable: bool) -> list[NamedRule]:
+    """The rules by which an option that completes no intent regularly changes or earns something,
+    the commonest first. Where features drift, what happens now and then is not its doing."""
+
+    def acting_tries(rule: NamedRule) -> float:
+        acts = (x for x in rule.outcomes if x.effects or (x.reward > 0 and is_reliable))
+        chance = max((x.chance for x in acts), default=0)
+        return rule.tries * chance * (is_reliable or chance >= REGULAR)
+
+    useful = sorted(filter(acting_tries, rules), key=acting_tries, reverse=True)
+    return useful if useful and (is_reliable or acting_tries(useful[0]) >= FEW) else []
+
+
+def gist(rule: NamedRule) -> list[NamedOutcome]:
+    """A rule's outcomes, with its success first. Successes that differ only in side effects, which
+    few of them have, are put together."""
+    outcomes = sorted(rule.outcomes, key=lambda x: (not x.completes, not x.effects, -x.chance))
+    first = outcomes[0]
+    alike = [x for x in outcomes if (x.completes, x.ends) == (first.completes, first.ends)]
+    least = REGULAR * sum(x.chance for x in alike)
+    usual = tuple(
+        x for x in first.effects if sum(y.chance for y in alike if x in y.effects) >= least
+    )
+    joined = [x for x in alike if set(usual) <= set(x.effects)] if usual else [first]
+    chances = np.array([x.chance for x in joined])
+    duration, reward = chances @ [(x.duration, x.reward) for x in joined] / chances.sum()
+    figures = {"chance": chances.sum(), "duration": duration, "reward": reward}
+    rest = sorted((x for x in outcomes if x not in joined), key=lambda x: -x.chance)
+    return [replace(first, effects=usual or first.effects, **figures), *rest]
+
+
+def _open_terms(terms: Sequence[Term], starts: np.ndarray, ends: np.ndarray) -> list[int]:
+    """The features that could differ where an option starts: all but those that have changed only
+    as an episode ended."""
     if not len(starts):
         return []
     only_ends = (starts == starts[0]).all(axis=0) & (ends != starts[0]).any(axis=0)
-    return [x for x, feature in enumerate(features) if feature.size > 1 and not only_ends[x]]
+    return [x for x in np.flatnonzero(~only_ends).tolist() if terms[x].size > 1]
 
 
-def _never_worked(tries: Tries, features: Sequence[Feature], varied: Sequence[int]) -> str:
-    """Tells an option that does nothing from one that may yet need something."""
-    if (total := tries.tried.sum()) < FEW:
-        return f"too few tries\nworked in 0 of {total:,.0f}" if total else "not tried"
-    untried = []
-    for index in varied:
-        by_value = np.bincount(tries.states[:, index], tries.tried, features[index].size)
+def _never_worked(
+    states: np.ndarray, count: np.ndarray, terms: Sequence[Term], varied: Sequence[int]
+) -> list[str]:
+    """A verdict and its evidence, which tell an option that does nothing from one that may yet
+    need something. It was tried `count` [N] times in each of the `states` [N, F]."""
+    if (total := count.sum()) < FEW:
+        return ["too few tries", f"no success in {total:,.0f}"] if total else ["not tried"]
+    tried, untried = [], []
+    for term in varied:
+        usual = int(np.bincount(states[:, term], count).argmax())
+        other = _other_than(term, usual, terms[term])
+        times = count @ all_hold([other], states)
         # Options mostly need to have things, so it takes more tries to rule that out.
-        if (others := total - by_value.max()) < (1 if by_value.argmax() else FEW / 2):
-            unusual = Condition(index, np.arange(len(by_value)) != by_value.argmax())
-            untried.append((others, in_words([unusual], features)))
-    failed = f"no {'intent completed' if tries.worked.any() else 'effect'} in {total:,.0f} tries"
+        is_enough = times >= (1 if usual else FEW / 2)
+        (tried if is_enough else untried).append((times, str(named(other, terms))))
+    failed = f"no success in {total:,.0f} tries"
     if not untried:
-        verdict = "completes no intent, and has no regular effect"
-        verdict = verdict if tries.worked.any() else "never works"
-        return f"{verdict}\n{failed}, in which every feature varied"
-    named = ", ".join(words for _, words in sorted(untried, key=lambda x: -x[0])[:MOST_NAMED])
-    more = f" and {len(untried) - MOST_NAMED} more" * (len(untried) > MOST_NAMED)
-    verdict = "maybe never tried where it could work"
-    return f"{verdict}\n{failed}, but hardly any were with {named}{more}"
+        return ["never works", failed + ", in which every feature varied" * bool(tried)]
+    lines = ["not found yet", failed]
+    for lead, found in (("Tried with", tried), ("Hardly or never with", untried)):
+        words = [x for _, x in sorted(found, key=lambda x: -x[0])]
+        lines += [f"{lead}: {first_few(words, MOST_NAMED)}"] * bool(words)
+    return lines
 
 
-def _outcomes(outcomes: Arrays, pairs: np.ndarray, tries: Tries, must_change: bool) -> _Outcomes:
-    """An outcome does not say whether it worked, so it counts by its pair's rate. If working
-    `must_change` something, an outcome that does not is left out, unless all are like it."""
-    (rows,) = np.nonzero(np.isin(outcomes["pair"], pairs[tries.worked > 0]))
-    at = pairs.searchsorted(outcomes["pair"][rows])
-    before, after = tries.states[at].astype(int), outcomes["next_features"][rows].astype(int)
-    kept = (before != after).any(axis=1)
-    kept |= not (must_change and kept.any())
-    weight = outcomes["count"][rows] * kept
-    weight = weight * tries.worked[at] / np.maximum(np.bincount(at, weight)[at], 1e-12)
-    columns = before, after, weight / max(weight.sum(), 1e-12)
-    columns += outcomes["duration"][rows], outcomes["reward"][rows]
-    return _Outcomes(*(column[weight > 0] for column in columns))
+def _other_than(index: int, value: int, term: Term) -> Condition:
+    """That a term has any other value, in the plainest words."""
+    if term.size == 2:
+        return Condition(index, IS, 1 - value)
+    return (
+        Condition(index, IS_NOT, value) if value or term.values else Condition(index, AT_LEAST, 1)
+    )
 
 
-def _uses(ends: _Outcomes, features: Sequence[Feature]) -> dict[int, int]:
-    """As `rule_for` takes them."""
-    taken = ends.before - ends.after
-    always = np.flatnonzero(taken.all(axis=0)).tolist() if len(taken) else []
-    fixed = [x for x in always if not features[x].values and np.ptp(taken[:, x]) == 0]
-    return dict.fromkeys(always, 0) | {x: max(int(taken[0, x]), 0) for x in fixed}
+def rulebook_of(policy: Arrays) -> Rulebook | None:
+    """The agent's own rules. For a policy of format 3 or 4, which has none, they are learned from
+    its stored tries. A table's policy gives None, and so does one of format 2."""
+    if "rulebook" in policy:
+        return Rulebook.of(policy["rulebook"].item())
+    if "tries/option" not in policy:
+        return None
+    sizes, values = policy["feature_sizes"].tolist(), unnest("value_names", policy)
+    terms = [
+        Term(name, size, tuple(map(str, values.get(name, ()))))
+        for name, size in zip(policy["feature_names"].tolist(), sizes, strict=True)
+    ]
+    task = FeatureTask(tuple(sizes), len(policy["option_names"]), 1, float(policy["discount"]), 1)
+    learner, sample = RuleLearner(task, terms, intents=()), _stored_tries(policy)
+    for start in range(0, sample.rows.size, BLOCK):
+        learner.add(sample.where(slice(start, start + BLOCK)))
+    return learner.fit(growth=0)
 
 
-def _changes(ends: _Outcomes, features: Sequence[Feature]) -> str:
-    if not len(ends.weight):
-        return "–"
-    shares = ends.weight @ (ends.before != ends.after)
-    often = np.argsort(-shares.round(6), kind="stable")[:MOST_CHANGES]
-    words = [_change(ends, x, features[x]) for x in often if shares[x] > OFTEN * shares.max()]
-    duration, reward = ends.weight @ ends.duration, ends.weight @ ends.reward
-    listed = ", ".join(words) or "nothing"
-    return f"{listed}\n{duration:.3g} steps, reward {reward:.3g}"
+def _stored_tries(policy: Arrays) -> Sample:
+    """Single tries that agree with a policy's counts.
 
-
-def _change(ends: _Outcomes, index: int, feature: Feature) -> str:
-    """The commonest step of an amount, or the commonest new value. A mean would be neither."""
-    moved = ends.before[:, index] != ends.after[:, index]
-    before, after, weight = ends.before[moved, index], ends.after[moved, index], ends.weight[moved]
-    by_value = np.bincount(after, weight)
-    by_step = np.bincount(after - before + feature.size, weight)
-    if feature.values or by_value.max() > by_step.max() + 1e-9:
-        value, share = int(by_value.argmax()), by_value.max()
-        words = f"{feature.name} → {feature.values[value] if feature.values else value}"
-    else:
-        words, share = f"{feature.name} {by_step.argmax() - feature.size:+}", by_step.max()
-    if share < weight.sum() / 2:
-        words, share = f"{feature.name} varies", weight.sum()
-    return words + f" ({percent(share, 0)})" * bool(share < NEARLY_ALL)
-
-
-def classifier_accounts(policy: Arrays) -> Iterator[Account]:
-    """For a policy of format 2, which holds the classifier's verdicts in place of outcomes."""
-    learned, features = unnest("learned", policy), features_in(policy)
-    for option, tried in enumerate(learned["tried"].T):
-        states, works = learned["states"][tried], learned["works"][tried, option]
-        if not works.any():
-            verdict = f"not thought affordable\nin any of {len(states):,} states"
-            yield Account(verdict if len(states) else "not tried")
-            continue
-        rule = rule_for(Tries(states, np.full(len(states), VERDICT), VERDICT * works), features)
-        agreement = percent(np.mean(holds(rule, states) == works), 0)
-        where = (
-            f"{in_words(rule, features) or 'no condition found'}\n"
-            f"agrees with the classifier in {agreement} of {len(states):,} states"
-        )
-        change = np.nan_to_num(learned["change"][option])
-        largest = np.argsort(-np.abs(change), kind="stable")[:MOST_CHANGES]
-        means = [f"{features[x].name} {change[x]:+.2g}" for x in largest if abs(change[x]) > 0.05]
-        duration, reward = learned["duration"][option], learned["reward"][option]
-        effect = f"on average; {duration:.3g} steps, reward {reward:.3g}"
-        yield Account(
-            where, "–" if np.isnan(duration) else f"{', '.join(means) or 'nothing'}\n{effect}"
-        )
+    The counts say how many of a pair's tries completed an intent, but not which. Those that changed
+    something are taken to have done so first. Nor do the counts say which tries ended an episode.
+    """
+    tries, outcomes = unnest("tries", policy), unnest("outcomes", policy)
+    pair, count = outcomes["pair"], outcomes["count"].astype(float)
+    before, after = tries["features"][pair], outcomes["next_features"]
+    moved, pairs = (before != after).any(axis=1), len(tries["count"])
+    of_moved, of_rest = (np.bincount(pair, count * x, pairs)[pair] for x in (moved, ~moved))
+    completions = (tries["completions"] / np.maximum(tries["count"], 1e-12))[pair]
+    completions = completions * (of_moved + of_rest) - of_moved * ~moved
+    share = np.clip(completions / np.maximum(np.where(moved, of_moved, of_rest), 1e-12), 0, 1)
+    weight = np.r_[count * share, count * (1 - share)]  # the completing tries, and then the others
+    # The networks stored a sample, in which a row was seen once however many tries it stands for.
+    most = 1 if policy["kind"] == "networks" else min(MOST_REPEATS, MOST_ROWS // (len(pair) + 1))
+    repeats = np.minimum(np.ceil(weight - 1e-6), max(most, 1)).astype(int)
+    source = np.arange(len(weight)).repeat(repeats)
+    row, no = source % max(len(pair), 1), np.zeros(len(source), bool)
+    rows = Experience(
+        features=before[row].astype(np.int32),
+        option=tries["option"][pair][row],
+        duration=outcomes["duration"][row],
+        reward=outcomes["reward"][row],
+        discounted_reward=outcomes["reward"][row],
+        next_features=after[row].astype(np.int32),
+        terminal=no,
+        truncated=no,
+        cut=no,
+        completed=(source < len(pair))[:, None],
+        recall=np.zeros((len(source), 1), np.int8),
+    )
+    return Sample(rows, weight[source] / repeats[source], no, np.zeros(len(source), np.int64))

@@ -1,6 +1,6 @@
 """Numbers and users' text, as they are shown to people."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -23,6 +23,16 @@ def percent(share: float, digits: int = 1) -> str:
     """A share such as 99.9%. Only the whole is shown as 100%."""
     most = 1 if share >= 1 - 1e-9 else 1 - 10 ** -(digits + 2)  # rates are sums of probabilities
     return f"{min(share, most):.{digits}%}"
+
+
+def counted(count: float, one: str, several: str) -> str:
+    """Such as "1 try" or "1,200 tries"."""
+    return f"{count:,.0f} {one if round(count) == 1 else several}"
+
+
+def first_few(words: Sequence[str], most: int, separator: str = ", ") -> str:
+    """A list such as "a, b and 5 more"."""
+    return separator.join(words[:most]) + f" and {len(words) - most} more" * (len(words) > most)
 
 
 def clock(seconds: float) -> str:

@@ -83,7 +83,7 @@ def _in_simulator(
     episodes = _play(Player(simulator, Pulse()), solution, seeds, on_progress)
     simulator = solution.simulator(simulator)
     remarks = remarks_on(episodes, simulator, solution.evidence)
-    notes = remarks["loops"] + remarks["domain_notes"] + remarks["notes"]
+    notes = remarks["search"] + remarks["loops"] + remarks["domain_notes"] + remarks["notes"]
     return *rows_of(episodes, simulator), notes
 
 

@@ -18,6 +18,7 @@ from .loops import loops_in_episodes
 from .players import Episode, Players, has_own_features
 
 FIRST_SEED = 2**29  # of episodes: below the actors', and above those that people type
+OFTEN_SPENT = 0.1  # of all decisions: a search that runs out of budget so often is worth a remark
 
 
 class RolloutEvaluation:
@@ -81,6 +82,19 @@ def remarks_on(
     return {
         "loops": loops_in_episodes(episodes, simulator, evidence),
         "aliasing": hidden_causes(blocks, observed, simulator.option_names) if own else [],
+        "search": _on_search(episodes),
         "notes": cap_notes(simulator, [block.duration.sum() for block in blocks]),
         "domain_notes": simulator.all_notes,
     }
+
+
+def _on_search(episodes: Sequence[Episode]) -> list[str]:
+    """A sentence if the policy often had to choose before its search had found a way."""
+    decisions = sum(x.experience.size for x in episodes)
+    ran_out = sum(min(x.effort.ran_out, x.experience.size) for x in episodes)
+    if ran_out < OFTEN_SPENT * decisions or not ran_out:
+        return []
+    return [
+        f"the search ran out of budget at {ran_out / decisions:.0%} of {decisions:,} decisions, "
+        "and the policy then headed for the most promising state: raise --search-budget"
+    ]

@@ -29,7 +29,7 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     rows = [x for x in _of_first_set(run, "evaluator") if progress.is_number(x["mean_return"])]
     if not rows:
         return []
-    judged = "aliasing", "loops", "notes", "domain_notes"  # sentences that the evaluator has left
+    judged = "aliasing", "search", "loops", "notes", "domain_notes"  # the evaluator's sentences
     stored = {key: list(map(str, policy.get(key, ()))) for key in judged}
     if not rows[-1]["env_steps"]:  # nothing has been learned, and nobody expects it
         return stored["notes"]
@@ -50,7 +50,7 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     if final and final.policy != LAST:
         handed_over = [final.sentence()]
         if final.env_steps:  # what is wrong with the last policy is not wrong with this one
-            trends, stored["loops"] = [], []
+            trends, stored["search"], stored["loops"] = [], [], []
     return [
         *handed_over,
         *progress.diverged(read_log(run, "learner")),
@@ -59,6 +59,7 @@ def _findings(run: RunDir, live: bool) -> list[str]:
         *((stored["aliasing"] or tried.aliasing()) if written and not curve.is_solved else []),
         *([] if curve.is_solved else stored["domain_notes"]),
         *stored["notes"],
+        *([] if curve.is_solved else stored["search"]),
         *stored["loops"],
         *(tried.capped() if matters else []),
         *(tried.hardly_tried() if is_given and not curve.is_solved else []),

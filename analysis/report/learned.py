@@ -1,37 +1,46 @@
 """A report's sections on what a simulator's run has learned of each option, and has discovered."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...models.discovery.abstraction import Discovery
+from ...models.registry import Q_LEARNING, RULES
+from ...models.rules.described import NamedOutcome, described
+from ...models.rules.rulebook import Rulebook
 from ...store.arrays import Arrays
 from ...store.rundir import RunDir
-from ..accounts import accounts, classifier_accounts, features_in
+from ..accounts import Account, accounts, gist, rulebook_of
 from ..runs import Run
 from ..survey import Survey, discoveries_of
-from ..wording import percent
+from ..wording import counted, first_few, percent
 from .cards import deck_of
 from .charts import Chart
-from .page import Section
+from .page import Fold, Section
 
 MOST_RUNS, MOST_LINES = 3, 12
-FROM_OUTCOMES = (
-    "An option works if it completes an intent, or, where that tells nothing, if it changes a "
-    "feature. A condition is listed if the tries that miss only it nearly all failed, and are too "
-    "many for chance, or if the option uses that feature up. So a need that was never missed on "
-    "its own is left out, and a feature that always goes with the true cause may stand in for it. "
-    "Changes are the commonest where it worked. Tries are those of training."
+MOST_OUTCOMES, MOST_NAMED = 2, 6  # of a main rule, before it is unfolded; options in a sentence
+MOST_IDLE = 10  # options without a rule that stay in the table; more are folded away
+HOW_TO_READ = (
+    "An option works if it completes an intent and changes or earns something. A condition with ? "
+    "is in doubt, and has the chance that it is needed beside it, with that of its rivals. "
+    "“Perhaps also” lists less likely ones that held whenever it worked. The outcomes are those of "
+    "the rule that most successes fell under, without side effects. Tries are those of training."
 )
-FROM_CLASSIFIER = (
-    "This run stored no outcomes of tries, so the conditions only sum up its classifier, and the "
-    "changes are means, also of categories. Resume it for an account from real outcomes."
-)
+PAYMENTS = "Each of these rewards comes whenever its condition turns true, by whichever option."
 IN_USE = (
     "The last three columns are from the last evaluation: the share of choices at which it was "
     "chosen and was affordable, and of its tries that completed an intent."
+)
+NO_TRIES = (
+    "This run is of an early format, which stored neither rules nor the outcomes of tries. To see "
+    "what it has learned, continue it with tapm resume."
+)
+RELEARNED = (
+    "This run is of an earlier format, and did not act by rules. These were learned from its "
+    "stored tries, which do not say when an episode ended."
 )
 
 DISCOVERIES_NOTE = (
@@ -50,15 +59,16 @@ UNSURVEYED = (
 
 
 def learned_sections(runs: Mapping[str, Run]) -> list[Section]:
-    """A section on each option's account, for the first few runs that have one."""
-    stored = {name: RunDir(run.path) for name, run in runs.items()}
-    sections = []
-    for name, directory in stored.items():
-        if len(sections) < MOST_RUNS and directory.has_policy():
-            policy = directory.policy()
-            if _has_account(policy):
-                title = "What was learned" + f": {name}" * (len(runs) > 1)
-                sections.append(_section(title, runs[name], policy, len(sections)))
+    """The sections on the options' rules and on the rewards, for the first few runs with any."""
+    sections, shown = [], 0
+    for name, run in runs.items():
+        stored = RunDir(run.path)
+        if shown < MOST_RUNS and stored.has_policy() and _has_account(policy := stored.policy()):
+            book, suffix = rulebook_of(policy), f": {name}" * (len(runs) > 1)
+            sections.append(_section(f"What was learned{suffix}", run, policy, book, shown))
+            if book and (book.payments or book.remembered):
+                sections.append(_reward_section(f"What is rewarded{suffix}", policy, book))
+            shown += 1
     return sections
 
 
@@ -69,27 +79,107 @@ def _has_account(policy: Arrays) -> bool:
     """
     if "tries/option" not in policy and "learned/works" not in policy:
         return False
-    return len(policy["option_names"]) > 1 or any(x.size > 1 for x in features_in(policy))
+    has_states = np.any(policy.get("feature_sizes", 2) > 1)
+    return len(policy["option_names"]) > 1 or bool(has_states)
 
 
-def _section(title: str, run: Run, policy: Arrays, number: int) -> Section:
+def _section(title: str, run: Run, policy: Arrays, book: Rulebook | None, number: int) -> Section:
     log: Any = run.options
     if len(log):
         log = log[log["plan_affordances"] == str(policy["set_name"])]
-    names, is_real = policy["option_names"].tolist(), "tries/option" in policy
-    sampled = str(policy["kind"]) == "networks"
-    told = accounts(policy, sampled) if is_real else classifier_accounts(policy)
-    where, changes = zip(*told, strict=True)
-    columns: dict[str, Any] = {"Option": names, "Works where": where}
-    columns |= {"Truly needs": policy["recipes"]} if "recipes" in policy else {}
-    columns |= {"Changes": changes} | ({"Tries": policy["totals/tries"]} if is_real else {})
+    names = policy["option_names"].tolist()
     last = {row["option"]: row for row in log.to_dict("records")}
-    for column in ("chosen", "affordable", "successful"):
-        columns[column.title()] = [_share(last.get(x, {}).get(column, np.nan)) for x in names]
-    text = f"After {int(policy['env_steps']):,} steps."
-    note = f"{FROM_OUTCOMES if is_real else FROM_CLASSIFIER} {IN_USE}"
-    note += " Counts of tries that worked are estimates from a sample." * (sampled and is_real)
-    return Section(title, text, _charts(log, number), pd.DataFrame(columns), note=note)
+    in_use = {
+        column.title(): [_share(last.get(x, {}).get(column, np.nan)) for x in names]
+        for column in ("chosen", "affordable", "successful")
+    }
+    after, charts = f"After {int(policy['env_steps']):,} steps.", _charts(log, number)
+    if book is None:
+        table = pd.DataFrame({"Option": names} | in_use)
+        return Section(title, f"{after} {NO_TRIES}", charts, table, note=IN_USE)
+    told = list(accounts(policy, book))
+    columns: dict[str, Any] = {"Option": names}
+    columns["Works where"] = ["\n".join([x.where, *x.evidence]) for x in told]
+    columns |= {"Truly needs": policy["recipes"]} if "recipes" in policy else {}
+    columns |= {"Outcomes": list(map(_outcomes, told)), "Tries": policy["totals/tries"]}
+    idle = [place for place, x in enumerate(told) if not x.main]
+    hidden = idle if MOST_IDLE < len(idle) < len(told) else []
+    return Section(
+        title,
+        f"{after} {_use_of_rules(run, policy, told)}",
+        charts,
+        pd.DataFrame(columns | in_use),
+        note=f"{HOW_TO_READ} {IN_USE}",
+        row_details={place: x for place, x in enumerate(map(_all_rules, told)) if x},
+        folded_rows=Fold(f"{len(hidden)} options that have not been seen to work", hidden),
+    )
+
+
+def _use_of_rules(run: Run, policy: Arrays, told: Sequence[Account]) -> str:
+    """Says whether the plan goes by these rules, and for which options it does not."""
+    if "rulebook" not in policy:
+        return RELEARNED
+    if run.config["planner"] == Q_LEARNING:
+        return "The rules only say what is affordable, as Q-learning plans with no model."
+    if run.config["model"] != RULES:
+        return "The rules only say what is affordable, as the plan goes by another model."
+    has_table = "states" in policy
+    how = "The plan searches by these rules."
+    if has_table:
+        how = "The plan goes by each state's own counts, and by these rules where those are few."
+    names = policy["option_names"].tolist()
+    unreliable = [name for name, x in zip(names, told, strict=True) if not x.is_reliable]
+    if not unreliable:
+        return how
+    whose = "all options" if unreliable == names else first_few(unreliable, MOST_NAMED)
+    if has_table:
+        return f"{how} The rules of {whose} are not reliable, so there it goes by counts alone."
+    return (
+        f"{how} Those of {whose} are not reliable, as some features change in no regular way. "
+        "The plan goes by them all the same, since too few states recur for counts."
+    )
+
+
+def _reward_section(title: str, policy: Arrays, book: Rulebook) -> Section:
+    """The payments, the largest first, and the intents that pay differently the first time."""
+    payments = described(book, policy["option_names"].tolist()).payments
+    amounts = sorted((-float(f"{x:.3g}"), str(condition)) for condition, x in payments)
+    paragraphs = [PAYMENTS] * bool(payments)
+    if once := [repr(str(policy["intent_names"][x])) for x in book.remembered]:
+        paragraphs.insert(
+            0,
+            "These intents pay differently the first time in an episode, so the state remembers "
+            f"whether they have been completed: {', '.join(once)}.",
+        )
+    facts = {condition: f"{-amount:+,g}" for amount, condition in amounts}
+    return Section(title, "\n\n".join(paragraphs), facts=facts)
+
+
+def _outcomes(account: Account) -> str:
+    """The main rule's success, and in small print its figures and what else happens."""
+    if not account.main:
+        return "–"
+    first, *rest = gist(account.main)
+    lines = [_outcome(first), f"{first.duration:.3g} steps, reward {first.reward:.3g}"]
+    if rest:
+        lines.append(f"Else: {first_few(list(map(_outcome, rest)), MOST_OUTCOMES - 1)}")
+    if account.only_if:
+        lines.append(f"In the tries with {', '.join(map(str, account.only_if))}")
+    return "\n".join(lines)
+
+
+def _outcome(outcome: NamedOutcome) -> str:
+    return outcome.what + f" ({_share(outcome.chance)})" * (outcome.chance < 1 - 1e-9)
+
+
+def _all_rules(account: Account) -> Fold[str] | None:
+    """The rules in full, with the main one first, unless the option's row says it all."""
+    main = account.main
+    is_brief = not main or len(gist(main)) == len(main.outcomes) <= MOST_OUTCOMES
+    if is_brief and not account.others:
+        return None
+    rules = [*filter(None, [main]), *account.others]
+    return Fold(f"{counted(len(rules), 'rule', 'rules')} in full", list(map(str, rules)))
 
 
 def _share(share: float) -> str:

@@ -10,12 +10,12 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import jinja2
 import pandas as pd
@@ -47,6 +47,17 @@ _LATEX = str.maketrans(
 )
 
 
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Fold(Generic[T]):
+    """Items that a page shows only once the reader has clicked their summary."""
+
+    summary: str
+    items: Sequence[T]
+
+
 @dataclass(frozen=True, eq=False)
 class Section:
     """One titled part of a page.
@@ -65,6 +76,8 @@ class Section:
     items: Sequence[str] = ()  # a numbered list, after the text
     latex: str = ""  # the table's download, where a paper wants it otherwise than the page has it
     deck: Deck | None = None  # of discovered intents, before the table
+    row_details: Mapping[int, Fold[str]] = field(default_factory=dict)  # by the row's place
+    folded_rows: Fold[int] | None = None  # the places of rows that go into a table of their own
 
     def as_latex(self) -> str:
         return self.latex or ("" if self.table is None else latex(self.table))

@@ -120,6 +120,7 @@ class Search:
             way, arrives = self._way(root, prize, limit, may_join=not ways)
             if ways and not arrives:
                 break
+            self.ran_out += not arrives and self.expansions >= limit
             if (
                 not way
             ):  # out of reach, or too far to tell; the longer it has been so, the longer it rests
@@ -170,7 +171,6 @@ class Search:
                     came_by[state], streak = step, max(streak - 1, 0)
                     break
             if self.expansions >= limit:
-                self.ran_out += 1
                 return _steps_to(nearest, came_by), False
 
     def _applicable(self, state: State, status: np.ndarray) -> list[int]:

@@ -92,7 +92,8 @@ class NamedRule:
 
     def __str__(self) -> str:
         where = f"where {self.where}" if self.conditions else self.where
-        lines = [f"{self.option}  {where}  ({self.tries:,.0f} tries)", *map(str, self.outcomes)]
+        tries = "1 try" if round(self.tries) == 1 else f"{self.tries:,.0f} tries"
+        lines = [f"{self.option}  {where}  ({tries})", *map(str, self.outcomes)]
         return "\n    ".join(lines)
 
 

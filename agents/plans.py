@@ -1,7 +1,7 @@
 """The kinds of plan by which episodes are played, and how each is read from its arrays."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +10,11 @@ from ..envs import Affordances
 from ..envs.simulators.experience import Features, FeatureTask
 from ..models.affordances import Affords, FixedSet
 from ..models.counts.q_function import CountsPlan, CountsQFunction
-from ..models.plan import RulesPlan
+from ..models.plan import KEPT_STATES, RulesPlan
 from ..models.planning.q_function import ActionValues, EpisodePlan, QFunction
 from ..models.sets import LEARNED
 from ..store.arrays import Arrays, flatten, nest, unnest
+from ..store.migrations.plans import FROZEN_KINDS, Verdict, look_up
 
 
 class TablePlan(NamedTuple):
@@ -37,7 +38,7 @@ class TablePlan(NamedTuple):
 
 
 class OneOption(QFunction):
-    """Always takes the same option. It is the rival that a plan over discovered options must beat."""
+    """Always takes the same option. A plan over discovered options must beat this rival."""
 
     def __init__(self, option: int, options: int = 0) -> None:
         self._option, is_it = option, np.arange(options) == option
@@ -59,7 +60,32 @@ class OneOption(QFunction):
         return cls(int(arrays["option"]))
 
 
+class FrozenPlan(NamedTuple):
+    """The plan of a policy that an earlier release stored. It can only be played."""
+
+    stored: Arrays
+
+    def q_function(self, task: FeatureTask, fixed: Affords | None) -> QFunction:
+        return _FrozenQFunction(look_up(self.stored, task, fixed))
+
+    def arrays(self) -> Arrays:
+        return self.stored
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "FrozenPlan":
+        return cls(arrays)
+
+
+class _FrozenQFunction(QFunction):
+    def __init__(self, verdict: Callable[[Features], Verdict]) -> None:
+        self._verdict = lru_cache(KEPT_STATES)(verdict)
+
+    def at(self, state: Features) -> ActionValues:
+        return ActionValues(**self._verdict(state)._asdict())
+
+
 _KINDS = {"rules": RulesPlan, "table": TablePlan, "one option": OneOption}
+_KINDS |= dict.fromkeys(FROZEN_KINDS, FrozenPlan)
 
 
 def plan_of(arrays: Arrays) -> EpisodePlan:

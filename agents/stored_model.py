@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from ..envs import Simulator, UsageError
+from ..envs import UsageError
 from ..models.stored.interface import LearnedModel
 from ..store.checkpoints import learned_by
 from ..store.domain import open_with, stored_domain
 from ..store.migrations.checkpoints import current_learner
-from ..store.migrations.policies import current_plan
 from .settings import stored_agent_settings
 
 
@@ -28,7 +27,5 @@ def load_model(directory: str | Path, **objects: Any) -> LearnedModel:
     if not algorithm.has_model(settings):
         planner = settings.planning.planner
         raise UsageError(f"{run.path} has no model: {planner} learns only values.")
-    learned = current_learner(learned_by(run), domain.task, lambda: algorithm.core().save())
-    if isinstance(domain, Simulator):
-        return algorithm.stored_model(learned, current_plan(run.policy(), domain.task))
+    learned = current_learner(learned_by(run), domain.task)
     return algorithm.stored_model(learned, run.policy())

@@ -8,6 +8,7 @@ from ..store.settings import (
     POSITIVE,
     PROBABILITY,
     Usual,
+    UsualCount,
     code,
     count,
     setting,
@@ -55,7 +56,7 @@ class Planning:
         "the sets to plan with (default: the same)")
     tolerance: float = setting(1e-4, POSITIVE, "X", "planning stops below this change")
     max_iterations: int = setting(10_000, count(1), "N", "or after this many sweeps")
-    search_budget: int = setting(Usual(1000), count(1), "N",
+    search_budget: int = setting(UsualCount(1000), count(1), "N",
         "the most states that a search expands for one decision (default: 1,000)")
     backups: int = setting(2000, count(0, 1_000_000), "N",
         "old transitions that `q-learning` replays before each plan")

@@ -43,10 +43,10 @@ def start_learner(
     """
     learner, task = make_learner(settings), domain_of(settings.source).task
     if checkpoint:
-        checkpoint = checkpoint.to_resume(run, task, learner.save)
+        checkpoint = checkpoint.to_resume(run, task)
         learner.restore(unnest("learner", checkpoint.arrays))
     elif inherited := run.start():
-        learner.core.inherit(current_learner(inherited, task, learner.save))
+        learner.core.inherit(current_learner(inherited, task))
     return learner, checkpoint
 
 

@@ -174,7 +174,7 @@ def inheritance(settings: Settings) -> Arrays:
         raise UsageError(
             f"This run cannot start from {source.path}: they differ in their {found[0]}. {found[1]}"
         )
-    learned = current_learner(learned, domain.task, learner.save)
+    learned = current_learner(learned, domain.task)
     learner.core.inherit(learned)  # which refuses learned options that do not fit
     taken = learner.save()
     for name in fresh.keys() & taken.keys() if is_given else ():

@@ -22,7 +22,6 @@ from ..envs.simulators.experience import FeatureTask
 from .arrays import Arrays, nest, numbered, unnest
 from .files import read_arrays, write_arrays
 from .migrations.checkpoints import current_checkpoint, current_steps
-from .migrations.models import Fresh
 from .rundir import RunDir
 
 KEPT = 2
@@ -44,9 +43,9 @@ class Checkpoint(NamedTuple):
         """The arrays with their segments read in: all, or those that cover the `newest_rows`."""
         return read_segments(run.segments, self.arrays, newest_rows)
 
-    def to_resume(self, run: RunDir, task: Task | FeatureTask, fresh: Fresh) -> "Checkpoint":
+    def to_resume(self, run: RunDir, task: Task | FeatureTask) -> "Checkpoint":
         """The checkpoint with all its segments, and migrated to today's format."""
-        return self._replace(arrays=current_checkpoint(self.with_segments(run), task, fresh))
+        return self._replace(arrays=current_checkpoint(self.with_segments(run), task))
 
     def unevaluated(self) -> list[Arrays]:
         """The snapshots that may not have reached the evaluator's log."""

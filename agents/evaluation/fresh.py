@@ -17,7 +17,6 @@ from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
 from ...store.domain import built_like, open_with, stored_domain
 from ...store.logs import Row
-from ...store.migrations.policies import current_plan
 from ...store.rundir import RunDir
 from ..policies.simulator import SimulatorSolution
 from ..policies.stored import stored_policy
@@ -79,7 +78,7 @@ def evaluate(
 def _in_simulator(
     simulator: Simulator, policy: Arrays, seeds: Sequence[int], on_progress: Callable[[int], None]
 ) -> tuple[Row, list[Row], list[str]]:
-    solution = SimulatorSolution.of(current_plan(policy, simulator.task))
+    solution = SimulatorSolution.of(policy)
     episodes = _play(Player(simulator, Pulse()), solution, seeds, on_progress)
     simulator = solution.simulator(simulator)
     remarks = remarks_on(episodes, simulator, solution.evidence)

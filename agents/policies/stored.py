@@ -13,7 +13,6 @@ from ...models.discovery.discovered import Discovered
 from ...store.arrays import Arrays
 from ...store.domain import open_with, stored_domain
 from ...store.logs import read_log
-from ...store.migrations.policies import current_plan
 from ...store.rundir import CHOICES, RunDir
 from ...store.summary import BEST, LAST, REWARDS_OPTION, FinalPolicy
 from ..plans import OneOption
@@ -104,8 +103,7 @@ def _policy(arrays: Arrays, domain: Callable[[], Any], seed: int | None) -> Poli
     """A table's policy stands alone, so its `domain` is never built."""
     if str(arrays["kind"]) == CHOICES:
         return TablePolicy(arrays, seed)
-    simulator = domain()
-    return SimulatorPolicy(simulator, current_plan(arrays, simulator.task), seed)
+    return SimulatorPolicy(domain(), arrays, seed)
 
 
 def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
@@ -123,7 +121,7 @@ def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
     given, refusal = stored_domain(run), UsageError(f"The run {directory} has no learned options.")
     if not isinstance(given, Simulator):
         raise refusal
-    solution = SimulatorSolution.of(current_plan(run.policy(), given.task))
+    solution = SimulatorSolution.of(run.policy())
     if not (simulator := solution.simulator(given)).learned:
         raise refusal
     learned = {simulator.option_names[option]: option for option in simulator.learned}

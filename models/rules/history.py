@@ -108,9 +108,8 @@ class History:
         return flatten(self.everything()._asdict())
 
     def restore(self, arrays: Arrays) -> None:
-        sample = Sample.of(arrays)
-        option = sample.rows.option
-        self._samples = {x: sample.where(option == x) for x in np.unique(option).tolist()}
+        self._samples = {}
+        self.add(Sample.of(arrays))
 
 
 def _thinned(sample: Sample) -> Sample:

@@ -40,7 +40,7 @@ class RuleLearner(Stateful):
             intents: The intents' names; or none, if the state is not to remember any.
         """
         self._task, self._intents, self.history = task, intents, History(Experience.empty(task))
-        self.rulebook = Rulebook(tuple(features), (Learned(),) * task.num_options)
+        self.rulebook = self._blank = Rulebook(tuple(features), (Learned(),) * task.num_options)
         # Each option's tries so far, and those that its rules know of; 0 where they are outdated.
         self._tries, self._fitted = np.zeros((2, task.num_options))
         self._pooled, self._large_reward = 0.0, 1.0  # as of the last look at all options' tries
@@ -51,7 +51,8 @@ class RuleLearner(Stateful):
 
     @_text.setter
     def _text(self, text: bytes) -> None:
-        self.rulebook = Rulebook.of(text)
+        """An empty text stands for no rules yet."""
+        self.rulebook = Rulebook.of(text) if text else self._blank
 
     def add(self, new: Sample) -> None:
         """Takes in tries. One that the time limit cut short says nothing of its option."""
@@ -65,7 +66,7 @@ class RuleLearner(Stateful):
 
     def inherit(self, arrays: Arrays, most: float) -> None:
         """Begins with another run's tries. Those of one pair count as `most` tries at most."""
-        other = Rulebook.of(arrays["text"].item()) if "text" in arrays else self.rulebook
+        other = Rulebook.of(text) if (text := arrays["text"].item()) else self._blank
         bits = other.terms[len(other.terms) - len(other.remembered) :]
         terms = *self.rulebook.terms, *bits
         self.rulebook = replace(self.rulebook, terms=terms, remembered=other.remembered)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...envs import UsageError
+from ...envs.inputs import UsageError, listing
 from ...store.files import read_toml
 from ...store.migrations.settings import without_retired
 from ...store.rundir import RunDir
@@ -44,7 +44,7 @@ def add_following(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from_file = without_retired(read_toml(args.config)) if args.config else {}
+    from_file = _read_config(args.config) if args.config else {}
     if args.config and not from_file:
         raise UsageError(f"{args.config} has no settings. Leave out --config to use the defaults.")
     preset = {"preset": args.preset} if args.preset else {}
@@ -63,6 +63,17 @@ def main(args: argparse.Namespace) -> int:
     # As in the file that it stands for, whatever the locale.
     sys.stdout.buffer.write(f"{text}\n".encode(errors="surrogateescape"))
     return 0
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    """The file may be the config.toml of a run that an earlier release stored."""
+    stored = read_toml(path)
+    settings = without_retired(stored)
+    if gone := [name for name in stored if name not in settings]:
+        print(f"Note: {path} sets {listing(gone)}, which this release ignores.", file=sys.stderr)
+    for name in (name for name in settings if settings[name] is not stored[name]):
+        print(f"Note: {name} = {stored[name]} now reads as {settings[name]}.", file=sys.stderr)
+    return settings
 
 
 def _tell_of_kept_settings(args: argparse.Namespace, settings: dict[str, Any]) -> None:

@@ -16,6 +16,7 @@ import tomli_w
 from ...agents.settings import AgentSettings, Given
 from ...envs.inputs import UsageError, to_stored, unknown
 from ...envs.registry import PAPER_ENV
+from ...store.migrations.settings import REPLACED, RETIRED
 from ...store.settings import is_unset
 from .parts import Cluster, Launching, Replaying, Source, Supervision, parse_env_args
 
@@ -35,6 +36,12 @@ class Config(Source, Given, Launching, Replaying, Supervision, Cluster):
             except ValueError as expected:
                 shown = json.dumps(value, default=str, ensure_ascii=False)
                 raise UsageError(f"{field.name} must be {expected}, not {shown}.") from None
+        for (name, old), new in REPLACED.items():
+            if getattr(self, name) == old:
+                raise UsageError(
+                    f"The {name} {old} is gone: learned rules have replaced the factored networks. "
+                    f"Use {spelling(name)} {new}, or leave {spelling(name)} out."
+                )
 
     def to_toml(self) -> str:
         """The text of a run's config.toml.
@@ -116,10 +123,17 @@ def spelling(name: str) -> str:
     return INNER.get(name) or f"--{name.replace('_', '-')}"
 
 
+def refuse_retired(name: str, typed: str) -> None:
+    """Raises `UsageError` if only earlier releases had the setting, which a user has `typed`."""
+    if name in RETIRED:
+        raise UsageError(f"{typed} is gone: {RETIRED[name]}. Remove it.")
+
+
 def inner_name(key: str) -> str:
     """The name of the field that `key` stands for, which is an inner setting's PART.NAME."""
     full_name = setting_name(key)
     name = full_name.rpartition(".")[2]
+    refuse_retired(name, key)
     if name in FLAGGED:
         raise UsageError(
             f"{name} is no inner setting. Give it as {spelling(name)}, or in a file as {name}."
@@ -166,5 +180,6 @@ def make_config(*layers: Mapping[str, Any]) -> Config:
         raise unknown("preset", preset, PRESETS)
     for key in given:
         if key not in FIELDS:
+            refuse_retired(key.rpartition(".")[2], f"The setting {key}")
             raise unknown("setting", key, [*FIELDS, "preset"])
     return Config(**(PRESETS[preset] if preset else {}) | given)

@@ -8,7 +8,16 @@ from typing import Any
 
 from ...envs.inputs import UsageError
 from ...store.settings import counts, is_unset, switch, texts
-from .config import DECISIONS, FIELDS, INNER, INNER_PARTS, inner_name, setting_name, spelling
+from .config import (
+    DECISIONS,
+    FIELDS,
+    INNER,
+    INNER_PARTS,
+    inner_name,
+    refuse_retired,
+    setting_name,
+    spelling,
+)
 from .parts import parse_env_args
 
 
@@ -56,7 +65,8 @@ def given_flags(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def refuse_inner_flag(word: str, words: Sequence[str]) -> None:
-    """Gives the `--set` form to a user who has typed an inner setting as a flag.
+    """Gives the `--set` form to a user who has typed an inner setting as a flag, and tells
+    one who has typed a flag of an earlier release to remove it.
 
     Args:
         word: An argument that the command does not know.
@@ -64,6 +74,7 @@ def refuse_inner_flag(word: str, words: Sequence[str]) -> None:
     """
     flag, _, value = word.partition("=")
     name = setting_name(flag.lstrip("-"))
+    refuse_retired(name.removeprefix("no_"), flag)
     if name not in INNER:
         return
     following = words[words.index(word) + 1 :]

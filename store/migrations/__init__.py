@@ -4,7 +4,8 @@
 |---|---|
 | `settings` | `config.toml` |
 | `policies` | `policy.npz` and `best.npz` |
-| `checkpoints` | Checkpoints, with the help of `models` for the models of format 2 |
+| `plans` | The plans in a simulator's policies up to format 4, which cannot be converted |
+| `checkpoints` | Checkpoints, with the help of `models` for a simulator's model |
 | `domains` | A domain, as earlier runs read it and digested it |
 | `encoder` | The inputs of an options' network of format 2, whose weights cannot be converted |
 

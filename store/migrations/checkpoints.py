@@ -7,14 +7,12 @@ import numpy as np
 from ...envs import Task
 from ...envs.simulators.experience import FeatureTask
 from ..arrays import Arrays, flatten, nest, unnest
-from .models import Fresh, current_model
-from .policies import current_plan, with_current_options
+from .models import current_model, current_snapshot, recall_of
+from .policies import with_current_options
 
 _NONE = np.zeros(0, np.int64)
 _NEW_ACTOR = {"under_way": False, "recent/rows": [], "recent/version": -1}
 _NEW_ACTOR |= {"random_actions/action": _NONE, "random_actions/remaining": 0}
-_NEW_ACTOR |= {"worked": _NONE, "ways": _NONE}
-_PAIRED_FEATURES = 32
 _LOGGED = "transition_loss", "duration_loss", "reward_loss", "affordance_loss", "masked_share"
 
 
@@ -29,67 +27,75 @@ def current_steps(arrays: Arrays) -> Arrays:
     return arrays
 
 
-def current_checkpoint(arrays: Arrays, task: Task | FeatureTask, fresh: Fresh) -> Arrays:
+def current_checkpoint(arrays: Arrays, task: Task | FeatureTask) -> Arrays:
     """The states of all the agents, for a run that is resumed."""
+    stored = unnest("learner", arrays)
+    learner = current_learner(stored, task)
+    intents = learner["totals/completions"].shape[1] if isinstance(task, FeatureTask) else 1
     current = {name: x for name, x in arrays.items() if "/" not in name}
     for part in dict.fromkeys(name.partition("/")[0] for name in arrays if "/" in name):
         saved = unnest(part, arrays)
         if part == "learner":
-            saved = current_learner(saved, task, fresh)
-        elif part.startswith("snapshot-"):
-            saved = _current_snapshot(saved, task, fresh)
+            saved = learner
+        elif part.startswith("snapshot-") and isinstance(task, FeatureTask):
+            saved = with_current_options(current_snapshot(saved, stored, task))
         elif part.startswith("actor-"):
-            saved = _current_actor(saved)
+            saved = _current_actor(saved, intents)
         elif part == "replay":
-            saved = _with_explored(saved)
+            saved = _with_current_blocks(saved)
         current |= nest(part, saved)
     return current
 
 
-def current_learner(saved: Arrays, task: Task | FeatureTask, fresh: Fresh) -> Arrays:
-    """The learner's state, for a resumed run, a run that starts from it, or its stored model."""
+def current_learner(saved: Arrays, task: Task | FeatureTask) -> Arrays:
+    """The learner's state, for a resumed run, a run that starts from it, or its stored model.
+
+    If the actors' plan is of an earlier form, it is left out, and so made anew.
+    """
     added: dict = {}
-    if "guide" in saved:  # the actors' plan of format 2, which is made anew
-        added |= {"guide/steps": 0, "guide/planned_at": 0}
     if isinstance(task, FeatureTask):
-        saved = _with_practice(with_current_options(current_model(saved, task, fresh)))
-    return flatten(added) | _with_explored(_with_rows_by_metric(saved))
+        saved = with_current_options(current_model(saved, task))
+        saved = {name: x for name, x in saved.items() if not name.startswith("discovery/kept/")}
+        steps = saved["counters"][0] if "counters" in saved else 0
+        added = {"guide/steps": steps, "guide/planned_at": 0}
+        added["steps"] = saved.get("options/steps", steps)
+    elif "guide" in saved:  # a table's episodes in format 2
+        added = {"guide/steps": 0, "guide/planned_at": 0}
+    return flatten(added) | _with_current_blocks(_with_rows_by_metric(saved))
 
 
-def _current_snapshot(saved: Arrays, task: Task | FeatureTask, fresh: Fresh) -> Arrays:
-    if not isinstance(task, FeatureTask):
-        return saved
-    saved = current_plan(current_model(saved, task, fresh), task)
-    return _with_practice(with_current_options(saved))
+def _current_actor(saved: Arrays, intents: int) -> Arrays:
+    """An actor that had not yet been given a plan may have saved nothing, and then begins anew.
 
-
-def _current_actor(saved: Arrays) -> Arrays:
-    """An actor that had not yet been given a plan may have saved nothing, and then begins anew."""
+    Up to format 4, an actor did not remember the intents that its episode had completed, or which
+    of its recent tries were tests.
+    """
     if saved.keys() == {"blocks"}:
         return {}
+    if "achieved" in saved:
+        return saved
     if "mood" in saved:  # format 2
         saved = saved | dict(
             zip(("curious", "choices", "usual_choices"), saved["mood"], strict=True)
         )
-    return flatten(_NEW_ACTOR) | saved
+    saved = flatten(_NEW_ACTOR | {"achieved": np.zeros(intents, bool)}) | saved
+    if len(recent := saved["recent/rows"]):
+        saved["recent/rows"] = np.insert(recent, 2, True, axis=1)
+    return saved
 
 
-def _with_explored(saved: Arrays) -> Arrays:
-    """Up to format 3, the model counted every try of a run that discovers."""
-    marks = (re.fullmatch(r"(.*)/stamp|(discovery/kept/columns)/step", name) for name in saved)
-    return {
-        f"{x[1] or x[2]}/explored": np.zeros(len(saved[x[0]]), bool) for x in marks if x
-    } | saved
+def _with_current_blocks(saved: Arrays) -> Arrays:
+    """Adds the columns that came later to the blocks that wait in the replay or in the learner.
 
-
-def _with_practice(saved: Arrays) -> Arrays:
-    """The first runs of format 3 did not count the successes that lower an exploration bonus."""
+    Up to format 3, the model counted every try of a run that discovers, so none has `explored`.
+    """
     added = {}
-    for name, has_worked in saved.items():
-        if name.endswith("contexts/has_worked"):
-            lacking = {"paired": _PAIRED_FEATURES, "successes": 0.0 * has_worked, "practice": 0.0}
-            added[name.removesuffix("/has_worked")] = lacking
-    return flatten(added) | saved
+    for name, column in saved.items():
+        if block := re.fullmatch(r"(\d+|rest)/stamp", name):
+            added[f"{block[1]}/explored"] = np.zeros(len(column), bool)
+        elif block := re.fullmatch(r"(\d+|rest)/next_features", name):
+            added[f"{block[1]}/recall"] = recall_of(saved[f"{block[1]}/completed"])
+    return added | saved
 
 
 def _with_rows_by_metric(saved: Arrays) -> Arrays:

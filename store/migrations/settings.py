@@ -2,26 +2,47 @@
 
 from typing import Any
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 # The settings that came after each format, with the values that its runs had in effect.
 _IMPLIED: dict[int, dict[str, Any]] = {
     1: {"starts": "anywhere", "planner": "value-iteration", "eval_episodes": 30}
-    | {"backups": 2000, "depth": 4, "option_discount": 1.0}
-    | {"step_replays": 16, "step_capacity": 250_000},
+    | {"backups": 2000, "step_replays": 16, "step_capacity": 250_000},
     2: {"episode_cap": 0}  # which stands for the cap that release 1.0 gave the domain
-    | {"explorer": "bonus", "action_gap": 0.0}
+    | {"explorer": "bonus"}
     | {"option_width": 128, "option_depth": 2, "frames": 1, "action_levels": 5}
     | {"intent_discount": 0.9, "return_steps": 3, "target_rate": 0.25, "completion_share": 0.375}
     | {"random_actions": 0.05, "exploration_steps": 5000, "exploration_completions": 20}
-    | {"intent_steps": 1, "hindsight_goals": 0, "remembered_actions": 0, "shared_tries": 0.0},
+    | {"intent_steps": 1, "hindsight_goals": 0, "remembered_actions": 0},
     3: {"jump_ratio": 0.0, "discover_more": False}  # in its first runs, whose settings lack them
     | {"action_digits": 1, "as_declared": True, "quantities": False},
     4: {},
+    5: {},
 }
 READABLE = tuple(_IMPLIED)
-# Settings that earlier runs have stored, and that no longer exist.
-_RETIRED = {"isolate", "saved_megabytes", "sparse_rewards"}
+
+_OF_NETWORKS = """
+    hidden depth option_discount action_gap updates sparsity value_rate averaging detours history
+    inherited_weight round_rows round_growth averaged_part classifier_prior model_prior value_prior
+    direct_gain largest_change inertia goal_sweeps summary_width branches greedy_share probes
+"""
+_OF_COUNTS = """
+    prior_tries shared_tries prior_precision most_tries fit_iterations first_fits paired_features
+    bonus_sweeps pruned_bonus fading kept_tries inherited_share
+"""
+RETIRED = {  # the settings that earlier releases had, each with why it is not needed
+    "isolate": "every run is closed to other hosts",
+    "saved_megabytes": "a checkpoint holds all the steps that are kept",
+    "sparse_rewards": "frequent rewards do not turn discovery off, and --no-discover does",
+    "first_time_share": "the model learns which rewards come only once in an episode",
+    **dict.fromkeys(_OF_NETWORKS.split(), "learned rules have replaced the factored networks"),
+    **dict.fromkeys(_OF_COUNTS.split(), "learned rules give the affordances and guide exploration"),
+}
+REPLACED = {  # the choices that earlier releases had, each with the one that takes its place
+    ("model", "factored"): "rules",
+    ("classifier", "factored"): "rules",
+    ("planner", "fitted"): "value-iteration",
+}
 
 
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:
@@ -37,5 +58,6 @@ def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:
 
 
 def without_retired(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings of a stored `config.toml` that still exist."""
-    return {name: value for name, value in settings.items() if name not in _RETIRED}
+    """The settings of a stored `config.toml` that still exist, with choices that still do."""
+    kept = {name: value for name, value in settings.items() if name not in RETIRED}
+    return {name: REPLACED.get((name, str(value)), value) for name, value in kept.items()}

@@ -76,7 +76,7 @@ def test_metrics_become_columns_and_curves_and_outlast_a_resume(tmp_path):
 def test_sums_carry_over_a_checkpoint_of_either_age():
     means, restored = Means(), Means()
     old = {"sums/rows": np.array(10), "sums/reward_loss": np.array(20.0)}
-    means.restore(current_learner(old, make_domain("taxi").task, fresh=dict))
+    means.restore(current_learner(old, make_domain("taxi").task))
     means.add({"reward_loss": 6, "rare": 1}, rows=30)
     restored.restore(means.save())
     assert restored.result() == {"reward_loss": 5, "rare": 1}

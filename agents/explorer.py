@@ -24,7 +24,7 @@ class Explorer(Stateful):
     So it explores from every point of the best way that it knows, and tries to finish from
     wherever exploring has led. The bonus is never added to a reward, so no reward's scale matters.
     Where states are too many to try everything everywhere, even a curious actor follows a small
-    bonus only now and then.
+    bonus only now and then, and wanders about where the plan promises little.
     """
 
     STATE = ("_curious", "_under_way", "_choices", "_usual_choices", "_recent")
@@ -53,9 +53,12 @@ class Explorer(Stateful):
         if not self._under_way:
             self._curious = self._curious != (rng.random() * (self._usual_choices + 1) < 1)
             least = URGENT * (rng.random() * (not plan.explores_all) if self._curious else 1)
-        if (option := self._explore(state, least)) is None and not plan.at(state).informed:
-            option = self._explore(state, URGENT * rng.random() ** 2 * (not plan.explores_all))
-        return self._chooser.greedy(state) if option is None else option
+        if (option := self._explore(state, least)) is not None:
+            return option
+        if plan.at(state).informed > (rng.random() if self._curious else 0):
+            return self._chooser.greedy(state)
+        option = self._explore(state, URGENT * rng.random() ** 2 * (not plan.explores_all))
+        return self._wander(state) if option is None else option
 
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:
         """Takes in what an option has done."""
@@ -74,6 +77,12 @@ class Explorer(Stateful):
             option = self._by_bonus(state, curiosity)
         self._recent.add(state, option, is_test=not self._under_way)
         return option
+
+    def _wander(self, state: Features) -> int:
+        """An affordable option, the likelier the less it has been tried."""
+        affordable, bonus, _ = self._chooser.q_function.curiosity(state, self._recent, np.inf)
+        (options,) = self._chooser.usable(state, affordable).nonzero()
+        return int(options[draw(bonus[options], self._rng)])
 
     def _by_bonus(self, state: Features, curiosity: Curiosity) -> int:
         """Heads for the largest bonus, or draws by the bonus if there is nowhere to head for.

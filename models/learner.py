@@ -1,5 +1,6 @@
 """The model of a simulator: rules for any state, counts for those that recur, and a plan by both."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -29,6 +30,7 @@ from .values.planned import onward_values
 
 ROUNDING = 1e-9  # of a value: a smaller advantage is none
 FEW_POSSIBLE, FEW_VISITED = 5000, 64  # states, which are then always planned for in a table
+MOST_IMAGINED = 200  # unvisited states in a table, where more than a few are possible
 NEARLY_ALL = 0.9
 PRUNED_WAY = 0.15  # what is left of an exploration bonus behind each pruned pair on the way to it
 SURVEYED = 256  # states from which the size of the affordance set is estimated, if they are many
@@ -199,6 +201,10 @@ class ModelLearner(Stateful):
         is_ours = self._planning.planner == VALUE_ITERATION and not self.own_classifier
         return self.plans_by_rules and is_ours
 
+    @property
+    def _are_few_possible(self) -> bool:
+        return math.prod(self.rules.rulebook.sizes) <= FEW_POSSIBLE
+
     def _has_few_states(self) -> bool:
         """Whether a table serves better than a search.
 
@@ -206,7 +212,7 @@ class ModelLearner(Stateful):
         where they mostly do and the rules are not to be relied on.
         """
         book, visited = self.rules.rulebook, len(self.counts.states.rows)
-        if visited <= FEW_VISITED or np.prod(book.sizes, dtype=float) <= FEW_POSSIBLE:
+        if visited <= FEW_VISITED or self._are_few_possible:
             return True
         tries, _, stays, *_ = self.counts.record.sums.T
         changes = max((self.totals.tries.sum() / tries.sum()), 1) * (tries - stays).sum()
@@ -219,7 +225,11 @@ class ModelLearner(Stateful):
         if self.own_model:
             return Table(self.counts, self.own_model.outcomes(self.counts))
         if self.plans_by_rules:
-            return filled_in(self.counts, self.rules.rulebook)
+            return filled_in(
+                self.counts,
+                self.rules.rulebook,
+                FEW_POSSIBLE if self._are_few_possible else MOST_IMAGINED,
+            )
         return Table(self.counts, self.counts.outcomes())
 
     def _solve_table(self, plan: RulesPlan, fixed: Affords | None) -> Solution:

@@ -28,6 +28,7 @@ from .rules.language import Condition, Rule, all_hold, conditions_of
 from .rules.rulebook import Rulebook
 
 SURE = 0.95  # a condition that is needed with less than this chance is dropped if there is no way
+EXPERIMENT_SHARE = 8  # the budget of a search is this many times that for an experiment
 KEPT_STATES = 4096  # whose appraisals are remembered
 
 
@@ -191,11 +192,13 @@ class RulesQFunction(QFunction):
             self._patience = None
             if values.informed or not conduct.budget:
                 return values
-            if (self._table.knows(state) and not conduct.is_open) or not (q := self._way(state)):
+            if (self._table.knows(state) and not conduct.is_open) or not (way := self._way(state))[
+                0
+            ]:
                 return values
-            return self._searched(values.affordable, values.chance, q)
+            return self._searched(values.affordable, values.chance, *way)
         affordable, chance, _ = self._appraised(state)
-        return self._searched(affordable, chance, self._way(state))
+        return self._searched(affordable, chance, *self._way(state))
 
     def curiosity(self, state: Features, recent: RecentTries, least: float) -> Curiosity:
         if self._table:
@@ -213,7 +216,7 @@ class RulesQFunction(QFunction):
                 conditions, np.vstack([here, where[option == tested]])
             ).any()
         if np.any(worth[~self._done] > max(least, bonus.max())):
-            search = self._search(self._problems.curious)
+            search = self._search(self._problems.curious, is_aim=False)
             search.want(worth * ~self._done)
             for first, value in self._q(search, state).items():
                 onward[first] = value
@@ -230,24 +233,27 @@ class RulesQFunction(QFunction):
             sum(x.expansions for x in searches), self._seconds, sum(x.ran_out for x in searches)
         )
 
-    def _way(self, state: Features) -> dict[int, float]:
-        """The values of the options that begin a way to the reward or the goal. With no way, it
-        drops the doubtful conditions, and failing that gives barred options another chance."""
+    def _way(self, state: Features) -> tuple[dict[int, float], float]:
+        """The values of the options that begin a way to the reward or the goal, and the best one's
+        share of the largest prize. With no way, it drops the doubtful conditions, and failing that
+        gives barred options another chance."""
         for name in ("careful", "bold"):
             problem = getattr(self._problems, name)
             if problem and (q := self._q(self._search(problem), state)):
-                return q
+                return q, (max(q.values()) - problem.offset) / problem.worth.max()
         self._barred.clear()
-        return {}
+        return {}, 0.0
 
-    def _search(self, problem: Problem) -> Search:
+    def _search(self, problem: Problem, is_aim: bool = True) -> Search:
+        """A way to an experiment gets a small budget, and is of no use unless it arrives."""
         if problem not in self._searches:
 
             def allowed(values: np.ndarray) -> np.ndarray:
                 return self._appraised(tuple(values[: len(self._book.terms)].tolist())).affordable
 
             budget = self._plan.conduct.budget
-            self._searches[problem] = Search(problem, budget, allowed if self._is_fixed else None)
+            limits = (budget, True) if is_aim else (max(budget // EXPERIMENT_SHARE, 1), False)
+            self._searches[problem] = Search(problem, *limits, allowed if self._is_fixed else None)
         return self._searches[problem]
 
     def _q(self, search: Search, state: Features) -> dict[int, float]:
@@ -262,7 +268,7 @@ class RulesQFunction(QFunction):
         return patience_for(1 - chance.clip(0.3, 0.9), self._plan.conduct.significance)
 
     def _searched(
-        self, affordable: np.ndarray, chance: np.ndarray, q: dict[int, float]
+        self, affordable: np.ndarray, chance: np.ndarray, q: dict[int, float], promise: float
     ) -> ActionValues:
         """An affordable option that begins no way gets a value below all that do."""
         least = min(q.values(), default=0.0)
@@ -270,5 +276,5 @@ class RulesQFunction(QFunction):
         affordable[list(q)], value[list(q)] = True, list(q.values())
         self._patience = patience = self._patience_at(chance)
         return ActionValues(
-            affordable, value, chance, patience, np.full(len(value), -np.inf), bool(q)
+            affordable, value, chance, patience, np.full(len(value), -np.inf), min(promise, 1)
         )

@@ -12,7 +12,7 @@ from .features import FeatureCounts, Outcomes
 from .sparse import cells_of
 
 NO_TRIES = 1e-9  # in the record of a pair that only the rules speak of
-MOST_IMAGINED, DEEPEST = 2000, 64  # states that were never visited, and options from a visited one
+DEEPEST = 64  # options from a visited state
 
 
 class Table(NamedTuple):
@@ -29,9 +29,10 @@ class Table(NamedTuple):
     is_open: bool = False
 
 
-def filled_in(counts: FeatureCounts, book: Rulebook) -> Table:
+def filled_in(counts: FeatureCounts, book: Rulebook, most_imagined: int) -> Table:
     """The counts, with each pair topped up to `PRIOR_TRIES` by its rule, and with the states that
-    this leads to. So a pair that has that many tries goes by them alone. Only reliable rules count.
+    this leads to. So a pair that has that many tries goes by them alone. Only reliable rules count,
+    and it stops once they have led to `most_imagined` states that were never visited.
     """
     own, options = counts.outcomes(), counts.task.num_options
     is_telling = [
@@ -44,7 +45,7 @@ def filled_in(counts: FeatureCounts, book: Rulebook) -> Table:
         return Table(counts, own)
     result, parts = counts.without_outcomes(), [own._replace(pair=counts.record.keys[own.pair])]
     frontier = expanded = np.union1d(counts.pairs[0], own.final[~own.ended])
-    most = len(expanded) + MOST_IMAGINED
+    most = len(expanded) + most_imagined
     for _ in range(DEEPEST):
         rule = book.estimate(result.states.rows[frontier]).rule
         tries, (places, cells) = (

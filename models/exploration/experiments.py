@@ -75,8 +75,8 @@ class Worth:
 
     def riches(self, state: np.ndarray) -> list[Condition]:
         """The likely conditions of having something or being somewhere that a state meets."""
-        met = self._likely[self._holds(state[None])[0]]
-        return [self._book.candidates.conditions[x] for x in met]
+        (met,) = (self._holds(state[None])[0] & (self._prior > self._prior.max() / 10)).nonzero()
+        return [self._book.candidates.conditions[x] for x in self._likely[met]]
 
     def _holds(self, states: np.ndarray) -> np.ndarray:
         return self._book.candidates.checks(states)[:, self._likely]

@@ -21,7 +21,7 @@ class ActionValues(NamedTuple):
     chance: np.ndarray  # of completing an intent; ties are drawn in this proportion
     patience: np.ndarray  # how many tries in a row may change nothing by chance alone
     stuck: np.ndarray  # the value of repeating the option for ever, if it never changed anything
-    informed: bool  # whether the values say anything here
+    informed: float  # from 0 where the values say nothing, to 1 where they promise a whole prize
 
 
 class Curiosity(NamedTuple):

@@ -53,15 +53,18 @@ class Search:
         self,
         problem: Problem,
         budget: int,
+        may_stop_short: bool = True,
         allowed: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:
         """
         Args:
             problem: The operators and the prizes.
             budget: The most states that it may expand for one decision.
+            may_stop_short: Whether a way may end at the most promising state, if the budget ends.
             allowed: From the terms' values to a mask of the options, if it must keep to a set.
         """
         self._problem, self._budget, self._allowed = problem, budget, allowed
+        self._may_stop_short = may_stop_short
         self._options = np.array([x.option for x in problem.operators], int)
         self._barred, self._worth = np.zeros(len(self._options)), problem.worth.copy()
         self._resting: dict[int, int] = {}  # prizes that were given up, and until which decision
@@ -171,7 +174,7 @@ class Search:
                     came_by[state], streak = step, max(streak - 1, 0)
                     break
             if self.expansions >= limit:
-                return _steps_to(nearest, came_by), False
+                return _steps_to(nearest if self._may_stop_short else root, came_by), False
 
     def _applicable(self, state: State, status: np.ndarray) -> list[int]:
         (operators,) = status.nonzero()

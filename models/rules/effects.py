@@ -12,6 +12,8 @@ import numpy as np
 from .language import ADD, AT_LEAST, COPY, SET, Condition, Effect, Term, applied
 
 UNCHANGED = np.iinfo(np.int32).min
+SMALL_STEP = 3  # a larger change is read as setting a value, unless the tries say otherwise
+FASTER = 2.5
 REGULAR = 0.8  # the share of an option's successes that must move a drifting term the same way
 
 
@@ -71,7 +73,7 @@ def _best_reading(
     if terms[term].size == 2:
         return SET, new
     readings = [(ADD, new - before[:, term]), (SET, new)]
-    if terms[term].values:
+    if terms[term].values or np.abs(readings[0][1]).max() > SMALL_STEP:
         readings.reverse()
     copies = (before == new[:, None]).sum(axis=0)
     if copies.max() == len(new):
@@ -95,13 +97,22 @@ def _commonest(values: np.ndarray) -> tuple[int, int]:
 
 
 def own_terms(
-    before: np.ndarray, after: np.ndarray, completed: np.ndarray, drifts: np.ndarray
+    before: np.ndarray,
+    after: np.ndarray,
+    completed: np.ndarray,
+    steps: np.ndarray,
+    drift: np.ndarray,
 ) -> list[int]:
-    """The terms that an option's rules speak of: all that it changes, but of those that drift
-    whatever is done, only the ones that its completions regularly move."""
-    is_own = (before != after).any(axis=0) & ~drifts
+    """The terms that an option's rules speak of.
+
+    They are all that it changes. But of those that `drift` by so much a step whatever is done, they
+    are only the ones that its completions move regularly, and much faster.
+    """
+    is_own = (before != after).any(axis=0) & (drift == 0)
     if completed.any():
-        is_own |= is_regular(before[completed], after[completed])
+        before, after = before[completed], after[completed]
+        is_fast = np.abs(after - before).sum(axis=0) > FASTER * drift * steps[completed].sum()
+        is_own |= is_regular(before, after) & is_fast
     return np.flatnonzero(is_own).tolist()
 
 

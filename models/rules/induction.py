@@ -28,27 +28,27 @@ class Tries(NamedTuple):
         before: [N, T]
         after: [N, T]
         weight: How many tries each row stands for.
+        evidence: What it counts for in telling which conditions matter. That is at most 1, and less
+            where a state was tried again and again, since one hidden cause may be behind them all.
         completes: Whether it completed an intent.
         ends: Whether it ended the episode.
         level: A small whole number for the size of its own reward, which is 0 for a usual one.
+        wins: Whether it won a prize: a large reward of its own, or an ending where steps cost.
         figures: [N, 5]: the last five fields of `Outcome`.
     """
 
     before: np.ndarray
     after: np.ndarray
     weight: np.ndarray
+    evidence: np.ndarray
     completes: np.ndarray
     ends: np.ndarray
     level: np.ndarray
+    wins: np.ndarray
     figures: np.ndarray
 
     def where(self, index: np.ndarray) -> "Tries":
         return Tries(*(column[index] for column in self))
-
-    @property
-    def evidence(self) -> np.ndarray:
-        """[N]: a row that stands for many tries has still been seen only once."""
-        return np.minimum(self.weight, 1)
 
 
 class Learned(NamedTuple):
@@ -77,7 +77,7 @@ def learn(
     tries: Tries,
     terms: Sequence[Term],
     candidates: Candidates,
-    drifts: np.ndarray,
+    drift: np.ndarray,
     bad_luck: float,
 ) -> Learned:
     """An option's belief and rules.
@@ -90,13 +90,13 @@ def learn(
         tries: Its tries.
         terms: Those of the tries' columns.
         candidates: The conditions to choose from.
-        drifts: [T]: the terms that change whatever is done.
+        drift: [T]: how far each term moves in a step whatever is done, which for most is 0.
         bad_luck: As for `believe`.
     """
     if not len(tries.weight):
         return Learned()
     own, sizes = (
-        own_terms(tries.before, tries.after, tries.completes, drifts),
+        own_terms(tries.before, tries.after, tries.completes, tries.figures[:, 0], drift),
         [x.size for x in terms],
     )
     acts = (tries.before != tries.after)[:, own].any(axis=1) | tries.ends | (tries.level != 0)
@@ -117,11 +117,11 @@ def learn(
     ):
         guide, telling = belief_in(changes)  # it completes no intent, but has its uses all the same
     tree = _Tree(option, terms, own, candidates)
-    rest, path = tries.where(telling | tries.completes), list[Condition]()
-    for condition in sorted(guide.conditions, key=guide.need, reverse=True):
-        holds = all_hold([condition], rest.before)
-        tree.add([*path, condition.negated()], rest.where(~holds))
-        rest, path = rest.where(holds), [*path, condition]
+    path, rest = tree.narrow([], tries.where(telling | tries.completes), guide)
+    if rest.wins.any() and not rest.wins.all():  # a prize has conditions of its own
+        shown = rest.completes | rest.wins
+        of_prize = believe(candidates, rest.before[shown], rest.wins[shown], rest.evidence[shown])
+        path, rest = tree.narrow(path, rest, of_prize)
     tree.add(path, rest)
     rules, foretold = zip(*tree.grown(), strict=True)
     is_reliable = sum(foretold) >= NEARLY_ALL * sum(x.tries for x in rules)
@@ -153,6 +153,17 @@ class _Tree:
             reading = read_effects(self._terms, self._own, tries.before, tries.after, acted)
             self._leaves.append(_Leaf(path, tries, reading, *self._best_split(tries, reading)))
 
+    def narrow(
+        self, path: list[Condition], tries: Tries, belief: Belief
+    ) -> tuple[list[Condition], Tries]:
+        """Tests each of a belief's conditions in turn, and makes a leaf of the tries that miss it.
+        Returns the path past them all, and the tries that are left."""
+        for condition in sorted(belief.conditions, key=belief.need, reverse=True):
+            holds = all_hold([condition], tries.before)
+            self.add([*path, condition.negated()], tries.where(~holds))
+            path, tries = [*path, condition], tries.where(holds)
+        return path, tries
+
     def grown(self) -> Iterator[tuple[Rule, float]]:
         """The rules, each with the weight of the tries that it foretells reliably."""
         while len(self._leaves) < MOST_RULES:
@@ -167,23 +178,24 @@ class _Tree:
         return map(self._rule, self._leaves)
 
     def _best_split(self, tries: Tries, reading: Reading) -> tuple[float, Condition | None]:
-        """Each aspect of the tries has even odds of depending on the condition, so those that do
-        not cost little."""
+        """The condition that tells the most about any one aspect of the tries, and its log odds."""
         slowness = np.log(np.maximum(tries.figures[:, 0], 1 / 3) * 1.1) // np.log(3)
-        aspects = [*reading.values.T, tries.completes, tries.ends, tries.level, slowness]
-        # Effects that always come together are one aspect, or their evidence would count twice.
+        aspects = [*reading.values.T, tries.completes, tries.ends, tries.level]
+        aspects += [slowness] * bool(reading.kinds or tries.completes.any())
         classes = {x.tobytes(): x for x in map(_numbered, aspects) if x.any()}.values()
         holds = self._candidates.checks(tries.before) if classes else np.zeros((1, 0), bool)
         (varying,) = (holds.any(axis=0) & ~holds.all(axis=0)).nonzero()
         if not len(varying):
             return -np.inf, None
         holds, prior = holds[:, varying].T.astype(np.float32), self._candidates.prior[varying]
-        gains = np.log(prior / prior.sum())
+        odds = []
         for aspect in classes:
             members = np.eye(aspect.max() + 1, dtype=np.float32)[aspect] * tries.evidence[:, None]
             whole, inside = members.sum(axis=0), holds @ members.astype(np.float32)
-            odds = _evidence(inside) + _evidence(np.maximum(whole - inside, 0)) - _evidence(whole)
-            gains += np.logaddexp(odds, 0) - np.log(2)
+            odds.append(
+                _evidence(inside) + _evidence(np.maximum(whole - inside, 0)) - _evidence(whole)
+            )
+        gains = np.logaddexp.reduce(odds) + np.log(prior / prior.sum() / len(odds))
         return float(gains.max()), self._candidates.conditions[varying[gains.argmax()]]
 
     def _rule(self, leaf: _Leaf) -> tuple[Rule, float]:
@@ -218,7 +230,7 @@ def _differs_by_state(tries: Tries, outcome: np.ndarray) -> bool:
     of chances for all. Only tries that are repeated in a state can show that."""
     if not outcome.any():
         return False
-    state, weight = _numbered_rows(tries.before), tries.evidence
+    state, weight = _numbered_rows(tries.before), np.minimum(tries.weight, 1)
     shares = np.bincount(outcome, weight) / weight.sum()
     cells, cell = np.unique(state * len(shares) + outcome, return_inverse=True)
     counts, prior = np.bincount(cell, weight), shares[cells % len(shares)]

@@ -12,13 +12,15 @@ from .effects import is_regular
 from .history import History, Sample
 from .induction import Learned, Tries, learn
 from .language import Term, paid
-from .rewards import find_payments, pays_once
+from .rewards import find_payments, is_shown, pays_once
 from .rulebook import Rulebook
 
-GROWTH = 0.2  # rules are learned anew once their tries have grown by this share, or on a surprise
+GROWTH = 0.3  # rules are learned anew once their tries have grown by this share, or on a surprise
 SURPRISE = 0.1
 MOST_POOLED = 4000  # tries from which all options' payments are found
 LEVELS = 6  # into which rules divide the rewards above the usual one, and those below
+RETRY = 0.2  # what a try counts for after a failure in the same state, whose cause may last
+FEW_DRIFTING = 3  # terms, whose changes the outcomes of rules can still state
 SELDOM = 0.02  # an option that changes a term in fewer of its tries does not make it drift
 
 
@@ -58,11 +60,13 @@ class RuleLearner(Stateful):
         """Takes in tries. One that the time limit cut short says nothing of its option."""
         new = new.where(~new.rows.cut)
         self.history.add(new)
-        option, completed = new.rows.option, new.rows.completed.any(axis=1)
-        np.add.at(self._tries, option, 1)
-        estimate = self.rulebook.estimate(self.rulebook.states_of(new.rows)[0])
-        chance = estimate.chance[np.arange(len(option)), option]
-        self._fitted[option[np.where(completed, chance, 1 - chance) < SURPRISE]] = 0
+        np.add.at(self._tries, option := new.rows.option, 1)
+        tries, cells = self._as_tries(new), (np.arange(len(option)), option)
+        estimate = self.rulebook.estimate(tries.before)
+        chance, rule_tries = estimate.chance[cells], self.rulebook.tries[estimate.rule[cells]]
+        is_news = (np.where(tries.completes, chance, 1 - chance) < SURPRISE) | tries.wins
+        # A try under a rule that has few outdates it soon, however many the option has in all.
+        np.multiply.at(self._fitted, option, ~is_news * (1 - 0.5 / (rule_tries + 4)))
 
     def inherit(self, arrays: Arrays, most: float) -> None:
         """Begins with another run's tries. Those of one pair count as `most` tries at most."""
@@ -91,7 +95,7 @@ class RuleLearner(Stateful):
         book, learned = self.rulebook, list(self.rulebook.learned)
         for option in options.tolist():
             tries = self._as_tries(self.history.of(option))
-            parts = book.terms, book.candidates, book.drifts, book.bad_luck
+            parts = book.terms, book.candidates, book.drift, book.bad_luck
             learned[option] = learn(option, tries, *parts)
         self._fitted[options] = self._tries[options]
         self.rulebook = replace(book, learned=tuple(learned))
@@ -110,7 +114,12 @@ class RuleLearner(Stateful):
         level = np.round(LEVELS * (own - book.usual_reward * rows.duration) / self._large_reward)
         figures = np.column_stack([rows.duration, discount, rows.reward, own, value])
         how = rows.completed.any(axis=1), rows.terminal, level.clip(-LEVELS, LEVELS).astype(int)
-        return Tries(before, after, sample.weight, *how, figures)
+        wins = (2 * level >= LEVELS) | (rows.terminal & (book.usual_reward < 0) & (level >= 0))
+        pairs = np.column_stack([before, rows.option])
+        _, pair, times = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+        evidence = np.minimum(sample.weight, 1) / np.sqrt(times[pair.ravel()])
+        weight = sample.weight * np.where(sample.is_first, 1, RETRY)
+        return Tries(before, after, weight, evidence, *how, wins, figures)
 
     def _pool(self) -> None:
         """Learns what all options share, and marks the rules that this outdates."""
@@ -135,7 +144,7 @@ class RuleLearner(Stateful):
         drifting = _drifting(rows, before, after)
         change = paid(payments, before, after) - paid(old.payments, before, after)
         outdated = np.abs(change) > self._large_reward / (2 * LEVELS)
-        flipped = list(set(drifting) ^ set(old.drifting))
+        flipped = list(dict(drifting).keys() ^ dict(old.drifting).keys())
         outdated |= (before != after)[:, flipped].any(axis=1)
         self._fitted[rows.option[outdated]] = 0
         shared = {"payments": payments, "drifting": drifting, "usual_reward": usual}
@@ -155,6 +164,7 @@ class RuleLearner(Stateful):
             if intent not in book.remembered
             and (own := rows.completed[:, intent] & (rows.recall[:, intent] != NOT_YET)).any()
             and pays_once(rows.recall[own, intent], rule[own], gain[own])
+            and not is_shown(book.candidates, tries.before[own], rows.recall[own, intent])
         ]
         if more:
             bits = (Term(f"completed {self._intents[x]!r}", 2) for x in more)
@@ -174,16 +184,21 @@ def _spread(rows: np.ndarray) -> np.ndarray:
     return index[:: len(index) // MOST_POOLED + 1]
 
 
-def _drifting(rows: Experience, before: np.ndarray, after: np.ndarray) -> tuple[int, ...]:
-    """The terms that most steps may change in no regular way, whichever option takes them."""
-    steps = np.zeros(before.shape[1])
+def _drifting(
+    rows: Experience, before: np.ndarray, after: np.ndarray
+) -> tuple[tuple[int, float], ...]:
+    """The terms that a third of all steps may change in no regular way, whichever option takes
+    them, each with how far those options move it in a step."""
+    steps, moves = np.zeros((2, before.shape[1]))
     for option in np.unique(rows.option):
         own = rows.option == option
-        moved = own & (before != after).any(axis=1)
-        if moved.any():
+        if (moved := own & (before != after).any(axis=1)).any():
             changes = (before[own] != after[own]).mean(axis=0) >= SELDOM
-            steps += rows.duration[own].sum() * (changes & ~is_regular(before[moved], after[moved]))
-    return tuple(np.flatnonzero(2 * steps > rows.duration.sum()).tolist())
+            is_irregular = changes & ~is_regular(before[moved], after[moved])
+            steps += is_irregular * rows.duration[own].sum()
+            moves += is_irregular * np.abs(after[own] - before[own]).sum(axis=0)
+    terms = np.flatnonzero(3 * steps > rows.duration.sum()).tolist()
+    return tuple((x, float(moves[x] / steps[x])) for x in terms if len(terms) > FEW_DRIFTING)
 
 
 def _bad_luck(book: Rulebook) -> float:

@@ -50,6 +50,10 @@ def find_payments(
         amounts = np.linalg.lstsq(columns := turns[:, chosen].astype(float), gain, rcond=None)[0]
         spread = np.sqrt((gain - columns @ amounts) ** 2 @ columns / columns.sum(axis=0))
         steadiness = np.abs(amounts) / np.maximum(spread, 1e-5 * np.abs(gain).max())
+        # A reward that was due and did not come at all is no noise.
+        unpaid = (gain == 0) & (np.abs(columns @ amounts) > np.abs(amounts)[:, None] / 2)
+        missed = (unpaid.T * columns).sum(axis=0)
+        steadiness[missed > 1 + columns.sum(axis=0) / 100] = 0
         if steadiness[is_payment].min() >= STEADY:
             conditions = (candidates.conditions[x] for x in common[np.compress(is_payment, chosen)])
             return tuple(map(Payment, conditions, amounts[is_payment].tolist()))
@@ -100,3 +104,8 @@ def pays_once(recall: np.ndarray, group: np.ndarray, reward: np.ndarray) -> bool
     spread = np.sqrt(np.average((reward - means[cell]) ** 2, weights=(weight > 0)[cell // 2]))
     least = max(STEADY, SURE / np.sqrt(weight.sum())) * spread
     return bool(difference > max(least, 1e-4 * np.abs(reward).max()))
+
+
+def is_shown(candidates: Candidates, states: np.ndarray, recall: np.ndarray) -> bool:
+    """Whether some condition already tells an intent's first completions from its later ones."""
+    return bool((candidates.checks(states) == (recall == FIRST)[:, None]).all(axis=0).any())

@@ -46,7 +46,8 @@ class Rulebook:
         payments: The rewards that any option gets for making a condition true.
         remembered: The intents that pay otherwise the first time in an episode. The state has a
             bit for each, which says that it has been completed.
-        drifting: The terms that change whatever is done. Rules state only regular effects on them.
+        drifting: The terms that change whatever is done, each with how far in a usual step. Rules
+            leave that out.
         usual_reward: What most steps bring.
         bad_luck: The failures for each success, of options that have all that they need.
     """
@@ -55,7 +56,7 @@ class Rulebook:
     learned: tuple[Learned, ...]
     payments: tuple[Payment, ...] = ()
     remembered: tuple[int, ...] = ()
-    drifting: tuple[int, ...] = ()
+    drifting: tuple[tuple[int, float], ...] = ()
     usual_reward: float = 0.0
     bad_luck: float = 0.5
 
@@ -73,9 +74,15 @@ class Rulebook:
         return [term.size for term in self.terms]
 
     @cached_property
+    def drift(self) -> np.ndarray:
+        """[T]: `drifting` for all terms."""
+        rates = dict(self.drifting)
+        return np.array([rates.get(term, 0.0) for term in range(len(self.terms))])
+
+    @cached_property
     def drifts(self) -> np.ndarray:
-        """[T]: `drifting` as a mask."""
-        return np.isin(np.arange(len(self.terms)), self.drifting)
+        """[T]: whether each term drifts."""
+        return self.drift > 0
 
     @property
     def candidates(self) -> Candidates:
@@ -108,7 +115,7 @@ class Rulebook:
             learned=tuple(map(Learned.of, data["learned"])),
             payments=tuple(Payment(Condition(*x), amount) for x, amount in data["payments"]),
             remembered=tuple(data["remembered"]),
-            drifting=tuple(data["drifting"]),
+            drifting=tuple(map(tuple, data["drifting"])),
             usual_reward=data["usual_reward"],
             bad_luck=data["bad_luck"],
         )

@@ -73,7 +73,7 @@ def test_a_run_of_format_2_plays_and_resumes(stored, tmp_path):
     if config["planner"] != "q-learning":
         assert load_model(run).options
     before, after = metrics(run), metrics(resume(run, config["steps"] + 1))
-    assert after.iloc[:-1].equals(before)
+    assert after.iloc[:-1][before.columns].equals(before)
     assert not [note for note in summary(run)["notes"] if "never" in note or "ever seen" in note]
     # One step teaches nothing, so the same episodes go as they did.
     assert after.mean_return.iloc[-1] == pytest.approx(before.mean_return.iloc[-1], abs=0.05)

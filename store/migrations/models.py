@@ -104,7 +104,7 @@ def _tries_of_counts(counts: Arrays, options: int) -> Arrays:
     idle |= {"pair": np.arange(len(keys)), "final": keys // options}
     idle["count"] = stays - np.bincount(pair, count * stayed, len(keys))
     parts = ways | {"count": completed}, ways | {"count": ways["count"] - completed}, idle
-    rows = {name: np.concatenate([part[name] for part in parts]) for name in ways}
+    rows: Arrays = {name: np.concatenate([part[name] for part in parts]) for name in ways}
     rows["completed"] = np.arange(len(rows["pair"])) < len(completed)
     rows = _where(rows, rows["count"] > 1e-6 * tried[rows["pair"]])  # less is a rounding error
     rows = _where(rows, np.argsort(rows["pair"], kind="stable"))
@@ -195,7 +195,7 @@ def _q_learning(table: Arrays) -> dict:
 
 
 def _no_totals(task: FeatureTask) -> Arrays:
-    totals = dict.fromkeys(_TOTALS, np.zeros(task.num_options))
+    totals: Arrays = dict.fromkeys(_TOTALS, np.zeros(task.num_options))
     totals["completions"] = np.zeros((task.num_options, task.num_intents))
     return flatten({"totals": totals | {"staying": np.zeros((3, task.num_options))}})
 

@@ -110,7 +110,7 @@ class SimulatorPolicy(Policy):
 
     @property
     def option(self) -> str | None:
-        return None if self._execution is None else self._simulator.option_names[self._active]
+        return None if self._execution is None else self._options.behaviour(self._active).name
 
     def reset(self) -> None:
         self._chooser = Chooser(self._q_function, self._rng)
@@ -132,7 +132,7 @@ class SimulatorPolicy(Policy):
                 self._end_option(features)
             self._before = features
             self._active = self._chooser.best(features, self._options.achieved)
-            behaviour = self._options[self._active]
+            behaviour = self._options.behaviour(self._active)
             self._execution = Execution(behaviour, simulator.action_spec, self._rng)
         self._action = action
         return action

@@ -17,14 +17,25 @@ from .action_spec import ActionSpec
 from .faults import make_instance
 from .following import following, notes_on_model
 from .instances import limited
+from .objects import MOST_PARAMETERS, Sight
 from .observation_spec import ObservationSpec
 from .simulator import PURSUIT, FixedSet, Named, Simulator
-from .skills import Behaviour, Learned, LoadedSkill, Skill, primitive, scripted, untrained
+from .skills import (
+    Behaviour,
+    Learned,
+    LoadedSkill,
+    Skill,
+    primitive,
+    scripted,
+    untrained,
+    with_parameters,
+)
 from .wrappers import bounded_actions, switch_off_statistics
 
 MAX_FEATURES, MAX_VALUES, MAX_OPTIONS = 1024, 1_000_000, 4096
 WIDEST_ACTION = 1e9  # a wider range stands for no bounds
 CONSTANT = "constant"  # the one feature of a domain that was given none
+CHANGE = "changes the facts"  # the intent of a world of objects that was given none
 DEFAULT_CAP = 100  # on episodes that never end, where no time limit was stated
 
 
@@ -33,6 +44,9 @@ def from_simulator(
     *,
     features: Callable[[Any, dict], Mapping[str, Any]] | None = None,
     sizes: Mapping[str, int | Sequence[str]] | None = None,
+    objects: Callable[[Any, dict], Mapping[str, str | Sequence[str]]] | None = None,
+    facts: Callable[[Any, dict], Any] | None = None,
+    goal: Callable[[Any, dict], Any] | None = None,
     options: Mapping[str, Skill | Follow | Learned] | None = None,
     intents: Mapping[str, Intent | Callable[[Named], bool]] | None = None,
     success: Callable[[Named], bool] | None = None,
@@ -53,6 +67,12 @@ def from_simulator(
         features: From (observation, info) to a dictionary of small whole numbers. With no
             intents and no options, a run discovers intents, and more features, for itself.
         sizes: For each feature, the number of its values, or their names from 0 up.
+        objects: In a world of objects, from (observation, info) to each object's type by its name.
+            An object of several types has a list of them.
+        facts: From the same to the set of facts that are true, such as ("at", "cup", "dock"), or
+            to a dictionary from facts to whole numbers.
+        goal: From the same to the facts to make true, or to a dictionary of their wanted values.
+            Reaching it is success, and ends the episode.
         options: The options by name. Default: a `Learned` one for each intent or, with no
             intents, one that pursues the reward.
         intents: By name, an `Intent`, or a predicate of the final features.
@@ -69,7 +89,11 @@ def from_simulator(
             as scaled floats, to an array [batch, K].
     """
     sets = affordance_sets or {}
-    if (features is None) != (sizes is None) or (features is None and (intents or success)):
+    sight = _sight(objects, facts, goal, options, sets, primitives)
+    if sight and intents is None:
+        intents = {CHANGE: Intent(lambda before, option, after: after != before)}
+    is_stated = features is not None or sight is not None
+    if (features is None) != (sizes is None) or ((intents or success) and not is_stated):
         raise UsageError("Give both features and sizes. Intents and success are stated over them.")
     is_open = options is None and not (intents or primitives or sets)
     has_features = features is not None
@@ -97,7 +121,9 @@ def from_simulator(
     if primitives and not actions.is_discrete:
         raise UsageError(f"primitives=True needs Discrete actions, not {actions.space!r:.80}.")
     built = [primitive(action) for action in actions.numbered] if primitives else []
-    built += [_behaviour(key, value, actions, space, int(cap)) for key, value in options.items()]
+    built += [
+        _behaviour(key, value, actions, space, int(cap), sight) for key, value in options.items()
+    ]
     names = [option.name for option in built]
     if len(set(names)) < len(names):
         raise UsageError("With primitives=True the names action_N are taken. Rename your option.")
@@ -143,6 +169,7 @@ def from_simulator(
         has_mask_method=is_masked,
         switched_off=tuple(switched_off),
         notes=tuple(notes),
+        sight=sight,
     )
 
 
@@ -236,7 +263,9 @@ def _maker(env: Any) -> Callable[[], Any]:
     return env
 
 
-def _behaviour(name: str, given: Any, actions: ActionSpec, space: Any, cap: int) -> Behaviour:
+def _behaviour(
+    name: str, given: Any, actions: ActionSpec, space: Any, cap: int, sight: Sight | None
+) -> Behaviour:
     if isinstance(given, Follow):
         given.check(name)
         return following(name, given, actions, space, cap)
@@ -252,7 +281,58 @@ def _behaviour(name: str, given: Any, actions: ActionSpec, space: Any, cap: int)
         raise UsageError(f"max_steps of the skill {name!r} must be 1, 2, 3, …")
     if isinstance(given, LoadedSkill):
         given.check(name, actions, space)
-    return scripted(name, given, cap)
+    if not given.parameters:
+        return scripted(name, given, cap)
+    if not sight:
+        raise UsageError(
+            f"The skill {name!r} has parameters, so the domain needs objects and facts."
+        )
+    _check_parameters(name, given)
+    return with_parameters(name, given, cap, sight)
+
+
+def _check_parameters(name: str, skill: Skill) -> None:
+    given = skill.parameters
+    if not (
+        isinstance(given, Mapping)
+        and all(isinstance(x, str) and x for x in (*given, *given.values()))
+    ):
+        raise UsageError(
+            f"The parameters of the skill {name!r} must be a dictionary from their names to their "
+            f"types, such as {{'x': 'item'}}, not {given!r:.60}."
+        )
+    if len(given) > MOST_PARAMETERS:
+        raise UsageError(
+            f"The skill {name!r} has {len(given)} parameters, and the limit is {MOST_PARAMETERS}."
+        )
+    try:
+        inspect.signature(skill.script).bind("observation", "info", *given)
+    except TypeError:
+        raise UsageError(
+            f"The script of the skill {name!r} must take (observation, info, {', '.join(given)})."
+        ) from None
+
+
+def _sight(
+    objects: Any, facts: Any, goal: Any, options: Any, sets: Any, primitives: bool
+) -> Sight | None:
+    """How a world of objects is read, if this is one."""
+    if objects is None and facts is None and goal is None:
+        return None
+    if facts is None:
+        raise UsageError("objects and goal are stated by facts. Give facts too.")
+    for what, function in {"objects": objects, "facts": facts, "goal": goal}.items():
+        if not (function is None or callable(function)):
+            raise UsageError(
+                f"{what} must be a function of (observation, info), not {function!r:.60}."
+            )
+    if not (options or primitives) or any(isinstance(x, Learned) for x in (options or {}).values()):
+        raise UsageError("A world of objects needs options that are given, as Skill or Follow.")
+    if sets:
+        raise UsageError(
+            "affordance_sets are about features, and cannot go with objects and facts."
+        )
+    return Sight(objects or (lambda observation, info: {}), facts, goal)
 
 
 def _intent(name: str, given: Any) -> Intent:

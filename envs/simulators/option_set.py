@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .experience import Features
+from .objects import Call
 from .simulator import KEPT, Simulator
 from .skills import Behaviour
 
@@ -25,8 +26,13 @@ class OptionSet(list[Behaviour]):
 
     def __init__(self, simulator: Simulator) -> None:
         super().__init__(simulator.options)
-        self.simulator, self._completed = simulator, lru_cache(KEPT)(simulator.completed)
+        self.simulator = simulator
+        self._completed = lru_cache(0 if simulator.sight else KEPT)(simulator.completed)
         self.achieved = [False] * len(simulator.intents)
+
+    def behaviour(self, option: int) -> Behaviour:
+        """An option, on its arguments if it is a `Call`."""
+        return self[option].called(option.arguments) if isinstance(option, Call) else self[option]
 
     def see(
         self, observation: Any, info: dict, action: Any = None, reward: float | None = None

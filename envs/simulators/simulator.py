@@ -12,6 +12,7 @@ from ..inputs import UsageError, unknown
 from .action_spec import MASK, ActionSpec
 from .experience import Features, FeatureTask
 from .faults import ERRORS, SimulatorFault, raised
+from .objects import Scene, Sight
 from .observation_spec import ObservationSpec
 from .skills import Behaviour
 from .spaces import misfit
@@ -23,6 +24,13 @@ PURSUIT = "pursue_reward"  # the intent of `Learned()`, which that option always
 
 Named = dict[str, int]  # features, as users' code gets them
 FixedSet = frozenset[str] | Callable[[Named, str], bool]
+
+
+class _WithFacts(dict):
+    def __missing__(self, key: object) -> int:
+        if not isinstance(key, tuple):
+            raise KeyError(key)
+        return 0
 
 
 class NamedValue(int):
@@ -95,6 +103,7 @@ class Simulator:
     observation_space: Any = None  # the environment's
     has_mask_method: bool = False  # `action_masks()`, which a stored policy cannot call
     switched_off: tuple[SwitchedOff, ...] = ()  # the environment's wrappers with running statistics
+    sight: Sight | None = None  # reads the objects, facts and goal of a world that has them
     as_declared: bool = False  # it is read as in runs of formats 1 to 3
 
     @property
@@ -164,7 +173,8 @@ class Simulator:
                 f"`features` gave {given!r:.300}. It must give a dictionary with the keys of "
                 f"`sizes`: {', '.join(self.sizes)}."
             )
-        return self.in_order(given)
+        features = self.in_order(given)
+        return self.sight.scene(features, observation, info) if self.sight else features
 
     def in_order(self, given: Mapping[str, Any]) -> Features:
         """Checks features that are given by name, and puts them in the order of `sizes`."""
@@ -179,9 +189,13 @@ class Simulator:
         return lru_cache(KEPT)(lambda values: tuple(map(self._number, self.sizes, values)))
 
     def named(self, features: Features) -> Named:
-        """The features as users' code gets them. A value that has a name is equal to that too."""
+        """The features as users' code gets them. A value that has a name is equal to that too.
+
+        Beside a scene's features stand its facts, of which all that are left out count as 0.
+        """
         named = dict(zip(self.sizes, features, strict=True))
-        return named | {name: values[named[name]] for name, values in self.named_values.items()}
+        named |= {name: values[named[name]] for name, values in self.named_values.items()}
+        return _WithFacts(named | features.facts) if isinstance(features, Scene) else named
 
     @cached_property
     def named_values(self) -> dict[str, list["NamedValue"]]:
@@ -237,6 +251,8 @@ class Simulator:
 
         The answer is None if the domain does not say what success is.
         """
+        if isinstance(last, Scene) and last.goal is not None and self.success is None:
+            return last.is_solved
         try:
             return None if self.success is None else bool(self.success(self.named(last)))
         except ERRORS as error:

@@ -1,13 +1,15 @@
 """Options in a simulator, and their execution one action at a time."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .action_spec import ActionSpec
 from .faults import ERRORS, SimulatorFault, raised
+from .objects import Sight, in_words
 from .spaces import is_text, leaves
 from .trajectory import StepTask
 
@@ -23,10 +25,13 @@ class Skill:
         script: `script(observation, info)` is a generator: it yields an action, gets the next
             `(observation, info)` back, and returns to end.
         max_steps: It is cut off after this many. Default: the episode's limit.
+        parameters: In a world of objects, the type of each parameter by its name. The script then
+            gets an object's name for each, in this order: `script(observation, info, x, y)`.
     """
 
-    script: Callable[[Any, dict], Steps]
+    script: Callable[..., Steps]
     max_steps: int | None = None
+    parameters: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -75,12 +80,31 @@ class Behaviour(NamedTuple):
     """The form in which every kind of option is executed: scripted, followed or learned.
 
     `begin` starts the generator of its actions, from an observation, an info and a random
-    generator.
+    generator. A skill with `parameters`, which are pairs of a name and a type, draws its arguments
+    at random unless it is `called` on some.
     """
 
     name: str
-    begin: Callable[[Any, dict, np.random.Generator], Steps]
+    begin: Callable[..., Steps]
     max_steps: int
+    parameters: tuple[tuple[str, str], ...] = ()
+
+    def called(self, arguments: tuple[str, ...]) -> "Behaviour":
+        """The skill on these objects, by the name of that call, such as "pick(cup)"."""
+        if not arguments:
+            return self
+        begin = partial(self.begin, arguments=arguments)
+        return Behaviour(in_words((self.name, *arguments)), begin, self.max_steps)
+
+
+def with_parameters(name: str, skill: Skill, cap: int, sight: Sight) -> Behaviour:
+    """A skill of a world of objects. With no object of some parameter's type it takes no action."""
+
+    def begin(seen: Any, info: dict, rng: np.random.Generator, arguments: Any = None) -> Steps:
+        arguments = arguments or sight.scene((), seen, info).drawn(skill.parameters.values(), rng)
+        return skill.script(seen, info, *arguments) if arguments else (x for x in ())
+
+    return Behaviour(name, begin, skill.max_steps or cap, tuple(skill.parameters.items()))
 
 
 def scripted(name: str, skill: Skill, cap: int) -> Behaviour:
@@ -119,7 +143,7 @@ class Execution:
         An option may end before its first action. It also ends if it chooses an action that the
         environment's mask forbids.
         """
-        name, begin, max_steps = self._behaviour
+        name, begin, max_steps, _ = self._behaviour
         if self.duration >= max_steps:
             return None
         try:

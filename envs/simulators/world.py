@@ -9,6 +9,7 @@ from ..transitions import LARGEST_REWARD
 from .experience import EARLIER, Features
 from .faults import ERRORS, OLD_GYM, SimulatorFault, env_raised
 from .instances import open_env
+from .objects import Scene
 from .option_set import OptionSet
 from .simulator import Simulator
 from .skills import Execution
@@ -136,7 +137,7 @@ class World:
     def execute(self, option: int, rng: np.random.Generator) -> Executed:
         """Follows an option until it, or the episode, is over."""
         simulator, before = self.simulator, self.features
-        behaviour = self.options[option]
+        behaviour = self.options.behaviour(option)
         execution = Execution(behaviour, simulator.action_spec, rng)
         duration, total, discounted, cut = 0, 0.0, 0.0, False
         while not self.terminal:
@@ -147,6 +148,8 @@ class World:
             total, discounted = total + reward, discounted + simulator.discount**duration * reward
             duration += 1
         after = self.look() if duration else before
+        if isinstance(after, Scene) and after.is_solved:
+            self.terminal, self.truncated, cut = True, False, False
         completed, earlier = [False] * len(simulator.intents), self.options.achieved
         if duration:
             completed = self.options.completed(before, option, after)

@@ -167,13 +167,15 @@ def _never_worked(
         times = count @ all_hold([other], states)
         # Options mostly need to have things, so it takes more tries to rule that out.
         is_enough = times >= (1 if usual else FEW / 2)
-        (tried if is_enough else untried).append((times, str(named(other, terms))))
+        # Named first are things that can be had, and of those the ones that were nearly enough.
+        rank = other.test == IS_NOT, abs(times - FEW / 2)
+        (tried if is_enough else untried).append((rank, str(named(other, terms))))
     failed = f"no success in {total:,.0f} tries"
     if not untried:
         return ["never works", failed + ", in which every feature varied" * bool(tried)]
     lines = ["not found yet", failed]
     for lead, found in (("Tried with", tried), ("Hardly or never with", untried)):
-        words = [x for _, x in sorted(found, key=lambda x: -x[0])]
+        words = [x for _, x in sorted(found, key=lambda x: x[0])]
         lines += [f"{lead}: {first_few(words, MOST_NAMED)}"] * bool(words)
     return lines
 

@@ -14,10 +14,9 @@ from tapm.programs.settings.defaults import resolve
 
 SUPPORT = Path(__file__).absolute().parent.parent / "tests" / "support"
 LEARNERS = {
-    "counts": {},
-    "counts-q": {"planner": "q-learning"},
-    "factored": {"model": "factored"},
-    "factored-q": {"model": "factored", "planner": "q-learning"},
+    "rules": {},
+    "tabular": {"model": "tabular"},  # counts alone
+    "q-learning": {"planner": "q-learning"},
 }
 BOUND = 0.05  # of what acting at random loses
 

@@ -160,7 +160,7 @@ def _curves(groups: Sequence[Group], names: Mapping[str, str]) -> list[Section]:
         Section(truth, figures=curves.charts(series, curves.ACCURACY)),
         Section("Episodes and planning", figures=curves.charts(series, curves.COSTS)),
     ]
-    return [x for x in sections if x.figures or x.maps or x.table is not None]
+    return [x for x in sections if x.figures or x.maps or x.table is not None or x.facts]
 
 
 def _maps(groups: Sequence[Group], firsts: Mapping[str, Run]) -> Section:

@@ -29,7 +29,11 @@ HOW_TO_READ = (
     "“Perhaps also” lists less likely ones that held whenever it worked. The outcomes are those of "
     "the rule that most successes fell under, without side effects. Tries are those of training."
 )
-PAYMENTS = "Each of these rewards comes whenever its condition turns true, by whichever option."
+PAYMENTS = "A reward comes whenever its condition turns true, whichever option brings that about."
+FIRST_TIMES = (
+    "Where an intent pays differently the first time in an episode, the state remembers whether it "
+    "has been completed."
+)
 IN_USE = (
     "The last three columns are from the last evaluation: the share of choices at which it was "
     "chosen and was affordable, and of its tries that completed an intent."
@@ -144,15 +148,11 @@ def _reward_section(title: str, policy: Arrays, book: Rulebook) -> Section:
     """The payments, the largest first, and the intents that pay differently the first time."""
     payments = described(book, policy["option_names"].tolist()).payments
     amounts = sorted((-float(f"{x:.3g}"), str(condition)) for condition, x in payments)
-    paragraphs = [PAYMENTS] * bool(payments)
-    if once := [repr(str(policy["intent_names"][x])) for x in book.remembered]:
-        paragraphs.insert(
-            0,
-            "These intents pay differently the first time in an episode, so the state remembers "
-            f"whether they have been completed: {', '.join(once)}.",
-        )
     facts = {condition: f"{-amount:+,g}" for amount, condition in amounts}
-    return Section(title, "\n\n".join(paragraphs), facts=facts)
+    names = policy["intent_names"].tolist()
+    facts |= {f"the intent {names[x]!r}": "differs the first time" for x in book.remembered}
+    text = " ".join([PAYMENTS] * bool(payments) + [FIRST_TIMES] * bool(book.remembered))
+    return Section(title, text, facts=facts)
 
 
 def _outcomes(account: Account) -> str:

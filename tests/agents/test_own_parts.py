@@ -45,7 +45,7 @@ def test_the_explorer_makes_every_choice(tmp_path):
         ({"model": f"{OWN}:Rates"}, "cannot be a simulator's model: it has no method forecast"),
         ({"explorer": f"{OWN}:Rates"}, "has no method choose"),
         ({"explorer": "greedy"}, "must be bonus or FILE.py:CLASS"),
-        ({"model": "factored", "classifier": PARTS["classifier"]}, "do not go together"),
+        ({"model": "mlp", "classifier": PARTS["classifier"]}, "needs the numbered states"),
     ],
 )
 def test_a_class_that_does_not_fit_is_refused(settings, cause, tmp_path):

@@ -15,7 +15,7 @@ from tapm.programs import Config
 
 HOME, AWAY, DONE, LOST = (0,), (1,), (2,), (3,)
 FINISH = {"finish": Intent(lambda before, option, after: after["f0"] == 2)}
-FACTORED, Q_LEARNING = {"model": "factored"}, {"planner": "q-learning"}
+COUNTS, Q_LEARNING = {"model": "tabular"}, {"planner": "q-learning"}
 
 
 def go(reward, final, chance=1.0, steps=1):
@@ -68,8 +68,6 @@ WORLDS = {
     "a cost for each step, and a clock": Rules(
         {HOME: {"wait": go(-1, HOME), "leave": end(-9)}}, limit=4, clock=True
     ),
-}
-FOR_NETWORKS = {
     "features that change together": pair(),
     "a crossing that is either quick or very slow": Rules(
         {
@@ -92,38 +90,28 @@ def learn(tmp_path):
 
 
 @pytest.mark.parametrize("name", WORLDS)
-def test_counts_find_the_best_policy_and_keep_to_it(learn, name):
+def test_the_model_finds_the_best_policy_and_keeps_to_it(learn, name):
     assert oracle.loss(WORLDS[name], learn(WORLDS[name]), episodes=50) < 1e-9
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_counts_solve_a_drawn_world_and_state_what_is_true(learn, seed):
+def test_the_model_solves_a_drawn_world_and_states_what_is_true(learn, seed):
     rules = oracle.drawn(seed)
     out = learn(rules, 6000)
     assert oracle.loss(rules, out, episodes=30) < 0.05
     assert np.abs(oracle.errors(rules, out)).max() < 4
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [Q_LEARNING, pytest.param(FACTORED, marks=pytest.mark.slow), FACTORED | Q_LEARNING],
-    ids=str,
-)
+@pytest.mark.parametrize("settings", [Q_LEARNING, COUNTS], ids=str)
 def test_the_other_learners_solve_a_drawn_world(learn, settings):
     rules = oracle.drawn(4)
     assert oracle.loss(rules, learn(rules, 4000, **settings), episodes=30) < 0.05
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", FOR_NETWORKS)
-def test_networks_find_the_best_policy(learn, name):
-    assert oracle.loss(FOR_NETWORKS[name], learn(FOR_NETWORKS[name], **FACTORED), 20) < 1e-9
-
-
-def test_networks_take_back_a_pruned_pair_and_state_true_chances(learn):
+def test_a_pruned_pair_is_taken_back_and_true_chances_are_stated(learn):
     rules = orchard()
     rules.ways[AWAY]["pick"] = end(30, chance=0.3) + end(0, LOST, 0.7)
-    out = learn(rules := Rules(rules.ways, FINISH), **FACTORED)
+    out = learn(rules := Rules(rules.ways, FINISH))
     assert oracle.loss(rules, out, episodes=20) < 1e-9
     forecast = load_model(out).predict({"f0": 1}, "pick")
     chances = {final["f0"]: chance for final, chance in forecast.outcomes}
@@ -132,10 +120,10 @@ def test_networks_take_back_a_pruned_pair_and_state_true_chances(learn):
 
 
 @pytest.mark.slow
-def test_the_factored_model_runs_with_hundreds_of_features_and_options(learn):
+def test_the_model_runs_with_hundreds_of_features_and_options(learn):
     ways = {f"o{n}": go(0, (0,) * 200) + go(0, (4,) * 200, 0.0) for n in range(350)}
-    out = learn(Rules({(0,) * 200: ways}, limit=5), 40, backups=100, **FACTORED)
-    assert summary(out)["evaluation"]["planning_iterations"] == 1
+    out = learn(Rules({(0,) * 200: ways}, limit=5), 40)
+    assert len(load_model(out).options) == 350 and summary(out)["env_steps"] == 40
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,6 @@ from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, Vault
 
 from tapm.agents import load_model, load_option, load_policy, plan
 from tapm.agents.evaluation.fresh import evaluate
-from tapm.agents.notes import FIRST_TIMES
 from tapm.analysis.report.contents import write_report
 from tapm.envs import UsageError, make_domain
 from tapm.envs.simulators.trajectory import Trajectory
@@ -22,6 +21,7 @@ from tapm.models.discovery.abstraction import Abstraction
 from tapm.models.discovery.revision import revise
 from tapm.models.discovery.rules import BECOMES, REWARDED, TURNS, Component, Rule
 from tapm.models.options import learner as option_learner
+from tapm.models.rules.rulebook import Rulebook
 from tapm.programs import Config, builder, resume, run
 from tapm.programs.settings.defaults import resolve
 from tapm.store.arrays import unnest
@@ -39,7 +39,7 @@ LIGHT, TAKE = "observation[6] becomes 1", "observation[4] becomes 1"
 UNLOCK = "action 4 turns observation[3] from 2 to 3"
 
 
-def scripted(old, step, steps, tries, task, settings, given):
+def scripted(old, step, steps, task, *others):
     """The lamp comes and goes, and the gate takes its slot."""
     rules = [LIT.feature, LIT, HELD.feature, HELD, Rule(REWARDED)]
     if step < 1200:
@@ -68,6 +68,11 @@ def whole(tmp_path_factory, traces):
 def stored(out):
     with np.load(out / "policy.npz") as policy:
         return Abstraction.of(policy)
+
+
+def paid_once(out):
+    policy = RunDir(out).policy()
+    return [policy["intent_names"][x] for x in Rulebook.of(policy["rulebook"].item()).remembered]
 
 
 def test_options_come_and_go_in_the_logs_under_their_own_names(whole):
@@ -114,19 +119,18 @@ def test_discoveries_are_listed_and_serve_as_goals_and_as_skills(whole):
 
 
 def test_a_reward_that_comes_only_once_leads_no_policy_in_circles(whole, tmp_path, monkeypatch):
-    def with_dropping(old, step, steps, tries, task, settings, given):
+    def with_dropping(old, step, steps, task, *others):
         rules = [HELD.feature, HELD, HELD._replace(after=0), OPENS.feature, OPENS, Rule(REWARDED)]
         return old.revised(task.observations, step, dict.fromkeys(rules, 0), {})
 
     monkeypatch.setattr(discoverer, "revise", with_dropping)
     tipping = QUICK | {"env_args": {"tip": 1.0}, "intent_slots": 4}
     out = run(Config(**tipping, steps=4000, out=tmp_path / "run"))
-    assert FIRST_TIMES in RunDir(out).summary()["notes"]
-    assert FIRST_TIMES not in RunDir(whole).summary()["notes"]
+    assert TAKE in paid_once(out) and not paid_once(whole)
     result = evaluate(out, episodes=10)
     assert result["mean_return"] > 1.5  # the tip, and mostly the prize
-    chosen = [x["option"] for x in result["options"] if x["tries"]]
-    assert chosen in (["reward"], ["is rewarded"])
+    tries = {x["option"]: x["tries"] for x in result["options"]}
+    assert tries[TAKE.replace("becomes 1", "becomes 0")] < 10  # no dropping, to be tipped again
     fetching = plan(out, TAKE, seed=0)
     fetching.act(Vault().reset(seed=0)[0])
     assert fetching.option == TAKE
@@ -240,17 +244,6 @@ def test_what_is_given_stays_and_is_added_to(given, options, steps, tmp_path, mo
         env, policy = Vault(), plan(out, "key becomes 1", seed=0)
         observation, _ = env.reset(seed=0)
         assert any((observation := env.step(policy.act(observation))[0])[HAND] for _ in range(25))
-
-
-def test_a_model_that_cannot_discover_says_so():
-    def algorithm(**settings):
-        return builder.algorithm(resolve(Config(**{"model": "factored"} | settings)))
-
-    assert "cannot discover" in algorithm(env=VAULT).warning()
-    assert "cannot discover" in algorithm(env=DESCRIBED).warning()
-    assert not algorithm(env=VAULT, discover=False).warning()
-    with pytest.raises(UsageError, match="cannot discover more"):
-        algorithm(env=DESCRIBED, discover_more=True)
 
 
 def test_crafters_achievements_are_logged_though_no_feature_shows_them(tmp_path):

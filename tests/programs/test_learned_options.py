@@ -91,8 +91,8 @@ def test_only_the_tries_of_learned_options_fade():
 
 
 @pytest.mark.slow
-def test_they_are_learned_beside_a_factored_model_too(tmp_path):
-    assert_learned(run(Config(**QUICK, model="factored", backups=200, steps=3000, out=tmp_path)))
+def test_they_are_learned_beside_counts_alone_too(tmp_path):
+    assert_learned(run(Config(**QUICK, model="tabular", steps=3000, out=tmp_path)))
 
 
 def test_they_are_learned_through_reverb_too(tmp_path):

@@ -42,7 +42,7 @@ def pids(run):
 
 def metrics(run, name="evaluator"):
     """A log without the columns that measure time."""
-    clocks = ["planning_seconds", "seconds", "steps_per_second"]
+    clocks = ["planning_seconds", "search_seconds", "seconds", "steps_per_second"]
     return pd.read_csv(run / f"{name}.csv").drop(columns=clocks, errors="ignore")
 
 

@@ -234,7 +234,7 @@ def errors(rules, directory):
         stated = {tuple(final.values()): chance for final, chance in forecast.outcomes}
         for final in {*stated, *(way.final for way in ways)}:
             true = min(sum(way.chance for way in ways if way.final == final), 1)
-            # One try's worth of slack: a network gives what is impossible a small chance.
+            # One try's worth of slack: a rule may lend a pair an outcome that it never has.
             seen, true = (
                 stated.get(final, 0) * tries,
                 np.clip(true, 1 / (tries + 1), tries / (tries + 1)),
@@ -246,5 +246,5 @@ def errors(rules, directory):
     with np.load(directory / "policy.npz") as file:
         plan = dict(file)
     start = SimulatorSolution.of(plan).q_function(rules.simulator()).at(next(iter(rules.states)))
-    value = start.value[start.affordable].max() * plan.get("units", [1, 1])[1]
+    value = start.value[start.affordable].max()
     return (value - values[0]) / (variance**0.5 + 1e-3 * np.abs(values).max() + 1e-12), worst

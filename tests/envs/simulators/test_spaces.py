@@ -123,7 +123,7 @@ def test_a_large_space_is_counted_if_few_of_its_states_occur():
 
 
 @pytest.mark.parametrize(
-    ("given", "counts"), [({}, False), ({"counts": True}, True), ({"model": "factored"}, True)]
+    ("given", "counts"), [({}, False), ({"counts": True}, True), ({"model": "tabular"}, True)]
 )
 def test_the_choice_of_counts_is_a_stored_setting(given, counts):
     config = Config(env="gym:Noise-v0", env_args={"kind": "many bits"}, runtime="inline", **given)

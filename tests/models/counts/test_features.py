@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from small_learners import counts_learner
+from small_learners import model_learner
 
 from tapm.envs.simulators.experience import Experience, FeatureTask
 
@@ -13,12 +13,12 @@ TASK = FeatureTask((4,), num_options=2, num_intents=1, discount=0.5, max_steps=9
 
 def row(state, option, duration, reward, final, ending="", completed=True):
     ends = ending == "terminal", ending in ("truncated", "cut"), ending == "cut"
-    return (state,), option, duration, reward, reward, (final,), *ends, [completed]
+    return (state,), option, duration, reward, reward, (final,), *ends, [completed], [0]
 
 
 def learned(rows, **learning):
-    learner = counts_learner(TASK, **learning)
-    learner.update(Experience.of(rows))
+    learner = model_learner(TASK, **learning)
+    learner.update(Experience.of(rows), 0)
     learner.fit()
     return learner
 
@@ -51,7 +51,7 @@ def test_a_chain_of_pruned_pairs_comes_back_and_one_that_does_nothing_does_not(r
     walks = [row(state, 1, 1, 0, min(state + 1, 2), completed=False) for state in range(3)]
     solution = learned((takes + walks) * 20, recovery=recovery).solve(None)
     assert solution.values.plan.values[0] == pytest.approx(value)
-    assert solution.plan.pairs.recovered.tolist() == [
+    assert solution.plan.table.pairs.recovered.tolist() == [
         False,
         recovery,
         False,
@@ -66,13 +66,12 @@ def test_memory_follows_the_pairs_tried_and_not_states_times_options():
         rng, task = np.random.default_rng(0), FeatureTask((50,) * 4, options, 1, 0.99, 100)
         states, tried = rng.integers(50, size=(2001, 4)), rng.integers(options, size=2000)
         steps = zip(states, tried, states[1:])
-        rows = [(a, o, 1, 0, 0, b, False, False, False, [a[0] < b[0]]) for a, o, b in steps]
-        learner = counts_learner(task)
+        rows = [(a, o, 1, 0, 0, b, False, False, False, [a[0] < b[0]], [0]) for a, o, b in steps]
+        learner = model_learner(task)
         tracemalloc.start()
-        learner.update(Experience.of(rows))
+        learner.update(Experience.of(rows), 0)
         learner.fit()
-        solution = learner.solve(None, exploring=True)
-        plan = learner.standalone_plan(solution, None, exploring=True).arrays()
+        plan = learner.solve(None, exploring=True).plan.table.arrays()
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return used, sum(array.nbytes for array in plan.values())

@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 import vault as worlds
 from gymnasium import spaces
+from small_learners import one_try, rule_learner, sample_of
 from trap_worlds import Shaft
 from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, WEIGHT, Ring, Vault
 
 from tapm.envs import UsageError, from_simulator
-from tapm.envs.simulators.experience import Experience
 from tapm.envs.simulators.recording import RecordingWorld
 from tapm.models.discovery.abstraction import Abstraction
 from tapm.models.discovery.discovered import Tracker, under
-from tapm.models.discovery.revision import revise
+from tapm.models.discovery.discoverer import Discoverer
+from tapm.models.discovery.revision import GivenParts, revise
 from tapm.models.discovery.rewards import reward_intent
 from tapm.models.discovery.rules import (
     BECOMES,
@@ -25,7 +26,7 @@ from tapm.models.discovery.rules import (
     readable_parts,
 )
 from tapm.models.discovery.settings import Discovering
-from tapm.models.discovery.tries import KeptTries
+from tapm.models.rules.language import Term
 
 
 def random_steps(simulator, count):
@@ -37,9 +38,9 @@ def random_steps(simulator, count):
     return world.take_trajectory(1)
 
 
-def found_in(simulator, steps, old=None, tries=None, step=5000, **settings):
-    given = tries or KeptTries(), simulator.step_task, Discovering(**settings)
-    return revise(old or Abstraction(12), step, steps, *given)
+def found_in(simulator, steps, old=None, rules=None, step=5000, **settings):
+    given = simulator.step_task, Discovering(**settings)
+    return revise(old or Abstraction(12), step, steps, *given, rules=rules)
 
 
 def names(findings):
@@ -396,23 +397,33 @@ def test_no_more_are_taken_than_there_are_slots(vault):
     assert len(found.features) == 1 and [x.slot for x in found.intents] == [0, 1]
 
 
+def rules_under(abstraction, sample):
+    terms = [Term(x.name, 2) for x in abstraction.features]
+    return rule_learner(terms, sample, options=1 + len(abstraction.intents))
+
+
+def renamed(sample, simulator, old, new):
+    discoverer = Discoverer(simulator.step_task, GivenParts(), Discovering())
+    return discoverer.renaming(old, new).of_sample(sample)
+
+
 def test_a_feature_that_predicts_only_its_own_intents_is_retired_and_may_come_back(vault):
-    old, rng, tries = found_in(*vault, step=100), np.random.default_rng(0), KeptTries()
+    old, rng, rows = found_in(*vault, step=100), np.random.default_rng(0), []
     places = [x.rule.component.place for x in old.features]
     hand, gate = (places.index(x) for x in (HAND, AHEAD))
     options = [None, *(x.rule for x in old.intents)]
     for _ in range(600):
         state, option = rng.integers(2, size=3), int(rng.integers(len(options)))
-        rule, paid = options[option], False
+        rule, after, paid = options[option], state.copy(), False
         if rule is None or rule.component is None:
-            works = paid = bool(state[gate])
+            paid = bool(state[gate])
         elif rule.kind == BECOMES:
-            works = state[places.index(rule.component.place)] != rule.after
+            after[places.index(rule.component.place)] = rule.after
         else:
-            works = state[hand] and not state[gate]
-        row = state, option, 5, paid, paid, state, paid, False, False, [works] * len(options)
-        tries.add(Experience.of([row]), 200)
-    new = found_in(*vault, old, tries, step=1000)
+            after[gate] |= state[hand]
+        works = paid or any(state != after)
+        rows.append(one_try(state, option, after, paid, [works] * len(options), ends=paid))
+    new = found_in(*vault, old, rules_under(old, sample_of(rows, 200)), step=1000)
     retired = [x for x in new.discoveries if x.retired]
     assert names(retired) == {f"observation[6]{x}" for x in ("", " becomes 0", " becomes 1")}
     assert all(x.useless for x in retired)
@@ -421,29 +432,28 @@ def test_a_feature_that_predicts_only_its_own_intents_is_retired_and_may_come_ba
 
 
 def test_a_key_that_the_gates_option_fetches_by_itself_is_kept(vault):
-    old, rng, tries = found_in(*vault, step=100), np.random.default_rng(0), KeptTries()
+    old, rng, rows = found_in(*vault, step=100), np.random.default_rng(0), []
     places = [x.rule.component.place for x in old.features]
     for _ in range(600):
         before, paid = rng.integers(2, size=3), rng.random() < 0.5
         after = np.where(paid & np.isin(places, (HAND, AHEAD)), 1, before)
-        done = [False] * len(old.intents) + [True]
-        tries.add(Experience.of([(before, 0, 5, paid, paid, after, paid, False, False, done)]), 200)
+        rows.append(one_try(before, 0, after, paid, [False] * len(old.intents) + [True], paid))
+    sample = sample_of(rows, 200)
     for step in (1000, 1100, 1200):
-        tries.translate(old, old := found_in(*vault, old, tries, step=step))
+        new = found_in(*vault, old, rules_under(old, sample), step=step)
+        sample, old = renamed(sample, vault[0], old, new), new
     assert {x.rule.component.place for x in old.features} == {HAND, AHEAD}
 
 
 def test_kept_tries_are_put_in_the_terms_of_a_new_version(vault):
-    spec, tries = vault[0].observations, KeptTries()
+    spec = vault[0].observations
     hand, lamp = Component(0, HAND), Component(0, LAMP)
     rules = Rule(VALUE, lamp), Rule(RISES, lamp), Rule(VALUE, hand), Rule(RISES, hand)
     old = Abstraction(4).revised(spec, 1, dict.fromkeys(rules, 0), {})
     new = old.revised(spec, 2, {Rule(VALUE, Component(0, 0)): 7}, {rules[0]: True})
     done = np.roll(np.eye(3, dtype=bool), -1, axis=1)
-    rows = [((1, 0), n, 5, 0, 0, (0, 1), False, False, False, done[n]) for n in range(3)]
-    tries.add(Experience.of(rows), 1)
-    tries.translate(old, new)
-    kept = tries.since(0)
+    rows = [one_try((1, 0), n, (0, 1), completed=done[n]) for n in range(3)]
+    kept = renamed(sample_of(rows), vault[0], old, new).rows
     assert kept.option.tolist() == [0, 1] and kept.completed.tolist() == [[0, 1], [1, 0]]
     assert kept.features.tolist() == [[0, 7]] * 2 and kept.next_features.tolist() == [[1, 7]] * 2
 

@@ -65,13 +65,14 @@ def test_a_table_gives_the_shortest_way_to_any_state_or_says_that_there_is_none(
         plan(out, lambda state: state == 15)
 
 
-def test_a_simulators_counts_are_asked_by_names_and_reach_a_new_goal(tmp_path):
+def test_a_simulators_model_is_asked_by_names_and_reaches_a_new_goal(tmp_path):
     out, domain = learn(tmp_path / "run", WORKSHOP, 4000, eval_episodes=1), make_domain(WORKSHOP)
     model, state = load_model(out), dict.fromkeys(domain.sizes, 0) | {"wood": 2}
     assert {"chop", "build_bench"} <= set(model.affordable(state))
     assert "quarry" not in model.affordable(state)
     assert model.predict(state, "build_bench").outcomes == [(state | {"wood": 0, "bench": 1}, 1)]
-    assert model.predict(state | {"radio": 1, "toy": 1}, "chop") is None
+    unseen = model.predict(odd := state | {"radio": 1, "toy": 1}, "chop")
+    assert unseen.tries == 0 and unseen.outcomes[0][0] == odd | {"wood": 3}
 
     assert model.predict(state, "build_bench").tries > 10
     policy = plan(out, lambda features: features["bench"], seed=0)
@@ -84,8 +85,7 @@ def test_a_simulators_counts_are_asked_by_names_and_reach_a_new_goal(tmp_path):
 
 @pytest.mark.slow
 def test_a_far_goal_is_reached_nearly_as_fast_as_can_be(tmp_path):
-    """The best way takes 12.7 steps. Counts know only the ways that were walked, so the five seeds
-    take 14 to 17. One needless job costs seven, and no seed may make one."""
+    """The best way takes 12.7 steps. One needless job costs seven, and no seed may make one."""
 
     def stones(features):
         return features["stone"] >= 2
@@ -98,9 +98,9 @@ def test_a_far_goal_is_reached_nearly_as_fast_as_can_be(tmp_path):
     assert max(means) < 12.7 + 7, means
 
 
-@pytest.mark.slow
-def test_networks_forecast_and_plan_too(tmp_path):
-    out = learn(tmp_path / "run", f"{FILE}:corridor", 1500, model="factored", eval_episodes=1)
+@pytest.mark.parametrize("model", ["rules", "tabular"])
+def test_rules_and_counts_alone_both_forecast_and_plan(tmp_path, model):
+    out = learn(tmp_path / "run", f"{FILE}:corridor", 1500, model=model, eval_episodes=1)
     (after, chance), *_ = load_model(out).predict({"at": 1}, "go").outcomes
     assert after == {"at": 2} and chance == pytest.approx(0.8, abs=0.12)
     policy = plan(out, lambda features: features["at"] == 3)

@@ -1,6 +1,4 @@
-"""Networks over features, and Q-learning, through the whole pipeline on small worlds."""
-
-from itertools import product
+"""Rules, counts and Q-learning through the whole pipeline, on small crafting worlds."""
 
 import numpy as np
 import pytest
@@ -21,13 +19,13 @@ def config(out, **settings):
 
 
 @pytest.fixture(scope="module")
-def fitted(tmp_path_factory):
-    out = tmp_path_factory.mktemp("fitted") / "run"
-    return run(config(out, planner="fitted", backups=400, steps=3000))
+def searched(tmp_path_factory):
+    out = tmp_path_factory.mktemp("searched") / "run"
+    return run(config(out, steps=3000))
 
 
-def test_planning_in_the_model_beats_the_random_start_and_the_model_is_judged(fitted):
-    first, _, last = metrics(fitted).itertuples()
+def test_planning_in_the_model_beats_the_random_start_and_the_model_is_judged(searched):
+    first, _, last = metrics(searched).itertuples()
     assert last.success_rate == 1 and last.episode_length_high < first.episode_length_low
     assert last.affordance_precision > 2 * first.affordance_precision
     assert last.affordance_recall > 0.9
@@ -35,16 +33,16 @@ def test_planning_in_the_model_beats_the_random_start_and_the_model_is_judged(fi
     assert last.duration_error < 0.2 and last.reward_error < 0.02 and last.ending_error < 0.02
 
 
-def test_the_stored_policy_plays_in_the_environment(fitted):
-    env, policy = make_domain(WORLD, **SMALL).make_env(), load_policy(fitted)
+def test_the_stored_policy_plays_in_the_environment(searched):
+    env, policy = make_domain(WORLD, **SMALL).make_env(), load_policy(searched)
     (observation, info), won, late = env.reset(seed=0), False, False
     while not (won or late):
         observation, _, won, late, info = env.step(policy.act(observation, info))
     assert won
 
 
-def test_the_stored_networks_plan_for_another_goal(fitted):
-    env, policy = make_domain(WORLD, **SMALL).make_env(), plan(fitted, lambda x: x["item_1"] == 1)
+def test_the_stored_model_plans_for_another_goal(searched):
+    env, policy = make_domain(WORLD, **SMALL).make_env(), plan(searched, lambda x: x["item_1"] == 1)
     observation, info = env.reset(seed=0)
     for _ in range(15):
         observation, *_, info = env.step(policy.act(observation, info))
@@ -53,40 +51,33 @@ def test_the_stored_networks_plan_for_another_goal(fitted):
     assert observation[1] == 1
 
 
-def test_a_resumed_run_is_the_run_that_was_never_stopped(fitted, tmp_path):
-    halves = resume(run(config(tmp_path / "r", planner="fitted", backups=400, steps=1500)), 3000)
-    assert metrics(halves).equals(metrics(fitted))
+def test_a_resumed_run_is_the_run_that_was_never_stopped(searched, tmp_path):
+    halves = resume(run(config(tmp_path / "r", steps=1500)), 3000)
+    assert metrics(halves).equals(metrics(searched))
 
 
-@pytest.mark.parametrize(
-    ("model", "affordances"), list(product(("factored", "tabular"), ("learned", "everything")))
-)
-def test_q_learning_learns_with_no_model(model, affordances, tmp_path):
-    settings = {"model": model, "affordances": affordances, "planner": "q-learning", "steps": 3000}
+@pytest.mark.parametrize("affordances", ["learned", "everything"])
+def test_q_learning_learns_with_no_model(affordances, tmp_path):
+    settings = {"affordances": affordances, "planner": "q-learning", "steps": 3000}
     out = run(config(tmp_path / "q", **settings))
     first, _, last = metrics(out).itertuples()
     assert last.success_rate == 1 and last.episode_length_high < first.episode_length_low
     assert np.isnan(last.transition_error) and metrics(out, "learner").transition_loss.isna().all()
 
 
-@pytest.mark.parametrize(
-    ("junk", "expected"), [(0, ("tabular", "value-iteration")), (40, ("factored", "fitted"))]
-)
-def test_networks_are_the_default_where_the_features_are_too_many_to_count(junk, expected):
+@pytest.mark.parametrize("junk", [0, 40])
+def test_rules_are_the_default_however_many_the_features_are(junk):
     found = resolve(Config(env=WORLD, env_args={"useless": 40, "junk": junk}))
-    assert (found.learning.model, found.planning.planner) == expected
+    assert (found.learning.model, found.planning.planner) == ("rules", "value-iteration")
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"env": "taxi", "model": "factored"}, "is a table"),
-        ({"env": "taxi", "planner": "fitted"}, "is a table"),
+        ({"env": "taxi", "model": "rules"}, "is a table"),
         ({"env": "taxi", "planner": "q-learning", "model": "mlp"}, "has no model"),
-        ({"model": "factored", "planner": "value-iteration"}, "do not go together"),
-        ({"model": "tabular", "planner": "fitted"}, "do not go together"),
-        ({"model": "factored", "plan_affordances": "everything"}, "for one set"),
-        ({"option_discount": 0}, r"in \(0, 1\]"),
+        ({"model": "linear"}, "needs the numbered states"),
+        ({"search_budget": 0}, "search.budget"),
     ],
 )
 def test_parts_that_do_not_fit_are_refused(settings, message):
@@ -103,7 +94,7 @@ def test_crafter_logs_and_reports_achievements_beside_the_true_recipes(tmp_path)
 
     settings = {"env": "crafter", "env_args": {"length": 40}, "planner": "q-learning"}
     out = load_run(run(config(tmp_path / "c", steps=160, eval_episodes=2, **settings)))
-    assert (out.config["model"], out.config["option_discount"]) == ("factored", 0.85)
+    assert out.config["model"] == "rules"
     for log in (out.evaluator, out.learner):
         rates = log.filter(like="achieved_").iloc[-1]
         assert len(rates) == 22 and rates.any()

@@ -137,9 +137,10 @@ def gist(rule: NamedRule) -> list[NamedOutcome]:
         x for x in first.effects if sum(y.chance for y in alike if x in y.effects) >= least
     )
     joined = [x for x in alike if set(usual) <= set(x.effects)] if usual else [first]
-    chances = np.array([x.chance for x in joined])
-    duration, reward = chances @ [(x.duration, x.reward) for x in joined] / chances.sum()
-    figures = {"chance": chances.sum(), "duration": duration, "reward": reward}
+    chance = sum(x.chance for x in joined)
+    duration = sum(x.chance * x.duration for x in joined) / chance
+    reward = sum(x.chance * x.reward for x in joined) / chance
+    figures = {"chance": chance, "duration": duration, "reward": reward}
     rest = sorted((x for x in outcomes if x not in joined), key=lambda x: -x.chance)
     return [replace(first, effects=usual or first.effects, **figures), *rest]
 

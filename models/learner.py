@@ -113,7 +113,7 @@ class ModelLearner(Stateful):
 
     def forget(self, keep: np.ndarray) -> None:
         """Each option's tries so far are to count for `keep` [O] of what they did."""
-        for part in filter(None, (self.counts, self.rules.history, self.values)):
+        for part in filter(None, (self.counts, self.rules, self.values)):
             part.forget(keep)
 
     def take_over(self, old: "ModelLearner", renaming: Renaming) -> None:

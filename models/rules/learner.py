@@ -68,6 +68,12 @@ class RuleLearner(Stateful):
         # A try under a rule that has few outdates it soon, however many the option has in all.
         np.multiply.at(self._fitted, option, ~is_news * (1 - 0.5 / (rule_tries + 4)))
 
+    def forget(self, keep: np.ndarray) -> None:
+        """Each option's tries are to count for `keep` [O] of what they did. Once they have faded
+        enough its rules are learned anew, so that a pruned option comes back with no new try."""
+        self.history.forget(keep)
+        self._fitted = self._fitted * keep
+
     def inherit(self, arrays: Arrays, most: float) -> None:
         """Begins with another run's tries. Those of one pair count as `most` tries at most."""
         other = Rulebook.of(text) if (text := arrays["text"].item()) else self._blank

@@ -96,8 +96,8 @@ def test_a_saved_set_can_be_named(tmp_path):
     ("settings", "kind"),
     [
         ({}, "table"),
-        ({"env": WORKSHOP}, "counts"),
-        ({"env": WORKSHOP, "model": "factored"}, "networks"),
+        ({"env": WORKSHOP}, "rules"),
+        ({"env": WORKSHOP, "model": "tabular"}, "rules"),
     ],
 )
 def test_a_snapshot_states_its_kind(settings, kind):

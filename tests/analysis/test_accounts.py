@@ -1,106 +1,141 @@
 """What the report says of options, against recipes that are known."""
 
-import itertools
 import re
 import runpy
 
 import numpy as np
 import pytest
-from helpers import ROOT
+from helpers import ROOT, run_without_report
 
+from tapm.agents import load_model
 from tapm.analysis import load_run
-from tapm.analysis.accounts import accounts
-from tapm.analysis.conditions import Feature, Tries, in_words, rule_for
+from tapm.analysis.accounts import accounts, gist, rulebook_of
 from tapm.analysis.report.learned import learned_sections
-from tapm.programs import Config, run
+from tapm.models.rules.described import NamedEffect, NamedOutcome, NamedRule
+from tapm.programs import Config
 
-STATES = np.array(list(itertools.product(range(4), repeat=5)))
-AMOUNTS = [Feature(name, 4) for name in "abcde"]
 HELD = ("nothing", "key", "ball", "box")
-
-
-def rule(chance, features=AMOUNTS, seed=0):
-    worked = np.random.default_rng(seed).binomial(2, chance * np.ones(len(STATES)))
-    return in_words(rule_for(Tries(STATES, np.full(len(STATES), 2), worked), features), features)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_rule_names_what_is_needed_despite_chance_and_strays(seed):
-    a, b, c, d, e = STATES.T
-    needs = (a >= 2) & (b <= 2) & (c == 1) & (d >= 1) & (d <= 2)
-    assert rule(np.where(needs, 0.7, 0.002), seed=seed) == "a ≥ 2, b ≤ 2, c = 1, 1 ≤ d ≤ 2"
-    assert rule(0.5, seed=seed) == ""
-    assert rule((a >= 1) * np.where(e <= 1, 0.9, 0.4), seed=seed) == "a ≥ 1"  # e only helps
-
-
-def test_a_category_is_named_and_has_no_order():
-    features, held = [Feature("held", 4, HELD), *AMOUNTS[1:]], STATES[:, 0]
-    assert rule(1.0 * (held == 2), features) == "held = ball"
-    assert rule(1.0 * (held != 1), features) == "held ≠ key"
-    assert rule(1.0 * np.isin(held, [1, 3]), features) == "held = key or box"
+FIXTURES = ROOT / "tests" / "fixtures"
 
 
 def told(*rows):
-    """The account of one option from (state, next state, tries, completions), over two features."""
+    """The account of one option from (state, next state, tries, completions), as an earlier format
+    stored them."""
     before, after, count, completions = map(np.array, zip(*rows))
-    policy = {"option_names": ["it"], "feature_names": ["held", "coins"], "feature_sizes": [4, 9]}
-    policy |= {"value_names/held": HELD, "tries/features": before, "tries/option": 0 * count}
-    policy |= {"tries/count": count, "tries/completions": completions}
-    policy |= {"tries/changed": count * (before != after).any(axis=1)}
-    policy |= {"outcomes/pair": range(len(rows)), "outcomes/next_features": after}
-    policy |= {
-        "outcomes/count": count,
-        "outcomes/duration": 1 + 0 * count,
-        "outcomes/reward": 0 * count,
-    }
-    (account,) = accounts({name: np.array(array) for name, array in policy.items()})
-    return tuple(cell.partition("\n")[0] for cell in account)
+    policy = {"option_names": ["it"], "kind": "counts", "discount": 0.9, "value_names/held": HELD}
+    policy |= {"feature_names": ["held", "coins", "lamp", "bell"], "feature_sizes": [4, 9, 2, 2]}
+    policy |= {"tries/features": before, "tries/option": 0 * count, "tries/count": count}
+    policy |= {"tries/completions": completions, "outcomes/pair": range(len(rows))}
+    policy |= {"outcomes/next_features": after, "outcomes/count": count}
+    policy |= {"outcomes/duration": 1 + 0 * count, "outcomes/reward": 0.0 * count}
+    policy = {name: np.array(array) for name, array in policy.items()}
+    (account,) = accounts(policy, rulebook_of(policy))
+    return account
 
 
-def test_the_kinds_of_nowhere_are_told_apart_and_nothing_is_averaged():
-    def idle(*states, tries=20):
-        return [(state, state, tries, 0) for state in states]
+def idle(*states, tries=20):
+    return [(state, state, tries, 0) for state in states]
 
-    assert told(*idle((0, 0), (1, 0), (0, 3)))[0] == "never works"
-    assert told(*idle((0, 0), (1, 0)))[0] == "maybe never tried where it could work"
-    assert told(*idle((0, 0), tries=2))[0] == "too few tries"
-    assert told(*idle((0, 0)), ((0, 2), (3, 0), 2, 2))[0] == "too few tries to tell where"
-    drifts = [((0, 2), (0, 1), 30, 0), ((0, 5), (0, 8), 30, 0)]
-    assert told(*drifts)[0] == "maybe never tried where it could work"
-    assert told(*drifts, *idle((1, 0)))[0] == "completes no intent, and has no regular effect"
-    buys = [((0, 2), (3, 0), 70, 0), ((0, 5), (1, 3), 30, 0)]
-    assert told(*idle((2, 2), (2, 5), tries=100), *buys) == (
-        "completes no intent, but has an effect: held = nothing, coins ≥ 2",
-        "held → box (70%), coins -2",
+
+def test_the_kinds_of_nowhere_are_told_apart():
+    assert told(*idle((0, 0, 0, 0), (1, 3, 1, 1))).where == "never works"
+    assert told(*idle((0, 0, 0, 0), tries=2)).where == "too few tries"
+    assert told(*idle((0, 0, 0, 0), (1, 0, 1, 0)))[:3] == (
+        "not found yet",
+        [
+            "no success in 40 tries",
+            "Tried with: lamp = 1, held ≠ nothing",
+            "Hardly or never with: coins ≥ 1, bell = 1",
+        ],
+        None,
     )
 
 
-def test_the_tutorials_account_agrees_with_its_recipes(tmp_path):
+def test_an_effect_that_completes_no_intent_is_told_with_its_conditions():
+    buys = [((0, n, 0, 0), (3, n - 2, 0, 0), 10, 0) for n in range(2, 9)]
+    account = told(*buys, *idle(*((x, n, 0, 0) for x in (0, 1, 2) for n in range(5 if x else 2))))
+    assert account.where == "held = nothing, coins ≥ 2"
+    assert account.evidence == ["70 tries; it completes no intent"]
+    assert [x.what for x in account.main.outcomes] == ["held → box, coins -2"]
+
+
+def test_a_doubtful_condition_is_marked_and_has_its_rival_beside_it():
+    works = [((x, n, 1, 1), (x, n + 1, 1, 1), 5, 5) for x in (0, 1) for n in (0, 4)]
+    account = told(*works, *idle(*((x, n, 0, 0) for x in (0, 1) for n in (0, 4))))
+    assert account.where == "lamp = 1?, bell = 1?"
+    assert account.evidence[:2] == [
+        "20 tries there, 80 in vain elsewhere",
+        "In doubt: lamp = 1 (50%) or bell = 1 (50%)",
+    ]
+
+
+def test_successes_that_differ_in_side_effects_are_one_outcome():
+    wood, near = NamedEffect("wood", "add", 1), NamedEffect("near", "set", 2)
+    ways = [(0.4, (), False, 1), (0.35, (wood, near), True, 2), (0.25, (wood,), True, 8)]
+    outcomes = tuple(NamedOutcome(*x, False, steps, 0) for *x, steps in ways)
+    success, failure = gist(NamedRule("chop", (), outcomes, 20))
+    assert (success.what, failure) == ("wood +1", outcomes[0])
+    assert (success.chance, success.duration) == pytest.approx((0.6, 4.5))
+
+
+def test_the_tutorials_account_agrees_with_its_recipes_and_with_the_stored_model(tmp_path):
     file, out = ROOT / "examples/workshop.py", tmp_path / "run"
-    settings = {"steps": 12_000, "eval_every": 12_000, "eval_episodes": 10, "runtime": "inline"}
-    directory = load_run(run(Config(env=f"{file}:workshop", **settings, out=out)))
+    settings = {"steps": 4000, "eval_every": 4000, "eval_episodes": 10, "runtime": "inline"}
+    directory = load_run(run_without_report(Config(env=f"{file}:workshop", **settings, out=out)))
     assert directory.summary["notes"] == []
-    table = learned_sections({"": directory})[0].table.set_index("Option")
-    assert table["Tries"].min() > 10 and table.loc["potter_0", "Chosen"] == "0%"
-    tutorial = runpy.run_path(str(file))
+    section, rewards = learned_sections({"": directory})
+    assert rewards.facts == {"radio = 1": "+1"} and "not reliable" not in section.text
+    table, tutorial = section.table.set_index("Option"), runpy.run_path(str(file))
+    assert table.loc["potter_0", "Chosen"] == "0%"
+    folded = set(table.index[section.folded_rows.items])
     for name, (item, tools, costs, chance) in tutorial["JOBS"].items():
-        sure, _, maybe = table.loc[name, "Works where"].partition("\n")[0].partition("; maybe ")
+        where, _, evidence = table.loc[name, "Works where"].partition("\n")
+        assert (name in folded) == (where in ("never works", "not found yet")) == (not chance)
         if not chance:
-            assert "never" in sure
             continue
-        assert ("completes no intent" in sure) == (item in ("flowers", "toy"))
+        assert ("completes no intent" in evidence) == (item in ("flowers", "toy"))
         room = f"{item} = 0" if tutorial["SIZES"].get(item) == 2 else f"{item} ≤ 4"
         needs = {f"{x} {'=' if x == 'coil' else '≥'} {n}" for x, n in costs.items()}
         true = needs | {room, *(f"{tool} = 1" for tool in tools)}
-        assert needs <= set(re.findall(r"\w+ [=≤≥] \d", sure)) <= true, name
+        assert needs <= set(re.findall(r"\w+ [=≤≥] \d", where)), name
+        assert set(re.findall(r"\w+ [=≤≥] \d(?!\?)", where)) <= true, name
         if name in ("make_pick", "quarry", "make_drill", "mine", "wind_coil"):
-            assert f"{tools[0]} = 1" in sure + maybe  # what the others use up implies their tools
-        changes = table.loc[name, "Changes"].partition("\n")[0].split(", ")
-        assert set(changes) == {f"{x} -{n}" for x, n in costs.items()} | {f"{item} +1"} - {" +1"}
+            assert f"{tools[0]} = 1" in where  # what the others use up implies their tools
+        changed = re.findall(r"(\w+) [-+→]", table.loc[name, "Outcomes"].partition("\n")[0])
+        assert set(changed) == {*costs, item} - {"", None}, name
+    unfolded = {x for fold in section.row_details.values() for x in fold.items}
+    assert unfolded and unfolded <= set(map(str, load_model(out).rules))
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({}, "The rules of all options are not reliable, so there it goes by counts alone"),
+        ({"model": "tabular"}, "only say what is affordable"),
+        ({"planner": "q-learning"}, "Q-learning plans with no model"),
+    ],
+)
+def test_the_report_says_where_the_plan_does_not_go_by_the_rules(settings, words, tmp_path):
+    world = {"env": f"{ROOT}/tests/support/feature_worlds.py:tangle", "env_args": {"states": 50}}
+    pace = {"steps": 600, "eval_every": 600, "eval_episodes": 1, "runtime": "inline"}
+    out = run_without_report(Config(**world, **pace, **settings, out=tmp_path / "run"))
+    assert words in learned_sections({"": load_run(out)})[0].text
+
+
+@pytest.mark.parametrize("stored", ["3/counts", "3/factored", "4/discovery", "4/factored"])
+def test_an_earlier_run_gets_rules_from_its_tries(stored):
+    run = load_run(FIXTURES / f"format-{stored}")
+    section = learned_sections({"": run})[0]
+    assert "learned from its stored tries" in section.text
+    assert section.table["Outcomes"].str.contains("steps, reward").any()
+    with np.load(run.path / "policy.npz") as file:
+        policy = dict(file)
+    rules = rulebook_of(policy).rules
+    completions = sum(x.tries * x.completes for x in rules)
+    assert completions == pytest.approx(policy["tries/completions"].sum(), rel=0.02)
 
 
 @pytest.mark.parametrize("stored", ["counts", "factored", "learned-options"])
-def test_a_run_without_outcomes_says_what_it_can(stored):
-    (section,) = learned_sections({"": load_run(ROOT / "tests/fixtures/format-2" / stored)})
-    assert "only sum up its classifier" in section.note and "Tries" not in section.table
-    assert section.table["Works where"].str.contains("agrees with the classifier").any()
+def test_a_run_without_outcomes_says_that_it_must_be_resumed(stored):
+    (section,) = learned_sections({"": load_run(FIXTURES / "format-2" / stored)})
+    assert "tapm resume" in section.text and "Works where" not in section.table

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, summary
+from helpers import ROOT, run_without_report, summary
 
 from tapm.agents.evaluation.aliasing import kept, numbers_in
+from tapm.agents.evaluation.fresh import evaluate
 from tapm.agents.evaluation.loops import loops_in_table
 from tapm.analysis.findings.experience import Tried
 from tapm.analysis.findings.progress import Curve
@@ -60,6 +61,15 @@ def test_a_hidden_state_shows_in_episodes_and_in_training_and_makes_loops(tmp_pa
     assert "the policy loops in" in notes and "where place = 0" in notes
     (note,) = Tried(directory.policy(), {}).aliasing()
     assert "'forward'" in note and "but in 0% of" in note
+
+
+@pytest.mark.parametrize("budget", [1, 1000])
+def test_a_search_that_often_runs_out_of_budget_is_a_finding(tmp_path, budget):
+    world = {"env": f"{ROOT}/tests/support/feature_worlds.py:warehouse", "runtime": "inline"}
+    pace = {"steps": 2000, "eval_every": 2000, "eval_episodes": 10}
+    out = run_without_report(Config(**world, **pace, search_budget=budget, out=tmp_path / "run"))
+    for notes in (summary(out)["notes"], evaluate(out, episodes=5)["notes"]):
+        assert any("raise --search-budget" in x for x in notes) == (budget == 1), notes
 
 
 def test_the_closing_lines_status_and_report_agree_also_while_it_runs(tmp_path, command):

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
+from feature_worlds import world
 from helpers import ROOT
 from playwright.sync_api import expect
 
@@ -15,6 +16,7 @@ from tapm.analysis.report import option_map
 from tapm.analysis.report.contents import write_report
 from tapm.envs import make_domain
 from tapm.models.stored.choices import policy_arrays
+from tapm.programs import Config, run
 from tapm.store.rundir import RunDir
 
 SIDES = ("y", "height"), ("x", "width")
@@ -96,6 +98,27 @@ def test_markup_stays_text_and_a_domain_needs_no_layout(
     for place in (".state .taken", ".key", ".map .hoverlayer", ".legend", "table"):
         expect(page.locator(place).first).to_contain_text(visible)
     assert page.locator("img, b, i").count() == 0
+
+
+def test_rules_unfold_as_text_and_fit_a_narrow_page(show, markup, tmp_path):
+    def act(state, option, rng):
+        if option == markup:
+            state[markup] = int(rng.integers(4))
+        return 0, False
+
+    options = [markup, *(f"idle {n}" for n in range(12))]
+    env = world({markup: 4}, options, lambda rng: {}, act, max_steps=10)
+    out = run(Config(env=env, steps=400, eval_every=400, eval_episodes=1, out=tmp_path / "run"))
+    page, visible = show(out / "report.html", width=800), markup.partition("\x1b")[0]
+    rule, idle = page.locator(".lines").first, page.get_by_role("cell", name="idle 11")
+    expect(rule).to_be_hidden()
+    expect(idle).to_be_hidden()
+    page.locator(".details summary").first.click()
+    page.get_by_text("12 options that have not been seen to work").click()
+    expect(rule).to_contain_text(visible, use_inner_text=True)
+    expect(idle).to_be_visible()
+    assert page.locator("img, b, i").count() == 0
+    page.wait_for_function("document.documentElement.scrollWidth <= 800")
 
 
 def test_pages_of_a_live_run_and_of_one_that_failed_at_once(show, point_at, copy):

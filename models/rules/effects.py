@@ -15,6 +15,7 @@ UNCHANGED = np.iinfo(np.int32).min
 SMALL_STEP = 3  # a larger change is read as setting a value, unless the tries say otherwise
 FASTER = 2.5
 REGULAR = 0.8  # the share of an option's successes that must move a drifting term the same way
+LEAST_COPIES = 5  # fewer changes may agree with some other term by chance
 
 
 class Reading(NamedTuple):
@@ -117,13 +118,17 @@ def own_terms(
 
 
 def is_regular(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """[T]: whether these tries nearly always raise a term, lower it, or set it to one value."""
+    """[T]: whether these tries nearly always raise a term, lower it or set it to one value, or
+    always copy another term into it."""
     changed = before != after
     middle = np.sort(after, axis=0)[len(after) // 2]
     would_change = before != middle
     is_set = (would_change & (after == middle)).sum(axis=0) >= REGULAR * would_change.sum(axis=0)
     one_way = np.maximum((after > before).mean(axis=0), (after < before).mean(axis=0))
-    return changed.any(axis=0) & ((one_way >= REGULAR) | is_set)
+    regular = changed.any(axis=0) & ((one_way >= REGULAR) | is_set)
+    for term in np.flatnonzero(~regular & (changed.sum(axis=0) >= LEAST_COPIES)):
+        regular[term] = (before == after[:, [term]]).all(axis=0).any()
+    return regular
 
 
 def is_idle(usual: Sequence[Effect], states: np.ndarray, sizes: Sequence[int]) -> np.ndarray:

@@ -113,7 +113,7 @@ class History:
 
 
 def _thinned(sample: Sample) -> Sample:
-    """Half as many rows. Within each of the commonest kinds of try, neighbours in time are pooled
+    """At most half as many rows. Within each of the commonest kinds of try, neighbours in time are pooled
     into one of them, which is drawn by their weights and takes their sum."""
     rows, rng = sample.rows, np.random.default_rng(abs(int(sample.step[-1])))
     rate = rows.reward / np.maximum(rows.duration, 1)
@@ -124,7 +124,17 @@ def _thinned(sample: Sample) -> Sample:
     caps = np.arange(1, MOST_ROWS)
     cap = caps[np.minimum(counts, caps[:, None]).sum(axis=1) <= MOST_ROWS // 2].max()
     for members in (np.flatnonzero(kind == x) for x in range(len(counts))):
-        for pool in np.array_split(members, min(cap, len(members))):
+        for pool in _pools(members, sample.weight[members], cap):
             so_far = sample.weight[pool].cumsum()
             weight[pool[so_far.searchsorted(rng.random() * so_far[-1])]] = so_far[-1]
     return sample._replace(weight=weight).where(weight > 0)
+
+
+def _pools(members: np.ndarray, weight: np.ndarray, most: int) -> list[np.ndarray]:
+    """Runs of neighbours, measured half by their number and half by their weight. By number alone,
+    the oldest rows would be pooled again and again, until one stood for much of the run."""
+    if len(members) <= most:
+        return np.split(members, len(members))
+    size = (weight / weight.sum() + 1 / len(members)) / 2
+    pool = ((size.cumsum() - size / 2) * most).astype(int)
+    return np.split(members, np.flatnonzero(np.diff(pool)) + 1)

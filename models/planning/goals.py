@@ -3,16 +3,24 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.sparse import csr_matrix, diags
 
-from ...envs import Simulator
 from ..rules.language import AT_LEAST, AT_MOST, IS, Condition
 from .iteration import PartialModel, Plan, value_iteration
 
 MOST_QUESTIONS = 200_000  # that a goal is asked, to find the conditions that it stands for
+
+
+class FeatureNames(Protocol):
+    """All that a planner needs of a simulator: its features' sizes, and how a goal sees them."""
+
+    @property
+    def sizes(self) -> Mapping[str, int]: ...
+
+    def named(self, features: tuple[int, ...]) -> Mapping[str, int]: ...
 
 
 def toward(model: PartialModel, goal: np.ndarray, arrival: np.ndarray) -> tuple[PartialModel, Plan]:
@@ -28,7 +36,7 @@ def toward(model: PartialModel, goal: np.ndarray, arrival: np.ndarray) -> tuple[
 
 
 def conditions_for(
-    goal: Callable[[Any], bool], domain: Simulator, seen: np.ndarray
+    goal: Callable[[Any], bool], domain: FeatureNames, seen: np.ndarray
 ) -> tuple[tuple[Condition, ...], ...]:
     """A predicate of the features as sets of conditions, of which one must be met.
 
@@ -84,7 +92,7 @@ class _Features(dict):
 class _Questioner:
     """Finds a predicate's decision tree, by asking it and watching which feature it reads next."""
 
-    def __init__(self, goal: Callable[[Any], bool], domain: Simulator) -> None:
+    def __init__(self, goal: Callable[[Any], bool], domain: FeatureNames) -> None:
         self._goal, self._domain, self._asked = goal, domain, 0
         self._places = {name: place for place, name in enumerate(domain.sizes)}
 

@@ -61,9 +61,9 @@ class RuleLearner(Stateful):
         new = new.where(~new.rows.cut)
         self.history.add(new)
         np.add.at(self._tries, option := new.rows.option, 1)
-        tries, cells = self._as_tries(new), (np.arange(len(option)), option)
-        estimate = self.rulebook.estimate(tries.before)
-        chance, rule_tries = estimate.chance[cells], self.rulebook.tries[estimate.rule[cells]]
+        tries = self._as_tries(new)
+        estimate = self.rulebook.estimate_tries(tries.before, option)
+        chance, rule_tries = estimate.chance, self.rulebook.tries[estimate.rule]
         is_news = (np.where(tries.completes, chance, 1 - chance) < SURPRISE) | tries.wins
         # A try under a rule that has few outdates it soon, however many the option has in all.
         np.multiply.at(self._fitted, option, ~is_news * (1 - 0.5 / (rule_tries + 4)))
@@ -162,7 +162,7 @@ class RuleLearner(Stateful):
         sample = sample.where(sample.rows.completed.any(axis=1) & ~sample.rows.terminal)
         sample = sample.where(_spread(np.ones(sample.rows.size, bool)))
         rows, tries = sample.rows, self._as_tries(sample)
-        rule = book.estimate(tries.before).rule[np.arange(rows.size), rows.option]
+        rule = book.estimate_tries(tries.before, rows.option).rule
         gain = tries.figures[:, 3] - book.usual_reward * rows.duration
         more = [
             intent

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ...envs.simulators.experience import EARLIER, FIRST, Experience
+from ..counts.sparse import chunks
 from .belief import Candidates
 from .induction import Learned
 from .language import (
@@ -97,6 +98,14 @@ class Rulebook:
     def estimate(self, states: np.ndarray) -> Estimate:
         return self._estimator(states)
 
+    def estimate_tries(self, states: np.ndarray, option: np.ndarray) -> Estimate:
+        """Of each state's own `option`, as arrays [N]. It goes in parts, to save memory."""
+        parts = [[x[:, 0] for x in self.estimate(states[:0])]]
+        for rows in chunks(len(option), self._estimator.size):
+            own = np.arange(len(rows)), option[rows]
+            parts.append([x[own] for x in self.estimate(states[rows])])
+        return Estimate(*map(np.concatenate, zip(*parts, strict=True)))
+
     @cached_property
     def _estimator(self) -> "_Estimator":
         return _Estimator(self)
@@ -133,6 +142,7 @@ class _Estimator:
         rows = [*(dict.fromkeys(x, 1.0) for x in conjunctions), *(dict(x) for _, x in doubts)]
         conditions = list(dict.fromkeys(x for row in rows for x in row))
         self._checks, self._weights = Checks(conditions), _matrix(rows, conditions)
+        self.size = len(rows) + 4 * len(beliefs)  # about the numbers that one state takes
         self._parts = np.cumsum([len(rules), len(beliefs), len(rules)])
         self._doubts_of = _owners([option for option, _ in doubts], len(beliefs))
         self._rules_of = _owners([rule.option for rule in rules], len(beliefs))

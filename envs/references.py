@@ -1,6 +1,7 @@
 """How the settings name a user's code, and how each process finds that code again.
 
-A reference is FILE.py:NAME, the name of an object that only one process has, or a Gymnasium id.
+A reference is FILE.py:NAME, pddl:FILE, the name of an object that only one process has, or a
+Gymnasium id.
 """
 
 import importlib
@@ -8,7 +9,7 @@ import importlib.util
 import subprocess
 import sys
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 from .inputs import UsageError, unknown
 
 PREFIX = "object:"
+PDDL = "pddl:"
 
 _known: dict[str, Any] = {}
 
@@ -69,9 +71,11 @@ def is_reference(name: str) -> bool:
 
 
 def file_of(name: str) -> Path | None:
-    """The file of code, of a map or of an affordance set that a setting names, if any."""
+    """The file of code, of a domain or of an affordance set that a setting names, if any."""
     if is_object(name):
         return None
+    if name.startswith(PDDL):
+        return Path(name.removeprefix(PDDL))
     if ".py:" in name:
         return Path(name.rpartition(":")[0])
     return Path(name) if name.lower().endswith((".py", ".txt", ".npz")) else None
@@ -79,7 +83,29 @@ def file_of(name: str) -> Path | None:
 
 def absolute_reference(name: str) -> str:
     """`name` with the file in it, if any, made absolute, so that it holds in every process."""
-    return str(Path(name).expanduser().absolute()) if file_of(name) else name
+    if name.startswith(PDDL):
+        return PDDL + _absolute(name.removeprefix(PDDL))
+    return _absolute(name) if file_of(name) else name
+
+
+def absolute_arguments(env: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a domain, with those that are known to be paths made absolute."""
+    return with_paths(env, arguments, _absolute)
+
+
+def with_paths(
+    env: str, arguments: Mapping[str, Any], change: Callable[[str], str]
+) -> dict[str, Any]:
+    """The arguments of a domain, with `change` applied to each that is known to be a path."""
+    if not (env.startswith(PDDL) and (problems := arguments.get("problems"))):
+        return dict(arguments)
+    if isinstance(problems, list | tuple):
+        return {**arguments, "problems": [change(str(x)) for x in problems]}
+    return {**arguments, "problems": change(str(problems))}
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
 
 
 def load_reference(reference: str) -> Any:

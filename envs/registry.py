@@ -13,8 +13,9 @@ from .domains import taxi
 from .domains.crafter import crafter, crafter_screen
 from .domains.four_rooms import four_rooms
 from .domains.minigrid import minigrid
+from .domains.pddl import pddl
 from .inputs import UsageError, unknown
-from .references import is_object, is_reference, load_reference, user_code_error
+from .references import PDDL, is_object, is_reference, load_reference, user_code_error
 from .simulators.faults import ERRORS, make_instance
 from .simulators.no_code import gym_simulator
 from .simulators.probes import capped, find_cap
@@ -108,6 +109,8 @@ def _builder(env: str, bins: int, counts: bool | None) -> Callable[..., object]:
         return partial(_gym, env.removeprefix("gym:"), bins, counts)
     if env.startswith("minigrid:"):
         return partial(minigrid, env.removeprefix("minigrid:"))
+    if env.startswith(PDDL):
+        return partial(pddl, env.removeprefix(PDDL))
     if is_reference(env):
         function = load_reference(env)
         if isinstance(function, AnyDomain):
@@ -117,11 +120,13 @@ def _builder(env: str, bins: int, counts: bool | None) -> Callable[..., object]:
         return function
     if env.lower().endswith(".txt"):
         return partial(taxi.taxi_from_file, Path(env))
+    if env.lower().endswith("pddl") and "." in env:
+        raise UsageError(f"Unknown env {env!r}. Write {PDDL}{env}.")
     if re.fullmatch(r"\S+-v\d+", env):
         own = ", or taxi for the paper's options" if env.startswith("Taxi") else ""
         forms = for_minigrid(env) or f"gym:{env} for Gymnasium's{own}"
         raise UsageError(f"Unknown env {env!r}. Write {forms}.")
-    forms = "taxi-N", "MAP.txt", "gym:ID", "minigrid:ID", "FILE.py:FUNCTION"
+    forms = "taxi-N", "MAP.txt", "gym:ID", "minigrid:ID", "pddl:DOMAIN.pddl", "FILE.py:FUNCTION"
     raise unknown("env", env, [*_NAMED, *forms])
 
 

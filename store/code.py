@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
-from ..envs.references import absolute_reference, file_of
+from ..envs.references import PDDL, absolute_reference, file_of, with_paths
 
 CODE = ("env", "model", "classifier", "planner", "explorer")  # these may name users' code
 
@@ -34,11 +34,17 @@ def relocated(settings: dict[str, Any], directory: Path) -> dict[str, Any]:
             moved[name] = _followed(value, directory)
         elif isinstance(value, list):
             moved[name] = [_followed(x, directory) if isinstance(x, str) else x for x in value]
+    if arguments := settings.get("env_args"):
+        moved["env_args"] = with_paths(
+            settings.get("env", ""), arguments, lambda x: str(_found(Path(x), directory))
+        )
     return settings | moved | told.get(directory.absolute(), {})
 
 
 def new_place(stored: str, given: str | Path) -> str:
-    """The reference `stored`, moved to the file `given`, which may leave out the `:NAME`."""
+    """The reference `stored`, moved to the file `given`, which may be only a path."""
+    if stored.startswith(PDDL):
+        return absolute_reference(PDDL + str(given).removeprefix(PDDL))
     name = stored.rpartition(":")[2] if ".py:" in stored else ""
     return absolute_reference(
         f"{given}:{name}" if name and str(given).endswith(".py") else f"{given}"
@@ -46,23 +52,28 @@ def new_place(stored: str, given: str | Path) -> str:
 
 
 def _followed(reference: str, directory: Path) -> str:
-    """The reference, with its file looked for near the run if it is gone from its old place.
+    """The reference, with its file where `_found` finds it."""
+    old = file_of(reference)
+    return reference.replace(str(old), str(_found(old, directory)), 1) if old else reference
+
+
+def _found(old: Path, directory: Path) -> Path:
+    """A file or a folder, which is looked for near the run if it is gone from its old place.
 
     The file may have moved together with the run. Then the end of its old path leads to it from one
     of the run's parents. It will be imported, so it must belong to the run's owner.
     """
-    old = file_of(reference)
-    if old is None or not old.is_absolute() or os.path.exists(old):
-        return reference
+    if not old.is_absolute() or os.path.exists(old):
+        return old
     directory = directory.absolute()
     for start, parent in itertools.product(
         range(1, len(old.parts)), (directory, *directory.parents)
     ):
         new = parent.joinpath(*old.parts[start:])
         with suppress(OSError):
-            if new.is_file() and new.stat().st_uid == directory.stat().st_uid:
-                return f"{new}{reference.removeprefix(str(old))}"
-    return reference
+            if new.stat().st_uid == directory.stat().st_uid:
+                return new
+    return old
 
 
 def digests(settings: Mapping[str, Any]) -> dict[str, dict[str, str]]:
@@ -89,13 +100,13 @@ def changed_code(run: _Run) -> list[str]:
 
 
 def _source(reference: str) -> Path | None:
-    """The file of FILE.py:NAME, or of the module in gym:MODULE:ID."""
+    """The file of FILE.py:NAME or pddl:FILE, or of the module in gym:MODULE:ID."""
     file = file_of(reference)
     if reference.startswith("gym:") and reference.count(":") == 2:
         with suppress(ImportError, ValueError):
             spec = find_spec(reference.split(":")[1])
             file = Path(spec.origin) if spec and spec.origin else None
-    return file if file and file.suffix == ".py" else None
+    return file if file and (file.suffix == ".py" or reference.startswith(PDDL)) else None
 
 
 def _with_imports(main: Path) -> dict[str, str]:

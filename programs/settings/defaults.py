@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...agents.algorithms import algorithm_class
-from ...envs.references import absolute_reference
+from ...envs.references import absolute_arguments, absolute_reference
 from ...envs.registry import AnyDomain
 from ...models.options.settings import NETWORK
 from ...models.registry import BUILT_IN, VALUE_ITERATION
@@ -55,8 +55,12 @@ def resolve(config: Config) -> Settings:
 
 def _with_absolute_paths(config: Config) -> Config:
     named = {name: getattr(config, name) for name in _MAY_BE_FILES}
-    absolute = {name: absolute_reference(value) for name, value in named.items() if value}
+    absolute: dict[str, Any] = {
+        name: absolute_reference(value) for name, value in named.items() if value
+    }
     planning = map(absolute_reference, config.plan_affordances or [config.affordances])
+    if config.env_args:
+        absolute["env_args"] = absolute_arguments(config.env, config.env_args)
     if config.start_from:
         absolute["start_from"] = str(Path(config.start_from).expanduser().absolute())
     return replace(config, plan_affordances=tuple(dict.fromkeys(planning)), **absolute)

@@ -9,6 +9,7 @@ from ..envs.simulators.experience import Features
 from ..envs.simulators.faults import SimulatorFault
 from ..models.planning.q_function import ActionValues, Effort, QFunction
 
+MOST_IDLE_CALLS = 2000  # in a row that give no action, before their skills are given up
 ROUNDING = 1e-12  # of a value: a smaller difference is a tie
 
 
@@ -22,7 +23,7 @@ class Chooser:
     values: ActionValues  # for the latest choice
 
     def __init__(self, q_function: QFunction, rng: np.random.Generator) -> None:
-        self.q_function, self._rng = q_function.anew(), rng
+        self.q_function, self._rng = q_function.anew(rng), rng
         self._failures: Counter[int] = Counter()  # of each option, since the features last changed
         self._idle: list[int] = []  # the options that gave no action, since the last step
         self._last = -1
@@ -43,7 +44,8 @@ class Chooser:
         option, but only to one that is known to be better than failing for ever.
         """
         option = self._highest(state)
-        return self._instead_of(option, self.values) if self._keeps_failing(option) else option
+        option = self._instead_of(option, self.values) if self._keeps_failing(option) else option
+        return self.q_function.call(option, state)
 
     def _keeps_failing(self, option: int) -> bool:
         patience = max(self.values.patience[option], 1)
@@ -59,11 +61,13 @@ class Chooser:
 
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:
         """Takes in what an option has done."""
-        self._idle = [] if duration else [*self._idle, option]
+        self._idle = [] if duration else [*self._idle, int(option)]
         self._last = option if duration else self._last
         if after == before:
             self._failures[option] += 1
-            self.q_function.note_failure(option, self._failures[option] if duration else np.inf)
+            self.q_function.note_failure(
+                after, option, self._failures[option] if duration else np.inf
+            )
         elif self._failures:
             self._failures.clear()
 
@@ -72,7 +76,7 @@ class Chooser:
         for mask in (wanted, ~wanted):
             if self._idle:
                 mask = mask.copy()
-                mask[self._idle] = False
+                mask[self._idle[::-1][MOST_IDLE_CALLS * self.q_function.has_calls :]] = False
             if np.count_nonzero(mask):
                 return mask
         raise SimulatorFault(

@@ -25,6 +25,9 @@ class Explorer(Stateful):
     wherever exploring has led. The bonus is never added to a reward, so no reward's scale matters.
     Where states are too many to try everything everywhere, even a curious actor follows a small
     bonus only now and then, and wanders about where the plan promises little.
+
+    Attributes:
+        is_at_a_loss: Whether at its last choice it knew no way on, and of nothing urgent to try.
     """
 
     STATE = ("_curious", "_under_way", "_choices", "_usual_choices", "_recent")
@@ -34,6 +37,7 @@ class Explorer(Stateful):
         self._exploration, self._recent = exploration, RecentTries()
         self._curious, self._choices, self._usual_choices = True, 0, 1.0
         self._under_way = False  # to a bonus that lies further on
+        self.is_at_a_loss = False
 
     def begin_block(self, q_function: QFunction, version: int, rng: np.random.Generator) -> None:
         """`version` tells one plan from the next."""
@@ -49,14 +53,15 @@ class Explorer(Stateful):
         """The next option, given the intents that the episode has `achieved` so far."""
         plan, rng = self._chooser.q_function, self._rng
         state, least = plan.state(features, achieved), 0.0
-        self._choices += 1
+        self._choices, self.is_at_a_loss = self._choices + 1, False
         if not self._under_way:
             self._curious = self._curious != (rng.random() * (self._usual_choices + 1) < 1)
             least = URGENT * (rng.random() * (not plan.explores_all) if self._curious else 1)
         if (option := self._explore(state, least)) is not None:
             return option
-        if plan.at(state).informed > (rng.random() if self._curious else 0):
+        if (informed := plan.at(state).informed) > (rng.random() if self._curious else 0):
             return self._chooser.greedy(state)
+        self.is_at_a_loss = not informed
         option = self._explore(state, URGENT * rng.random() ** 2 * (not plan.explores_all))
         return self._wander(state) if option is None else option
 
@@ -75,14 +80,15 @@ class Explorer(Stateful):
             option = int(options[draw(bonus[options], self._rng)])
         else:
             option = self._by_bonus(state, curiosity)
-        self._recent.add(state, option, is_test=not self._under_way)
-        return option
+        plan = self._chooser.q_function
+        self._recent.add(plan.mark(state, option), option, is_test=not self._under_way)
+        return plan.call(option, state)
 
     def _wander(self, state: Features) -> int:
         """An affordable option, the likelier the less it has been tried."""
         affordable, bonus, _ = self._chooser.q_function.curiosity(state, self._recent, np.inf)
         (options,) = self._chooser.usable(state, affordable).nonzero()
-        return int(options[draw(bonus[options], self._rng)])
+        return self._chooser.q_function.call(int(options[draw(bonus[options], self._rng)]), state)
 
     def _by_bonus(self, state: Features, curiosity: Curiosity) -> int:
         """Heads for the largest bonus, or draws by the bonus if there is nowhere to head for.

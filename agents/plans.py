@@ -10,6 +10,7 @@ from ..envs import Affordances
 from ..envs.simulators.experience import Features, FeatureTask
 from ..models.affordances import Affords, FixedSet
 from ..models.counts.q_function import CountsPlan, CountsQFunction
+from ..models.objects.plan import ObjectsPlan
 from ..models.plan import KEPT_STATES, RulesPlan
 from ..models.planning.q_function import ActionValues, EpisodePlan, QFunction
 from ..models.sets import LEARNED
@@ -84,7 +85,7 @@ class _FrozenQFunction(QFunction):
         return ActionValues(**self._verdict(state)._asdict())
 
 
-_KINDS = {"rules": RulesPlan, "table": TablePlan, "one option": OneOption}
+_KINDS = {"rules": RulesPlan, "table": TablePlan, "objects": ObjectsPlan, "one option": OneOption}
 _KINDS |= dict.fromkeys(FROZEN_KINDS, FrozenPlan)
 
 

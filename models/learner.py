@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -40,7 +40,7 @@ class Solution(NamedTuple):
     """A plan, and what the learner knows of how it came about.
 
     Attributes:
-        plan: To act by.
+        plan: To act by. It is a `RulesPlan`, or in a world of objects an `ObjectsPlan`.
         set_size: The affordable pairs of the states that are known.
         costs: Of value iteration, summed over the plans that recovery took.
         table: What it was run on, if the states are few.
@@ -48,7 +48,7 @@ class Solution(NamedTuple):
         values: Of the table's pairs.
     """
 
-    plan: RulesPlan
+    plan: Any
     set_size: int
     costs: Plan
     table: Table | None = None
@@ -92,6 +92,27 @@ class ModelLearner(Stateful):
         self._recovered = np.zeros(0, np.int64)  # the keys of pairs that the actors' plan took back
 
     # Learning
+
+    def read(self, arrays: Arrays) -> Experience:
+        """A block from arrays that came over the network. Raises `MalformedBlock`."""
+        return Experience.checked(arrays, self.task)
+
+    def surprise(
+        self, plan: RulesPlan, batch: Experience, fixed: Affords | None
+    ) -> dict[str, float]:
+        """By column of the log, how well a plan has foreseen tries that it does not know of yet."""
+        states, _ = plan.rulebook.states_of(batch)
+        appraise = plan._replace(appetite=None).appraiser(len(self.task.sizes), fixed)
+        keys = self.counts.states.find(states) * self.task.num_options + batch.option
+        own = (
+            plan.table.pairs.at(keys)
+            if plan.table
+            else Pairs.unplanned(keys, 0.0 * keys, 0.0 * keys)
+        )
+        affordable, chance = _appraised(appraise, states, batch.option, self.task, own[1:3])
+        foreseen = np.where(batch.completed.any(axis=1), chance, 1 - chance)
+        loss = {} if fixed else {"affordance_loss": -np.log(np.maximum(foreseen, 1e-3)).mean()}
+        return loss | {"masked_share": 1 - (affordable | own.recovered).mean()}
 
     def update(self, batch: Experience, step: int) -> dict:
         """Takes in tries that were made at this step. Returns what a user's own parts report."""
@@ -166,15 +187,9 @@ class ModelLearner(Stateful):
             fixed: The affordance set, or None for the learned one.
             exploring: Whether the plan is for actors, who also need the way to what is untried.
         """
-        learning, book = self._learning, self.rules.rulebook
-        conduct = Conduct(
-            threshold=learning.threshold,
-            exploration=self._exploration,
-            recovery=learning.recovery,
-            significance=learning.significance,
-            budget=self._planning.search_budget * self._may_search,
-            is_open=False,
-            practises=self.learns_options,
+        book, budget = self.rules.rulebook, self._planning.search_budget * self._may_search
+        conduct = Conduct.of(self._learning, self._exploration, budget)._replace(
+            practises=self.learns_options
         )
         plan = RulesPlan(book, conduct)
         if exploring:
@@ -258,6 +273,8 @@ class ModelLearner(Stateful):
                 pairs = pairs._replace(onward=_onward(counts, outcomes, survey))
         plan = plan._replace(table=CountsPlan(unplanned.states, pairs, values.floor))
         size, usable = survey.set_size + int(recovered.sum()), survey.affordable | recovered
+        if self.values and plan.appetite is not None:
+            self.values.replay(counts, outcomes, usable)
         return Solution(plan, size, values.plan, table, usable, values)
 
     def _recover(
@@ -313,9 +330,9 @@ class ModelLearner(Stateful):
             pairs["advantage"] = np.where(surely, values.q[own] - values.plan.values[state], 0)
         else:
             appraise = solution.plan.appraiser(len(self.task.sizes), fixed)
-            pairs["affordable"] = appraised(appraise, counts.states.rows[state], option, self.task)[
-                0
-            ]
+            pairs["affordable"] = _appraised(
+                appraise, counts.states.rows[state], option, self.task
+            )[0]
             pairs["advantage"] = np.zeros(len(option))
         ends = {name: getattr(outcomes, name) for name in ("pair", "count", "duration", "reward")}
         ends["next_features"] = features[outcomes.final]
@@ -326,7 +343,7 @@ class ModelLearner(Stateful):
         return -float(ndtri(self._learning.significance))
 
 
-def appraised(
+def _appraised(
     appraise: Appraiser,
     states: np.ndarray,
     option: np.ndarray,

@@ -26,6 +26,7 @@ from .planning.q_function import ActionValues, Curiosity, Effort, QFunction, pat
 from .planning.search import Search
 from .rules.language import Condition, Rule, all_hold, conditions_of
 from .rules.rulebook import Rulebook
+from .settings import Learning
 
 SURE = 0.95  # a condition that is needed with less than this chance is dropped if there is no way
 EXPERIMENT_SHARE = 8  # the budget of a search is this many times that for an experiment
@@ -50,8 +51,14 @@ class Conduct(NamedTuple):
     recovery: bool
     significance: float
     budget: int
-    is_open: bool
-    practises: bool
+    is_open: bool = False
+    practises: bool = False
+
+    @classmethod
+    def of(cls, learning: Learning, exploration: float, budget: int) -> "Conduct":
+        return cls(
+            learning.threshold, exploration, learning.recovery, learning.significance, budget
+        )
 
 
 class RulesPlan(NamedTuple):
@@ -107,6 +114,18 @@ class RulesPlan(NamedTuple):
         )
 
 
+def emboldened(book: Rulebook, rules: Sequence[Rule]) -> list[Rule]:
+    """The rules, without the conditions that are still in doubt."""
+    beliefs = [x.belief for x in book.learned]
+    doubtful = [{x for x in each.conditions if each.need(x) < SURE} for each in beliefs]
+    return [
+        rule._replace(
+            conditions=tuple(x for x in rule.conditions if x not in doubtful[rule.option])
+        )
+        for rule in rules
+    ]
+
+
 class Problems:
     """What a plan's searches are about. Each is built when it is first needed, and then kept."""
 
@@ -123,14 +142,8 @@ class Problems:
     @cached_property
     def bold(self) -> Problem | None:
         """The same without the conditions that are still in doubt, if any are."""
-        beliefs = [x.belief for x in self._book.learned]
-        doubtful = [{x for x in each.conditions if each.need(x) < SURE} for each in beliefs]
-        bolder = [
-            rule._replace(conditions=tuple(set(rule.conditions) - doubtful[rule.option]))
-            for rule in self._rules
-            if rule.completes and doubtful[rule.option] & set(rule.conditions)
-        ]
-        return self._aiming([*self._rules, *bolder]) if bolder else None
+        bolder = emboldened(self._book, self._rules)
+        return self._aiming(bolder) if bolder != self._rules else None
 
     @cached_property
     def curious(self) -> Problem:
@@ -171,7 +184,7 @@ class RulesQFunction(QFunction):
         self.explores_all = bool(plan.table or fixed or plan.conduct.practises)
         self._begin()
 
-    def anew(self) -> "RulesQFunction":
+    def anew(self, rng: np.random.Generator) -> "RulesQFunction":
         fresh = copy(self)
         fresh._begin()
         return fresh
@@ -222,7 +235,7 @@ class RulesQFunction(QFunction):
                 onward[first] = value
         return Curiosity(affordable, bonus, onward)
 
-    def note_failure(self, option: int, times: float) -> None:
+    def note_failure(self, state: Features, option: int, times: float) -> None:
         if self._patience is not None and times >= self._patience[option]:
             self._barred.add(option)
 

@@ -57,7 +57,8 @@ class Planning:
     tolerance: float = setting(1e-4, POSITIVE, "X", "planning stops below this change")
     max_iterations: int = setting(10_000, count(1), "N", "or after this many sweeps")
     search_budget: int = setting(UsualCount(1000), count(1), "N",
-        "the most states that a search expands for one decision (default: 1,000)")
+        "the most states that a search expands for one decision (default: 1,000; with objects "
+        "20,000)")
     backups: int = setting(2000, count(0, 1_000_000), "N",
         "old transitions that `q-learning` replays before each plan")
     replan_growth: float = setting(0.02, NOT_NEGATIVE, "X",

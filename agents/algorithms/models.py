@@ -10,10 +10,13 @@ from ...models.counts.own import OwnClassifier, OwnModel
 from ...models.discovery.abstraction import Abstraction
 from ...models.discovery.discovered import under
 from ...models.learner import ModelLearner
-from ...models.plan import RulesPlan
-from ...models.registry import Q_LEARNING, make_planner
+from ...models.objects.learner import ObjectsLearner, SkillLearner
+from ...models.plan import Conduct
+from ...models.planning.q_function import EpisodePlan
+from ...models.registry import Q_LEARNING, RULES, VALUE_ITERATION, make_planner
 from ...models.rules.language import Term
 from ...models.rules.learner import RuleLearner
+from ...models.stored.objects import ObjectsModel
 from ...models.stored.rules import RulesModel
 from ...models.totals import Evidence, Totals
 from ...models.values.planned import PlannedValues
@@ -21,11 +24,13 @@ from ...models.values.q_learning import QLearning
 from ...store.arrays import Arrays
 from ...store.logs import Row
 from ..cores.model import OnlineModel
+from ..explorer import BONUS
 from ..messages import Knowledge
 from ..plans import fixed_set
 from ..settings import AgentSettings
 from ..solvers import planning_costs
 
+AnyLearner = ModelLearner | ObjectsLearner
 _METHODS = {"model": "forecast", "classifier": "chances"}  # beside those that both have
 
 
@@ -33,7 +38,7 @@ class Planned(NamedTuple):
     """What a model gives the evaluator for one planning set."""
 
     set_name: str
-    plan: RulesPlan
+    plan: EpisodePlan
     evidence: Evidence
     costs: Row  # of planning, by column of the log
 
@@ -43,10 +48,22 @@ class ModelMaker:
 
     def __init__(self, settings: AgentSettings, domain: Simulator) -> None:
         self._settings, self._domain = settings, domain
-        self._planning: tuple[Abstraction, ModelLearner] | None = None  # the last that was restored
+        self._planning: tuple[Abstraction, AnyLearner] | None = None  # the last that was restored
 
     def check(self) -> None:
-        """Raises `UsageError` for a user's own part that cannot be used."""
+        """Raises `UsageError` for a part that cannot be used."""
+        learning, settings = self._settings.learning, self._settings
+        chosen = (
+            learning.model,
+            learning.classifier,
+            settings.planning.planner,
+            settings.acting.explorer,
+        )
+        for name in set(chosen) - {RULES, VALUE_ITERATION, BONUS} if self._domain.sight else ():
+            raise UsageError(
+                f"{name} is for features. A world of objects is learned by rules, and planned by "
+                "search: leave out --model, --classifier, --planner and --explorer."
+            )
         if self._own("model") and self._settings.planning.planner == Q_LEARNING:
             model = self._settings.learning.model
             raise UsageError(f"q-learning has no model, so it cannot use {model}.")
@@ -72,13 +89,15 @@ class ModelMaker:
             costs = planning_costs(solution.costs, solution.set_size, start)
             yield Planned(name, solution.plan, learner.evidence(solution, fixed), costs)
 
-    def stored_model(self, learned: Arrays, policy: Arrays) -> RulesModel:
+    def stored_model(self, learned: Arrays, policy: Arrays) -> RulesModel | ObjectsModel:
         """What `load_model` gives, from the learner's checkpoint and the stored policy."""
         simulator = under(abstraction := Abstraction.of(learned), self._domain)
         fixed = fixed_set(str(policy["set_name"]), simulator.affords)
-        return RulesModel(simulator, policy, self._restored(abstraction, learned), fixed)
+        if isinstance(learner := self._restored(abstraction, learned), ObjectsLearner):
+            return ObjectsModel(simulator, policy, learner.solve(fixed).plan)
+        return RulesModel(simulator, policy, learner, fixed)
 
-    def _restored(self, abstraction: Abstraction, arrays: Arrays) -> ModelLearner:
+    def _restored(self, abstraction: Abstraction, arrays: Arrays) -> AnyLearner:
         """With rules that know of every try. One learner serves all snapshots of an abstraction, as
         a user's model may be slow to build."""
         if not self._planning or self._planning[0] != abstraction:
@@ -88,18 +107,24 @@ class ModelMaker:
         learner.fit(growth=0)
         return learner
 
-    def _learner(self, abstraction: Abstraction) -> ModelLearner:
+    def _learner(self, abstraction: Abstraction) -> AnyLearner:
         simulator = under(abstraction, self._domain)
         settings, task, planning = self._settings, simulator.task, self._settings.planning
+        names = simulator.value_names
+        terms = [Term(name, size, names.get(name, ())) for name, size in simulator.sizes.items()]
+        totals = Totals(task, [option.max_steps for option in simulator.options])
+        if simulator.sight:
+            skills = [SkillLearner(task, terms, x.parameters) for x in simulator.options]
+            conduct = Conduct.of(
+                settings.learning, settings.acting.exploration, planning.search_budget
+            )
+            return ObjectsLearner(task, skills, totals, conduct, settings.learning.inherited_tries)
         if planning.planner == Q_LEARNING:
             values = QLearning(task, planning, settings.training.seed)
         else:
             values = PlannedValues(make_planner(planning))
-        names = simulator.value_names
-        terms = [Term(name, size, names.get(name, ())) for name, size in simulator.sizes.items()]
         # A user's own parts know only the features.
         rules = RuleLearner(task, terms, [] if self.has_own_parts else list(simulator.intents))
-        totals = Totals(task, [option.max_steps for option in simulator.options])
         parts = rules, values, totals, settings.learning, planning, settings.acting.exploration
         learner = ModelLearner(task, *parts)
         if not abstraction.is_fixed:

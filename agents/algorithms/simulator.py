@@ -47,6 +47,8 @@ from .models import ModelMaker
 if TYPE_CHECKING:
     from ...models.options.learner import OptionLearner
 
+OBJECTS_STEPS, OBJECTS_BUDGET = 500, 20_000  # the defaults in a world of objects
+
 
 class OnSimulator(Algorithm[Simulator]):
     """Plans over options with a model, and learns whatever the domain does not give.
@@ -76,6 +78,7 @@ class OnSimulator(Algorithm[Simulator]):
         """Whether the settings say so, and there is something that rules can read."""
         settings, domain = self.settings.discovering, self.domain
         is_wanted = settings.discover_more or (domain.is_open and not domain.has_features)
+        is_wanted = is_wanted and not domain.sight
         floats = settings.jump_ratio > 0
         return settings.discover and is_wanted and bool(readable_parts(domain.step_task, floats))
 
@@ -172,6 +175,14 @@ class OnSimulator(Algorithm[Simulator]):
         usual["discover_more"] = domain.is_open and domain.has_features
         if domain.observations and domain.observations.has_goals:
             usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent
+        if domain.sight:  # few tries teach much, so each is to be learned from at once
+            steps = given.steps or OBJECTS_STEPS
+            usual |= {
+                "steps": steps,
+                "eval_every": max(steps // 10, 1),
+                "block_size": steps // 1000 + 1,
+            }
+            usual |= {"search_budget": OBJECTS_BUDGET, "eval_episodes": 10, "discover_more": False}
         return of_options | usual | dict(domain.defaults)
 
     def stored_form(self, settings: AgentSettings) -> dict[str, Any]:

@@ -9,19 +9,22 @@ from ...envs.inputs import UsageError
 from ...envs.references import is_reference, own_class
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.faults import Pulse
+from ...envs.simulators.objects import Call, Scene
 from ...envs.simulators.recording import RecordingWorld
 from ...envs.simulators.simulator import Simulator
-from ...envs.simulators.world import World
+from ...envs.simulators.world import Executed, World
 from ...models.affordances import Affords
 from ...models.discovery.abstraction import FIXED, Abstraction
 from ...models.discovery.discovered import under
+from ...models.objects.lifting import Calls, LiftedTry, lift
 from ...store.arrays import Arrays, Stateful
 from ..actor import Acting
 from ..explorer import BONUS, Explorer, OwnExplorer
-from ..messages import Guidance, SingleSteps, Stamped
+from ..messages import Block, Guidance, SingleSteps, Stamped
 from ..plans import fixed_set
 from ..policies.options import LearnedOptions
 
+GIVING_UP = 0.1  # the chance of ending an episode of objects, at each try made for want of a better
 SEEDS = 2**30, 2**31  # of episodes: apart from the evaluator's, and from those that people type
 
 
@@ -64,7 +67,7 @@ class EpisodeCollector(Stateful):
         if self._options and guidance.options:
             self._options.use(guidance.options)
 
-    def collect(self, rng: np.random.Generator) -> Experience | Stamped:
+    def collect(self, rng: np.random.Generator) -> Block:
         """Whole options, until they have taken `block_size` steps."""
         world, explorer, rows, steps = self._world, self._explorer, [], 0
         explorer.begin_block(self._q_function, self._version, rng)
@@ -77,9 +80,17 @@ class EpisodeCollector(Stateful):
             explorer.note(row.features, row.option, row.next_features, row.duration)
             rows.append(row)
             steps += row.duration
+            if (
+                isinstance(row.features, Scene)
+                and explorer.is_at_a_loss
+                and rng.random() < GIVING_UP
+            ):
+                world.give_up()  # it may be a dead end, and other objects may have more to show
         self._seed, self._actions = world.seed, [] if world.over else world.actions
         self._achieved = world.options.achieved
         self._pulse.rest(0)
+        if self._given.sight:
+            return Calls.of(Experience.of(rows), [self._lifted(row) for row in rows])
         return self._block(Experience.of(rows))
 
     def single_steps(self) -> SingleSteps | None:
@@ -101,7 +112,6 @@ class EpisodeCollector(Stateful):
     def _change_to(self, abstraction: Abstraction) -> None:
         """A new version ends the episode, which has not kept what the new features need."""
         if abstraction != self._abstraction:
-            assert isinstance(self._world, RecordingWorld)
             self._world.give_up()
             self._begin(abstraction)
 
@@ -119,6 +129,12 @@ class EpisodeCollector(Stateful):
             self._options = LearnedOptions(simulator, explores=True)
             self._random_actions = self._options.random_actions
             self._world.use(self._options)
+
+    def _lifted(self, row: Executed) -> LiftedTry:
+        before, call, after = row.features, row.option, row.next_features
+        assert isinstance(before, Scene) and isinstance(after, Scene) and isinstance(call, Call)
+        types = [kind for _, kind in self._given.options[call].parameters]
+        return lift(before, after, call.arguments, types)
 
     def _block(self, tries: Experience) -> Experience | Stamped:
         """Where the abstraction can change, the learner must know which one the tries are of."""

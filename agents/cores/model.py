@@ -1,11 +1,13 @@
 """Feeding a simulator's model with each block, and keeping a plan for the actors."""
 
-import numpy as np
+from typing import Any
 
-from ...envs.simulators.experience import Experience
 from ...models.affordances import Affords
-from ...models.learner import ModelLearner, appraised
+from ...models.learner import ModelLearner
+from ...models.objects.learner import ObjectsLearner
+from ...models.objects.plan import ObjectsPlan
 from ...models.plan import RulesPlan
+from ...models.planning.q_function import EpisodePlan
 from ...store.arrays import Stateful
 from ..metrics import as_columns
 from .current_plan import CurrentPlan
@@ -16,10 +18,16 @@ class OnlineModel(Stateful):
 
     STATE, MERGED = ("_guide",), ("learner",)
 
-    def __init__(self, learner: ModelLearner, fixed: Affords | None, growth: float) -> None:
+    def __init__(
+        self, learner: ModelLearner | ObjectsLearner, fixed: Affords | None, growth: float
+    ) -> None:
         """Actors keep to the set `fixed`, or to the learned set if that is None."""
         self.learner, self._fixed = learner, fixed
-        self._guide = CurrentPlan(RulesPlan, growth, figures=("set_size",))
+        self._guide = CurrentPlan[Any](
+            RulesPlan if isinstance(learner, ModelLearner) else ObjectsPlan,
+            growth,
+            figures=("set_size",),
+        )
 
     @property
     def set_size(self) -> int:
@@ -32,41 +40,25 @@ class OnlineModel(Stateful):
         """Tells the latest plan from the one before."""
         return self._guide.version
 
-    def update(self, batch: Experience, step: int) -> dict[str, float]:
+    def update(self, batch: Any, step: int) -> dict[str, float]:
         """Learns from tries of options, and returns means over them by column of the log."""
-        affordable, chance = self._foresee(batch)
-        reported = self.learner.update(batch, step)
+        learner, plan = self.learner, self._last_plan()
+        ours = (
+            learner.surprise(plan, batch, self._fixed) if isinstance(learner, ModelLearner) else {}
+        )
+        reported = learner.update(batch, step)
         self._guide.count(batch.steps)
-        foreseen = np.where(batch.completed.any(axis=1), chance, 1 - chance)
-        ours = {"masked_share": 1 - affordable.mean()}
-        if not self._fixed:
-            ours["affordance_loss"] = -np.log(np.maximum(foreseen, 1e-3)).mean()
         return ours | as_columns(**reported)
 
-    def plan(self) -> RulesPlan:
+    def plan(self) -> EpisodePlan:
         """The plan for the actors. It is the same object until the model has planned anew."""
         return self._guide.fresh() or self._plan_anew()
 
-    def _foresee(self, batch: Experience) -> tuple[np.ndarray, np.ndarray]:
-        """[N]: whether the actors' plan took each try to be affordable, and its chance by it."""
-        plan, task = self._last_plan(), self.learner.task
-        states, _ = plan.rulebook.states_of(batch)
-        appraise = plan._replace(appetite=None).appraiser(len(task.sizes), self._fixed)
-        if not plan.table:
-            return appraised(appraise, states, batch.option, task)
-        ids = self.learner.counts.states.find(states)
-        own = plan.table.pairs.at(ids * task.num_options + batch.option)
-        affordable, chance = appraised(appraise, states, batch.option, task, own[1:3])
-        return affordable | own.recovered, chance
-
-    def _last_plan(self) -> RulesPlan:
+    def _last_plan(self) -> Any:
         """The one that actors have, however stale."""
         return self._guide.plan or self._plan_anew()
 
-    def _plan_anew(self) -> RulesPlan:
-        learner = self.learner
-        learner.fit()
-        solution = learner.solve(self._fixed, exploring=True)
-        if learner.values and solution.table and solution.usable is not None:
-            learner.values.replay(learner.counts, solution.table.outcomes, solution.usable)
+    def _plan_anew(self) -> EpisodePlan:
+        self.learner.fit()
+        solution = self.learner.solve(self._fixed, exploring=True)
         return self._guide.replace(solution.plan, set_size=solution.set_size)

@@ -10,8 +10,10 @@ from ...envs.simulators.experience import Experience
 from ...envs.simulators.trajectory import Trajectory
 from ...models.discovery.abstraction import Abstraction
 from ...models.discovery.discoverer import Discoverer
+from ...models.learner import ModelLearner
+from ...models.objects.lifting import Calls
 from ...store.arrays import Arrays, nest, unnest
-from ..messages import ACHIEVED, Guidance, Knowledge, SingleSteps, Stamped
+from ..messages import ACHIEVED, Block, Guidance, Knowledge, SingleSteps, Stamped
 from .model import OnlineModel
 
 if TYPE_CHECKING:  # it loads JAX, which a run with scripted options does without
@@ -54,15 +56,15 @@ class SimulatorCore:
     def set_size(self) -> int:
         return self._model.set_size
 
-    def read(self, arrays: Arrays) -> Experience | Stamped:
+    def read(self, arrays: Arrays) -> Block:
         if not self._discoverer:
-            return Experience.checked(arrays, self._model.learner.task)
+            return self._model.learner.read(arrays)
         self._current_tries(block := Stamped.checked(arrays))
         return block
 
-    def update(self, batch: Experience | Stamped) -> dict[str, float]:
+    def update(self, batch: Experience | Calls | Stamped) -> dict[str, float]:
         self._grow_older(int(batch.steps.sum()))
-        if isinstance(batch, Experience):
+        if not isinstance(batch, Stamped):
             return self._model.update(batch, self._steps)
         return self._update_and_discover(batch)
 
@@ -119,6 +121,13 @@ class SimulatorCore:
             self._options.search_again()
         self._model.learner.inherit(arrays)
 
+    @property
+    def _features_learner(self) -> ModelLearner:
+        """Options are learned, and features discovered, only where there are no objects."""
+        learner = self._model.learner
+        assert isinstance(learner, ModelLearner)
+        return learner
+
     def _grow_older(self, steps: int) -> None:
         """Learned options improve, so their old tries fade. They change ever more slowly, so the
         memory grows with the run. What scripted options have done is never forgotten."""
@@ -126,7 +135,7 @@ class SimulatorCore:
         if before and self._options:
             is_learned = [*self._is_learned, *[True] * len(self._abstraction.intents)]
             keep = (before / self._steps) ** self._forgetting
-            self._model.learner.forget(np.where(is_learned, keep, 1))
+            self._features_learner.forget(np.where(is_learned, keep, 1))
 
     def _update_and_discover(self, block: Stamped) -> dict[str, float]:
         """The model counts a try only if its actor had the present abstraction, and was not
@@ -137,12 +146,12 @@ class SimulatorCore:
         if (tries := self._current_tries(block)) is not None and not block.explored.all():
             figures = self._model.update(tries.rows(~block.explored), step)
         if discoverer.is_due(step):
-            old, learner = self._abstraction, self._model.learner
+            old, learner = self._abstraction, self._features_learner
             steps, labels = options.newest_steps(discoverer.mined_bytes)
             if (new := discoverer.revised(old, step, steps, labels, learner.rules)) != old:
                 options.change_to(new)
                 self._begin(new)
-                self._model.learner.take_over(learner, discoverer.renaming(old, new))
+                self._features_learner.take_over(learner, discoverer.renaming(old, new))
         return figures
 
     def _current_tries(self, block: Stamped) -> Experience | None:

@@ -22,7 +22,7 @@ def loops_in_episodes(
     episodes: Sequence[Episode], simulator: Simulator, evidence: Evidence
 ) -> list[str]:
     """A sentence, if many episodes spend their second half in a few states, and in vain."""
-    if math.prod(simulator.sizes.values()) == 1:
+    if math.prod(simulator.sizes.values()) == 1 or simulator.sight:
         return []
     halves = [_second_half(x.experience) for x in episodes if _in_vain(x, evidence)]
     loops = [x for x in halves if x.size >= VISITS * len(np.unique(x.features, axis=0))]

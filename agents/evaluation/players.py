@@ -24,12 +24,13 @@ class Episode(NamedTuple):
     achieved: Sequence[bool] = ()  # for each of the domain's achievements
     is_masked: bool = False  # the environment gave a mask for each action
     effort: Effort = Effort()
+    calls: Sequence[str] = ()  # the name of each of its tries, in a world of objects
 
 
 def has_own_features(simulator: Simulator) -> bool:
     """Whether somebody wrote the features, and so could write better ones."""
     is_made = not simulator.has_features or simulator.feature_space is not None
-    return not is_made and max(simulator.sizes.values()) > 1
+    return not (is_made or simulator.sight) and max(simulator.sizes.values()) > 1
 
 
 class Players(Protocol):
@@ -68,5 +69,8 @@ class Player:
             chooser.note(row.features, row.option, row.next_features, row.duration)
             affordable += chooser.values.affordable
         achieved = world.simulator.achievements_of(world.features, world.info)
+        calls = [world.options.behaviour(x.option).name for x in rows if world.simulator.sight]
         played = Experience.of(rows), affordable, world.succeeded
-        return Episode(*played, numbers_in(observed), achieved, world.is_masked, chooser.effort)
+        return Episode(
+            *played, numbers_in(observed), achieved, world.is_masked, chooser.effort, calls
+        )

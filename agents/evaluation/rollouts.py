@@ -6,6 +6,7 @@ import numpy as np
 
 from ...envs.simulators.probes import cap_notes
 from ...envs.simulators.simulator import Simulator
+from ...models.planning.q_function import Effort
 from ...models.totals import Evidence
 from ...store.arrays import Arrays
 from ...store.logs import Row
@@ -47,6 +48,10 @@ class RolloutEvaluation:
         about["option_caps"] = [option.max_steps for option in simulator.options]
         returns = [episode.experience.reward.sum(dtype=float) for episode in self._episodes]
         about["return_range"] = [min(returns), max(returns)]
+        if simulator.sight:
+            shown = max(self._episodes, key=lambda x: bool(x.succeeded))
+            about |= {"episode/calls": shown.calls, "episode/succeeded": bool(shown.succeeded)}
+            about["episode/worked"] = shown.experience.completed.any(axis=1)
         if simulator.recipes:
             about["recipes"] = [simulator.recipes.get(x, "–") for x in simulator.option_names]
         remarks = remarks_on(self._episodes, simulator, solution.evidence)
@@ -68,8 +73,15 @@ def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, lis
     caps = [option.max_steps for option in simulator.options]
     by_option = option_figures(episodes, simulator.option_names, caps)
     achieved = achievement_figures(np.array([x.achieved for x in episodes], bool), simulator)
-    expansions, seconds, _ = np.mean([x.effort for x in episodes], axis=0).round(6).tolist()
-    searched = {"search_expansions": expansions, "search_seconds": seconds} if expansions else {}
+    effort, searched = (
+        Effort(*np.mean([x.effort for x in episodes], axis=0, dtype=float).round(6).tolist()),
+        {},
+    )
+    if effort.expansions:
+        searched = {"search_expansions": effort.expansions, "search_seconds": effort.seconds}
+    if effort.looks:
+        searched["possible_calls"] = round(effort.possible / effort.looks, 1)
+        searched["affordable_calls"] = round(effort.affordable / effort.looks, 1)
     return {**row, **achieved, **searched}, by_option
 
 

@@ -1,6 +1,6 @@
 """What users take from a run to act with: its policy, a plan for a new goal, or one option."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from ...envs.inputs import UsageError, unknown
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import LoadedSkill, Skill, Steps
 from ...models.discovery.discovered import Discovered
+from ...models.stored.objects import ObjectsModel
 from ...store.arrays import Arrays
 from ...store.domain import open_with, stored_domain
 from ...store.logs import read_log
@@ -71,7 +72,7 @@ def _best_policy(run: RunDir) -> Arrays:
 
 def plan(
     directory: str | Path,
-    goal: Callable[[Any], bool] | Mapping[str, Any] | str,
+    goal: Callable[[Any], bool] | Iterable[Any],
     seed: int | None = None,
     **objects: Any,
 ) -> Policy:
@@ -82,11 +83,14 @@ def plan(
     Args:
         directory: The run.
         goal: A predicate of a state id, or of the features, which is asked when an option ends. Or
-            a mapping from some features to their values, or the name of a discovered intent.
+            a mapping from some features to their values, or the name of a discovered intent. In
+            a world of objects, a set of facts or a mapping from facts to their values.
         seed: Drives what is random in the policy.
         objects: As for `load_model`.
     """
     model = load_model(directory, **objects)
+    if isinstance(model, ObjectsModel):
+        return _policy(model.toward(goal), lambda: model.domain, seed)
     if isinstance(goal, str) and isinstance(model.domain, Discovered):
         goal = model.domain.goal(goal)
     if isinstance(goal, Mapping) and isinstance(model.domain, Simulator):

@@ -50,7 +50,8 @@ class RecordingWorld(World):
 
     def give_up(self) -> None:
         """Ends the episode and drops its rows. Call `take_trajectory` first."""
-        self.terminal, self.truncated, self._rows = False, True, []
+        super().give_up()
+        self._rows = []
 
     def take_trajectory(self, frames: int) -> Trajectory:
         """Hands over all steps since the last call.

@@ -104,6 +104,10 @@ class World:
                 self.step(self.simulator.action_spec.action(row), "of the last checkpoint")
         self.look()
 
+    def give_up(self) -> None:
+        """Ends the episode, as its time limit would."""
+        self.terminal, self.truncated = False, True
+
     def look(self) -> Features:
         """Reads the features of the newest observation, and keeps them as `features`."""
         self.features = self.options.features(self.observation, self.info)

@@ -19,9 +19,8 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betaln
 from numpy.typing import ArrayLike
-from scipy.special import gammainc
+from scipy.special import betaln, gammainc
 
 from ...envs.simulators.observation_spec import FEW_VALUES, ObservationSpec
 from .changes import Changes

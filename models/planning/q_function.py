@@ -38,6 +38,12 @@ class Effort(NamedTuple):
     expansions: int = 0
     seconds: float = 0.0
     ran_out: int = 0  # decisions at which the budget ended before a way was found
+    looks: int = 0  # states of a world of objects that were looked up
+    possible: int = 0  # the calls that those states had in all
+    affordable: int = 0  # and those of them that the rules allowed
+
+    def plus(self, **more: float) -> "Effort":
+        return self._replace(**{name: getattr(self, name) + x for name, x in more.items()})
 
 
 class QFunction:
@@ -46,11 +52,13 @@ class QFunction:
     Attributes:
         explores_all: Whether a curious actor is to try every pair in time, and not only those
             from which it expects to learn much.
+        has_calls: Whether an option is a skill with many calls, of which one may act where another
+            does not.
     """
 
-    explores_all = True
+    explores_all, has_calls = True, False
 
-    def anew(self) -> "QFunction":
+    def anew(self, rng: np.random.Generator) -> "QFunction":
         """The same with an empty memory."""
         return self
 
@@ -66,7 +74,15 @@ class QFunction:
         way to any bonus below `least`."""
         raise NotImplementedError
 
-    def note_failure(self, option: int, times: float) -> None:
+    def call(self, option: int, state: Features) -> int:
+        """The option as it is to be executed. A skill gets the arguments of the last look-up."""
+        return option
+
+    def mark(self, state: Features, option: int) -> Features:
+        """What `RecentTries` is to keep of the state in which an option is tried."""
+        return state
+
+    def note_failure(self, state: Features, option: int, times: float) -> None:
         """Is told that the option, as last looked up, has changed nothing so many times in a row.
         A search plans without it once chance does not explain that."""
 

@@ -49,13 +49,17 @@ class Candidates:
         self.is_positive = np.array([x.test in (AT_LEAST, IS) for x in prior], bool)
 
     @classmethod
-    @lru_cache(maxsize=4)
+    @lru_cache(maxsize=32)
     def over(cls, terms: tuple[Term, ...]) -> "Candidates":
         """A term is, is not, is at least or is at most some value; or two terms agree."""
-        share, prior = min(USUAL_CONDITIONS / len(terms), 0.3), {}
+        features = [index for index, term in enumerate(terms) if not term.prior]
+        share, prior = min(USUAL_CONDITIONS / max(len(features), 1), 0.3), {}
         for index, term in enumerate(terms):
-            prior |= {Condition(index, *test): share * x for test, x in _tests_of(term).items()}
-        several = [index for index, term in enumerate(terms) if term.size > 2][:MOST_COMPARED]
+            tests = _tests_of(term).items()
+            if term.prior:  # skills seldom need a fact to be false
+                tests = [(x, y / 0.75 / (1 if x[0] == AT_LEAST else 4)) for x, y in tests]
+            prior |= {Condition(index, *test): (term.prior or share) * x for test, x in tests}
+        several = [index for index in features if terms[index].size > 2][:MOST_COMPARED]
         pairs = list(itertools.combinations(several, 2))
         for first, second in pairs:
             chance = min(0.5 / len(pairs), 0.05)
@@ -153,7 +157,8 @@ def believe(
     inside = evidence.unexplained(chosen).sum()
     chance = (successes + 1) / (successes + inside + 1 + bad_luck)
     belief = Belief(float(successes), float(failed.sum()), float(chance), doubts=doubts)
-    likely = [x for doubt in doubts for x, p in doubt if p >= CAUTION]
+    # A rival of a chosen condition would only say the same in other words.
+    likely = [x for doubt in doubts[len(chosen) :] for x, p in doubt if p >= CAUTION]
     return belief._replace(conditions=simplified([*(conditions[x] for x in chosen), *likely]))
 
 
@@ -238,7 +243,12 @@ def _richest(
 
 
 def unrefuted(
-    holds: np.ndarray, failed: np.ndarray, times: np.ndarray, prior: np.ndarray, luck: float
+    holds: np.ndarray,
+    failed: np.ndarray,
+    times: np.ndarray,
+    prior: np.ndarray,
+    luck: float,
+    depth: int = 3,
 ) -> np.ndarray:
     """[O, N]: the chance that the failures of options that have never worked are no reason to
     expect another one in a state.
@@ -253,12 +263,13 @@ def unrefuted(
         times: [O, F]: how often it was repeated; 0 fills up an option's row.
         prior: [L]: each condition's chance of being needed.
         luck: The chance of a failure where all that an option needs holds.
+        depth: The most conditions that an explanation takes.
     """
     prior, by_luck = (holds * prior).astype(np.float32), np.float32(np.log(luck))
     left = times[:, None, :].repeat(len(holds), axis=1).astype(np.float32)
     total, so_far = np.exp(by_luck * left.sum(axis=2)), np.ones(left.shape[:2], np.float32)
     options, states = np.ogrid[: len(failed), : len(holds)]
-    for _ in range(3):
+    for _ in range(depth):
         still_left = left @ failed
         gains = np.exp(by_luck * still_left) - np.exp(by_luck * left.sum(axis=2, keepdims=True))
         total += so_far * np.minimum((prior * gains).sum(axis=2), 1)

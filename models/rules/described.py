@@ -20,6 +20,7 @@ class NamedCondition:
         value: A number, the name of a value or, if `of_feature`, the name of another feature.
         of_feature: Whether two features are compared.
         chance: That the option truly needs it; None if it only tells one rule from another.
+        is_fact: Whether the feature is a fact about objects that is just true (1) or false (0).
     """
 
     feature: str
@@ -27,9 +28,12 @@ class NamedCondition:
     value: int | str
     of_feature: bool = False
     chance: float | None = None
+    is_fact: bool = False
 
     def __str__(self) -> str:
         is_doubtful = self.chance is not None and self.chance < SURE
+        if self.is_fact:
+            return "not " * (not self.value) + self.feature + "?" * is_doubtful
         return f"{self.feature} {self.test} {self.value}" + "?" * is_doubtful
 
 
@@ -41,13 +45,17 @@ class NamedEffect:
         feature: Its name.
         kind: "set", "add", or "copy" for taking the value of another feature.
         value: A number, the name of a value, or the name of that other feature.
+        is_fact: As for a condition.
     """
 
     feature: str
     kind: str
     value: int | str
+    is_fact: bool = False
 
     def __str__(self) -> str:
+        if self.is_fact:
+            return "not " * (not self.value) + self.feature
         return (
             f"{self.feature} {self.value:+}"
             if self.kind == ADD
@@ -133,8 +141,12 @@ def named(
     if (test, value) in ((AT_MOST, 0), (AT_LEAST, term.size - 1)):
         test = IS
     return NamedCondition(
-        term.name, test, term.values[value] if term.values else value, False, chance
+        term.name, test, term.values[value] if term.values else value, False, chance, _is_fact(term)
     )
+
+
+def _is_fact(term: Term) -> bool:
+    return bool(term.prior) and term.size == 2
 
 
 def _pays_or_ends(rule: Rule, book: Rulebook) -> bool:
@@ -167,5 +179,8 @@ def _effect(effect: Effect, terms: Sequence[Term]) -> NamedEffect:
     if kind == COPY:
         return NamedEffect(term.name, kind, terms[value].name)
     return NamedEffect(
-        term.name, kind, term.values[value] if term.values and kind != ADD else value
+        term.name,
+        kind,
+        term.values[value] if term.values and kind != ADD else value,
+        _is_fact(term),
     )

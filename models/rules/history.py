@@ -99,6 +99,17 @@ class History:
         """The tries of all options, one option after another."""
         return Sample.joined([self._empty, *map(self.of, sorted(self._samples))])
 
+    def widen(self, terms: int) -> None:
+        """Gives the features further columns of zeros, so that there are this many."""
+
+        def widened(sample: Sample) -> Sample:
+            rows, more = sample.rows, [(0, 0), (0, terms - sample.rows.features.shape[1])]
+            before, after = np.pad(rows.features, more), np.pad(rows.next_features, more)
+            return sample._replace(rows=rows._replace(features=before, next_features=after))
+
+        self._empty = widened(self._empty)
+        self._samples = {option: widened(x) for option, x in self._samples.items()}
+
     def forget(self, keep: np.ndarray) -> None:
         """Makes each option's tries so far count for the share `keep` [O] of what they did."""
         for option, sample in self._samples.items():
@@ -109,7 +120,8 @@ class History:
 
     def restore(self, arrays: Arrays) -> None:
         self._samples = {}
-        self.add(Sample.of(arrays))
+        self._empty = (sample := Sample.of(arrays)).where(slice(0))
+        self.add(sample)
 
 
 def _thinned(sample: Sample) -> Sample:

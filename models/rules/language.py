@@ -26,6 +26,7 @@ class Term(NamedTuple):
     name: str
     size: int
     values: tuple[str, ...] = ()  # the names of a category's values, which have no order
+    prior: float = 0.0  # of a fact about objects, the chance that an option needs it
 
 
 class Condition(NamedTuple):

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ...envs.simulators.experience import NOT_YET, Experience, FeatureTask
 from ...store.arrays import Arrays, Stateful, unnest
 from ..planning.iteration import below_one
+from .belief import Belief
 from .effects import is_regular
 from .history import History, Sample
 from .induction import Learned, Tries, learn
@@ -142,19 +144,27 @@ class RuleLearner(Stateful):
         gain[np.isclose(rows.reward, usual * rows.duration, rtol=1e-5, atol=0)] = 0
         largest = np.sort(np.abs(gain[gain != 0]))[-3:]  # a single one may be a glitch
         self._large_reward = float(largest[0]) if len(largest) else 1.0
-        some = np.concatenate([_spread(gain == 0), _spread(gain != 0)])
-        completer = np.where(rows.completed.any(axis=1), rows.option, -1)
-        payments = find_payments(
-            old.candidates, *(x[some] for x in (before, after, gain, completer))
+        self.rulebook = new = replace(
+            old, usual_reward=usual, **self._shared(rows, before, after, gain)
         )
-        drifting = _drifting(rows, before, after)
-        change = paid(payments, before, after) - paid(old.payments, before, after)
+        change = paid(new.payments, before, after) - paid(old.payments, before, after)
         outdated = np.abs(change) > self._large_reward / (2 * LEVELS)
-        flipped = list(dict(drifting).keys() ^ dict(old.drifting).keys())
+        flipped = list(dict(new.drifting).keys() ^ dict(old.drifting).keys())
         outdated |= (before != after)[:, flipped].any(axis=1)
         self._fitted[rows.option[outdated]] = 0
-        shared = {"payments": payments, "drifting": drifting, "usual_reward": usual}
-        self.rulebook = replace(old, bad_luck=_bad_luck(old), **shared)
+
+    def _shared(
+        self, rows: Experience, before: np.ndarray, after: np.ndarray, gain: np.ndarray
+    ) -> dict[str, Any]:
+        """The fields of the rulebook that hold for all options, from tries and their gains."""
+        book, some = self.rulebook, np.concatenate([_spread(gain == 0), _spread(gain != 0)])
+        completer = np.where(rows.completed.any(axis=1), rows.option, -1)
+        shown = (x[some] for x in (before, after, gain, completer))
+        return {
+            "payments": find_payments(book.candidates, *shown),
+            "drifting": drifting_terms(rows, before, after),
+            "bad_luck": bad_luck([x.belief for x in book.learned], book.bad_luck),
+        }
 
     def _remember_more(self) -> bool:
         """Adds a bit to the state for each further intent that pays otherwise the first time."""
@@ -190,7 +200,7 @@ def _spread(rows: np.ndarray) -> np.ndarray:
     return index[:: len(index) // MOST_POOLED + 1]
 
 
-def _drifting(
+def drifting_terms(
     rows: Experience, before: np.ndarray, after: np.ndarray
 ) -> tuple[tuple[int, float], ...]:
     """The terms that a third of all steps may change in no regular way, whichever option takes
@@ -207,12 +217,14 @@ def _drifting(
     return tuple((x, float(moves[x] / steps[x])) for x in terms if len(terms) > FEW_DRIFTING)
 
 
-def _bad_luck(book: Rulebook) -> float:
-    """How often options fail although they have all that they need, as a prior for each of them."""
-    worked = [x.belief for x in book.learned if x.belief.successes]
-    weights = np.array([min(x.successes, 10) for x in worked])
-    unlucky = [
-        max((x.successes + 1) / x.chance - x.successes - 1 - book.bad_luck, 0) for x in worked
-    ]
-    odds = np.array(unlucky) / [x.successes for x in worked]
-    return float(np.clip((weights @ np.minimum(odds, 1) + 1) / (weights.sum() + 2), 0.01, 1))
+def bad_luck(beliefs: Sequence[Belief], so_far: float) -> float:
+    """The failures for each success of options that have all that they need, as a prior for each.
+
+    `so_far` is the figure that these beliefs were formed with.
+    """
+    worked = [x for x in beliefs if x.successes]
+    successes, chance = np.reshape([(x.successes, x.chance) for x in worked], (-1, 2)).T
+    unlucky = np.maximum((successes + 1) / chance - successes - 1 - so_far, 0)
+    weights = np.minimum(successes, 10)
+    odds = (weights @ np.minimum(unlucky / successes, 1) + 0.5) / (weights.sum() + 2)
+    return float(np.clip(odds, 0.01, 1))

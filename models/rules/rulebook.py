@@ -85,7 +85,7 @@ class Rulebook:
         """[T]: whether each term drifts."""
         return self.drift > 0
 
-    @property
+    @cached_property
     def candidates(self) -> Candidates:
         return Candidates.over(self.terms)
 
@@ -120,7 +120,7 @@ class Rulebook:
         """The inverse of `text`."""
         data = json.loads(text)
         return cls(
-            terms=tuple(Term(name, size, tuple(values)) for name, size, values in data["terms"]),
+            terms=tuple(Term(x, size, tuple(y), *z) for x, size, y, *z in data["terms"]),
             learned=tuple(map(Learned.of, data["learned"])),
             payments=tuple(Payment(Condition(*x), amount) for x, amount in data["payments"]),
             remembered=tuple(data["remembered"]),

@@ -75,7 +75,7 @@ class RulesModel(LearnedModel[Simulator]):
         return any(problem.relax(state, problem.worth, free)[1] >= 0 for state in states)
 
     def _affordable(self, state: Any) -> np.ndarray:
-        return self._q_function.anew().at(self._state(state)).affordable
+        return self._q_function.anew(np.random.default_rng(0)).at(self._state(state)).affordable
 
     def _predict(self, state: Any, option: int) -> Forecast | None:
         """By the pair's own tries, topped up by its rule if they are few."""

@@ -24,7 +24,7 @@ _NO_KEYS = np.zeros(0, np.int64)
 
 def current_model(saved: Arrays, task: FeatureTask) -> Arrays:
     """For a learner's state, or a snapshot of counts. What is not about the model stays."""
-    if "rules/text" in saved:
+    if "rules/text" in saved or "skills/0/text" in saved:
         return saved
     if "totals/tries" not in saved:  # format 2
         saved = saved | _no_totals(task)

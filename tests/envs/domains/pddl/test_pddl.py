@@ -187,7 +187,11 @@ def test_one_file_may_hold_the_domain_and_its_problems(world):
         ("(:action stamp", "(:derived (a) (b)) (:action stamp", "line 21: derived predicates"),
         (":effect (stamped ?x)", ":effect (oneof (stamped ?x) ())", r"line 24: .* \(oneof\)"),
         ("(at ?x depot)", "(> (fuel) 0)", "line 21: numeric fluents .* stamp uses 'fuel'"),
-        ("(increase (total-cost)", "(decrease (fuel)", "line 9: numeric fluents .* drive uses 'fuel'"),
+        (
+            "(increase (total-cost)",
+            "(decrease (fuel)",
+            "line 9: numeric fluents .* drive uses 'fuel'",
+        ),
         ("(at ?x depot)", "(at ?y depot)", "line 23: Unknown variable '[?]y'"),
         ("(at ?x depot)", "(at ?x)", "line 23: at takes 2 arguments, not 1"),
         ("(not (stamped", "(not (stampd", "line 23: Unknown predicate 'stampd'. Did you mean"),

@@ -1,0 +1,1 @@
+"""Rules over objects: one set for each skill, whichever objects it is called on."""

@@ -1,0 +1,347 @@
+"""Acting in a world of objects: the rules are grounded in each episode's objects, and searched."""
+
+import json
+import time
+from collections import Counter
+from copy import copy
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...envs.simulators.experience import Features, FeatureTask
+from ...envs.simulators.objects import Call, Fact, Scene
+from ...store.arrays import Arrays, flatten
+from ..affordances import Affords
+from ..exploration.recent import RecentTries
+from ..plan import EXPERIMENT_SHARE, Conduct, emboldened
+from ..planning.iteration import below_one
+from ..planning.problem import NO_OPTION, Problem
+from ..planning.q_function import ActionValues, Curiosity, Effort, QFunction, patience_for
+from ..planning.search import Search
+from ..rules.language import Checks, Condition, Rule, applied
+from .doubts import States, Trial, best_trials, most_worth
+from .grounding import Grounding, TooManyCalls
+from .lifting import as_tuples
+from .schemas import Schema, as_text, schemas_of
+
+MOST_CALLS, MOST_BOLD_CALLS = 300_000, 30_000  # that the rules may allow in one episode
+ACTORS_SHARE = 10  # an actor's search has this part of the budget, as its rules soon change
+WALKS, WALK = 6, 24  # that an actor imagines in search of a good place for a try; their steps
+NEAR = 0.95  # what is left of a try's worth for each call on the way to it
+GOOD_ENOUGH = 0.5  # of the most that any try could be worth; such a one is made without a walk
+
+
+class ObjectsPlan(NamedTuple):
+    """All that it takes to act, among any objects.
+
+    Attributes:
+        schemas: Each skill's rules.
+        conduct: How they are used.
+        explores: Whether the plan is for actors.
+        goal: The facts to reach, in place of each episode's own goal.
+    """
+
+    schemas: tuple[Schema, ...]
+    conduct: Conduct
+    explores: bool = False
+    goal: dict[Fact, int] | None = None
+
+    def q_function(self, task: FeatureTask, fixed: Affords | None) -> "ObjectsQFunction":
+        """With a `fixed` set, which can only be that of all calls, actors draw calls at random."""
+        return ObjectsQFunction(self, task.discount, draws_at_random=bool(fixed) and self.explores)
+
+    def arrays(self) -> Arrays:
+        planning = [self.conduct, self.explores, self.goal and list(self.goal.items())]
+        texts = {"schemas": as_text(self.schemas), "planning": json.dumps(planning).encode()}
+        return flatten({"kind": "objects", **texts})
+
+    @classmethod
+    def of(cls, arrays: Arrays) -> "ObjectsPlan":
+        conduct, explores, goal = json.loads(arrays["planning"].item())
+        schemas = schemas_of(arrays["schemas"].item())
+        return cls(schemas, Conduct(*conduct), explores, goal and dict(as_tuples(goal)))
+
+
+class Grounded:
+    """A plan's rules among the objects of one episode, and the problems that they pose."""
+
+    def __init__(self, plan: ObjectsPlan, scene: Scene, discount: float, is_bold: bool) -> None:
+        """Bold rules do without the conditions that are still in doubt."""
+        self._plan, self._discount = plan, below_one(discount)
+        self.goal = plan.goal or scene.goal
+        rules = [list(filter(_does_something, x.book.rules)) for x in plan.schemas]
+        if is_bold:
+            rules = [emboldened(x.book, own) for x, own in zip(plan.schemas, rules, strict=True)]
+        self.is_too_large = False
+        try:
+            self.grounding = Grounding(
+                scene, plan.schemas, rules, MOST_BOLD_CALLS if is_bold else MOST_CALLS
+            )
+        except TooManyCalls:
+            self.grounding, self.is_too_large = (
+                Grounding(scene, plan.schemas, [()] * len(rules), 0),
+                True,
+            )
+
+    @cached_property
+    def out_of_reach(self) -> list[Fact]:
+        """The facts of the goal that no rule can bring about."""
+        return self.grounding.goal(self.goal)[1] if self.goal else []
+
+    @cached_property
+    def aim(self) -> Problem | None:
+        """That of reaching the goal or, with none, of the reward."""
+        rules, sizes = self.grounding.rules, self.grounding.sizes
+        if self.goal:
+            return (
+                None
+                if self.out_of_reach
+                else self.toward([(self.grounding.goal(self.goal)[0], 1.0)])
+            )
+        step_reward = min(0, *(x.book.usual_reward for x in self._plan.schemas))
+        if not any(
+            x.reward > 0 or (x.ends and step_reward) for rule in rules for x in rule.outcomes
+        ):
+            return None
+        return Problem(rules, sizes, self._discount, step_reward=step_reward)
+
+    def toward(self, goals: list[tuple[tuple[Condition, ...], float]]) -> Problem:
+        return Problem.toward(goals, self.grounding.rules, self.grounding.sizes, self._discount)
+
+    def applying(self, values: np.ndarray) -> list[Rule]:
+        """The ground rules whose conditions hold in a state."""
+        checks, starts = self._conditions
+        missed = np.append(0, (~checks(values[None])[0]).cumsum())
+        return [self.grounding.rules[x] for x in np.flatnonzero(np.diff(missed[starts]) == 0)]
+
+    @cached_property
+    def _conditions(self) -> tuple[Checks, np.ndarray]:
+        rules = self.grounding.rules
+        starts = np.cumsum([0, *(len(x.conditions) for x in rules)])
+        return Checks([x for rule in rules for x in rule.conditions]), starts
+
+    def imagined(
+        self, values: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """States [S, T] that random walks from this one lead to, and the calls [S] that each takes.
+
+        A walk takes each skill about as often, and avoids the states that have been met.
+        """
+        depths, grounding = {values.tobytes(): 0}, self.grounding
+        for _ in range(WALKS):
+            state, depth = values, 0
+            for _ in range(WALK):
+                ways = [
+                    (x, y)
+                    for x in self.applying(state)
+                    for y in x.outcomes
+                    if y.effects and not y.ends
+                ]
+                if not ways:
+                    break
+                skills = np.array([grounding.calls[x.option] for x, _ in ways], int)
+                lots = rng.exponential(np.bincount(skills)[skills])
+                for index in lots.argsort()[:4]:
+                    after = applied(ways[index][1].effects, state[None], grounding.sizes)[0]
+                    if after.tobytes() not in depths:
+                        break
+                state, depth = after, min(depth + 1, depths.get(after.tobytes(), depth + 1))
+                depths[state.tobytes()] = depth
+        return np.array([np.frombuffer(x, values.dtype) for x in depths]), np.array(
+            [*depths.values()]
+        )
+
+
+def _does_something(rule: Rule) -> bool:
+    return any(x.effects or (x.completes and (x.reward > 0 or x.ends)) for x in rule.outcomes)
+
+
+class ObjectsQFunction(QFunction):
+    """Gives each skill the value of its best call, and remembers which call that is."""
+
+    explores_all, has_calls = False, True
+
+    def __init__(self, plan: ObjectsPlan, discount: float, draws_at_random: bool) -> None:
+        self._plan, self._discount, self._draws_at_random = plan, discount, draws_at_random
+        self._budget = max(plan.conduct.budget // (ACTORS_SHARE if plan.explores else 1), 1)
+        self._grounded: dict[bool, Grounded] = {}  # shared with its copies, as it may fit them
+        self._begin(np.random.default_rng(0))
+
+    def anew(self, rng: np.random.Generator) -> "ObjectsQFunction":
+        fresh = copy(self)
+        fresh._begin(rng)
+        return fresh
+
+    def _begin(self, rng: np.random.Generator) -> None:
+        self._rng, self._searches = rng, dict[Problem, Search]()
+        self._calls: dict[int, Call] = {}
+        self._marks: dict[int, int] = {}
+        self._failures, self._barred = Counter[tuple](), set[tuple]()
+        self._failed_in: Features = ()
+        self._route: tuple[Grounded, Search, float] | None = None  # to a try, with its worth
+        self._has_looked_ahead, self._effort = False, Effort()
+
+    def call(self, option: int, state: Features) -> int:
+        assert isinstance(state, Scene)
+        if option not in self._calls:
+            self._calls[option] = Call(
+                option, state.drawn(self._plan.schemas[option].types, self._rng) or ()
+            )
+        return self._calls[option]
+
+    def mark(self, state: Features, option: int) -> Features:
+        return (self._marks.get(option, 0),)
+
+    def at(self, state: Features) -> ActionValues:
+        assert isinstance(state, Scene)
+        start, count = time.perf_counter(), len(self._plan.schemas)
+        affordable, calls = self._affordable(state)
+        value, promise = np.where(affordable, 0.0, -np.inf), 0.0
+        for call, q in sorted(self._way(state), key=lambda x: x[1]):
+            affordable[call], value[call], self._calls[call], promise = True, q, call, 1.0
+        possible = sum(state.calls(x.types) for x in self._plan.schemas)
+        seconds = time.perf_counter() - start
+        self._effort = self._effort.plus(
+            seconds=seconds, looks=1, affordable=calls, possible=possible
+        )
+        chance = np.array([x.belief.chance for x in self._plan.schemas])
+        never = np.full(count, np.inf)
+        return ActionValues(affordable, value, chance, never, -never, promise)
+
+    def curiosity(self, state: Features, recent: RecentTries, least: float) -> Curiosity:
+        assert isinstance(state, Scene)
+        schemas, onward = self._plan.schemas, np.zeros(len(self._plan.schemas))
+        has_calls = np.array([state.calls(x.types) > 0 for x in schemas])
+        if self._draws_at_random:
+            self._calls = {}
+            bonus = has_calls * (1 + self._rng.random(len(schemas)))
+            return Curiosity(has_calls, bonus, onward)
+        affordable, _ = self._affordable(state)
+        rate = self._plan.conduct.exploration
+        bonus = has_calls * rate / (1 + rate * np.array([sum(x.belief[:2]) for x in schemas]))
+        grounded, values = self._ground(state)
+        ceiling = np.array([most_worth(x) for x in schemas]) * has_calls
+        if not (skills := np.flatnonzero((ceiling >= least) & has_calls).tolist()):
+            return Curiosity(affordable, bonus, onward)
+        here = States(state, grounded.grounding, values[None])
+        for skill, trial in self._trials(skills, here, np.ones(1), recent).items():
+            if trial.worth > bonus[skill]:
+                bonus[skill], self._marks[skill] = trial.worth, trial.mark
+                self._calls[skill] = Call(skill, trial.arguments)
+        enough = max(least, bonus.max())
+        if bonus.max() < GOOD_ENOUGH * ceiling.max() and not (
+            self._route or self._has_looked_ahead
+        ):
+            self._look_ahead(state, [x for x in skills if ceiling[x] > enough], recent, enough)
+        if step := self._next_on_route(state):
+            call, onward[step[0]] = step
+            if onward[call] > bonus[call]:
+                self._calls[call] = call
+        return Curiosity(affordable, bonus, onward)
+
+    def note_failure(self, state: Features, option: int, times: float) -> None:
+        if state != self._failed_in:
+            self._failed_in, self._failures = state, Counter()
+        call = int(option), getattr(option, "arguments", ())
+        self._failures[call] += 1
+        stays = 1 - np.clip(self._plan.schemas[option].belief.chance, 0.3, 0.9)
+        # Without one call a goal may be out of reach, so giving it up wrongly costs much.
+        if times == np.inf or self._failures[call] >= patience_for(
+            stays, self._plan.conduct.significance**2
+        ):
+            self._barred.add(call)
+
+    @property
+    def effort(self) -> Effort:
+        searches = self._searches.values()
+        ran_out = sum(x.ran_out for x in searches)
+        return self._effort.plus(expansions=sum(x.expansions for x in searches), ran_out=ran_out)
+
+    def _ground(self, scene: Scene, is_bold: bool = False) -> tuple[Grounded, np.ndarray]:
+        """The rules among the scene's objects, and the values of their terms."""
+        grounded = self._grounded.get(is_bold)
+        values = grounded and grounded.grounding.values(scene)
+        if grounded is None or values is None or grounded.goal != (self._plan.goal or scene.goal):
+            grounded = self._grounded[is_bold] = Grounded(
+                self._plan, scene, self._discount, is_bold
+            )
+            values = grounded.grounding.values(scene)
+        assert values is not None
+        return grounded, values
+
+    def _affordable(self, scene: Scene) -> tuple[np.ndarray, int]:
+        """Which skills have a call that the rules allow, of which it draws one; and how many such
+        calls there are. If there is none, all skills count as affordable."""
+        grounded, values = self._ground(scene)
+        k, calls = self._plan.conduct.threshold, grounded.grounding.calls
+        allowed = list({x.option for x in grounded.applying(values) if x.completes > k})
+        self._calls = {int(calls[x]): calls[x] for x in self._rng.permutation(allowed).tolist()}
+        self._marks = {}
+        schemas = enumerate(self._plan.schemas)
+        mask = [n in self._calls if allowed else scene.calls(x.types) > 0 for n, x in schemas]
+        return np.array(mask), len(allowed)
+
+    def _way(self, scene: Scene) -> list[tuple[Call, float]]:
+        """The calls that begin a way to the goal or the reward, with their values. With no way, it
+        drops the doubtful conditions, and failing that gives barred calls another chance."""
+        for is_bold in (False, True)[: 2 - self._plan.explores]:
+            grounded, values = self._ground(scene, is_bold)
+            if problem := grounded.aim:
+                search = self._searches.get(problem) or Search(problem, self._budget)
+                self._searches[problem] = search
+                if found := self._q(grounded, search, values):
+                    return found
+        self._barred.clear()
+        return []
+
+    def _q(
+        self, grounded: Grounded, search: Search, values: np.ndarray
+    ) -> list[tuple[Call, float]]:
+        calls = grounded.grounding.calls
+        barred = (n for n, x in enumerate(calls) if (x, x.arguments) in self._barred)
+        search.bar(set(barred) if self._barred else set())
+        return [(calls[x], q) for x, q in search.q(values).items() if x != NO_OPTION]
+
+    def _trials(
+        self, skills: list[int], states: States, nearness: np.ndarray, recent: RecentTries
+    ) -> dict[int, Trial]:
+        (option, marks), schemas = recent.tests(1), self._plan.schemas
+        found = (
+            (x, best_trials(schemas[x], states, nearness, marks[option == x, 0], self._rng))
+            for x in skills
+        )
+        return {skill: trial for skill, trial in found if trial}
+
+    def _look_ahead(
+        self, scene: Scene, skills: list[int], recent: RecentTries, least: float
+    ) -> None:
+        """Imagines other states, and sets out for the best try in any of them if that is worth
+        more than `least`. If none is, it does not look again in this block."""
+        grounded, values = self._ground(scene)
+        imagined, depth = grounded.imagined(values, self._rng)
+        states, nearness = States(scene, grounded.grounding, imagined), NEAR ** (depth / 2)
+        trials = self._trials(skills, states, nearness, recent).values()
+        best = max(
+            (x for x in trials if x.state), key=lambda x: x.worth * nearness[x.state], default=None
+        )
+        self._has_looked_ahead = not best or best.worth * nearness[best.state] <= least
+        if best and not self._has_looked_ahead:
+            tests = (grounded.grounding.condition(*x) for x in best.matters)
+            problem = grounded.toward([(tuple(x for x in tests if isinstance(x, Condition)), 1.0)])
+            search = Search(
+                problem,
+                max(self._plan.conduct.budget // EXPERIMENT_SHARE // ACTORS_SHARE, 1),
+                may_stop_short=False,
+            )
+            self._route = grounded, search, best.worth * nearness[best.state]
+
+    def _next_on_route(self, scene: Scene) -> tuple[Call, float] | None:
+        """The next call on the way to a try, with that try's worth. The route ends on arrival."""
+        if self._route:
+            grounded, search, worth = self._route
+            values = grounded.grounding.values(scene)
+            if values is not None and (found := self._q(grounded, search, values)):
+                return max(found, key=lambda x: x[1])[0], worth
+            self._route = None
+        return None

@@ -30,18 +30,19 @@ class Explorer(Stateful):
         is_at_a_loss: Whether at its last choice it knew no way on, and of nothing urgent to try.
     """
 
-    STATE = ("_curious", "_under_way", "_choices", "_usual_choices", "_recent")
+    STATE = ("_curious", "_under_way", "_choices", "_usual_choices", "_recent", "_errand")
 
     def __init__(self, exploration: float) -> None:
         """`exploration` is the least share of its exploring tries that lie outside the set."""
         self._exploration, self._recent = exploration, RecentTries()
         self._curious, self._choices, self._usual_choices = True, 0, 1.0
         self._under_way = False  # to a bonus that lies further on
-        self.is_at_a_loss = False
+        self.is_at_a_loss, self._errand = False, b""
 
     def begin_block(self, q_function: QFunction, version: int, rng: np.random.Generator) -> None:
         """`version` tells one plan from the next."""
         self._rng, self._chooser = rng, Chooser(q_function, rng)
+        self._chooser.q_function.errand = self._errand
         self._recent.under(version)
 
     def begin_episode(self) -> None:
@@ -68,14 +69,16 @@ class Explorer(Stateful):
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:
         """Takes in what an option has done."""
         self._chooser.note(before, option, after, duration)
+        self._errand = self._chooser.q_function.errand
 
     def _explore(self, state: Features, least: float) -> int | None:
         """An option to explore with, unless no bonus within reach comes up to `least`."""
         curiosity = self._chooser.q_function.curiosity(state, self._recent, least)
         affordable, bonus, onward = curiosity
-        if max(bonus.max(), onward.max()) < least:
+        if (appeal := max(bonus.max(), onward.max())) < least:
             return None
-        if not self._under_way and self._rng.random() < self._exploration and not affordable.all():
+        is_free = not self._under_way and appeal < URGENT
+        if is_free and self._rng.random() < self._exploration and not affordable.all():
             (options,) = self._chooser.usable(state, ~affordable).nonzero()
             option = int(options[draw(bonus[options], self._rng)])
         else:

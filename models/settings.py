@@ -61,8 +61,9 @@ class Planning:
         "20,000)")
     backups: int = setting(2000, count(0, 1_000_000), "N",
         "old transitions that `q-learning` replays before each plan")
-    replan_growth: float = setting(0.02, NOT_NEGATIVE, "X",
-        "actors get a new plan once the experience has grown by this share")
+    replan_growth: float = setting(Usual(0.02), NOT_NEGATIVE, "X",
+        "actors get a new plan once the experience has grown by this share (default: 0.02; with "
+        "objects 0.002)")
     least_arrival: float = setting(0.05, FRACTION, "X",
         "a table's network gives every state some chance; for a new goal, less than this is none")
     q_decay: float = setting(0.6, FRACTION, "X",

@@ -183,6 +183,7 @@ class OnSimulator(Algorithm[Simulator]):
                 "block_size": steps // 1000 + 1,
             }
             usual |= {"search_budget": OBJECTS_BUDGET, "eval_episodes": 10, "discover_more": False}
+            usual |= {"actors": 1, "replan_growth": 0.002}
         return of_options | usual | dict(domain.defaults)
 
     def stored_form(self, settings: AgentSettings) -> dict[str, Any]:

@@ -24,7 +24,9 @@ from ..messages import Block, Guidance, SingleSteps, Stamped
 from ..plans import fixed_set
 from ..policies.options import LearnedOptions
 
-GIVING_UP = 0.1  # the chance of ending an episode of objects, at each try made for want of a better
+GIVING_UP = (
+    0.25  # the chance of ending an episode of objects, at each try made for want of a better
+)
 SEEDS = 2**30, 2**31  # of episodes: apart from the evaluator's, and from those that people type
 
 

@@ -45,6 +45,24 @@ class Trial(NamedTuple):
     mark: int
 
 
+class Judged(NamedTuple):
+    """N calls of a skill, each in some state.
+
+    Attributes:
+        atoms: The L atoms by which they were judged.
+        state: [N]
+        bindings: [N, K]: the arguments.
+        worth: [N]: of trying each.
+        suspect: [N, L]: the atoms whose being false is a part of that worth.
+    """
+
+    atoms: list[Atom]
+    state: np.ndarray
+    bindings: np.ndarray
+    worth: np.ndarray
+    suspect: np.ndarray
+
+
 def most_worth(schema: Schema) -> float:
     """No try of the skill is worth more than this."""
     belief = schema.belief
@@ -144,27 +162,26 @@ def best_trials(
     if not states.scene.calls(schema.types):
         return None
     judge = _doubted if schema.belief.successes else _untried
-    atoms, state, bindings, worth = judge(schema, states, rng)
+    atoms, state, bindings, worth, suspect = judge(schema, states, rng)
     holds = _table(states, atoms, state, bindings)
     marks = np.bitwise_or.reduce(holds * np.array([_bit(x) for x in atoms], np.int64), axis=1)
     repeats = (marks[:, None] & ~recent == 0).sum(axis=1)
     worth = worth / (1 + repeats) ** 2
     best = int((worth * nearness[state]).argmax())
     arguments = tuple(states.names[x] for x in bindings[best])
-    doubted = {schema.atom(x.term) for x in schema.belief.conditions}
     matters = [
         (
             (atom[0], *(arguments[x] for x in atom[1:])),
             AT_LEAST if is_true else AT_MOST,
             int(is_true),
         )
-        for atom, is_true in zip(atoms, holds[best], strict=True)
-        if is_true or atom in doubted
+        for atom, is_true, matters in zip(atoms, holds[best], suspect[best], strict=True)
+        if is_true or matters
     ]
     return Trial(float(worth[best]), int(state[best]), arguments, matters, int(marks[best]))
 
 
-def _untried(schema: Schema, states: States, rng: np.random.Generator) -> tuple:
+def _untried(schema: Schema, states: States, rng: np.random.Generator) -> Judged:
     """For a skill that has never worked: calls with many true facts, which no failure has covered."""
     atoms, belief = states.plain_atoms(schema.types), schema.belief
     place = {atom: term for term, atom in enumerate(schema.atoms, schema.features)}
@@ -192,10 +209,11 @@ def _untried(schema: Schema, states: States, rng: np.random.Generator) -> tuple:
         - LOOSE * is_loose.sum(axis=1)
     )
     promise = np.sqrt(chance * np.exp(riches - riches.max()))
-    return atoms, state, bindings, most_worth(schema) * promise
+    covers = holds @ (1 - failed.T) == 0
+    return Judged(atoms, state, bindings, most_worth(schema) * promise, covers @ failed > 0)
 
 
-def _doubted(schema: Schema, states: States, rng: np.random.Generator) -> tuple:
+def _doubted(schema: Schema, states: States, rng: np.random.Generator) -> Judged:
     """For a skill that has worked: calls that miss only what it may not need after all."""
     belief, weights = schema.belief, defaultdict[Atom, float](float)
     for condition in belief.conditions:
@@ -209,7 +227,8 @@ def _doubted(schema: Schema, states: States, rng: np.random.Generator) -> tuple:
     estimate = schema.book.estimate(_situations(schema, states, state, bindings))
     new_rule = 1 / (1 + schema.book.tries[estimate.rule])
     worth = np.where(estimate.is_inside, new_rule / 2, estimate.has_all)[:, 0]
-    return list(weights), state, bindings, most_worth(schema) * worth
+    suspect = np.ones((len(state), len(weights)), bool)
+    return Judged(list(weights), state, bindings, most_worth(schema) * worth, suspect)
 
 
 def _situations(

@@ -26,6 +26,7 @@ from .plan import ObjectsPlan
 from .schemas import Schema
 
 REFERENCE_PRIOR = 0.04  # that a skill needs an atom with a reference, unless those are very many
+EAGER_TRIES = 1000  # up to which each try is learned from at once, as that is quick and pays
 NO_EFFECT = 1e9  # as a term's drift, which keeps it out of the outcomes of rules
 
 
@@ -206,7 +207,7 @@ class ObjectsLearner(Stateful):
         luck = bad_luck([x.schema.belief for x in self._skills], self._skills[0].rulebook.bad_luck)
         for skill in self._skills:
             skill.rulebook = replace(skill.rulebook, bad_luck=luck)
-            skill.fit(growth)
+            skill.fit(growth if self.totals.tries.sum() > EAGER_TRIES else 0)
 
     def solve(self, fixed: Affords | None, exploring: bool = False) -> Solution:
         """Whoever acts searches for themselves, so the plan is just the rules."""

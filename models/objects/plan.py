@@ -3,6 +3,7 @@
 import json
 import time
 from collections import Counter
+from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 from typing import NamedTuple
@@ -28,8 +29,9 @@ from .schemas import Schema, as_text, schemas_of
 MOST_CALLS, MOST_BOLD_CALLS = 300_000, 30_000  # that the rules may allow in one episode
 ACTORS_SHARE = 10  # an actor's search has this part of the budget, as its rules soon change
 WALKS, WALK = 6, 24  # that an actor imagines in search of a good place for a try; their steps
-NEAR = 0.95  # what is left of a try's worth for each call on the way to it
-GOOD_ENOUGH = 0.5  # of the most that any try could be worth; such a one is made without a walk
+REST = 6  # look-ups before an actor imagines again, if that was in vain
+NEAR = 0.98  # what is left of a try's worth for each call on the way to it
+GOOD_ENOUGH = 0.4  # of the most that any try could be worth; such a one is made without a walk
 
 
 class ObjectsPlan(NamedTuple):
@@ -61,6 +63,20 @@ class ObjectsPlan(NamedTuple):
         conduct, explores, goal = json.loads(arrays["planning"].item())
         schemas = schemas_of(arrays["schemas"].item())
         return cls(schemas, Conduct(*conduct), explores, goal and dict(as_tuples(goal)))
+
+
+class Errand(NamedTuple):
+    """A try that an actor is on its way to.
+
+    Attributes:
+        worth: What it would teach.
+        matters: The facts to bring about first, each with its test.
+        looks: How many more look-ups the actor keeps to it.
+    """
+
+    worth: float
+    matters: Sequence[tuple[Fact, str, int]]
+    looks: int
 
 
 class Grounded:
@@ -179,8 +195,8 @@ class ObjectsQFunction(QFunction):
         self._marks: dict[int, int] = {}
         self._failures, self._barred = Counter[tuple](), set[tuple]()
         self._failed_in: Features = ()
-        self._route: tuple[Grounded, Search, float] | None = None  # to a try, with its worth
-        self._has_looked_ahead, self._effort = False, Effort()
+        self._route: tuple[Grounded, Search] | None = None  # of the errand
+        self.errand, self._effort = b"", Effort()
 
     def call(self, option: int, state: Features) -> int:
         assert isinstance(state, Scene)
@@ -230,9 +246,7 @@ class ObjectsQFunction(QFunction):
                 bonus[skill], self._marks[skill] = trial.worth, trial.mark
                 self._calls[skill] = Call(skill, trial.arguments)
         enough = max(least, bonus.max())
-        if bonus.max() < GOOD_ENOUGH * ceiling.max() and not (
-            self._route or self._has_looked_ahead
-        ):
+        if not self.errand and bonus.max() < GOOD_ENOUGH * ceiling.max():
             self._look_ahead(state, [x for x in skills if ceiling[x] > enough], recent, enough)
         if step := self._next_on_route(state):
             call, onward[step[0]] = step
@@ -316,32 +330,34 @@ class ObjectsQFunction(QFunction):
     def _look_ahead(
         self, scene: Scene, skills: list[int], recent: RecentTries, least: float
     ) -> None:
-        """Imagines other states, and sets out for the best try in any of them if that is worth
-        more than `least`. If none is, it does not look again in this block."""
+        """Imagines other states, and makes the best try in any of them its errand, if that is worth
+        more than `least`. Otherwise its errand is to wait a few looks before it imagines again."""
         grounded, values = self._ground(scene)
         imagined, depth = grounded.imagined(values, self._rng)
-        states, nearness = States(scene, grounded.grounding, imagined), NEAR ** (depth / 2)
-        trials = self._trials(skills, states, nearness, recent).values()
-        best = max(
-            (x for x in trials if x.state), key=lambda x: x.worth * nearness[x.state], default=None
-        )
-        self._has_looked_ahead = not best or best.worth * nearness[best.state] <= least
-        if best and not self._has_looked_ahead:
-            tests = (grounded.grounding.condition(*x) for x in best.matters)
-            problem = grounded.toward([(tuple(x for x in tests if isinstance(x, Condition)), 1.0)])
-            search = Search(
-                problem,
-                max(self._plan.conduct.budget // EXPERIMENT_SHARE // ACTORS_SHARE, 1),
-                may_stop_short=False,
+        states, nearness = States(scene, grounded.grounding, imagined), NEAR**depth
+        trials = (x for x in self._trials(skills, states, nearness, recent).values() if x.state)
+        best = max(trials, key=lambda x: x.worth * nearness[x.state], default=None)
+        errand = Errand(0.0, (), REST)
+        if best and best.worth * nearness[best.state] > least:
+            errand = Errand(
+                best.worth * nearness[best.state], best.matters, 3 * int(depth[best.state]) + REST
             )
-            self._route = grounded, search, best.worth * nearness[best.state]
+        self._route, self.errand = None, json.dumps(errand).encode()
 
     def _next_on_route(self, scene: Scene) -> tuple[Call, float] | None:
-        """The next call on the way to a try, with that try's worth. The route ends on arrival."""
-        if self._route:
-            grounded, search, worth = self._route
-            values = grounded.grounding.values(scene)
-            if values is not None and (found := self._q(grounded, search, values)):
-                return max(found, key=lambda x: x[1])[0], worth
-            self._route = None
-        return None
+        """The next call of the errand, with its worth. It ends on arrival, or once it is overdue."""
+        if not self.errand:
+            return None
+        errand, found = Errand(*as_tuples(json.loads(self.errand))), []
+        if errand.matters:
+            grounded, values = self._ground(scene)
+            if not self._route or self._route[0] is not grounded:
+                tests = (grounded.grounding.condition(*x) for x in errand.matters)
+                problem = grounded.toward(
+                    [(tuple(x for x in tests if isinstance(x, Condition)), 1.0)]
+                )
+                self._route = grounded, Search(problem, self._budget // 4 + 1, may_stop_short=False)
+            found = self._q(*self._route, values)
+        goes_on = errand.looks > 1 and (found or not errand.matters)
+        self.errand = json.dumps(errand._replace(looks=errand.looks - 1)).encode() * bool(goes_on)
+        return (max(found, key=lambda x: x[1])[0], errand.worth) if found else None

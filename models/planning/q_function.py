@@ -54,9 +54,10 @@ class QFunction:
             from which it expects to learn much.
         has_calls: Whether an option is a skill with many calls, of which one may act where another
             does not.
+        errand: What an actor is on its way to, as text. The actor hands it on to its next plan.
     """
 
-    explores_all, has_calls = True, False
+    explores_all, has_calls, errand = True, False, b""
 
     def anew(self, rng: np.random.Generator) -> "QFunction":
         """The same with an empty memory."""

@@ -159,7 +159,8 @@ def believe(
     belief = Belief(float(successes), float(failed.sum()), float(chance), doubts=doubts)
     # A rival of a chosen condition would only say the same in other words.
     likely = [x for doubt in doubts[len(chosen) :] for x, p in doubt if p >= CAUTION]
-    return belief._replace(conditions=simplified([*(conditions[x] for x in chosen), *likely]))
+    sure = [*chosen, *np.flatnonzero(prior[possible] >= CAUTION)]
+    return belief._replace(conditions=simplified([*(conditions[x] for x in sure), *likely]))
 
 
 class _Evidence:
@@ -182,18 +183,23 @@ class _Evidence:
         return self._weight * ~self._misses[:, list(chosen)].any(axis=1)
 
     def likeliest(self) -> list[int]:
+        """The better of two greedy searches: from the conditions that are likelier than not, and
+        from all that are fairly likely."""
+        starts = {tuple(np.flatnonzero(self._prior >= x).tolist()) for x in (0.5, CAUTION)}
+        return max((self._improved(list(x)) for x in sorted(starts)), key=self._score)
+
+    def _improved(self, chosen: list[int]) -> list[int]:
         """Adds conditions for as long as they explain failures, and then drops those that do not
         pay for themselves. Two may pay together where neither does alone."""
-        chosen = np.flatnonzero(self._odds > 0).tolist()
         best = list(chosen)
-        while len(chosen) < MOST_CONDITIONS:
+        for _ in range(MOST_CONDITIONS):
             left = self.unexplained(chosen)
             if not (explained := left @ self._misses).any():
                 break
             scores = self._odds + self._likelihood(left.sum() - explained)
             chosen.append(int(np.where(explained > 0, scores, -np.inf).argmax()))
             best = max(best, list(chosen), key=self._score)
-        for condition in list(best):
+        for condition in sorted(best, key=lambda x: self._prior[x]):
             best = max(best, [x for x in best if x != condition], key=self._score)
         return best
 

@@ -11,7 +11,7 @@ from .models import current_model, current_snapshot, recall_of
 from .policies import with_current_options
 
 _NONE = np.zeros(0, np.int64)
-_NEW_ACTOR = {"under_way": False, "recent/rows": [], "recent/version": -1}
+_NEW_ACTOR = {"under_way": False, "errand": b"", "recent/rows": [], "recent/version": -1}
 _NEW_ACTOR |= {"random_actions/action": _NONE, "random_actions/remaining": 0}
 _LOGGED = "transition_loss", "duration_loss", "reward_loss", "affordance_loss", "masked_share"
 

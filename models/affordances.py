@@ -48,7 +48,7 @@ class LearnedSet:
         exploration: float,
         appetite: np.ndarray | None = None,
         own_chances: Callable[[np.ndarray], np.ndarray] | None = None,
-        by_rule: bool = False,
+        by_option: bool = False,
     ) -> None:
         """
         Args:
@@ -57,10 +57,10 @@ class LearnedSet:
             exploration: The bonus of an untried pair of which the belief is sure.
             appetite: [O]: a factor on each option's bonus; or None if nobody needs a bonus.
             own_chances: A user's classifier, which overrules the belief's chances.
-            by_rule: Whether states are too many to count, so that a rule's tries stand for a pair's.
+            by_option: Whether states are too many to count, so that an option's tries stand for a pair's.
         """
         self._book, self._k, self._exploration = book, k, exploration
-        self._appetite, self._own_chances, self._by_rule = appetite, own_chances, by_rule
+        self._appetite, self._own_chances, self._by_option = appetite, own_chances, by_option
 
     def __call__(self, states: np.ndarray, tries: np.ndarray, completions: np.ndarray) -> Appraisal:
         """The bonus never falls below that of a pair which the belief is sure of, and that goes by
@@ -75,11 +75,11 @@ class LearnedSet:
         if self._appetite is None:
             return Appraisal(affordable, chance, np.zeros(chance.shape))
         worth = self._worth(states, estimate) / (1 + tries)
-        if self._by_rule:
-            tries = self._book.tries[estimate.rule]
+        if self._by_option:
+            tries = tries + self._book.option_tries
         # With no exploration, a pruned pair is tried only for what it may teach the belief.
         rate = np.where(affordable, self._exploration or 0.1, self._exploration)
-        worth *= affordable | (tries == 0) | self._by_rule | bool(self._exploration)
+        worth *= affordable | (tries == 0) | self._by_option | bool(self._exploration)
         return Appraisal(
             affordable, chance, np.maximum(worth, rate / (1 + rate * tries)) * self._appetite
         )

@@ -89,7 +89,7 @@ class RulesPlan(NamedTuple):
         conduct, table = self.conduct, self.table
         own = SeenChances(table.states, self.chance) if table and self.chance is not None else None
         exploring = conduct.exploration, self.appetite
-        return LearnedSet(self.rulebook, conduct.threshold, *exploring, own, by_rule=not table)
+        return LearnedSet(self.rulebook, conduct.threshold, *exploring, own, by_option=not table)
 
     def q_function(self, task: FeatureTask, fixed: Affords | None) -> "RulesQFunction":
         return RulesQFunction(self, task, fixed)

@@ -229,6 +229,8 @@ class _Relaxer:
         self._nodes: dict[Condition, int] = {}
         self._about = defaultdict[int, list[Condition]](list)
         self._copies = sorted(x for x in effects if x.kind == COPY)
+        self._prices: dict[int, float] = {}
+        self._prices = self._unit_prices()
         for condition in (*wanted, *(x for op in self._operators for x in op.conditions)):
             self._add(condition)
 
@@ -240,7 +242,7 @@ class _Relaxer:
         made: dict[tuple, list] = {(n, None): [] for n in range(len(self._operators))}
         for index, operator in enumerate(self._operators):
             for effect in dict.fromkeys(x for move in operator.moves for x in move.effects):
-                cost, ends = self._cost(operator, [effect in x.effects for x in operator.moves])
+                cost, ends = self._cost(operator, [effect in x.effects for x in operator.moves], effect)
                 for condition in self._about[effect.term]:
                     for further, *how, repeats in self._ways(effect, condition):
                         edge = self._nodes[condition], *how, ends, cost, repeats
@@ -302,9 +304,21 @@ class _Relaxer:
             may_turn = other < 0 and term in self._jumping and low == high
             yield None, 1, step, 0, size if may_turn else np.inf
 
-    def _cost(self, operator: Operator, succeeds: Sequence[bool]) -> tuple[float, bool]:
-        """That of retrying until one of these moves comes, and whether that ends the episode. A
-        penalty counts as the share of the largest prize that it takes."""
+    def _unit_prices(self) -> dict[int, float]:
+        """For each amount that can be raised, the least cost of one more."""
+        prices = dict[int, float]()
+        for operator in self._operators:
+            for made in {x for move in operator.moves for x in move.effects if x.kind == ADD and x.value > 0}:
+                cost, _ = self._cost(operator, [made in x.effects for x in operator.moves])
+                prices[made.term] = min(prices.get(made.term, np.inf), cost / made.value)
+        return prices
+
+    def _cost(self, operator: Operator, succeeds: Sequence[bool], effect: Effect | None = None) -> tuple[float, bool]:
+        """That of retrying until one of these moves comes, and whether that ends the episode.
+
+        A penalty counts as the share of the largest prize that it takes. What is used up counts as
+        what it takes to make that again, which the relaxation would otherwise overlook.
+        """
         wanted = [x for x, good in zip(operator.moves, succeeds, strict=True) if good]
         going_on = [x for x in wanted if not x.ends]
         again = sum(
@@ -315,6 +329,8 @@ class _Relaxer:
         weight = sum(x.weight for x in going_on or wanted)
         penalty = -sum(x.chance * x.reward for x in operator.moves if not x.is_prize)
         cost = np.log((1 - again) / weight) + max(penalty, 0) / weight / (self._largest or 1)
+        used = (x for x in wanted[0].effects if x.kind == ADD and x.value < 0 and x != effect)
+        cost -= sum(x.value * self._prices.get(x.term, 0) for x in used)
         return max(float(cost), 1e-300), not going_on
 
 

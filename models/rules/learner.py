@@ -68,13 +68,8 @@ class RuleLearner(Stateful):
         chance, rule_tries = estimate.chance, self.rulebook.tries[estimate.rule]
         is_news = (np.where(tries.completes, chance, 1 - chance) < SURPRISE) | tries.wins
         # A try under a rule that has few outdates it soon, however many the option has in all.
-        np.multiply.at(self._fitted, option, ~is_news * (1 - 0.5 / (rule_tries + 4)))
-
-    def forget(self, keep: np.ndarray) -> None:
-        """Each option's tries are to count for `keep` [O] of what they did. Once they have faded
-        enough its rules are learned anew, so that a pruned option comes back with no new try."""
-        self.history.forget(keep)
-        self._fitted = self._fitted * keep
+        kept = 1 - np.where(is_news, 4, 0.5) / (rule_tries + 4)
+        np.multiply.at(self._fitted, option, kept * (estimate.is_inside[cells] | ~tries.completes))
 
     def inherit(self, arrays: Arrays, most: float) -> None:
         """Begins with another run's tries. Those of one pair count as `most` tries at most."""
@@ -179,7 +174,7 @@ class RuleLearner(Stateful):
             for intent in range(len(self._intents))
             if intent not in book.remembered
             and (own := rows.completed[:, intent] & (rows.recall[:, intent] != NOT_YET)).any()
-            and pays_once(rows.recall[own, intent], rule[own], gain[own])
+            and pays_once(rows.recall[own, intent], group[own], gain[own])
             and not is_shown(book.candidates, tries.before[own], rows.recall[own, intent])
         ]
         if more:

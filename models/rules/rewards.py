@@ -85,11 +85,11 @@ def _forward_selection(columns: np.ndarray, target: np.ndarray) -> list[int]:
 def pays_once(recall: np.ndarray, group: np.ndarray, reward: np.ndarray) -> bool:
     """Whether an intent's first completion in an episode has another reward than its later ones.
 
-    Only tries of the same rule are compared, so what the features explain does not count.
+    Only tries of the same group are compared, so what the features explain does not count.
 
     Args:
         recall: [N]: for tries that completed the intent, whether that was `FIRST` or `EARLIER`.
-        group: [N]: the rule that each of them fell under.
+        group: [N]: the same number for tries that are alike in all else.
         reward: [N]: what no payment explains of their rewards.
     """
     cell = 2 * np.unique(group, return_inverse=True)[1] + (recall == FIRST)
@@ -98,7 +98,7 @@ def pays_once(recall: np.ndarray, group: np.ndarray, reward: np.ndarray) -> bool
     means = np.bincount(cell, reward, cells) / np.maximum(counts, 1)
     later, first = counts[::2], counts[1::2]
     weight = first * later / (first + later)
-    if weight.sum() < LEAST_TIMES or not (recall == EARLIER).any():
+    if weight.sum() < 2 * LEAST_TIMES or not (recall == EARLIER).any():
         return False
     difference = abs(weight @ (means[1::2] - means[::2])) / weight.sum()
     spread = np.sqrt(np.average((reward - means[cell]) ** 2, weights=(weight > 0)[cell // 2]))

@@ -71,6 +71,11 @@ class Rulebook:
         return np.array([*(rule.tries for rule in self.rules), 0])
 
     @cached_property
+    def option_tries(self) -> np.ndarray:
+        """[O]: the tries that each option's rules rest on."""
+        return np.array([sum(rule.tries for rule in x.rules) for x in self.learned], float)
+
+    @cached_property
     def sizes(self) -> list[int]:
         return [term.size for term in self.terms]
 

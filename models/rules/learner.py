@@ -69,7 +69,7 @@ class RuleLearner(Stateful):
         is_news = (np.where(tries.completes, chance, 1 - chance) < SURPRISE) | tries.wins
         # A try under a rule that has few outdates it soon, however many the option has in all.
         kept = 1 - np.where(is_news, 4, 0.5) / (rule_tries + 4)
-        np.multiply.at(self._fitted, option, kept * (estimate.is_inside[cells] | ~tries.completes))
+        np.multiply.at(self._fitted, option, kept * (estimate.is_inside | ~tries.completes))
 
     def inherit(self, arrays: Arrays, most: float) -> None:
         """Begins with another run's tries. Those of one pair count as `most` tries at most."""
@@ -167,7 +167,11 @@ class RuleLearner(Stateful):
         sample = sample.where(sample.rows.completed.any(axis=1) & ~sample.rows.terminal)
         sample = sample.where(_spread(np.ones(sample.rows.size, bool)))
         rows, tries = sample.rows, self._as_tries(sample)
-        rule = book.estimate_tries(tries.before, rows.option).rule
+        # Like is compared with like: tries in one state or, if states never recur, under one rule.
+        pairs = np.column_stack([tries.before, rows.option])
+        group = np.unique(pairs, axis=0, return_inverse=True)[1].ravel()
+        if book.drifting:
+            group = book.estimate_tries(tries.before, rows.option).rule
         gain = tries.figures[:, 3] - book.usual_reward * rows.duration
         more = [
             intent

@@ -104,6 +104,7 @@ class Simulator:
     has_mask_method: bool = False  # `action_masks()`, which a stored policy cannot call
     switched_off: tuple[SwitchedOff, ...] = ()  # the environment's wrappers with running statistics
     sight: Sight | None = None  # reads the objects, facts and goal of a world that has them
+    declared_types: tuple[str, ...] = ()  # of objects, which need not occur in every world
     as_declared: bool = False  # it is read as in runs of formats 1 to 3
 
     @property

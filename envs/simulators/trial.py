@@ -1,5 +1,6 @@
 """Trying a simulator before a run starts, to name its mistakes and to see if instances clash."""
 
+import difflib
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -12,11 +13,13 @@ from ..inputs import listing
 from .action_spec import MASK
 from .faults import Enough, SimulatorFault
 from .instances import UNREPEATABLE, same, taking_turns
+from .objects import Scene
 from .simulator import Simulator
 from .skills import Execution
 from .world import World
 
 STEPS, ROUNDS, SECONDS = 500, 50, 2.0  # the most that `try_out` takes
+STARTS, STARTS_SECONDS = 100, 2.0  # of the episodes in which a missing type is looked for
 COMPARED_STEPS, COMPARED_SECONDS = 40, 1.0  # of the episodes that are compared
 
 
@@ -29,9 +32,54 @@ class _Untouchable:
     __eq__ = __hash__ = __bool__ = __getattr__ = __repr__ = _refuse
 
 
+class _Types:
+    """The types of objects that a trial has seen, against which skills' parameters are checked."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator, self._seen = simulator, set[str]()
+        self._may_appear = False  # whether objects were seen to come or go within an episode
+
+    def see(self, before: Any, after: Any) -> None:
+        if isinstance(after, Scene):
+            self._seen.update(*after.objects.values())
+            self._may_appear |= before.objects != after.objects
+
+    def check(self, world: World) -> list[str]:
+        """Refuses a type that no object has had, or returns a note if it may yet be right."""
+        deadline = time.monotonic() + STARTS_SECONDS
+        for seed in range(STARTS):
+            if not self._missing() or (seed and time.monotonic() > deadline):
+                break
+            world.reset(seed)
+            self.see(world.features, world.features)
+        notes = []
+        for skill, parameter, kind in self._missing():
+            words = (
+                f"The parameter {parameter!r} of the skill {skill!r} has the type {kind!r}, which "
+                "no object has had in a short trial."
+            )
+            if kind in self._simulator.declared_types:
+                notes.append(words)
+                continue
+            for nearest in difflib.get_close_matches(kind.lower(), self._seen, n=1, cutoff=0):
+                words += f" The nearest is {nearest!r}, of {listing(sorted(self._seen), 8)}."
+            if not self._may_appear:
+                raise SimulatorFault(words)
+            notes.append(words)
+        return notes
+
+    def _missing(self) -> list[tuple[str, str, str]]:
+        return [
+            (skill.name, parameter, kind)
+            for skill in self._simulator.options
+            for parameter, kind in skill.parameters
+            if kind not in self._seen
+        ]
+
+
 def try_out(simulator: Simulator) -> list[str]:
     """Executes the options in random order. Raises `SimulatorFault`, or returns notes."""
-    rng, acted = np.random.default_rng(0), set[int]()
+    rng, acted, types = np.random.default_rng(0), set[int](), _Types(simulator)
     calls, deadline, notes = 0, float("inf"), []
 
     def count() -> None:
@@ -48,8 +96,9 @@ def try_out(simulator: Simulator) -> list[str]:
             notes += _notes_on_mask(world)
             for _ in range(ROUNDS):
                 for option in rng.permutation(simulator.num_options).tolist():
-                    if world.execute(option, rng).duration:
+                    if (executed := world.execute(option, rng)).duration:
                         acted.add(option)
+                    types.see(executed.features, executed.next_features)
                     simulator.succeeded(world.features)
                     if world.over:
                         world.reset(world.seed + 1)
@@ -57,6 +106,7 @@ def try_out(simulator: Simulator) -> list[str]:
             pass
         finally:
             calls, deadline = 0, float("inf")
+        notes += types.check(world)
     return notes + _notes_on_idle(simulator, acted, rng)
 
 
@@ -88,15 +138,16 @@ def _notes_on_idle(simulator: Simulator, acted: set[int], rng: np.random.Generat
     """A note on the skills that took no action in the trial.
 
     Such a skill may be waiting for a state that the trial has not reached. It is refused if it does
-    not even look at its observation, or if no option acted at all.
+    not even look at its observation, or if no option acted at all. One that has parameters is never
+    refused, since the trial draws its arguments at random and few of them may apply.
     """
     idle = [x for option, x in enumerate(simulator.options) if option not in acted]
     unseen: Any = _Untouchable()
-    for behaviour in idle:
+    for behaviour in (x for x in idle if not x.parameters):
         try:
             Execution(behaviour, simulator.action_spec, rng).next_action(unseen, unseen)
         except SimulatorFault:
-            if acted:
+            if acted or simulator.sight:
                 continue
         raise SimulatorFault(f"The skill {behaviour.name!r} yields no action before it returns.")
     names = listing([behaviour.name for behaviour in idle])
@@ -172,6 +223,8 @@ def _replay(
                 between()
                 reward = world.step(action, "of a trial")
                 answers.append((deepcopy(world.observation), reward, world.over))
+                if isinstance(world.features, Scene):  # whose facts may come from `info` alone
+                    answers.append(hash(world.look()))
     except SimulatorFault:
         return None
     return answers

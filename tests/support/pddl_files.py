@@ -28,14 +28,15 @@ POST = """\
 """
 
 
-def round_of(parcels):
-    """The problem of getting some parcels from the farm to the mill, with a stamp on the first."""
+def round_of(parcels, stamps=1):
+    """The problem of getting some parcels from the farm to the mill, with stamps on some."""
     names = [f"box{n}" for n in range(parcels)]
     return f"""\
 (define (problem round) (:domain post)
   (:objects red - van farm mill - place {" ".join(names)} - parcel)
   (:init (at red depot) {" ".join(f"(at {x} farm)" for x in names)} (= (total-cost) 0))
-  (:goal (and (stamped box0) {" ".join(f"(at {x} mill)" for x in names)}))
+  (:goal (and {" ".join(f"(stamped {x})" for x in names[:stamps])}
+    {" ".join(f"(at {x} mill)" for x in names)}))
   (:metric minimize (total-cost)))
 """
 
@@ -44,6 +45,6 @@ def write_post(folder, sizes=(1, 2), domain=POST):
     """Writes the domain and a problem of each size into a folder, and returns the former."""
     folder.mkdir(parents=True, exist_ok=True)
     for size in sizes:
-        (folder / f"p{size}.pddl").write_text(round_of(size))
+        (folder / f"p{size}.pddl").write_text(round_of(size, stamps=0))
     (folder / "domain.pddl").write_text(domain)
     return folder / "domain.pddl"

@@ -7,6 +7,7 @@ never its precondition or effect.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from pathlib import Path
@@ -49,7 +50,7 @@ def pddl(
         )
     places = problems if isinstance(problems, list | tuple) else [problems]
     tasks = read_problems(domain, [Path(str(x)).expanduser() for x in places])
-    return from_simulator(
+    simulator = from_simulator(
         partial(Planning, domain, tasks, failure),
         objects=lambda observation, info: info["objects"],
         facts=lambda observation, info: info["facts"],
@@ -58,6 +59,8 @@ def pddl(
         max_steps=_time_limit(tasks, failure) if max_steps is None else max_steps,
         name=domain.name,
     )
+    types = (kind for action in domain.actions for kind in action.parameters.values())
+    return replace(simulator, declared_types=tuple(dict.fromkeys(types)))
 
 
 def true_operators(file: str | Path) -> list[Operator]:

@@ -234,7 +234,7 @@ def test_episodes_take_the_problems_in_turn(tmp_path):
     simulator = make_domain(f"pddl:{write_post(tmp_path, (10, 2, 1))}", problems=tmp_path)
     env = simulator.make_env()
     assert [env.reset(seed=n)[1]["problem"] for n in range(4)] == ["p1", "p2", "p10", "p1"]
-    assert simulator.max_steps == 10 * (14 + 11)
+    assert simulator.max_steps == 10 * (14 + 10)
 
 
 def test_the_true_operators(tmp_path):

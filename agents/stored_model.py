@@ -6,7 +6,7 @@ from typing import Any
 from ..envs import UsageError
 from ..models.stored.interface import LearnedModel
 from ..store.checkpoints import learned_by
-from ..store.domain import open_with, stored_domain
+from ..store.domain import open_in
 from ..store.migrations.checkpoints import current_learner
 from .settings import stored_agent_settings
 
@@ -16,13 +16,13 @@ def load_model(directory: str | Path, **objects: Any) -> LearnedModel:
 
     Args:
         directory: The run.
-        objects: The `env` or `model`, if another process passed them to `run` as objects, or the
-            new place of their file.
+        objects: `env`, as for `load_policy`. And the `model`, if another process passed it to `run`
+            as an object, or the new place of its file.
     """
     from .algorithms import make_algorithm  # it loads JAX, which `load_policy` does without
 
-    run = open_with(directory, objects)
-    settings, domain = stored_agent_settings(run.settings()), stored_domain(run)
+    run, domain = open_in(directory, objects)
+    settings = stored_agent_settings(run.settings())
     algorithm = make_algorithm(settings, domain, lambda: domain)
     if not algorithm.has_model(settings):
         planner = settings.planning.planner

@@ -14,6 +14,7 @@ from ..agents import Policy
 from ..envs import Domain, Simulator, UsageError
 from ..envs.layout import Layout
 from ..envs.simulators.faults import ERRORS, env_raised
+from ..envs.simulators.objects import Scene, in_words, unmet
 from ..envs.simulators.world import World
 
 RENDER_MODE = (
@@ -75,11 +76,17 @@ def _table_step(domain: Domain, policy: Policy, last: Moment, rng: np.random.Gen
 
 
 class RenderedMoment(NamedTuple):
-    """A moment of a simulator's episode, with its features in words and a way to draw it."""
+    """A moment of a simulator's episode, with its features in words and a way to draw it.
+
+    In a world of objects it also has the `state`, and the `changes` that the last step has made to
+    the facts and features. Its `features` then tell those, and what the goal still lacks.
+    """
 
     moment: Moment
     features: str
     render: Callable[[], np.ndarray | str | None]  # holds until the next scene is asked for
+    state: Scene | None = None
+    changes: tuple[str, ...] = ()
 
 
 def scenes(
@@ -92,22 +99,32 @@ def scenes(
     seeds = np.random.default_rng(None if seed is None else [seed, 1]).integers(
         2**29, size=episodes
     )
+    if simulator.sight:  # whose problems may come in turn, by the seed
+        seeds = seeds[0] + np.arange(episodes)
     mode, simulator = next(drawing(simulator, modes), (None, simulator))
     with closing(World(simulator)) as world:
 
-        def scene(moment: Moment) -> RenderedMoment:
-            named = simulator.named(world.features).items()
+        def render() -> np.ndarray | str | None:
+            return mode and rendering_of(world.env)
+
+        def scene(moment: Moment, before: Any) -> RenderedMoment:
+            if isinstance(state := world.features, Scene):
+                changes = _changes(simulator, before, state)
+                words = [", ".join(changes), goal_in_words(state, only_unmet=True)]
+                return RenderedMoment(
+                    moment, "; ".join(filter(None, words)), render, state, changes
+                )
+            named = simulator.named(state).items()
             features = ", ".join(_feature(simulator, name, x) for name, x in named if x)
-            return RenderedMoment(
-                moment, features or "all features 0", lambda: mode and rendering_of(world.env)
-            )
+            return RenderedMoment(moment, features or "all features 0", render)
 
         for episode, episode_seed in enumerate(seeds.tolist(), start=1):
             world.reset(episode_seed)
             policy.reset()
-            yield scene(moment := Moment(episode, 0))
+            yield scene(moment := Moment(episode, 0), world.features)
             while not world.over:
-                yield scene(moment := _simulator_step(world, policy, moment))
+                before = world.features
+                yield scene(moment := _simulator_step(world, policy, moment), before)
 
 
 def drawing(simulator: Simulator, modes: tuple[str, ...]) -> Iterator[tuple[str, Simulator]]:
@@ -124,10 +141,33 @@ def _feature(simulator: Simulator, name: str, value: int) -> str:
     return f"{name} {names[value] if names else value}"
 
 
+def _changes(simulator: Simulator, before: Scene, after: Scene) -> tuple[str, ...]:
+    """What a step has changed, such as "+held(cup)", "−free" and "water(jug) 1 → 2"."""
+    changes = []
+    for fact in sorted({fact for fact, _ in before.facts.items() ^ after.facts.items()}):
+        old, new = before.facts.get(fact, 0), after.facts.get(fact, 0)
+        sign = {(0, 1): "+", (1, 0): "−"}.get((old, new))
+        changes.append(sign + in_words(fact) if sign else f"{in_words(fact)} {old} → {new}")
+    for name, old, new in zip(simulator.sizes, before, after, strict=True):
+        names = simulator.value_names.get(name) or range(simulator.sizes[name])
+        changes += [f"{name} {names[old]} → {names[new]}"] * (old != new)
+    return tuple(sorted(changes, key=lambda change: change.startswith("−")))
+
+
+def goal_in_words(state: Scene, only_unmet: bool = False) -> str:
+    """Such as "goal: on(cup, shelf), not locked(shelf)". It is empty if there is nothing to say."""
+    goal, words = state.goal or {}, []
+    for fact in sorted(unmet(goal, state.facts) if only_unmet else goal):
+        name, wanted = in_words(fact), goal[fact]
+        words.append(name if wanted is True else f"{name} = {wanted}" if wanted else f"not {name}")
+    return f"{'still to do' if only_unmet else 'goal'}: {', '.join(words)}" if words else ""
+
+
 def _simulator_step(world: World, policy: Policy, last: Moment) -> Moment:
     action = policy.act(world.observation, world.info)
     total = last.total_reward + world.step(action, str(policy.option))
-    world.look()
+    if isinstance(state := world.look(), Scene) and state.is_solved:
+        world.terminal, world.truncated = True, False
     outcome = ""
     if world.over:
         outcomes = {True: "success", False: "failure", None: "ended"}

@@ -7,15 +7,21 @@ fingerprint also covers the dynamics, so it tells whether a run can resume.
 import hashlib
 import json
 import math
+import re
+from dataclasses import replace
 
 import numpy as np
 
 from .domain import Domain
+from .inputs import listing
 from .simulators.observation_spec import FEW_VALUES, QUANTITIES
 from .simulators.simulator import Simulator
 from .simulators.spaces import name_of
 
 Outline = dict[str, list[str]]  # for each aspect, such as "options", a line for each of its items
+
+SKILLS = "skills"  # the aspect that only a world of objects has
+TABLE = "states or actions"  # and the one that only a table has
 
 SAMPLED = 50_000  # transitions of each of two kinds
 STRIDE = 2**31 - 1  # a prime, so that striding meets every transition before any repeats
@@ -24,20 +30,29 @@ STRIDE = 2**31 - 1  # a prime, so that striding meets every transition before an
 def outline(domain: Domain | Simulator) -> Outline:
     """The names and sizes that a policy relies on in its domain.
 
-    The dynamics, the rewards, the discount and the time limit are left out, since they may differ.
+    The dynamics, rewards, objects, discount and time limit are left out, since they may differ.
     """
     if isinstance(domain, Domain):
         sizes = [f"{domain.num_states:,} states", f"{domain.dynamics.num_actions} actions"]
-        return {"states or actions": sizes, "options": list(domain.option_names)}
+        return {TABLE: sizes, "options": list(domain.option_names)}
     names = domain.option_names
     return {
         "options": names,
+        **({SKILLS: _signatures(domain)} if domain.sight else {}),
         "features": [f"{name} with {size} values" for name, size in domain.sizes.items()],
         "intents": list(domain.intents),
         "learned options": [f"{names[n]} for {intent}" for n, intent in domain.learned.items()],
         "actions": domain.action_spec.outline(),
         "observations": observed_parts(domain),
     }
+
+
+def _signatures(domain: Simulator) -> list[str]:
+    """A line for each skill, such as "put(x: item, on: shelf)"."""
+    return [
+        f"{skill.name}({', '.join(f'{name}: {kind}' for name, kind in skill.parameters)})"
+        for skill in domain.options
+    ]
 
 
 def observed_parts(domain: Simulator) -> list[str]:
@@ -48,16 +63,54 @@ def observed_parts(domain: Simulator) -> list[str]:
     ]
 
 
-def difference(needed: Outline, given: Outline) -> tuple[str, str] | None:
-    """The first aspect in which a domain differs from a run's, and a sentence that says how."""
+def difference(needed: Outline, given: Outline, discovers: bool) -> tuple[str, str] | None:
+    """The first aspect in which a domain differs from a run's, and a sentence that says how.
+
+    Scripted options bring their own way to act, so the action space matters only if some option is
+    learned, or the run `discovers` more.
+    """
+    if needed and (SKILLS in needed) != (SKILLS in given):
+        return "states", f"Only {'the run' if SKILLS in needed else 'it'} has objects and facts."
     for aspect, ours in needed.items():
-        if ours == (theirs := given.get(aspect, [])):
+        if aspect == "actions" and not (discovers or needed["learned options"]):
             continue
-        for one, other in zip(ours, theirs, strict=False):
-            if one != other:
-                return aspect, f"It has {other!r} where the run has {one!r}."
-        return aspect, f"It has {len(theirs):,}, and the run {len(ours):,}."
+        if len(ours) != len(theirs := given.get(aspect, [])):
+            how = f"It has {len(theirs):,}, and the run {len(ours):,}."
+            for verb, one, other in ("lacks", ours, theirs), ("adds", theirs, ours):
+                if apart := [x for x in one if x not in other]:
+                    how += f" It {verb} {listing(apart)}."
+            return aspect, how
+        for one, other in zip(ours, theirs, strict=True):
+            if one != other and (aspect != SKILLS or _types(one) != _types(other)):
+                order = " Put them in the same order." * (sorted(ours) == sorted(theirs))
+                return aspect, f"It has {other!r} where the run has {one!r}.{order}"
     return None
+
+
+def _types(signature: str) -> list[str]:
+    """The types of a skill's parameters. Their names may differ between two worlds."""
+    return re.findall(r": (.*?)(?:, |\)$)", signature)
+
+
+def in_order_of(needed: Outline, domain: Domain | Simulator) -> Domain | Simulator:
+    """The domain with its scripted options, features and intents in the order of an outline's."""
+    if isinstance(domain, Domain) or domain.learned or TABLE in needed:
+        return domain
+    given = outline(domain)
+
+    def order(aspect: str) -> list[int]:
+        ours, theirs = needed[aspect], given[aspect]
+        is_same = sorted(ours) == sorted(theirs)
+        return list(map(theirs.index, ours) if is_same else range(len(theirs)))
+
+    options, sizes, intents = order("options"), [*domain.sizes.items()], [*domain.intents.items()]
+    return replace(
+        domain,
+        options=tuple(domain.options[n] for n in options),
+        uncapped_options=tuple(map(options.index, domain.uncapped_options)),
+        sizes=dict(sizes[n] for n in order("features")),
+        intents=dict(intents[n] for n in order("intents")),
+    )
 
 
 def fingerprint(domain: Domain | Simulator) -> str:
@@ -68,6 +121,7 @@ def fingerprint(domain: Domain | Simulator) -> str:
         if domain.learned:
             outline += [list(domain.learned.items()), _network_outline(domain)]
             outline += [] if domain.as_declared else observed_parts(domain)
+        outline += [_signatures(domain)] if domain.sight else []
         if not domain.action_spec.is_discrete:
             outline += [domain.action_spec.low.tolist(), domain.action_spec.high.tolist()]
         return hashlib.sha256(json.dumps(outline).encode()).hexdigest()[:16]

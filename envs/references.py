@@ -49,6 +49,13 @@ def name_of(given: Any) -> str:
     return name
 
 
+def function_of(reference: str) -> str:
+    """The name in FILE.py:NAME, or that of a registered object. Other references have none."""
+    if is_object(reference):
+        return reference.removeprefix(PREFIX).rpartition("-")[0]
+    return reference.rpartition(":")[2] if ".py:" in reference else ""
+
+
 def bind(name: str, given: Any) -> None:
     """Makes a stored name stand for an object that the user has passed again."""
     _known[name] = given

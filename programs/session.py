@@ -159,20 +159,27 @@ def inheritance(settings: Settings) -> Arrays:
     learner = builder.make_learner(settings)
     fresh = {name: x for name, x in learner.save().items() if not name.startswith("options/")}
     is_given = KEY not in fresh  # or else the names are taken over too
+    has_objects = not isinstance(domain, Domain) and domain.sight is not None
+    misfit = difference(stored_outline(source), outline(domain), own.discover_more)
     differences = {
         "--discover, or in what their domains give": is_given == (KEY in learned),
         "source.as_declared": own.as_declared != stored.get("as_declared", False),
         "options": _given(policy, "option") != domain.option_names,
         "states or features": their_states != states,
         **{what: their_form[what] != form[what] for what in form},
-        "discount": float(policy.get("discount", domain.discount)) != domain.discount,
+        "discount": not has_objects
+        and float(policy.get("discount", domain.discount)) != domain.discount,
         "bins": bool(stored.get("bins") and own.bins) and stored["bins"] != own.bins,
     }
     for what in (what for what, differs in differences.items() if differs):
-        raise UsageError(f"This run cannot start from {source.path}: they differ in their {what}.")
-    if found := difference(stored_outline(source), outline(domain)):
+        how = f" {misfit[1]}" if misfit and what.endswith(misfit[0]) else ""
         raise UsageError(
-            f"This run cannot start from {source.path}: they differ in their {found[0]}. {found[1]}"
+            f"This run cannot start from {source.path}: they differ in their {what}.{how}"
+        )
+    if misfit:
+        raise UsageError(
+            f"This run cannot start from {source.path}: they differ in their {misfit[0]}. "
+            f"{misfit[1]}"
         )
     learned = current_learner(learned, domain.task)
     learner.core.inherit(learned)  # which refuses learned options that do not fit

@@ -1,4 +1,7 @@
-"""Building the domain of a stored run again, and refusing one that has changed."""
+"""Building the domain of a stored run again, or another to which its model carries over.
+
+To resume, a run needs the very domain that it began with. To act, it needs only one that fits.
+"""
 
 import functools
 import sys
@@ -7,9 +10,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..envs.fingerprint import Outline, fingerprint, outline
+from ..envs.fingerprint import TABLE, Outline, difference, fingerprint, in_order_of, outline
 from ..envs.inputs import UsageError, from_stored, unknown
-from ..envs.references import bind, file_of, is_object
+from ..envs.references import (
+    absolute_arguments,
+    absolute_reference,
+    bind,
+    file_of,
+    function_of,
+    is_object,
+    name_of,
+)
 from ..envs.registry import AnyDomain, build_domain
 from ..envs.simulators.probes import as_quantities, capped
 from ..envs.simulators.simulator import Simulator
@@ -37,6 +48,64 @@ def open_with(directory: str | Path, objects: Mapping[str, Any]) -> RunDir:
         elif given != stored:
             raise UsageError(f"This run's {name} is {stored}, and stays so. Leave out {name}=.")
     return run
+
+
+def open_in(
+    directory: str | Path, objects: Mapping[str, Any], env_args: Mapping[str, Any] | None = None
+) -> tuple[RunDir, AnyDomain]:
+    """Opens a run, with the domain in which its policy or model is to be used.
+
+    That is its own, unless `objects` has an `env` or there are `env_args`. Any other domain is
+    refused if it does not fit. The run's own arguments hold only for its own function or file.
+    """
+    env = objects.get("env")
+    run = open_with(directory, {name: x for name, x in objects.items() if name != "env"})
+    if env is None and not env_args:
+        return run, stored_domain(run)
+    settings = run.settings()
+    reference = settings["env"] if env is None else _reference(settings["env"], env)
+    is_own = not isinstance(env, AnyDomain) and _is_own(settings["env"], reference)
+    if not (needed := run.outline()):  # as in formats 1 to 3
+        if env is not None and (is_own or is_object(settings["env"])):
+            run = open_with(directory, objects)
+        needed = outline(stored_domain(run))
+    if env is None:
+        check_in_place(run)
+        _tell_of_changes(run)
+    arguments = from_stored(settings.get("env_args", {})) if is_own else {}
+    arguments |= absolute_arguments(reference, env_args or {})
+    domain = in_order_of(needed, built_like(run, reference, arguments))
+    if isinstance(domain, Simulator) == (TABLE in needed):
+        raise UsageError(
+            f"The policy does not fit {reference}: only one of the two domains has a table."
+        )
+    if found := difference(needed, outline(domain), settings.get("discover_more", False)):
+        aspect, how = found
+        raise UsageError(
+            f"The policy does not fit that domain, whose {aspect} are not those of the run's. {how}"
+        )
+    return run, domain
+
+
+def _reference(own: str, env: Any) -> str:
+    """A user's `env` as a setting. A path alone is taken for the new place of the run's file."""
+    if not isinstance(env, str | Path):
+        if not (callable(env) or isinstance(env, AnyDomain)):
+            raise UsageError(
+                "env must be a domain, a function that returns one, or a name as for --env, not "
+                f"{env!r:.60}. Give an environment to from_simulator first."
+            )
+        return name_of(env)
+    file = file_of(own)
+    is_path = file and file.suffix and str(env).endswith(file.suffix)
+    return new_place(own, env) if is_path else absolute_reference(str(env))
+
+
+def _is_own(own: str, reference: str) -> bool:
+    """Whether a reference is to the run's own function, map or PDDL file, which may have moved."""
+    if function_of(own) or (file_of(own) and file_of(reference)):
+        return function_of(own) == function_of(reference)
+    return own == reference
 
 
 def check_in_place(run: RunDir) -> None:
@@ -98,9 +167,13 @@ def stored_domain(run: RunDir) -> AnyDomain:
     arguments = from_stored(settings.get("env_args", {}))
     domain = built_like(run, settings["env"], arguments)
     check_unchanged(domain, settings["env"], run.summary()["domain_fingerprint"])
+    _tell_of_changes(run)
+    return domain
+
+
+def _tell_of_changes(run: RunDir) -> None:
     for note in changed_code(run):
         _tell(note)
-    return domain
 
 
 @functools.cache

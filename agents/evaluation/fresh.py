@@ -8,16 +8,11 @@ from typing import Any
 import numpy as np
 
 from ...envs import Domain, Simulator, UsageError
-from ...envs.fingerprint import difference, outline
-from ...envs.inputs import from_stored
-from ...envs.references import absolute_reference
-from ...envs.registry import AnyDomain
 from ...envs.simulators.faults import Pulse
 from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
-from ...store.domain import built_like, open_with, stored_domain
+from ...store.domain import open_in
 from ...store.logs import Row
-from ...store.rundir import RunDir
 from ..policies.simulator import SimulatorSolution
 from ..policies.stored import stored_policy
 from .figures import episode_figures, figure, option_figures
@@ -35,7 +30,6 @@ def evaluate(
     seed: int = 0,
     *,
     best: bool = False,
-    level: str | None = None,
     env_args: Mapping[str, Any] | None = None,
     on_progress: Callable[[int], None] = lambda played: None,
     **objects: Any,
@@ -47,8 +41,7 @@ def evaluate(
         episodes: How many to play.
         seed: Chooses the episodes, which are reset with `seed * episodes` and the numbers after it.
         best: Play the policy of the best evaluation, not the final one.
-        level: Another domain to play in, written as for `--env`. It must fit the policy.
-        env_args: Arguments of the domain, on top of the run's own unless `level` is given.
+        env_args: Arguments of the domain, on top of the run's own unless `env` is another.
         on_progress: Is told how many episodes have been played.
         objects: As for `load_policy`.
     """
@@ -56,10 +49,8 @@ def evaluate(
         raise UsageError(f"--episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}.")
     if seed < 0:
         raise UsageError(f"--seed must be a whole number from 0 up, not {seed}.")
-    run = open_with(directory, objects)
-    policy, domain = stored_policy(run, best), stored_domain(run)
-    if level or env_args:
-        domain = _variant(run, domain, level, env_args or {})
+    run, domain = open_in(directory, objects, env_args)
+    policy = stored_policy(run, best)
     seeds = [(seed * episodes + n) % FIRST_SEED for n in range(episodes)]
     measure = _in_simulator if isinstance(domain, Simulator) else _in_table
     row, options, notes = measure(domain, policy, seeds, on_progress)  # pyright: ignore[reportArgumentType]
@@ -107,21 +98,3 @@ def _play(
             episodes += players.play(policy, seeds[start : start + size])
             on_progress(len(episodes))
     return episodes
-
-
-def _variant(
-    run: RunDir, own: AnyDomain, level: str | None, env_args: Mapping[str, Any]
-) -> AnyDomain:
-    """Another domain than the run's `own`. Its dynamics, discount and time limit may differ."""
-    settings = run.settings()
-    env = absolute_reference(level) if level else settings["env"]
-    arguments = {} if level else from_stored(settings.get("env_args", {}))
-    other = built_like(run, env, {**arguments, **env_args})
-    if type(other) is not type(own):
-        raise UsageError(f"The policy does not fit {env}: only one of the two domains has a table.")
-    if found := difference(outline(own), outline(other)):
-        aspect, how = found
-        raise UsageError(
-            f"The policy does not fit that domain, whose {aspect} are not those of the run's. {how}"
-        )
-    return other

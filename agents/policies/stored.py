@@ -12,7 +12,7 @@ from ...envs.simulators.skills import LoadedSkill, Skill, Steps
 from ...models.discovery.discovered import Discovered
 from ...models.stored.objects import ObjectsModel
 from ...store.arrays import Arrays
-from ...store.domain import open_with, stored_domain
+from ...store.domain import open_in, open_with, stored_domain
 from ...store.logs import read_log
 from ...store.rundir import CHOICES, RunDir
 from ...store.summary import BEST, LAST, REWARDS_OPTION, FinalPolicy
@@ -37,10 +37,12 @@ def load_policy(
         seed: Drives what is random in the policy.
         best: That of the evaluation with the highest mean return, rather than the final one. In a
             simulator its logged figures are biased upward, as it was chosen by them.
-        objects: `env`, if the domain was an object of another process or its file has moved.
+        objects: `env`, the domain to act in: a `Simulator`, a function that returns one, or a name
+            as for `--env`. It may be any with the run's skills and features, such as one with more
+            objects. It is needed if the run's own was an object of another process, or has moved.
     """
     arrays = stored_policy(RunDir(Path(directory).expanduser()), best)
-    return _policy(arrays, lambda: stored_domain(open_with(directory, objects)), seed)
+    return policy_of(arrays, lambda: open_in(directory, objects)[1], seed)
 
 
 def stored_policy(run: RunDir, best: bool) -> Arrays:
@@ -90,7 +92,7 @@ def plan(
     """
     model = load_model(directory, **objects)
     if isinstance(model, ObjectsModel):
-        return _policy(model.toward(goal), lambda: model.domain, seed)
+        return policy_of(model.toward(goal), lambda: model.domain, seed)
     if isinstance(goal, str) and isinstance(model.domain, Discovered):
         goal = model.domain.goal(goal)
     if isinstance(goal, Mapping) and isinstance(model.domain, Simulator):
@@ -100,11 +102,11 @@ def plan(
             "goal must be a function from a state id, or the features, to a bool. On a simulator "
             "it may also be a mapping from features to their values."
         )
-    return _policy(model.toward(goal), lambda: model.domain, seed)
+    return policy_of(model.toward(goal), lambda: model.domain, seed)
 
 
-def _policy(arrays: Arrays, domain: Callable[[], Any], seed: int | None) -> Policy:
-    """A table's policy stands alone, so its `domain` is never built."""
+def policy_of(arrays: Arrays, domain: Callable[[], Any], seed: int | None) -> Policy:
+    """The policy of stored arrays. A table's stands alone, so its `domain` is never built."""
     if str(arrays["kind"]) == CHOICES:
         return TablePolicy(arrays, seed)
     return SimulatorPolicy(domain(), arrays, seed)
@@ -119,7 +121,7 @@ def load_option(directory: str | Path, name: str, **objects: Any) -> Skill:
     Args:
         directory: The run.
         name: The option's name in that run's domain.
-        objects: As for `load_policy`.
+        objects: `env`, if the run's domain was an object of another process or has moved.
     """
     run = open_with(directory, objects)
     given, refusal = stored_domain(run), UsageError(f"The run {directory} has no learned options.")

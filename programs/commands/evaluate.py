@@ -4,15 +4,12 @@ import argparse
 import json
 import sys
 from contextlib import redirect_stdout
-from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
 
 from ...agents.evaluation.fresh import evaluate
 from ...analysis.screens import evaluation_screen
-from ...envs.references import file_of, is_object
-from ...store.rundir import RunDir
 from ..settings.parts import parse_env_args
 from .status import PIPE_COLUMNS
 
@@ -24,6 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="S", help="each gives other episodes (default: 0)")
     add("--best", action="store_true", help="the policy of the best evaluation, not the final one")
     add("--json", action="store_true", help="print one object, with the keys of evaluator.csv")
+    add_domain_arguments(parser)
+
+
+def add_domain_arguments(parser: argparse.ArgumentParser) -> None:
+    """The flags that choose where a stored policy acts."""
+    add = parser.add_argument
     add(
         "--env", metavar="NAME", help="another domain that fits, or the new place of the run's file"
     )
@@ -32,9 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    where: dict[str, Any] = {"env_args": parse_env_args(args.env_args)}
-    if args.env:
-        where["env" if _is_new_place(args.directory, args.env) else "level"] = args.env
+    env_args = parse_env_args(args.env_args)
     errors = Console(stderr=True)
     bar = Progress(console=errors, transient=True, disable=not errors.is_terminal)
     with redirect_stdout(sys.stderr), bar:  # what an environment prints is no part of the result
@@ -45,7 +46,8 @@ def main(args: argparse.Namespace) -> int:
             args.seed,
             best=args.best,
             on_progress=lambda played: bar.update(task, completed=played),
-            **where,
+            env=args.env,
+            env_args=env_args,
         )
     if args.json:
         print(json.dumps(result))
@@ -53,11 +55,3 @@ def main(args: argparse.Namespace) -> int:
         width = None if sys.stdout.isatty() else PIPE_COLUMNS
         Console(highlight=False, width=width).print(evaluation_screen(result, args.best))
     return 0
-
-
-def _is_new_place(directory: str, env: str) -> bool:
-    """Whether `env` stands in for the run's own domain, as it must if that cannot be found."""
-    own = RunDir.open(directory).settings()["env"]
-    return is_object(own) or bool(
-        (file := file_of(own)) and (env.endswith(".py") or not file.is_file())
-    )

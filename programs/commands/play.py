@@ -1,4 +1,4 @@
-"""Watch a run's latest policy in its domain, in the terminal or as a GIF."""
+"""Watch a run's latest policy in its domain or another, in the terminal or as a GIF."""
 
 import argparse
 import time
@@ -11,13 +11,17 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from ...agents import Policy, load_policy
-from ...analysis.episodes import Moment, play, scenes
+from ...agents import Policy
+from ...agents.policies.stored import policy_of, stored_policy
+from ...analysis.calls import call_lines
+from ...analysis.episodes import Moment, drawing, play, scenes
 from ...analysis.playback import moment_line, moment_screen
 from ...analysis.wording import printable
 from ...envs import Domain, Simulator, UsageError
 from ...envs.layout import numbered_layout
-from ...store.domain import open_with, stored_domain
+from ...store.domain import open_in
+from ..settings.parts import parse_env_args
+from .evaluate import add_domain_arguments
 
 Frame = TypeVar("Frame")
 
@@ -33,15 +37,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--start", type=int, metavar="STATE", help="where each starts (default: as in evaluation)")
     add("--seed", type=int, metavar="N", help="for the same episodes each time")
     add("--best", action="store_true", help="the policy of the best evaluation, not the final one")
-    add("--env", metavar="FILE", help="the new place of the domain's file")
+    add_domain_arguments(parser)
     add("--fps", type=float, metavar="X", help="steps a second (default: 10, or by the map's size)")
 
 
 def main(args: argparse.Namespace) -> int:
     _check(args)
-    moved = {"env": args.env} if args.env else {}
-    run = open_with(args.directory, moved)
-    policy, domain = load_policy(run.path, args.seed, best=args.best, **moved), stored_domain(run)
+    run, domain = open_in(args.directory, {"env": args.env}, parse_env_args(args.env_args))
+    policy = policy_of(stored_policy(run, args.best), lambda: domain, args.seed)
     if isinstance(domain, Simulator):
         _play_simulator(domain, policy, args)
     else:
@@ -76,6 +79,10 @@ def _play_simulator(simulator: Simulator, policy: Policy, args: argparse.Namespa
     played, fps = scenes(simulator, policy, args.episodes, args.seed, modes), args.fps or 10
     if args.gif:
         _save(args.gif, lambda path: write_scenes(path, played, fps))
+    elif simulator.sight and not any(drawing(simulator, modes)):
+        console = Console(highlight=False, soft_wrap=True)
+        for line in _paced(call_lines(played), args.fps or 4):
+            console.print(line)
     else:
         _show(((scene.moment, partial(scene_screen, scene)) for scene in played), fps)
 

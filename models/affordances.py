@@ -1,6 +1,6 @@
 """Which options are affordable in a state of a simulator, and which are worth trying there."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -57,7 +57,8 @@ class LearnedSet:
             exploration: The bonus of an untried pair of which the belief is sure.
             appetite: [O]: a factor on each option's bonus; or None if nobody needs a bonus.
             own_chances: A user's classifier, which overrules the belief's chances.
-            by_option: Whether states are too many to count, so that an option's tries stand for a pair's.
+            by_option: Whether states are too many to count, so that an option's tries stand for a
+                pair's.
         """
         self._book, self._k, self._exploration = book, k, exploration
         self._appetite, self._own_chances, self._by_option = appetite, own_chances, by_option
@@ -87,3 +88,24 @@ class LearnedSet:
     @cached_property
     def _worth(self) -> Worth:
         return Worth(self._book)
+
+
+def of_pairs(
+    appraise: Appraiser,
+    states: np.ndarray,
+    option: np.ndarray,
+    options: int,
+    record: Sequence[np.ndarray] = (),
+) -> tuple[np.ndarray, np.ndarray]:
+    """[N]: whether each of some pairs is affordable, and its chance of completing an intent.
+
+    There are this many `options`. `record` has the pairs' own tries and completions, if any.
+    """
+    affordable, chance = np.zeros(len(option), bool), np.zeros(len(option))
+    for rows in np.array_split(np.arange(len(option)), len(option) // 1024 + 1):
+        own, cells = np.zeros((2, len(rows), options)), (np.arange(len(rows)), option[rows])
+        for table, column in zip(own, record, strict=False):
+            table[cells] = column[rows]
+        appraisal = appraise(states[rows], *own)
+        affordable[rows], chance[rows] = appraisal.affordable[cells], appraisal.chance[cells]
+    return affordable, chance

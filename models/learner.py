@@ -1,7 +1,6 @@
-"""The model of a simulator: rules for any state, counts for those that recur, and a plan by both."""
+"""The model of a simulator: rules for any state, counts for those that recur, and their plan."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,28 +10,25 @@ from scipy.special import ndtri
 from ..envs import UsageError
 from ..envs.simulators.experience import Experience, FeatureTask
 from ..store.arrays import Arrays, Stateful, unnest
-from .affordances import Affords, Appraiser
-from .counts.features import FeatureCounts, Outcomes
+from .affordances import Affords, of_pairs
+from .counts.features import FeatureCounts
 from .counts.filling import Table, filled_in
 from .counts.own import OwnClassifier, OwnModel
-from .counts.q_function import CountsPlan, CountsQFunction, Pairs, SetSurvey
+from .counts.q_function import CountsPlan, Pairs
+from .counts.solving import Recovery, SolvedTable
 from .exploration.experiments import experiments
-from .exploration.table import onward_bonus
 from .plan import Conduct, RulesPlan
 from .planning.iteration import Plan
 from .registry import RULES, VALUE_ITERATION
 from .rules.history import Renaming, Sample, renamed_columns
 from .rules.learner import GROWTH, RuleLearner
 from .settings import Learning, Planning
-from .totals import Evidence, Totals, first_tries, value_of_repeating
-from .values.interface import ModelFree, ValueLearner, Values
-from .values.planned import onward_values
+from .totals import Evidence, Totals, first_tries
+from .values.interface import ModelFree, ValueLearner
 
-ROUNDING = 1e-9  # of a value: a smaller advantage is none
 FEW_POSSIBLE, FEW_VISITED = 5000, 64  # states, which are then always planned for in a table
 MOST_IMAGINED = 200  # unvisited states in a table, where more than a few are possible
 NEARLY_ALL = 0.9
-PRUNED_WAY = 0.15  # what is left of an exploration bonus behind each pruned pair on the way to it
 SURVEYED = 256  # states from which the size of the affordance set is estimated, if they are many
 
 
@@ -42,18 +38,19 @@ class Solution(NamedTuple):
     Attributes:
         plan: To act by. It is a `RulesPlan`, or in a world of objects an `ObjectsPlan`.
         set_size: The affordable pairs of the states that are known.
-        costs: Of value iteration, summed over the plans that recovery took.
-        table: What it was run on, if the states are few.
-        usable: For the table's pairs, whether the plan may take each.
-        values: Of the table's pairs.
+        solved: The table behind the plan, if the states are few.
     """
 
     plan: Any
     set_size: int
-    costs: Plan
-    table: Table | None = None
-    usable: np.ndarray | None = None
-    values: Values | None = None
+    solved: SolvedTable | None = None
+
+    @property
+    def costs(self) -> Plan:
+        """Of value iteration. A search is paid for by whoever acts."""
+        return (
+            self.solved.values.plan if self.solved else Plan(np.zeros(0), np.zeros(0), 0, True, 0)
+        )
 
 
 class ModelLearner(Stateful):
@@ -109,7 +106,9 @@ class ModelLearner(Stateful):
             if plan.table
             else Pairs.unplanned(keys, 0.0 * keys, 0.0 * keys)
         )
-        affordable, chance = _appraised(appraise, states, batch.option, self.task, own[1:3])
+        affordable, chance = of_pairs(
+            appraise, states, batch.option, self.task.num_options, own[1:3]
+        )
         foreseen = np.where(batch.completed.any(axis=1), chance, 1 - chance)
         loss = {} if fixed else {"affordance_loss": -np.log(np.maximum(foreseen, 1e-3)).mean()}
         return loss | {"masked_share": 1 - (affordable | own.recovered).mean()}
@@ -204,7 +203,7 @@ class ModelLearner(Stateful):
             found = experiments(book, seen, np.random.default_rng(int(self.totals.steps.sum())))
             found = (x._replace(worth=x.worth * plan.appetite[x.option]) for x in found)
             plan = plan._replace(experiments=tuple(found))
-        return Solution(plan, size, Plan(np.zeros(0), np.zeros(0, int), 0, True, 0))
+        return Solution(plan, size)
 
     @property
     def plans_by_rules(self) -> bool:
@@ -240,74 +239,31 @@ class ModelLearner(Stateful):
         if self.own_model:
             return Table(self.counts, self.own_model.outcomes(self.counts))
         if self.plans_by_rules:
-            return filled_in(
-                self.counts,
-                self.rules.rulebook,
-                FEW_POSSIBLE if self._are_few_possible else MOST_IMAGINED,
-            )
+            most = FEW_POSSIBLE if self._are_few_possible else MOST_IMAGINED
+            return filled_in(self.counts, self.rules.rulebook, most)
         return Table(self.counts, self.counts.outcomes())
 
     def _solve_table(self, plan: RulesPlan, fixed: Affords | None) -> Solution:
-        counts, outcomes, is_open = table = self._table()
-        tries, completions = counts.record.sums.T[:2].copy()
-        pairs = Pairs.unplanned(counts.record.keys, tries, completions)
-        unplanned = CountsPlan(counts.states.rows, pairs, 0.0)
-        plan = plan._replace(table=unplanned, conduct=plan.conduct._replace(is_open=is_open))
-        if self.own_classifier and not fixed:
-            plan = plan._replace(chance=self.own_classifier.chances(unplanned.states).copy())
-        appraise = plan.appraiser(len(self.task.sizes), fixed)
-        survey = CountsQFunction(unplanned, self.task.num_options, appraise, counts.states).survey()
-        usable, values = self._recover(table, survey.affordable, is_fixed=bool(fixed))
-        state, best = counts.pairs[0], np.full(len(counts.states.rows), -np.inf)
-        np.fmax.at(best, state[survey.affordable], values.q[survey.affordable])
-        recovered = usable & ~survey.affordable & (values.q > best[state])
-        pairs = pairs._replace(
-            recovered=recovered,
-            value=np.where(usable | (fixed is None), values.q, np.nan),
-            patience=counts.patience(),
-            stuck=self._stuck(counts, outcomes),
+        table, learning, exploring = self._table(), self._learning, plan.appetite is not None
+        states = table.counts.states.rows
+        plan = plan._replace(
+            table=CountsPlan(states, Pairs.unplanned(*np.zeros((3, 0))), 0.0),
+            conduct=plan.conduct._replace(is_open=table.is_open),
         )
-        if plan.appetite is not None:
-            self._recovered = np.intersect1d(pairs.key[recovered], self.counts.record.keys)
-            if not self.values:  # only a model can tell the way to what is untried
-                pairs = pairs._replace(onward=_onward(counts, outcomes, survey))
-        plan = plan._replace(table=CountsPlan(unplanned.states, pairs, values.floor))
-        size, usable = survey.set_size + int(recovered.sum()), survey.affordable | recovered
-        if self.values and plan.appetite is not None:
-            self.values.replay(counts, outcomes, usable)
-        return Solution(plan, size, values.plan, table, usable, values)
-
-    def _recover(
-        self, table: Table, affordable: np.ndarray, is_fixed: bool
-    ) -> tuple[np.ndarray, Values]:
-        """Plans over the affordable pairs, and again for as long as pruned ones come back.
-
-        Intents are never complete, so pruning by them alone can cost the optimum. By the policy
-        improvement theorem it does not, as long as no pruned pair has an advantage.
-        """
-        (counts, outcomes, _), usable, iterations, backups = table, affordable, 0, 0
-        if not is_fixed:
-            usable = usable | np.isin(counts.record.keys, self._recovered)
-        while True:
-            values = self._value_learner.values(counts, outcomes, usable)
-            iterations += values.plan.iterations
-            backups += values.plan.backups
-            if is_fixed or not self._learning.recovery or usable.all():
-                break
-            back = _paying(counts, outcomes, values, self._learning.recovery_margin) & ~usable
-            if not back.any():
-                break
-            usable = usable | back
-        costs = values.plan._replace(iterations=iterations, backups=backups)
-        return usable, values._replace(plan=costs)
-
-    def _stuck(self, counts: FeatureCounts, outcomes: Outcomes) -> np.ndarray:
-        """By a pair's own tries that changed nothing, or else by its option's."""
-        state, option = counts.pairs
-        stays = outcomes.where((outcomes.final == state[outcomes.pair]) & ~outcomes.ended)
-        sums = (stays.by_pair(x, len(state)) for x in (stays.discounted_reward, 1 - stays.discount))
-        own = value_of_repeating(*sums, default=np.nan)
-        return np.where(np.isnan(own), self.totals.stuck()[option], own)
+        if self.own_classifier and not fixed:
+            plan = plan._replace(chance=self.own_classifier.chances(states).copy())
+        margin = learning.recovery_margin if learning.recovery and not fixed else None
+        recovery = Recovery(margin, self._recovered[:0] if fixed else self._recovered)
+        appraise = plan.appraiser(len(self.task.sizes), fixed)
+        solved = SolvedTable.of(table, appraise, self._value_learner, recovery)
+        # Only a model can tell the way to what is untried.
+        values = solved.plan(bool(fixed), self.totals.stuck(), exploring and not self.values)
+        if exploring:
+            recovered = values.pairs.key[solved.recovered]
+            self._recovered = np.intersect1d(recovered, self.counts.record.keys)
+        if exploring and self.values:
+            self.values.replay(table.counts, table.outcomes, solved.usable)
+        return Solution(plan._replace(table=values), solved.set_size, solved)
 
     # Accounts of it
 
@@ -319,69 +275,19 @@ class ModelLearner(Stateful):
         pairs = {"features": features[state], "option": option, "count": tries}
         pairs |= {"completions": completions, "changed": tries - stays}
         pairs |= {"first": first, "first_changed": first - first_stays}
-        if (
-            (table := solution.table)
-            and (values := solution.values)
-            and solution.usable is not None
-        ):
-            own, margin = table.counts.record.keys.searchsorted(counts.record.keys), self._margin
-            surely = _paying(table.counts, table.outcomes, values, margin)[own]
-            pairs["affordable"] = solution.usable[own]
-            pairs["advantage"] = np.where(surely, values.q[own] - values.plan.values[state], 0)
+        if solved := solution.solved:
+            own = solved.table.counts.record.keys.searchsorted(counts.record.keys)
+            pairs["affordable"] = solved.usable[own]
+            pairs["advantage"] = solved.advantage(-float(ndtri(self._learning.significance)))[own]
         else:
-            appraise = solution.plan.appraiser(len(self.task.sizes), fixed)
-            pairs["affordable"] = _appraised(
-                appraise, counts.states.rows[state], option, self.task
-            )[0]
+            appraise, states = (
+                solution.plan.appraiser(len(self.task.sizes), fixed),
+                counts.states.rows,
+            )
+            pairs["affordable"], _ = of_pairs(
+                appraise, states[state], option, self.task.num_options
+            )
             pairs["advantage"] = np.zeros(len(option))
         ends = {name: getattr(outcomes, name) for name in ("pair", "count", "duration", "reward")}
         ends["next_features"] = features[outcomes.final]
         return Evidence(pairs, ends, self.totals.save())
-
-    @property
-    def _margin(self) -> float:
-        return -float(ndtri(self._learning.significance))
-
-
-def _appraised(
-    appraise: Appraiser,
-    states: np.ndarray,
-    option: np.ndarray,
-    task: FeatureTask,
-    record: Sequence[np.ndarray] | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """[N]: whether each of these pairs is affordable, and its chance of completing an intent.
-
-    `record` has the pairs' own tries and completions, if they are counted.
-    """
-    affordable, chance = np.zeros(len(option), bool), np.zeros(len(option))
-    for rows in np.array_split(np.arange(len(option)), len(option) // 1024 + 1):
-        own = np.zeros((2, len(rows), task.num_options))
-        cells = np.arange(len(rows)), option[rows]
-        if record:
-            own[(slice(None), *cells)] = [x[rows] for x in record]
-        appraisal = appraise(states[rows], *own)
-        affordable[rows], chance[rows] = appraisal.affordable[cells], appraisal.chance[cells]
-    return affordable, chance
-
-
-def _onward(counts: FeatureCounts, outcomes: Outcomes, survey: SetSurvey) -> np.ndarray:
-    """What is untried may lie behind a pruned pair, but such a way counts for less."""
-    state = counts.pairs[0]
-    moves = outcomes.by_pair(outcomes.final != state[outcomes.pair], len(state)) > 0
-    share = np.where(survey.affordable, 1, PRUNED_WAY)[outcomes.pair]
-    ways = outcomes._replace(discount=outcomes.discount * share).where(moves[outcomes.pair])
-    onward, (pairs, model) = np.zeros(len(state)), counts.model(ways)
-    onward[pairs] = onward_bonus(model, survey.best_bonus)
-    return onward
-
-
-def _paying(counts: FeatureCounts, outcomes: Outcomes, values: Values, margin: float) -> np.ndarray:
-    """[N]: the pairs whose advantage, the mean of r + γ^T V(s′) − V(s) over their tries, is above
-    zero by `margin` standard errors."""
-    here = values.plan.values[counts.pairs[0][outcomes.pair]]
-    rest = onward_values(outcomes, values.plan.values) - here - ROUNDING * abs(here)
-    reward = outcomes.discounted_reward
-    figures = 1.0, reward + rest, outcomes.squared_reward + 2 * reward * rest + rest**2
-    count, total, squares = (outcomes.by_pair(x, len(values.q)) for x in figures)
-    return total > margin * np.sqrt(np.maximum(squares - total**2 / np.maximum(count, 1e-12), 0))

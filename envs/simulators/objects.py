@@ -168,8 +168,9 @@ def checked_facts(
             "{('at', 'cup', 'dock')}, or a dictionary from facts to whole numbers."
         )
     facts = {}
-    for fact, value in given.items() if isinstance(given, Mapping) else ((x, True) for x in given):
-        if not (isinstance(fact, tuple) and value is not None and _is_known(fact, known)):
+    pairs: Any = given.items() if isinstance(given, Mapping) else ((x, True) for x in given)
+    for fact, value in pairs:
+        if not (isinstance(fact, tuple) and _is_known(fact, known)):
             fact = _checked_fact(fact, source, objects)
         if value is not True and not _is_count(value):
             raise SimulatorFault(
@@ -193,8 +194,8 @@ def _checked_fact(given: Any, source: str, objects: Mapping[str, Any] | None) ->
     fact = tuple(given) if isinstance(given, tuple | list) else (given,)
     if not (fact and all(isinstance(x, str) and x for x in fact)):
         raise SimulatorFault(
-            f"{source} gave the fact {given!r:.100}. A fact is a tuple of strings: a name, and then "
-            "objects. To state a number, give a dictionary, such as {('water', 'jug'): 2}."
+            f"{source} gave the fact {given!r:.100}. A fact is a tuple of strings: a name, and "
+            "then objects. To state a number, give a dictionary, such as {('water', 'jug'): 2}."
         )
     if len(fact) - 1 > MOST_ARGUMENTS:
         raise SimulatorFault(

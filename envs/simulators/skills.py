@@ -97,12 +97,16 @@ class Behaviour(NamedTuple):
         return Behaviour(in_words((self.name, *arguments)), begin, self.max_steps)
 
 
+def _no_action() -> Steps:
+    yield from ()
+
+
 def with_parameters(name: str, skill: Skill, cap: int, sight: Sight) -> Behaviour:
     """A skill of a world of objects. With no object of some parameter's type it takes no action."""
 
     def begin(seen: Any, info: dict, rng: np.random.Generator, arguments: Any = None) -> Steps:
         arguments = arguments or sight.scene((), seen, info).drawn(skill.parameters.values(), rng)
-        return skill.script(seen, info, *arguments) if arguments else (x for x in ())
+        return skill.script(seen, info, *arguments) if arguments else _no_action()
 
     return Behaviour(name, begin, skill.max_steps or cap, tuple(skill.parameters.items()))
 

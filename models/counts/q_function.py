@@ -80,7 +80,8 @@ class CountsQFunction(QFunction):
     def __init__(
         self, plan: CountsPlan, options: int, appraise: Appraiser, ids: Numbering | None = None
     ) -> None:
-        """`ids` is the numbering that the plan's states came from, which saves building it again."""
+        """`ids` is the numbering that the plan's states came from, which saves building it
+        again."""
         self._plan, self._options, self._appraise = plan, options, appraise
         self._ids = ids or Numbering.of(plan.states)
         self._looked_up: dict[Features, tuple[ActionValues, Curiosity]] = {}

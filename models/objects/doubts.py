@@ -116,7 +116,8 @@ class States:
     ) -> tuple[np.ndarray, np.ndarray]:
         """States [N] and bindings [N, K] under which atoms of much weight are true.
 
-        Of bindings that make just the same atoms true only a few are kept, so that all kinds are met.
+        Of bindings that make just the same atoms true only a few are kept, so that all kinds are
+        met.
         """
         state, bindings = np.arange(len(self.values)), np.zeros((len(self.values), 0), int)
         score = np.zeros(len(state))
@@ -182,7 +183,8 @@ def best_trials(
 
 
 def _untried(schema: Schema, states: States, rng: np.random.Generator) -> Judged:
-    """For a skill that has never worked: calls with many true facts, which no failure has covered."""
+    """For a skill that has never worked: calls with many true facts, which no failure has
+    covered."""
     atoms, belief = states.plain_atoms(schema.types), schema.belief
     place = {atom: term for term, atom in enumerate(schema.atoms, schema.features)}
     failed = np.zeros((len(belief.failed_in), len(atoms)), np.float32)

@@ -14,7 +14,6 @@ from ...store.arrays import Arrays, Stateful, nest, unnest
 from ..affordances import Affords
 from ..learner import Solution
 from ..plan import Conduct
-from ..planning.iteration import Plan
 from ..rules.history import Sample
 from ..rules.language import Term
 from ..rules.learner import GROWTH, RuleLearner, bad_luck, drifting_terms
@@ -31,7 +30,8 @@ NO_EFFECT = 1e9  # as a term's drift, which keeps it out of the outcomes of rule
 
 
 class SkillLearner(RuleLearner):
-    """Learns one skill's rules. Its terms are the features, and each atom that has ever been true."""
+    """Learns one skill's rules. Its terms are the features, and each atom that has ever been
+    true."""
 
     STATE = (*RuleLearner.STATE, "_vocabulary")
 
@@ -69,7 +69,8 @@ class SkillLearner(RuleLearner):
     ) -> Sample:
         """Tries in this skill's terms, to which it adds the atoms that are new.
 
-        Reaching the goal is no effect of a skill, so it counts neither as an ending nor as a reward.
+        Reaching the goal is no effect of a skill, so it counts neither as an ending nor as a
+        reward.
 
         Args:
             rows: The tries.
@@ -121,7 +122,8 @@ class SkillLearner(RuleLearner):
             self._names[reference] = next(x for x in names if x not in taken)
 
     def _use_terms(self, largest: Counter[str]) -> None:
-        """Makes a term of each atom. A skill is far likelier to need one about its own arguments."""
+        """Makes a term of each atom. A skill is far likelier to need one about its own
+        arguments."""
         others = sum(not is_plain(x) and self._several.keys().isdisjoint(x) for x in self._atoms)
         rare, terms = min(REFERENCE_PRIOR, 2.0 ** (1 - others.bit_length())), list(self._features)
         for atom in self._atoms:
@@ -213,7 +215,7 @@ class ObjectsLearner(Stateful):
         """Whoever acts searches for themselves, so the plan is just the rules."""
         schemas = tuple(x.schema for x in self._skills)
         plan = ObjectsPlan(schemas, self._conduct, explores=exploring)
-        return Solution(plan, 0, Plan(np.zeros(0), np.zeros(0, int), 0, True, 0))
+        return Solution(plan, 0)
 
     def evidence(self, solution: Solution, fixed: Affords | None) -> Evidence:
         return Evidence({}, {"reward": np.zeros(0)}, self.totals.save())

@@ -8,8 +8,8 @@ A *variable* stands for objects by their relation to the call:
 | A single object | Its type's name | The only object of that type |
 | A reference | ("on", 0, None) | What completes a true fact; here, what the first argument is on |
 
-A reference may rest on one other, as "the room that this shelf is in" does. An *atom* is a fact with
-variables in place of objects. Atoms are the terms of a skill's rules.
+A reference may rest on one other, as "the room that this shelf is in" does. An *atom* is a fact
+with variables in place of objects. Atoms are the terms of a skill's rules.
 """
 
 import itertools
@@ -84,7 +84,8 @@ class Surroundings:
         return self._completing.get((predicate, *(x[0] for x in parts)), ())
 
     def value(self, atom: Atom, arguments: Sequence[str]) -> int:
-        """An atom's value. If a reference stands for several objects, it is the largest of theirs."""
+        """An atom's value. If a reference stands for several objects, it is the largest of
+        theirs."""
         parts = [self.objects(x, arguments) for x in atom[1:]]
         if atom[0] == SAME:
             return int(parts[0] == parts[1])

@@ -15,7 +15,7 @@ from ...envs.simulators.objects import Call, Fact, Scene
 from ...store.arrays import Arrays, flatten
 from ..affordances import Affords
 from ..exploration.recent import RecentTries
-from ..plan import EXPERIMENT_SHARE, Conduct, emboldened
+from ..plan import Conduct, emboldened
 from ..planning.iteration import below_one
 from ..planning.problem import NO_OPTION, Problem
 from ..planning.q_function import ActionValues, Curiosity, Effort, QFunction, patience_for
@@ -158,10 +158,9 @@ class Grounded:
                     break
                 skills = np.array([grounding.calls[x.option] for x, _ in ways], int)
                 lots = rng.exponential(np.bincount(skills)[skills])
-                for index in lots.argsort()[:4]:
-                    after = applied(ways[index][1].effects, state[None], grounding.sizes)[0]
-                    if after.tobytes() not in depths:
-                        break
+                drawn = (ways[x][1].effects for x in lots.argsort()[:4])
+                ends = [applied(effects, state[None], grounding.sizes)[0] for effects in drawn]
+                after = next((x for x in ends if x.tobytes() not in depths), ends[0])
                 state, depth = after, min(depth + 1, depths.get(after.tobytes(), depth + 1))
                 depths[state.tobytes()] = depth
         return np.array([np.frombuffer(x, values.dtype) for x in depths]), np.array(
@@ -345,7 +344,8 @@ class ObjectsQFunction(QFunction):
         self._route, self.errand = None, json.dumps(errand).encode()
 
     def _next_on_route(self, scene: Scene) -> tuple[Call, float] | None:
-        """The next call of the errand, with its worth. It ends on arrival, or once it is overdue."""
+        """The next call of the errand, with its worth. It ends on arrival, or once it is
+        overdue."""
         if not self.errand:
             return None
         errand, found = Errand(*as_tuples(json.loads(self.errand))), []

@@ -242,7 +242,9 @@ class _Relaxer:
         made: dict[tuple, list] = {(n, None): [] for n in range(len(self._operators))}
         for index, operator in enumerate(self._operators):
             for effect in dict.fromkeys(x for move in operator.moves for x in move.effects):
-                cost, ends = self._cost(operator, [effect in x.effects for x in operator.moves], effect)
+                cost, ends = self._cost(
+                    operator, [effect in x.effects for x in operator.moves], effect
+                )
                 for condition in self._about[effect.term]:
                     for further, *how, repeats in self._ways(effect, condition):
                         edge = self._nodes[condition], *how, ends, cost, repeats
@@ -308,12 +310,16 @@ class _Relaxer:
         """For each amount that can be raised, the least cost of one more."""
         prices = dict[int, float]()
         for operator in self._operators:
-            for made in {x for move in operator.moves for x in move.effects if x.kind == ADD and x.value > 0}:
+            for made in {
+                x for move in operator.moves for x in move.effects if x.kind == ADD and x.value > 0
+            }:
                 cost, _ = self._cost(operator, [made in x.effects for x in operator.moves])
                 prices[made.term] = min(prices.get(made.term, np.inf), cost / made.value)
         return prices
 
-    def _cost(self, operator: Operator, succeeds: Sequence[bool], effect: Effect | None = None) -> tuple[float, bool]:
+    def _cost(
+        self, operator: Operator, succeeds: Sequence[bool], effect: Effect | None = None
+    ) -> tuple[float, bool]:
         """That of retrying until one of these moves comes, and whether that ends the episode.
 
         A penalty counts as the share of the largest prize that it takes. What is used up counts as

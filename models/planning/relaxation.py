@@ -6,13 +6,14 @@ it covers both the time that an option takes, retries included, and its risk of 
 
 `Problem` in `problem.py` builds the arrays, whose rows are:
 
-| Array | Row |
-|---|---|
-| `literals` | A condition, as `Condition.as_range` gives it |
-| `units` | A way to apply an operator: the operator, and the spans of its `needs` and of its `edges` |
-| `edges` | What a unit achieves: the node, its unit, how (`AT_ONCE`, `BY_STEPS`, `BY_MATCHING`), the step or value, the term to match, and whether the episode ends |
-| `costs` | Of an edge: once; and the repeats to assume where it seems not to help, as other effects may |
-| `prizes` | A node that is rewarded, and whether it is one of those that may rule each other out |
+- `literals`: a condition, as `Condition.as_range` gives it.
+- `units`: a way to apply an operator. It has the operator, and the spans of its `needs` and
+`edges`. - `edges`: what a unit achieves. It has the node; the unit; how, which is `AT_ONCE`,
+`BY_STEPS` or
+  `BY_MATCHING`; the step or the value; the term to match; and whether the episode ends.
+- `costs`: of an edge, that of one repeat; and the repeats to assume where it seems not to help,
+  since other effects may first move its term.
+- `prizes`: a node that is rewarded, and whether it is one of those that may rule each other out.
 
 The nodes are the literals, and after them one for each operator that has a reward of its own.
 """
@@ -66,7 +67,7 @@ def relaxed_plan(
     cost, via, paid = np.full(nodes, np.inf), np.full(nodes, -1), np.zeros(nodes)
     missing, total = units[:, 2] - units[:, 1], np.zeros(len(units))
     status, gaps = np.zeros(len(surcharge), np.int8), np.zeros(nodes, np.int64)
-    heap = [(0.0, 0)][:0]
+    heap: list = [(0.0, 0)][:0]  # from which Numba learns the type
     for node in range(len(literals)):
         term, other, low, high, negated = literals[node]
         value = state[term] - (state[other] if other >= 0 else 0)
@@ -74,7 +75,7 @@ def relaxed_plan(
         if (gaps[node] == 0) != (negated > 0):
             cost[node] = 0.0
             heap.append((0.0, node))
-    ready = [unit for unit in range(len(units)) if missing[unit] == 0]
+    ready: list = [unit for unit in range(len(units)) if missing[unit] == 0]
     while ready or heap:
         if not ready:
             reached, node = heapq.heappop(heap)
@@ -118,7 +119,8 @@ def _extend(
 ) -> float:
     """Adds what a node needs to the relaxed plan, and returns what that adds to its cost."""
     units, needs, edges, via, paid = graph
-    added, stack = 0.0, [np.int64(node)]
+    added = 0.0
+    stack: list = [np.int64(node)]
     while stack:
         node = stack.pop()
         if via[node] >= 0 and not taken[node]:
@@ -148,7 +150,8 @@ def _schedule(
     _, _, edges, via, _ = graph
     rewards = np.where(via[prizes[:, 0]] >= 0, worth, 0)
     rewards[rewards < WORTHWHILE * (rewards.max() if len(rewards) else 0)] = 0
-    order, best, most = [(0.0, 0.0, 0)][:0], (0.0, 0.0, -1), 0.0
+    order: list = [(0.0, 0.0, 0)][:0]
+    best, most = (0.0, 0.0, -1), 0.0
     for prize in np.flatnonzero(rewards):
         node = prizes[prize, 0]
         alone = _extend(node, graph, taken, spent, status)

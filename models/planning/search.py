@@ -1,10 +1,10 @@
 """Planning by heuristic search, where the states are too many to list.
 
-The search keeps an envelope of states, as LAO* does. It grows the envelope by a whole way to a prize
-at a time, which greedy best-first search finds by the relaxed plan. Value iteration then backs the
-envelope up with every outcome of every option on those ways, and values the states beyond it by
-their relaxed plans. If an outcome proves to be a dead end, the option that risks it gets dearer, and
-another way is looked for. So a long safe way wins over a short one that mostly fails.
+The search keeps an envelope of states, as LAO* does. It grows the envelope by a whole way to a
+prize at a time, which greedy best-first search finds by the relaxed plan. Value iteration then
+backs the envelope up with every outcome of every option on those ways, and values the states beyond
+it by their relaxed plans. If an outcome proves to be a dead end, the option that risks it gets
+dearer, and another way is looked for. So a long safe way wins over a short one that mostly fails.
 """
 
 import heapq
@@ -124,9 +124,7 @@ class Search:
             if ways and not arrives:
                 break
             self.ran_out += not arrives and self.expansions >= limit
-            if (
-                not way
-            ):  # out of reach, or too far to tell; the longer it has been so, the longer it rests
+            if not way:  # it is out of reach, or too far to tell; each time it rests for longer
                 self._resting[prize] = 2 * self._decisions + 2
                 self._forget()
                 continue
@@ -137,7 +135,8 @@ class Search:
         self._solve()
 
     def _way(self, root: State, prize: int, limit: int, may_join: bool) -> tuple[list[Step], bool]:
-        """Lazy greedy best-first search over all outcomes, which prefers the relaxed plan's options.
+        """Lazy greedy best-first search over all outcomes, which prefers the relaxed plan's
+        options.
 
         Returns:
             The steps, and whether they arrive at the prize or join the envelope. If not, they lead

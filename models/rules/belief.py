@@ -111,10 +111,10 @@ class Belief(NamedTuple):
     @classmethod
     def of(cls, data: Sequence[Any]) -> "Belief":
         """From the nested lists that JSON makes of one."""
-        *figures, conditions, doubts, failed_in = data
+        successes, failures, chance, conditions, doubts, failed_in = data
         doubts = tuple(tuple((Condition(*x), chance) for x, chance in rivals) for rivals in doubts)
         failed_in = tuple((tuple(state), times) for state, times in failed_in)
-        return cls(*figures, conditions_of(conditions), doubts, failed_in)
+        return cls(successes, failures, chance, conditions_of(conditions), doubts, failed_in)
 
 
 def believe(
@@ -260,8 +260,9 @@ def unrefuted(
     expect another one in a state.
 
     That is so if each failure was bad luck, or missed a needed condition which the state meets. The
-    chance is summed over the explanations that take one condition, or the best one and one more, and
-    so on. It is 1 for an option that was never tried, and falls with each failure in a like state.
+    chance is summed over the explanations that take one condition, or the best one and one more,
+    and so on. It is 1 for an option that was never tried, and falls with each failure in a like
+    state.
 
     Args:
         holds: [N, L]: the conditions that each state meets.

@@ -125,8 +125,8 @@ class History:
 
 
 def _thinned(sample: Sample) -> Sample:
-    """At most half as many rows. Within each of the commonest kinds of try, neighbours in time are pooled
-    into one of them, which is drawn by their weights and takes their sum."""
+    """At most half as many rows. Within each of the commonest kinds of try, neighbours in time are
+    pooled into one of them, which is drawn by their weights and takes their sum."""
     rows, rng = sample.rows, np.random.default_rng(abs(int(sample.step[-1])))
     rate = rows.reward / np.maximum(rows.duration, 1)
     changed = (rows.features != rows.next_features).any(axis=1)

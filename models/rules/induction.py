@@ -208,8 +208,10 @@ class _Tree:
         )
         kinds, seen = _numbered_rows(marks)[first], seen.ravel()
         stands_for, leaders = np.arange(len(first)), dict[int, int]()
-        for rank, x in enumerate(np.argsort(-np.bincount(seen, tries.weight), kind="stable")):
-            leader = leaders.setdefault(kinds[x], x)
+        for rank, x in enumerate(
+            np.argsort(-np.bincount(seen, tries.weight), kind="stable").tolist()
+        ):
+            leader = leaders.setdefault(int(kinds[x]), x)
             stands_for[x] = x if rank < MOST_OUTCOMES else leader
         outcomes, is_exact, total = [], np.zeros(len(seen), bool), tries.weight.sum()
         for x in np.unique(stands_for):

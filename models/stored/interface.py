@@ -1,7 +1,6 @@
 """What users may ask of a stored model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
@@ -44,14 +43,16 @@ class LearnedModel(ABC, Generic[World]):
         return replace(forecast, outcomes=sorted(forecast.outcomes, key=lambda x: -x[1]))
 
     @abstractmethod
-    def toward(self, goal: Callable[[Any], bool]) -> Arrays:
+    def toward(self, goal: Any) -> Arrays:
         """A policy that heads for the `goal`, in the form in which a run stores one."""
 
-    @abstractmethod
-    def _affordable(self, state: Any) -> np.ndarray: ...
+    def _affordable(self, state: Any) -> np.ndarray:
+        """[O]. A model whose options take arguments overrides `affordable` and `predict`
+        instead."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def _predict(self, state: Any, option: int) -> Forecast | None: ...
+    def _predict(self, state: Any, option: int) -> Forecast | None:
+        raise NotImplementedError
 
 
 def no_way(seen: bool) -> UsageError:

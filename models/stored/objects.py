@@ -1,6 +1,7 @@
 """The stored model of a world of objects."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
@@ -16,25 +17,24 @@ from ...store.arrays import Arrays
 from ..interface import Forecast
 from ..objects.plan import Grounded, ObjectsPlan
 from ..objects.schemas import described_skills
-from ..rules.language import applied
-from .interface import LEAST_CHANCE
+from ..rules.language import Rule, applied
+from .interface import LEAST_CHANCE, LearnedModel
 
 CHECKED_EPISODES = 5  # at whose starts a new goal is checked
 
 
-class ObjectsModel:
+class ObjectsModel(LearnedModel[Simulator]):
     """Each skill's rules. A state is a dictionary with `objects`, `facts` and any features.
 
     Attributes:
-        options: The names of the skills.
         features: The names of the features.
         intents: The names of the intents.
         rules: What each skill does where. It prints as text, and is a list of records.
     """
 
     def __init__(self, domain: Simulator, policy: Arrays, plan: ObjectsPlan) -> None:
-        self.domain, self._policy, self.plan = domain, policy, plan
-        self.options, self.intents = domain.option_names, list(domain.intents)
+        super().__init__(domain)
+        self._policy, self.plan, self.intents = policy, plan, list(domain.intents)
         self.features = list(domain.sizes) if domain.has_features else []
         self.rules = described_skills(plan.schemas, self.options)
 
@@ -61,31 +61,13 @@ class ObjectsModel:
         wanted = "".join(option.split()).removesuffix("()")
         for rule in grounded.applying(values):
             if "".join(self._name(grounded, rule.option).split()) == wanted:
-                finals: dict[bytes, tuple[dict, float]] = {}
-                for x in rule.outcomes:
-                    after = applied(x.effects, values[None], grounded.grounding.sizes)[0]
-                    final = dict(zip(self.features, after.tolist(), strict=False))
-                    final |= {
-                        "objects": state["objects"],
-                        "facts": grounded.grounding.facts_of(after),
-                    }
-                    finals[after.tobytes()] = (
-                        final,
-                        x.chance + finals.get(after.tobytes(), (0, 0))[1],
-                    )
-                likely = sorted(
-                    (x for x in finals.values() if x[1] >= LEAST_CHANCE), key=lambda x: -x[1]
-                )
-                means = np.array([x.chance for x in rule.outcomes]) @ [
-                    (x.duration, x.reward) for x in rule.outcomes
-                ]
-                return Forecast(likely, *means.tolist(), rule.tries)
+                return self._forecast(rule, grounded, values, state["objects"])
         for name in (x.strip() for x in option.partition("(")[2].rstrip(") ").split(",")):
             if name and name not in scene.objects:
                 raise unknown("object", name, scene.objects)
         return None
 
-    def toward(self, goal: Iterable[Any]) -> Arrays:
+    def toward(self, goal: Any) -> Arrays:
         """A policy for these facts, in the form in which a run stores one.
 
         It is refused if, at the start of each of a few episodes, the goal names an object that is
@@ -110,6 +92,25 @@ class ObjectsModel:
                     return self._policy | plan.arrays()
                 refusals.append(refusal)
         raise refusals[0]
+
+    def _forecast(
+        self, rule: Rule, grounded: Grounded, values: np.ndarray, objects: Any
+    ) -> Forecast:
+        grounding, chances = grounded.grounding, Counter[tuple]()
+        for x in rule.outcomes:
+            chances[tuple(applied(x.effects, values[None], grounding.sizes)[0].tolist())] += (
+                x.chance
+            )
+
+        def named(final: tuple) -> dict[str, Any]:
+            facts = grounding.facts_of(np.array(final))
+            return dict(zip(self.features, final, strict=False), objects=objects, facts=facts)
+
+        likely = [(named(x), float(p)) for x, p in chances.most_common() if p >= LEAST_CHANCE]
+        duration = sum(x.chance * x.duration for x in rule.outcomes)
+        return Forecast(
+            likely, duration, sum(x.chance * x.reward for x in rule.outcomes), rule.tries
+        )
 
     def _refusal(self, plan: ObjectsPlan, scene: Scene) -> UsageError | None:
         for name in (x for fact in plan.goal or () for x in fact[1:] if x not in scene.objects):

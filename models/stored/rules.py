@@ -56,15 +56,16 @@ class RulesModel(LearnedModel[Simulator]):
         if not plan.goal:
             raise no_way(seen=False)
         has_way = False
-        if plan.table and self._solution.table:
-            table, has_way = _table_toward(plan, plan.table, self._solution.table)
+        if plan.table and self._solution.solved:
+            table, has_way = _table_toward(plan, plan.table, self._solution.solved.table)
             plan = plan._replace(table=table)
         if not (has_way or self._search_has_way(plan, seen)):
             raise no_way(seen=True)
         return self._policy | plan.arrays()
 
     def _search_has_way(self, plan: RulesPlan, seen: np.ndarray) -> bool:
-        """Whether the relaxed rules lead to the goal from some known state that does not meet it."""
+        """Whether the relaxed rules lead to the goal from some known state that does not meet
+        it."""
         starts, problems = seen[~_meets(plan, seen)], Problems(plan, self.domain.discount, True)
         if not len(starts) or not plan.conduct.budget:
             return bool(len(seen)) and not len(starts)
@@ -80,8 +81,10 @@ class RulesModel(LearnedModel[Simulator]):
     def _predict(self, state: Any, option: int) -> Forecast | None:
         """By the pair's own tries, topped up by its rule if they are few."""
         counts, here = self._learner.counts, np.array([self._state(state)])
-        table = self._solution.table if self._learner.own_model else None
-        outcomes = table.outcomes if table else counts.outcomes()
+        solved = self._solution.solved
+        outcomes = (
+            solved.table.outcomes if solved and self._learner.own_model else counts.outcomes()
+        )
         key = counts.states.find(here)[0] * len(self.options) + option
         own = outcomes.where(counts.record.keys[outcomes.pair] == key)
         tries = float(counts.record.sums[own.pair[0], 0]) if len(own.pair) else 0.0
@@ -89,7 +92,7 @@ class RulesModel(LearnedModel[Simulator]):
             zip(counts.states.rows[own.final], own.count, own.duration, own.reward, strict=True)
         )
         rule = self._book.estimate(here).rule[0, option]
-        is_trusted = self._book.learned[option].is_reliable or not self._solution.table
+        is_trusted = self._book.learned[option].is_reliable or not solved
         lent = min(self._book.tries[rule], PRIOR_TRIES) - tries
         if lent > 1e-6 and is_trusted and self._learner.plans_by_rules:
             for x in self._book.rules[rule].outcomes:

@@ -30,7 +30,7 @@ def test_counts_weigh_a_forgotten_try_by_what_is_kept():
 def test_a_pruned_option_comes_back_with_no_new_try():
     def affordable():
         learner.fit()
-        return learner.solve(None).usable.tolist()
+        return learner.solve(None).solved.usable.tolist()
 
     learner = model_learner(TASK)
     for option in range(3):

@@ -42,7 +42,9 @@ def test_counts_give_the_model_worked_out_by_hand():
 def test_a_state_is_the_last_once_only_the_time_limit_has_led_there_often(episodes, value):
     episode = [row(0, 0, 1, -1, 1), row(1, 0, 1, -1, 2, "truncated")]
     stays = [row(3, 0, 1, -1, 3)]  # so the worst state is worth -2
-    assert learned(episode * episodes + stays).solve(None).values.q[1] == pytest.approx(value)
+    assert learned(episode * episodes + stays).solve(None).solved.values.q[1] == pytest.approx(
+        value
+    )
 
 
 @pytest.mark.parametrize(("recovery", "value"), [(True, 0.25 * 40), (False, 1)])
@@ -50,7 +52,7 @@ def test_a_chain_of_pruned_pairs_comes_back_and_one_that_does_nothing_does_not(r
     takes = [row(state, 0, 1, pay, 3, "terminal") for state, pay in enumerate([1, 1, 40])]
     walks = [row(state, 1, 1, 0, min(state + 1, 2), completed=False) for state in range(3)]
     solution = learned((takes + walks) * 20, recovery=recovery).solve(None)
-    assert solution.values.plan.values[0] == pytest.approx(value)
+    assert solution.solved.values.plan.values[0] == pytest.approx(value)
     assert solution.plan.table.pairs.recovered.tolist() == [
         False,
         recovery,

@@ -18,6 +18,7 @@ from ..learner import ModelLearner
 from ..plan import Problems, RulesPlan
 from ..planning.goals import conditions_for, toward
 from ..planning.iteration import backup
+from ..planning.search import Search
 from ..rules.described import Rules, described
 from ..rules.language import all_hold, applied, paid
 from .interface import LEAST_CHANCE, LearnedModel, no_way
@@ -64,16 +65,15 @@ class RulesModel(LearnedModel[Simulator]):
         return self._policy | plan.arrays()
 
     def _search_has_way(self, plan: RulesPlan, seen: np.ndarray) -> bool:
-        """Whether the relaxed rules lead to the goal from some known state that does not meet
-        it."""
+        """Whether the rules may lead to the goal from some known state that does not meet it."""
         starts, problems = seen[~_meets(plan, seen)], Problems(plan, self.domain.discount, True)
         if not len(starts) or not plan.conduct.budget:
             return bool(len(seen)) and not len(starts)
         problem = problems.bold or problems.careful
         assert problem
-        states = map(problem.state, starts[:: len(starts) // STARTS + 1])
-        free = np.zeros(len(problem.operators))
-        return any(problem.relax(state, problem.worth, free)[1] >= 0 for state in states)
+        some, budget = starts[:: len(starts) // STARTS + 1], plan.conduct.budget
+        # A search whose budget ran out has not shown that there is no way.
+        return any((search := Search(problem, budget)).q(x) or search.ran_out for x in some)
 
     def _affordable(self, state: Any) -> np.ndarray:
         return self._q_function.anew(np.random.default_rng(0)).at(self._state(state)).affordable

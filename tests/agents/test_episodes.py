@@ -25,7 +25,7 @@ def learn(out, env, steps, **settings):
 
 @pytest.fixture(scope="module")
 def workshop(tmp_path_factory):
-    return learn(tmp_path_factory.mktemp("workshop") / "run", WORKSHOP, 14_000)
+    return learn(tmp_path_factory.mktemp("workshop") / "run", WORKSHOP, 5000)
 
 
 def test_the_tutorial_is_solved(workshop):
@@ -48,14 +48,14 @@ def test_the_manual_shows_the_example_as_it_is():
 
 def test_the_logs_and_the_report_tell_of_each_option(workshop):
     stored = load_run(workshop)
-    last, options = stored.evaluator.iloc[-1], stored.options.query("env_steps == 14000")
+    last, options = stored.evaluator.iloc[-1], stored.options.query("env_steps == 5000")
     assert last.success_rate_low < last.success_rate <= last.success_rate_high
     assert np.isnan(last.value_loss) and options.chosen.sum() == pytest.approx(1, abs=1e-4)
     options = options.set_index("option")
     assert options.successful["build_bench"] > 0.9 > options.successful["mine"] > 0.2
     assert options.affordable["potter_0"] < 0.2 < options.affordable["chop"]
     page = (workshop / "report.html").read_text()
-    assert "wood ≥ 2, bench = 0" in page and "wood -2, bench +1" in page
+    assert "wood ≥ 2, bench = 0" in page and "wood -2, bench → 1" in page
 
 
 def test_play_uses_the_environments_own_rendering(workshop, tmp_path, capsys):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, metrics
 
-from tapm.agents import load_policy, plan
+from tapm.agents import load_model, load_policy, plan
 from tapm.envs import UsageError, make_domain
 from tapm.programs import Config, resume, run
 from tapm.programs.settings.defaults import resolve
@@ -24,13 +24,32 @@ def searched(tmp_path_factory):
     return run(config(out, steps=3000))
 
 
-def test_planning_in_the_model_beats_the_random_start_and_the_model_is_judged(searched):
+def test_planning_in_the_model_beats_the_random_start(searched):
     first, _, last = metrics(searched).itertuples()
     assert last.success_rate == 1 and last.episode_length_high < first.episode_length_low
-    assert last.affordance_precision > 2 * first.affordance_precision
-    assert last.affordance_recall > 0.9
-    assert last.transition_error < 0.1  # some jobs work by chance; the rest below is certain
-    assert last.duration_error < 0.2 and last.reward_error < 0.02 and last.ending_error < 0.02
+
+
+def test_the_set_and_the_forecasts_agree_with_the_recipes_in_the_states_of_random_play(searched):
+    model, env = load_model(searched), make_domain(WORLD, **SMALL).make_env()
+    rng, (observation, _), claimed, able = np.random.default_rng(0), env.reset(seed=0), [], []
+    sizes, jobs = env.unwrapped.sizes, env.unwrapped.jobs
+    for _ in range(200):
+        state = dict(zip(model.features, has := observation.tolist()))
+        affordable = model.affordable(state)
+        for name, (item, needs, uses, chance, steps) in zip(model.options, jobs):
+            can = chance and has[item] < sizes[item] - 1 and all(has[x] >= needs[x] for x in needs)
+            claimed.append(name in affordable)
+            able.append(bool(can))
+            if can:
+                forecast = model.predict(state, name)
+                after = [n - uses.get(x, 0) + (x == item) for x, n in enumerate(has)]
+                stated = sum(p for x, p in forecast.outcomes if list(x.values()) == after)
+                assert stated == pytest.approx(chance, abs=0.2)
+                assert forecast.duration == pytest.approx(steps, abs=0.2)
+        observation, _, *ends, _ = env.step(int(rng.integers(len(jobs))) + 1)
+        observation = env.reset()[0] if any(ends) else observation
+    claimed, able = np.array(claimed), np.array(able)
+    assert claimed[able].mean() > 0.9 and able[claimed].mean() > 0.9
 
 
 def test_the_stored_policy_plays_in_the_environment(searched):

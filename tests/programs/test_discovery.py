@@ -154,7 +154,7 @@ def test_a_larger_task_starts_with_the_discoveries(whole, tmp_path):
 
 
 def test_a_new_intent_is_labelled_in_old_steps_and_an_old_actor_does_no_harm():
-    settings = resolve(Config(**QUICK | {"discovery_start": 100, "step_replays": 1}))
+    settings = resolve(Config(**QUICK | {"discovery_start": 200, "step_replays": 1}))
     actor, learner = builder.make_actor(settings, 0), builder.make_learner(settings)
     actor.use(learner.core.guidance())
     list(learner.start())
@@ -175,7 +175,7 @@ def test_a_new_intent_is_labelled_in_old_steps_and_an_old_actor_does_no_harm():
     lamp = steps.observation[0][:, LAMP]
     lit = steps.acted & (lamp == 0) & (np.roll(lamp, -1) == 1)
     put_out = steps.acted & (lamp == 1) & (np.roll(lamp, -1) == 0)
-    assert lit[:100].any() and lit[-150:].any()
+    assert lit[:200].any() and lit[-150:].any()
     assert np.array_equal(kept["completed"][:, 0], 1 * lit - put_out)
     actor.use(learner.core.guidance())
     block = actor.collect()._asdict()

@@ -242,4 +242,4 @@ def _stored_tries(policy: Arrays) -> Sample:
         completed=(source < len(pair))[:, None],
         recall=np.zeros((len(source), 1), np.int8),
     )
-    return Sample(rows, weight[source] / repeats[source], no, np.zeros(len(source), np.int64))
+    return Sample(rows, weight[source] / repeats[source], ~no, np.zeros(len(source), np.int64))

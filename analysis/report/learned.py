@@ -27,7 +27,8 @@ HOW_TO_READ = (
     "An option works if it completes an intent and changes or earns something. A condition with ? "
     "is in doubt, and has the chance that it is needed beside it, with that of its rivals. "
     "“Perhaps also” lists less likely ones that held whenever it worked. The outcomes are those of "
-    "the rule that most successes fell under, without side effects. Tries are those of training."
+    "the rule that most successes fell under, without side effects. Tries are those of training. "
+    "Beside a rule, repeats of a failure and the old tries of a learned option count for less."
 )
 PAYMENTS = "A reward comes whenever its condition turns true, whichever option brings that about."
 FIRST_TIMES = (

@@ -25,7 +25,7 @@ def learn(out, env, steps, **settings):
 
 @pytest.fixture(scope="module")
 def workshop(tmp_path_factory):
-    return learn(tmp_path_factory.mktemp("workshop") / "run", WORKSHOP, 5000)
+    return learn(tmp_path_factory.mktemp("workshop") / "run", WORKSHOP, 8000)
 
 
 def test_the_tutorial_is_solved(workshop):
@@ -48,7 +48,7 @@ def test_the_manual_shows_the_example_as_it_is():
 
 def test_the_logs_and_the_report_tell_of_each_option(workshop):
     stored = load_run(workshop)
-    last, options = stored.evaluator.iloc[-1], stored.options.query("env_steps == 5000")
+    last, options = stored.evaluator.iloc[-1], stored.options.query("env_steps == 8000")
     assert last.success_rate_low < last.success_rate <= last.success_rate_high
     assert np.isnan(last.value_loss) and options.chosen.sum() == pytest.approx(1, abs=1e-4)
     options = options.set_index("option")

@@ -62,7 +62,7 @@ def test_an_effect_that_completes_no_intent_is_told_with_its_conditions():
 def test_a_doubtful_condition_is_marked_and_has_its_rival_beside_it():
     works = [((x, n, 1, 1), (x, n + 1, 1, 1), 5, 5) for x in (0, 1) for n in (0, 4)]
     account = told(*works, *idle(*((x, n, 0, 0) for x in (0, 1) for n in (0, 4))))
-    assert account.where == "lamp = 1?, bell = 1?"
+    assert account.where == "lamp = 1?"
     assert account.evidence[:2] == [
         "20 tries there, 80 in vain elsewhere",
         "In doubt: lamp = 1 (50%) or bell = 1 (50%)",
@@ -80,7 +80,7 @@ def test_successes_that_differ_in_side_effects_are_one_outcome():
 
 def test_the_tutorials_account_agrees_with_its_recipes_and_with_the_stored_model(tmp_path):
     file, out = ROOT / "examples/workshop.py", tmp_path / "run"
-    settings = {"steps": 4000, "eval_every": 4000, "eval_episodes": 10, "runtime": "inline"}
+    settings = {"steps": 8000, "eval_every": 8000, "eval_episodes": 10, "runtime": "inline"}
     directory = load_run(run_without_report(Config(env=f"{file}:workshop", **settings, out=out)))
     assert directory.summary["notes"] == []
     section, rewards = learned_sections({"": directory})

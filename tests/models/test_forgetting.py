@@ -11,7 +11,8 @@ FIRST_ONLY = np.array([0.01, 1, 1])
 
 
 def tries(option, works, times):
-    row = (0,), option, 1, works, works, (int(works),), works, False, False, [works], [0]
+    """Each is the last of its episode, so that none is a repeat."""
+    row = (0,), option, 1, works, works, (int(works),), works, not works, False, [works], [0]
     return Experience.of([row] * times)
 
 

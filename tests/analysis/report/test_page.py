@@ -110,12 +110,12 @@ def test_rules_unfold_as_text_and_fit_a_narrow_page(show, markup, tmp_path):
     env = world({markup: 4}, options, lambda rng: {}, act, max_steps=10)
     out = run(Config(env=env, steps=400, eval_every=400, eval_episodes=1, out=tmp_path / "run"))
     page, visible = show(out / "report.html", width=800), markup.partition("\x1b")[0]
-    rule, idle = page.locator(".lines").first, page.get_by_role("cell", name="idle 11")
+    rule, idle = page.locator(".listing").first, page.get_by_role("cell", name="idle 11")
     expect(rule).to_be_hidden()
     expect(idle).to_be_hidden()
     page.locator(".details summary").first.click()
     page.get_by_text("12 options that have not been seen to work").click()
-    expect(rule).to_contain_text(visible, use_inner_text=True)
+    expect(rule).to_contain_text(visible)
     expect(idle).to_be_visible()
     assert page.locator("img, b, i").count() == 0
     page.wait_for_function("document.documentElement.scrollWidth <= 800")

@@ -71,6 +71,12 @@ class RuleLearner(Stateful):
         kept = 1 - np.where(is_news, 4, 0.5) / (rule_tries + 4)
         np.multiply.at(self._fitted, option, kept * (estimate.is_inside | ~tries.completes))
 
+    def forget(self, keep: np.ndarray) -> None:
+        """Each option's tries are to count for `keep` [O] of what they did. Once they have faded
+        enough its rules are learned anew, so that a pruned option comes back with no new try."""
+        self.history.forget(keep)
+        self._fitted = self._fitted * keep
+
     def inherit(self, arrays: Arrays, most: float) -> None:
         """Begins with another run's tries. Those of one pair count as `most` tries at most."""
         other = Rulebook.of(text) if (text := arrays["text"].item()) else self._blank

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..inputs import UsageError
-from .spaces import Path, as_numpy, at, bounds, is_array_space, leaves, rebuilt
+from .spaces import Path, as_numpy, at, bounds, is_array_space, is_text, leaves, rebuilt
 
 MASK = "action_mask"  # the key in `info`, or in the observation
 ROUNDING = 1e-6  # how far a computed quantity may pass its bound, as a share of the largest bound
@@ -139,6 +139,39 @@ class ActionSpec:
         if self.is_discrete:
             return f"the whole numbers from {self.numbered[0]} to {self.numbered[-1]}"
         return f"those of {self.space!r:.200}"
+
+
+class Commands(ActionSpec):
+    """A `Text` space, whose actions are commands. Only scripted skills can give those.
+
+    Any string is passed on, since the environment's own parser is the judge of it.
+    """
+
+    def __init__(self, space: Any) -> None:
+        self.space, self.is_discrete, self.numbered = space, False, range(0)
+        self.low = self.high = np.zeros(0)
+        self.is_whole = self.is_choice = np.zeros(0, bool)
+        self.dimensions = self.mask_size = 0
+
+    def checked(self, given: Any) -> Any:
+        return given if isinstance(given, str) else None
+
+    def row(self, action: Any) -> Any:
+        return action
+
+    def action(self, row: Any) -> Any:
+        return str(row)
+
+    def outline(self) -> list[str]:
+        return ["action, a command"]
+
+    def describe(self) -> str:
+        return "strings"
+
+
+def scripted_actions(space: Any, as_declared: bool = False) -> ActionSpec:
+    """The actions of an environment, of any kind that a script can give."""
+    return Commands(space) if is_text(space) else ActionSpec(space, as_declared)
 
 
 def _dimensions(space: Any) -> tuple[np.ndarray, ...]:

@@ -13,7 +13,7 @@ from ..affordances import Intent
 from ..inputs import UsageError, check_names, unknown
 from ..tables.custom import Follow
 from ..tables.gym import check_is_env, check_is_gymnasiums, make_env, stated_limit
-from .action_spec import ActionSpec
+from .action_spec import ActionSpec, scripted_actions
 from .faults import make_instance
 from .following import following, notes_on_model
 from .instances import limited
@@ -194,7 +194,7 @@ def _completed(
 
 def _actions(env: Any, needs_bounds: bool) -> ActionSpec:
     check_is_gymnasiums("action", env.action_space)
-    return ActionSpec(bounded_actions(env) if needs_bounds else env.action_space)
+    return ActionSpec(bounded_actions(env)) if needs_bounds else scripted_actions(env.action_space)
 
 
 def _is_masked(env: Any) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..affordances import Intent
 from ..inputs import UsageError, unknown
-from .action_spec import MASK, ActionSpec
+from .action_spec import MASK, ActionSpec, scripted_actions
 from .experience import Features, FeatureTask
 from .faults import ERRORS, SimulatorFault, raised
 from .objects import Scene, Sight
@@ -131,7 +131,7 @@ class Simulator:
 
         if self.action_space is None:
             return ActionSpec(Discrete(len(self.actions), start=self.actions[0]))
-        return ActionSpec(self.action_space, self.as_declared)
+        return scripted_actions(self.action_space, self.as_declared)
 
     @cached_property
     def intent_options(self) -> tuple[int, ...]:

@@ -81,7 +81,8 @@ class NamedOutcome:
         return ", ".join(words) or ("nothing" if self.duration else "no action")
 
     def __str__(self) -> str:
-        return f"{self.chance:4.0%}  {self.what}  ({self.duration:.3g} steps, reward {self.reward:.3g})"
+        means = f"{self.duration:.3g} steps, reward {self.reward:.3g}"
+        return f"{self.chance:4.0%}  {self.what}  ({means})"
 
 
 @dataclass(frozen=True)

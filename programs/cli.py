@@ -20,6 +20,7 @@ COMMANDS = {
     "report": "write an HTML report of runs",
     "evaluate": "measure a run's policy on fresh episodes",
     "play": "watch a run's policy",
+    "export": "write a run's rules as PDDL, PPDDL or JSON",
     "sweep": "run a grid of settings",
     "reproduce": "run the study of the paper's Section 5",
     "theory": "hold the paper's bounds against measured losses",

@@ -158,9 +158,11 @@ class RunDir:
         return summary
 
     def update_summary(self, **changes: Any) -> dict[str, Any]:
-        summary = self.summary() | changes
-        write_json(self.summary_file, summary)
+        self.write_summary(summary := self.summary() | changes)
         return summary
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        write_json(self.summary_file, summary)
 
     def nodes(self) -> list[dict[str, Any]]:
         return self._optional("nodes.json") or []

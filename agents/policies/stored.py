@@ -10,11 +10,13 @@ from ...envs.inputs import UsageError, unknown
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import LoadedSkill, Skill, Steps
 from ...models.discovery.discovered import Discovered
+from ...models.stored.interface import LearnedModel
 from ...models.stored.objects import ObjectsModel
 from ...store.arrays import Arrays
 from ...store.domain import open_in, open_with, stored_domain
 from ...store.logs import read_log
 from ...store.rundir import CHOICES, RunDir
+from ...store.saved import Origin
 from ...store.summary import BEST, LAST, REWARDS_OPTION, FinalPolicy
 from ..plans import OneOption
 from ..stored_model import load_model
@@ -41,8 +43,11 @@ def load_policy(
             as for `--env`. It may be any with the run's skills and features, such as one with more
             objects. It is needed if the run's own was an object of another process, or has moved.
     """
-    arrays = stored_policy(RunDir(Path(directory).expanduser()), best)
-    return policy_of(arrays, lambda: open_in(directory, objects)[1], seed)
+    arrays = stored_policy(run := RunDir(Path(directory).expanduser()), best)
+    policy = policy_of(arrays, lambda: open_in(directory, objects)[1], seed)
+    if run.exists():  # a table's policy also loads from a directory that has nothing else
+        policy.stored = arrays, Origin.of(run)
+    return policy
 
 
 def stored_policy(run: RunDir, best: bool) -> Arrays:
@@ -91,8 +96,14 @@ def plan(
         objects: As for `load_model`.
     """
     model = load_model(directory, **objects)
-    if isinstance(model, ObjectsModel):
-        return policy_of(model.toward(goal), lambda: model.domain, seed)
+    arrays = model.toward(goal if isinstance(model, ObjectsModel) else _predicate(goal, model))
+    policy = policy_of(arrays, lambda: model.domain, seed)
+    policy.stored = arrays, Origin.of(RunDir.open(directory))
+    return policy
+
+
+def _predicate(goal: Any, model: LearnedModel) -> Any:
+    """A goal about states or features, in any of its forms, as a function."""
     if isinstance(goal, str) and isinstance(model.domain, Discovered):
         goal = model.domain.goal(goal)
     if isinstance(goal, Mapping) and isinstance(model.domain, Simulator):
@@ -102,7 +113,7 @@ def plan(
             "goal must be a function from a state id, or the features, to a bool. On a simulator "
             "it may also be a mapping from features to their values."
         )
-    return policy_of(model.toward(goal), lambda: model.domain, seed)
+    return goal
 
 
 def policy_of(arrays: Arrays, domain: Callable[[], Any], seed: int | None) -> Policy:

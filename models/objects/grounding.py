@@ -43,7 +43,7 @@ class Grounding:
             _LiftedRule(skill, schema, variant, scene)
             for skill, (schema, own) in enumerate(zip(schemas, rules, strict=True))
             for rule in own
-            for variant in _variants(schema, schema.with_references(rule))
+            for variant in variants(schema, schema.with_references(rule))
         ]
         self._objects, self._features = scene.objects, schemas[0].features
         self._changing = {atom[0] for x in lifted for atom in x.changed}
@@ -174,7 +174,7 @@ def _instance(pattern: Pattern, binding: Binding) -> Fact:
     return (pattern[0], *[binding[x] for x in pattern[1]])
 
 
-def _variants(schema: Schema, rule: Rule) -> Iterator[Rule]:
+def variants(schema: Schema, rule: Rule) -> Iterator[Rule]:
     """That an atom is false leaves open whether its reference exists. Each case gets a rule."""
     atoms = {x: atom for x in rule.conditions if (atom := schema.atom(x.term))}
     existing = {defined_by(atom) for x, atom in atoms.items() if is_positive(x)}
@@ -185,9 +185,9 @@ def _variants(schema: Schema, rule: Rule) -> Iterator[Rule]:
                 schema.features + schema.atoms.index(definition(reference)), AT_LEAST, 1
             )
             if exists.negated() not in rule.conditions:
-                yield from _variants(schema, rule._replace(conditions=(*rule.conditions, exists)))
+                yield from variants(schema, rule._replace(conditions=(*rule.conditions, exists)))
             others = (x for x in rule.conditions if not _mentions(atoms.get(x, ()), reference))
-            yield from _variants(schema, rule._replace(conditions=(*others, exists.negated())))
+            yield from variants(schema, rule._replace(conditions=(*others, exists.negated())))
             return
     yield rule
 

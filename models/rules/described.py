@@ -126,10 +126,16 @@ def described(book: Rulebook, options: Sequence[str]) -> Rules:
         _rule(rule, name, learned.belief, book.terms)
         for name, learned in zip(options, book.learned, strict=True)
         for rule in sorted(learned.rules, key=lambda x: (-x.tries * x.completes, -x.tries))
-        if rule.completes or any(x.effects for x in rule.outcomes) or _pays_or_ends(rule, book)
+        if is_worth_showing(rule, book)
     )
     rules.payments = [(named(x.condition, book.terms), x.amount) for x in book.payments]
     return rules
+
+
+def is_worth_showing(rule: Rule, book: Rulebook) -> bool:
+    """Whether the option does anything under this rule."""
+    has_effects = any(x.effects for x in rule.outcomes)
+    return bool(rule.completes) or has_effects or _pays_or_ends(rule, book)
 
 
 def named(

@@ -21,6 +21,7 @@ from ..planning.iteration import backup
 from ..planning.search import Search
 from ..rules.described import Rules, described
 from ..rules.language import all_hold, applied, paid
+from ..rules.rulebook import Rulebook
 from .interface import LEAST_CHANCE, LearnedModel, no_way
 
 STARTS = 64  # known states from which a way to a goal is looked for
@@ -49,6 +50,11 @@ class RulesModel(LearnedModel[Simulator]):
         self.features = list(domain.sizes)
         self.intents = [name for name in domain.intents if name != PURSUIT]
         self.rules: Rules = described(self._book, self.options)
+
+    @property
+    def rulebook(self) -> Rulebook:
+        """The rules by the indices of their terms, as they are planned with."""
+        return self._book
 
     def toward(self, goal: Callable[[Any], bool]) -> Arrays:
         """By all that the model knows, also of pairs that are pruned."""

@@ -20,6 +20,7 @@ from .world import World
 
 STEPS, ROUNDS, SECONDS = 500, 50, 2.0  # the most that `try_out` takes
 STARTS, STARTS_SECONDS = 100, 2.0  # of the episodes in which a missing type is looked for
+MISSPELT = 0.7  # the likeness of two names, from 0 to 1, at which one is taken for the other
 COMPARED_STEPS, COMPARED_SECONDS = 40, 1.0  # of the episodes that are compared
 
 
@@ -45,7 +46,10 @@ class _Types:
             self._may_appear |= before.objects != after.objects
 
     def check(self, world: World) -> list[str]:
-        """Refuses a type that no object has had, or returns a note if it may yet be right."""
+        """Notes on the types that no object has had. One that seems misspelt is refused.
+
+        Others may be right, as a library of skills may serve worlds that lack some kind of object.
+        """
         deadline = time.monotonic() + STARTS_SECONDS
         for seed in range(STARTS):
             if not self._missing() or (seed and time.monotonic() > deadline):
@@ -61,9 +65,10 @@ class _Types:
             if kind in self._simulator.declared_types:
                 notes.append(words)
                 continue
-            for nearest in difflib.get_close_matches(kind.lower(), self._seen, n=1, cutoff=0):
-                words += f" The nearest is {nearest!r}, of {listing(sorted(self._seen), 8)}."
-            if not self._may_appear:
+            seen = {x.lower(): x for x in sorted(self._seen)}
+            for nearest in difflib.get_close_matches(kind.lower(), seen, n=1, cutoff=0):
+                words += f" The nearest is {seen[nearest]!r}, of {listing([*seen.values()], 8)}."
+            if not self._may_appear and difflib.get_close_matches(kind.lower(), seen, 1, MISSPELT):
                 raise SimulatorFault(words)
             notes.append(words)
         return notes

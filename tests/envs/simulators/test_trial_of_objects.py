@@ -41,9 +41,13 @@ def table(kind, objects=lambda info: {}, script=wipe, state=dict):
     )
 
 
-def test_a_type_that_no_object_has_is_refused_with_the_nearest():
+def test_a_misspelt_type_is_refused_with_the_nearest():
     with pytest.raises(UsageError, match=r"'it' of the skill 'dust' .* 'shelve'.* is 'shelf'"):
         try_out(table("shelve"))
+
+
+def test_a_missing_type_that_is_like_no_other_gets_a_note():
+    assert "has the type 'jug', which no object has had" in try_out(table("jug"))[0]
 
 
 def test_a_type_may_occur_only_in_some_episodes():
@@ -52,8 +56,8 @@ def test_a_type_may_occur_only_in_some_episodes():
 
 
 def test_where_objects_appear_or_types_are_declared_a_missing_one_gets_a_note(tmp_path):
-    note = try_out(table("jug", lambda info: {"c": "crumb"} if info["steps"] else {}))[0]
-    assert "has the type 'jug'" in note
+    note = try_out(table("shelve", lambda info: {"c": "crumb"} if info["steps"] else {}))[0]
+    assert "has the type 'shelve'" in note
     domain = POST.replace("thing place)", "thing place letter)")
     domain = write_post(tmp_path, domain=domain.replace("(?x - parcel)", "(?x - letter)"))
     assert "has the type 'letter'" in try_out(make_domain(f"pddl:{domain}", problems=tmp_path))[0]

@@ -69,7 +69,7 @@ class Worth:
             chance = unrefuted(holds, self._failed, self._times, self._prior, luck).T
             # One likely condition that no failure has met gives back half of an option's promise.
             promise = chance / (chance + self._prior.max())
-            has_enough = np.exp(-(~holds @ self._attained))[:, None]
+            has_enough = np.exp(-(~holds @ self._attained) / 3)[:, None]
             worth[:, self._unknown] = self._hope * promise * has_enough
         return worth
 

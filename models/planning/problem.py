@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,14 @@ class Problem:
         own = (_mean_prize(self.operators[x]) for x in self._paying)
         self.worth = np.array([*(x.amount for x in wanted), *own], float)
         self._arrays = _Relaxer(self, sizes, self._wanted, self._paying).arrays()
+
+    @cached_property
+    def moves(self) -> tuple[np.ndarray, list[Move], np.ndarray]:
+        """All moves that do anything: each one's operator, the move itself, and its weight."""
+        every = ((n, x) for n, operator in enumerate(self.operators) for x in operator.moves)
+        pairs = [(operator, x) for operator, x in every if x.effects or x.is_prize]
+        moves = [x for _, x in pairs]
+        return np.array([n for n, _ in pairs], int), moves, np.array([x.weight for x in moves])
 
     @classmethod
     def toward(

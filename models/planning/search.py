@@ -143,7 +143,10 @@ class Search:
             to the state that seemed nearest, or are none if there is no way at all.
         """
         problem, order = self._problem, itertools.count()
+        operators, moves, weights = problem.moves
+        by_price = np.argsort(self._surcharge[operators] - weights, kind="stable")
         came_by: dict[State, Step | None] = {root: None}
+        # Each entry of a queue has a state, and the moves from it that are still to be followed.
         every, helpful, streak = [], [], 0
         state, nearest, least = root, root, np.inf
         while True:
@@ -151,21 +154,20 @@ class Search:
             self.expansions += 1
             if cost < least:
                 nearest, least, streak = state, cost, streak + STREAK
-            for operator in self._applicable(state, status) if cost < np.inf else ():
-                for move in problem.operators[operator].moves:
-                    if move.effects or move.is_prize:
-                        price = self._surcharge[operator] - move.weight
-                        entry = cost, price, next(order), state, operator, move
-                        heapq.heappush(every, entry)
-                        if status[operator] == HELPS:
-                            heapq.heappush(helpful, entry)
+            if cost < np.inf:
+                status = self._within_set(state, status)[operators[by_price]]
+                for queue, mask in ((every, status > 0), (helpful, status == HELPS)):
+                    heapq.heappush(queue, (cost, next(order), state, iter(by_price[mask].tolist())))
             while True:
                 if not every:
                     return [], False
-                prefers = helpful and (streak > 0 or self.expansions % 2)
-                *_, before, operator, move = heapq.heappop(helpful if prefers else every)
-                state = problem.after(before, move)
-                step = Step(before, operator, move, state)
+                queue = helpful if helpful and (streak > 0 or self.expansions % 2) else every
+                *_, before, untried = queue[0]
+                if (index := next(untried, None)) is None:
+                    heapq.heappop(queue)
+                    continue
+                state = problem.after(before, move := moves[index])
+                step = Step(before, int(operators[index]), move, state)
                 joins = may_join and not move.ends and state in self._pairs
                 if joins or problem.earns(prize, *step):
                     return [*_steps_to(before, came_by), step], True
@@ -175,13 +177,12 @@ class Search:
             if self.expansions >= limit:
                 return _steps_to(nearest if self._may_stop_short else root, came_by), False
 
-    def _applicable(self, state: State, status: np.ndarray) -> list[int]:
-        (operators,) = status.nonzero()
-        if self._allowed:
-            options = self._options[operators]
-            mask = self._allowed(self._problem.values(state))
-            operators = operators[mask[options] | (options == NO_OPTION)]
-        return operators.tolist()
+    def _within_set(self, state: State, status: np.ndarray) -> np.ndarray:
+        """The operators' status, which becomes 0 where a given set leaves their option out."""
+        if not self._allowed:
+            return status
+        mask = self._allowed(self._problem.values(state))
+        return status * (mask[self._options] | (self._options == NO_OPTION))
 
     def _add(self, step: Step) -> bool:
         """Puts a step's pair into the envelope, and says whether it has shown a new risk."""

@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
     rule: np.ndarray  # the index of the rule that holds, or −1
     chance: np.ndarray  # of completing an intent
     is_inside: np.ndarray  # whether the conditions that the rules keep to all hold
-    has_all: np.ndarray  # the chance that all holds which the option truly needs
+    has_all: np.ndarray  # the chance that it has all it needs, and something left to change
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +152,8 @@ class _Estimator:
         self._doubts_of = _owners([option for option, _ in doubts], len(beliefs))
         self._rules_of = _owners([rule.option for rule in rules], len(beliefs))
         self._can_idle = np.array([x is not None for x in idle], bool)[:, None]
+        main = {max(x.rules, key=lambda y: y.tries * y.completes) for x in book.learned if x.rules}
+        self._is_main = np.array([x in main for x in rules], bool)[:, None]
         self._numbers = np.arange(1.0, len(rules) + 1)[:, None]
         self._tries = book.tries
         self._completions = np.array([*(rule.tries * rule.completes for rule in rules), 0])
@@ -164,8 +166,10 @@ class _Estimator:
         of_rules, of_beliefs, of_idling, of_doubts = np.split(missed, self._parts)
         holds = of_rules == 0
         rule = (self._rules_of @ (holds * self._numbers)).T.astype(int) - 1
-        is_idle = (self._rules_of @ (holds & self._can_idle & (of_idling == 0))).T > 0
+        idles = self._can_idle & (of_idling == 0)
+        is_idle = (self._rules_of @ (holds & idles)).T > 0
         has_all = np.exp(self._doubts_of @ np.log(np.maximum(1 - of_doubts, 1e-4))).T
+        has_all *= (self._rules_of @ (self._is_main & idles)).T == 0  # or no try could show it
         chance = (self._completions[rule] + has_all * self._chance) / (self._tries[rule] + 1)
         return Estimate(rule, chance * ~is_idle, of_beliefs.T == 0, has_all)
 

@@ -102,7 +102,7 @@ def _episodes(
         world.use(option_sets[way])
         world.reset(seed)
         while not world.over and len(world.actions) < LONGEST_EPISODE:
-            option = chooser.best(world.features)
+            option = chooser.best(world.features, world.options.achieved)
             if rng.random() < WAYS[way][0]:
                 option = int(rng.integers(simulator.num_options))
             row = world.execute(option, rng)

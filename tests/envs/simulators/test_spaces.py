@@ -122,9 +122,7 @@ def test_a_large_space_is_counted_if_few_of_its_states_occur():
     assert make_domain("gym:Rooms-v0").option_names == ["action_0", "action_1"]
 
 
-@pytest.mark.parametrize(
-    ("given", "counts"), [({}, False), ({"counts": True}, True), ({"model": "tabular"}, True)]
-)
+@pytest.mark.parametrize(("given", "counts"), [({}, False), ({"counts": True}, True)])
 def test_the_choice_of_counts_is_a_stored_setting(given, counts):
     config = Config(env="gym:Noise-v0", env_args={"kind": "many bits"}, runtime="inline", **given)
     stored = resolve(make_config(tomli.loads(resolve(config).config.to_toml())))

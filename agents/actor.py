@@ -29,6 +29,8 @@ class Acting:
         "uniform or least-tried (default: least-tried if tabular)")
     intra_option: bool = setting(None, switch, "",
         "learn from every state that an option passes through (default: if tabular)")
+    write_tries: bool = setting(False, switch, "",
+        "write each try in a simulator to tries.csv or tries.jsonl, as --env log:FILE reads them")
     pruned_draws: int = setting(16, count(1, 1000), "N",
         "pruned pairs that are drawn for each one explored, of which the least tried is taken")
     trial_share: float = setting(3.0, NOT_NEGATIVE, "X",

@@ -72,7 +72,8 @@ class Evaluator:
             rows.append({**label, **costs, **figures})
             options += [{**label, **row} for row in by_option]
             policy = policy or self._evaluation.policy(solution)
-        logged = {key: np.array(rows[0][key]) for key in ("env_steps", "mean_return")}
+        logged = {"env_steps": np.array(snapshot.env_steps)}
+        logged["mean_return"] = np.array(rows[0]["mean_return"], float)  # NaN for a log's None
         return Evaluation(rows, options, policy | logged)
 
     def final_choice(self, last: Arrays, best: Arrays) -> Arrays:

@@ -82,10 +82,22 @@ class Statistics(Learnable, Protocol):
     def figures(self) -> dict[str, float]: ...
 
 
-class Learner(Stateful):
-    """Counts the steps of the blocks that come in, and has its `core` learn from them."""
+class TriesWriter(Learnable, Protocol):
+    """Writes down the tries that the learner gets."""
 
-    STATE, MERGED = ("_counters", "_rest"), ("_means", "_statistics", "core")
+    def add(self, block: Any) -> None: ...
+
+
+class Learner(Stateful):
+    """Counts the steps of the blocks that come in, and has its `core` learn from them.
+
+    Attributes:
+        tries_file: Where it writes each try, if it is to.
+    """
+
+    STATE, MERGED = ("_counters", "_rest", "tries_file"), ("_means", "_statistics", "core")
+
+    tries_file: TriesWriter | None = None
 
     def __init__(
         self, core: LearnerCore, schedule: Schedule, statistics: Statistics | None = None
@@ -159,6 +171,8 @@ class Learner(Stateful):
     def _update(self, batch: Any, fresh: bool) -> None:
         if fresh and self._statistics:
             self._statistics.add(batch)
+        if fresh and self.tries_file:
+            self.tries_file.add(batch)
         self._means.add(self.core.update(batch), batch.size)
         self._transitions += batch.size
 

@@ -61,7 +61,7 @@ class EvaluatorLog:
             evaluation = self._evaluator.evaluate(snapshot)
             policy = self._with_earlier_returns(evaluation.policy)
             self._run.write_policy(policy)
-            if (mean_return := evaluation.rows[0]["mean_return"]) >= self._best:
+            if (mean_return := float(policy["mean_return"])) >= self._best:
                 self._best = mean_return
                 self._run.write_policy(policy, best=True)
             if snapshot.env_steps >= self._budget:
@@ -84,7 +84,8 @@ class EvaluatorLog:
             return
         rows = read_log(run, "evaluator")
         first_set = [row for row in rows if row["plan_affordances"] == rows[0]["plan_affordances"]]
-        self._best = max(row["mean_return"] for row in first_set)
+        returns = (row["mean_return"] for row in first_set)
+        self._best = max((x for x in returns if x is not None), default=-math.inf)
         if last.get("mean_return", -math.inf) >= self._best:
             run.write_policy(last, best=True)
 

@@ -25,6 +25,19 @@ def percent(share: float, digits: int = 1) -> str:
     return f"{min(share, most):.{digits}%}"
 
 
+def on_held_out(row: Mapping[str, Any]) -> str:
+    """How well the rules of a log's run predict, from a row of its evaluations."""
+    if not (row.get("held_out_tries") or 0) > 0:
+        return "there are too few tries to hold any out"
+    best, covered, same = (
+        percent(row[f"held_out_{x}"]) for x in ("predicted", "covered", "unchanged")
+    )
+    return (
+        f"of {counted(row['held_out_tries'], 'held-out try', 'held-out tries')}, the rules predict "
+        f"{best} and allow for {covered}; {same} changed nothing"
+    )
+
+
 def counted(count: float, one: str, several: str) -> str:
     """Such as "1 try" or "1,200 tries"."""
     return f"{count:,.0f} {one if round(count) == 1 else several}"

@@ -14,6 +14,8 @@ import numpy as np
 
 from .domain import Domain
 from .inputs import listing
+from .logs.domain import Log
+from .logs.tries import Tries
 from .simulators.observation_spec import FEW_VALUES, QUANTITIES
 from .simulators.simulator import Simulator
 from .simulators.spaces import name_of
@@ -122,6 +124,7 @@ def fingerprint(domain: Domain | Simulator) -> str:
             outline += [list(domain.learned.items()), _network_outline(domain)]
             outline += [] if domain.as_declared else observed_parts(domain)
         outline += [_signatures(domain)] if domain.sight else []
+        outline += [_digest_of(domain.tries)] if isinstance(domain, Log) and domain.tries else []
         if not domain.action_spec.is_discrete:
             outline += [domain.action_spec.low.tolist(), domain.action_spec.high.tolist()]
         return hashlib.sha256(json.dumps(outline).encode()).hexdigest()[:16]
@@ -136,6 +139,14 @@ def fingerprint(domain: Domain | Simulator) -> str:
     for table in tables:
         digest.update(np.asarray(table, "<f4").tobytes())
     return digest.hexdigest()[:16]
+
+
+def _digest_of(tries: Tries) -> str:
+    """Of a log's rows, since a resumed run goes on from a row's number."""
+    digest = hashlib.sha256()
+    for column in tries.rows:
+        digest.update(np.ascontiguousarray(column).data)
+    return digest.hexdigest()
 
 
 def _network_outline(domain: Simulator) -> list:

@@ -18,6 +18,8 @@ MAX_TEXT_BYTES = 1_000_000
 
 LITERAL = "python_literal"  # the one key of a table that stands for what TOML lacks
 
+_FORMULA = re.compile(r"'*( *[=+\-@]|[\t\r])")
+
 
 class UsageError(ValueError):
     """Bad input. The message names the cause and, where it can, the remedy."""
@@ -69,6 +71,16 @@ def read_text(path: Path) -> str:
     if len(text) > MAX_TEXT_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_TEXT_BYTES:,} characters.")
     return text
+
+
+def cell_of(value: object) -> object:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def text_of(cell: str) -> str:
+    """Undoes `cell_of`."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def read_word(word: str) -> tuple[str, Any]:

@@ -1,7 +1,7 @@
 """How the settings name a user's code, and how each process finds that code again.
 
-A reference is FILE.py:NAME, pddl:FILE, the name of an object that only one process has, or a
-Gymnasium id.
+A reference is FILE.py:NAME, pddl:FILE, log:FILE, the name of an object that only one process has,
+or a Gymnasium id.
 """
 
 import importlib
@@ -17,7 +17,7 @@ from typing import Any
 from .inputs import UsageError, unknown
 
 PREFIX = "object:"
-PDDL = "pddl:"
+PDDL, LOG = "pddl:", "log:"
 
 _known: dict[str, Any] = {}
 
@@ -77,12 +77,17 @@ def is_reference(name: str) -> bool:
     return is_object(name) or ".py:" in name or name.endswith(".py")
 
 
+def prefix_of(name: str) -> str:
+    """The `PDDL` or `LOG` before the path of a file of data. Other names have none."""
+    return next((x for x in (PDDL, LOG) if name.startswith(x)), "")
+
+
 def file_of(name: str) -> Path | None:
     """The file of code, of a domain or of an affordance set that a setting names, if any."""
     if is_object(name):
         return None
-    if name.startswith(PDDL):
-        return Path(name.removeprefix(PDDL))
+    if prefix := prefix_of(name):
+        return Path(name.removeprefix(prefix))
     if ".py:" in name:
         return Path(name.rpartition(":")[0])
     return Path(name) if name.lower().endswith((".py", ".txt", ".npz")) else None
@@ -90,8 +95,8 @@ def file_of(name: str) -> Path | None:
 
 def absolute_reference(name: str) -> str:
     """`name` with the file in it, if any, made absolute, so that it holds in every process."""
-    if name.startswith(PDDL):
-        return PDDL + _absolute(name.removeprefix(PDDL))
+    if prefix := prefix_of(name):
+        return prefix + _absolute(name.removeprefix(prefix))
     return _absolute(name) if file_of(name) else name
 
 

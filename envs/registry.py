@@ -15,7 +15,8 @@ from .domains.four_rooms import four_rooms
 from .domains.minigrid import minigrid
 from .domains.pddl import pddl
 from .inputs import UsageError, unknown
-from .references import PDDL, is_object, is_reference, load_reference, user_code_error
+from .logs.domain import log
+from .references import LOG, PDDL, is_object, is_reference, load_reference, user_code_error
 from .simulators.faults import ERRORS, make_instance
 from .simulators.no_code import gym_simulator
 from .simulators.probes import capped, find_cap
@@ -111,6 +112,8 @@ def _builder(env: str, bins: int, counts: bool | None) -> Callable[..., object]:
         return partial(minigrid, env.removeprefix("minigrid:"))
     if env.startswith(PDDL):
         return partial(pddl, env.removeprefix(PDDL))
+    if env.startswith(LOG):
+        return partial(log, env.removeprefix(LOG))
     if is_reference(env):
         function = load_reference(env)
         if isinstance(function, AnyDomain):
@@ -122,12 +125,14 @@ def _builder(env: str, bins: int, counts: bool | None) -> Callable[..., object]:
         return partial(taxi.taxi_from_file, Path(env))
     if env.lower().endswith("pddl") and "." in env:
         raise UsageError(f"Unknown env {env!r}. Write {PDDL}{env}.")
+    if env.lower().endswith((".csv", ".tsv", ".jsonl")):
+        raise UsageError(f"Unknown env {env!r}. Write {LOG}{env}.")
     if re.fullmatch(r"\S+-v\d+", env):
         own = ", or taxi for the paper's options" if env.startswith("Taxi") else ""
         forms = for_minigrid(env) or f"gym:{env} for Gymnasium's{own}"
         raise UsageError(f"Unknown env {env!r}. Write {forms}.")
-    forms = "taxi-N", "MAP.txt", "gym:ID", "minigrid:ID", "pddl:DOMAIN.pddl", "FILE.py:FUNCTION"
-    raise unknown("env", env, [*_NAMED, *forms])
+    forms = "taxi-N", "MAP.txt", "gym:ID", "minigrid:ID", "pddl:DOMAIN.pddl", "log:FILE"
+    raise unknown("env", env, [*_NAMED, *forms, "FILE.py:FUNCTION"])
 
 
 def _gym(env_id: str, bins: int, counts: bool | None, /, **kwargs: Any) -> AnyDomain:

@@ -136,10 +136,14 @@ class ModelLearner(Stateful):
         for part in filter(None, (self.counts, self.rules, self.values)):
             part.forget(keep)
 
+    def begin_with(self, sample: Sample) -> None:
+        """Takes in tries that were made elsewhere, and have been put into this domain's terms."""
+        self.rules.add(sample)
+        self._count(sample)
+
     def take_over(self, old: "ModelLearner", renaming: Renaming) -> None:
         """Begins with the tries that were made under another version of the abstraction."""
-        self.rules.add(sample := renaming.of_sample(old.rules.history.everything()))
-        self._count(sample)
+        self.begin_with(renaming.of_sample(old.rules.history.everything()))
         self.totals.take_over(old.totals, renaming)
         self._successes = renamed_columns(old._successes, renaming.options)
 

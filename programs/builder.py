@@ -7,6 +7,8 @@ from ..agents.algorithms import Algorithm, make_algorithm
 from ..agents.evaluator import Evaluator
 from ..agents.learner import Learner
 from ..agents.records import EvaluatorLog
+from ..agents.tries_file import TriesFile
+from ..envs import Simulator
 from ..envs.simulators.faults import Pulse
 from ..store.arrays import unnest
 from ..store.checkpoints import Checkpoint
@@ -41,7 +43,9 @@ def start_learner(
 
     The checkpoint comes back whole and in today's format, for the other agents.
     """
-    learner, task = make_learner(settings), domain_of(settings.source).task
+    learner, task = make_learner(settings), (domain := domain_of(settings.source)).task
+    if settings.acting.write_tries and isinstance(domain, Simulator):
+        learner.tries_file = TriesFile(run.tries_file(bool(domain.sight)), domain)
     if checkpoint:
         checkpoint = checkpoint.to_resume(run, task)
         learner.restore(unnest("learner", checkpoint.arrays))

@@ -11,7 +11,7 @@ from typing import Any
 from rich import progress as rich_progress
 from rich.console import Console
 
-from ..analysis.wording import amount, clock, percent, printable, short
+from ..analysis.wording import amount, clock, on_held_out, percent, printable, short
 from ..envs.inputs import UsageError
 from ..store.logs import Row, last_row
 from ..store.rundir import RunDir
@@ -108,7 +108,9 @@ class Progress(Bar):
 
 def _evaluation(row: Row, steps: int) -> str:
     """An evaluation in a few words, with its step if the learner is already further."""
-    if row["success_rate"] is None:
+    if row["mean_return"] is None:  # of a log
+        score = f"predicted {percent(row.get('held_out_predicted') or 0, 0)}"
+    elif row["success_rate"] is None:
         score = f"return {amount(row['mean_return'])}"
     else:
         score = f"success {percent(row['success_rate'], 0)}"
@@ -123,7 +125,9 @@ def closing_summary(run: RunDir) -> str:
         f"{summary['status'].capitalize()}: {summary['env_steps']:,} of {summary['steps']:,} steps "
         f"in {summary['seconds']:.1f} s"
     ]
-    if row := summary["evaluation"]:
+    if (row := summary["evaluation"]) and row["mean_return"] is None:
+        lines.append(f"  {on_held_out(row)}")
+    elif row:
         success = "" if row["success_rate"] is None else f"success {percent(row['success_rate'])}, "
         lines.append(f"  {success}mean return {amount(row['mean_return'])}")
         if (pairs := row["affordance_set_size"]) > 1:  # or there was nothing to choose

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from ..agents.carrying import carried_over
 from ..agents.settings import stored_agent_settings
 from ..envs import Domain, UsageError
 from ..envs.fingerprint import difference, outline
@@ -21,7 +22,7 @@ from ..store import recovery
 from ..store.arrays import Arrays
 from ..store.checkpoints import Checkpoint, learned_by
 from ..store.code import changed_code, digests
-from ..store.domain import stored_outline
+from ..store.domain import is_from_log, stored_outline
 from ..store.files import explain, is_disk_full
 from ..store.migrations.checkpoints import current_learner
 from ..store.rundir import CHOICES, RunDir
@@ -148,6 +149,8 @@ def inheritance(settings: Settings) -> Arrays:
     The dynamics and the rewards may differ, but not the names, or the shapes of what is learned.
     """
     source = RunDir.open(settings.learning.start_from)
+    if is_from_log(source):
+        return carried_over(source, domain_of(settings.source), settings)
     learned = learned_by(source, settings.options.inherited_steps)
     policy, stored = source.policy(), source.settings()
     domain, own = domain_of(settings.source), settings.config

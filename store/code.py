@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
-from ..envs.references import PDDL, absolute_reference, file_of, with_paths
+from ..envs.references import PDDL, absolute_reference, file_of, prefix_of, with_paths
 
 CODE = ("env", "model", "classifier", "planner", "explorer")  # these may name users' code
 
@@ -43,8 +43,8 @@ def relocated(settings: dict[str, Any], directory: Path) -> dict[str, Any]:
 
 def new_place(stored: str, given: str | Path) -> str:
     """The reference `stored`, moved to the file `given`, which may be only a path."""
-    if stored.startswith(PDDL):
-        return absolute_reference(PDDL + str(given).removeprefix(PDDL))
+    if prefix := prefix_of(stored):
+        return absolute_reference(prefix + str(given).removeprefix(prefix))
     name = stored.rpartition(":")[2] if ".py:" in stored else ""
     return absolute_reference(
         f"{given}:{name}" if name and str(given).endswith(".py") else f"{given}"

@@ -11,8 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from ..envs.fingerprint import TABLE, Outline, difference, fingerprint, in_order_of, outline
-from ..envs.inputs import UsageError, from_stored, unknown
+from ..envs.inputs import UsageError, from_stored, to_stored, unknown
+from ..envs.logs.domain import described_by
+from ..envs.logs.tries import Vocabulary
 from ..envs.references import (
+    LOG,
     absolute_arguments,
     absolute_reference,
     bind,
@@ -27,6 +30,9 @@ from ..envs.simulators.simulator import Simulator
 from .code import CODE, changed_code, new_place, told
 from .migrations.domains import former_tables, read_as_declared
 from .rundir import RunDir
+from .saved import Origin
+
+VOCABULARY = "log"  # the array of a policy that has the names of its log
 
 
 def open_with(directory: str | Path, objects: Mapping[str, Any]) -> RunDir:
@@ -62,6 +68,10 @@ def open_in(
     run = open_with(directory, {name: x for name, x in objects.items() if name != "env"})
     if env is None and not env_args:
         return run, stored_domain(run)
+    if is_from_log(run):  # whatever is carried over is matched by its names, and checked then
+        if env is None or (reference := _reference(LOG, env)).startswith(LOG):
+            raise UsageError(f"{run.path} has learned from a log. --env can only name a simulator.")
+        return run, built_like(run, reference, absolute_arguments(reference, env_args or {}))
     settings = run.settings()
     reference = settings["env"] if env is None else _reference(settings["env"], env)
     is_own = not isinstance(env, AnyDomain) and _is_own(settings["env"], reference)
@@ -85,6 +95,23 @@ def open_in(
             f"The policy does not fit that domain, whose {aspect} are not those of the run's. {how}"
         )
     return run, domain
+
+
+def is_from_log(run: RunDir) -> bool:
+    return run.settings()["env"].startswith(LOG)
+
+
+def vocabulary_of(run: RunDir) -> Vocabulary:
+    """The names in the log that a run has learned from."""
+    return Vocabulary.of(run.policy()[VOCABULARY].item())
+
+
+def origin_in(run: RunDir, domain: AnyDomain, env: Any, env_args: Mapping[str, Any]) -> Origin:
+    """That of a policy which was carried over from a log's run, and so belongs to `env`."""
+    reference = _reference(LOG, env)
+    own = {"env": reference, "env_args": to_stored(absolute_arguments(reference, env_args))}
+    summary = run.summary() | {"domain_fingerprint": fingerprint(domain)}
+    return Origin(run.settings() | own, summary, outline(domain))
 
 
 def _reference(own: str, env: Any) -> str:
@@ -142,6 +169,8 @@ def shaped(
 def check_unchanged(domain: AnyDomain, env: str, stored: str | None) -> None:
     """Refuses a domain whose fingerprint is not the one that its run has `stored`."""
     if stored and stored not in map(fingerprint, (domain, *former_tables(domain))):
+        if env.startswith(LOG):
+            raise UsageError(f"{env} has changed since this run began. Start a new run.")
         raise UsageError(
             f"{env} is not the domain that this run began with: its dynamics, spaces, features, "
             "options, intents, success, discount or step cap differ. Restore it, or start a new "
@@ -161,7 +190,12 @@ def stored_outline(run: RunDir) -> Outline:
 
 
 def stored_domain(run: RunDir) -> AnyDomain:
-    """Builds a run's domain again from its settings, and refuses it if it has changed since."""
+    """Builds a run's domain again from its settings, and refuses it if it has changed since.
+
+    A log is not read again, so it may have grown or gone.
+    """
+    if is_from_log(run):
+        return described_by(vocabulary_of(run), float(run.policy()["discount"]))
     check_in_place(run)
     settings = run.settings()
     arguments = from_stored(settings.get("env_args", {}))

@@ -8,7 +8,6 @@ import csv
 import io
 import math
 import os
-import re
 import shutil
 import time
 from collections import Counter
@@ -17,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-from ..envs.inputs import UsageError
+from ..envs.inputs import UsageError, cell_of, text_of
 from .checkpoints import Checkpoint
 from .files import write_atomically
 from .rundir import RunDir
@@ -35,8 +34,6 @@ REQUIRED = {
 }
 ACHIEVED = "achieved_"  # begins the name of each column that holds an achievement's rate
 TAIL_BYTES = 2**14
-
-_FORMULA = re.compile(r"'*( *[=+\-@]|[\t\r])")
 
 
 class Entry(NamedTuple):
@@ -228,16 +225,6 @@ def parse_sheet(content: bytes) -> Sheet:
 
 def format_lines(lines: Iterable[Sequence[object]]) -> str:
     return "".join(map(_line, lines))
-
-
-def cell_of(value: object) -> object:
-    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
-
-
-def text_of(cell: str) -> str:
-    """Undoes `cell_of`."""
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def _line(cells: Sequence[object]) -> str:

@@ -31,7 +31,7 @@ CHOICES = "choices"  # the `kind` of a table's policy, which holds an option for
 _OURS = (
     "config.toml summary.json nodes.json layout.json outline.json evaluator.csv learner.csv "
     f"options.csv policy.npz best.npz start.npz survey.npz report.html {SWEEP_FILE} logs "
-    "checkpoints tensorboard"
+    "checkpoints tensorboard tries.csv tries.jsonl"
 )
 _SUMMARY_KEYS = (
     "status runtime env_steps steps started finished seconds launches restarts error signal "
@@ -131,6 +131,9 @@ class RunDir:
 
     def log_file(self, name: str) -> Path:
         return self.path / f"{name}.csv"
+
+    def tries_file(self, has_objects: bool) -> Path:
+        return self.path / ("tries.jsonl" if has_objects else "tries.csv")
 
     def events(self, name: str) -> Path:
         return self.path / "tensorboard" / name

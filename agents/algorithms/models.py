@@ -18,6 +18,7 @@ from ...models.rules.language import Term
 from ...models.rules.learner import RuleLearner
 from ...models.stored.objects import ObjectsModel
 from ...models.stored.rules import RulesModel
+from ...models.support import supported
 from ...models.totals import Evidence, Totals
 from ...models.values.planned import PlannedValues
 from ...models.values.q_learning import QLearning
@@ -44,7 +45,13 @@ class Planned(NamedTuple):
 
 
 class ModelMaker:
-    """Builds the model over any version of the abstraction, with a user's own parts if any."""
+    """Builds the model over any version of the abstraction, with a user's own parts if any.
+
+    Attributes:
+        is_cautious: Whether its plans keep to what the tries support, as no more can be made.
+    """
+
+    is_cautious = False
 
     def __init__(self, settings: AgentSettings, domain: Simulator) -> None:
         self._settings, self._domain = settings, domain
@@ -77,7 +84,7 @@ class ModelMaker:
         """An empty model for the learner, over the features and options of this abstraction."""
         settings, affords = self._settings, under(abstraction, self._domain).affords
         fixed = fixed_set(settings.learning.affordances, affords)
-        return OnlineModel(self._learner(abstraction), fixed, settings.planning.replan_growth)
+        return OnlineModel(self.learner(abstraction), fixed, settings.planning.replan_growth)
 
     def plans(self, knowledge: Knowledge) -> Iterator[Planned]:
         """For the evaluator: a plan for each planning set."""
@@ -101,13 +108,17 @@ class ModelMaker:
         """With rules that know of every try. One learner serves all snapshots of an abstraction, as
         a user's model may be slow to build."""
         if not self._planning or self._planning[0] != abstraction:
-            self._planning = abstraction, self._learner(abstraction)
+            self._planning = abstraction, self.learner(abstraction)
         learner = self._planning[1]
         learner.restore(arrays)
         learner.fit(growth=0)
+        if self.is_cautious:
+            for rules in learner.skills if isinstance(learner, ObjectsLearner) else [learner.rules]:
+                rules.rulebook = supported(rules)
         return learner
 
-    def _learner(self, abstraction: Abstraction) -> AnyLearner:
+    def learner(self, abstraction: Abstraction) -> AnyLearner:
+        """One that has had no try yet."""
         simulator = under(abstraction, self._domain)
         settings, task, planning = self._settings, simulator.task, self._settings.planning
         names = simulator.value_names

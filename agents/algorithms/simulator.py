@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...envs import Simulator
 from ...envs.inputs import UsageError, unknown
+from ...envs.logs.writing import check_writable
 from ...envs.references import is_reference
 from ...envs.simulators.custom import check_bounded
 from ...envs.simulators.faults import Pulse
@@ -214,6 +215,10 @@ class OnSimulator(Algorithm[Simulator]):
         for name in {learning.affordances, *settings.planning.plan_affordances} - set(known):
             raise unknown("affordance set of a simulator:", name, known)
         self._model.check()
+        if settings.acting.write_tries:
+            check_writable(self.domain)
+            if not self._abstraction.is_fixed:
+                raise UsageError("--write-tries needs features that stay. Add --no-discover.")
         remembers = self.options_task and settings.options.remembered_actions
         if remembers and not self.domain.action_spec.is_discrete:
             raise UsageError(f"--remembered-actions needs Discrete actions, which {env} lacks.")

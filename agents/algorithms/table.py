@@ -69,6 +69,8 @@ class Table(Algorithm[Domain]):
         return super().stored_form(settings) | {"--mlp-width": settings.training.mlp_width}
 
     def check(self, env: str) -> None:
+        if self.settings.acting.write_tries:
+            raise UsageError(f"--write-tries is for simulators, and {env} is a table.")
         learning, planner = self.settings.learning, self.settings.planning.planner
         if RULES in (learning.model, learning.classifier):
             raise UsageError(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...envs.inputs import UsageError
+from ...envs.logs.writing import json_line
 from ...envs.references import is_reference, own_class
 from ...envs.simulators.experience import Experience
 from ...envs.simulators.faults import Pulse
@@ -74,6 +75,7 @@ class EpisodeCollector(Stateful):
         world, explorer, rows, steps = self._world, self._explorer, [], 0
         explorer.begin_block(self._q_function, self._version, rng)
         self._replay()
+        seeds = []  # of each row's episode
         while steps < self._acting.block_size:
             if world.over:
                 explorer.begin_episode()
@@ -81,6 +83,7 @@ class EpisodeCollector(Stateful):
             row = world.execute(explorer.choose(world.features, world.options.achieved), rng)
             explorer.note(row.features, row.option, row.next_features, row.duration)
             rows.append(row)
+            seeds.append(world.seed)
             steps += row.duration
             if (
                 isinstance(row.features, Scene)
@@ -92,7 +95,7 @@ class EpisodeCollector(Stateful):
         self._achieved = world.options.achieved
         self._pulse.rest(0)
         if self._given.sight:
-            return Calls.of(Experience.of(rows), [self._lifted(row) for row in rows])
+            return Calls.of(Experience.of(rows), [*map(self._lifted, rows, seeds)])
         return self._block(Experience.of(rows))
 
     def single_steps(self) -> SingleSteps | None:
@@ -132,11 +135,12 @@ class EpisodeCollector(Stateful):
             self._random_actions = self._options.random_actions
             self._world.use(self._options)
 
-    def _lifted(self, row: Executed) -> LiftedTry:
+    def _lifted(self, row: Executed, episode: int) -> LiftedTry:
         before, call, after = row.features, row.option, row.next_features
         assert isinstance(before, Scene) and isinstance(after, Scene) and isinstance(call, Call)
         types = [kind for _, kind in self._given.options[call].parameters]
-        return lift(before, after, call.arguments, types)
+        line = json_line(self._given, row, episode) if self._acting.write_tries else ""
+        return lift(before, after, call.arguments, types)._replace(line=line)
 
     def _block(self, tries: Experience) -> Experience | Stamped:
         """Where the abstraction can change, the learner must know which one the tries are of."""

@@ -1,6 +1,7 @@
 """Evaluating by episodes. They have seeds of their own, and nothing learns from them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,13 +40,8 @@ class RolloutEvaluation:
     def policy(self, solution: SimulatorSolution) -> Arrays:
         """With the domain's names and what the episodes have shown, for readers who run no code."""
         simulator = solution.simulator(self._simulator)
-        about = {"option_names": simulator.option_names, "feature_names": list(simulator.sizes)}
-        about |= {"feature_sizes": list(simulator.sizes.values()), "discount": simulator.discount}
-        about |= {f"value_names/{name}": x for name, x in simulator.value_names.items()}
-        about["intent_names"] = list(simulator.intents)
-        about["own_features"] = has_own_features(simulator)
+        about = names_in(simulator)
         about["masked"] = all(episode.is_masked for episode in self._episodes)
-        about["option_caps"] = [option.max_steps for option in simulator.options]
         returns = [episode.experience.reward.sum(dtype=float) for episode in self._episodes]
         about["return_range"] = [min(returns), max(returns)]
         if simulator.sight:
@@ -65,6 +61,20 @@ class RolloutEvaluation:
 
     def close(self) -> None:
         self._players.close()
+
+
+def names_in(simulator: Simulator) -> dict[str, Any]:
+    """What a stored policy says of its domain, for readers who run no code."""
+    about: dict[str, Any] = {
+        "option_names": simulator.option_names,
+        "feature_names": list(simulator.sizes),
+    }
+    about |= {"feature_sizes": list(simulator.sizes.values()), "discount": simulator.discount}
+    about |= {f"value_names/{name}": x for name, x in simulator.value_names.items()}
+    about["intent_names"] = list(simulator.intents)
+    about["own_features"] = has_own_features(simulator)
+    about["option_caps"] = [option.max_steps for option in simulator.options]
+    return about
 
 
 def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, list[Row]]:

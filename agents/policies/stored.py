@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 
 from ...envs.inputs import UsageError, unknown
+from ...envs.logs.domain import Log
+from ...envs.logs.tries import NO_STEPS
+from ...envs.registry import AnyDomain
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import LoadedSkill, Skill, Steps
 from ...models.discovery.discovered import Discovered
 from ...models.stored.interface import LearnedModel
 from ...models.stored.objects import ObjectsModel
 from ...store.arrays import Arrays
-from ...store.domain import open_in, open_with, stored_domain
+from ...store.domain import VOCABULARY, is_from_log, open_in, open_with, origin_in, stored_domain
 from ...store.logs import read_log
 from ...store.rundir import CHOICES, RunDir
 from ...store.saved import Origin
 from ...store.summary import BEST, LAST, REWARDS_OPTION, FinalPolicy
 from ..plans import OneOption
-from ..stored_model import load_model
+from ..stored_model import carried_policy, is_carried_over, load_model
 from .interface import Policy
 from .simulator import SimulatorPolicy, SimulatorSolution
 from .table import TablePolicy
@@ -44,10 +47,23 @@ def load_policy(
             objects. It is needed if the run's own was an object of another process, or has moved.
     """
     arrays = stored_policy(run := RunDir(Path(directory).expanduser()), best)
+    if VOCABULARY in arrays and objects.get("env") is not None:
+        run, domain = open_in(directory, objects)
+        policy = policy_of(arrays := carried_policy(run, domain), lambda: domain, seed)
+        policy.stored = arrays, _origin(run, domain, objects)
+        return policy
     policy = policy_of(arrays, lambda: open_in(directory, objects)[1], seed)
     if run.exists():  # a table's policy also loads from a directory that has nothing else
         policy.stored = arrays, Origin.of(run)
     return policy
+
+
+def policy_to_play(run: RunDir, domain: AnyDomain, best: bool) -> Arrays:
+    """The arrays of the policy with which a run plays episodes in a domain that fits it."""
+    if isinstance(domain, Log):
+        raise UsageError(NO_STEPS)
+    policy = stored_policy(run, best)
+    return carried_policy(run, domain) if is_from_log(run) else policy
 
 
 def stored_policy(run: RunDir, best: bool) -> Arrays:
@@ -67,6 +83,8 @@ def _best_policy(run: RunDir) -> Arrays:
     if run.has_policy(best=True):
         return run.policy(best=True)
     last, rows = run.policy(), read_log(run, "evaluator")
+    if VOCABULARY in last or not rows:
+        raise UsageError(f"{run.path} has played no episode, and so has no best policy.")
     rows = [row for row in rows if row["plan_affordances"] == rows[0]["plan_affordances"]]
     top = max(reversed(rows), key=lambda row: row["mean_return"], default=last)
     if top["env_steps"] != last["env_steps"]:
@@ -98,8 +116,14 @@ def plan(
     model = load_model(directory, **objects)
     arrays = model.toward(goal if isinstance(model, ObjectsModel) else _predicate(goal, model))
     policy = policy_of(arrays, lambda: model.domain, seed)
-    policy.stored = arrays, Origin.of(RunDir.open(directory))
+    policy.stored = arrays, _origin(RunDir.open(directory), model.domain, objects)
     return policy
+
+
+def _origin(run: RunDir, domain: AnyDomain, objects: Mapping[str, Any]) -> Origin:
+    if is_carried_over(run, domain):
+        return origin_in(run, domain, objects["env"], objects.get("env_args") or {})
+    return Origin.of(run)
 
 
 def _predicate(goal: Any, model: LearnedModel) -> Any:

@@ -113,7 +113,7 @@ class PlanningFiles:
         return "\n".join(lines) + "\n"
 
     def problem(self, name: str, start: Scene, goals: Sequence[Sequence[Condition]]) -> str:
-        """The text of a problem's file. Its goal is the scene's, and any one of `goals` if given."""
+        """The text of a problem's file. Its goal is the scene's, or else any one of `goals`."""
         values, objects = self._values, self._objects
         words = [
             f"{objects[x]} - {self._type(self._chains[y][0])}" for x, y in start.objects.items()

@@ -6,6 +6,7 @@ from ...envs.inputs import UsageError
 from ...envs.references import is_reference
 from ...models.discovery.abstraction import Abstraction
 from ...store.code import changed_code
+from ...store.domain import VOCABULARY
 from ...store.logs import read_log
 from ...store.rundir import CHOICES, RunDir
 from ...store.summary import LAST, FinalPolicy
@@ -27,8 +28,8 @@ def findings(run: RunDir, live: bool = False) -> list[str]:
 def _findings(run: RunDir, live: bool) -> list[str]:
     settings, policy = run.settings(), run.policy() if run.has_policy() else {}
     rows = [x for x in _of_first_set(run, "evaluator") if progress.is_number(x["mean_return"])]
-    if not rows:
-        return []
+    if not rows:  # a log has no returns, and only its evaluator's notes
+        return list(map(str, policy.get("notes", ()))) if VOCABULARY in policy else []
     judged = "aliasing", "search", "loops", "notes", "domain_notes"  # the evaluator's sentences
     stored = {key: list(map(str, policy.get(key, ()))) for key in judged}
     if not rows[-1]["env_steps"]:  # nothing has been learned, and nobody expects it

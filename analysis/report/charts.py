@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...store.logs import cell_of
+from ...envs.inputs import cell_of
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then some of Paul Tol's.
 PALETTE = (

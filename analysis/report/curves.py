@@ -55,7 +55,9 @@ RETURN = Quantity("mean_return", "Return", "mean over episodes", (-np.inf, np.in
 SCORE = Quantity("score", "Score", "over the evaluator's episodes", (0, 100))
 SET_SIZE = Quantity("affordance_set_size", "Size of the affordance set", "state-option pairs")
 SWEEPS = Quantity("planning_iterations", "Planning iterations", "sweeps of value iteration")
-PERFORMANCE = (SUCCESS, RETURN, SET_SIZE, SWEEPS)
+PREDICTED = Quantity("held_out_predicted", "Held-out tries predicted", "share", (0, 1))
+COVERED = Quantity("held_out_covered", "Held-out tries allowed for", "share", (0, 1))
+PERFORMANCE = (SUCCESS, RETURN, PREDICTED, COVERED, SET_SIZE, SWEEPS)
 LOSSES = (
     Quantity("transition_loss", "Transition loss", "negative log-likelihood", joined=True),
     Quantity("duration_loss", "Duration loss", "half the squared error", log=True, joined=True),

@@ -10,7 +10,18 @@ import pandas as pd
 from ...store.logs import ACHIEVED
 from ..runs import first_success, steps_to_success
 from ..wording import amount, percent, short
-from .curves import RETURN, SCORE, SET_SIZE, SUCCESS, Quantity, Series, charts, over_seeds
+from .curves import (
+    COVERED,
+    PREDICTED,
+    RETURN,
+    SCORE,
+    SET_SIZE,
+    SUCCESS,
+    Quantity,
+    Series,
+    charts,
+    over_seeds,
+)
 from .page import Section, latex
 
 TRAINING = SCORE._replace(title="Score over all training episodes", unit="from the first step on")
@@ -34,6 +45,8 @@ LAST = (
     Last(SCORE, "Score", "{:.1f}".format),
     Last(SUCCESS, "Success", percent),
     Last(RETURN, "Return", amount),
+    Last(PREDICTED, "Held-out tries predicted", percent),
+    Last(COVERED, "Allowed for", percent),
     Last(SET_SIZE, "Set size", "{:,.0f}".format),
 )
 COLUMNS = ("series", "result", "seeds", "reached", "mean", "low", "high")

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..inputs import listing
+from ..logs.domain import Log
 from .action_spec import MASK
 from .faults import Enough, SimulatorFault
 from .instances import UNREPEATABLE, same, taking_turns
@@ -161,7 +162,7 @@ def _notes_on_idle(simulator: Simulator, acted: set[int], rng: np.random.Generat
 
 def sharing_if_needed(domain: Any) -> AbstractContextManager:
     """A context in which one process can run several episodes of `domain` side by side."""
-    if isinstance(domain, Simulator) and interferes(domain):
+    if isinstance(domain, Simulator) and not isinstance(domain, Log) and interferes(domain):
         return taking_turns(domain)
     return nullcontext()
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -176,7 +176,7 @@ class ObjectsLearner(Stateful):
         conduct: Conduct,
         inherited_tries: float,
     ) -> None:
-        self.task, self._skills, self.totals = task, skills, totals
+        self.task, self.skills, self.totals = task, skills, totals
         self._conduct, self._inherited_tries = conduct, inherited_tries
         self._largest = Counter[str]()  # value of each predicate
 
@@ -193,27 +193,32 @@ class ObjectsLearner(Stateful):
 
     def update(self, batch: Calls, step: int) -> dict:
         """Takes in tries that were made at this step. It has no parts of a user's that report."""
+        for skill, sample in self.samples(batch, step):
+            skill.add(sample)
+        self.totals.add(batch.tries)
+        return {}
+
+    def samples(self, batch: Calls, step: int) -> Iterator[tuple[SkillLearner, Sample]]:
+        """Each skill that was tried, with its tries in its own terms."""
         lifted, rows = batch.described(), batch.tries
         for x in lifted:
             for atom, value in (*x.before, *((y[0], value) for y, value in x.changes if y)):
                 self._largest[atom[0]] = max(self._largest[atom[0]], value)
         for option in np.unique(rows.option).tolist():
-            skill, (own,) = self._skills[option], (rows.option == option).nonzero()
-            sample = skill.sample_of(rows.rows(own), [lifted[x] for x in own], self._largest, step)
-            skill.add(sample)
-        self.totals.add(rows)
-        return {}
+            skill, (own,) = self.skills[option], (rows.option == option).nonzero()
+            tries = rows.rows(own), [lifted[x] for x in own]
+            yield skill, skill.sample_of(*tries, self._largest, step)
 
     def fit(self, growth: float = GROWTH) -> None:
         """Brings the rules up to date. The skills share what they know of bad luck."""
-        luck = bad_luck([x.schema.belief for x in self._skills], self._skills[0].rulebook.bad_luck)
-        for skill in self._skills:
+        luck = bad_luck([x.schema.belief for x in self.skills], self.skills[0].rulebook.bad_luck)
+        for skill in self.skills:
             skill.rulebook = replace(skill.rulebook, bad_luck=luck)
             skill.fit(growth if self.totals.tries.sum() > EAGER_TRIES else 0)
 
     def solve(self, fixed: Affords | None, exploring: bool = False) -> Solution:
         """Whoever acts searches for themselves, so the plan is just the rules."""
-        schemas = tuple(x.schema for x in self._skills)
+        schemas = tuple(x.schema for x in self.skills)
         plan = ObjectsPlan(schemas, self._conduct, explores=exploring)
         return Solution(plan, 0)
 
@@ -223,14 +228,14 @@ class ObjectsLearner(Stateful):
     def inherit(self, arrays: Arrays) -> None:
         """Takes over what another run has learned, loosely, since the world may have changed."""
         self._largest_values = arrays["largest_values"].item()
-        for option, skill in enumerate(self._skills):
+        for option, skill in enumerate(self.skills):
             skill.inherit(unnest(f"skills/{option}", arrays), self._inherited_tries)
 
     def save(self) -> Arrays:
-        parts = (nest(f"skills/{n}", skill.save()) for n, skill in enumerate(self._skills))
+        parts = (nest(f"skills/{n}", skill.save()) for n, skill in enumerate(self.skills))
         return super().save() | {name: x for part in parts for name, x in part.items()}
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        for option, skill in enumerate(self._skills):
+        for option, skill in enumerate(self.skills):
             skill.restore(unnest(f"skills/{option}", arrays))

@@ -105,12 +105,14 @@ class LiftedTry(NamedTuple):
             value. There are several where two variables stood for one object.
         kinds: Each reference, with the type of what it stood for, and whether those were several.
         solved: Whether the try reached the episode's goal.
+        line: The try as a line of a log, if the run writes one.
     """
 
     before: Sequence[tuple[Atom, int]]
     changes: Sequence[tuple[tuple[Atom, ...], int]]
     kinds: Sequence[tuple[tuple, str, bool]]
     solved: bool
+    line: str = ""
 
 
 def lift(before: Scene, after: Scene, arguments: Sequence[str], types: Iterable[str]) -> LiftedTry:

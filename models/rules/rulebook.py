@@ -51,6 +51,7 @@ class Rulebook:
             leave that out.
         usual_reward: What most steps bring.
         bad_luck: The failures for each success, of options that have all that they need.
+        is_cautious: Whether an option is taken to work only where a rule has seen it work.
     """
 
     terms: tuple[Term, ...]
@@ -60,6 +61,7 @@ class Rulebook:
     drifting: tuple[tuple[int, float], ...] = ()
     usual_reward: float = 0.0
     bad_luck: float = 0.5
+    is_cautious: bool = False
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -132,6 +134,7 @@ class Rulebook:
             drifting=tuple(map(tuple, data["drifting"])),
             usual_reward=data["usual_reward"],
             bad_luck=data["bad_luck"],
+            is_cautious=data.get("is_cautious", False),
         )
 
 
@@ -157,6 +160,7 @@ class _Estimator:
         self._numbers = np.arange(1.0, len(rules) + 1)[:, None]
         self._tries = book.tries
         self._completions = np.array([*(rule.tries * rule.completes for rule in rules), 0])
+        self._is_trusted = (self._completions > 0) | (not book.is_cautious)
         self._chance = np.array(
             [x.chance if x.successes else 1 / (2 + x.failures) for x in beliefs]
         )
@@ -171,7 +175,9 @@ class _Estimator:
         has_all = np.exp(self._doubts_of @ np.log(np.maximum(1 - of_doubts, 1e-4))).T
         has_all *= (self._rules_of @ (self._is_main & idles)).T == 0  # or no try could show it
         chance = (self._completions[rule] + has_all * self._chance) / (self._tries[rule] + 1)
-        return Estimate(rule, chance * ~is_idle, of_beliefs.T == 0, has_all)
+        return Estimate(
+            rule, chance * (self._is_trusted[rule] & ~is_idle), of_beliefs.T == 0, has_all
+        )
 
 
 def _idle_where(rule: Rule, sizes: Sequence[int]) -> list[Condition] | None:

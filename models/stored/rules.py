@@ -82,7 +82,8 @@ class RulesModel(LearnedModel[Simulator]):
         return any((search := Search(problem, budget)).q(x) or search.ran_out for x in some)
 
     def _affordable(self, state: Any) -> np.ndarray:
-        return self._q_function.anew(np.random.default_rng(0)).at(self._state(state)).affordable
+        values = self._q_function.anew(np.random.default_rng(0)).at(self._state(state))
+        return values.affordable & ((values.chance > 0) | (not self._book.is_cautious))
 
     def _predict(self, state: Any, option: int) -> Forecast | None:
         """By the pair's own tries, topped up by its rule if they are few."""

@@ -2,7 +2,7 @@
 
 from ...envs import Simulator, UsageError
 from ...envs.inputs import unknown
-from ...envs.references import is_object, is_reference
+from ...envs.references import LOG, is_object, is_reference
 from ...models.registry import BUILT_IN, PLANNERS, make_planner
 from ...models.sets import LEARNED
 from ...store.code import CODE
@@ -45,6 +45,11 @@ def objects_in(config: Config) -> list[str]:
 
 
 def _check_runtime(settings: Settings) -> None:
+    reading = settings.runtime, settings.actors, settings.replaying.replay
+    if settings.source.env.startswith(LOG) and reading != ("inline", 1, "queue"):
+        raise UsageError(
+            "A log is read once, by one process. Leave out --runtime, --actors and --replay."
+        )
     if settings.runtime != "inline" and (names := objects_in(settings.config)):
         raise UsageError(
             f"The {names[0]} was defined in a notebook or script, and the {settings.runtime} "

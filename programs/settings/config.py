@@ -75,7 +75,10 @@ DECISIONS: dict[str, tuple[str, ...]] = {  # under their headings in --help
         "classifier", "threshold", "recovery", "learning_rate", "batch_size", "mlp_width",
     ),
     "Planning": ("plan_affordances", "tolerance", "max_iterations", "search_budget", "backups"),
-    "Acting": ("starts", "block_size", "exploration", "explorer", "sampling", "intra_option"),
+    "Acting": (
+        "starts", "block_size", "exploration", "explorer", "sampling", "intra_option",
+        "write_tries",
+    ),
     "Learned options": (
         "option_width", "option_depth", "frames", "action_levels", "action_digits",
         "remembered_actions", "step_replays", "step_capacity",

@@ -6,6 +6,7 @@ import json
 from ...envs import UsageError
 from ...envs.fingerprint import fingerprint
 from ...envs.inputs import from_stored, to_stored
+from ...envs.logs.domain import Log
 from ...envs.registry import AnyDomain, build_domain, is_built_in
 from ...envs.simulators.probes import find_cap, has_quantities
 from ...envs.simulators.simulator import Simulator
@@ -48,7 +49,7 @@ def quantities_of(source: Source) -> bool:
 @functools.lru_cache(maxsize=4)
 def trial(simulator: Simulator) -> list[str]:
     """Refuses a simulator with a mistake, or returns what a user should know of it."""
-    return [*simulator.all_notes, *try_out(simulator)]
+    return [*simulator.all_notes, *([] if isinstance(simulator, Log) else try_out(simulator))]
 
 
 def forget_domains() -> None:

@@ -33,7 +33,7 @@ class Source:
     # fmt: off
     env: str = setting(DEFAULT_ENV, code, "NAME",
         "taxi, taxi-paper, taxi-rainy, taxi-N, four-rooms, crafter, crafter-screen, "
-        "minigrid:ID, MAP.txt, gym:ID, pddl:DOMAIN.pddl or FILE.py:FUNCTION")
+        "minigrid:ID, MAP.txt, gym:ID, pddl:DOMAIN.pddl, log:FILE or FILE.py:FUNCTION")
     env_args: Mapping[str, Any] = setting(None, parse_env_args, "KEY=VALUE",
         "arguments of the domain, such as rainy_probability=0.7")
     counts: bool = setting(None, switch, "",

@@ -1,6 +1,7 @@
 """The model of a simulator: rules for any state, counts for those that recur, and their plan."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from .exploration.experiments import experiments
 from .plan import Conduct, RulesPlan
 from .planning.iteration import Plan
 from .registry import RULES, VALUE_ITERATION
+from .rules.change import Change
 from .rules.history import Renaming, Sample, renamed_columns
 from .rules.learner import GROWTH, RuleLearner
 from .settings import Learning, Planning
@@ -29,6 +31,7 @@ from .values.interface import ModelFree, ValueLearner
 FEW_POSSIBLE, FEW_VISITED = 5000, 64  # states, which are then always planned for in a table
 MOST_IMAGINED = 200  # unvisited states in a table, where more than a few are possible
 NEARLY_ALL = 0.9
+NOTHING = 1e-9  # what tries count for once the world has changed
 SURVEYED = 256  # states from which the size of the affordance set is estimated, if they are many
 
 
@@ -117,7 +120,8 @@ class ModelLearner(Stateful):
         """Takes in tries that were made at this step. Returns what a user's own parts report."""
         sample = Sample(batch, np.ones(batch.size), first_tries(batch), np.full(batch.size, step))
         self._count(sample)
-        self.rules.add(sample)
+        for change in self.rules.add(sample):
+            self._adapt_to(change)
         self.totals.add(batch)
         # The reward's option always completes its intent, also where it does nothing.
         usual = self.rules.rulebook.usual_reward * batch.duration
@@ -161,6 +165,23 @@ class ModelLearner(Stateful):
         if self.values:
             self.values.restore(unnest("values", arrays))
             self.values.forget(np.zeros(self.task.num_options))
+
+    def _adapt_to(self, change: Change) -> None:
+        """The option's counts begin again. So do those of the options that have never worked, as
+        the change may have opened another way."""
+        book, keep = self.rules.rulebook, np.ones(self.task.num_options)
+        unknown = [x for x in self.rules.watched if not book.learned[x].belief.successes]
+        for option in (x for x in unknown if x != change.option and not book.has_effects(x)):
+            self.rules.start_anew(option)
+            keep[option] = NOTHING
+        keep[change.option] = NOTHING
+        for part in filter(None, (self.counts, self.values)):
+            part.forget(keep)
+        self._count(self.rules.history.of(change.option))
+
+    @property
+    def changes(self) -> Sequence[Change]:
+        return self.rules.rulebook.changes
 
     def _count(self, sample: Sample) -> None:
         before, after = self.rules.rulebook.states_of(sample.rows)

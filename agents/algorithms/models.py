@@ -42,6 +42,7 @@ class Planned(NamedTuple):
     plan: EpisodePlan
     evidence: Evidence
     costs: Row  # of planning, by column of the log
+    notes: list[str]  # on how the world has changed
 
 
 class ModelMaker:
@@ -94,7 +95,8 @@ class ModelMaker:
             fixed, start = fixed_set(name, simulator.affords), time.perf_counter()
             solution = learner.solve(fixed)
             costs = planning_costs(solution.costs, solution.set_size, start)
-            yield Planned(name, solution.plan, learner.evidence(solution, fixed), costs)
+            notes = [x.in_words(simulator.option_names[x.option]) for x in learner.changes]
+            yield Planned(name, solution.plan, learner.evidence(solution, fixed), costs, notes)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> RulesModel | ObjectsModel:
         """What `load_model` gives, from the learner's checkpoint and the stored policy."""
@@ -136,6 +138,7 @@ class ModelMaker:
             values = PlannedValues(make_planner(planning))
         # A user's own parts know only the features.
         rules = RuleLearner(task, terms, [] if self.has_own_parts else list(simulator.intents))
+        rules.watched = [x for x in range(task.num_options) if x not in simulator.learned]
         parts = rules, values, totals, settings.learning, planning, settings.acting.exploration
         learner = ModelLearner(task, *parts)
         if not abstraction.is_fixed:

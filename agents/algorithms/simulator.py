@@ -157,8 +157,9 @@ class OnSimulator(Algorithm[Simulator]):
         simulator = under(knowledge.abstraction, self.domain)
         uncapped = [x.max_steps >= simulator.max_steps for x in simulator.options]
         notes_on = Notes(simulator.option_names, uncapped, self.settings.acting.exploration)
-        for name, plan, evidence, costs in self._model.plans(knowledge):
+        for name, plan, evidence, costs, changes in self._model.plans(knowledge):
             notes = [
+                *changes,
                 *notes_on(evidence, name, fixed_set(name, simulator.affords)),
                 *knowledge.notes,
             ]

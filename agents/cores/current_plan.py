@@ -25,9 +25,12 @@ class CurrentPlan(Generic[Kind]):
         self.plan: Kind | None = None
         self.version, self.figures = 0, dict.fromkeys(figures, 0.0)
 
-    def fresh(self) -> Kind | None:
-        """The plan, unless a new one is due."""
-        return None if self._steps > (1 + self._growth) * self.version else self.plan
+    def fresh(self, since: int = 0) -> Kind | None:
+        """The plan, unless a new one is due. Only the experience from the step `since` on counts,
+        so that plans follow each other quickly again after the world has changed."""
+        return (
+            None if self._steps - since > (1 + self._growth) * (self.version - since) else self.plan
+        )
 
     def count(self, steps: np.ndarray) -> None:
         self._steps += int(steps.sum())

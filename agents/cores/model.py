@@ -52,7 +52,8 @@ class OnlineModel(Stateful):
 
     def plan(self) -> EpisodePlan:
         """The plan for the actors. It is the same object until the model has planned anew."""
-        return self._guide.fresh() or self._plan_anew()
+        since = max((x.step for x in self.learner.changes), default=0)
+        return self._guide.fresh(min(since, self._guide.version)) or self._plan_anew()
 
     def _last_plan(self) -> Any:
         """The one that actors have, however stale."""

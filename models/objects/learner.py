@@ -14,6 +14,7 @@ from ...store.arrays import Arrays, Stateful, nest, unnest
 from ..affordances import Affords
 from ..learner import Solution
 from ..plan import Conduct
+from ..rules.change import Change
 from ..rules.history import Sample
 from ..rules.language import Term
 from ..rules.learner import GROWTH, RuleLearner, bad_luck, drifting_terms
@@ -39,6 +40,7 @@ class SkillLearner(RuleLearner):
         self, task: FeatureTask, features: Sequence[Term], parameters: Sequence[tuple[str, str]]
     ) -> None:
         super().__init__(replace(task, num_options=1), features, [])
+        self.watched = (0,)
         self._features, self._parameters = tuple(features), tuple(parameters)
         self._atoms: dict[Atom, int] = {}  # with the index of each one's term
         self._names: dict[Variable, str] = dict(enumerate(name for name, _ in parameters))
@@ -188,13 +190,21 @@ class ObjectsLearner(Stateful):
     def _largest_values(self, text: bytes) -> None:
         self._largest = Counter(json.loads(text))
 
+    @property
+    def changes(self) -> list[Change]:
+        by_skill = enumerate(x.rulebook.changes for x in self.skills)
+        return [x._replace(option=option) for option, changes in by_skill for x in changes]
+
     def read(self, arrays: Arrays) -> Calls:
         return Calls.checked(arrays, self.task)
 
     def update(self, batch: Calls, step: int) -> dict:
         """Takes in tries that were made at this step. It has no parts of a user's that report."""
         for skill, sample in self.samples(batch, step):
-            skill.add(sample)
+            if skill.add(sample):  # the change may have opened another way
+                for other in self.skills:
+                    if other is not skill and not other.schema.belief.successes:
+                        other.start_anew(0)
         self.totals.add(batch.tries)
         return {}
 

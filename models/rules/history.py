@@ -99,6 +99,10 @@ class History:
         """The tries of all options, one option after another."""
         return Sample.joined([self._empty, *map(self.of, sorted(self._samples))])
 
+    def keep_since(self, option: int, step: float) -> None:
+        """Drops an option's tries from before this step."""
+        self._samples[option] = (sample := self.of(option)).where(sample.step >= step)
+
     def widen(self, terms: int) -> None:
         """Gives the features further columns of zeros, so that there are this many."""
 

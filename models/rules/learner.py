@@ -1,6 +1,6 @@
 """Keeping the rules of all options up to date as their tries come in."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from ...envs.simulators.experience import NOT_YET, Experience, FeatureTask
 from ...store.arrays import Arrays, Stateful, unnest
 from ..planning.iteration import below_one
 from .belief import Belief
+from .change import LEAST_RECORD, Change, change_point
 from .effects import is_regular
 from .history import History, Sample
 from .induction import Learned, Tries, learn
@@ -23,6 +24,7 @@ MOST_POOLED = 4000  # tries from which all options' payments are found
 LEVELS = 6  # into which rules divide the rewards above the usual one, and those below
 RETRY = 0.2  # what a try counts for after a failure in the same state, whose cause may last
 FEW_DRIFTING = 3  # terms, whose changes the outcomes of rules can still state
+STREAK = 5  # tries
 SELDOM = 0.02  # an option that changes a term in fewer of its tries does not make it drift
 
 
@@ -32,6 +34,7 @@ class RuleLearner(Stateful):
     Attributes:
         history: The tries that it learns from.
         rulebook: What it has learned, as of the last `fit`.
+        watched: The options that are expected to stay as they are, so that a change is news.
     """
 
     STATE = ("history", "_text", "_tries", "_fitted", "_pooled", "_large_reward")
@@ -43,6 +46,7 @@ class RuleLearner(Stateful):
             features: The terms that the domain has.
             intents: The intents' names; or none, if the state is not to remember any.
         """
+        self.watched: Collection[int] = ()
         self._task, self._intents, self.history = task, intents, History(Experience.empty(task))
         self.rulebook = self._blank = Rulebook(tuple(features), (Learned(),) * task.num_options)
         # Each option's tries so far, and those that its rules know of; 0 where they are outdated.
@@ -58,8 +62,12 @@ class RuleLearner(Stateful):
         """An empty text stands for no rules yet."""
         self.rulebook = Rulebook.of(text) if text else self._blank
 
-    def add(self, new: Sample) -> None:
-        """Takes in tries. One that the time limit cut short says nothing of its option."""
+    def add(self, new: Sample) -> list[Change]:
+        """Takes in tries. One that the time limit cut short says nothing of its option.
+
+        Returns the changes that they have shown, if it watches for any. An option that has changed
+        has lost its earlier tries by then.
+        """
         new = new.where(~new.rows.cut)
         self.history.add(new)
         np.add.at(self._tries, option := new.rows.option, 1)
@@ -70,12 +78,53 @@ class RuleLearner(Stateful):
         # A try under a rule that has few outdates it soon, however many the option has in all.
         kept = 1 - np.where(is_news, 4, 0.5) / (rule_tries + 4)
         np.multiply.at(self._fitted, option, kept * (estimate.is_inside | ~tries.completes))
+        is_odd = np.where(tries.completes, is_news, chance > 0.3) & (rule_tries >= LEAST_RECORD)
+        suspects = (x for x in np.unique(option[is_odd]).tolist() if x in self.watched)
+        return [change for x in suspects if self._is_off_course(x) and (change := self._notice(x))]
 
     def forget(self, keep: np.ndarray) -> None:
         """Each option's tries are to count for `keep` [O] of what they did. Once they have faded
         enough its rules are learned anew, so that a pruned option comes back with no new try."""
         self.history.forget(keep)
         self._fitted = self._fitted * keep
+
+    def start_anew(self, option: int, step: float = np.inf) -> None:
+        """Drops an option's tries from before this step, and learns its rules without them."""
+        self.history.keep_since(option, step)
+        self._tries[option] = len(self.history.of(option).weight)
+        self._learn(np.array([option]))
+
+    def _is_off_course(self, option: int) -> bool:
+        """A quick look, which spares most tries the test: have its last few all gone alike?"""
+        sample = self.history.of(option)
+        return len(set(sample.rows.completed[sample.is_first][-STREAK:].any(axis=1).tolist())) == 1
+
+    def _notice(self, option: int) -> Change | None:
+        """A change must show under the present rules, and again under rules that have had every
+        chance to explain the newest tries by some condition."""
+        if self._change(option):
+            self._learn(np.array([option]))
+            if change := self._change(option):
+                self.rulebook = replace(self.rulebook, changes=(*self.rulebook.changes, change))
+                self.start_anew(option, change.step)
+                return change
+        return None
+
+    def _change(self, option: int) -> Change | None:
+        book, sample = self.rulebook, self.history.of(option)
+        sample = sample.where(sample.is_first)
+        tries = self._as_tries(sample)
+        rule = book.estimate_tries(tries.before, sample.rows.option).rule
+        changed = np.packbits((tries.before != tries.after) & ~book.drifts, axis=1)
+        how = np.column_stack([tries.completes, tries.ends, tries.level, changed])
+        numbered = (np.unique(x, axis=0, return_inverse=True)[1].ravel() for x in (rule, how))
+        if not (found := change_point(sample.step, *numbered, sample.weight)):
+            return None
+        step, shows = found
+        parts = [shows & (sample.step < step), shows & (sample.step >= step)]
+        figures = tries.completes, sample.rows.reward
+        means = (float(np.average(x[y], weights=sample.weight[y])) for x in figures for y in parts)
+        return Change(option, step, *means)
 
     def inherit(self, arrays: Arrays, most: float) -> None:
         """Begins with another run's tries. Those of one pair count as `most` tries at most."""

@@ -12,6 +12,7 @@ from scipy.sparse import csr_matrix
 from ...envs.simulators.experience import EARLIER, FIRST, Experience
 from ..counts.sparse import chunks
 from .belief import Candidates
+from .change import Change
 from .induction import Learned
 from .language import (
     AT_LEAST,
@@ -52,6 +53,7 @@ class Rulebook:
         usual_reward: What most steps bring.
         bad_luck: The failures for each success, of options that have all that they need.
         is_cautious: Whether an option is taken to work only where a rule has seen it work.
+        changes: Each time that an option was found to do something else than it had.
     """
 
     terms: tuple[Term, ...]
@@ -62,6 +64,7 @@ class Rulebook:
     usual_reward: float = 0.0
     bad_luck: float = 0.5
     is_cautious: bool = False
+    changes: tuple[Change, ...] = ()
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -95,6 +98,10 @@ class Rulebook:
     @cached_property
     def candidates(self) -> Candidates:
         return Candidates.over(self.terms)
+
+    def has_effects(self, option: int) -> bool:
+        """Whether the option has been seen to change any term."""
+        return any(x.effects for rule in self.learned[option].rules for x in rule.outcomes)
 
     def states_of(self, rows: Experience) -> tuple[np.ndarray, np.ndarray]:
         """The states [N, T] before these tries, and after them."""
@@ -134,7 +141,8 @@ class Rulebook:
             drifting=tuple(map(tuple, data["drifting"])),
             usual_reward=data["usual_reward"],
             bad_luck=data["bad_luck"],
-            is_cautious=data.get("is_cautious", False),
+            is_cautious=data["is_cautious"],
+            changes=tuple(Change(*x) for x in data["changes"]),
         )
 
 

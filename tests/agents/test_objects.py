@@ -1,5 +1,7 @@
 """Worlds of objects, end to end: learn among a few, and play among many."""
 
+from itertools import pairwise
+
 import numpy as np
 import object_worlds
 import pytest
@@ -159,7 +161,7 @@ def test_only_the_calls_that_apply_are_ever_made():
     relay = stated(
         parameters, [(("live", 0), True), *wires], [(("live", 5), True)], [Term("x", 1)], 1
     )
-    facts = dict.fromkeys([("live", "post0"), *(("wire", *x) for x in zip(posts, posts[1:]))], 1)
+    facts = dict.fromkeys([("live", "post0"), *(("wire", *x) for x in pairwise(posts))], 1)
     scene = Scene((0,), dict.fromkeys(posts, ("post",)), facts)
     calls = Grounding(scene, [relay], [relay.book.rules], most=100).calls
     assert [x.arguments for x in calls] == [tuple(posts[n : n + 6]) for n in range(0, 45, 5)]

@@ -24,12 +24,13 @@ from .planning.iteration import below_one
 from .planning.problem import NO_OPTION, Problem
 from .planning.q_function import ActionValues, Curiosity, Effort, QFunction, patience_for
 from .planning.search import Search
-from .rules.language import Condition, Rule, all_hold, conditions_of
+from .rules.language import Condition, Outcome, Rule, all_hold, conditions_of
 from .rules.rulebook import Rulebook
 from .settings import Learning
 
 SURE = 0.95  # a condition that is needed with less than this chance is dropped if there is no way
 EXPERIMENT_SHARE = 8  # the budget of a search is this many times that for an experiment
+SEEN_ENOUGH = 3  # times
 KEPT_STATES = 4096  # whose appraisals are remembered
 
 
@@ -126,13 +127,32 @@ def emboldened(book: Rulebook, rules: Sequence[Rule]) -> list[Rule]:
     ]
 
 
+def _partial(rule: Rule, book: Rulebook) -> Rule:
+    """The rule without the luck of tries that completed no intent.
+
+    Among many options, a search would find one that once had a handy side effect, and keep to it.
+    So such an outcome counts only once it has been seen a few times, or is what mostly happens.
+    """
+
+    def trusted(outcome: Outcome) -> Outcome:
+        if outcome.completes:
+            return outcome
+        if outcome.chance * rule.tries < SEEN_ENOUGH and (outcome.chance < 0.5 or book.drifting):
+            return outcome._replace(effects=(), own_value=min(outcome.own_value, 0))
+        return outcome._replace(
+            effects=tuple(x for x in outcome.effects if not book.drifts[x.term])
+        )
+
+    return rule._replace(outcomes=tuple(map(trusted, rule.outcomes)))
+
+
 class Problems:
     """What a plan's searches are about. Each is built when it is first needed, and then kept."""
 
     def __init__(self, plan: RulesPlan, discount: float, keeps_all: bool) -> None:
         """With `keeps_all` no rule is left out, since a fixed set says what is affordable."""
         self._plan, self._book, self._discount = plan, plan.rulebook, below_one(discount)
-        self._keeps_all = keeps_all or plan.conduct.recovery or plan.goal is not None
+        self._keeps_all = keeps_all
 
     @cached_property
     def careful(self) -> Problem | None:
@@ -154,10 +174,15 @@ class Problems:
 
     @cached_property
     def _rules(self) -> list[Rule]:
-        """Beside a table, only reliable ones. A search takes a pruned one only where that pays."""
-        plan, k = self._plan, self._plan.conduct.threshold
-        trusted = (x for x in self._book.learned if x.is_reliable or not plan.table)
-        return [x for each in trusted for x in each.rules if self._keeps_all or x.completes > k]
+        """Beside a table, only reliable ones. Of those, only what is affordable or seen to pay."""
+        plan, book = self._plan, self._book
+        rules = [
+            x for each in book.learned if each.is_reliable or not plan.table for x in each.rules
+        ]
+        if self._keeps_all:
+            return rules
+        recovery, k = plan.conduct.recovery or plan.goal is not None, plan.conduct.threshold
+        return [_partial(x, book) for x in rules if recovery or x.completes > k]
 
     def _aiming(self, rules: Sequence[Rule]) -> Problem | None:
         book = self._book

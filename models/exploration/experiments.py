@@ -4,17 +4,21 @@ A try is worth the most where it may well work although the rules do not say so 
 names such a try by the conditions that it needs, so that an actor can plan its way there.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ..rules.belief import MOST_FAILURES, unrefuted
-from ..rules.language import Condition, all_hold, applied, simplified
+from ..rules.induction import Learned
+from ..rules.language import Condition, Effect, all_hold, applied, simplified
 from ..rules.rulebook import Estimate, Rulebook
 
 NEW = 0.5  # the worth of a first try of an option, or of one under a rule that has none
-GIVING_UP = 100.0  # failures that halve the worth of trying an option which has never worked
+# The failures that halve the worth of trying an option which has never worked: its own, or if there
+# are many such options, its share of all.
+GIVING_UP, GIVING_UP_ALL = 100.0, 2000.0
 DRIFT_SHARE = 0.2  # of a condition's prior, if it is about a term that no option controls
 SEEDS, WALKERS, ROUNDS, STRIDE = 128, 48, 3, 3  # of the states in which experiments are looked for
 MOST_EXPERIMENTS, LEAST_WORTH, MATTERS = 24, 0.03, 0.05
@@ -36,7 +40,11 @@ class Worth:
         self._book, candidates = book, book.candidates
         beliefs = [x.belief for x in book.learned]
         self._unknown = [option for option, x in enumerate(beliefs) if not x.successes]
-        self._hope = 1 / (1 + np.array([beliefs[x].failures for x in self._unknown]) / GIVING_UP)
+        patience = min(GIVING_UP, GIVING_UP_ALL / max(len(self._unknown), 1))
+        self._hope = 1 / (1 + np.array([beliefs[x].failures for x in self._unknown]) / patience)
+        effects = [_main_effects(x, book.drifts) for x in book.learned]
+        twins = Counter(effects)
+        self._share = np.array([1 / twins[x] if x else 1 for x in effects])
         prior = candidates.prior * np.where(
             book.drifts[candidates.terms], with_drift * DRIFT_SHARE, 1
         )
@@ -57,12 +65,14 @@ class Worth:
         """[N, O], for states of which the rulebook has given this `estimate`.
 
         Outside its rules, an option's try is worth the chance that it has all it needs anyway.
-        Inside, it is worth the more, the fewer tries its rule has. An option that has never worked
+        Inside, it is worth the more, the fewer tries its rule has. Options with the same effects
+        share that worth, since one of them is enough. An option that has never worked
         goes by how little its failures say against the state.
         """
         worth = np.where(
             estimate.is_inside, NEW / (1 + self._book.tries[estimate.rule]), estimate.has_all
         )
+        worth *= self._share
         if self._unknown and len(self._prior):
             luck = self._book.bad_luck / (1 + self._book.bad_luck)
             holds = self._holds(states)
@@ -80,6 +90,18 @@ class Worth:
 
     def _holds(self, states: np.ndarray) -> np.ndarray:
         return self._book.candidates.checks(states)[:, self._likely]
+
+
+def _main_effects(learned: Learned, drifts: np.ndarray) -> frozenset[Effect]:
+    """What an option most often does when it completes an intent."""
+    ways = [
+        (rule.tries * x.chance, x.effects)
+        for rule in learned.rules
+        for x in rule.outcomes
+        if x.completes
+    ]
+    _, effects = max(ways, default=(0, ()))
+    return frozenset(x for x in effects if not drifts[x.term])
 
 
 def experiments(book: Rulebook, seen: np.ndarray, rng: np.random.Generator) -> list[Experiment]:

@@ -1,7 +1,7 @@
 """Making a simulator's model from the settings, for the learner, the evaluator and the user."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ...envs import Simulator, UsageError
@@ -128,6 +128,8 @@ class ModelMaker:
         totals = Totals(task, [option.max_steps for option in simulator.options])
         if simulator.sight:
             skills = [SkillLearner(task, terms, x.parameters) for x in simulator.options]
+            for skill in skills:
+                skill.watched = self._watched([0])
             conduct = Conduct.of(
                 settings.learning, settings.acting.exploration, planning.search_budget
             )
@@ -138,7 +140,7 @@ class ModelMaker:
             values = PlannedValues(make_planner(planning))
         # A user's own parts know only the features.
         rules = RuleLearner(task, terms, [] if self.has_own_parts else list(simulator.intents))
-        rules.watched = [x for x in range(task.num_options) if x not in simulator.learned]
+        rules.watched = self._watched(set(range(task.num_options)) - simulator.learned.keys())
         parts = rules, values, totals, settings.learning, planning, settings.acting.exploration
         learner = ModelLearner(task, *parts)
         if not abstraction.is_fixed:
@@ -150,6 +152,10 @@ class ModelMaker:
             made = classifier(task, settings.training)
             learner.own_classifier = OwnClassifier(made, task.num_options)
         return learner
+
+    def _watched(self, scripted: Iterable[int]) -> list[int]:
+        """The options in which a change is looked for. The rows of a log may be in any order."""
+        return [] if self.is_cautious else sorted(scripted)
 
     def _own(self, kind: str) -> Any:
         """The user's class for the model or the classifier, if there is one."""

@@ -74,7 +74,7 @@ class Worth:
         )
         worth *= self._share
         if self._unknown and len(self._prior):
-            luck = self._book.bad_luck / (1 + self._book.bad_luck)
+            luck = self._book.bad_luck
             holds = self._holds(states)
             chance = unrefuted(holds, self._failed, self._times, self._prior, luck).T
             # One likely condition that no failure has met gives back half of an option's promise.

@@ -198,10 +198,10 @@ def _untried(schema: Schema, states: States, rng: np.random.Generator) -> Judged
         _table(states, atoms, state, bindings),
         np.array([x for _, x in belief.failed_in]),
     )
-    luck = schema.book.bad_luck / (1 + schema.book.bad_luck)
+    luck = schema.book.bad_luck / 4  # one failure is to weigh much, as most calls are hopeless
     prior = np.repeat([PLAIN_PRIOR, PLAIN_PRIOR / 12], len(atoms))  # of being needed true, or false
     both = np.hstack([holds, ~holds]), np.hstack([failed, 1 - failed])[None], times[None]
-    chance = unrefuted(*both, prior, luck, depth=6)[0] if atoms else luck ** times.sum()
+    chance = unrefuted(*both, prior, luck, depth=6)[0] if atoms else luck / (luck + times.sum())
     mentions = np.array([[x in atom[1:] for x in range(len(schema.types))] for atom in atoms], bool)
     is_loose = holds @ mentions.reshape(len(atoms), len(schema.types)) == 0
     repeated = (np.diff(np.sort(bindings, axis=1), axis=1) == 0).sum(axis=1)

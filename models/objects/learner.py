@@ -40,7 +40,6 @@ class SkillLearner(RuleLearner):
         self, task: FeatureTask, features: Sequence[Term], parameters: Sequence[tuple[str, str]]
     ) -> None:
         super().__init__(replace(task, num_options=1), features, [])
-        self.watched = (0,)
         self._features, self._parameters = tuple(features), tuple(parameters)
         self._atoms: dict[Atom, int] = {}  # with the index of each one's term
         self._names: dict[Variable, str] = dict(enumerate(name for name, _ in parameters))

@@ -46,7 +46,7 @@ class Candidates:
         self.index = {condition: place for place, condition in enumerate(prior)}
         self.terms = np.array([x.term for x in prior], int)
         # Having a thing, or being somewhere, is what usually makes an option possible.
-        self.is_positive = np.array([x.test in (AT_LEAST, IS) for x in prior], bool)
+        self.is_positive = np.array([x.test in (AT_LEAST, IS) and not x.of_term for x in prior], bool)
 
     @classmethod
     @lru_cache(maxsize=32)
@@ -253,7 +253,7 @@ def unrefuted(
     failed: np.ndarray,
     times: np.ndarray,
     prior: np.ndarray,
-    luck: float,
+    bad_luck: float,
     depth: int = 3,
 ) -> np.ndarray:
     """[O, N]: the chance that the failures of options that have never worked are no reason to
@@ -269,16 +269,21 @@ def unrefuted(
         failed: [O, F, L]: those that each failure met.
         times: [O, F]: how often it was repeated; 0 fills up an option's row.
         prior: [L]: each condition's chance of being needed.
-        luck: The chance of a failure where all that an option needs holds.
+        bad_luck: As for `believe`.
         depth: The most conditions that an explanation takes.
     """
-    prior, by_luck = (holds * prior).astype(np.float32), np.float32(np.log(luck))
+
+    def by_luck(failures: np.ndarray) -> np.ndarray:
+        """That so many in a row were bad luck, for an option whose own chance is not known."""
+        return np.float32(bad_luck) / (np.float32(bad_luck) + failures)
+
+    prior = (holds * prior).astype(np.float32)
     left = times[:, None, :].repeat(len(holds), axis=1).astype(np.float32)
-    total, so_far = np.exp(by_luck * left.sum(axis=2)), np.ones(left.shape[:2], np.float32)
+    total, so_far = by_luck(left.sum(axis=2)), np.ones(left.shape[:2], np.float32)
     options, states = np.ogrid[: len(failed), : len(holds)]
     for _ in range(depth):
         still_left = left @ failed
-        gains = np.exp(by_luck * still_left) - np.exp(by_luck * left.sum(axis=2, keepdims=True))
+        gains = by_luck(still_left) - by_luck(left.sum(axis=2, keepdims=True))
         total += so_far * np.minimum((prior * gains).sum(axis=2), 1)
         best = np.where(prior > 0, still_left - prior, np.inf).argmin(axis=2)
         so_far *= prior[states, best]

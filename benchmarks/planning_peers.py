@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -18,6 +17,7 @@ from filelock import FileLock
 from tapm.store.files import write_atomically
 
 THEIRS = Path(__file__).absolute().with_name("planning_theirs.py")
+POLL_SECONDS = 2  # reading the CPU time of a family of processes is slow itself
 
 
 class Cache:
@@ -70,7 +70,11 @@ def olam(name: str, problems: int, failure: float, seed: int, seconds: float) ->
 def pyperplan(name: str, problem: Path, seconds: float) -> dict[str, Any]:
     """Whether the problem `is_solved`, and in how many `seconds`."""
     told = _theirs(["pyperplan", domain_file(name), problem], seconds)
-    return told[0] if told else {"is_solved": False, "seconds": seconds}
+    return (
+        told[0]
+        if told and told[0]["seconds"] <= seconds
+        else {"is_solved": False, "seconds": seconds}
+    )
 
 
 def _theirs(words: Sequence[object], seconds: float, seed: int = 0) -> list[dict]:
@@ -83,7 +87,8 @@ def _theirs(words: Sequence[object], seconds: float, seed: int = 0) -> list[dict
             child = psutil.Popen(command, cwd=folder, env=variables, stdout=results, stderr=errors)
         try:
             while child.poll() is None and _cpu_seconds(child) < seconds:
-                time.sleep(0.1)
+                with suppress(psutil.TimeoutExpired):
+                    child.wait(POLL_SECONDS)
             if child.poll():
                 raise subprocess.SubprocessError(f"{words[0]} failed:\n{log.read_text()[-2000:]}")
         finally:

@@ -144,6 +144,6 @@ def _number(line: Mapping[str, Any], key: str, default: float, most: float) -> f
     value = line.get(key, default)
     is_number = isinstance(value, int | float) and abs(value) <= most
     if not is_number or (key != REWARD and (value < 0 or value % 1)):
-        kind = "a number of at most" if key == REWARD else "a whole number from 0 to"
-        raise ValueError(f'"{key}" must be {kind} {most:g}, not {value!r:.60}.')
+        kind = "a finite number" if key == REWARD else f"a whole number from 0 to {most:,}"
+        raise ValueError(f'"{key}" must be {kind}, not {value!r:.60}.')
     return value

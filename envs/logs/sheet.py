@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -105,7 +106,7 @@ class _Sheet:
         self.columns: dict[str, tuple[list[str], np.ndarray]] = {}
         is_filled = np.zeros(len(frame) - 1, bool)
         for _, column in frame.items():
-            texts = [*(text_of(str(x).strip()) for x in column.cat.categories), ""]
+            texts = [*(text_of(normalize("NFC", x).strip()) for x in column.cat.categories), ""]
             codes = column.cat.codes.to_numpy()
             if (name := column_name(texts[codes[0]])) in self.columns:
                 raise UsageError(f"{path} has two columns {name}. Rename one.")
@@ -184,7 +185,8 @@ def _header_of(path: Path) -> tuple[int, str]:
 
 
 def _folded(name: str) -> str:
-    return " ".join(name.lower().split())
+    """What is left of a name without its letter case, its spacing and a full stop."""
+    return " ".join(normalize("NFKC", name).lower().removesuffix(".").split())
 
 
 def _number(text: str) -> float | None:
@@ -211,6 +213,8 @@ def _whole(most: int, feature: str = "") -> Callable[[str], int]:
 
 
 def _reward(text: str) -> float:
-    if (value := _number(text)) is None or abs(value) > LARGEST_REWARD:
-        raise ValueError(f"{text!r:.60} is no number of at most {LARGEST_REWARD:g}")
+    if (value := _number(text)) is None:
+        raise ValueError(f"{text!r:.60} is no plain number, such as -1250.5")
+    if abs(value) > LARGEST_REWARD:
+        raise ValueError(f"{text:.60} is larger than the limit of {LARGEST_REWARD:g}")
     return value

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..envs import Simulator, UsageError
 from ..envs.inputs import listing
-from ..envs.logs.tries import Vocabulary, column_name, discounted
+from ..envs.logs.tries import FLAGS, Vocabulary, column_name, discounted, folded
 from ..envs.registry import AnyDomain
 from ..models.discovery.abstraction import FIXED
 from ..models.learner import ModelLearner
@@ -74,15 +74,10 @@ def _restated(sample: Sample, log: Vocabulary, simulator: Simulator, options: np
 def _number(value: str | int, feature: str, simulator: Simulator) -> int:
     """A value of the log as the simulator numbers it. A name may have been read as a number."""
     names = simulator.value_names.get(feature, ())
-    words = {str(value)} | (
-        {"false", "no"} if value == 0 else {"true", "yes"} if value == 1 else set()
-    )
     if str(value) in names:
         return names.index(str(value))
-    if (
-        len(alike := [n for n, x in enumerate(names) if x.strip().lower() in map(str.lower, words)])
-        == 1
-    ):
+    words = {folded(str(value)), *(x for x, number in FLAGS.items() if number == value)}
+    if len(alike := [n for n, x in enumerate(names) if folded(x) in words]) == 1:
         return alike[0]
     if isinstance(value, int) and value < simulator.sizes[feature]:
         return value

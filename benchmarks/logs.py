@@ -62,8 +62,9 @@ def measure(tries: int, careless: float, seed: int, episodes: int) -> str:
         where = ["--env", f"{EXAMPLES}/workshop.py:workshop", "--episodes", str(episodes)]
         played = json.loads(subprocess.check_output([*TAPM, "evaluate", out, *where, "--json"]))
     return (
-        f"{tries:,} tries, {careless:.0%} careless, seed {seed}: success {played['success_rate']:.0%} "
-        f"in {played['episode_length']:.0f} steps, predicted {row['held_out_predicted']:.1%}, "
+        f"{tries:,} tries, {careless:.0%} careless, seed {seed}: "
+        f"success {played['success_rate']:.0%} in {played['episode_length']:.0f} steps, "
+        f"predicted {row['held_out_predicted']:.1%}, "
         f"{used.ru_utime + used.ru_stime:.1f} s of CPU, {used.ru_maxrss / 1e6:.2f} GB"
     )
 

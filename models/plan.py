@@ -24,7 +24,7 @@ from .planning.iteration import below_one
 from .planning.problem import NO_OPTION, Problem
 from .planning.q_function import ActionValues, Curiosity, Effort, QFunction, patience_for
 from .planning.search import Search
-from .rules.language import Condition, Outcome, Rule, all_hold, conditions_of
+from .rules.language import AT_LEAST, IS, Condition, Outcome, Rule, all_hold, conditions_of
 from .rules.rulebook import Rulebook
 from .settings import Learning
 
@@ -116,9 +116,16 @@ class RulesPlan(NamedTuple):
 
 
 def emboldened(book: Rulebook, rules: Sequence[Rule]) -> list[Rule]:
-    """The rules, without the conditions that are still in doubt."""
-    beliefs = [x.belief for x in book.learned]
-    doubtful = [{x for x in each.conditions if each.need(x) < SURE} for each in beliefs]
+    """The rules, without the conditions that are still in doubt.
+
+    A cautious rulebook does not let go of what an option has always had, only of upper bounds and
+    of what was absent.
+    """
+    firm, beliefs = (AT_LEAST, IS) * book.is_cautious, [x.belief for x in book.learned]
+    doubtful = [
+        {x for x in each.conditions if each.need(x) < SURE and x.test not in firm}
+        for each in beliefs
+    ]
     return [
         rule._replace(
             conditions=tuple(x for x in rule.conditions if x not in doubtful[rule.option])

@@ -2,8 +2,8 @@
 
 A learner that acts can test a condition. A log cannot: if nobody in it ever smelted without the
 furnace, it does not show whether that would work. So each rule also gets the conditions that held
-whenever its option worked, and that no failure has settled. They count as in doubt, so a plan
-drops them only where it has no other way.
+whenever its option worked, and that no failure has settled. They count as in doubt. A plan that
+has no other way drops the upper bounds among them, as `emboldened` says.
 """
 
 from collections.abc import Iterator
@@ -46,10 +46,11 @@ def supported(learner: RuleLearner) -> Rulebook:
 
 
 def unsettled(book: Rulebook, option: int) -> list[NamedCondition]:
-    """The conditions that an option's rules keep to and that are in doubt, the likeliest first."""
+    """The conditions in doubt that an option's rules keep to, with upper bounds last."""
     belief = book.learned[option].belief
-    doubtful = (x for x in belief.conditions if belief.need(x) < SURE)
-    return [named(x, book.terms) for x in sorted(doubtful, key=belief.need, reverse=True)]
+    doubtful = [x for x in belief.conditions if belief.need(x) < SURE]
+    doubtful.sort(key=lambda x: (x.test in (AT_LEAST, IS), belief.need(x)), reverse=True)
+    return [named(x, book.terms) for x in doubtful]
 
 
 def _bounds(terms: tuple[Term, ...], states: np.ndarray, varies: np.ndarray) -> Iterator[Condition]:

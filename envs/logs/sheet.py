@@ -19,6 +19,7 @@ from ..transitions import LARGEST_REWARD
 from .tries import (
     DURATION,
     EPISODE,
+    FLAGS,
     KEPT_STARTS,
     LONGEST_TRY,
     NEXT,
@@ -30,12 +31,12 @@ from .tries import (
     as_rows,
     check_size,
     column_name,
+    folded,
 )
 
 MOST_BYTES = 500_000_000
 MOST_TITLE_ROWS = 50
 DELIMITERS = ",;\t|"
-_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")  # 1,234 is a thousand, or just over one
 _MISSING = ("nan", "na", "n/a", "#n/a", "null", "-")
@@ -142,7 +143,7 @@ class _Sheet:
     def has_numbers(self, columns: Sequence[str]) -> bool:
         """Whether any of their cells is a number, or all say yes or no."""
         texts = [x for column in columns for x in self.columns[column][0] if x]
-        return any(map(_NUMBER.fullmatch, texts)) or all(x.lower() in _FLAGS for x in texts)
+        return any(map(_NUMBER.fullmatch, texts)) or all(x.lower() in FLAGS for x in texts)
 
     def names(self, columns: Sequence[str], are_exact: bool) -> tuple[list[str], list[np.ndarray]]:
         """The names in some columns, sorted, and each cell as an index into them.
@@ -154,11 +155,11 @@ class _Sheet:
             for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
                 cells[text] += count
         places = {name: place for place, name in enumerate(sorted(cells))}
-        usual = {_folded(name): name for name, _ in reversed(cells.most_common())}
+        usual = {folded(name): name for name, _ in reversed(cells.most_common())}
         remedy = f"If it is a name of its own, add --env-args categories={columns[0]}"
 
         def index(text: str) -> int:
-            if not are_exact and (other := usual[_folded(text)]) != text:
+            if not are_exact and (other := usual[folded(text)]) != text:
                 raise ValueError(f"{text!r} is spelled {other!r} elsewhere. {remedy}")
             if not are_exact and text.lower() in _MISSING:
                 raise ValueError(f"{text!r} seems to stand for a missing value. {remedy}")
@@ -184,11 +185,6 @@ def _header_of(path: Path) -> tuple[int, str]:
     )
 
 
-def _folded(name: str) -> str:
-    """What is left of a name without its letter case, its spacing and a full stop."""
-    return " ".join(normalize("NFKC", name).lower().removesuffix(".").split())
-
-
 def _number(text: str) -> float | None:
     """A number with a decimal point or comma, or None for any other text."""
     if _GROUPED.fullmatch(text):
@@ -204,7 +200,7 @@ def _whole(most: int, feature: str = "") -> Callable[[str], int]:
     def parse(text: str) -> int:
         if re.fullmatch(r"[1-9]\d{0,2}\.000", text):
             raise ValueError(f"{text!r} can be read in two ways. Write it without the point")
-        value = _FLAGS.get(text.lower(), _number(text))
+        value = FLAGS.get(text.lower(), _number(text))
         if value is None or not 0 <= value <= most or value % 1:
             raise ValueError(f"{text!r:.60} is no whole number from 0 to {most:,}{remedy}")
         return int(value)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..simulators.objects import Scene
 
 OPTION, NEXT = "option", "next_"
 EPISODE, DURATION, REWARD, TERMINAL = "episode", "duration", "reward", "terminal"
+FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 LONGEST_TRY = 1_000_000  # steps
 KEPT_STARTS = 20  # of a log's episodes
 NO_STEPS = "A log has no episodes to play. Name a simulator with --env, or from Python with env=."
@@ -96,6 +98,11 @@ def discounted(rows: Experience, discount: float) -> Experience:
 def column_name(text: str) -> str:
     """A heading as a name: "Next Wood" is next_wood."""
     return re.sub(r"[\s-]+", "_", text.strip().lower())
+
+
+def folded(name: str) -> str:
+    """What is left of a name without its letter case, its spacing and a full stop."""
+    return " ".join(normalize("NFKC", name).lower().removesuffix(".").split())
 
 
 def check_size(path: Path, most_bytes: int) -> None:

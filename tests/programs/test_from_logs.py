@@ -103,6 +103,9 @@ def test_no_option_is_trusted_outside_what_the_log_supports(tmp_path):
     assert "cannot settle whether build needs" in summary(directory)["notes"][0]
     result = evaluate(directory, 10, env=HUT)
     assert result["success_rate"] == 1 and result["episode_length"] < 8
+    policy = plan(directory, {"wood": 3})  # more than it ever had, but chopped as it always has
+    policy.act(START | {"room": "=shed", "key": 1})
+    assert policy.option == "go yard"
 
 
 def test_a_resumed_run_reads_each_row_once_and_only_of_the_same_log(tmp_path):

@@ -11,9 +11,12 @@ from outside_planner import Parsed, strips_plan
 
 from tapm.agents import load_policy, plan
 from tapm.analysis.export.names import Names
+from tapm.analysis.export.operators import of_objects
+from tapm.analysis.export.pddl import PlanningFiles
 from tapm.envs import UsageError
-from tapm.envs.simulators.objects import Call
+from tapm.envs.simulators.objects import Call, Scene
 from tapm.envs.simulators.world import World
+from tapm.models.objects.schemas import stated
 from tapm.programs import Config
 from tapm.programs.cli import main
 
@@ -89,6 +92,24 @@ def test_ppddl_and_json_have_the_chances(hut, tmp_path, capsys):
         for _, p in x.outcomes(x.task.initial_state, action)
     ]
     assert pytest.approx(chance, abs=1e-5) in chances
+
+
+def test_an_absent_object_and_types_that_form_no_tree(tmp_path):
+    """Only a box that nothing is on can be lifted, and the one on top is no box."""
+    on_it = ("on", ("on", None, 0), 0)
+    schemas = [
+        stated([("x", "box")], [(on_it, False)], [(("up", 0), True)], [], 0.9),
+        stated([("x", "box")], [(on_it, True)], [(on_it, False)], [], 0.9),
+    ]
+    objects = {"a": ("box", "red"), "b": ("box",), "c": ("ball", "red")}
+    start = Scene((), objects, {("on", "c", "a"): 1}, {("up", "a"): True, ("up", "b"): True})
+    operators, predicates = [*of_objects(schemas, ["lift", "clear"])], {("on", 2): 0, ("up", 1): 0}
+    files = PlanningFiles("boxes", operators, [], predicates, [start], with_chances=False)
+    (tmp_path / "domain").write_text(files.domain(files.notes))
+    (tmp_path / "problem").write_text(files.problem("one", start, ()))
+    steps = Parsed(tmp_path / "domain", tmp_path / "problem").plan()
+    assert [x for x in steps if "a" in x] == [["clear", "a", "c"], ["lift", "a"]]
+    assert "each type is a predicate" in files.notes[-1]
 
 
 def test_names_stay_apart_and_allowed_ones_stay():

@@ -22,7 +22,7 @@ class Names:
     def __init__(self, names: Iterable[str] = ()) -> None:
         """Those of the user's `names` that PDDL allows stay as they are."""
         self._words: dict[Hashable, str] = {}
-        self._taken, self.originals = set(_KEYWORDS.split()), dict[str, str]()
+        self._taken, self.originals = set[str](_KEYWORDS.split()), dict[str, str]()
         for name in sorted(set(names), key=lambda x: (x != _allowed(x), x)):
             self.originals[self.word(name, name)] = name
 

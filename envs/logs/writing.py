@@ -55,7 +55,7 @@ def json_line(simulator: Simulator, row: Executed, episode: int) -> str:
         ARGUMENTS: {
             x: name for (x, _), name in zip(skill.parameters, call.arguments, strict=False)
         },
-        OBJECTS: {x: kinds if len(kinds) > 1 else kinds[0] for x, kinds in before.objects.items()},
+        OBJECTS: {x: kinds[0] if len(kinds) == 1 else kinds for x, kinds in before.objects.items()},
         FACTS: _facts({fact: x == 1 or x for fact, x in before.facts.items()}),
         NEXT + FACTS: _facts({fact: x == 1 or x for fact, x in after.facts.items()}),
         GOAL: _facts(before.goal or {}),

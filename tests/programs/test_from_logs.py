@@ -103,8 +103,8 @@ def test_no_option_is_trusted_outside_what_the_log_supports(tmp_path):
     assert "cannot settle whether build needs" in summary(directory)["notes"][0]
     result = evaluate(directory, 10, env=HUT)
     assert result["success_rate"] == 1 and result["episode_length"] < 8
-    policy = plan(directory, {"wood": 3})  # more than it ever had, but chopped as it always has
-    policy.act(START | {"room": "=shed", "key": 1})
+    policy = plan(directory, {"wood": 3}, env=HUT)  # more than the expert ever had
+    policy.act(0, START | {"room": "=shed", "key": 1})
     assert policy.option == "go yard"
 
 

@@ -25,6 +25,11 @@ from .settings import AgentSettings
 
 def carried_over(run: RunDir, domain: AnyDomain, settings: AgentSettings) -> Arrays:
     """The state of a learner in `domain`, with these settings, that has had the log's tries."""
+    if not run.checkpoints.is_dir():
+        raise UsageError(
+            f"{run.path} is a policy that was saved in its log's terms. Make it again from the "
+            "run, with env= for the simulator."
+        )
     log, learned = vocabulary_of(run), learned_by(run)
     if not isinstance(domain, Simulator) or domain.learned or settings.discovering.discover_more:
         raise _misfit("that needs a simulator whose options and features are all given")

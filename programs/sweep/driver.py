@@ -9,7 +9,7 @@ from pathlib import Path
 from signal import SIGINT
 from typing import IO, NamedTuple
 
-from ...analysis.wording import amount, clock, percent
+from ...analysis.wording import amount, clock, on_held_out, percent
 from ...envs.inputs import UsageError
 from ...store.files import explain, is_disk_full
 from ...store.logs import last_row
@@ -216,7 +216,9 @@ class SweepProgress(Bar):
             self._failed += summary["status"] == "failed"
             self._steps[run] = job.settings.schedule.steps
             result, row = "FAILED", summary["evaluation"]
-            if summary["status"] == "completed":
+            if summary["status"] == "completed" and row["mean_return"] is None:  # of a log
+                result = on_held_out(row)
+            elif summary["status"] == "completed":
                 result = f"return {amount(row['mean_return'])}"
                 if row["success_rate"] is not None:
                     result = f"success {percent(row['success_rate'], 0)}, {result}"

@@ -81,7 +81,9 @@ def _tries_inside(learned: Learned) -> str:
     """How many of an option's tries met all the conditions that it is believed to need."""
     needs, total = learned.belief.conditions, sum(x.tries for x in learned.rules)
     inside = sum(
-        x.tries for x in learned.rules if simplified([*x.conditions, *needs]) == x.conditions
+        x.tries
+        for x in learned.rules
+        if simplified([*x.conditions, *needs]) == simplified(x.conditions)
     )
     words = _tries(inside)
     if needs:

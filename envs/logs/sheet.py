@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from ..transitions import LARGEST_REWARD
 from .tries import (
     DURATION,
     EPISODE,
+    FLAGS,
     KEPT_STARTS,
     LONGEST_TRY,
     NEXT,
@@ -29,12 +31,12 @@ from .tries import (
     as_rows,
     check_size,
     column_name,
+    folded,
 )
 
 MOST_BYTES = 500_000_000
 MOST_TITLE_ROWS = 50
 DELIMITERS = ",;\t|"
-_FLAGS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")  # 1,234 is a thousand, or just over one
 _MISSING = ("nan", "na", "n/a", "#n/a", "null", "-")
@@ -105,7 +107,7 @@ class _Sheet:
         self.columns: dict[str, tuple[list[str], np.ndarray]] = {}
         is_filled = np.zeros(len(frame) - 1, bool)
         for _, column in frame.items():
-            texts = [*(text_of(str(x).strip()) for x in column.cat.categories), ""]
+            texts = [*(text_of(normalize("NFC", x).strip()) for x in column.cat.categories), ""]
             codes = column.cat.codes.to_numpy()
             if (name := column_name(texts[codes[0]])) in self.columns:
                 raise UsageError(f"{path} has two columns {name}. Rename one.")
@@ -141,7 +143,7 @@ class _Sheet:
     def has_numbers(self, columns: Sequence[str]) -> bool:
         """Whether any of their cells is a number, or all say yes or no."""
         texts = [x for column in columns for x in self.columns[column][0] if x]
-        return any(map(_NUMBER.fullmatch, texts)) or all(x.lower() in _FLAGS for x in texts)
+        return any(map(_NUMBER.fullmatch, texts)) or all(x.lower() in FLAGS for x in texts)
 
     def names(self, columns: Sequence[str], are_exact: bool) -> tuple[list[str], list[np.ndarray]]:
         """The names in some columns, sorted, and each cell as an index into them.
@@ -153,11 +155,11 @@ class _Sheet:
             for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
                 cells[text] += count
         places = {name: place for place, name in enumerate(sorted(cells))}
-        usual = {_folded(name): name for name, _ in reversed(cells.most_common())}
+        usual = {folded(name): name for name, _ in reversed(cells.most_common())}
         remedy = f"If it is a name of its own, add --env-args categories={columns[0]}"
 
         def index(text: str) -> int:
-            if not are_exact and (other := usual[_folded(text)]) != text:
+            if not are_exact and (other := usual[folded(text)]) != text:
                 raise ValueError(f"{text!r} is spelled {other!r} elsewhere. {remedy}")
             if not are_exact and text.lower() in _MISSING:
                 raise ValueError(f"{text!r} seems to stand for a missing value. {remedy}")
@@ -183,10 +185,6 @@ def _header_of(path: Path) -> tuple[int, str]:
     )
 
 
-def _folded(name: str) -> str:
-    return " ".join(name.lower().split())
-
-
 def _number(text: str) -> float | None:
     """A number with a decimal point or comma, or None for any other text."""
     if _GROUPED.fullmatch(text):
@@ -202,7 +200,7 @@ def _whole(most: int, feature: str = "") -> Callable[[str], int]:
     def parse(text: str) -> int:
         if re.fullmatch(r"[1-9]\d{0,2}\.000", text):
             raise ValueError(f"{text!r} can be read in two ways. Write it without the point")
-        value = _FLAGS.get(text.lower(), _number(text))
+        value = FLAGS.get(text.lower(), _number(text))
         if value is None or not 0 <= value <= most or value % 1:
             raise ValueError(f"{text!r:.60} is no whole number from 0 to {most:,}{remedy}")
         return int(value)
@@ -211,6 +209,8 @@ def _whole(most: int, feature: str = "") -> Callable[[str], int]:
 
 
 def _reward(text: str) -> float:
-    if (value := _number(text)) is None or abs(value) > LARGEST_REWARD:
-        raise ValueError(f"{text!r:.60} is no number of at most {LARGEST_REWARD:g}")
+    if (value := _number(text)) is None:
+        raise ValueError(f"{text!r:.60} is no plain number, such as -1250.5")
+    if abs(value) > LARGEST_REWARD:
+        raise ValueError(f"{text:.60} is larger than the limit of {LARGEST_REWARD:g}")
     return value

@@ -24,20 +24,23 @@ Pursuit = Callable[[Any, dict, np.random.Generator], Steps]
 
 
 class LearnedOptions(OptionSet):
-    """All options of a simulator that has learned ones, given or discovered.
+    """Runs the options of a simulator that has learned ones, whether given or discovered.
 
-    They share a memory of the episode, which discovered features are made of too. The discovered
-    option for being rewarded does not end on a reward, since a stored policy is told of none.
+    Each learned option takes its actions from its head of the network. All share one memory of the
+    episode, which `see` keeps up, along with the discovered features.
+
+    An option ends when its intent is met. The discovered option for being rewarded does not, since
+    a stored policy is not told of rewards.
     """
 
     def __init__(self, simulator: Simulator, explores: bool) -> None:
-        """They have no weights until `use`. Only an actor's options take random actions."""
+        """The options have no weights until `use`. Only with `explores` do they act at random."""
         super().__init__(simulator)
         self._task, self._is_actors = simulator.step_task, explores
         self._recent: deque[list[np.ndarray]] = deque()  # the latest observations
         self._memory: EpisodeMemory | None = None
         self._watched = watched_parts(self._task.observations)
-        self.random_actions = RandomActions(1)  # the reward's; a hold outlasts an option
+        self.random_actions = RandomActions()  # the reward's; a hold outlasts an option
 
         given, self._tracker, self._found = simulator, None, []
         if isinstance(simulator, Discovered):
@@ -68,7 +71,6 @@ class LearnedOptions(OptionSet):
         self._random_shares = self._usual_shares
         self._search_share = weights.searches or 0.0
         self.frames = self._values.frames
-        self.random_actions.longest_hold = self._values.settings.longest_hold
         if not self._memory and (self._values.remembered_actions or self._searches):
             self._memory = EpisodeMemory(
                 len(self.simulator.actions), self._values.remembered_actions
@@ -77,6 +79,7 @@ class LearnedOptions(OptionSet):
     def see(
         self, observation: Any, info: dict, action: Any = None, reward: float | None = None
     ) -> None:
+        """Takes in each step of the episode, and with no `action` its first observation."""
         if self._tracker:
             self._tracker.see(observation, info, action, reward)
             self._met = [a or b for a, b in zip(self._met, self._tracker.completed, strict=True)]
@@ -97,14 +100,19 @@ class LearnedOptions(OptionSet):
         return self._tracker.features if self._tracker else self.simulator.read(observation, info)
 
     def network_features(self, features: Features) -> Features:
-        """Only the given features, so that steps mean the same under every abstraction."""
+        """The features that the network takes: only the given ones.
+
+        Kept steps thus mean the same whatever is discovered later.
+        """
         simulator = self.simulator
         return simulator.given(features) if isinstance(simulator, Discovered) else features
 
     def remembered(self) -> np.ndarray | None:
+        """The memory of the episode as the network takes it, if it takes any."""
         return self._memory.bits() if self._memory and self._values.remembered_actions else None
 
     def completed(self, before: Features, option: int, after: Features) -> list[bool]:
+        """Which intents the try that has just ended has completed, the discovered ones first."""
         self._explored += [self._is_exploring] * self._is_actors
         self._is_exploring = False
         found = [met and n == option for n, met in enumerate(self._met, self._first_found)]
@@ -127,6 +135,7 @@ class LearnedOptions(OptionSet):
         self[option] = self[option]._replace(begin=pursue)
 
     def _frames(self, observation: Any) -> Any:
+        """The latest observations that the network takes, the newest last."""
         return self._recent or [self._task.observations.arrays(observation)]
 
     def _begin(
@@ -149,8 +158,11 @@ class LearnedOptions(OptionSet):
             _, info = yield code.action(memory.least_tried(allowed, self._values.settings, rng))
 
     def _try_for_reward(self, seen: Any, info: dict, rng: np.random.Generator) -> Steps:
-        """Once the plan has discovered options to choose from, an actor makes some tries of the
-        reward's option with no random action, so that the model can compare them."""
+        """Begins a try of the reward's option.
+
+        Once the plan has discovered options to choose from, an actor makes some of these tries with
+        no random action, so that the model can compare the options fairly.
+        """
         if self._is_actors and self._found:
             self._is_exploring = rng.random() >= GREEDY_SHARE
             if not self._is_exploring:
@@ -159,6 +171,7 @@ class LearnedOptions(OptionSet):
         return self._pursue_reward(seen, info, rng)
 
     def _pursue_reward(self, seen: Any, info: dict, rng: np.random.Generator) -> Steps:
+        """Takes the actions that are best for the reward, or on an actor sometimes random ones."""
         values, code = self._values, self._values.code
         while True:
             allowed = code.allowed(self._task.actions.mask(info))
@@ -175,13 +188,14 @@ class LearnedOptions(OptionSet):
     def _pursue_intent(
         self, head: int, option: int, seen: Any, info: dict, rng: np.random.Generator
     ) -> Steps:
+        """Takes actions by an intent's head of the network, until the intent is met."""
         from ...models.options.acting import Attempt
 
         code, actions = self._values.code, self._task.actions
         memory = self._memory if self._values.remembered_actions else None
         attempt, after = Attempt(self._values, head, memory), self.features(seen, info)
-        random_actions = RandomActions(
-            1 if actions.is_choice.all() else self.random_actions.longest_hold
+        random_actions = (
+            RandomActions(longest_hold=1) if actions.is_choice.all() else RandomActions()
         )
         while True:
             allowed = code.allowed(actions.mask(info))

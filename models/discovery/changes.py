@@ -1,4 +1,4 @@
-"""Steps as a table of what changed: the distinct transitions, by each component."""
+"""Single steps as a table in which discovery can look up what each one changed."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,7 +22,10 @@ from .rules import (
 
 
 class Changes(NamedTuple):
-    """T distinct transitions, over C components that hold whole numbers, and Q other floats.
+    """The T distinct transitions among some steps, by what they did to each number observed.
+
+    The C `components` hold whole numbers, and the Q `quantities` hold other floats. An array with
+    no shape noted has an entry for each transition.
 
     Shares are taken over distinct transitions, so that they describe the world, and depend little
     on what the policy happens to repeat.
@@ -43,6 +46,11 @@ class Changes(NamedTuple):
 
     @classmethod
     def of(cls, steps: Trajectory, task: StepTask, usual_reward: float, floats: bool) -> "Changes":
+        """Tabulates the steps.
+
+        A step counts as rewarded if it pays more than `usual_reward`. Parts of the observation that
+        hold floats are read only with `floats`.
+        """
         steps, spec = with_features(steps, task), rule_spec(task)
         parts, (rows,) = readable_parts(task, floats), steps.acted.nonzero()
         first, ids = _distinct([steps.observation[n] for n in parts])
@@ -75,7 +83,7 @@ class Changes(NamedTuple):
         return cls(*numbers, *quantities, action, offered, *flags, *counts)
 
     def meeting(self, rule: Rule) -> np.ndarray:
-        """[T]: where an intent is completed, or a feature changes."""
+        """Which transitions [T] complete this intent, or change this feature."""
         if rule.component is None:
             return self.rewarded
         is_jump = rule.kind in (JUMPS, JUMPED)
@@ -89,15 +97,15 @@ class Changes(NamedTuple):
         return rule.holds(self.before[c], self.action, self.after[c], 0)
 
     def among(self, rows: np.ndarray) -> np.ndarray:
-        """[T]: the transitions of these [N] rows of the steps."""
+        """Which transitions [T] occur in the marked rows [N] of the steps."""
         return np.isin(np.arange(len(self.times)), self.order[rows])
 
     def in_order(self, column: np.ndarray) -> np.ndarray:
-        """From [T] to each row of the steps. It is 0 where they break off."""
+        """Spreads a column [T] over the rows [N] of the steps. A row with no action gets 0."""
         return column[self.order] * (self.order >= 0)
 
     def gaps(self, events: np.ndarray) -> np.ndarray:
-        """The numbers of steps from one of these [T] events to the next."""
+        """The numbers of steps from each of these [T] events to the next in the same episode."""
         rows = np.flatnonzero(self.in_order(events))
         return np.diff(rows)[np.diff(np.cumsum(self.order < 0)[rows]) == 0]
 
@@ -117,7 +125,7 @@ def _columns(n: int, part: Part, array: np.ndarray) -> Iterator[tuple[Component,
 
 
 def _is_whole(values: np.ndarray) -> bool:
-    """From 2^24 on, a float of single precision has no other choice."""
+    """Whether all are whole numbers. Floats from 2^24 on are so by rounding, and do not count."""
     return values.dtype.kind != "f" or bool(np.all((values % 1 == 0) & (np.abs(values) < 2.0**24)))
 
 

@@ -36,6 +36,6 @@ def reward_intent(steps: Trajectory, old: Abstraction, least_events: int) -> tup
 
 
 def gains(tries: Experience, usual_reward: float) -> np.ndarray:
-    """[N]: how much more reward each try has brought than so many usual steps do."""
+    """How much more reward [N] each try has brought than as many usual steps would have."""
     usual = usual_reward * tries.duration
     return np.where(np.isclose(tries.reward, usual, rtol=1e-6, atol=0), 0, tries.reward - usual)

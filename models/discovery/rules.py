@@ -30,7 +30,7 @@ class Component(NamedTuple):
         return self.part < 0
 
     def read(self, spec: ObservationSpec, arrays: Sequence[np.ndarray]) -> np.ndarray:
-        """[N], from the arrays [N, ...] of N observations."""
+        """The component's values [N] in N observations, given as an array for each part."""
         array = arrays[self.part]
         if self.counted is None:
             numbers = array.reshape(len(array), -1)[:, self.place]
@@ -38,7 +38,7 @@ class Component(NamedTuple):
         return (cells(spec.parts[self.part], array)[..., self.place] == self.counted).sum(axis=1)
 
     def size(self, spec: ObservationSpec) -> int:
-        """Of the feature that is its value."""
+        """How many values a feature can have that holds this component."""
         part = spec.parts[self.part]
         if self.counted is not None:
             return min(part.num_cells + 1, MOST_VALUES)
@@ -46,7 +46,7 @@ class Component(NamedTuple):
         return int(min(high + 1, MOST_VALUES)) if low >= 0 else MOST_VALUES
 
     def name(self, spec: ObservationSpec) -> str:
-        """By the observation's own keys, such as `inventory[5]`."""
+        """A name made of the observation's own keys, such as `inventory[5]`."""
         part = spec.parts[self.part]
         if self.counted is None:
             index = [int(x) for x in np.unravel_index(self.place, part.shape)]
@@ -91,14 +91,20 @@ class Rule(NamedTuple):
 
     @property
     def events(self) -> dict[str, "Rule"]:
-        """Of a feature that remembers, the intents that give it the values from 1 up, by name."""
+        """The intents whose completion this feature remembers, by the names of its values.
+
+        The first gives it the value 1, and the second 2. A `VALUE` remembers nothing, and has none.
+        """
         if self.kind == JUMPED and self.after:
             return {"up": self._replace(kind=JUMPS), "down": self._replace(kind=JUMPS, after=-1)}
         kind = {HAPPENED: TURNS, JUMPED: JUMPS}.get(self.kind)
         return {"yes": self._replace(kind=kind)} if kind else {}
 
     def holds(self, before: Any, action: Any, after: Any, reward: Any) -> Any:
-        """Of one step or of arrays of them, given the component's values around it."""
+        """Whether a step completes this intent, given the component's values before and after.
+
+        It takes one step, or arrays of them.
+        """
         if self.kind == REWARDED:
             return reward > self.before
         if self.kind == BECOMES:
@@ -121,7 +127,7 @@ class Rule(NamedTuple):
         return 2 * forward - (forward | self.holds(after, action, before, reward))
 
     def labels(self, steps: Trajectory, task: StepTask) -> np.ndarray:
-        """[N]: the `progress` of each step."""
+        """The `progress` [N] that each of these steps makes."""
         values = np.zeros(steps.size)
         if self.component:
             values = self.component.read(rule_spec(task), with_features(steps, task).observation)
@@ -129,6 +135,7 @@ class Rule(NamedTuple):
         return progress * steps.acted
 
     def name(self, spec: ObservationSpec) -> str:
+        """The rule in words, as users see it, such as `inventory[5] rises`."""
         if self.component is None:
             return "is rewarded"
         subject = self.component.name(spec)
@@ -154,7 +161,7 @@ def rule_spec(task: StepTask) -> ObservationSpec:
 
 
 def with_features(steps: Trajectory, task: StepTask) -> Trajectory:
-    """With an array in `observation` for each part of the `rule_spec`."""
+    """The steps with the given features appended to their observation, as in `rule_spec`."""
     given = steps.features.T[: len(task.feature_names)]
     return steps._replace(observation=(*steps.observation, *given))
 
@@ -167,9 +174,10 @@ def finite(numbers: np.ndarray) -> np.ndarray:
 
 
 def readable_parts(task: StepTask, floats: bool) -> list[int]:
-    """Those that rules can be about: whole numbers, bits and perhaps `floats`, but no pictures.
+    """The places in `rule_spec` of the parts that discovery searches.
 
-    Nor can they be about the bits of a text, none of which means anything by itself.
+    Those hold whole numbers or bits, or with `floats` any numbers. Pictures and texts are left out,
+    as no pixel or hashed bit means anything by itself.
     """
     parts = [(n, x) for n, x in enumerate(task.observations.parts) if not x.is_text]
     seen = [n for n, x in parts if (floats or x.dtype.kind != "f") and not x.is_picture]
@@ -177,13 +185,13 @@ def readable_parts(task: StepTask, floats: bool) -> list[int]:
 
 
 def channel_of(grid: Part, place: int) -> int:
-    """Of a number in the flattened grid."""
+    """The channel that holds the number at this place of the flattened grid."""
     if grid.channels_first:
         return place // grid.num_cells
     return place % (grid.low.size // grid.num_cells)
 
 
 def cells(grid: Part, array: np.ndarray) -> np.ndarray:
-    """[N, cells, channels], from [N, ...]."""
+    """Reshapes N observations of a grid to [N, cells, channels]."""
     array = np.moveaxis(array, 1, -1) if grid.channels_first else array
     return array.reshape(len(array), grid.num_cells, -1)

@@ -14,7 +14,7 @@ from ..networks.trainer import read_params
 from .inputs import Observed
 from .memory import EpisodeMemory
 from .network import AllHeads, Architecture, network
-from .settings import OptionLearning
+from .settings import ACTING, OptionLearning
 from .statistics import Moments
 from .weights import OptionWeights
 
@@ -32,7 +32,7 @@ class ActingNetwork:
         self._read = architecture.reader(task, {k: Moments(**x) for k, x in moments.items()})
         self._apply = network(task, architecture).apply
         self._for_reward, self._for_intent = _deciders(task, architecture)
-        acting: dict[str, Any] = published.acting
+        acting: dict[str, Any] = {x: published.acting[x] for x in ACTING if x in published.acting}
         self.settings = OptionLearning(**acting)
 
     def inputs(self, frames: Frames, features: Features, memory: np.ndarray | None = None) -> Any:

@@ -25,7 +25,10 @@ class ActionCode:
     """
 
     def __init__(self, spec: ActionSpec, levels: int, digits: int) -> None:
-        """A float gets `digits`. With more than one, a whole number gets as many as it needs."""
+        """Gives a float `digits` digits, and a whole number as many as reach all of its values.
+
+        With `digits` = 1, a whole number has only one digit too.
+        """
         span, is_choice = spec.high - spec.low, spec.is_choice
         distinct = np.where(spec.is_whole, span + 1, np.where(span > 0, np.inf, 1))
         sizes = np.where(is_choice, distinct, np.minimum(distinct, levels)).astype(int)
@@ -55,7 +58,7 @@ class ActionCode:
         return self._spec.action(self._values(points))
 
     def decisions(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """[..., K] for actions [..., D]. One that a script has chosen counts as the nearest.
+        """The decisions [..., K] that make the actions [..., D], or the nearest that can be made.
 
         A bound or a whole number can be spelled in several ways. One of them is drawn, so that all
         of them learn its value.
@@ -70,7 +73,10 @@ class ActionCode:
         return (points[..., self.dimension] // self._place_values % self._sizes).astype(np.int32)
 
     def allowed(self, masks: np.ndarray | None) -> np.ndarray:
-        """[..., K, A] from masks [..., M]. A mask that leaves a dimension nothing is ignored."""
+        """Which choices [..., K, A] the environment's action masks [..., M] allow.
+
+        A mask that leaves a dimension no choice at all is ignored.
+        """
         if masks is None:
             return self.exists
         allowed = np.tile(self.exists, (*masks.shape[:-1], 1, 1))
@@ -78,10 +84,11 @@ class ActionCode:
         return np.where(allowed.any(axis=-1, keepdims=True), allowed, self.exists)
 
     def draw(self, allowed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """[K]: uniformly among the allowed choices."""
+        """Random decisions [K], each uniform among its allowed choices."""
         return (rng.random(allowed.shape) + allowed).argmax(axis=-1)
 
     def _values(self, points: np.ndarray) -> np.ndarray:
+        """The numbers [..., D] that these points stand for."""
         spec = self._spec
         row = spec.low + (points - self._overhang) * self._spacing
         return np.minimum(
@@ -89,5 +96,6 @@ class ActionCode:
         )
 
     def _nearest(self, rows: np.ndarray) -> np.ndarray:
+        """The points [..., D] that are nearest to these numbers."""
         points = np.round((rows - self._spec.low) / self._spacing) + self._overhang
         return np.clip(points, 0, self._points - 1).astype(np.int64)

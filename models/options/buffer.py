@@ -20,14 +20,14 @@ SEGMENT_BYTES = 2**23  # of the rows that checkpoints share as one file
 
 
 class LabelledSteps(NamedTuple):
-    """Steps, and for each and each intent [N, intents] `COMPLETED`, `UNDONE` or 0."""
+    """Steps, and what each did to each intent: `COMPLETED`, `UNDONE` or 0, as [N, intents]."""
 
     steps: Trajectory
     completed: np.ndarray
 
 
 class Returns(NamedTuple):
-    """Q(s, a) should be `reward` + `discount` × the value of the row `last`."""
+    """An n-step target: Q(s, a) should be `reward` + `discount` × the value of the row `last`."""
 
     reward: np.ndarray
     discount: np.ndarray
@@ -35,7 +35,11 @@ class Returns(NamedTuple):
 
 
 class StepBuffer:
-    """A ring of the newest rows. Rows are numbered from the oldest that is kept."""
+    """Keeps the newest steps in a ring, and draws the rows that the options train on.
+
+    A row is an observation, with the action taken there, if any. The next row holds what followed.
+    Rows are numbered from the oldest that is kept.
+    """
 
     def __init__(self, capacity: int, frames: int) -> None:
         self._capacity, self._frames = max(capacity, frames + 1), frames
@@ -44,6 +48,7 @@ class StepBuffer:
         self._candidates: tuple[np.ndarray, ...] = ()  # for `sample`, until the rows change
 
     def add(self, new: LabelledSteps) -> None:
+        """Appends rows, which displace the oldest once the ring is full."""
         new = jax.tree.map(lambda column: column[-self._capacity :], new)
         if self._ring is None:  # untouched pages take no memory
             self._ring = jax.tree.map(
@@ -87,7 +92,7 @@ class StepBuffer:
                 self.add(part)
 
     def newest(self, most_bytes: int) -> LabelledSteps:
-        """As many of the newest rows as fit."""
+        """As many of the newest rows as fit into `most_bytes`."""
         return self._rows(np.arange(max(self.size - self._fitting(most_bytes), 0), self.size))
 
     def relabel(self, label: Callable[[Trajectory], np.ndarray], chunk_bytes: int) -> np.ndarray:
@@ -102,10 +107,11 @@ class StepBuffer:
     def sample(
         self, count: int, near_share: float, lead: float, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Rows in which an action was taken, and which of them were drawn uniformly.
+        """Draws `count` rows in which an action was taken, and says which were drawn uniformly.
 
-        The others, `near_share` of all, come `lead` steps before a completion on average: as many
-        before a rare intent's as before a common one's. Of several in a row, the first counts.
+        Completions are too rare to be learned from uniform rows alone. So `near_share` of the rows
+        lie shortly before a completion, by `lead` steps on average. A rare intent gets as many of
+        them as a common one. Of several completions in a row, only the first counts.
         """
         acted, ends, chances = self._candidates = self._candidates or self._find_candidates()
         rows, near = rng.choice(acted, count), np.zeros(count, bool)
@@ -118,7 +124,10 @@ class StepBuffer:
         return rows, ~near
 
     def observed(self, rows: np.ndarray) -> Observed:
-        """With their earlier frames. The first of an episode stands in for those before it."""
+        """What the agent saw in these rows, with the earlier frames that the network takes.
+
+        The first observation of an episode stands in for those before it.
+        """
         ago = np.minimum(np.arange(self._frames)[::-1], self._earlier(rows)[..., None])
         places, steps = self._places(rows[..., None] - ago), self._ring.steps
         frames = tuple(part.take(places, axis=0) for part in steps.observation)
@@ -126,12 +135,12 @@ class StepBuffer:
         return Observed(frames, self.column("features", rows), memory)
 
     def column(self, name: str, rows: np.ndarray) -> np.ndarray:
-        """`completed`, or a field of `Trajectory`."""
+        """These rows of the labels (`completed`), or of a field of `Trajectory`."""
         holder = self._ring if name == "completed" else self._ring.steps
         return getattr(holder, name).take(self._places(rows), axis=0)
 
     def returns(self, rows: np.ndarray, steps: int, of_steps: StepValues) -> Returns:
-        """Over the next `steps`, or as many as were recorded in a row.
+        """The discounted returns from these rows over the next `steps`, or until the record ends.
 
         A return stops before a random action (Watkins, 1989), as what that loses is not the loss of
         the action before it.
@@ -146,7 +155,10 @@ class StepBuffer:
         return Returns(total.astype(np.float32), weight.astype(np.float32), last)
 
     def first_labels(self, rows: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
-        """[..., intents]: the first label that is not 0 in the next `steps`, and how far off."""
+        """For each row and intent, what first happens to the intent within the next `steps`.
+
+        It returns the label, which is 0 if nothing does, and the number of steps before it.
+        """
         labels = self.column("completed", rows)
         delays = np.zeros(labels.shape, np.float32)
         for _ in range(1, steps):
@@ -177,15 +189,19 @@ class StepBuffer:
         return self._ring.steps.rows(np.array(numbers) % self._capacity)
 
     def _fitting(self, most_bytes: int) -> int:
+        """How many rows fit into these bytes."""
         return max(most_bytes // sum(x[0].nbytes for x in jax.tree.leaves(self._ring)), 1)
 
     def _earlier(self, rows: np.ndarray) -> np.ndarray:
+        """For each row, how many rows of its episode are kept before it."""
         return np.minimum(self.column("earlier", rows), rows)
 
     def _places(self, rows: np.ndarray) -> np.ndarray:
+        """Where these rows lie in the ring."""
         return (self._dropped + rows) % self._capacity
 
     def _in_order(self, column: np.ndarray) -> np.ndarray:
+        """A column of the ring, from the oldest row to the newest."""
         start = self._dropped % self._capacity
         end = start + self.size
         return np.concatenate([column[start:end], column[: max(end - self._capacity, 0)]])

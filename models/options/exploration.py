@@ -1,4 +1,4 @@
-"""Random actions that are held for a while (εz-greedy: Dabney et al., 2021)."""
+"""The random actions by which actors explore."""
 
 from functools import cache
 
@@ -7,9 +7,13 @@ import numpy as np
 from ...store.arrays import Stateful
 from .actions import ActionCode
 
+LONGEST_HOLD = 100  # steps for which actors hold a random action, at most
+
 
 class RandomActions(Stateful):
-    """Says when an option's own choice gives way to a random one.
+    """Replaces some of an option's actions by random ones, and holds those for a while.
+
+    This is εz-greedy exploration (Dabney et al., 2021).
 
     Attributes:
         longest_hold: A random action is held for n steps, up to this, with a chance that falls as
@@ -18,7 +22,7 @@ class RandomActions(Stateful):
 
     STATE = ("_action", "_remaining")
 
-    def __init__(self, longest_hold: int) -> None:
+    def __init__(self, longest_hold: int = LONGEST_HOLD) -> None:
         self.longest_hold, self._action, self._remaining = longest_hold, np.zeros(0, int), 0
 
     @property
@@ -33,7 +37,10 @@ class RandomActions(Stateful):
     def draw(
         self, share: float, code: ActionCode, allowed: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray | None:
-        """An allowed action [K] on about this `share` of all steps, and else None."""
+        """The decisions [K] of a random action, on about this `share` of all steps.
+
+        On the other steps it returns None, and the option chooses for itself.
+        """
         if self._remaining and allowed[np.arange(len(allowed)), self._action].all():
             self._remaining -= 1
             return self._action
@@ -63,7 +70,7 @@ def with_random_digits(
 
 @cache
 def _holds(longest: int) -> tuple[np.ndarray, float]:
-    """The chance of each length, and their mean."""
+    """The chance of holding an action for 1, 2, … `longest` steps, and the mean of that."""
     lengths = np.arange(1, longest + 1)
     chances = lengths**-2.0 / np.sum(lengths**-2.0)
     return chances, float(chances @ lengths)

@@ -35,17 +35,20 @@ class Joint(NamedTuple):
 
 
 class HeadValues(NamedTuple):
-    """Of H heads, for a batch of B observations."""
+    """The action values of H heads of the network, for a batch of B observations.
+
+    An action has D dimensions, and takes K decisions, each among up to A choices.
+    """
 
     apart: jax.Array  # [B, H, D, A]: each dimension's first digit, whatever the others are
     joint: Joint | None  # None where an action is one decision
 
     def best(self, allowed: jax.Array) -> jax.Array:
-        """[B, H]: the value of the best first digits within `allowed` [B, K, A]."""
+        """The value [B, H] of a state: that of its best first digits within `allowed` [B, K, A]."""
         return _best(self.apart, allowed[:, : self.apart.shape[2]]).mean(axis=-1)
 
     def of(self, decisions: jax.Array, allowed: jax.Array) -> jax.Array:
-        """[B, H]: the value of the action that these [B, K] decisions make."""
+        """The value [B, H] of the action that these [B, K] decisions make."""
         chosen = jax.nn.one_hot(decisions, allowed.shape[-1])
         if self.joint is None:
             return (self.apart * chosen[:, None]).sum(axis=-1).mean(axis=-1)
@@ -61,7 +64,11 @@ class HeadValues(NamedTuple):
         return self.best(allowed) + gained.sum(axis=-1) / dimensions
 
     def choose(self, preference: Preference, given: Any) -> jax.Array:
-        """[B, H, K]: each head's decisions, made in turn. `given` has a row for each decision."""
+        """Each head's decisions [B, H, K], made one after another.
+
+        At each decision, `preference` ranks the choices by their values and by that decision's row
+        of `given`, and the highest is taken.
+        """
         values = jnp.moveaxis(self._by_decision(self.apart.max(axis=-1).mean(axis=-1)), 2, 0)
         if self.joint is None:
             return jnp.moveaxis(jax.vmap(preference)(values, given).argmax(axis=-1), 0, -1)
@@ -78,20 +85,20 @@ class HeadValues(NamedTuple):
         return jnp.moveaxis(choices, 0, -1)
 
     def greedy(self, allowed: jax.Array) -> jax.Array:
-        """[B, H, K]: the decisions of the best action within `allowed` [B, K, A]."""
+        """The decisions [B, H, K] of each head's best action within `allowed` [B, K, A]."""
         return self.choose(
             lambda values, may: jnp.where(may[:, None], values, -jnp.inf), allowed.swapaxes(0, 1)
         )
 
     def coarse(self) -> "HeadValues":
-        """Those of the first digits alone, with the finer ones left open."""
+        """The values of the first digits alone, with the finer ones left open."""
         if self.joint is None:
             return self
         (context, *by_decision), dimensions = self.joint, self.apart.shape[2]
         return HeadValues(self.apart, Joint(context, *(x[:dimensions] for x in by_decision)))
 
     def head(self, index: Any) -> "HeadValues":
-        """Those of one head alone."""
+        """The values of one head alone."""
         joint = self.joint and self.joint._replace(readouts=self.joint.readouts[:, :, index, None])
         return HeadValues(self.apart[:, index, None], joint)
 
@@ -108,7 +115,10 @@ class HeadValues(NamedTuple):
 def action_heads(
     hidden: jax.Array, counts: dict[str, int], code: ActionCode, joint_width: int
 ) -> list[HeadValues]:
-    """For each name, so many heads on the network's last layer. They share the joint layer."""
+    """Builds groups of heads on the network's last layer, `hidden`.
+
+    `counts` has each group's name and its number of heads. All share one joint layer.
+    """
     first = code.exists[code.digit == 0]
     tables = {name: dueling(hidden, count, first, name) for name, count in counts.items()}
     if len(code.exists) == 1 or not joint_width:
@@ -129,7 +139,10 @@ def action_heads(
 
 
 def dueling(hidden: jax.Array, count: int, exists: np.ndarray, name: str) -> jax.Array:
-    """[B, count, D, A]: heads with a value, and an advantage for each choice that `exists`."""
+    """Builds `count` heads that add an advantage for each choice to the value of the state.
+
+    It returns [B, count, D, A]. The advantages of the choices that `exists` [D, A] marks sum to 0.
+    """
     if not count:
         return jnp.zeros((len(hidden), 0, *exists.shape))
     outputs = hk.Linear(count * (1 + exists.size), w_init=jnp.zeros, name=name)(hidden)

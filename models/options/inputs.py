@@ -26,7 +26,11 @@ class Observed(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """The same as the network takes it: quantities are standardised, or come with the means to."""
+    """What is `Observed`, as it is passed to the compiled network.
+
+    Quantities are already standardised. Only grids of whole numbers are still raw, and come with
+    the `scales` by which the network standardises them.
+    """
 
     arrays: tuple[Any, ...]  # [B, frames, ...] for each of `input_parts`
     scales: dict[int, Any]  # by place, the mean and deviation of each grid of whole numbers
@@ -35,11 +39,12 @@ class Inputs(NamedTuple):
 
 @lru_cache(maxsize=16)
 def input_parts(task: StepTask) -> list[tuple[Part, tuple[int, ...]]]:
-    """The observation's parts, those derived from them, and the features, each with its sources.
+    """The parts that the network takes, each with the places of the arrays that it is made from.
 
-    The way to a goal is derived, as the difference of its two sources. So is the quantity of each
-    small whole number in a `Box`, which may as well be a distance as a kind: as a category alone,
-    each value would be learned apart.
+    They are the observation's parts, two kinds that are derived from those, and the features. One
+    derived part is the way to a goal: the desired goal less the achieved one. The other is each
+    small whole number of a `Box` as a quantity. Such a number may be a distance as well as a kind,
+    and as a category alone each of its values would be learned apart.
     """
     own = list(enumerate(task.observations.parts))
     parts: list[tuple[Part, tuple[int, ...]]] = [(part, (place,)) for place, part in own]
@@ -71,7 +76,7 @@ class InputStatistics:
         self.moments = {str(x): Moments(rows[0], rows[0]) for x, rows in shapes.items()}
 
     def see(self, observation: Sequence[np.ndarray], features: np.ndarray, share: float) -> None:
-        """Takes in [N, ...] new rows of each part, which are this share of all so far."""
+        """Updates the moments by N new rows, which are this `share` of all rows so far."""
         arrays = _input_arrays(self._task, [*observation, features])
         for place, part in self._parts.items():
             rows = _columns(part, arrays[place])
@@ -83,7 +88,7 @@ class InputStatistics:
             self.moments[str(place)] = self.moments[str(place)].merged(new, share)
 
     def save(self) -> Arrays:
-        """All but the moments, which are stored with the weights."""
+        """The usual range of each number. The moments are stored with the weights instead."""
         saved = (nest(str(place), x.save()) for place, x in self._ranges.items())
         return {name: array for arrays in saved for name, array in arrays.items()}
 
@@ -123,7 +128,7 @@ class Standardiser:
 def network_inputs(
     task: StepTask, given: Inputs, linear_range: int
 ) -> list[tuple[Part, jax.Array]]:
-    """Floats for each part: [B, height, width, channels] for a grid, and else [B, inputs].
+    """Encodes each part as floats: [B, height, width, channels] for a grid, or [B, inputs].
 
     Frames lie side by side on the last axis.
     """
@@ -146,7 +151,7 @@ def network_inputs(
 
 
 def cell_categories(part: Part, frames: jax.Array, count: int) -> jax.Array:
-    """[B, height, width, flags]: which of `count` values each number of a grid is, modulo that.
+    """Encodes each number of a grid one-hot, modulo `count`, as [B, height, width, flags].
 
     Many grids hold kinds of things, under bounds that are only those of their type.
     """
@@ -167,6 +172,7 @@ def _one_hot_cells(part: Part, cells: jax.Array) -> jax.Array:
 
 
 def _bounded(part: Part, x: jax.Array, linear_range: int) -> jax.Array:
+    """Damps standardised numbers that lie far from their mean."""
     if part.is_grid:
         return jnp.clip(x, -4 * linear_range, 4 * linear_range)  # far cheaper, for so many numbers
     return linear_range * jnp.arcsinh(x / linear_range)
@@ -191,7 +197,7 @@ def _columns(part: Part, array: np.ndarray) -> np.ndarray:
 
 
 def _arranged(part: Part, array: Any) -> Any:
-    """Its last axes become [height, width, channels] for a grid, and else one axis of numbers."""
+    """Reshapes a part's axes to [height, width, channels] for a grid, and otherwise to one."""
     if not part.is_grid:
         return array.reshape(*array.shape[: array.ndim - len(part.shape)], part.low.size)
     if part.channels_first:

@@ -30,6 +30,10 @@ from .settings import ACTING, NETWORK, OptionLearning
 from .statistics import Moments
 from .weights import OptionWeights
 
+INTENT_PRIOR = 0.05  # the value of every action for an intent that is new
+TARGET_RATE = 0.25  # how far the target network moves to the newest weights in each round
+VALUE_SCALE_RATE = 0.05  # the same for the moments by which the reward's values are standardised
+COMPLETION_LEAD = 4.0  # the mean number of steps from a favoured row to the completion after it
 RANKED_STEPS = 256  # the newest rows, among which a new ending is ranked by its risk
 CHUNK_BYTES = 2**25  # of steps that are labelled anew at a time
 
@@ -39,7 +43,7 @@ Label = Callable[[Features, Features], Sequence[int] | np.ndarray]
 
 @dataclass
 class Counters(Stateful):
-    """The learner's counters."""
+    """How far the learner has come: what it has seen, and how much training is due."""
 
     STATE = ("rows", "steps", "rounds", "owed", "completions", "repeats", "inherited")
 
@@ -60,7 +64,10 @@ class Counters(Stateful):
 
 
 class OptionLearner:
-    """Trains on `step_replays` rows for each step that comes in, so a seed fixes its rounds.
+    """Trains the options' network on the single steps that actors send.
+
+    Each new step adds `step_replays` rows to the training that is due, and a round of updates runs
+    whenever enough are. So a seed fixes the rounds, whatever the machine's speed.
 
     The network has a head for each intent that was given, and then one for each of the
     abstraction's slots. It keeps its shape while discovered intents come and go, and a mask keeps
@@ -90,21 +97,23 @@ class OptionLearner:
 
     @property
     def steps(self) -> int:
-        """All that it has learned from."""
+        """The number of environment steps that it has taken in, an earlier run's included."""
         return self._progress.steps
 
     def read(self, arrays: Arrays) -> Trajectory:
-        """Steps from arrays that came over the network. Raises `MalformedBlock`."""
+        """Checks arrays that came over the network, and gives their steps.
+
+        Raises `MalformedBlock` if they do not fit this task.
+        """
         return Trajectory.checked(arrays, self._task, self._memory_size)
 
     def learn(self, steps: Trajectory) -> list[float]:
         """Takes in an actor's steps, and returns the loss of each round that fell due."""
         self._add(steps)
         progress, settings, losses = self._progress, self._settings, []
-        least_rates = settings.target_rate, settings.value_scale_rate
         while progress.owed >= (rows := settings.round_updates * self._training.batch_size):
             progress.owed, progress.rounds = progress.owed - rows, progress.rounds + 1
-            rates = np.maximum(least_rates, 1 / progress.rounds)
+            rates = np.maximum((TARGET_RATE, VALUE_SCALE_RATE), 1 / progress.rounds)
             lasting = progress.repeats / np.maximum(progress.repeats + progress.completions, 1)
             given = self._batches(), lasting, *rates, self._in_use
             self._state, loss, spread = self._update(self._state, *given)
@@ -118,35 +127,39 @@ class OptionLearner:
         return self._buffer.newest(most_bytes)
 
     def use(self, abstraction: Abstraction) -> None:
-        """Takes on the discovered intents that its weights and labels already stand for."""
+        """Adopts an abstraction whose intents the present weights and labels already stand for."""
         self._abstraction = abstraction
         if not abstraction.is_fixed:
             heads = [*range(self._given_heads), *(x.slot for x in abstraction.intents)]
             self._in_use = np.isin(np.arange(self._task.num_intents), np.array(heads, int))
 
     def change_to(self, abstraction: Abstraction) -> None:
-        """A new intent starts with a blank head, and learns at once from all kept steps."""
+        """Adopts a revised abstraction.
+
+        Each new intent gets a blank head. The kept steps are labelled anew, so that it learns from
+        all of them at once.
+        """
         old = {x.slot: x.rule for x in self._abstraction.intents}
         new = {x.slot: x.rule for x in abstraction.intents}
         changed = np.array([old.get(x) != new.get(x) for x in range(self._task.num_intents)])
         self.use(abstraction)
         if changed.any():
-            self._state = with_blank_heads(self._state, changed, self._settings.intent_prior)
+            self._state = with_blank_heads(self._state, changed, INTENT_PRIOR)
             self._progress.completions[changed] = self._progress.repeats[changed] = 0
             self._progress.count(self._buffer.relabel(self._labels, CHUNK_BYTES) * changed)
         self._publish()
 
     def search_again(self) -> None:
-        """For a new world, where earlier completions are no reason to stop searching."""
+        """Forgets how often intents were completed, so that actors explore a new world afresh."""
         self._progress.completions[:] = self._progress.repeats[:] = 0
         self._publish()
 
     def save(self) -> Arrays:
-        arrays = named_arrays("", self._tree()) | nest("policy", self._scaling())
+        arrays = named_arrays("", self._tree()) | nest("policy", self._published_state())
         return arrays | nest("buffer", self._buffer.save())
 
     def restore(self, arrays: Arrays) -> None:
-        """Without `buffer/` in them, it starts with no steps."""
+        """Takes up what `save` gave. If `buffer/` is left out of that, it starts with no steps."""
         self._check(Architecture(*arrays["architecture"].tolist()), arrays)
         tree = read_tree("", named_arrays("", self._tree()) | arrays, like=self._tree())
         trainer = tree["trainer"]
@@ -155,6 +168,7 @@ class OptionLearner:
         )
         self._inputs.moments = tree["moments"]
         self._inputs.restore(tree["ranges"])
+        self._rescale()
         self._rewards.restore(tree["rewards"])
         self._progress.restore(tree["progress"])
         self._publish()
@@ -182,6 +196,7 @@ class OptionLearner:
         return bool(self._given_heads or self._abstraction.intents)
 
     def _build(self, architecture: Architecture) -> None:
+        """Makes a new network of this shape, with its optimiser and its compiled update."""
         task, optimizer = self._task, optax.adam(self._training.learning_rate)
         frames = [
             np.zeros((1, architecture.frames, *x.shape), x.dtype) for x in task.observations.parts
@@ -194,17 +209,21 @@ class OptionLearner:
         blank = Observed(tuple(frames), np.zeros((1, len(task.feature_sizes)), np.int32), memory)
         key = np.random.SeedSequence([self._training.seed, *b"options"]).generate_state(2)
         init, apply = network(task, architecture)
-        read = architecture.reader(task, self._inputs.moments)
-        params = jax.tree.map(np.array, init(key, read(blank)))
-        values = Moments(np.float32(0), np.float32(0))
         self._architecture = architecture
+        self._rescale()
+        params = jax.tree.map(np.array, init(key, self._read(blank)))
+        values = Moments(np.float32(0), np.float32(0))
         state = State(params, jax.jit(optimizer.init)(params), params, values)
         everyone = np.ones(task.num_intents, bool)
-        self._state = with_blank_heads(state, everyone, self._settings.intent_prior)
+        self._state = with_blank_heads(state, everyone, INTENT_PRIOR)
         self._update = jax.jit(
             partial(update, apply, optimizer, self._settings.intent_gap), donate_argnums=0
         )
         self._publish()
+
+    def _rescale(self) -> None:
+        """From now on, standardises the network's inputs by the newest moments."""
+        self._read = self._architecture.reader(self._task, self._inputs.moments)
 
     def _check(self, stored: Architecture, arrays: Arrays) -> None:
         """Refuses weights that do not fit, and otherwise takes on the stored network's shape."""
@@ -236,6 +255,7 @@ class OptionLearner:
         }
 
     def _publish(self) -> None:
+        """Renews `policy` from the averaged weights."""
         self.policy = OptionWeights(
             architecture=tuple(self._architecture),
             weights=named_arrays("", self._state.average),
@@ -245,12 +265,16 @@ class OptionLearner:
             searches=None if self._abstraction.is_fixed else self._search_share(),
         )
 
-    def _scaling(self) -> Arrays:
-        """What `policy` has kept from the last round, while the steps since have moved it on."""
+    def _published_state(self) -> Arrays:
+        """All of `policy` but its weights.
+
+        Steps since the last round have moved the moments and the shares of random actions on. A
+        resumed run must act by the published ones, as the run that was never stopped does.
+        """
         return self.policy._replace(weights={}).arrays()
 
     def _random_actions(self) -> np.ndarray:
-        """[heads]: the share of each one's actions that actors take at random.
+        """For each head, the share of its option's actions that actors take at random.
 
         With continuous actions, small independent pushes cancel out and seldom meet an intent. So
         it is sought by random actions, which actors hold for a while, until it has often been met.
@@ -264,7 +288,10 @@ class OptionLearner:
         return np.maximum(shares, settings.random_actions)
 
     def _search_share(self) -> float:
-        """The share of their tries in which the options that are after reward search instead."""
+        """The share of an actor's tries for reward in which it searches instead of pursuing.
+
+        It falls as rewards are found.
+        """
         settings, intents = self._settings, self._abstraction.intents
         rewarded = [x.slot for x in intents if x.rule.kind == REWARDED]
         rewards = sum(self._progress.completions[slot] for slot in rewarded)
@@ -272,7 +299,7 @@ class OptionLearner:
         return max(half / max(half + rewards, 1), settings.random_actions) * bool(intents)
 
     def _labels(self, steps: Trajectory) -> np.ndarray:
-        """[N, intents]: as in `LabelledSteps`."""
+        """What each step does to each intent, as in `LabelledSteps`."""
         completed = np.zeros((steps.size, self._task.num_intents), np.int8)
         if self._label and self._given_heads:
             features = list(map(tuple, steps.features.tolist()))
@@ -283,24 +310,25 @@ class OptionLearner:
         return completed
 
     def _add(self, steps: Trajectory) -> None:
+        """Keeps an actor's steps, and copies with other goals, and adds to the training due."""
         progress, goals = self._progress, self._settings.hindsight_goals
         if self.hindsight and goals:
             rng = np.random.default_rng([self._training.seed, progress.rows, *b"goals"])
             for copy in self.hindsight(steps, goals, rng):
                 self._keep(copy)
         self._keep(steps)
+        self._rescale()
         if self._task.pursues_reward:
             self._rewards.endings.see(steps.terminal[steps.acted], partial(self._risks, steps.size))
         taken = int(steps.acted.sum())
         progress.steps += taken
-        if (
-            self._has_intents or self._task.pursues_reward
-        ):  # or else all options are scripted so far
+        if self._has_intents or self._task.pursues_reward:
             progress.owed += taken * self._settings.step_replays
-        else:
+        else:  # all options are scripted so far
             progress.owed = 0
 
     def _keep(self, steps: Trajectory) -> None:
+        """Labels steps, puts them into the buffer, and updates the statistics by them."""
         labels, displaced = self._labels(steps), min(self._progress.inherited, steps.size)
         self._progress.inherited -= displaced
         self._buffer.drop(displaced)
@@ -311,7 +339,11 @@ class OptionLearner:
         self._rewards.see(steps)
 
     def _risks(self, new: int) -> tuple[np.ndarray, np.ndarray]:
-        """Those of the endings among the `new` newest rows, and of recent steps that went on."""
+        """The network's predicted risks of an ending, for `Endings` to compare.
+
+        First come those of the steps that did end among the `new` newest rows, and then those of
+        recent steps that went on.
+        """
         buffer, rng = self._buffer, np.random.default_rng(self._progress.rows)
         rows = buffer.size - np.arange(RANKED_STEPS, 0, -1)
         is_kept, rows = rows >= 0, np.maximum(rows, 0)
@@ -325,15 +357,14 @@ class OptionLearner:
 
     def _states(self, rows: np.ndarray) -> tuple[Any, np.ndarray]:
         """The network's inputs for these rows of the buffer, and the choices that are allowed."""
-        read = self._architecture.reader(self._task, self._inputs.moments)
         allowed = self._code.allowed(self._buffer.column("mask", rows))
-        return read(self._buffer.observed(rows)), allowed
+        return self._read(self._buffer.observed(rows)), allowed
 
     def _batches(self) -> Batch:
-        """[U, B, ...]"""
+        """Draws the U batches of one round, as one `Batch` of arrays [U, B, ...]."""
         buffer, settings, task = self._buffer, self._settings, self._task
         rng = np.random.default_rng([self._training.seed, self._progress.rounds, *b"steps"])
-        near = settings.completion_share, settings.completion_lead
+        near = settings.completion_share, COMPLETION_LEAD
         drawn = buffer.sample(settings.round_updates * self._training.batch_size, *near, rng)
         rows, is_uniform = (x.reshape(settings.round_updates, -1) for x in drawn)
         paid, terminal = (buffer.column(name, rows) for name in ("reward", "terminal"))

@@ -29,7 +29,7 @@ class Events(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """B steps. What only one kind of head needs is None if the network has no such head."""
+    """B steps to train on. A field is None if the network lacks the kind of head that needs it."""
 
     seen: Any  # the network's inputs
     allowed: Any  # [B, K, A]: by its mask
@@ -43,7 +43,7 @@ class Batch(NamedTuple):
 
 
 class State(NamedTuple):
-    """All that updates change."""
+    """The network's weights, and everything else that training changes."""
 
     params: hk.Params
     optimizer: optax.OptState
@@ -54,7 +54,7 @@ class State(NamedTuple):
 def intent_targets(
     events: Events, onward: jax.Array, discount: jax.Array, lasting: jax.Array
 ) -> jax.Array:
-    """[B, intents]: 1 on a completion, 0 on an undoing, and else γ max Q(s′, ·).
+    """The targets [B, intents] of Q: 1 on a completion, 0 on an undoing, else γ max Q(s′, ·).
 
     Some intents are states to stay in, such as holding a block. Opening the hand completes that
     for one more step, and must not be as good as holding on. So a completion is worth less by
@@ -80,7 +80,7 @@ def gap_factor(logit: jax.Array, best_logit: jax.Array, gap: float) -> jax.Array
 
 
 def with_blank_heads(state: State, intents: np.ndarray, prior: float) -> State:
-    """The heads of these [intents] with the value `prior` everywhere, and no momentum."""
+    """Resets the heads that `intents` marks to the value `prior` everywhere, with no momentum."""
 
     def blank(path: tuple, leaf: jax.Array) -> np.ndarray:
         keys = [getattr(x, "key", getattr(x, "name", None)) for x in path]
@@ -94,6 +94,7 @@ def with_blank_heads(state: State, intents: np.ndarray, prior: float) -> State:
 
 
 def deviation(values: Moments) -> jax.Array:
+    """The scale by which the reward's values are standardised. It is never 0."""
     return jnp.sqrt(values.variance) + 0.01 * jnp.abs(values.mean) + 1e-20
 
 

@@ -32,6 +32,7 @@ class Endings(Stateful):
 
     @property
     def are_foretold(self) -> bool:
+        """Whether endings have proved to depend on what the agent sees or does."""
         return self._evidence >= PROOF
 
     def see(self, terminal: np.ndarray, risks: Callable[[], tuple[np.ndarray, np.ndarray]]) -> None:
@@ -49,7 +50,11 @@ class Endings(Stateful):
                 self._evidence = PROOF if self.are_foretold else max(self._evidence * bet, 1.0)
 
     def chances(self, terminal: np.ndarray) -> np.ndarray:
-        """How far each of these steps is taken to end its episode."""
+        """The chance with which each step counts as ending its episode.
+
+        That is 1 or 0, as it happened, unless endings come by chance. It is then their average
+        rate.
+        """
         if self.are_foretold or self._endings < LEAST_ENDINGS:
             return terminal
         return np.full(terminal.shape, self._endings / self._steps)

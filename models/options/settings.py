@@ -8,7 +8,6 @@ from ...store.settings import (
     DISCOUNT,
     FRACTION,
     NOT_NEGATIVE,
-    PROBABILITY,
     Usual,
     UsualCount,
     count,
@@ -18,7 +17,7 @@ from ...store.settings import (
 BUFFER_BYTES = 2**30  # of observations, unless `step_capacity` is given
 
 NETWORK = "option_width", "option_depth", "frames", "action_levels"  # the settings that shape it
-ACTING = "intent_discount", "option_temperature", "longest_hold"  # and those that are sent with it
+ACTING = "intent_discount", "option_temperature"  # and those that are sent with it
 ACTING += "repeat_penalty", "novelty_penalty", "persistence", "idle_penalty", "undoing_penalty"
 
 
@@ -41,17 +40,6 @@ class OptionLearning:
     remembered_actions: int = setting(UsualCount(0), count(0, 64), "N",
         "latest actions that they see, with what they have tried on this view; 0 for no memory "
         "(default: 2 for discrete actions, whole numbers and no given intents)")
-    linear_range: int = setting(4, count(1, 1000), "N",
-        "standard deviations beyond which an input grows only logarithmically")
-    grid_cells: int = setting(12, count(1, 1024), "N",
-        "a larger grid is cut into square patches, so that a side has at most this many")
-    window_cells: int = setting(3, count(1, 15), "N", "the side of the second layer's windows")
-    cell_channels: int = setting(8, count(1, 1024), "N",
-        "outputs of the layer that reads each cell of a grid, or patch of a picture")
-    window_channels: int = setting(16, count(0, 1024), "N",
-        "outputs of the layer that reads each window of those, or 0 for none")
-    cell_values: int = setting(16, count(0, 256), "N",
-        "whole numbers in a small grid are also categories, modulo this")
     intent_discount: float = setting(Usual(0.9), DISCOUNT, "X",
         "the discount, for each step, on completing an intent (default: 0.9, or 1 − 2.5 / cap)")
     intent_steps: int = setting(UsualCount(1), count(1, 100), "N",
@@ -59,18 +47,11 @@ class OptionLearning:
     intent_gap: float = setting(Usual(0.6), BELOW_ONE, "X",
         "advantage learning for them: the share of its gap to the best value, in logarithms, that "
         "a target loses (default: 0.6; 0 over a Box of actions)")
-    intent_prior: float = setting(0.05, PROBABILITY, "X", "the value that a new option starts with")
     return_steps: int = setting(3, count(1, 100), "N",
         "the largest n of n-step returns, for the option that pursues the reward")
     round_updates: int = setting(16, count(1, 1024), "N", "in a round, which is one compiled call")
-    target_rate: float = setting(0.25, DISCOUNT, "X",
-        "how far the target network moves to the newest weights in each round")
-    value_scale_rate: float = setting(0.05, DISCOUNT, "X",
-        "the same for the mean and deviation by which the reward's values are standardised")
     completion_share: float = setting(0.375, FRACTION, "X",
         "the share of each batch that leads up to the completion of an intent")
-    completion_lead: float = setting(4.0, NOT_NEGATIVE, "X",
-        "how many steps before it those are, on average")
     hindsight_goals: int = setting(4, count(0, 64), "N",
         "other goals with which each episode is replayed, if the environment has goals")
     option_temperature: float = setting(0.2, NOT_NEGATIVE, "X",
@@ -85,8 +66,6 @@ class OptionLearning:
         "in discovery's search, a try that has left the view as it was counts for this many more")
     undoing_penalty: float = setting(8.0, NOT_NEGATIVE, "X",
         "and an action that has always changed the features, for this many tries")
-    longest_hold: int = setting(100, count(1, 100_000), "N",
-        "the most steps for which actors hold a random action")
     random_actions: float = setting(0.05, FRACTION, "X",
         "the least share of their actions that actors take at random")
     exploration_steps: int = setting(5000, count(0), "N",

@@ -11,11 +11,13 @@ REACH = 10  # how far beyond that range a number is still believed, in widths of
 
 
 class Moments(NamedTuple):
+    """The mean and variance of some numbers, or of each of some columns."""
+
     mean: Any
     variance: Any
 
     def merged(self, new: "Moments", share: Any) -> "Moments":
-        """Those of two sets of rows together, of which the `new` ones are this share."""
+        """The moments of these rows and `new` ones together, where the new are `share` of all."""
         shift = new.mean - self.mean
         variance = (1 - share) * (self.variance + share * shift**2) + share * new.variance
         return Moments(self.mean + share * shift, variance)
@@ -44,7 +46,10 @@ class UsualRange(Stateful):
                 largest[:, news] = np.sort(joined, axis=0)[-RECURRENCES:]
 
     def clipped(self, rows: np.ndarray) -> np.ndarray:
-        """[..., columns], with outliers drawn in. An infinity counts as the end of the range."""
+        """The rows [..., columns] with their outliers drawn in to within `REACH` of the range.
+
+        An infinity counts as the end of the range.
+        """
         high, low = self._extremes[0, 0], -self._extremes[1, 0]
         if (infinite := ~np.isfinite(rows)).any():
             ends = np.nan_to_num(np.where(rows > 0, high, low), posinf=0, neginf=0)

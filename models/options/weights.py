@@ -8,7 +8,9 @@ from ...store.arrays import Arrays, flatten, unnest
 
 
 class OptionWeights(NamedTuple):
-    """It holds only NumPy's arrays, so it can be sent and stored without JAX.
+    """The options' network as actors and stored policies get it.
+
+    It holds only NumPy's arrays, so it can be sent and stored without JAX.
 
     Attributes:
         architecture: The fields of the network's `Architecture`.

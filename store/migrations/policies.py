@@ -12,7 +12,6 @@ _ACTING = {  # how options act whose weights do not say
     "acting/intent_discount": 0.9,
     "acting/option_temperature": 0.19,
     "acting/repeat_penalty": 1.42,
-    "acting/longest_hold": 100,
     "acting/idle_penalty": 3.0,
     "acting/undoing_penalty": 8.0,
 }

@@ -12,7 +12,7 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     2: {"episode_cap": 0}  # which stands for the cap that release 1.0 gave the domain
     | {"explorer": "bonus", "action_gap": 0.0}
     | {"option_width": 128, "option_depth": 2, "frames": 1, "action_levels": 5}
-    | {"intent_discount": 0.9, "return_steps": 3, "target_rate": 0.25, "completion_share": 0.375}
+    | {"intent_discount": 0.9, "return_steps": 3, "completion_share": 0.375}
     | {"random_actions": 0.05, "exploration_steps": 5000, "exploration_completions": 20}
     | {"intent_steps": 1, "hindsight_goals": 0, "remembered_actions": 0, "shared_tries": 0.0},
     3: {"jump_ratio": 0.0, "discover_more": False}  # in its first runs, whose settings lack them
@@ -22,6 +22,9 @@ _IMPLIED: dict[int, dict[str, Any]] = {
 READABLE = tuple(_IMPLIED)
 # Settings that earlier runs have stored, and that no longer exist.
 _RETIRED = {"isolate", "saved_megabytes", "sparse_rewards"}
+_RETIRED |= {"linear_range", "grid_cells", "window_cells", "cell_channels", "window_channels"}
+_RETIRED |= {"cell_values", "intent_prior", "target_rate", "value_scale_rate", "completion_lead"}
+_RETIRED |= {"longest_hold"}
 
 
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import jax
 import numpy as np
 import pytest
 
-from tapm.models.options.torsos import grid_torso
+from tapm.models.options.network import grid_torso
 
 
 @pytest.mark.parametrize("shape", [(9, 7), (5, 12), (2, 6)])

@@ -45,17 +45,17 @@ class Changes(NamedTuple):
     order: np.ndarray  # for each row of the steps, its transition, or −1 where they break off
 
     @classmethod
-    def of(cls, steps: Trajectory, task: StepTask, usual_reward: float, floats: bool) -> "Changes":
+    def of(cls, steps: Trajectory, task: StepTask, least_reward: float, floats: bool) -> "Changes":
         """Tabulates the steps.
 
-        A step counts as rewarded if it pays more than `usual_reward`. Parts of the observation that
+        A step counts as rewarded if it pays more than `least_reward`. Parts of the observation that
         hold floats are read only with `floats`.
         """
         steps, spec = with_features(steps, task), rule_spec(task)
         parts, (rows,) = readable_parts(task, floats), steps.acted.nonzero()
         first, ids = _distinct([steps.observation[n] for n in parts])
         action = steps.action[rows, 0] * task.actions.is_discrete
-        figures = ids[rows], ids[rows + 1], action, steps.reward[rows] > usual_reward
+        figures = ids[rows], ids[rows + 1], action, steps.reward[rows] > least_reward
         table = np.column_stack([*figures, steps.terminal[rows]]).astype(np.int64)
         kept, which = _distinct([table])
         start, end, action, rewarded, terminal = table[kept].T

@@ -1,18 +1,18 @@
-"""Proposing features and intents. It knows no position, no value and no action's meaning.
+"""Proposing features and intents from single steps, with no knowledge of what anything means.
 
-1. *Moves* are the actions that change much. The others are *special*.
-2. A component is a feature if its changes *last*: moves seldom change it again, and hardly ever
-   back. Left out are clocks, things that come and go by themselves, and whatever changes only
-   along with another, as a carried thing's colour does.
-3. A feature's changes are intents: "rises" and "falls" for a count, "becomes v" for a category.
-   Those that happen whatever is done, as hunger does, are none. Eating is one, although food
-   follows the clock and so is no feature.
-4. A special action has a *site*: the component that changes whenever the action does anything, and
-   best foretells whether it will. Each change there is an intent, and how often it has happened is
-   a feature, since a moving view does not keep it. A site to which the action always adds the same
-   is an amount, and a feature itself.
-5. A float's jumps are an intent, and that it has jumped is a feature.
-6. Being rewarded is an intent.
+Most of what changes in an observation is only the view, as the agent moves about. Worth an option
+are the changes that the agent brings about and that stay. So actions are first split into *moves*,
+which change much, and *special* actions, such as taking or opening. Then three kinds of feature are
+looked for:
+
+1. A number whose changes *last*, such as what is carried: moves seldom change it again. Its
+   intents are "rises" and "falls" if it is a count, and "becomes v" if it is a category.
+2. An event at the *site* of a special action, such as a door that opens in the cell ahead. A moving
+   view does not keep that, so the feature counts how often it has happened. It is also an intent.
+3. That a float has *jumped*, as on a contact. The jump is the intent.
+
+Changes that follow a clock, or that happen whatever is done, give no feature. Of several findings
+that come about on the same steps, only one is kept.
 """
 
 from collections.abc import Collection, Iterator
@@ -24,7 +24,6 @@ from scipy.special import gammainc
 
 from ...envs.simulators.observation_spec import FEW_VALUES, ObservationSpec
 from .changes import Changes
-from .jumps import jump_features
 from .rules import (
     BECOMES,
     FALLS,
@@ -37,17 +36,27 @@ from .rules import (
     Rule,
     channel_of,
 )
-from .settings import Discovering
+from .settings import LEAST_EVENTS, NEARLY_ALL, Discovering
 from .usefulness import log_evidence
+
+MOVE_SHARE = 0.25  # an action is a move if it changes this share of what the busiest one does
+ABOVE_NOISE = 3.0  # an effect of actions is this many times as frequent as it is without them
+LASTING_CHANGE = 0.25  # a value lasts if at most this share of moves changes it,
+LASTING_RETURN = 0.03  # and at most this share changes it back
+JUMP_SHARE = 0.05  # a float's usual change is the one that only this share of steps exceeds
+HYSTERESIS = 1.25  # the factor that favours a feature in use, lest it be dropped and found again
 
 
 class Miner:
-    """The rules that some steps suggest.
+    """Proposes the features and intents that some steps suggest.
+
+    In its methods, `c` is the place of a component in `changes.components`, and `events` marks some
+    of the T transitions of `changes`.
 
     Args:
         changes: The steps.
         spec: The observation's parts.
-        settings: The thresholds.
+        settings: They say how large a jump is.
         in_use: The rules of the present abstraction.
     """
 
@@ -58,38 +67,36 @@ class Miner:
         settings: Discovering,
         in_use: Collection[Rule],
     ) -> None:
-        self._changes, self._spec, self._settings, self._in_use = changes, spec, settings, in_use
+        self._changes, self._spec, self._in_use = changes, spec, in_use
+        self._jump_ratio = settings.jump_ratio
         self._special = self._special_actions()
 
     def features(self) -> dict[Rule, int]:
-        """Each with its usual value, those that change most often first."""
+        """The features that these steps show, each with its usual value.
+
+        Lasting numbers come first, then events at sites, and then jumps.
+        """
         changes, lasting = self._changes, self._lasting()
         found = {Rule(VALUE, changes.components[c]): changes.usual(c) for c in lasting}
         for action in self._special:
             for site in self._sites(action, lasting):
-                at = changes.changed[site] & (changes.action == action)
-                if self._is_amount(site, at) and not self._is_clock(changes.changed[site]):
-                    found[Rule(VALUE, changes.components[site])] = changes.usual(site)
-                    continue
-                pairs = np.column_stack([changes.before[site, at], changes.after[site, at]])
-                for before, after in np.unique(pairs.astype(int), axis=0).tolist():
-                    rule = Rule(HAPPENED, changes.components[site], before, after, action)
-                    if self._is_the_actions_own(rule):
-                        found[rule] = 0
-        for rule in jump_features(changes, self._settings, self._in_use):
-            jumps = changes.meeting(rule)
-            is_new = 2 * (jumps & self._meeting_any(found)).sum() < jumps.sum()
-            if is_new and not (self._is_clock(jumps) or self._happens_anyway(jumps)):
+                found |= self._features_at(site, action)
+        for rule in self._jumps():
+            jumps, explained = changes.meeting(rule), np.any([*map(changes.meeting, found)], axis=0)
+            if 2 * (jumps & explained).sum() < jumps.sum() and self._is_agents_doing(jumps):
                 found[rule] = 0
         return {rule: usual for rule, usual in found.items() if self.has_seen(rule)}
 
     def intents(
         self, features: Collection[Rule], rewarded: Rule, given: Collection[np.ndarray]
     ) -> list[Rule]:
-        """Those that go with these features, and `rewarded`. Of near twins, one is kept.
+        """The intents that go with these features, and the one to be rewarded.
+
+        Of intents that nearly the same steps complete, one is kept: a given one before all, and
+        then one that is in use.
 
         Args:
-            features: Those that will be in use.
+            features: The features that will be in use.
             rewarded: The intent to be rewarded.
             given: For each intent that the user has given, the steps [N] that complete it.
         """
@@ -97,71 +104,63 @@ class Miner:
         proposed += self._refills()
         kept, taken = [], list(map(self._changes.among, given))
         for rule in [rewarded, *sorted(proposed, key=lambda x: x not in self._in_use)]:
-            steps = self._changes.meeting(rule)
-            twins = (self._within(steps, x) and self._within(x, steps) for x in taken)
-            if self.has_seen(rule) and not any(twins):
+            events = self._changes.meeting(rule)
+            if self.has_seen(rule) and not any(_are_twins(events, x) for x in taken):
                 kept.append(rule)
-                taken.append(steps)
+                taken.append(events)
         return kept
 
     def has_seen(self, rule: Rule) -> bool:
-        """Whether the steps hold enough of its events to judge it by. One reward is enough."""
-        least = 1 if rule.kind == REWARDED else self._settings.least_events
+        """Whether the steps hold enough of a rule's events to judge it by. One reward is enough."""
+        least = 1 if rule.kind == REWARDED else LEAST_EVENTS
         return self._changes.times[self._changes.meeting(rule)].sum() >= least
 
     def is_superseded(self, feature: Rule, found: Collection[Rule]) -> bool:
-        """Whether a feature in use should go, given those that were `found`.
-
-        An event that has been seen is a fact. It goes only if it has turned out to be no effect
-        of a special action, or other features say as much.
-        """
+        """Whether a feature in use should go: the steps show its events, yet it was not `found`."""
         if feature.component in self._changes.quantities and feature.kind != JUMPED:
             return True  # its values have turned out not to be whole
-        if feature in found or not self.has_seen(feature):
-            return False
-        if feature.kind != HAPPENED or not self._is_the_actions_own(feature):
-            return True
-        return self._within(self._changes.meeting(feature), self._meeting_any(found))
+        return feature not in found and self.has_seen(feature)
 
-    def _is_the_actions_own(self, event: Rule) -> bool:
-        """Whether its action is special, and makes that change as often as all others that are."""
-        met = [self._changes.meeting(event._replace(action=x)).sum() for x in self._special]
-        return event.action in self._special and 2 * self._changes.meeting(event).sum() >= sum(met)
-
-    def _meeting_any(self, rules: Collection[Rule]) -> np.ndarray:
-        return np.any([*map(self._changes.meeting, rules)], axis=0)
+    # Moves and special actions
 
     def _special_actions(self) -> list[int]:
-        """Those that change little, and those that seldom do anything, and then always the same.
+        """The actions that change little, and those that seldom do anything, and then the same.
 
-        Little is judged both in all and by the try: a policy that neglects a move lowers the
-        first, and one that aims a special action raises the second. Where the mask forbids an
-        action, that counts as a try that changes nothing.
+        An action must change little both in all and for each try: a policy that neglects a move
+        lowers the first, and one that aims a special action raises the second. Where the mask
+        forbids an action, that counts as a try that changes nothing.
         """
-        changes, share = self._changes, self._settings.move_share
+        changes = self._changes
         is_number = np.array([x.counted is None for x in changes.components], bool)
         changed = np.vstack([changes.changed[is_number], changes.shifts != 0])
         actions, which = np.unique(changes.action, return_inverse=True)
         tries = np.bincount(which, 1 / np.maximum(changes.offered, 1 / len(which)))
         counts = np.array([changed[:, changes.action == x].sum(axis=1) for x in actions])
         total, effects = counts.sum(axis=1), np.bincount(which, changed.any(axis=0))
-        sure = (counts * (counts >= self._settings.twin_overlap * effects[:, None])).sum(axis=1)
-        little = _below(total, share) & _below(total / tries, 2 * share)
-        seldom = _below(effects / tries, 2 * share) & (2 * sure > total)
+        sure = (counts * (counts >= NEARLY_ALL * effects[:, None])).sum(axis=1)
+        little = _below(total, MOVE_SHARE) & _below(total / tries, 2 * MOVE_SHARE)
+        seldom = _below(effects / tries, 2 * MOVE_SHARE) & (2 * sure > total)
         return actions[little | seldom | [*map(self._keeps_its_site, actions)]].tolist()
 
     def _keeps_its_site(self, action: int) -> bool:
-        """Whether a site in use still changes whenever its action does anything.
+        """Whether a site in use still changes whenever this action does anything.
 
-        Once an option aims that action, how much it changes says more of the option than of it.
+        The action then stays special. Once an option has learned to aim it, how much it changes
+        says more about the option than about the action.
         """
         changes, tried = self._changes, self._changes.action == action
         sites = {x.component for x in self._in_use if x.kind == HAPPENED and x.action == action}
         effects = changes.changed[:, tried].any(axis=0)
-        return any(self._within(effects, changes.meeting(Rule(VALUE, x))[tried]) for x in sites)
+        return any(_within(effects, changes.meeting(Rule(VALUE, x))[tried]) for x in sites)
+
+    # Numbers whose changes last
 
     def _lasting(self) -> list[int]:
-        """The components that are features."""
+        """The components whose values are features, those that change most often first.
+
+        One is left out if it changes on the same steps as an earlier one, or if it is a grid's cell
+        that changes only with an earlier one, such as the count of what it holds.
+        """
         changes = self._changes
         is_move, counts = ~np.isin(changes.action, self._special), changes.changed.sum(axis=1)
         lasting = [int(c) for c in np.flatnonzero(counts) if self._lasts(c, is_move)]
@@ -172,12 +171,17 @@ class Miner:
 
         kept: list[int] = []
         for c in sorted(lasting, key=rank):
-            if not any(self._follows(c, leader) for leader in kept):
+            follows = _within if self._is_cell(c) else _are_twins
+            if not any(follows(changes.changed[c], changes.changed[x]) for x in kept):
                 kept.append(c)
         return kept
 
     def _lasts(self, c: int, is_move: np.ndarray) -> bool:
-        changes, settings = self._changes, self._settings
+        """Whether the agent changes this component, and moves then leave it as it is.
+
+        A new value from which few moves have been seen is in doubt, and counts as changing often.
+        """
+        changes = self._changes
         values, ids = np.unique([changes.before[c], changes.after[c]], return_inverse=True)
         count, events = len(values), changes.changed[c] & ~changes.terminal
         if count > FEW_VALUES or not events.any():
@@ -193,51 +197,33 @@ class Miner:
         again, back = shares.sum(axis=1) - shares.diagonal() + doubt, shares + doubt[:, None]
         old, new, favour = before[events], after[events], self._favour(c) ** 2
         again, back = np.average([again[new], back[new, old]], 1, changes.times[events]) / favour
-        lasts = again <= settings.lasting_change and back <= settings.lasting_return
+        lasts = again <= LASTING_CHANGE and back <= LASTING_RETURN
         return bool(lasts and self._intents_of(Rule(VALUE, changes.components[c])))
 
     def _comes_and_goes(self, c: int, moves: np.ndarray, events: np.ndarray) -> bool:
-        """Whether it changes both ways with no special action, as what the world does by itself
-        does. A single cell is no place for a lasting change under moves either: counts are.
+        """Whether a component changes both ways with no special action, as the weather does.
+
+        For a cell of a grid one way is enough: what is walked over is found in a count instead.
 
         Args:
             c: The component.
-            moves: How many of them lead from each of its values to each.
-            events: [T]: its changes.
+            moves: How many moves lead from each of its values to each.
+            events: Its changes.
         """
         changes = moves - np.diag(moves.diagonal())
         aimless = changes if self._is_cell(c) else np.minimum(changes, changes.T)
-        return bool(aimless.sum() > self._settings.lasting_change * events.mean() * moves.sum())
+        return bool(aimless.sum() > LASTING_CHANGE * events.mean() * moves.sum())
 
-    def _happens_anyway(self, events: np.ndarray) -> bool:
-        """Whether these [T] events come about under most moves and most special actions alike."""
-        actions, which = np.unique(self._changes.action, return_inverse=True)
-        rates = np.bincount(which, events) / np.bincount(which)
-        is_special = np.isin(actions, self._special)
-        least = rates.mean() / self._settings.above_noise
-        kinds = rates[is_special], rates[~is_special]
-        return all(len(x) and _median(x) > least for x in kinds)
-
-    def _is_clock(self, events: np.ndarray) -> bool:
-        """Whether these [T] events mostly come after the same number of steps."""
-        counts = np.bincount(self._changes.gaps(events), minlength=3)
-        return bool(2 * counts[2:].max() > counts.sum() + 2 * self._settings.least_events)
-
-    def _follows(self, c: int, leader: int) -> bool:
-        """Whether it changes only with the leader, as its twin, its attribute or one of its cells.
-
-        An attribute has one value while the leader has its usual one. A thing that is made from the
-        leader has not.
-        """
-        changes = self._changes
-        own, theirs = changes.changed[c], changes.changed[leader]
-        if not self._within(own, theirs):
-            return False
-        at_rest = changes.before[c, changes.before[leader] == changes.usual(leader)]
-        return self._is_cell(c) or self._within(theirs, own) or bool((at_rest == at_rest[0]).all())
+    # The sites of special actions
 
     def _sites(self, action: int, lasting: list[int]) -> Iterator[int]:
-        """One after another, for as long as one explains most of what is left of its effects."""
+        """The components at which a special action has its effects, but for the `lasting` ones.
+
+        A door that opens changes its own cell, and many that come into view. The site is a
+        component that changes on most steps on which the action does anything, and of several such,
+        the one whose value best foretells those steps. They are then set aside, and another site is
+        sought for as long as one explains half of the rest.
+        """
         changes, tried = self._changes, self._changes.action == action
         changed, is_open = changes.changed[:, tried], np.ones(tried.sum(), bool)
         may_be = np.array([x.counted is None and not x.is_given for x in changes.components], bool)
@@ -247,28 +233,45 @@ class Miner:
             left, covered = effects.any(axis=0), effects.sum(axis=1) * may_be
             if not left.any() or 2 * covered.max() < left.sum():
                 return
-            best = np.flatnonzero(covered >= self._settings.twin_overlap * covered.max()).tolist()
+            best = np.flatnonzero(covered >= NEARLY_ALL * covered.max()).tolist()
             if (site := next((c for c in lasting if c in best), None)) is None:
                 surprise = {c: -log_evidence(changes.before[c, tried], left) for c in best}
                 site = min(best, key=lambda c: surprise[c] / self._favour(c))
                 yield site
             is_open &= ~effects[site]
 
-    def _above_noise(self, action: int, changed: np.ndarray) -> np.ndarray:
-        """[C]: the components that an action has `changed` [C, tries], and not the world by itself.
+    def _features_at(self, site: int, action: int) -> dict[Rule, int]:
+        """A feature for each change that an action makes at its site, with its usual value.
 
-        Other special actions show how often that does. With many components and actions some pair
-        stands out by chance, so the excess must be one that chance gives to less than one of them.
+        If the action always adds the same, the site holds an amount, and is the feature itself.
+        """
+        changes, component = self._changes, self._changes.components[site]
+        at = changes.changed[site] & (changes.action == action)
+        if self._is_amount(site, at) and not self._is_clock(changes.changed[site]):
+            return {Rule(VALUE, component): changes.usual(site)}
+        pairs = np.column_stack([changes.before[site, at], changes.after[site, at]]).astype(int)
+        turns = np.unique(pairs, axis=0).tolist()
+        return {Rule(HAPPENED, component, before, after, action): 0 for before, after in turns}
+
+    def _above_noise(self, action: int, changed: np.ndarray) -> np.ndarray:
+        """Which components [C] an action changes far more often than the world does by itself.
+
+        `changed` [C, tries] is what changed on the action's tries, and the other special actions
+        show what the world does by itself. With many components and actions, some pair stands out
+        by chance. So the excess must be one that chance gives to less than one of all the pairs.
         """
         changes, counts, tries = self._changes, changed.sum(axis=1), changed.shape[1]
         others = [changes.action == x for x in self._special if x != action]
         rates = [self._by_channel(changes.changed[:, x].mean(axis=1)) for x in others]
-        expected = self._settings.above_noise * tries * (_median(rates) if rates else 0)
+        expected = ABOVE_NOISE * tries * (_median(rates) if rates else 0)
         chance = gammainc(np.maximum(counts, 1), expected)  # of as many, by Poisson's law
         return (counts > 0) & (chance * len(counts) * len(self._special) < 1)
 
     def _by_channel(self, rates: np.ndarray) -> np.ndarray:
-        """[C], with each cell's the mean of its channel: what strays into one may into any."""
+        """The rates [C], with each cell's replaced by the mean of its channel.
+
+        A cow that strays into one cell may as well stray into any.
+        """
         return (np.bincount(self._channels, rates) / np.bincount(self._channels))[self._channels]
 
     @cached_property
@@ -281,28 +284,52 @@ class Miner:
         )
         return np.array([ids.setdefault(key, len(ids)) for key in keys], int)
 
+    # Floats that jump
+
+    def _jumps(self) -> list[Rule]:
+        """A feature for each float that has jumped: those in use first, then the most frequent.
+
+        One that is in use keeps its threshold, as its option has learned by that.
+        """
+        changes, known = self._changes, {x.component: x for x in self._in_use if x.kind == JUMPED}
+        found: dict[Rule, int] = {}
+        for component, shifts in zip(changes.quantities, changes.shifts, strict=True):
+            old = known.get(component)
+            least = old.before if old else _least_jump(shifts, self._jump_ratio)
+            directions = np.sign(shifts) * (np.abs(shifts) > least) * ~changes.terminal
+            if directions.any():
+                is_switch = _is_switch(changes.in_order(directions))
+                found[old or Rule(JUMPED, component, least, int(is_switch))] = np.abs(
+                    directions
+                ).sum()
+        return sorted(found, key=lambda rule: (rule not in self._in_use, -found[rule]))
+
+    # Intents
+
     def _intents_of(self, feature: Rule) -> list[Rule]:
+        """The events that a feature remembers, or those changes of its value that actions cause."""
         if feature.events:
             return list(feature.events.values())
         changes = self._changes_of(feature.component)
-        return [x for x in changes if self._is_brought_about(self._changes.meeting(x))]
+        return [x for x in changes if self._depends_on_actions(self._changes.meeting(x))]
 
     def _refills(self) -> Iterator[Rule]:
-        """Changes that actions bring about in a quantity which otherwise follows the clock."""
+        """Intents with no feature, such as eating.
+
+        Food runs down by the clock, and so is no feature. Yet raising it is the agent's doing.
+        """
         changes = self._changes
         for c, component in enumerate(changes.components):
             part = self._spec.parts[component.part]
             if part.is_ordered and not part.is_grid and self._is_clock(changes.changed[c]):
-                for rule in (Rule(RISES, component), Rule(FALLS, component)):
-                    events = changes.meeting(rule)
-                    if self._is_brought_about(events) and not self._is_clock(events):
-                        yield rule
-
-    def _is_brought_about(self, events: np.ndarray) -> bool:
-        return bool(events.any()) and not self._happens_anyway(events)
+                ways = Rule(RISES, component), Rule(FALLS, component)
+                yield from (x for x in ways if self._is_agents_doing(changes.meeting(x)))
 
     def _changes_of(self, component: Component | None) -> list[Rule]:
-        """It is a count if it mostly rises or falls by one amount, and else a category."""
+        """The ways in which a component changes: up and down for a count, else to each value.
+
+        It is taken for a count if it mostly rises or falls by the same amount.
+        """
         changes = self._changes
         if component is None or component not in changes.components:
             return []
@@ -312,7 +339,7 @@ class Miner:
         )
         is_ordered = self._spec.parts[component.part].is_ordered
         ways = [x for x in (after > before, after < before) if x.any()]
-        by_one = any(self._within(way, abs(after - before) == 1) for way in ways)
+        by_one = any(_within(way, abs(after - before) == 1) for way in ways)
         is_count = by_one and (is_ordered or len({*before, *after}) > 2)
         by_action = (changes.changed[c] & (changes.action == x) for x in self._special)
         is_count = is_count or any(self._is_amount(c, steps) for steps in by_action)
@@ -320,25 +347,38 @@ class Miner:
             return [Rule(RISES, component), Rule(FALLS, component)]
         return [Rule(BECOMES, component, after=value) for value in np.unique(after).tolist()]
 
-    def _is_amount(self, c: int, steps: np.ndarray) -> bool:
-        """Whether these [T] steps mostly add the same to it, whichever of several values it had."""
-        if self._is_cell(c) or not steps.any():
+    # What is asked of events and of components
+
+    def _is_agents_doing(self, events: np.ndarray) -> bool:
+        return self._depends_on_actions(events) and not self._is_clock(events)
+
+    def _depends_on_actions(self, events: np.ndarray) -> bool:
+        """Whether these events occur, and not under most moves and most special actions alike."""
+        actions, which = np.unique(self._changes.action, return_inverse=True)
+        rates = np.bincount(which, events) / np.bincount(which)
+        is_special, least = np.isin(actions, self._special), rates.mean() / ABOVE_NOISE
+        kinds = rates[is_special], rates[~is_special]
+        return bool(events.any()) and not all(len(x) and _median(x) > least for x in kinds)
+
+    def _is_clock(self, events: np.ndarray) -> bool:
+        """Whether these events mostly come after the same number of steps."""
+        counts = np.bincount(self._changes.gaps(events), minlength=3)
+        return bool(2 * counts[2:].max() > counts.sum() + 2 * LEAST_EVENTS)
+
+    def _is_amount(self, c: int, events: np.ndarray) -> bool:
+        """Whether these events mostly add the same to a component, from several of its values."""
+        if self._is_cell(c) or not events.any():
             return False
-        before, after = self._changes.before[c, steps], self._changes.after[c, steps]
+        before, after = self._changes.before[c, events], self._changes.after[c, events]
         shifts, counts = np.unique(after - before, return_counts=True)
         usual = after - before == shifts[counts.argmax()]
-        is_even = usual.mean() >= self._settings.twin_overlap
-        return bool(is_even and len(np.unique(before[usual])) >= self._settings.least_events)
-
-    def _within(self, steps: np.ndarray, others: np.ndarray) -> bool:
-        return bool((steps & others).sum() >= self._settings.twin_overlap * steps.sum())
+        return bool(usual.mean() >= NEARLY_ALL and len(np.unique(before[usual])) >= LEAST_EVENTS)
 
     def _favour(self, c: int) -> float:
-        """At each threshold and choice, so that findings do not flicker."""
-        return self._settings.hysteresis if self._is_in_use(c) else 1
+        return HYSTERESIS if self._is_in_use(c) else 1
 
     def _is_in_use(self, c: int) -> bool:
-        """As a feature, or its site. A given one has no rule but its intents."""
+        """Whether a feature in use reads this component, or an intent does if it is a given one."""
         component = self._changes.components[c]
         rules = (x for x in self._in_use if x.is_feature or component.is_given)
         return any(x.component == component for x in rules)
@@ -348,8 +388,39 @@ class Miner:
         return self._spec.parts[component.part].is_grid and component.counted is None
 
 
+def _within(events: np.ndarray, others: np.ndarray) -> bool:
+    """Whether nearly all of these events are among the others."""
+    return bool((events & others).sum() >= NEARLY_ALL * events.sum())
+
+
+def _are_twins(events: np.ndarray, others: np.ndarray) -> bool:
+    return _within(events, others) and _within(others, events)
+
+
+def _least_jump(shifts: np.ndarray, ratio: float) -> float:
+    """The size above which a float's change is a jump: `ratio` times its usual change.
+
+    A float that is mostly at rest has no usual change. So a jump must also be within that ratio of
+    its largest one.
+    """
+    sizes = np.abs(shifts)
+    return float(max(np.quantile(sizes, 1 - JUMP_SHARE) * ratio, sizes.max() / ratio))
+
+
+def _is_switch(directions: np.ndarray) -> bool:
+    """Whether a float jumps both ways and then stays, as a lever does. A contact is a burst.
+
+    Args:
+        directions: For each step in their order: 1 for a jump up, −1 for one down, and else 0.
+    """
+    jumps = directions != 0
+    both_ways = min(np.sum(directions > 0), np.sum(directions < 0)) > 0
+    in_a_row = np.sum(jumps[1:] & jumps[:-1])
+    return bool(both_ways and in_a_row <= LASTING_CHANGE * jumps.sum())
+
+
 def _median(rates: ArrayLike) -> np.ndarray:
-    """Over actions. Of two it is the lower, as the other may be the one that has the effect."""
+    """The median over actions. Of two it is the lower, as the other may be the one at work."""
     return np.quantile(np.asarray(rates), 0.5, axis=0, method="lower")
 
 

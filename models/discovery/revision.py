@@ -42,7 +42,7 @@ def revise(
     spec = rule_spec(task)
     if not steps.acted.any() or (not old.findings and _is_control_task(steps)):
         return old
-    rewarded, usual_reward = reward_intent(steps, old, settings.least_events)
+    rewarded, usual_reward = reward_intent(steps, old)
     changes = Changes.of(steps, task, rewarded.before, floats=settings.jump_ratio > 0)
     miner, age = Miner(changes, spec, settings, old.rules), step / settings.second_chance
     resting = {x.name for x in old.findings if x.useless and age < (x.retired or 0)}

@@ -14,6 +14,9 @@ from ...store.settings import (
     switch,
 )
 
+LEAST_EVENTS = 3  # how often something must have happened, before discovery goes by it
+NEARLY_ALL = 0.9  # the share of some steps that discovery takes for all of them
+
 FACTOR = number("a number from 1 up", lambda x: x >= 1)
 
 
@@ -32,22 +35,9 @@ class Discovering:
     discovery_growth: float = setting(0.1, POSITIVE, "X",
         "it searches again once the steps have grown by this share")
     mined_megabytes: int = setting(16, count(1), "N", "of the newest steps that it searches")
-    least_events: int = setting(3, count(1), "N", "how often an event must have been seen")
-    move_share: float = setting(0.25, FRACTION, "X",
-        "an action is a move if it changes this share of what the busiest one does")
-    above_noise: float = setting(3.0, FACTOR, "X",
-        "what actions bring about is this many times as frequent as what happens anyway")
-    lasting_change: float = setting(0.25, FRACTION, "X",
-        "a feature's new value is changed by at most this share of moves")
-    lasting_return: float = setting(0.03, FRACTION, "X", "and is changed back by at most this")
-    jump_share: float = setting(0.05, FRACTION, "X",
-        "a float's usual change is the one that only this share of steps exceeds")
     jump_ratio: float = setting(Usual(30.0), NOT_NEGATIVE, "X",
-        "a jump is this many times as large; 0 reads no floats (default: 30, or 0 with goals)")
-    twin_overlap: float = setting(0.9, FRACTION, "X",
-        "findings that share this much of their steps are merged")
-    hysteresis: float = setting(1.25, FACTOR, "X",
-        "by which thresholds and choices favour a finding that is in use")
+        "a float jumps if it changes by this many times its usual change; 0 reads no floats "
+        "(default: 30, or 0 with goals)")
     trial_tries: int = setting(30, count(1), "N",
         "a feature is judged after so many rewarded tries, and so many with an unusual value")
     second_chance: float = setting(4.0, FACTOR, "X",

@@ -5,7 +5,7 @@ from scipy.special import betaln
 
 from ...envs.simulators.experience import Experience
 from ..counts.sparse import distinct_rows
-from .settings import Discovering
+from .settings import NEARLY_ALL, Discovering
 
 
 def evidence_for(feature: int, tries: Experience, rewarded: np.ndarray, own: np.ndarray) -> float:
@@ -49,8 +49,7 @@ def is_needed(
     done = tries.completed.any(axis=1)
     successes = rewarded, *(done & (tries.option == x) for x in np.flatnonzero(~own))
     return any(
-        x.sum() >= settings.trial_tries and unusual[x].mean() >= settings.twin_overlap
-        for x in successes
+        x.sum() >= settings.trial_tries and unusual[x].mean() >= NEARLY_ALL for x in successes
     )
 
 

@@ -24,7 +24,8 @@ READABLE = tuple(_IMPLIED)
 _RETIRED = {"isolate", "saved_megabytes", "sparse_rewards"}
 _RETIRED |= {"linear_range", "grid_cells", "window_cells", "cell_channels", "window_channels"}
 _RETIRED |= {"cell_values", "intent_prior", "target_rate", "value_scale_rate", "completion_lead"}
-_RETIRED |= {"longest_hold"}
+_RETIRED |= {"longest_hold", "least_events", "move_share", "above_noise", "lasting_change"}
+_RETIRED |= {"lasting_return", "jump_share", "twin_overlap", "hysteresis"}
 
 
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from vault import AHEAD, ARCH, GATE, HAND, LAMP, OPEN, WEIGHT, Ring, Vault
 from tapm.envs import UsageError, from_simulator
 from tapm.envs.simulators.experience import Experience
 from tapm.envs.simulators.recording import RecordingWorld
+from tapm.models.discovery import mining
 from tapm.models.discovery.abstraction import Abstraction
 from tapm.models.discovery.discovered import Tracker, under
 from tapm.models.discovery.revision import revise
@@ -279,7 +280,7 @@ def test_a_prize_that_forfeits_a_larger_one_is_no_reward_to_head_for():
     simulator = from_simulator(lambda: Shaft(depth=8, coal=0.6), max_steps=200)
     steps = random_steps(simulator, 12_000)
     assert 3 <= np.sum(steps.reward == 1) < np.sum(steps.reward == 0.6)
-    intent, _ = reward_intent(steps, Abstraction(1), least_events=3)
+    intent, _ = reward_intent(steps, Abstraction(1))
     assert np.array_equal(intent.labels(steps, simulator.step_task), steps.reward == 1)
 
 
@@ -328,6 +329,23 @@ def test_a_count_that_rises_whatever_is_done_is_no_feature(vault):
     seen[:, LAMP] = pangs - pangs[np.arange(steps.size) - steps.earlier]
     hungry = steps._replace(observation=(seen,))
     assert {x.rule.component.place for x in found_in(simulator, hungry).features} == {HAND, AHEAD}
+
+
+def test_a_count_of_the_steps_is_no_feature():
+    def timed():
+        limited = gymnasium.wrappers.TimeLimit(worlds.Orchard(), 25)
+        return gymnasium.wrappers.TimeAwareObservation(limited, flatten=False)
+
+    found = found_in(simulator := from_simulator(timed), random_steps(simulator, 2000))
+    assert names(found.features) == {"count of 3 in grid[:, :, 0]"}
+
+
+def test_a_jump_that_shows_in_two_floats_is_one_feature():
+    steps = random_steps(simulator := worlds.ring(), 2000)
+    seen = steps.observation[0].copy()
+    seen[:, Ring.NOISE] = -2 * seen[:, Ring.BELL]
+    echoed = found_in(simulator, steps._replace(observation=(seen,)))
+    assert len(echoed.features) == len(found_in(simulator, steps).features)
 
 
 @pytest.mark.parametrize("scale", [1.0, 1e-4, 3e3])
@@ -492,7 +510,7 @@ def test_a_step_undoes_an_intent_that_its_reverse_would_complete(rule, progress)
     assert rule.progress(values[:-1], 3, values[1:], 0).tolist() == progress
 
 
-def test_a_special_action_stays_one_when_options_have_learned_to_aim_it():
+def test_a_special_action_stays_one_when_options_have_learned_to_aim_it(monkeypatch):
     pytest.importorskip("minigrid")
     rooms = from_simulator("minigrid:MiniGrid-MultiRoom-N6-v0")
     world, rng = RecordingWorld(rooms, lambda: None), np.random.default_rng(0)
@@ -504,5 +522,6 @@ def test_a_special_action_stays_one_when_options_have_learned_to_aim_it():
     opens = Rule(HAPPENED, Component(1, (3 * 7 + 5) * 3 + 2), 1, 0, 5)
     old = Abstraction(12).revised(rooms.observations, 1, {opens: 0}, {})
     steps = world.take_trajectory(1)
-    assert opens in found_in(rooms, steps, old, move_share=0.1).rules
-    assert opens not in found_in(rooms, steps, move_share=0.1).rules
+    monkeypatch.setattr(mining, "MOVE_SHARE", 0.1)
+    assert opens in found_in(rooms, steps, old).rules
+    assert opens not in found_in(rooms, steps).rules

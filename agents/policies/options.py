@@ -155,7 +155,7 @@ class LearnedOptions(OptionSet):
         code = self._values.code
         while True:
             allowed = code.allowed(self._task.actions.mask(info))
-            _, info = yield code.action(memory.least_tried(allowed, self._values.settings, rng))
+            _, info = yield code.action(memory.least_tried(allowed, rng))
 
     def _try_for_reward(self, seen: Any, info: dict, rng: np.random.Generator) -> Steps:
         """Begins a try of the reward's option.
@@ -192,8 +192,7 @@ class LearnedOptions(OptionSet):
         from ...models.options.acting import Attempt
 
         code, actions = self._values.code, self._task.actions
-        memory = self._memory if self._values.remembered_actions else None
-        attempt, after = Attempt(self._values, head, memory), self.features(seen, info)
+        attempt, after = Attempt(self._values, head), self.features(seen, info)
         random_actions = (
             RandomActions(longest_hold=1) if actions.is_choice.all() else RandomActions()
         )
@@ -201,9 +200,9 @@ class LearnedOptions(OptionSet):
             allowed = code.allowed(actions.mask(info))
             choice = random_actions.draw(self._random_shares[head], code, allowed, rng)
             if choice is None:
-                choice = attempt.choose(
-                    self._frames(seen), self.network_features(after), allowed, rng
-                )
+                allowed = with_random_digits(self._random_shares[head], code, allowed, rng)
+                view = self._frames(seen), self.network_features(after), self.remembered()
+                choice = attempt.choose(*view, allowed, rng)
             seen, info = yield code.action(choice)
             before, after = after, self.features(seen, info)
             if self._has_ended(before, option, after):

@@ -22,6 +22,7 @@ class ActionCode:
         exists: [K, A]: the choices that each decision has. The rest is padding.
         dimension: [K]: the dimension that each decision is about.
         digit: [K]: which of that dimension's digits it is, from 0.
+        off_centre: [K, A]: the choices of finer digits that move a number off its coarser value.
     """
 
     def __init__(self, spec: ActionSpec, levels: int, digits: int) -> None:
@@ -45,6 +46,8 @@ class ActionCode:
         self._place_values = per_level[self.dimension] // levels**self.digit
         self._spec, self._points, self._spacing = spec, sizes * per_level, coarsest / per_level
         self._overhang = (per_level - 1) // 2  # points below the lower bound
+        centre = self._overhang[self.dimension] // self._place_values % levels
+        self.off_centre = (self.digit[:, None] > 0) & (np.arange(sizes.max()) != centre[:, None])
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -26,7 +26,7 @@ from .learning import Batch, Events, State, Successor, update, with_blank_heads
 from .memory import memory_size, watched_parts
 from .network import Architecture, network
 from .rewards import Rewards
-from .settings import ACTING, NETWORK, OptionLearning
+from .settings import NETWORK, OptionLearning
 from .statistics import Moments
 from .weights import OptionWeights
 
@@ -260,7 +260,7 @@ class OptionLearner:
             architecture=tuple(self._architecture),
             weights=named_arrays("", self._state.average),
             moments=named_arrays("", self._inputs.moments),
-            acting={name: getattr(self._settings, name).real for name in ACTING},
+            acting={"intent_discount": self._settings.intent_discount.real},
             random_actions=self._random_actions(),
             searches=None if self._abstraction.is_fixed else self._search_share(),
         )

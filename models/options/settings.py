@@ -17,8 +17,6 @@ from ...store.settings import (
 BUFFER_BYTES = 2**30  # of observations, unless `step_capacity` is given
 
 NETWORK = "option_width", "option_depth", "frames", "action_levels"  # the settings that shape it
-ACTING = "intent_discount", "option_temperature"  # and those that are sent with it
-ACTING += "repeat_penalty", "novelty_penalty", "persistence", "idle_penalty", "undoing_penalty"
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class OptionLearning:
         "values that they choose from for each digit of a number in a Box (default: 5)")
     action_digits: int = setting(UsualCount(3), count(1, 8), "N",
         "digits of a float in a Box, each --action-levels times as fine as the one before "
-        "(default: 3; 1 if no option pursues the reward)")
+        "(default: 3)")
     remembered_actions: int = setting(UsualCount(0), count(0, 64), "N",
         "latest actions that they see, with what they have tried on this view; 0 for no memory "
         "(default: 2 for discrete actions, whole numbers and no given intents)")
@@ -54,18 +52,6 @@ class OptionLearning:
         "the share of each batch that leads up to the completion of an intent")
     hindsight_goals: int = setting(4, count(0, 64), "N",
         "other goals with which each episode is replayed, if the environment has goals")
-    option_temperature: float = setting(0.2, NOT_NEGATIVE, "X",
-        "of the softmax by which an intent's option acts, in wasted steps")
-    repeat_penalty: float = setting(1.5, NOT_NEGATIVE, "X",
-        "in wasted steps, for each time that it has taken an action on seeing the same thing")
-    novelty_penalty: float = setting(0.3, NOT_NEGATIVE, "X",
-        "the same for each time that any option has in this episode, if they have a memory")
-    persistence: float = setting(0.03, FRACTION, "X",
-        "and what they then add to the value of an action that has just led to a new view")
-    idle_penalty: float = setting(3.0, NOT_NEGATIVE, "X",
-        "in discovery's search, a try that has left the view as it was counts for this many more")
-    undoing_penalty: float = setting(8.0, NOT_NEGATIVE, "X",
-        "and an action that has always changed the features, for this many tries")
     random_actions: float = setting(0.05, FRACTION, "X",
         "the least share of their actions that actors take at random")
     exploration_steps: int = setting(5000, count(0), "N",
@@ -99,7 +85,6 @@ def usual_settings(task: StepTask) -> dict[str, float]:
         * (views_recur and task.actions.is_discrete and not task.num_intents),
         "intent_discount": max(0.9, 1 - 2.5 / max(task.longest_option, 1)),
         "intent_steps": 1 if task.actions.is_choice.all() else 4,
-        "action_digits": 3 if task.pursues_reward else 1,
         "intent_gap": OptionLearning.intent_gap.real * bool(task.actions.is_choice.all()),
         "step_capacity": min(OptionLearning.step_capacity, fitting),
         "step_replays": 32 if is_control and not has_grids else 16,

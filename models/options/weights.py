@@ -16,7 +16,7 @@ class OptionWeights(NamedTuple):
         architecture: The fields of the network's `Architecture`.
         weights: The network's, by module and name.
         moments: The means and variances by which its inputs are standardised.
-        acting: The settings that say how options choose by the network's values.
+        acting: The `intent_discount` that the values were learned with, under that name.
         random_actions: [heads]: the share of each one's actions that actors take at random.
         searches: In a run that discovers, the share of an actor's tries for reward that search.
     """

@@ -8,13 +8,7 @@ from ..arrays import Arrays, flatten, nest, unnest
 # The fields of the options' `Architecture`. Format 2 stored none, and format 3 the first twelve.
 _ARCHITECTURE = 128, 2, 1, 5, 1, 32, 16, 0, 12, 3, 4, 0, 1, 0
 _FORMAT_3_FIELDS = 12
-_ACTING = {  # how options act whose weights do not say
-    "acting/intent_discount": 0.9,
-    "acting/option_temperature": 0.19,
-    "acting/repeat_penalty": 1.42,
-    "acting/idle_penalty": 3.0,
-    "acting/undoing_penalty": 8.0,
-}
+_ACTING = {"acting/intent_discount": 0.9}  # of options whose weights do not say
 _MOST_PATIENCE = 10  # what stood for "no run of failures is a surprise"
 _NETWORKS_PLAN = {"significance": 0.01, "pruned_bonus": 0.15, "direct_gain": 4.0, "detours": 1.0}
 _PRIOR_TRIES = 8.0

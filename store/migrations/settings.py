@@ -25,7 +25,8 @@ _RETIRED = {"isolate", "saved_megabytes", "sparse_rewards"}
 _RETIRED |= {"linear_range", "grid_cells", "window_cells", "cell_channels", "window_channels"}
 _RETIRED |= {"cell_values", "intent_prior", "target_rate", "value_scale_rate", "completion_lead"}
 _RETIRED |= {"longest_hold", "least_events", "move_share", "above_noise", "lasting_change"}
-_RETIRED |= {"lasting_return", "jump_share", "twin_overlap", "hysteresis"}
+_RETIRED |= {"lasting_return", "jump_share", "twin_overlap", "hysteresis", "option_temperature"}
+_RETIRED |= {"repeat_penalty", "novelty_penalty", "persistence", "idle_penalty", "undoing_penalty"}
 
 
 def current_settings(settings: dict[str, Any], version: Any) -> dict[str, Any]:

@@ -93,7 +93,9 @@ def test_a_run_of_format_3_opens_plays_and_resumes(stored, tmp_path):
     """`actions.json` has what each policy did in the release that stored it."""
     run, steps = shutil.copytree(stored, tmp_path / "run"), load_run(stored).config["steps"]
     played = json.loads((stored.parent / "actions.json").read_text())[stored.name]
-    assert first_actions(run) == played
+    # That release added bonuses to a discovered option's values, and they decide its 12th action.
+    alike = slice(11 if stored.name == "discovery" else None)
+    assert first_actions(run)[alike] == played[alike]
     assert load_model(run).options
     before, after = metrics(run), metrics(resume(run, steps + 120))
     assert after.env_steps.iloc[-1] == steps + 120

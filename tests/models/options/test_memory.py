@@ -9,7 +9,6 @@ from helpers import episode
 from tapm.agents import load_policy
 from tapm.envs import Learned, UsageError, from_simulator
 from tapm.models.options.memory import EpisodeMemory, memory_size
-from tapm.models.options.settings import OptionLearning
 from tapm.programs import Config, run
 
 ANY = np.ones((1, 3), bool)
@@ -48,8 +47,8 @@ def test_the_same_view_with_other_features_is_new():
 def test_the_search_puts_off_what_did_nothing_and_what_changed_the_features():
     rng, there_and_back = np.random.default_rng(0), [(2, 5, 0), (2, 0, 0)]
     memory = after((0, 0, 0), (1, 0, 1), (1, 0, 0), *there_and_back * 2)  # costs 4, 12 and 2
-    assert memory.least_tried(ANY, OptionLearning(), rng) == 2
-    assert memory.least_tried(ANY & [1, 1, 0], OptionLearning(), rng) == 0
+    assert memory.least_tried(ANY, rng) == 2
+    assert memory.least_tried(ANY & [1, 1, 0], rng) == 0
 
 
 class Doors(gymnasium.Env):

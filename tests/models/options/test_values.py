@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gymnasium import spaces
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from tapm.envs import UsageError
 from tapm.envs.simulators.action_spec import ActionSpec
@@ -16,9 +16,9 @@ from tapm.models.options.acting import ActingNetwork, Attempt
 from tapm.models.options.actions import ActionCode
 from tapm.models.options.buffer import LabelledSteps, StepBuffer
 from tapm.models.options.exploration import RandomActions
+from tapm.models.options.heads import FINER_GAIN, JOINT_GAIN, SOFTNESS
 from tapm.models.options.learner import OptionLearner
 from tapm.models.options.learning import Events, deviation, intent_targets
-from tapm.models.options.memory import EpisodeMemory
 from tapm.models.options.settings import OptionLearning
 from tapm.models.options.statistics import Moments
 from tapm.store.arrays import unnest
@@ -91,20 +91,22 @@ def test_with_a_gap_of_one_half_each_wasted_step_costs_two_and_the_best_values_s
     assert chances == pytest.approx(np.stack([left, right], axis=1), abs=0.02)
 
 
-def test_an_attempt_keeps_to_what_shows_new_views_only_where_its_values_are_low():
-    def choice(chances, *views):
-        settings = OptionLearning(option_depth=0, remembered_actions=2, option_temperature=0)
-        policy = OptionLearner(TASK, None, settings, Training(3e-3, 60, 0)).policy
-        policy.weights["heads/b"] = np.float32([np.mean(logit(chances)), *logit(chances)] * 2)
-        values, memory = ActingNetwork(policy, TASK), EpisodeMemory(2, 2)
-        for step, view in enumerate(views):
-            memory.see(view, (0,), 1 if step else None)
-        attempt, allowed = Attempt(values, 0, memory), np.ones((1, 2), bool)
-        return attempt.choose([[np.float32(0)]], (0,), allowed, np.random.default_rng(0))[0]
+def test_a_finer_digit_rests_at_its_centre_unless_another_value_is_clearly_better():
+    task = replace(TASK, actions=ActionSpec(spaces.Box(-1, 1, (1,))))
+    policy = OptionLearner(task, None, SETTINGS, Training(3e-3, 60, 0)).policy
+    policy.weights["heads/b"][3] += 1  # of the first digit, 0 is best
+    policy.weights["joint_context/w"][:], policy.weights["joint_context/b"][:] = 0, 1
+    policy.weights["joint_embeddings/w"][:] = 0
 
-    assert choice([0.04, 0.02], 0, 1) == 1
-    assert choice([0.8, 0.7], 0, 1) == 0
-    assert choice([0.04, 0.02], 0, 1, 0) == 0
+    def actions(gain):
+        """If the second digit's last value is better by this much in the head's outputs."""
+        policy.weights["heads_joint/w"][1, 0, 4] = gain / (JOINT_GAIN * FINER_GAIN)
+        values, rng = ActingNetwork(policy, task), np.random.default_rng(0)
+        given = [[np.float32(0)]], (0,), None, values.code.exists, rng
+        return [values.code.action(Attempt(values, 0).choose(*given))[0] for _ in range(20)]
+
+    assert actions(0.8 * SOFTNESS) == pytest.approx([0] * 20)
+    assert actions(1.2 * SOFTNESS) == pytest.approx([0.2] * 20)
 
 
 def test_the_rewards_head_learns_the_optimal_values_at_any_scale(learner):
@@ -121,7 +123,7 @@ def test_targets_leave_out_masked_actions():
 def test_an_attempt_that_gets_nowhere_tries_something_else(learner):
     attempt, rng = Attempt(ActingNetwork(learner.policy, TASK), 1), np.random.default_rng(0)
     allowed = np.ones((1, 2), bool)
-    actions = [attempt.choose([[np.float32(1001)]], (0,), allowed, rng)[0] for _ in range(4)]
+    actions = [attempt.choose([[np.float32(1001)]], (0,), None, allowed, rng)[0] for _ in range(4)]
     assert actions[0] == 1 and 0 in actions
 
 

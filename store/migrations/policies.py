@@ -8,14 +8,7 @@ from .plans import COUNTS, NETWORKS
 # The fields of the options' `Architecture`. Format 2 stored none, and format 3 the first twelve.
 _ARCHITECTURE = 128, 2, 1, 5, 1, 32, 16, 0, 12, 3, 4, 0, 1, 0
 _FORMAT_3_FIELDS = 12
-_ACTING = {  # how options act whose weights do not say
-    "acting/intent_discount": 0.9,
-    "acting/option_temperature": 0.19,
-    "acting/repeat_penalty": 1.42,
-    "acting/longest_hold": 100,
-    "acting/idle_penalty": 3.0,
-    "acting/undoing_penalty": 8.0,
-}
+_ACTING = {"acting/intent_discount": 0.9}  # of options whose weights do not say
 
 
 def current_policy(policy: Arrays) -> Arrays:

@@ -11,7 +11,7 @@ _IMPLIED: dict[int, dict[str, Any]] = {
     2: {"episode_cap": 0}  # which stands for the cap that release 1.0 gave the domain
     | {"explorer": "bonus"}
     | {"option_width": 128, "option_depth": 2, "frames": 1, "action_levels": 5}
-    | {"intent_discount": 0.9, "return_steps": 3, "target_rate": 0.25, "completion_share": 0.375}
+    | {"intent_discount": 0.9, "return_steps": 3, "completion_share": 0.375}
     | {"random_actions": 0.05, "exploration_steps": 5000, "exploration_completions": 20}
     | {"intent_steps": 1, "hindsight_goals": 0, "remembered_actions": 0},
     3: {"jump_ratio": 0.0, "discover_more": False}  # in its first runs, whose settings lack them
@@ -30,6 +30,12 @@ _OF_COUNTS = """
     prior_tries shared_tries prior_precision most_tries fit_iterations first_fits paired_features
     bonus_sweeps pruned_bonus fading kept_tries inherited_share
 """
+_OF_OPTIONS = """
+    linear_range grid_cells window_cells cell_channels window_channels cell_values intent_prior
+    target_rate value_scale_rate completion_lead longest_hold least_events move_share above_noise
+    lasting_change lasting_return jump_share twin_overlap hysteresis option_temperature
+    repeat_penalty novelty_penalty persistence idle_penalty undoing_penalty
+"""
 RETIRED = {  # the settings that earlier releases had, each with why it is not needed
     "isolate": "every run is closed to other hosts",
     "saved_megabytes": "a checkpoint holds all the steps that are kept",
@@ -37,6 +43,7 @@ RETIRED = {  # the settings that earlier releases had, each with why it is not n
     "first_time_share": "the model learns which rewards come only once in an episode",
     **dict.fromkeys(_OF_NETWORKS.split(), "learned rules have replaced the factored networks"),
     **dict.fromkeys(_OF_COUNTS.split(), "learned rules give the affordances and guide exploration"),
+    **dict.fromkeys(_OF_OPTIONS.split(), "it is a constant now, or its rule is gone"),
 }
 REPLACED = {  # the choices that earlier releases had, each with the one that takes its place
     ("model", "factored"): "rules",

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from ...store.settings import (
-    FRACTION,
     NOT_NEGATIVE,
     POSITIVE,
     Usual,

@@ -46,7 +46,9 @@ class Candidates:
         self.index = {condition: place for place, condition in enumerate(prior)}
         self.terms = np.array([x.term for x in prior], int)
         # Having a thing, or being somewhere, is what usually makes an option possible.
-        self.is_positive = np.array([x.test in (AT_LEAST, IS) and not x.of_term for x in prior], bool)
+        self.is_positive = np.array(
+            [x.test in (AT_LEAST, IS) and not x.of_term for x in prior], bool
+        )
 
     @classmethod
     @lru_cache(maxsize=32)

@@ -77,7 +77,10 @@ class RuleLearner(Stateful):
         is_news = (np.where(tries.completes, chance, 1 - chance) < SURPRISE) | tries.wins
         # A try under a rule that has few outdates it soon, however many the option has in all.
         kept = 1 - np.where(is_news, 4, 0.5) / (rule_tries + 4)
-        np.multiply.at(self._fitted, option, kept * (estimate.is_inside | ~tries.completes))
+        # A success that the belief has ruled out, or the option's first, outdates it at once.
+        has_worked = np.array([x.belief.successes > 0 for x in self.rulebook.learned])[option]
+        is_foreseen = (estimate.is_inside & has_worked) | ~tries.completes
+        np.multiply.at(self._fitted, option, kept * is_foreseen)
         is_odd = np.where(tries.completes, is_news, chance > 0.3) & (rule_tries >= LEAST_RECORD)
         suspects = (x for x in np.unique(option[is_odd]).tolist() if x in self.watched)
         return [change for x in suspects if self._is_off_course(x) and (change := self._notice(x))]

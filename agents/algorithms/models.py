@@ -133,7 +133,7 @@ class ModelMaker:
             conduct = Conduct.of(
                 settings.learning, settings.acting.exploration, planning.search_budget
             )
-            return ObjectsLearner(task, skills, totals, conduct, settings.learning.inherited_tries)
+            return ObjectsLearner(task, skills, totals, conduct)
         if planning.planner == Q_LEARNING:
             values = QLearning(task, planning, settings.training.seed)
         else:

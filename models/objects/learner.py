@@ -14,7 +14,7 @@ from ...store.arrays import Arrays, Stateful, nest, unnest
 from ..affordances import Affords
 from ..learner import Solution
 from ..plan import Conduct
-from ..rules.change import Change
+from ..rules.change import RECORD, Change
 from ..rules.history import Sample
 from ..rules.language import Term
 from ..rules.learner import GROWTH, RuleLearner, bad_luck, drifting_terms
@@ -175,10 +175,9 @@ class ObjectsLearner(Stateful):
         skills: Sequence[SkillLearner],
         totals: Totals,
         conduct: Conduct,
-        inherited_tries: float,
     ) -> None:
         self.task, self.skills, self.totals = task, skills, totals
-        self._conduct, self._inherited_tries = conduct, inherited_tries
+        self._conduct = conduct
         self._largest = Counter[str]()  # value of each predicate
 
     @property
@@ -235,10 +234,12 @@ class ObjectsLearner(Stateful):
         return Evidence({}, {"reward": np.zeros(0)}, self.totals.save())
 
     def inherit(self, arrays: Arrays) -> None:
-        """Takes over what another run has learned, loosely, since the world may have changed."""
+        """Takes over what another run has learned. With objects' names left out the same states
+        recur all the time, so they keep the weight of a whole record, and a change must be noticed.
+        """
         self._largest_values = arrays["largest_values"].item()
         for option, skill in enumerate(self.skills):
-            skill.inherit(unnest(f"skills/{option}", arrays), self._inherited_tries)
+            skill.inherit(unnest(f"skills/{option}", arrays), RECORD)
 
     def save(self) -> Arrays:
         parts = (nest(f"skills/{n}", skill.save()) for n, skill in enumerate(self.skills))

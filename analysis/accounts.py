@@ -7,8 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs.simulators.experience import Experience, FeatureTask
+from ..models.objects.lifting import definition, references
+from ..models.objects.schemas import Schema, for_reading
 from ..models.rules.belief import Belief
-from ..models.rules.described import SURE, NamedCondition, NamedOutcome, NamedRule, described, named
+from ..models.rules.described import (
+    SURE,
+    NamedCondition,
+    NamedOutcome,
+    NamedRule,
+    described,
+    is_worth_showing,
+    named,
+)
 from ..models.rules.history import Sample
 from ..models.rules.induction import Learned
 from ..models.rules.language import AT_LEAST, IS, IS_NOT, Condition, Term, all_hold, simplified
@@ -71,6 +81,48 @@ def accounts(policy: Arrays, book: Rulebook) -> Iterator[Account]:
             )
         others = [x for x in own if x is not main]
         yield Account(where, evidence, main, only_if, others, learned.is_reliable)
+
+
+def skill_account(schema: Schema, name: str) -> Account:
+    """The account of a skill in a world of objects.
+
+    Its `where` has all the conditions of its main rule, as some of them say which objects the
+    effects are about.
+    """
+    book, belief = for_reading(schema), schema.belief
+    rules, is_reliable = list(described(book, [name])), book.learned[0].is_reliable
+    working = [x for x in rules if any(outcome.completes for outcome in x.outcomes)]
+    useful = working or _with_effect(rules, is_reliable)
+    if not useful:
+        failed = [f"no success in {_tries(belief.failures)}"] if belief.failures else []
+        verdict = "not found yet" if belief.failures >= FEW else "too few tries"
+        return Account(verdict, failed, None, [], rules, is_reliable)
+    main, *further = useful
+    remark = "; too few to be sure" * (main.tries < FEW) if working else "; it completes no intent"
+    evidence = [f"{_tries(main.tries)} there{remark}"]
+    if further:
+        places = [f"{x.where} ({_tries(x.tries)})" for x in further]
+        evidence.append(f"Also where: {first_few(places, MOST_RIVALS, '; ')}")
+    evidence += _doubts(belief, book.terms) if working else []
+    stated = {x.feature for x in main.conditions if x.value}
+    if unstated := [x for x in _defining_facts(schema) if x not in stated]:
+        evidence.append(f"Other variables are defined by: {', '.join(unstated)}")
+    others = [x for x in rules if x is not main]
+    return Account(main.where, evidence, main, [], others, is_reliable)
+
+
+def _defining_facts(schema: Schema) -> list[str]:
+    """The facts that say which objects are meant by the variables of a skill's rules and doubts."""
+    book = schema.book
+    shown = [x for rule in book.rules if is_worth_showing(rule, book) for x in rule.conditions]
+    shown += [x for doubt in schema.belief.doubts for x, chance in doubt if chance >= LIKELY]
+    atoms, terms = [schema.atom(x.term) or () for x in shown], []
+    for atom in atoms:  # the list grows, since a definition may have variables of its own
+        for fact in map(definition, references(atom)):
+            if (term := schema.features + schema.atoms.index(fact)) not in terms:
+                terms.append(term)
+                atoms.append(fact)
+    return [book.terms[x].name for x in terms]
 
 
 def _tries(count: float) -> str:

@@ -57,7 +57,8 @@ SET_SIZE = Quantity("affordance_set_size", "Size of the affordance set", "state-
 SWEEPS = Quantity("planning_iterations", "Planning iterations", "sweeps of value iteration")
 PREDICTED = Quantity("held_out_predicted", "Held-out tries predicted", "share", (0, 1))
 COVERED = Quantity("held_out_covered", "Held-out tries allowed for", "share", (0, 1))
-PERFORMANCE = (SUCCESS, RETURN, PREDICTED, COVERED, SET_SIZE, SWEEPS)
+CALLS = Quantity("affordable_calls", "Affordable calls", "mean in a state")
+PERFORMANCE = (SUCCESS, RETURN, PREDICTED, COVERED, SET_SIZE, CALLS, SWEEPS)
 LOSSES = (
     Quantity("transition_loss", "Transition loss", "negative log-likelihood", joined=True),
     Quantity("duration_loss", "Duration loss", "half the squared error", log=True, joined=True),
@@ -78,6 +79,8 @@ COSTS = (
     Quantity("planning_seconds", "Planning time", "seconds"),
     Quantity("planning_backups", "Planning backups", "backups of a pair"),
 )
+# A world of objects has no table of values, so these columns of its log measure nothing.
+OF_A_TABLE = (SET_SIZE.column, SWEEPS.column, "planning_seconds", "planning_backups")
 
 
 def evaluator_series(groups: Sequence[Group]) -> Series:
@@ -87,13 +90,20 @@ def evaluator_series(groups: Sequence[Group]) -> Series:
         logs = [
             log
             for run in group.runs
-            for log in _limited(run, run.evaluator).groupby("plan_affordances", sort=False)
+            for log in _limited(run, _measured(run)).groupby("plan_affordances", sort=False)
         ]
         sets = brief_names(str(name) for name, _ in logs)
         for name, log in logs:
             planned = f"planning with {sets[str(name)]}" if len(sets) > 1 or not group.name else ""
             series.setdefault(", ".join(filter(None, [group.name, planned])), []).append(log)
     return series
+
+
+def _measured(run: Run) -> pd.DataFrame:
+    """The evaluator's log, without the columns that mean nothing in this run."""
+    stored = RunDir(run.path)
+    has_objects = stored.has_policy() and "schemas" in stored.policy()
+    return run.evaluator.drop(columns=list(OF_A_TABLE) if has_objects else [], errors="ignore")
 
 
 def learner_series(groups: Sequence[Group]) -> Series:

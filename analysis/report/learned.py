@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from ...models.discovery.abstraction import Discovery
+from ...models.objects.schemas import schemas_of, signatures
 from ...models.registry import Q_LEARNING, RULES
 from ...models.rules.described import NamedOutcome, described
 from ...models.rules.rulebook import Rulebook
 from ...store.arrays import Arrays
 from ...store.rundir import RunDir
-from ..accounts import Account, accounts, gist, rulebook_of
+from ..accounts import Account, accounts, gist, rulebook_of, skill_account
 from ..runs import Run
 from ..survey import Survey, discoveries_of
 from ..wording import counted, first_few, percent
+from .calls import call_sections
 from .cards import deck_of
 from .charts import Chart
 from .page import Fold, Section
@@ -30,6 +32,16 @@ HOW_TO_READ = (
     "the rule that most successes fell under, without side effects. Tries are those of training. "
     "Beside a rule, repeats of a failure and the old tries of a learned option count for less."
 )
+HOW_TO_READ_SKILLS = (
+    "A skill works if it completes an intent, which by default is to change the facts. A name "
+    "that is no parameter of the skill is a variable, called by its type and perhaps a number. A "
+    "fact defines which object it stands for. A condition with ? is in doubt, and has the "
+    "chance that it is needed beside it, with that of its rivals. “Perhaps also” lists less likely "
+    "ones that held whenever it worked. Tries are those of training. Beside a rule, repeats of a "
+    "failure count for less. Reaching the goal is no effect of a skill, so rules leave out its "
+    "reward."
+)
+SKILLS_IN_USE = "Where the rules allow no call at all, every skill counts as affordable."
 PAYMENTS = "A reward comes whenever its condition turns true, whichever option brings that about."
 FIRST_TIMES = (
     "Where an intent pays differently the first time in an episode, the state remembers whether it "
@@ -68,8 +80,15 @@ def learned_sections(runs: Mapping[str, Run]) -> list[Section]:
     sections, shown = [], 0
     for name, run in runs.items():
         stored = RunDir(run.path)
-        if shown < MOST_RUNS and stored.has_policy() and _has_account(policy := stored.policy()):
-            book, suffix = rulebook_of(policy), f": {name}" * (len(runs) > 1)
+        if shown == MOST_RUNS or not stored.has_policy():
+            continue
+        policy, suffix = stored.policy(), f": {name}" * (len(runs) > 1)
+        if "schemas" in policy:
+            sections.append(_skill_section(f"What was learned{suffix}", run, policy, shown))
+            sections += call_sections(run, policy, suffix)
+            shown += 1
+        elif _has_account(policy):
+            book = rulebook_of(policy)
             sections.append(_section(f"What was learned{suffix}", run, policy, book, shown))
             if book and (book.payments or book.remembered):
                 sections.append(_reward_section(f"What is rewarded{suffix}", policy, book))
@@ -88,16 +107,58 @@ def _has_account(policy: Arrays) -> bool:
     return len(policy["option_names"]) > 1 or bool(has_states)
 
 
-def _section(title: str, run: Run, policy: Arrays, book: Rulebook | None, number: int) -> Section:
-    log: Any = run.options
-    if len(log):
-        log = log[log["plan_affordances"] == str(policy["set_name"])]
-    names = policy["option_names"].tolist()
+def _option_log(run: Run, policy: Arrays) -> Any:
+    """The rows of `options.csv` that are about the policy's planning set."""
+    log = run.options
+    return log[log["plan_affordances"] == str(policy["set_name"])] if len(log) else log
+
+
+def _in_use(log: Any, names: Sequence[str]) -> dict[str, list[str]]:
+    """The table's columns on how each option fared in the last evaluation."""
     last = {row["option"]: row for row in log.to_dict("records")}
-    in_use = {
+    return {
         column.title(): [_share(last.get(x, {}).get(column, np.nan)) for x in names]
         for column in ("chosen", "affordable", "successful")
     }
+
+
+def _skill_section(title: str, run: Run, policy: Arrays, number: int) -> Section:
+    """A row for each skill of a world of objects."""
+    log, names = _option_log(run, policy), policy["option_names"].tolist()
+    schemas = schemas_of(policy["schemas"].item())
+    skills = signatures(schemas, names)
+    told = list(map(skill_account, schemas, skills))
+    columns: dict[str, Any] = {
+        "Skill": skills,
+        "Works where": ["\n".join([x.where, *x.evidence]) for x in told],
+        "Outcomes": list(map(_outcomes, told)),
+        "Tries": policy["totals/tries"],
+    }
+    note = HOW_TO_READ_SKILLS
+    if len(log):  # a run on a log of tries plays no episodes
+        columns, note = columns | _in_use(log, names), f"{note} {IN_USE} {SKILLS_IN_USE}"
+    return Section(
+        title,
+        f"After {int(policy['env_steps']):,} steps. The plan searches by these rules, with each "
+        "episode's own objects in place of the variables.",
+        _charts(log, number),
+        pd.DataFrame(columns),
+        note=note,
+        row_details={place: x for place, x in enumerate(map(_all_rules, told)) if x},
+        folded_rows=_idle_rows(told, "skills"),
+    )
+
+
+def _idle_rows(told: Sequence[Account], what: str) -> Fold[int]:
+    """The rows without a rule, if they are so many that they would hide the others."""
+    idle = [place for place, x in enumerate(told) if not x.main]
+    hidden = idle if MOST_IDLE < len(idle) < len(told) else []
+    return Fold(f"{len(hidden)} {what} that have not been seen to work", hidden)
+
+
+def _section(title: str, run: Run, policy: Arrays, book: Rulebook | None, number: int) -> Section:
+    log, names = _option_log(run, policy), policy["option_names"].tolist()
+    in_use = _in_use(log, names)
     after, charts = f"After {int(policy['env_steps']):,} steps.", _charts(log, number)
     if book is None:
         table = pd.DataFrame({"Option": names} | in_use)
@@ -107,8 +168,6 @@ def _section(title: str, run: Run, policy: Arrays, book: Rulebook | None, number
     columns["Works where"] = ["\n".join([x.where, *x.evidence]) for x in told]
     columns |= {"Truly needs": policy["recipes"]} if "recipes" in policy else {}
     columns |= {"Outcomes": list(map(_outcomes, told)), "Tries": policy["totals/tries"]}
-    idle = [place for place, x in enumerate(told) if not x.main]
-    hidden = idle if MOST_IDLE < len(idle) < len(told) else []
     return Section(
         title,
         f"{after} {_use_of_rules(run, policy, told)}",
@@ -116,7 +175,7 @@ def _section(title: str, run: Run, policy: Arrays, book: Rulebook | None, number
         pd.DataFrame(columns | in_use),
         note=f"{HOW_TO_READ} {IN_USE}",
         row_details={place: x for place, x in enumerate(map(_all_rules, told)) if x},
-        folded_rows=Fold(f"{len(hidden)} options that have not been seen to work", hidden),
+        folded_rows=_idle_rows(told, "options"),
     )
 
 

@@ -115,7 +115,8 @@ def _evaluation(row: Row, steps: int) -> str:
     else:
         score = f"success {percent(row['success_rate'], 0)}"
     when = f"at {short(row['env_steps'])}: " * (row["env_steps"] != steps)
-    return f"{when}{score}  set {row['affordance_set_size']:,}"
+    size = row["affordance_set_size"]  # a world of objects has no set of pairs
+    return f"{when}{score}" + f"  set {size:,}" * bool(size)
 
 
 def closing_summary(run: RunDir) -> str:

@@ -24,6 +24,7 @@ PLAIN_PRIOR = 0.35  # that a skill needs a given fact about its own arguments
 BEAM, JUDGED = 300, 32  # bindings that are kept; those whose whole situation is worked out
 TWICE = 1.0  # nats against a call for each object that it names a second time
 LOOSE = 1.0  # and for each argument of which no true fact says anything
+JOINED = 20.0  # nats for parting two arguments that have always been one object
 SETTLED = 20.0  # successes that halve the interest in a skill's remaining doubts
 
 
@@ -216,19 +217,27 @@ def _untried(schema: Schema, states: States, rng: np.random.Generator) -> Judged
 
 
 def _doubted(schema: Schema, states: States, rng: np.random.Generator) -> Judged:
-    """For a skill that has worked: calls that miss only what it may not need after all."""
+    """For a skill that has worked: calls that miss only what it may not need after all.
+
+    If two of its arguments have always been one object, each fact about that object stands for
+    several atoms. A call that parts them must miss many of those, and they are no separate risks.
+    """
     belief, weights = schema.belief, defaultdict[Atom, float](float)
     for condition in belief.conditions:
         if (atom := schema.atom(condition.term)) and is_plain(atom):
             weight = -np.log1p(-min(belief.need(condition), 0.99)) * (1 + rng.random() / 4)
             weights[atom] += weight if is_positive(condition) else -weight
+    joined = [atom for atom, weight in weights.items() if atom[0] == SAME and weight > 0]
+    weights |= {atom: -JOINED for atom in joined if rng.random() < 0.5}
     state, bindings = (x[:: len(x) // BEAM + 1] for x in states.beam(schema.types, weights, rng))
     kinds = np.unique(_table(states, list(weights), state, bindings), axis=0, return_index=True)[1]
     some = np.union1d(np.sort(kinds)[: JUDGED // 2], rng.integers(len(state), size=JUDGED // 2))
     state, bindings = state[some], bindings[some]
     estimate = schema.book.estimate(_situations(schema, states, state, bindings))
     new_rule = 1 / (1 + schema.book.tries[estimate.rule])
-    worth = np.where(estimate.is_inside, new_rule / 2, estimate.has_all)[:, 0]
+    parts = ~_table(states, joined, state, bindings).all(axis=1, keepdims=True)
+    has_all = estimate.has_all ** np.where(parts, 1 / 3, 1)
+    worth = np.where(estimate.is_inside, new_rule / 2, has_all)[:, 0]
     suspect = np.ones((len(state), len(weights)), bool)
     return Judged(list(weights), state, bindings, most_worth(schema) * worth, suspect)
 

@@ -153,7 +153,7 @@ class ModelLearner(Stateful):
 
     def inherit(self, arrays: Arrays) -> None:
         """Takes over what another run has learned, loosely, since the world may have changed."""
-        self.rules.inherit(unnest("rules", arrays), self._learning.inherited_tries)
+        self.rules.inherit(unnest("rules", arrays))
         self.counts.restore(unnest("counts", arrays))
         if np.any(self.counts.states.rows >= self.rules.rulebook.sizes):
             raise UsageError(

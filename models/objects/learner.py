@@ -14,7 +14,7 @@ from ...store.arrays import Arrays, Stateful, nest, unnest
 from ..affordances import Affords
 from ..learner import Solution
 from ..plan import Conduct
-from ..rules.change import RECORD, Change
+from ..rules.change import Change
 from ..rules.history import Sample
 from ..rules.language import Term
 from ..rules.learner import GROWTH, RuleLearner, bad_luck, drifting_terms
@@ -108,12 +108,12 @@ class SkillLearner(RuleLearner):
         )
         return Sample(rows, np.ones(rows.size), np.ones(rows.size, bool), np.full(rows.size, step))
 
-    def inherit(self, arrays: Arrays, most: float) -> None:
+    def inherit(self, arrays: Arrays) -> None:
         self._vocabulary = arrays["vocabulary"].item()
         atoms = Rulebook.of(arrays["text"].item()).terms[len(self._features) :]
         self.rulebook = replace(self.rulebook, terms=(*self._features, *atoms))
         self.restored()
-        super().inherit(arrays, most)
+        super().inherit(arrays)
 
     def _name(self, reference: tuple, kind: str) -> None:
         """A reference is called by its type, with a number if that name is taken."""
@@ -234,12 +234,10 @@ class ObjectsLearner(Stateful):
         return Evidence({}, {"reward": np.zeros(0)}, self.totals.save())
 
     def inherit(self, arrays: Arrays) -> None:
-        """Takes over what another run has learned. With objects' names left out the same states
-        recur all the time, so they keep the weight of a whole record, and a change must be noticed.
-        """
+        """Takes over what another run has learned."""
         self._largest_values = arrays["largest_values"].item()
         for option, skill in enumerate(self.skills):
-            skill.inherit(unnest(f"skills/{option}", arrays), RECORD)
+            skill.inherit(unnest(f"skills/{option}", arrays))
 
     def save(self) -> Arrays:
         parts = (nest(f"skills/{n}", skill.save()) for n, skill in enumerate(self.skills))

@@ -10,7 +10,7 @@ from ...envs.simulators.experience import NOT_YET, Experience, FeatureTask
 from ...store.arrays import Arrays, Stateful, unnest
 from ..planning.iteration import below_one
 from .belief import Belief
-from .change import LEAST_RECORD, Change, change_point
+from .change import LEAST_RECORD, RECORD, Change, change_point
 from .effects import is_regular
 from .history import History, Sample
 from .induction import Learned, Tries, learn
@@ -129,8 +129,9 @@ class RuleLearner(Stateful):
         means = (float(np.average(x[y], weights=sample.weight[y])) for x in figures for y in parts)
         return Change(option, step, *means)
 
-    def inherit(self, arrays: Arrays, most: float) -> None:
-        """Begins with another run's tries. Those of one pair count as `most` tries at most."""
+    def inherit(self, arrays: Arrays) -> None:
+        """Begins with another run's tries. Those of one pair count as `RECORD` tries at most:
+        enough to bear out the rules, and few enough for a change of the world to show."""
         other = Rulebook.of(text) if (text := arrays["text"].item()) else self._blank
         bits = other.terms[len(other.terms) - len(other.remembered) :]
         terms = *self.rulebook.terms, *bits
@@ -138,7 +139,7 @@ class RuleLearner(Stateful):
         sample = Sample.of(unnest("history", arrays))
         pairs = np.column_stack([sample.rows.features, sample.rows.option])
         pair = np.unique(pairs, axis=0, return_inverse=True)[1].ravel()
-        share = most / np.maximum(np.bincount(pair, sample.weight), most)[pair]
+        share = RECORD / np.maximum(np.bincount(pair, sample.weight), RECORD)[pair]
         self.add(sample._replace(weight=sample.weight * share, step=np.full(len(pair), -1)))
 
     def fit(self, growth: float = GROWTH) -> Rulebook:

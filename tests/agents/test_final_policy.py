@@ -39,7 +39,8 @@ def test_the_best_policy_is_handed_over_if_the_last_is_worse(misled):
     expected = {"policy": "best", "env_steps": 400, "episodes": 5, "gain": 1}
     assert summary(misled)["final_policy"] == expected
     assert "the final policy is the best, of step 400" in closing_summary(RunDir(misled))
-    assert len(summary(misled)["notes"]) == 1, "nothing is said against the last policy"
+    _, other = summary(misled)["notes"]  # nothing is said against the last policy
+    assert other.startswith("the world has changed")
 
 
 def test_the_model_and_a_resume_go_by_the_last_policy(misled, tmp_path):

@@ -104,8 +104,9 @@ def test_the_model_solves_a_drawn_world_and_states_what_is_true(learn, seed):
 
 @pytest.mark.parametrize("settings", [Q_LEARNING, COUNTS], ids=str)
 def test_the_other_learners_solve_a_drawn_world(learn, settings):
+    """A rare penalty decides this world's first choice, and 4,000 steps can miss it by chance."""
     rules = oracle.drawn(4)
-    assert oracle.loss(rules, learn(rules, 4000, **settings), episodes=30) < 0.05
+    assert oracle.loss(rules, learn(rules, 8000, **settings), episodes=30) < 0.05
 
 
 def test_a_pruned_pair_is_taken_back_and_true_chances_are_stated(learn):

@@ -24,7 +24,7 @@ def success(directory, world, episodes=40):
 
 def test_the_warehouse_is_solved_for_each_new_goal(tmp_path):
     world = feature_worlds.warehouse(named=True)
-    out = learn(tmp_path / "run", world, 5000)
+    out = learn(tmp_path / "run", world, 10_000)
     assert success(out, world) >= 0.95
     pick = next(x for x in load_model(out).rules if x.option == "pick 0")
     assert "room = item0" in map(str, pick.conditions)

@@ -37,7 +37,7 @@ LEAST_SPREAD = 0.25  # the share of a Box's bounds that it must cover, if that i
 MOST_EXACT = 256  # values of a whole number in a Box that are always told apart
 MOST_CUT = 2  # numbers that are cut into cells unasked
 COUNTABLE = 10**10  # feature tuples; of so many, a run often reaches only thousands
-MOST_VALUES = 2048  # of all features together, for a factored model
+MOST_VALUES = 2048  # of all features together; with more, rules have too many conditions to weigh
 
 
 class Move(NamedTuple):

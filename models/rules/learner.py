@@ -120,8 +120,8 @@ class RuleLearner(Stateful):
         rule = book.estimate_tries(tries.before, sample.rows.option).rule
         changed = np.packbits((tries.before != tries.after) & ~book.drifts, axis=1)
         how = np.column_stack([tries.completes, tries.ends, tries.level, changed])
-        numbered = (np.unique(x, axis=0, return_inverse=True)[1].ravel() for x in (rule, how))
-        if not (found := change_point(sample.step, *numbered, sample.weight)):
+        rule, how = (np.unique(x, axis=0, return_inverse=True)[1].ravel() for x in (rule, how))
+        if not (found := change_point(sample.step, rule, how, sample.weight)):
             return None
         step, shows = found
         parts = [shows & (sample.step < step), shows & (sample.step >= step)]

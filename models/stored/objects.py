@@ -1,6 +1,6 @@
 """The stored model of a world of objects."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
@@ -96,17 +96,17 @@ class ObjectsModel(LearnedModel[Simulator]):
     def _forecast(
         self, rule: Rule, grounded: Grounded, values: np.ndarray, objects: Any
     ) -> Forecast:
-        grounding, chances = grounded.grounding, Counter[tuple]()
+        grounding, chances = grounded.grounding, defaultdict[tuple, float](float)
         for x in rule.outcomes:
-            chances[tuple(applied(x.effects, values[None], grounding.sizes)[0].tolist())] += (
-                x.chance
-            )
+            after = applied(x.effects, values[None], grounding.sizes)[0]
+            chances[tuple(after.tolist())] += x.chance
 
         def named(final: tuple) -> dict[str, Any]:
             facts = grounding.facts_of(np.array(final))
             return dict(zip(self.features, final, strict=False), objects=objects, facts=facts)
 
-        likely = [(named(x), float(p)) for x, p in chances.most_common() if p >= LEAST_CHANCE]
+        ranked = sorted(chances.items(), key=lambda x: -x[1])
+        likely = [(named(x), float(p)) for x, p in ranked if p >= LEAST_CHANCE]
         duration = sum(x.chance * x.duration for x in rule.outcomes)
         return Forecast(
             likely, duration, sum(x.chance * x.reward for x in rule.outcomes), rule.tries

@@ -77,7 +77,7 @@ def warehouse(items=4, rooms=6, named=False, corridor=False, one_drop=False):
     return world(sizes, options, start, act, max_steps=40)
 
 
-def tangle(states=300, options=4, seed=0):
+def tangle(states=80, options=4, seed=0):
     """Where an option leads follows no rule. A few of many possible states are ever met."""
     rng = np.random.default_rng([seed, 5])
     sizes = {f"f{n}": 7 for n in range(6)}

@@ -97,7 +97,7 @@ def within(seconds: float) -> Iterator[None]:
         raise Enough
 
     signal.signal(signal.SIGPROF, stop)
-    with suppress(Enough):
+    with suppress(Enough, SystemError):  # which Numba makes of it, if the time ends in its code
         signal.setitimer(signal.ITIMER_PROF, seconds)
         try:
             yield

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +23,7 @@ from ..totals import Evidence, Totals
 from .doubts import PLAIN_PRIOR
 from .lifting import SAME, Atom, Calls, LiftedTry, Variable, as_tuples, is_plain, references
 from .plan import ObjectsPlan
-from .schemas import Schema
+from .schemas import Schema, in_focus
 
 REFERENCE_PRIOR = 0.04  # that a skill needs an atom with a reference, unless those are very many
 EAGER_TRIES = 1000  # up to which each try is learned from at once, as that is quick and pays
@@ -66,7 +66,7 @@ class SkillLearner(RuleLearner):
         self.history.widen(len(self.rulebook.terms))
 
     def sample_of(
-        self, rows: Experience, lifted: Sequence[LiftedTry], largest: Counter[str], step: int
+        self, rows: Experience, lifted: Sequence[LiftedTry], largest: Counter[str], focus: Collection[Variable], step: int
     ) -> Sample:
         """Tries in this skill's terms, to which it adds the atoms that are new.
 
@@ -77,6 +77,7 @@ class SkillLearner(RuleLearner):
             rows: The tries.
             lifted: What each has met and changed.
             largest: The largest value that each predicate has had.
+            focus: As `in_focus` gives it.
             step: The environment steps so far.
         """
         for x in lifted:
@@ -85,7 +86,7 @@ class SkillLearner(RuleLearner):
                 self._several |= {reference: None} if is_several else {}
             for atom in (*dict(x.before), *(atom for atoms, _ in x.changes for atom in atoms)):
                 self._atoms.setdefault(atom, len(self._features) + len(self._atoms))
-        self._use_terms(largest)
+        self._use_terms(largest, focus)
         before, after = (
             np.pad(x, [(0, 0), (0, len(self._atoms))]) for x in (rows.features, rows.next_features)
         )
@@ -122,9 +123,9 @@ class SkillLearner(RuleLearner):
             names = (f"{kind}{n if n > 1 else ''}" for n in range(1, len(taken) + 2))
             self._names[reference] = next(x for x in names if x not in taken)
 
-    def _use_terms(self, largest: Counter[str]) -> None:
-        """Makes a term of each atom. A skill is far likelier to need one about its own
-        arguments."""
+    def _use_terms(self, largest: Counter[str], focus: Collection[Variable]) -> None:
+        """Makes a term of each atom. A skill is far likelier to need one about its own arguments,
+        or about what is in focus."""
         others = sum(not is_plain(x) and self._several.keys().isdisjoint(x) for x in self._atoms)
         rare, terms = min(REFERENCE_PRIOR, 2.0 ** (1 - others.bit_length())), list(self._features)
         for atom in self._atoms:
@@ -132,7 +133,7 @@ class SkillLearner(RuleLearner):
             name = f" {SAME} ".join(words) if atom[0] == SAME else in_words((atom[0], *words))
             size = 2 if largest[atom[0]] <= 1 else largest[atom[0]] + 2
             is_vague = any(x in self._several for x in references(atom))
-            prior = PLAIN_PRIOR if is_plain(atom) else rare / 8 if is_vague else rare
+            prior = PLAIN_PRIOR if is_plain(atom, focus) else rare / 8 if is_vague else rare
             terms.append(Term(name, size, prior=prior))
         if tuple(terms) != (old := self.rulebook.terms):
             self._fitted *= [x.size for x in old] == [x.size for x in terms[: len(old)]]
@@ -212,16 +213,19 @@ class ObjectsLearner(Stateful):
         for x in lifted:
             for atom, value in (*x.before, *((y[0], value) for y, value in x.changes if y)):
                 self._largest[atom[0]] = max(self._largest[atom[0]], value)
+        focus = in_focus(x.schema for x in self.skills)
         for option in np.unique(rows.option).tolist():
             skill, (own,) = self.skills[option], (rows.option == option).nonzero()
             tries = rows.rows(own), [lifted[x] for x in own]
-            yield skill, skill.sample_of(*tries, self._largest, step)
+            yield skill, skill.sample_of(*tries, self._largest, focus, step)
 
     def fit(self, growth: float = GROWTH) -> None:
         """Brings the rules up to date. The skills share what they know of bad luck."""
         luck = bad_luck([x.schema.belief for x in self.skills], self.skills[0].rulebook.bad_luck)
+        luck = float(2 ** (np.round(2 * np.log2(luck)) / 2))  # so that most fits leave it as it was
         for skill in self.skills:
-            skill.rulebook = replace(skill.rulebook, bad_luck=luck)
+            if luck != skill.rulebook.bad_luck:
+                skill.rulebook = replace(skill.rulebook, bad_luck=luck)
             skill.fit(growth if self.totals.tries.sum() > EAGER_TRIES else 0)
 
     def solve(self, fixed: Affords | None, exploring: bool = False) -> Solution:

@@ -15,8 +15,9 @@ with variables in place of objects. Atoms are the terms of a skill's rules.
 import itertools
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,9 +50,16 @@ def defined_by(atom: Atom) -> tuple | None:
     return next((x for x in references(atom) if definition(x) == atom), None)
 
 
-def is_plain(atom: Atom) -> bool:
-    """Whether it is about parameters alone."""
-    return all(isinstance(x, int) for x in atom[1:])
+def is_plain(atom: Atom, focus: Collection[Variable] = ()) -> bool:
+    """Whether it is about parameters alone, or about those and the variables in `focus`."""
+    return all(isinstance(x, int) or x in focus for x in atom[1:])
+
+
+@cache
+def last_parameter(atom: Atom) -> int:
+    """The last one that an atom or a reference rests on, or −1 if there is none."""
+    parts = (last_parameter(x) if isinstance(x, tuple) else x for x in atom[1:])
+    return max((x for x in parts if isinstance(x, int)), default=-1)
 
 
 def as_tuples(data: Any) -> Any:
@@ -132,7 +140,7 @@ def lift(before: Scene, after: Scene, arguments: Sequence[str], types: Iterable[
     defined: dict[tuple, Sequence[str]] = {}
     for _ in range(2):
         found |= {x for name in names for fact in about[name] for x in _references_in(fact, names)}
-        for reference in sorted(found - defined.keys(), key=repr)[:MOST_REFERENCES]:
+        for reference in sorted(found - defined.keys(), key=_remoteness)[:MOST_REFERENCES]:
             if objects := around.objects(reference, arguments):
                 defined[reference] = objects
                 for name in objects if len(objects) <= MOST_MATCHES else ():
@@ -153,6 +161,13 @@ def lift(before: Scene, after: Scene, arguments: Sequence[str], types: Iterable[
     return LiftedTry(list(values.items()), changes, kinds, after.is_solved)
 
 
+@cache
+def _remoteness(reference: tuple) -> tuple[bool, str]:
+    """An order in which those come last that are tied to neither a parameter nor a single object."""
+    inner = references(reference)
+    return len(inner[0] if inner else reference) == 2, repr(reference)
+
+
 def _references_in(fact: Fact, names: Mapping[str, Sequence[Variable]]) -> Iterator[tuple]:
     """Those to each of a fact's objects by way of the others. None leads back the way it came."""
     for place in range(1, len(fact)):
@@ -164,10 +179,11 @@ def _references_in(fact: Fact, names: Mapping[str, Sequence[Variable]]) -> Itera
 
 
 def _atoms_of(fact: Fact, names: Mapping[str, Sequence[Variable]]) -> Iterator[Atom]:
-    """The atoms that a fact is an instance of. None has two references, unless one defines the
+    """The atoms that a fact is an instance of. None has two references, unless one rests on the
     other."""
     for variables in itertools.product(*(names.get(x, ()) for x in fact[1:])):
-        if len(references(atom := (fact[0], *variables))) <= 1 or defined_by(atom):
+        own = references(atom := (fact[0], *variables))
+        if len(own) <= 1 or (len(own) == 2 and (own[0] in own[1] or own[1] in own[0])):
             yield atom
 
 

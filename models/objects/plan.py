@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +21,16 @@ from ..planning.problem import NO_OPTION, Problem
 from ..planning.q_function import ActionValues, Curiosity, Effort, QFunction, patience_for
 from ..planning.search import Search
 from ..rules.language import Checks, Condition, Rule, applied
-from .doubts import States, Trial, best_trials, most_worth
+from .doubts import Trial, best_trial, most_worth
 from .grounding import Grounding, TooManyCalls
 from .lifting import as_tuples
-from .schemas import Schema, as_text, schemas_of
+from .schemas import Schema, as_text, in_focus, schemas_of
+from .states import States
 
 MOST_CALLS, MOST_BOLD_CALLS = 300_000, 30_000  # that the rules may allow in one episode
 ACTORS_SHARE = 10  # an actor's search has this part of the budget, as its rules soon change
-WALKS, WALK = 6, 24  # that an actor imagines in search of a good place for a try; their steps
+ROUNDS, WALKS, WALK = 3, 4, 12  # imagined in search of a place for a try; walks in each; steps
+LEADERS = 3  # skills, from whose best places the next round's walks set out
 REST = 6  # look-ups before an actor imagines again, if that was in vain
 NEAR = 0.98  # what is left of a try's worth for each call on the way to it
 GOOD_ENOUGH = 0.4  # of the most that any try could be worth; such a one is made without a walk
@@ -138,38 +140,40 @@ class Grounded:
         return Checks([x for rule in rules for x in rule.conditions]), starts
 
     def imagined(
-        self, values: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """States [S, T] that random walks from this one lead to, and the calls [S] that each takes.
+        self, starts: Sequence[np.ndarray], depths: dict[bytes, int], rng: np.random.Generator
+    ) -> np.ndarray:
+        """[S, T]: these states, and those that random walks from them lead to.
 
-        A walk takes each skill about as often, and avoids the states that have been met.
+        A walk takes each skill about as often, and avoids the states in `depths`. That has the
+        fewest calls that are known to lead to each state, and gets the new ones.
         """
-        depths, grounding = {values.tobytes(): 0}, self.grounding
-        for _ in range(WALKS):
-            state, depth = values, 0
+        met, grounding = {x.tobytes(): x for x in starts}, self.grounding
+        for walk in range(WALKS):
+            state = starts[walk % len(starts)]
             for _ in range(WALK):
-                ways = [
-                    (x, y)
-                    for x in self.applying(state)
-                    for y in x.outcomes
-                    if y.effects and not y.ends
-                ]
+                rules = self.applying(state)
+                ways = [(x, y) for x in rules for y in x.outcomes if y.effects and not y.ends]
                 if not ways:
                     break
                 skills = np.array([grounding.calls[x.option] for x, _ in ways], int)
                 lots = rng.exponential(np.bincount(skills)[skills])
-                drawn = (ways[x][1].effects for x in lots.argsort()[:4])
-                ends = [applied(effects, state[None], grounding.sizes)[0] for effects in drawn]
-                after = next((x for x in ends if x.tobytes() not in depths), ends[0])
-                state, depth = after, min(depth + 1, depths.get(after.tobytes(), depth + 1))
-                depths[state.tobytes()] = depth
-        return np.array([np.frombuffer(x, values.dtype) for x in depths]), np.array(
-            [*depths.values()]
-        )
+                for way in lots.argsort()[:4]:
+                    after = applied(ways[way][1].effects, state[None], grounding.sizes)[0]
+                    if after.tobytes() not in depths:
+                        break
+                depth, key = depths[state.tobytes()] + 1, after.tobytes()
+                depths[key], met[key], state = min(depth, depths.get(key, depth)), after, after
+        return np.array(list(met.values()))
 
 
 def _does_something(rule: Rule) -> bool:
     return any(x.effects or (x.completes and (x.reward > 0 or x.ends)) for x in rule.outcomes)
+
+
+@lru_cache(maxsize=4)
+def _states_of(scene: Scene, _objects: tuple) -> States:
+    """The same object for as long as the scene stays, so that what was judged in it is kept."""
+    return States.of(scene)
 
 
 class ObjectsQFunction(QFunction):
@@ -180,6 +184,7 @@ class ObjectsQFunction(QFunction):
     def __init__(self, plan: ObjectsPlan, discount: float, draws_at_random: bool) -> None:
         self._plan, self._discount, self._draws_at_random = plan, discount, draws_at_random
         self._budget = max(plan.conduct.budget // (ACTORS_SHARE if plan.explores else 1), 1)
+        self._focus = in_focus(plan.schemas)
         self._grounded: dict[bool, Grounded] = {}  # shared with its copies, as it may fit them
         self._begin(np.random.default_rng(0))
 
@@ -235,17 +240,15 @@ class ObjectsQFunction(QFunction):
         affordable, _ = self._affordable(state)
         rate = self._plan.conduct.exploration
         bonus = has_calls * rate / (1 + rate * np.array([sum(x.belief[:2]) for x in schemas]))
-        grounded, values = self._ground(state)
         ceiling = np.array([most_worth(x) for x in schemas]) * has_calls
         if not (skills := np.flatnonzero((ceiling >= least) & has_calls).tolist()):
             return Curiosity(affordable, bonus, onward)
-        here = States(state, grounded.grounding, values[None])
+        here = _states_of(state, tuple(state.objects.items()))
         for skill, trial in self._trials(skills, here, np.ones(1), recent).items():
             if trial.worth > bonus[skill]:
                 bonus[skill], self._marks[skill] = trial.worth, trial.mark
                 self._calls[skill] = Call(skill, trial.arguments)
-        enough = max(least, bonus.max())
-        if not self.errand and bonus.max() < GOOD_ENOUGH * ceiling.max():
+        if not self.errand and (enough := bonus.max()) < GOOD_ENOUGH * ceiling.max():
             self._look_ahead(state, [x for x in skills if ceiling[x] > enough], recent, enough)
         if step := self._next_on_route(state):
             call, onward[step[0]] = step
@@ -320,11 +323,10 @@ class ObjectsQFunction(QFunction):
         self, skills: list[int], states: States, nearness: np.ndarray, recent: RecentTries
     ) -> dict[int, Trial]:
         (option, marks), schemas = recent.tests(1), self._plan.schemas
-        found = (
-            (x, best_trials(schemas[x], states, nearness, marks[option == x, 0], self._rng))
+        return {
+            x: best_trial(schemas[x], self._focus, states, nearness, marks[option == x, 0], self._rng)
             for x in skills
-        )
-        return {skill: trial for skill, trial in found if trial}
+        }
 
     def _look_ahead(
         self, scene: Scene, skills: list[int], recent: RecentTries, least: float
@@ -332,15 +334,18 @@ class ObjectsQFunction(QFunction):
         """Imagines other states, and makes the best try in any of them its errand, if that is worth
         more than `least`. Otherwise its errand is to wait a few looks before it imagines again."""
         grounded, values = self._ground(scene)
-        imagined, depth = grounded.imagined(values, self._rng)
-        states, nearness = States(scene, grounded.grounding, imagined), NEAR**depth
-        trials = (x for x in self._trials(skills, states, nearness, recent).values() if x.state)
-        best = max(trials, key=lambda x: x.worth * nearness[x.state], default=None)
-        errand = Errand(0.0, (), REST)
-        if best and best.worth * nearness[best.state] > least:
-            errand = Errand(
-                best.worth * nearness[best.state], best.matters, 3 * int(depth[best.state]) + REST
-            )
+        facts, fixed = list(grounded.grounding.facts), grounded.grounding.fixed
+        depths, starts, errand = {values.tobytes(): 0}, [values], Errand(0.0, (), REST)
+        for _ in range(ROUNDS):
+            imagined = grounded.imagined(starts, depths, self._rng)
+            depth = np.array([depths[x.tobytes()] for x in imagined])
+            states, nearness = States(scene, facts, imagined, fixed), NEAR**depth
+            trials = self._trials(skills, states, nearness, recent)
+            worth = {skill: x.worth * nearness[x.state] for skill, x in trials.items()}
+            skills = sorted(worth, key=worth.__getitem__, reverse=True)[:LEADERS]
+            starts, best = [imagined[trials[x].state] for x in skills], trials[skills[0]]
+            if depth[best.state] and worth[skills[0]] > max(least, errand.worth):
+                errand = Errand(worth[skills[0]], best.matters, 3 * int(depth[best.state]) + REST)
         self._route, self.errand = None, json.dumps(errand).encode()
 
     def _next_on_route(self, scene: Scene) -> tuple[Call, float] | None:

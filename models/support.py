@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .objects.doubts import PLAIN_PRIOR
+from .objects.analogy import PLAIN_PRIOR
 from .rules.described import SURE, NamedCondition, is_worth_showing, named
 from .rules.induction import Learned
 from .rules.language import (

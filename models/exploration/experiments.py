@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..rules.belief import MOST_FAILURES, unrefuted
+from ..rules.belief import unrefuted
 from ..rules.induction import Learned
 from ..rules.language import Condition, Effect, all_hold, applied, simplified
 from ..rules.rulebook import Estimate, Rulebook
@@ -52,7 +52,7 @@ class Worth:
         self._likely = np.flatnonzero(prior > prior.max(initial=0) / 50)
         self._prior = prior[self._likely]
         most = max((len(beliefs[x].failed_in) for x in self._unknown), default=0)
-        failed = np.zeros((len(self._unknown), min(most, MOST_FAILURES), len(book.terms)), np.int32)
+        failed = np.zeros((len(self._unknown), most, len(book.terms)), np.int32)
         self._times = np.zeros(failed.shape[:2], np.float32)
         for row, option in enumerate(self._unknown):
             for column, (state, times) in enumerate(beliefs[option].failed_in):

@@ -15,13 +15,13 @@ import numpy as np
 from ...envs.simulators.objects import Fact
 from ..exploration.experiments import GIVING_UP, NEW
 from ..rules.belief import unrefuted
-from ..rules.language import AT_LEAST, AT_MOST
-from .lifting import SAME, Atom, Variable
+from ..rules.language import AT_LEAST, AT_MOST, Checks, Condition
+from .analogy import PLAIN_PRIOR, Analogies
+from .lifting import SAME, Atom
 from .schemas import Schema, is_positive
 from .states import TWICE, Bindings, States
 
-PLAIN_PRIOR = 0.35  # that a skill needs a given fact about its own arguments
-APART = 0.5  # and that it needs two of them to be different objects
+APART = 0.5  # the chance that a skill needs two arguments to be different objects
 LOOSE = 1.0  # nats against a call for each argument of which no true fact says anything
 JOINED = 20.0  # nats for parting two arguments that have always been one object
 SETTLED = 20.0  # successes that halve the interest in a skill's remaining doubts
@@ -91,7 +91,7 @@ def most_worth(schema: Schema) -> float:
 
 def best_trial(
     schema: Schema,
-    focus: tuple[Variable, ...],
+    analogies: Analogies,
     states: States,
     nearness: np.ndarray,
     recent: np.ndarray,
@@ -101,13 +101,13 @@ def best_trial(
 
     Args:
         schema: What is believed of the skill.
-        focus: As `in_focus` gives it.
+        analogies: What others suggest about it, if it has never worked.
         states: Where it might be tried.
         nearness: [S]: what is left of a try's worth after the way to each state.
         recent: The marks of its tries that the belief may not know of yet.
         rng: Breaks ties.
     """
-    (atoms, calls, holds, suspect, worth), marks = _judged(_Question(schema), focus, states)
+    (atoms, calls, holds, suspect, worth), marks = _judged(_Question(schema), analogies, states)
     repeats = (marks[:, None] & ~recent == 0).sum(axis=1)
     worth = worth / (1 + repeats) ** 2
     best = [(worth * nearness[calls.state] * rng.uniform(0.99, 1, len(worth))).argmax()]
@@ -130,7 +130,7 @@ class _Question:
 
 @lru_cache(maxsize=128)
 def _judged(
-    question: _Question, focus: tuple[Variable, ...], states: States
+    question: _Question, analogies: Analogies, states: States
 ) -> tuple[Judged, np.ndarray]:
     """A skill's most telling calls, and their marks. They are kept, since a call that fails leaves
     the state, and what is believed of all other skills, as they were."""
@@ -139,17 +139,17 @@ def _judged(
     if schema.belief.successes:
         judged = _doubted(schema, states, rng)
     else:
-        judged = _untried(schema, focus, states, rng)
+        judged = _untried(schema, analogies, states, rng)
     bits = np.array([1 << zlib.crc32(repr(x).encode()) % 62 for x in judged.atoms], np.int64)
     return judged, np.bitwise_or.reduce(judged.holds * bits, axis=1)
 
 
 def _untried(
-    schema: Schema, focus: tuple[Variable, ...], states: States, rng: np.random.Generator
+    schema: Schema, analogies: Analogies, states: States, rng: np.random.Generator
 ) -> Judged:
     """For a skill that has never worked: calls with many true facts, which no failure has
     covered."""
-    facts, belief = states.plain_atoms(schema.types, focus), schema.belief
+    facts, belief = states.plain_atoms(schema.types, analogies.focus), schema.belief
     parameters = range(len(schema.types))
     atoms = [*facts, *((SAME, *x) for x in itertools.combinations(parameters, 2))]
     is_fact = np.arange(len(atoms)) < len(facts)
@@ -158,18 +158,20 @@ def _untried(
     for row, (values, _) in enumerate(belief.failed_in):
         failed[row, : len(values)] = values
     failed = failed[:, [place.get(x, -1) for x in atoms]].clip(max=1)
-    weights = 1 - failed.sum(axis=0) / (len(failed) + 1) / 2 + rng.random(len(atoms)) / 4
-    calls = states.beam(schema.types, dict(zip(facts, weights, strict=False)), rng)
-    holds, times = states.values(atoms, calls) > 0, np.array([x for _, x in belief.failed_in])
     luck = schema.book.bad_luck / 4  # one failure is to weigh much, as most calls are hopeless
-    needs_true, needs_false = is_fact * PLAIN_PRIOR, np.where(is_fact, PLAIN_PRIOR / 12, APART)
+    needs_true = np.pad(analogies.priors(facts), (0, len(atoms) - len(facts)))
+    needs_false = np.where(is_fact, PLAIN_PRIOR / 12, APART)
+    gain = -np.log1p(-needs_true)
+    weights = 1 - failed.sum(axis=0) / (len(failed) + 1) / 2 + rng.random(len(atoms)) / 4
+    calls = states.beam(schema.types, dict(zip(facts, 2 * gain * weights, strict=False)), rng)
+    holds, times = states.values(atoms, calls) > 0, np.array([x for _, x in belief.failed_in])
     both = np.hstack([holds, ~holds]), np.hstack([failed, 1 - failed])[None], times[None]
     prior = np.concatenate([needs_true, needs_false])
     chance = unrefuted(*both, prior, luck, depth=6)[0] if atoms else luck / (luck + times.sum())
     mentions = np.array([[x in atom[1:] for x in parameters] for atom in facts], bool)
     met = np.vstack([holds, failed])
     is_loose = met[:, is_fact] @ mentions.reshape(len(facts), len(parameters)) == 0
-    riches = met @ np.where(is_fact, -np.log1p(-PLAIN_PRIOR), -TWICE) - LOOSE * is_loose.sum(1)
+    riches = met @ np.where(is_fact, gain, -TWICE) - LOOSE * is_loose.sum(1)
     promise = np.sqrt(chance * np.exp(riches - riches.max())[: len(holds)])
     covers = (holds & is_fact) @ (1 - failed.T) == 0
     return Judged(atoms, calls, holds, covers @ failed > 0, most_worth(schema) * promise)
@@ -178,28 +180,53 @@ def _untried(
 def _doubted(schema: Schema, states: States, rng: np.random.Generator) -> Judged:
     """For a skill that has worked: calls that miss only what it may not need after all.
 
-    If two of its arguments have always been one object, each fact about that object stands for
-    several atoms. A call that parts them must miss many of those, and they are no separate risks.
+    If two of its arguments have always been one object, several atoms have always been one fact.
+    Where the skill needs that fact, a call that parts the arguments needs just one of those atoms,
+    and each is as likely to be that one.
     """
-    belief, book, weights = schema.belief, schema.book, defaultdict[Atom, float](float)
-    for condition in belief.conditions:
-        if atom := schema.atom(condition.term):
-            weight = -np.log1p(-min(belief.need(condition), 0.99)) * (1 + rng.random() / 4)
-            weights[atom] += weight if is_positive(condition) else -weight
-    joined = [atom for atom, weight in weights.items() if atom[0] == SAME and weight > 0]
-    weights |= {atom: -JOINED for atom in joined if rng.random() < 0.5}
-    calls = states.beam(schema.types, weights, rng)
+    belief, book = schema.belief, schema.book
+    needs = {x: atom for x in belief.conditions if (atom := schema.atom(x.term))}
+    joined = [atom for x, atom in needs.items() if atom[0] == SAME and is_positive(x)]
+    readings = defaultdict[Atom, list[Condition]](list)
+    for condition, atom in needs.items():
+        if atom not in joined:
+            readings[_merged(atom, joined)].append(condition)
+    share = {x: min(max(map(belief.need, y)), 0.99) / len(y) for y in readings.values() for x in y}
+    weights = {needs[x]: np.log1p(-y) * (-1 if is_positive(x) else 1) for x, y in share.items()}
+    weights = {atom: x * (1 + rng.random() / 4) for atom, x in weights.items()}
+    calls = states.beam(schema.types, weights | {x: -JOINED for x in joined}, rng)
+    if joined:
+        together = states.beam(schema.types, weights | {x: JOINED for x in joined}, rng)
+        calls = Bindings(*map(np.concatenate, zip(calls, together, strict=True)))
+    values = _situations(schema, states, calls)
+    estimate, misses = book.estimate(values), ~Checks(belief.conditions)(values)
+    missed = dict(zip(belief.conditions, misses.T, strict=True))
+    parts = np.any([missed[x] for x, atom in needs.items() if atom in joined], axis=0)
+    if_parted = np.prod([1 - sum(share[x] * missed[x] for x in y) for y in readings.values()], 0)
+    chance = np.where(parts, if_parted, estimate.has_all[:, 0])
+    in_vain = sum(times * misses[:, list(x)].all(axis=1) for x, times in belief.near_misses)
+    chance = np.minimum(chance, book.bad_luck / (book.bad_luck + in_vain))
+    new_rule = 1 / (1 + book.tries[estimate.rule[:, 0]])
+    worth = np.where(estimate.is_inside[:, 0], new_rule / 3, np.sqrt(chance))
+    holds = values[:, [x.term for x in needs]] > 0
+    return Judged([*needs.values()], calls, holds, np.ones_like(holds), most_worth(schema) * worth)
+
+
+def _merged(atom: Atom, joined: list[Atom]) -> Atom:
+    """The atom with each parameter replaced by the first of those that it is joined to."""
+    firsts = (min((x for _, x, y in joined if y == z), default=z) for z in atom[1:])
+    return atom[0], *firsts
+
+
+def _situations(schema: Schema, states: States, calls: Bindings) -> np.ndarray:
+    """[N, T]: the values of the skill's terms, of which only those that matter are worked out."""
+    book, belief, first = schema.book, schema.belief, schema.features
     named = {x.term for doubt in belief.doubts for x, _ in doubt}
-    named.update(x.term for rule in book.rules for x in (*rule.conditions, *rule.outcomes[0].effects))
-    terms = sorted(x for x in {*named, *(x.term for x in belief.conditions)} if schema.atom(x))
-    atoms = [schema.atoms[x - schema.features] for x in terms]
+    named.update(x.term for x in belief.conditions)
+    for rule in book.rules:
+        named.update(x.term for x in (*rule.conditions, *rule.outcomes[0].effects))
+    terms = sorted(x for x in named if x >= first)
     values = np.zeros((len(calls.state), len(book.terms)), np.int32)
-    values[:, : schema.features] = states.features[calls.state]
-    values[:, terms] = states.values(atoms, calls)
-    estimate, is_true = book.estimate(values), values[:, terms] > 0
-    new_rule = 1 / (1 + book.tries[estimate.rule])
-    parts = ~is_true[:, [atoms.index(x) for x in joined]].all(axis=1, keepdims=True)
-    has_all = estimate.has_all ** np.where(parts, 1 / 6, 1 / 2)
-    worth = np.where(estimate.is_inside, new_rule / 3, has_all)[:, 0]
-    holds = is_true[:, [atoms.index(x) for x in weights]]
-    return Judged(list(weights), calls, holds, np.ones_like(holds), most_worth(schema) * worth)
+    values[:, :first] = states.features[calls.state]
+    values[:, terms] = states.values([schema.atoms[x - first] for x in terms], calls)
+    return values

@@ -20,10 +20,10 @@ from ..rules.language import Term
 from ..rules.learner import GROWTH, RuleLearner, bad_luck, drifting_terms
 from ..rules.rulebook import Rulebook
 from ..totals import Evidence, Totals
-from .doubts import PLAIN_PRIOR
+from .analogy import PLAIN_PRIOR, in_focus
 from .lifting import SAME, Atom, Calls, LiftedTry, Variable, as_tuples, is_plain, references
 from .plan import ObjectsPlan
-from .schemas import Schema, in_focus
+from .schemas import Schema
 
 REFERENCE_PRIOR = 0.04  # that a skill needs an atom with a reference, unless those are very many
 EAGER_TRIES = 1000  # up to which each try is learned from at once, as that is quick and pays
@@ -43,6 +43,7 @@ class SkillLearner(RuleLearner):
         self._features, self._parameters = tuple(features), tuple(parameters)
         self._atoms: dict[Atom, int] = {}  # with the index of each one's term
         self._names: dict[Variable, str] = dict(enumerate(name for name, _ in parameters))
+        self._terms_made_of: tuple = ()
         self._several: dict[tuple, None] = {}  # the references that have stood for several objects
         self._readings = Counter[tuple[int, ...]]()  # the terms that a changed fact may have been
 
@@ -63,6 +64,7 @@ class SkillLearner(RuleLearner):
         self._several = dict.fromkeys(several)
 
     def restored(self) -> None:
+        self._terms_made_of = ()
         self.history.widen(len(self.rulebook.terms))
 
     def sample_of(
@@ -126,6 +128,10 @@ class SkillLearner(RuleLearner):
     def _use_terms(self, largest: Counter[str], focus: Collection[Variable]) -> None:
         """Makes a term of each atom. A skill is far likelier to need one about its own arguments,
         or about what is in focus."""
+        made_of = len(self._atoms), len(self._several), dict(largest), focus
+        if made_of == self._terms_made_of:
+            return
+        self._terms_made_of = made_of
         others = sum(not is_plain(x) and self._several.keys().isdisjoint(x) for x in self._atoms)
         rare, terms = min(REFERENCE_PRIOR, 2.0 ** (1 - others.bit_length())), list(self._features)
         for atom in self._atoms:

@@ -2,10 +2,11 @@
 
 import json
 import time
+import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +22,11 @@ from ..planning.problem import NO_OPTION, Problem
 from ..planning.q_function import ActionValues, Curiosity, Effort, QFunction, patience_for
 from ..planning.search import Search
 from ..rules.language import Checks, Condition, Rule, applied
+from .analogy import Analogies
 from .doubts import Trial, best_trial, most_worth
 from .grounding import Grounding, TooManyCalls
 from .lifting import as_tuples
-from .schemas import Schema, as_text, in_focus, schemas_of
+from .schemas import Schema, as_text, schemas_of
 from .states import States
 
 MOST_CALLS, MOST_BOLD_CALLS = 300_000, 30_000  # that the rules may allow in one episode
@@ -74,11 +76,14 @@ class Errand(NamedTuple):
         worth: What it would teach.
         matters: The facts to bring about first, each with its test.
         looks: How many more look-ups the actor keeps to it.
+        route: The way there as it was last planned, so that new rules do not make the actor waver.
+            It has the `_stamp` of each state, and the skill and the arguments to call there.
     """
 
     worth: float
     matters: Sequence[tuple[Fact, str, int]]
     looks: int
+    route: Sequence[tuple[int, int, tuple[str, ...]]] = ()
 
 
 class Grounded:
@@ -166,6 +171,14 @@ class Grounded:
         return np.array(list(met.values()))
 
 
+def _analogies(schemas: Sequence[Schema], skill: int) -> Analogies:
+    return Analogies() if schemas[skill].belief.successes else Analogies.of(schemas[skill], schemas)
+
+
+def _stamp(features: Sequence[int], facts: dict[Fact, int]) -> int:
+    return zlib.crc32(repr([*features, *sorted(facts.items())]).encode())
+
+
 def _does_something(rule: Rule) -> bool:
     return any(x.effects or (x.completes and (x.reward > 0 or x.ends)) for x in rule.outcomes)
 
@@ -184,7 +197,7 @@ class ObjectsQFunction(QFunction):
     def __init__(self, plan: ObjectsPlan, discount: float, draws_at_random: bool) -> None:
         self._plan, self._discount, self._draws_at_random = plan, discount, draws_at_random
         self._budget = max(plan.conduct.budget // (ACTORS_SHARE if plan.explores else 1), 1)
-        self._focus = in_focus(plan.schemas)
+        self._analogies = cache(partial(_analogies, plan.schemas))
         self._grounded: dict[bool, Grounded] = {}  # shared with its copies, as it may fit them
         self._begin(np.random.default_rng(0))
 
@@ -199,7 +212,6 @@ class ObjectsQFunction(QFunction):
         self._marks: dict[int, int] = {}
         self._failures, self._barred = Counter[tuple](), set[tuple]()
         self._failed_in: Features = ()
-        self._route: tuple[Grounded, Search] | None = None  # of the errand
         self.errand, self._effort = b"", Effort()
 
     def call(self, option: int, state: Features) -> int:
@@ -324,7 +336,7 @@ class ObjectsQFunction(QFunction):
     ) -> dict[int, Trial]:
         (option, marks), schemas = recent.tests(1), self._plan.schemas
         return {
-            x: best_trial(schemas[x], self._focus, states, nearness, marks[option == x, 0], self._rng)
+            x: best_trial(schemas[x], self._analogies(x), states, nearness, marks[option == x, 0], self._rng)
             for x in skills
         }
 
@@ -346,23 +358,34 @@ class ObjectsQFunction(QFunction):
             starts, best = [imagined[trials[x].state] for x in skills], trials[skills[0]]
             if depth[best.state] and worth[skills[0]] > max(least, errand.worth):
                 errand = Errand(worth[skills[0]], best.matters, 3 * int(depth[best.state]) + REST)
-        self._route, self.errand = None, json.dumps(errand).encode()
+        self.errand = json.dumps(errand).encode()
 
     def _next_on_route(self, scene: Scene) -> tuple[Call, float] | None:
         """The next call of the errand, with its worth. It ends on arrival, or once it is
         overdue."""
         if not self.errand:
             return None
-        errand, found = Errand(*as_tuples(json.loads(self.errand))), []
-        if errand.matters:
-            grounded, values = self._ground(scene)
-            if not self._route or self._route[0] is not grounded:
-                tests = (grounded.grounding.condition(*x) for x in errand.matters)
-                problem = grounded.toward(
-                    [(tuple(x for x in tests if isinstance(x, Condition)), 1.0)]
-                )
-                self._route = grounded, Search(problem, self._budget // 4 + 1, may_stop_short=False)
-            found = self._q(*self._route, values)
-        goes_on = errand.looks > 1 and (found or not errand.matters)
+        errand, here = Errand(*as_tuples(json.loads(self.errand))), _stamp(scene, scene.facts)
+        steps = [x for x in errand.route if x[0] == here and x[1:] not in self._barred]
+        if errand.matters and not steps:
+            errand = errand._replace(route=(steps := [*self._route(scene, errand)]))
+        goes_on = errand.looks > 1 and (steps or not errand.matters)
         self.errand = json.dumps(errand._replace(looks=errand.looks - 1)).encode() * bool(goes_on)
-        return (max(found, key=lambda x: x[1])[0], errand.worth) if found else None
+        return (Call(*steps[0][1:]), errand.worth) if steps else None
+
+    def _route(self, scene: Scene, errand: Errand) -> Iterator[tuple[int, int, tuple[str, ...]]]:
+        """The errand's steps from here, if each call has its commonest effects."""
+        grounded, values = self._ground(scene)
+        grounding = grounded.grounding
+        tests = (grounding.condition(*x) for x in errand.matters)
+        problem = grounded.toward([(tuple(x for x in tests if isinstance(x, Condition)), 1.0)])
+        search = Search(problem, self._budget // 4 + 1, may_stop_short=False)
+        for _ in range(errand.looks):
+            if not (found := self._q(grounded, search, values)):
+                return
+            call, _ = max(found, key=lambda x: x[1])
+            stamp = _stamp(values[: len(scene)].tolist(), grounding.facts_of(values))
+            yield stamp, int(call), call.arguments
+            rule = next(x for x in grounded.applying(values) if grounding.calls[x.option] is call)
+            effects = next(x.effects for x in rule.outcomes if x.effects)
+            values = applied(effects, values[None], grounding.sizes)[0]

@@ -11,7 +11,7 @@ from ..rules.described import Rules, described
 from ..rules.induction import Learned
 from ..rules.language import AT_LEAST, AT_MOST, IS, SET, Condition, Effect, Outcome, Rule, Term
 from ..rules.rulebook import Rulebook
-from .lifting import Atom, Variable, as_tuples, definition, last_parameter, references
+from .lifting import Atom, as_tuples, definition, references
 
 
 class Schema(NamedTuple):
@@ -57,23 +57,6 @@ class Schema(NamedTuple):
 def is_positive(condition: Condition) -> bool:
     """Whether it can hold only if its term is not 0."""
     return condition.test in (AT_LEAST, IS) and condition.value > 0 and not condition.of_term
-
-
-def in_focus(schemas: Iterable[Schema]) -> tuple[Variable, ...]:
-    """The variables that rest on no parameter, and whose facts some skill changes.
-
-    They are such as the room that the agent is in. What one skill acts on without naming it, the
-    others are as likely to need as a fact about their own arguments.
-    """
-    changed = (
-        schema.atom(effect.term) or ()
-        for schema in schemas
-        for rule in schema.book.rules
-        for effect in rule.outcomes[0].effects
-    )
-    variables = {x for atom in changed for x in atom[1:] if last_parameter(("", x)) < 0}
-    is_direct = (x for x in variables if isinstance(x, str) or not references(x))
-    return tuple(sorted(is_direct, key=repr))
 
 
 def _all_references(atom: Atom) -> Iterator[tuple]:

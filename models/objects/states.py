@@ -135,7 +135,7 @@ class States:
                 lots = calls.state * rng.random(len(score)) + rng.random(len(score))
                 order = np.lexsort((lots, score))
                 rank = np.arange(len(order)) - score[order].searchsorted(score[order])
-                kept = order[np.argsort(np.log1p(rank) * 0.6 - score[order], kind="stable")[:BEAM]]
+                kept = order[np.argsort(np.log1p(rank) * (0.6 if last < len(types) - 1 else 3) - score[order], kind="stable")[:BEAM]]
                 calls, score = calls.rows(kept), score[kept]
         return calls
 

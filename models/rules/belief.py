@@ -7,6 +7,7 @@ option is affordable, which try would teach the most, and what a report may clai
 """
 
 import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -44,6 +45,9 @@ class Candidates:
         self.conditions, self.prior = list(prior), np.array(list(prior.values()))
         self.checks = Checks(self.conditions)
         self.index = {condition: place for place, condition in enumerate(prior)}
+        # Where many conditions are each quite likely, it takes many failures to say much.
+        likely = sum(x.test == AT_LEAST and chance > CAUTION for x, chance in prior.items())
+        self.most_failures = MOST_FAILURES * min(max(likely // 5, 1), 4)
         self.terms = np.array([x.term for x in prior], int)
         # Having a thing, or being somewhere, is what usually makes an option possible.
         self.is_positive = np.array(
@@ -96,6 +100,8 @@ class Belief(NamedTuple):
         conditions: Those that it is likely enough to need for its rules to keep to them.
         doubts: All that it may need. The doubts are independent of each other.
         failed_in: If it has never worked, a few states in which it has failed, each with how often.
+        near_misses: If it has, the failures that missed the fewest of `conditions`: the places of
+            those that were missed, and how often.
     """
 
     successes: float = 0.0
@@ -104,6 +110,7 @@ class Belief(NamedTuple):
     conditions: tuple[Condition, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     failed_in: tuple[tuple[tuple[int, ...], float], ...] = ()
+    near_misses: tuple[tuple[tuple[int, ...], float], ...] = ()
 
     def need(self, condition: Condition) -> float:
         """The chance that the option needs this very condition."""
@@ -113,10 +120,10 @@ class Belief(NamedTuple):
     @classmethod
     def of(cls, data: Sequence[Any]) -> "Belief":
         """From the nested lists that JSON makes of one."""
-        successes, failures, chance, conditions, doubts, failed_in = data
+        successes, failures, chance, conditions, doubts, *tries = data
         doubts = tuple(tuple((Condition(*x), chance) for x, chance in rivals) for rivals in doubts)
-        failed_in = tuple((tuple(state), times) for state, times in failed_in)
-        return cls(successes, failures, chance, conditions_of(conditions), doubts, failed_in)
+        tries = (tuple((tuple(where), times) for where, times in x) for x in tries)
+        return cls(successes, failures, chance, conditions_of(conditions), doubts, *tries)
 
 
 def believe(
@@ -162,7 +169,17 @@ def believe(
     # A rival of a chosen condition would only say the same in other words.
     likely = [x for doubt in doubts[len(chosen) :] for x, p in doubt if p >= CAUTION]
     sure = [*chosen, *np.flatnonzero(prior[possible] >= CAUTION)]
-    return belief._replace(conditions=simplified([*(conditions[x] for x in sure), *likely]))
+    kept = simplified([*(conditions[x] for x in sure), *likely])
+    near_misses = _near_misses(~Checks(kept)(states[~worked]), failed)
+    return belief._replace(conditions=kept, near_misses=near_misses)
+
+
+def _near_misses(misses: np.ndarray, weight: np.ndarray) -> tuple[tuple[tuple[int, ...], float], ...]:
+    times = defaultdict[bytes, float](float)
+    for row, own in zip(misses, weight.tolist(), strict=True):
+        times[row.tobytes()] += own
+    missed = ((tuple(n for n, x in enumerate(row) if x), round(y, 4)) for row, y in times.items())
+    return tuple(sorted((x for x in missed if x[0]), key=lambda x: len(x[0]))[:MOST_FAILURES])
 
 
 class _Evidence:
@@ -246,7 +263,7 @@ def _richest(
     times = np.bincount(which.ravel(), weight[newest_first])
     riches = holds[newest_first][first] @ (candidates.prior * candidates.is_positive)
     rank = np.minimum(first.argsort().argsort(), (-riches).argsort(kind="stable").argsort())
-    kept = np.sort(rank.argsort(kind="stable")[:MOST_FAILURES])
+    kept = np.sort(rank.argsort(kind="stable")[: candidates.most_failures])
     return tuple((tuple(distinct[x].tolist()), round(float(times[x]), 4)) for x in kept)
 
 

@@ -147,7 +147,7 @@ class RuleLearner(Stateful):
         if pools := self._tries.sum() > (1 + growth) * self._pooled:
             self._pool()
         self._learn(np.flatnonzero(self._tries > (1 + growth) * self._fitted))
-        if pools and self._remember_more():
+        if pools and self._intents and self._remember_more():
             return self.fit(growth)
         return self.rulebook
 

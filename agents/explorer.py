@@ -63,7 +63,7 @@ class Explorer(Stateful):
         if (informed := plan.at(state).informed) > (rng.random() if self._curious else 0):
             return self._chooser.greedy(state)
         option = self._explore(state, URGENT * rng.random() ** 2 * (not plan.explores_all))
-        self.is_at_a_loss = not informed and option is None
+        self.is_at_a_loss = not (informed or self._under_way)
         return self._wander(state) if option is None else option
 
     def note(self, before: Features, option: int, after: Features, duration: int) -> None:

@@ -17,7 +17,7 @@ from ..exploration.experiments import GIVING_UP, NEW
 from ..rules.belief import unrefuted
 from ..rules.language import AT_LEAST, AT_MOST, Checks, Condition
 from .analogy import PLAIN_PRIOR, Analogies
-from .lifting import SAME, Atom
+from .lifting import SAME, Atom, singles
 from .schemas import Schema, is_positive
 from .states import TWICE, Bindings, States
 
@@ -149,7 +149,8 @@ def _untried(
 ) -> Judged:
     """For a skill that has never worked: calls with many true facts, which no failure has
     covered."""
-    facts, belief = states.plain_atoms(schema.types, analogies.focus), schema.belief
+    others = dict.fromkeys([*analogies.focus, *singles(states.scene, schema.types)])
+    facts, belief = states.plain_atoms(schema.types, others), schema.belief
     parameters = range(len(schema.types))
     atoms = [*facts, *((SAME, *x) for x in itertools.combinations(parameters, 2))]
     is_fact = np.arange(len(atoms)) < len(facts)
@@ -172,7 +173,8 @@ def _untried(
     met = np.vstack([holds, failed])
     is_loose = met[:, is_fact] @ mentions.reshape(len(facts), len(parameters)) == 0
     riches = met @ np.where(is_fact, gain, -TWICE) - LOOSE * is_loose.sum(1)
-    promise = np.sqrt(chance * np.exp(riches - riches.max())[: len(holds)])
+    # A first success teaches so much that even a small chance of it is worth a try.
+    promise = np.cbrt(chance * np.exp(riches - riches.max())[: len(holds)])
     covers = (holds & is_fact) @ (1 - failed.T) == 0
     return Judged(atoms, calls, holds, covers @ failed > 0, most_worth(schema) * promise)
 

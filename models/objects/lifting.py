@@ -123,6 +123,11 @@ class LiftedTry(NamedTuple):
     line: str = ""
 
 
+def singles(scene: Scene, types: Iterable[str]) -> list[str]:
+    """The types that have just one object, apart from these."""
+    return sorted({x for x, objects in scene.of_type.items() if len(objects) == 1} - set(types))
+
+
 def lift(before: Scene, after: Scene, arguments: Sequence[str], types: Iterable[str]) -> LiftedTry:
     """A try of a skill whose parameters have these types."""
     about = defaultdict[str, list[Fact]](list)
@@ -133,8 +138,7 @@ def lift(before: Scene, after: Scene, arguments: Sequence[str], types: Iterable[
         Surroundings(before.facts, before.of_type),
         defaultdict[str, list[Variable]](list),
     )
-    singles = (x for x, objects in before.of_type.items() if len(objects) == 1)
-    for variable in (*range(len(arguments)), *sorted(set(singles) - set(types))):
+    for variable in (*range(len(arguments)), *singles(before, types)):
         names[around.objects(variable, arguments)[0]].append(variable)
     found = {(x[0], None) for x in before.facts if len(x) == 2}
     defined: dict[tuple, Sequence[str]] = {}

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..envs.simulators.experience import Experience, FeatureTask
-from ..models.objects.lifting import definition, references
-from ..models.objects.schemas import Schema, for_reading
+from ..models.objects.schemas import Schema, defining_facts, for_reading
 from ..models.rules.belief import Belief
 from ..models.rules.described import (
     SURE,
@@ -113,16 +112,10 @@ def skill_account(schema: Schema, name: str) -> Account:
 
 def _defining_facts(schema: Schema) -> list[str]:
     """The facts that say which objects are meant by the variables of a skill's rules and doubts."""
-    book = schema.book
+    book, belief = schema.book, schema.belief
     shown = [x for rule in book.rules if is_worth_showing(rule, book) for x in rule.conditions]
-    shown += [x for doubt in schema.belief.doubts for x, chance in doubt if chance >= LIKELY]
-    atoms, terms = [schema.atom(x.term) or () for x in shown], []
-    for atom in atoms:  # the list grows, since a definition may have variables of its own
-        for fact in map(definition, references(atom)):
-            if (term := schema.features + schema.atoms.index(fact)) not in terms:
-                terms.append(term)
-                atoms.append(fact)
-    return [book.terms[x].name for x in terms]
+    shown += [x for doubt in belief.doubts for x, _ in doubt if belief.need(x) >= LIKELY]
+    return defining_facts(schema, (x.term for x in shown))
 
 
 def _tries(count: float) -> str:

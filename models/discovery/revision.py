@@ -99,10 +99,11 @@ def _useless(
 ) -> set[Rule]:
     """A feature that has had a fair trial, and that the model's rules have no use for, if any.
 
-    It is of use if it is paid for, or if another option than its own depends on it or regularly
-    changes it. An option that has learned to fetch the key on its way to the door works with or
-    without one, but its rule says that it takes the key. Only one feature goes at a time, since two
-    that say the same are each of no use beside the other.
+    It is of use if it is paid for, if rewards seldom come while it has its usual value, or if
+    another option than its own depends on it or regularly changes it. An option that has learned to
+    fetch the key on its way to the door works with or without one, but its rule says that it takes
+    the key. Only one feature goes at a time, since two that say the same are each of no use beside
+    the other.
     """
     book, sample = rules.rulebook, rules.history.everything()
     usual, least = abstraction.usual_reward, abstraction.reward_intent
@@ -119,7 +120,10 @@ def _useless(
             mentioned.update(term for x in rule.conditions for term in x.terms)
             likeliest = next((x for x in rule.outcomes if x.completes), None)
             mentioned.update(x.term for x in (likeliest.effects if likeliest else ()))
-        leads_to_reward = rewarded[since & np.isin(sample.rows.option, own)].sum() >= least_tries
-        if place not in mentioned and not leads_to_reward:
+        at_rewards = (
+            sample.rows.next_features[since & rewarded, place] != feature.usual % MOST_VALUES
+        )
+        comes_with_reward = 2 * np.mean(~at_rewards) < np.mean(~unusual)
+        if place not in mentioned and not comes_with_reward:
             return {feature.rule}
     return set()

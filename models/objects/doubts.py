@@ -1,7 +1,7 @@
 """Finding the call of a skill that would teach the most, among millions that are never listed.
 
-A beam search keeps the calls under which the most telling facts are true, and the belief then judges
-those. It looks at many states at once, so it can also say where to go for a try.
+A beam search keeps the calls under which the most telling facts are true, and the belief then
+judges those. It looks at many states at once, so it can also say where to go for a try.
 """
 
 import itertools
@@ -23,6 +23,7 @@ from .states import TWICE, Bindings, States
 
 APART = 0.5  # the chance that a skill needs two arguments to be different objects
 LOOSE = 1.0  # nats against a call for each argument of which no true fact says anything
+MOST_BOUNDS = 6  # on a fact that is a number, which an untried skill might need
 JOINED = 20.0  # nats for parting two arguments that have always been one object
 SETTLED = 20.0  # successes that halve the interest in a skill's remaining doubts
 
@@ -33,14 +34,14 @@ class Judged(NamedTuple):
     Attributes:
         atoms: The L atoms by which they were judged.
         calls: Their states and arguments.
-        holds: [N, L]: the atoms that are true.
-        suspect: [N, L]: those whose being false is a part of the worth.
+        values: [N, L]: the atoms'.
+        suspect: [N, L]: the atoms whose being false is a part of the worth.
         worth: [N]: of trying each.
     """
 
     atoms: list[Atom]
     calls: Bindings
-    holds: np.ndarray
+    values: np.ndarray
     suspect: np.ndarray
     worth: np.ndarray
 
@@ -71,13 +72,12 @@ class Trial(NamedTuple):
     @property
     def matters(self) -> list[tuple[Fact, str, int]]:
         """The facts that make it worth so much, each with its test."""
-        atoms, call, (holds,), (suspect,), _ = self.judged
+        atoms, call, (values,), (suspect,), _ = self.judged
+        facts = self.states.facts(atoms, call)
         return [
-            (fact, AT_LEAST if is_true else AT_MOST, int(is_true))
-            for fact, is_true, is_suspect in zip(
-                self.states.facts(atoms, call), holds, suspect, strict=True
-            )
-            if fact and (is_true or is_suspect)
+            (fact, AT_LEAST if value else AT_MOST, int(value))
+            for fact, value, is_suspect in zip(facts, values, suspect, strict=True)
+            if fact and (value or is_suspect)
         ]
 
 
@@ -107,11 +107,11 @@ def best_trial(
         recent: The marks of its tries that the belief may not know of yet.
         rng: Breaks ties.
     """
-    (atoms, calls, holds, suspect, worth), marks = _judged(_Question(schema), analogies, states)
+    (atoms, calls, values, suspect, worth), marks = _judged(_Question(schema), analogies, states)
     repeats = (marks[:, None] & ~recent == 0).sum(axis=1)
     worth = worth / (1 + repeats) ** 2
     best = [(worth * nearness[calls.state] * rng.uniform(0.99, 1, len(worth))).argmax()]
-    alone = Judged(atoms, calls.rows(best), holds[best], suspect[best], worth[best])
+    alone = Judged(atoms, calls.rows(best), values[best], suspect[best], worth[best])
     return Trial(worth[best].item(), marks[best].item(), states, alone)
 
 
@@ -129,9 +129,7 @@ class _Question:
 
 
 @lru_cache(maxsize=128)
-def _judged(
-    question: _Question, analogies: Analogies, states: States
-) -> tuple[Judged, np.ndarray]:
+def _judged(question: _Question, analogies: Analogies, states: States) -> tuple[Judged, np.ndarray]:
     """A skill's most telling calls, and their marks. They are kept, since a call that fails leaves
     the state, and what is believed of all other skills, as they were."""
     schema = question.schema
@@ -141,7 +139,7 @@ def _judged(
     else:
         judged = _untried(schema, analogies, states, rng)
     bits = np.array([1 << zlib.crc32(repr(x).encode()) % 62 for x in judged.atoms], np.int64)
-    return judged, np.bitwise_or.reduce(judged.holds * bits, axis=1)
+    return judged, np.bitwise_or.reduce((judged.values > 0) * bits, axis=1)
 
 
 def _untried(
@@ -150,33 +148,51 @@ def _untried(
     """For a skill that has never worked: calls with many true facts, which no failure has
     covered."""
     others = dict.fromkeys([*analogies.focus, *singles(states.scene, schema.types)])
-    facts, belief = states.plain_atoms(schema.types, others), schema.belief
-    parameters = range(len(schema.types))
+    facts, parameters = states.plain_atoms(schema.types, others), range(len(schema.types))
     atoms = [*facts, *((SAME, *x) for x in itertools.combinations(parameters, 2))]
-    is_fact = np.arange(len(atoms)) < len(facts)
-    place = {atom: term for term, atom in enumerate(schema.atoms, schema.features)}
-    failed = np.zeros((len(belief.failed_in), len(schema.book.terms) + 1), np.float32)
-    for row, (values, _) in enumerate(belief.failed_in):
-        failed[row, : len(values)] = values
-    failed = failed[:, [place.get(x, -1) for x in atoms]].clip(max=1)
+    prior, (failed, times) = analogies.priors(facts), _failures(schema, atoms)
+    novelty = 2 - (failed[:, : len(facts)] > 0).sum(axis=0) / (len(failed) + 1)
+    weights = -np.log1p(-prior) * (novelty + rng.random(len(facts)) / 2)
+    calls = states.beam(schema.types, dict(zip(facts, weights, strict=True)), rng)
+    met = np.vstack([values := states.values(atoms, calls), failed])
+    # A condition is that an atom has at least some value, or that it is 0.
+    bounds = [(n, x) for n in range(len(facts)) for x in _some_values(met[:, n])]
+    atom, least = np.array(bounds, int).reshape(-1, 2).T
+    holds = np.hstack([met[:, atom] >= least, met == 0])
+    needs_true, is_fact = prior[atom] / np.sqrt(least), np.arange(len(atoms)) < len(facts)
+    needs = np.concatenate([needs_true, np.where(is_fact, PLAIN_PRIOR / 12, APART)])
+    here, there = np.vsplit(holds, [len(values)])
     luck = schema.book.bad_luck / 4  # one failure is to weigh much, as most calls are hopeless
-    needs_true = np.pad(analogies.priors(facts), (0, len(atoms) - len(facts)))
-    needs_false = np.where(is_fact, PLAIN_PRIOR / 12, APART)
-    gain = -np.log1p(-needs_true)
-    weights = 1 - failed.sum(axis=0) / (len(failed) + 1) / 2 + rng.random(len(atoms)) / 4
-    calls = states.beam(schema.types, dict(zip(facts, 2 * gain * weights, strict=False)), rng)
-    holds, times = states.values(atoms, calls) > 0, np.array([x for _, x in belief.failed_in])
-    both = np.hstack([holds, ~holds]), np.hstack([failed, 1 - failed])[None], times[None]
-    prior = np.concatenate([needs_true, needs_false])
-    chance = unrefuted(*both, prior, luck, depth=6)[0] if atoms else luck / (luck + times.sum())
-    mentions = np.array([[x in atom[1:] for x in parameters] for atom in facts], bool)
-    met = np.vstack([holds, failed])
-    is_loose = met[:, is_fact] @ mentions.reshape(len(facts), len(parameters)) == 0
-    riches = met @ np.where(is_fact, gain, -TWICE) - LOOSE * is_loose.sum(1)
-    # A first success teaches so much that even a small chance of it is worth a try.
-    promise = np.cbrt(chance * np.exp(riches - riches.max())[: len(holds)])
-    covers = (holds & is_fact) @ (1 - failed.T) == 0
-    return Judged(atoms, calls, holds, covers @ failed > 0, most_worth(schema) * promise)
+    chance = luck / (luck + times.sum())
+    if atoms:
+        chance = unrefuted(here, there[None].astype(np.float32), times[None], needs, luck, 6)[0]
+    mentions = np.array([[x in fact[1:] for x in parameters] for fact in facts], bool)
+    is_loose = (met[:, is_fact] > 0) @ mentions.reshape(len(facts), len(parameters)) == 0
+    riches = holds[:, : len(atom)] @ -np.log1p(-needs_true)
+    riches -= TWICE * met[:, ~is_fact].sum(axis=1) + LOOSE * is_loose.sum(axis=1)
+    chance = chance * np.exp(riches - riches.max())[: len(values)]
+    covers = here[:, : len(atom)].astype(np.float32) @ ~there[:, : len(atom)].T == 0
+    covers &= (values[:, None, ~is_fact] >= failed[:, ~is_fact]).all(axis=2)
+    # A first success teaches so much that even a small chance of it is worth a try. Where a failure
+    # has had the same facts, the cause may lie in some that are not judged here: lots are drawn.
+    by_lot = np.sqrt(chance) * rng.random(len(values))
+    promise = np.where(covers.any(axis=1), by_lot, np.cbrt(chance))
+    return Judged(atoms, calls, values, covers @ failed > 0, most_worth(schema) * promise)
+
+
+def _failures(schema: Schema, atoms: list[Atom]) -> tuple[np.ndarray, np.ndarray]:
+    """The atoms' values [F, atoms] in the failures that the belief has kept, and how often [F]."""
+    place = {atom: term for term, atom in enumerate(schema.atoms, schema.features)}
+    kept = schema.belief.failed_in
+    failed = np.zeros((len(kept), len(schema.book.terms) + 1), np.int32)
+    for row, (values, _) in enumerate(kept):
+        failed[row, : len(values)] = values
+    return failed[:, [place.get(x, -1) for x in atoms]], np.array([x for _, x in kept])
+
+
+def _some_values(values: np.ndarray) -> list[int]:
+    """1, and the largest few of those that are above it."""
+    return [1, *np.unique(values[values > 1])[-MOST_BOUNDS:]] if values.max() > 1 else [1]
 
 
 def _doubted(schema: Schema, states: States, rng: np.random.Generator) -> Judged:
@@ -196,9 +212,9 @@ def _doubted(schema: Schema, states: States, rng: np.random.Generator) -> Judged
     share = {x: min(max(map(belief.need, y)), 0.99) / len(y) for y in readings.values() for x in y}
     weights = {needs[x]: np.log1p(-y) * (-1 if is_positive(x) else 1) for x, y in share.items()}
     weights = {atom: x * (1 + rng.random() / 4) for atom, x in weights.items()}
-    calls = states.beam(schema.types, weights | {x: -JOINED for x in joined}, rng)
+    calls = states.beam(schema.types, weights | dict.fromkeys(joined, -JOINED), rng)
     if joined:
-        together = states.beam(schema.types, weights | {x: JOINED for x in joined}, rng)
+        together = states.beam(schema.types, weights | dict.fromkeys(joined, JOINED), rng)
         calls = Bindings(*map(np.concatenate, zip(calls, together, strict=True)))
     values = _situations(schema, states, calls)
     estimate, misses = book.estimate(values), ~Checks(belief.conditions)(values)
@@ -210,8 +226,10 @@ def _doubted(schema: Schema, states: States, rng: np.random.Generator) -> Judged
     chance = np.minimum(chance, book.bad_luck / (book.bad_luck + in_vain))
     new_rule = 1 / (1 + book.tries[estimate.rule[:, 0]])
     worth = np.where(estimate.is_inside[:, 0], new_rule / 3, np.sqrt(chance))
-    holds = values[:, [x.term for x in needs]] > 0
-    return Judged([*needs.values()], calls, holds, np.ones_like(holds), most_worth(schema) * worth)
+    own = values[:, [x.term for x in needs]]
+    return Judged(
+        [*needs.values()], calls, own, np.ones(own.shape, bool), most_worth(schema) * worth
+    )
 
 
 def _merged(atom: Atom, joined: list[Atom]) -> Atom:

@@ -21,7 +21,17 @@ from ..rules.learner import GROWTH, RuleLearner, bad_luck, drifting_terms
 from ..rules.rulebook import Rulebook
 from ..totals import Evidence, Totals
 from .analogy import PLAIN_PRIOR, in_focus
-from .lifting import SAME, Atom, Calls, LiftedTry, Variable, as_tuples, is_plain, references
+from .lifting import (
+    SAME,
+    Atom,
+    Calls,
+    LiftedTry,
+    Variable,
+    as_tuples,
+    defined_by,
+    is_plain,
+    references,
+)
 from .plan import ObjectsPlan
 from .schemas import Schema
 
@@ -35,6 +45,7 @@ class SkillLearner(RuleLearner):
     true."""
 
     STATE = (*RuleLearner.STATE, "_vocabulary")
+    ALIKE = 0.25  # calls with the same atoms are mostly of other objects
 
     def __init__(
         self, task: FeatureTask, features: Sequence[Term], parameters: Sequence[tuple[str, str]]
@@ -68,7 +79,12 @@ class SkillLearner(RuleLearner):
         self.history.widen(len(self.rulebook.terms))
 
     def sample_of(
-        self, rows: Experience, lifted: Sequence[LiftedTry], largest: Counter[str], focus: Collection[Variable], step: int
+        self,
+        rows: Experience,
+        lifted: Sequence[LiftedTry],
+        largest: Counter[str],
+        focus: Collection[Variable],
+        step: int,
     ) -> Sample:
         """Tries in this skill's terms, to which it adds the atoms that are new.
 
@@ -139,7 +155,8 @@ class SkillLearner(RuleLearner):
             name = f" {SAME} ".join(words) if atom[0] == SAME else in_words((atom[0], *words))
             size = 2 if largest[atom[0]] <= 1 else largest[atom[0]] + 2
             is_vague = any(x in self._several for x in references(atom))
-            prior = PLAIN_PRIOR if is_plain(atom, focus) else rare / 8 if is_vague else rare
+            is_likely = is_plain(atom, focus) and not defined_by(atom)
+            prior = PLAIN_PRIOR if is_likely else rare / 8 if is_vague else rare
             terms.append(Term(name, size, prior=prior))
         if tuple(terms) != (old := self.rulebook.terms):
             self._fitted *= [x.size for x in old] == [x.size for x in terms[: len(old)]]

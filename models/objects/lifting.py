@@ -97,8 +97,8 @@ class Surroundings:
         parts = [self.objects(x, arguments) for x in atom[1:]]
         if atom[0] == SAME:
             return int(parts[0] == parts[1])
-        if any(len(x) > MOST_MATCHES for x in parts) and not defined_by(atom):
-            return 0
+        if any(len(x) > MOST_MATCHES for x in parts):
+            return int(bool(defined_by(atom)) and all(parts))
         return max(
             (self._facts.get((atom[0], *x), 0) for x in itertools.product(*parts)), default=0
         )
@@ -167,7 +167,7 @@ def lift(before: Scene, after: Scene, arguments: Sequence[str], types: Iterable[
 
 @cache
 def _remoteness(reference: tuple) -> tuple[bool, str]:
-    """An order in which those come last that are tied to neither a parameter nor a single object."""
+    """An order in which those come last that rest on no parameter and no single object."""
     inner = references(reference)
     return len(inner[0] if inner else reference) == 2, repr(reference)
 

@@ -336,7 +336,9 @@ class ObjectsQFunction(QFunction):
     ) -> dict[int, Trial]:
         (option, marks), schemas = recent.tests(1), self._plan.schemas
         return {
-            x: best_trial(schemas[x], self._analogies(x), states, nearness, marks[option == x, 0], self._rng)
+            x: best_trial(
+                schemas[x], self._analogies(x), states, nearness, marks[option == x, 0], self._rng
+            )
             for x in skills
         }
 

@@ -90,10 +90,22 @@ def for_reading(schema: Schema) -> Rulebook:
 
 def described_skills(schemas: Sequence[Schema], names: Sequence[str]) -> Rules:
     """The rules of all skills, by their names."""
-    pairs = zip(schemas, signatures(schemas, names), strict=True)
-    rules = Rules(x for schema, name in pairs for x in described(for_reading(schema), [name]))
+    rules = Rules()
+    for schema, name in zip(schemas, signatures(schemas, names), strict=True):
+        terms = {x.name: n for n, x in enumerate(schema.book.terms)}
+        for rule in described(for_reading(schema), [name]):
+            defining = defining_facts(schema, [terms[x.feature] for x in rule.conditions])
+            stated = {x.feature for x in rule.conditions if x.value}
+            rules.append(replace(rule, variables=tuple(x for x in defining if x not in stated)))
     rules.payments = []
     return rules
+
+
+def defining_facts(schema: Schema, terms: Iterable[int]) -> list[str]:
+    """The facts that say which objects are meant by the variables of these terms."""
+    used = dict.fromkeys(x for term in terms for x in _all_references(schema.atom(term) or ()))
+    places = (schema.features + schema.atoms.index(definition(x)) for x in used)
+    return [schema.book.terms[x].name for x in places]
 
 
 def stated(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...envs.simulators.objects import MOST_ARGUMENTS, Fact, Scene
-from .lifting import MOST_MATCHES, SAME, Atom, Variable, defined_by, last_parameter
+from .lifting import MOST_MATCHES, SAME, Atom, Variable, definition, last_parameter
 
 BEAM = 300  # bindings that a search keeps
 TWICE = 2.0  # nats against a call for each object that it names a second time
@@ -76,15 +76,18 @@ class States:
         nothing = np.zeros((len(calls.state), slots), np.int64)
         ids = np.stack([nothing, *(x[:, :slots] for x, _ in found.values())], axis=1)
         place = {variable: n for n, variable in enumerate(found, 1)}
-        rows = np.array([self._row(x, place) for x in atoms], np.int64).reshape(-1, len(self._radix))
+        rows = np.array([self._row(x, place) for x in atoms], np.int64).reshape(
+            -1, len(self._radix)
+        )
         keys = rows[:, :1] * self._radix[0] + np.zeros_like(nothing)[:, None]
         for column in np.flatnonzero(rows[:, 1:].any(axis=0)) + 1:
             keys += ids[:, rows[:, column]] * self._radix[column]
         fact = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
         values = ((self._keys[fact] == keys) * self._value(calls.state[:, None, None], fact)).max(2)
         for variable, (_, count) in found.items():
-            if (is_many := count > MOST_MATCHES).any():
-                values[np.ix_(is_many, [variable in x[1:] and not defined_by(x) for x in atoms])] = 0
+            if isinstance(variable, tuple) and (is_many := count > MOST_MATCHES).any():
+                own = [n for n, x in enumerate(atoms) if variable in x[1:]]
+                values[np.ix_(is_many, own)] = [atoms[x] == definition(variable) for x in own]
         return values
 
     def facts(self, atoms: Sequence[Atom], call: Bindings) -> list[Fact | None]:
@@ -130,12 +133,19 @@ class States:
                 score = score[rows] - TWICE * (arguments == new).any(axis=1)
                 calls = Bindings(state, np.hstack([arguments, new]))
             if atoms := by_last[last]:
-                score += (self.values(atoms, calls) > 0) @ np.array([weights[x] for x in atoms])
+                score += np.log2(1 + self.values(atoms, calls)) @ np.array(
+                    [weights[x] for x in atoms]
+                )
             if len(score) > BEAM:
                 lots = calls.state * rng.random(len(score)) + rng.random(len(score))
                 order = np.lexsort((lots, score))
                 rank = np.arange(len(order)) - score[order].searchsorted(score[order])
-                kept = order[np.argsort(np.log1p(rank) * (0.6 if last < len(types) - 1 else 3) - score[order], kind="stable")[:BEAM]]
+                kept = order[
+                    np.argsort(
+                        np.log1p(rank) * (0.6 if last < len(types) - 1 else 3) - score[order],
+                        kind="stable",
+                    )[:BEAM]
+                ]
                 calls, score = calls.rows(kept), score[kept]
         return calls
 
@@ -182,7 +192,10 @@ class States:
                 found = self._completing(variable, Bindings(every, every[:, None][:, :0]))
             else:
                 only = ids[0] if len(ids := self._of_type(str(variable))) == 1 else 0
-                found = np.full((len(every), MOST_MATCHES), only), np.full(len(every), int(only > 0))
+                found = (
+                    np.full((len(every), MOST_MATCHES), only),
+                    np.full(len(every), int(only > 0)),
+                )
             self._of_states[variable] = found
         return self._of_states[variable]
 

@@ -174,7 +174,9 @@ def believe(
     return belief._replace(conditions=kept, near_misses=near_misses)
 
 
-def _near_misses(misses: np.ndarray, weight: np.ndarray) -> tuple[tuple[tuple[int, ...], float], ...]:
+def _near_misses(
+    misses: np.ndarray, weight: np.ndarray
+) -> tuple[tuple[tuple[int, ...], float], ...]:
     times = defaultdict[bytes, float](float)
     for row, own in zip(misses, weight.tolist(), strict=True):
         times[row.tobytes()] += own

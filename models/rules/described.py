@@ -82,17 +82,22 @@ class NamedOutcome:
 
     def __str__(self) -> str:
         means = f"{self.duration:.3g} steps, reward {self.reward:.3g}"
-        return f"{self.chance:4.0%}  {self.what}  ({means})"
+        chance = f"{self.chance:4.0%}" if self.chance >= 0.01 else " <1%"
+        return f"{chance}  {self.what}  ({means})"
 
 
 @dataclass(frozen=True)
 class NamedRule:
-    """What an option does where all of some conditions hold, going by so many tries."""
+    """What an option does where all of some conditions hold, going by so many tries.
+
+    Among objects, `variables` has the facts that define variables which no condition does.
+    """
 
     option: str
     conditions: tuple[NamedCondition, ...]
     outcomes: tuple[NamedOutcome, ...]
     tries: float
+    variables: tuple[str, ...] = ()
 
     @property
     def where(self) -> str:
@@ -101,6 +106,7 @@ class NamedRule:
 
     def __str__(self) -> str:
         where = f"where {self.where}" if self.conditions else self.where
+        where += f"; defined by {', '.join(self.variables)}" * bool(self.variables)
         tries = "1 try" if round(self.tries) == 1 else f"{self.tries:,.0f} tries"
         lines = [f"{self.option}  {where}  ({tries})", *map(str, self.outcomes)]
         return "\n    ".join(lines)

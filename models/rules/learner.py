@@ -38,6 +38,7 @@ class RuleLearner(Stateful):
     """
 
     STATE = ("history", "_text", "_tries", "_fitted", "_pooled", "_large_reward")
+    ALIKE = 0.5  # n tries in one state are evidence of n^(1 − ALIKE), as they may share a cause
 
     def __init__(self, task: FeatureTask, features: Sequence[Term], intents: Sequence[str]) -> None:
         """
@@ -179,7 +180,7 @@ class RuleLearner(Stateful):
         wins = (2 * level >= LEVELS) | (rows.terminal & (book.usual_reward < 0) & (level >= 0))
         pairs = np.column_stack([before, rows.option])
         _, pair, times = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
-        evidence = np.minimum(sample.weight, 1) / np.sqrt(times[pair.ravel()])
+        evidence = np.minimum(sample.weight, 1) / times[pair.ravel()] ** self.ALIKE
         weight = sample.weight * np.where(sample.is_first, 1, RETRY)
         return Tries(before, after, weight, evidence, *how, wins, figures)
 

@@ -1,5 +1,6 @@
 """Worlds of objects, end to end: learn among a few, and play among many."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -93,6 +94,32 @@ def test_each_ability_carries_over_to_eight_of_a_kind(tmp_path, world, steps, mo
     make = getattr(object_worlds, world)
     returns, lengths = played(learn(tmp_path, make(), steps), make(8), 8)
     assert returns.min() == 1 and lengths.mean() <= most_steps
+
+
+def test_a_rule_defines_each_of_its_variables(tmp_path):
+    for rule in load_model(learn(tmp_path, object_worlds.library(), 150)).rules:
+        true = " ".join([*(x.feature for x in rule.conditions if x.value), *rule.variables])
+        assert set(re.findall(r"desk\d*", str(rule))) == set(re.findall(r"desk\d*", true))
+
+
+def test_a_condition_on_a_constant_is_learned(tmp_path):
+    """Bread is baked only in the kitchen, which is no argument, and the cook starts elsewhere."""
+    (domain := tmp_path / "domain.pddl").write_text("""
+        (define (domain bakery) (:requirements :typing) (:types cook room loaf)
+          (:constants kitchen - room) (:predicates (in ?c - cook ?r - room) (baked ?l - loaf))
+          (:action go :parameters (?c - cook ?a ?b - room) :precondition (in ?c ?a)
+            :effect (and (not (in ?c ?a)) (in ?c ?b)))
+          (:action bake :parameters (?c - cook ?l - loaf) :precondition (in ?c kitchen)
+            :effect (baked ?l)))""")
+    (problem := tmp_path / "problem.pddl").write_text("""
+        (define (problem four) (:domain bakery)
+          (:objects ann bob - cook a b c d e f - room rye oat soda corn - loaf)
+          (:init (in ann a) (in bob b))
+          (:goal (and (baked rye) (baked oat) (baked soda) (baked corn))))""")
+    out = learn(tmp_path, f"pddl:{domain}", 80, env_args={"problems": str(problem)})
+    bake = next(x for x in load_model(out).rules if x.option == "bake(c, l)")
+    assert "in(c, the kitchen)" in [x.feature for x in bake.conditions]
+    assert metrics(out).episode_length.iloc[-1] == 5
 
 
 def test_skills_may_last_and_stand_beside_features(tmp_path):

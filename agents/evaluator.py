@@ -37,8 +37,8 @@ Solver = Callable[[Snapshot], Iterable[tuple[str, Any, Row]]]
 class PolicyEvaluation(Protocol):
     """One way to measure a `Solver`'s solutions."""
 
-    def measure(self, solution: Any) -> tuple[Row, list[Row]]:
-        """How the solution does in the true environment, and maybe a row for each option."""
+    def measure(self, solution: Any, env_steps: int) -> tuple[Row, list[Row]]:
+        """How the solution of this step does in the true environment, and maybe each option."""
         ...
 
     def policy(self, solution: Any) -> Arrays:
@@ -68,7 +68,7 @@ class Evaluator:
         rows, options, policy = [], [], {}
         for name, solution, costs in self._solver(snapshot):
             label = {"env_steps": snapshot.env_steps, "plan_affordances": name}
-            figures, by_option = self._evaluation.measure(solution)
+            figures, by_option = self._evaluation.measure(solution, snapshot.env_steps)
             rows.append({**label, **costs, **figures})
             options += [{**label, **row} for row in by_option]
             policy = policy or self._evaluation.policy(solution)

@@ -1,6 +1,6 @@
 """The learner: fits what comes in, keeps the budget, and takes snapshots."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -10,9 +10,12 @@ from ..envs.simulators.trajectory import Trajectory
 from ..models.interface import Learnable
 from ..store.arrays import Arrays, Stateful
 from ..store.logs import Row
-from ..store.settings import count, setting
+from ..store.settings import FRACTION, Usual, UsualCount, count, setting
 from .messages import Block, Guidance, Knowledge, SingleSteps, Snapshot
 from .metrics import Means
+
+FEWEST_EPISODES = 3  # of an evaluation, unless a single one is longer than all that it is allowed
+FINAL_STEPS = 20_000  # that the last evaluation is allowed, however short the run
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,31 @@ class Schedule:
     steps: int = setting(None, count(1), "N",
         "the budget of environment steps (default: follows domain and model)")
     eval_every: int = setting(None, count(1), "N",
-        "environment steps between snapshots (default: a fiftieth of the budget)")
+        "environment steps between snapshots (default: follows the budget and the domain)")
+    eval_episodes: int = setting(UsualCount(30), count(1, 1_000_000), "N",
+        "episodes that evaluate each snapshot of a simulator (default: up to 30, as they fit)")
+    eval_share: float = setting(Usual(0), FRACTION, "X",
+        "the steps of those episodes for each of training, or 0 for no limit")
     # fmt: on
 
     def next_snapshot(self, last: int) -> int:
         return min((last // self.eval_every + 1) * self.eval_every, self.steps)
+
+    def more_episodes(self, env_steps: int, lengths: Sequence[int]) -> int:
+        """How many more an evaluation at this step is to play, after some of these lengths.
+
+        It goes by steps and not by seconds, so that a seed fixes the result. The last evaluation
+        gives the run's result, and gets more.
+        """
+        left, spent = self.eval_episodes - len(lengths), sum(lengths)
+        allowed = self.eval_share * self.eval_every
+        if env_steps >= self.steps:
+            allowed = max(2 * self.eval_share * self.steps, FINAL_STEPS)
+        if not self.eval_share:
+            return left
+        if len(lengths) < FEWEST_EPISODES:
+            return min(left, int(spent < FEWEST_EPISODES * allowed))
+        return int(np.clip((allowed - spent) * len(lengths) // max(spent, 1), 0, left))
 
 
 class LearnerCore(Learnable, Protocol):

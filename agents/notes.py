@@ -1,5 +1,6 @@
 """What a user should know of a simulator's plan: what its affordance set and its options cost."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from ..models.totals import Evidence
 from ..store.arrays import Arrays
 
 NOTABLE_SHARE = 0.25  # of all steps
+RERUN = "tapm run --config RUN/config.toml"
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Notes:
     options: Sequence[str]
     uncapped: Sequence[bool]  # for each option, whether only the episode's limit ends it
     exploration: float
+    recovers: bool = False  # pruned options that pay come back by themselves
 
     def __call__(self, evidence: Evidence, set_name: str, fixed: Affords | None) -> list[str]:
         """For a plan with the set of this name, which is `fixed` unless it is the learned one."""
@@ -38,24 +41,25 @@ class Notes:
 
     def _on_pruning(self, tries: Arrays, name: str, fixed: Affords | None) -> Iterator[str]:
         option, pruned, count = tries["option"], ~tries["affordable"], len(self.options)
-        if (gain := tries["advantage"] * pruned).any():
+        if (gain := tries["advantage"] * pruned).max() > 0 and (fixed or not self.recovers):
             remedy = "--affordances learned" if fixed else "--recovery"
             yield (
                 f"the set {name} leaves out {self._named(np.bincount(option, gain, count))}, which "
-                f"was seen to pay up to {gain.max():.3g} more than the plan: use {remedy}"
+                f"was seen to pay up to {gain.max():.3g} more than the plan: use "
+                f"`{RERUN} {remedy}`"
             )
         elif fixed and not pruned.any():
             if (left_out := np.count_nonzero(~fixed(tries["features"]), axis=0)).any():
                 yield (
                     f"the set {name} leaves out {self._named(left_out)}, untried, so it may cost "
-                    f"the optimum: --affordances learned --plan-affordances {name} learned "
-                    "measures that, with counts"
+                    f"the optimum: measure that with `{RERUN} --affordances learned "
+                    f"--plan-affordances {shlex.quote(name)} learned`"
                 )
         elif not fixed and not self.exploration and pruned.any():
             yield (
                 f"with --exploration 0, {self._named(np.bincount(option, pruned, count))} got no "
                 "further tries once pruned, so the plan misses whatever pays only seldom there: "
-                "leave out --exploration"
+                f"use `{RERUN} --exploration 0.1`"
             )
 
     def _named(self, weights: np.ndarray) -> str:

@@ -11,6 +11,7 @@ from ..store.rundir import RunDir
 from . import evaluator, metrics
 from .messages import Snapshot
 
+TICK_SECONDS = 1
 COLUMNS = {
     "learner": metrics.COLUMNS,
     "evaluator": evaluator.COLUMNS,
@@ -27,6 +28,13 @@ class LearnerLog:
     def __init__(self, run: RunDir, env_steps: int) -> None:
         self._log = Log(run, "learner", COLUMNS["learner"])
         self._time, self._steps = time.monotonic(), env_steps
+        self._note, self._ticked = run.live.steps(), self._time
+
+    def tick(self, env_steps: int) -> None:
+        """Tells the progress bar how far the learner is, since rows may be far apart."""
+        if (now := time.monotonic()) - self._ticked >= TICK_SECONDS:
+            self._ticked = now
+            self._note.write(env_steps)
 
     def write(self, row: Row) -> None:
         now, steps = time.monotonic(), row["env_steps"]

@@ -43,6 +43,7 @@ class Account(NamedTuple):
         only_if: The conditions that `main` has beyond those of `where`.
         others: Its other rules.
         is_reliable: Whether its rules foretell whole states.
+        weight: That of all its tries, if its rules' tries are weights and not counts.
     """
 
     where: str
@@ -51,6 +52,7 @@ class Account(NamedTuple):
     only_if: list[NamedCondition]
     others: list[NamedRule]
     is_reliable: bool
+    weight: float = 0
 
 
 def accounts(policy: Arrays, book: Rulebook) -> Iterator[Account]:
@@ -60,26 +62,28 @@ def accounts(policy: Arrays, book: Rulebook) -> Iterator[Account]:
     varied = _open_terms(terms, tries["features"], policy["outcomes/next_features"])
     for option, (name, learned) in enumerate(zip(names, book.learned, strict=True)):
         own, belief = [x for x in rules if x.option == name], learned.belief
+        weight = sum(x.tries for x in learned.rules)
         if belief.successes and own:
             needs = [named(x, terms, round(belief.need(x), 3)) for x in belief.conditions]
             where, main = ", ".join(map(str, needs)) or "anywhere", own[0]
-            evidence = [_tries_inside(learned), *_doubts(belief, terms)]
+            evidence = [*_tries_inside(learned), *_doubts(belief, terms)]
             only_if = [x for x in main.conditions if x not in needs]
         elif useful := _with_effect(own, learned.is_reliable):
             main = useful[0]
             only_if = [x for x in main.conditions if any(x not in y.conditions for y in useful)]
             where = ", ".join(str(x) for x in main.conditions if x not in only_if) or "anywhere"
-            evidence = [f"{_tries(sum(x.tries for x in useful))}; it completes no intent"]
+            evidence = ["it completes no intent"]
         else:
             pairs = tries["option"] == option
             states, count = tries["features"][pairs], tries["count"][pairs]
+            count = count * policy["totals/tries"][option] / max(count.sum(), 1e-9)  # if they faded
             (where, *evidence), main, only_if = (
                 _never_worked(states, count, terms, varied),
                 None,
                 [],
             )
         others = [x for x in own if x is not main]
-        yield Account(where, evidence, main, only_if, others, learned.is_reliable)
+        yield Account(where, evidence, main, only_if, others, learned.is_reliable, weight)
 
 
 def skill_account(schema: Schema, name: str) -> Account:
@@ -122,19 +126,17 @@ def _tries(count: float) -> str:
     return counted(count, "try", "tries")
 
 
-def _tries_inside(learned: Learned) -> str:
-    """How many of an option's tries met all the conditions that it is believed to need."""
+def _tries_inside(learned: Learned) -> Iterator[str]:
+    """The share of an option's tries that met all the conditions that it is believed to need."""
     needs, total = learned.belief.conditions, sum(x.tries for x in learned.rules)
     inside = sum(
         x.tries
         for x in learned.rules
         if simplified([*x.conditions, *needs]) == simplified(x.conditions)
     )
-    words = _tries(inside)
-    if needs:
-        outside = total - inside
-        words += f" there, {outside:,.0f} in vain elsewhere" if outside >= 0.5 else " there"
-    return words + "; too few to be sure" * (inside < FEW)
+    words = [f"{percent(inside / total, 0)} of its tries were there"] * bool(needs)
+    if words := words + ["too few tries to be sure"] * (inside < FEW):
+        yield "; ".join(words)
 
 
 def _doubts(belief: Belief, terms: Sequence[Term]) -> Iterator[str]:

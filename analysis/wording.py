@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
+NO_FINDING = "nothing was found that holds this run back"
+
 
 def short(count: float) -> str:
     """A count to three digits, such as 1.25M."""

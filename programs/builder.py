@@ -57,7 +57,7 @@ def start_learner(
 def make_evaluator(settings: Settings, pulse: Pulse | None = None) -> Evaluator:
     """Makes the evaluator, which plays episodes in as many processes as `pulse` has."""
     made = algorithm(settings)
-    return Evaluator(made.solver(), made.evaluation(pulse or Pulse(), settings.eval_episodes))
+    return Evaluator(made.solver(), made.evaluation(pulse or Pulse()))
 
 
 def make_evaluator_log(run: RunDir, settings: Settings, pulse: Pulse | None = None) -> EvaluatorLog:

@@ -11,7 +11,7 @@ from typing import Any
 from rich import progress as rich_progress
 from rich.console import Console
 
-from ..analysis.wording import amount, clock, on_held_out, percent, printable, short
+from ..analysis.wording import NO_FINDING, amount, clock, on_held_out, percent, printable, short
 from ..envs.inputs import UsageError
 from ..store.logs import Row, last_row
 from ..store.rundir import RunDir
@@ -74,7 +74,7 @@ class Progress(Bar):
         self._run, self._budget = run, run.settings()["steps"]
         self._restarts = len(run.summary()["restarts"])
         self._refreshed = -float("inf")
-        self._first: tuple[tuple[int, int], float] | None = None  # the first steps seen, and when
+        self._first: tuple[int, float] | None = None  # the first steps seen, and when
         self._shown = 0, 0
         super().__init__(self._budget, SECONDS_BETWEEN_LINES)
 
@@ -90,20 +90,22 @@ class Progress(Bar):
             self._restarts += 1
             print(f"{restart['node']} {restart['reason']}; restarting it.", flush=True)
         learned, evaluated = (last_row(self._run, name) for name in ("learner", "evaluator"))
-        if not (learned and evaluated):
+        if not learned:
             return
-        steps, _ = both = learned["env_steps"], evaluated["env_steps"]
-        line = f"{short(steps)}/{short(self._budget)} steps  {_evaluation(evaluated, steps)}"
-        self.show(steps, line + self._time_left(both, now), is_news=both != self._shown)
+        steps = max(learned["env_steps"], self._run.live.steps().read() or 0)
+        both = steps, evaluated["env_steps"] if evaluated else -1
+        parts = [f"{short(steps)}/{short(self._budget)} steps"]
+        parts += [_evaluation(evaluated, steps)] if evaluated else []
+        is_waiting = steps == self._budget > both[1] or not evaluated
+        parts.append("evaluating" if is_waiting else self._time_left(steps, now))
+        self.show(steps, "  ".join(filter(None, parts)), is_news=both != self._shown)
         self._shown = both
 
-    def _time_left(self, steps: tuple[int, int], now: float) -> str:
-        """Estimates the time left from the slower of the learner and the evaluator."""
+    def _time_left(self, steps: int, now: float) -> str:
         first, since = self._first = self._first or (steps, now)
-        ratios = [
-            (self._budget - x) / (x - x0) for x, x0 in zip(steps, first, strict=True) if x > x0
-        ]
-        return f"  {clock(max(ratios) * (now - since))} left" if ratios else ""
+        if not first < steps < self._budget:
+            return ""
+        return f"{clock((self._budget - steps) / (steps - first) * (now - since))} left"
 
 
 def _evaluation(row: Row, steps: int) -> str:
@@ -116,7 +118,7 @@ def _evaluation(row: Row, steps: int) -> str:
         score = f"success {percent(row['success_rate'], 0)}"
     when = f"at {short(row['env_steps'])}: " * (row["env_steps"] != steps)
     size = row["affordance_set_size"]  # a world of objects has no set of pairs
-    return f"{when}{score}" + f"  set {size:,}" * bool(size)
+    return f"{when}{score}" + f"  {size:,} pairs" * (size > 1)
 
 
 def closing_summary(run: RunDir) -> str:
@@ -138,6 +140,8 @@ def closing_summary(run: RunDir) -> str:
     if (final := summary.get("final_policy")) and final["policy"] == LAST:  # or else a note says it
         lines.append(f"  {FinalPolicy(**final).sentence()}")
     lines += [_bullet(note) for note in summary.get("notes", ())]
+    if summary["status"] == "completed" and summary.get("notes") == []:
+        lines.append(f"  {NO_FINDING}")
     if run.report.exists():
         lines.append(f"  report: {run.report}")
     if summary["status"] != "completed":

@@ -57,7 +57,7 @@ class Live:
 
     def clear(self) -> None:
         """Removes the requests and orders of an earlier launch."""
-        for stale in [self.path / "stop", *self.path.glob("*.order")]:
+        for stale in [self.path / "stop", self.steps().path, *self.path.glob("*.order")]:
             stale.unlink(missing_ok=True)
         for name in OVERSEERS:
             self.process(name).withdraw()
@@ -145,6 +145,10 @@ class Live:
         """The launcher and the supervisor, if they run, as entries like those of `nodes.json`."""
         found = {name: self.process(name).read() for name in OVERSEERS if self.path.is_dir()}
         return [{"name": name, **process} for name, process in found.items() if process]
+
+    def steps(self) -> Note:
+        """The note with the learner's environment steps, which may be ahead of its log."""
+        return Note(self.path / "steps")
 
     def error(self, node: str) -> Note:
         """The note in which a node leaves the error that it crashed with."""

@@ -1,6 +1,8 @@
 """How a run stands: its `summary.json`, whether it is still going, and its final policy."""
 
 import platform
+import re
+import shlex
 import shutil
 import traceback
 from collections.abc import Mapping, Sequence
@@ -198,3 +200,18 @@ class FinalPolicy(NamedTuple):
             f"the final policy is {which}: its mean return was {self.gain:.3g} above the last "
             f"policy's in {self.episodes:,} fresh episode{'s' * (self.episodes > 1)}"
         )
+
+
+def addressed(finding: str, directory: str, steps: int) -> str:
+    """A finding whose commands can be pasted.
+
+    As it is stored, they have RUN for the run's directory, and TWICE for twice its budget.
+    """
+
+    def whole(command: re.Match) -> str:
+        text = re.sub(r"(?<=--steps )TWICE", str(2 * steps), command[0])
+        return re.sub(
+            r"RUN(/config.toml)?", lambda x: shlex.quote(directory + (x[1] or "")), text, count=1
+        )
+
+    return re.sub(r"`tapm \w+ (--config )?RUN[^`]*`", whole, finding)

@@ -100,7 +100,7 @@ class Algorithm(ABC, Generic[World]):
         """What turns a snapshot into policies for the evaluator."""
 
     @abstractmethod
-    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
+    def evaluation(self, pulse: Pulse) -> PolicyEvaluation:
         """What measures those policies in the true environment."""
 
     @abstractmethod

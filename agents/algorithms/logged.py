@@ -42,7 +42,7 @@ class FromLog(OnSimulator):
     def collector(self, pulse: Pulse) -> Collector:
         return LogCollector(_tries_of(self.domain), self.settings.acting.block_size)
 
-    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
+    def evaluation(self, pulse: Pulse) -> PolicyEvaluation:
         assert isinstance(self.domain, Log)
         seed = self.settings.training.seed
         return HeldOutEvaluation(self.domain, lambda: self._model.learner(FIXED), seed)

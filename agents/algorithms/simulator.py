@@ -28,6 +28,7 @@ from ...models.sets import EVERYTHING, LEARNED
 from ...models.stored.interface import LearnedModel
 from ...store.arrays import Arrays, unnest
 from ...store.logs import Row
+from ...store.settings import is_unset
 from ..actor import Collector
 from ..collectors.episodes import EpisodeCollector
 from ..cores.simulator import SimulatorCore
@@ -49,6 +50,14 @@ if TYPE_CHECKING:
     from ...models.options.learner import OptionLearner
 
 OBJECTS_STEPS, OBJECTS_BUDGET = 500, 20_000  # the defaults in a world of objects
+EVAL_SHARE = 0.25
+
+
+def _spacing(steps: int, longest_episode: int) -> int:
+    """The steps from one evaluation to the next. There are 20, or fewer if each could then not
+    afford one episode."""
+    affordable = EVAL_SHARE * steps / longest_episode
+    return max(steps // next((x for x in (20, 10, 5, 2) if x <= affordable), 1), 1)
 
 
 class OnSimulator(Algorithm[Simulator]):
@@ -106,12 +115,13 @@ class OnSimulator(Algorithm[Simulator]):
     def solver(self) -> Solver:
         return self._solve
 
-    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
+    def evaluation(self, pulse: Pulse) -> PolicyEvaluation:
         if pulse.processes > 1:
             players = Team(self.rebuild, pulse, networks=bool(self.domain.learned))
         else:
             players = Player(self.domain, pulse)
-        return RolloutEvaluation(self.domain, players, episodes, self.settings.training.seed)
+        settings = self.settings
+        return RolloutEvaluation(self.domain, players, settings.schedule, settings.training.seed)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:
         """A run that was stopped between snapshots may have changed its abstraction since its
@@ -156,7 +166,8 @@ class OnSimulator(Algorithm[Simulator]):
         knowledge = snapshot.knowledge
         simulator = under(knowledge.abstraction, self.domain)
         uncapped = [x.max_steps >= simulator.max_steps for x in simulator.options]
-        notes_on = Notes(simulator.option_names, uncapped, self.settings.acting.exploration)
+        conduct = self.settings.acting.exploration, self.settings.learning.recovery
+        notes_on = Notes(simulator.option_names, uncapped, *conduct)
         for name, plan, evidence, costs, changes in self._model.plans(knowledge):
             notes = [
                 *changes,
@@ -174,6 +185,8 @@ class OnSimulator(Algorithm[Simulator]):
         of_options = usual_settings(domain.step_task) if learns else {}
         usual = episode_defaults(given, domain.default_steps) | {"model": RULES}
         usual |= {"threshold": 0.1, "counts": domain.counts, "bins": domain.bins or None}
+        usual["eval_share"] = EVAL_SHARE if is_unset(given.eval_episodes) else 0
+        usual["eval_every"] = _spacing(usual["steps"], domain.max_steps)
         usual["discover_more"] = domain.is_open and domain.has_features
         if domain.observations and domain.observations.has_goals:
             usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent

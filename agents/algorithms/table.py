@@ -164,7 +164,7 @@ class Table(Algorithm[Domain]):
         sets = {name: self._planning_set(name) for name in self.settings.planning.plan_affordances}
         return partial(solve_table, self.domain, self._values(), sets)
 
-    def evaluation(self, pulse: Pulse, episodes: int) -> PolicyEvaluation:
+    def evaluation(self, pulse: Pulse) -> PolicyEvaluation:
         return ExactEvaluation(self.domain)
 
     def stored_model(self, learned: Arrays, policy: Arrays) -> LearnedModel:

@@ -24,7 +24,7 @@ class ExactEvaluation:
         self._reference = Reference(domain) if exact_model_is_cheap(domain) else None
         self._fails = False  # the solution that was measured last
 
-    def measure(self, solution: TableSolution) -> tuple[Row, list[Row]]:
+    def measure(self, solution: TableSolution, env_steps: int) -> tuple[Row, list[Row]]:
         row = measure_policy(self._domain, solution.policy, solution.tied)._asdict()
         # Where there is no success, going round may be the best there is.
         self._fails = row["success_rate"] is not None and row["success_rate"] < 1 - NOTABLE
@@ -53,7 +53,8 @@ class ExactEvaluation:
         if self._reference and (loss := self._reference.set_loss(solution.affordances)):
             yield (
                 f"the set holds no optimal policy, which costs up to {loss:.4g} of discounted "
-                "value from a start: compare --affordances everything"
+                "value from a start: compare "
+                "`tapm run --config RUN/config.toml --affordances everything`"
             )
         if self._domain.starts_estimated:
             yield (

@@ -13,6 +13,7 @@ from ...models.intervals import mean_interval
 from ...store.arrays import Arrays
 from ...store.domain import open_in
 from ...store.logs import Row
+from ...store.summary import addressed
 from ..policies.simulator import SimulatorSolution
 from ..policies.stored import policy_to_play
 from .figures import episode_figures, figure, option_figures
@@ -62,7 +63,7 @@ def evaluate(
         "success_rate": None,
         **row,
         "options": options,
-        "notes": notes,
+        "notes": [addressed(x, str(run.path), run.settings()["steps"]) for x in notes],
     }
 
 
@@ -72,7 +73,7 @@ def _in_simulator(
     solution = SimulatorSolution.of(policy)
     episodes = _play(Player(simulator, Pulse()), solution, seeds, on_progress)
     simulator = solution.simulator(simulator)
-    remarks = remarks_on(episodes, simulator, solution.evidence)
+    remarks = remarks_on(episodes, simulator, solution)
     notes = remarks["search"] + remarks["loops"] + remarks["domain_notes"] + remarks["notes"]
     return *rows_of(episodes, simulator), notes
 

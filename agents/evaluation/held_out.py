@@ -48,7 +48,7 @@ class HeldOutEvaluation:
         self._is_held_out = self._is_held_out < HELD_OUT
         self._poor: list[str] = []  # the options that the last rules did not account for
 
-    def measure(self, solution: SimulatorSolution) -> tuple[Row, list[Row]]:
+    def measure(self, solution: SimulatorSolution, env_steps: int) -> tuple[Row, list[Row]]:
         count, self._poor = int(solution.evidence.totals["tries"].sum()), []
         most = MOST_CALLS if self._log.sight else MOST_TRIES
         is_drawn, is_held_out = self._is_drawn[:count] * count < most, self._is_held_out[:count]

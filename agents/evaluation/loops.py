@@ -12,30 +12,43 @@ from ...models.intervals import share_interval
 from ...models.totals import Evidence
 from ...models.truth.performance import can_end
 from .players import Episode
+from .traces import LAST_STEPS
 
 NOTABLE = 0.2  # share of episodes
 VISITS = 5  # in the second half of a loop's episode, to each of its states on average
 MOST_NAMED = 3  # options, and twice as many features
+MOSTLY = 0.8  # of a loop's tries, which those options must have if it is to be put down to them
 
 
 def loops_in_episodes(
     episodes: Sequence[Episode], simulator: Simulator, evidence: Evidence
 ) -> list[str]:
     """A sentence, if many episodes spend their second half in a few states, and in vain."""
-    if math.prod(simulator.sizes.values()) == 1 or simulator.sight:
-        return []
-    halves = [_second_half(x.experience) for x in episodes if _in_vain(x, evidence)]
+    vain = [] if simulator.sight else [x for x in episodes if _in_vain(x, evidence)]
+    if math.prod(simulator.sizes.values()) == 1:
+        places = [x.trace.places for x in vain if 0 < VISITS * x.trace.places <= LAST_STEPS]
+        if share_interval(len(places), len(episodes))[1] <= NOTABLE:
+            return []
+        how = "stands still" if np.median(places) == 1 else "goes back and forth"
+        return [
+            f"the policy {how} until the time limit in {len(places)} of {len(episodes)} episodes: "
+            "watch it with `tapm play RUN`, and go on with `tapm resume RUN --steps TWICE`"
+        ]
+    halves = [_second_half(x.experience) for x in vain]
     loops = [x for x in halves if x.size >= VISITS * len(np.unique(x.features, axis=0))]
     if share_interval(len(loops), len(episodes))[1] <= NOTABLE:
         return []
     rows = Experience.joined(loops)
     ((state, _),) = Counter(map(tuple, rows.features.tolist())).most_common(1)
-    options = Counter(rows.option.tolist()).most_common(MOST_NAMED)
-    names = ", ".join(repr(simulator.option_names[option]) for option, _ in options)
+    options = Counter(rows.option.tolist())
+    commonest = options.most_common(MOST_NAMED)
+    how = "repeating " + ", ".join(repr(simulator.option_names[x]) for x, _ in commonest)
+    if sum(times for _, times in commonest) < MOSTLY * rows.size:
+        how = f"trying {len(options):,} options in vain"
     return [
-        f"the policy loops in {len(loops)} of {len(episodes)} episodes, repeating {names} until "
-        f"the time limit, most often where {_in_words(state, simulator)}: watch it with "
-        "`tapm play`, then train for longer, or add the feature or option that it lacks there"
+        f"the policy loops in {len(loops)} of {len(episodes)} episodes, {how} until the time "
+        f"limit, most often where {_in_words(state, simulator)}: watch it with `tapm play RUN`, "
+        "and go on with `tapm resume RUN --steps TWICE`, or add what it lacks there"
     ]
 
 
@@ -46,7 +59,8 @@ def loops_in_table(domain: Domain, policy: np.ndarray, tied: Affordances | None)
         return []
     return [
         f"the policy loops from {trapped.sum():.0%} of the starts, and can never end those "
-        f"episodes: watch it with `tapm play --start {trapped.argmax()}`, then train for longer"
+        f"episodes: watch it with `tapm play RUN --start {trapped.argmax()}`, and go on with "
+        "`tapm resume RUN --steps TWICE`"
     ]
 
 

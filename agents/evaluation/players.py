@@ -14,6 +14,7 @@ from ...models.planning.q_function import Effort, QFunction
 from ..choosing import Chooser
 from ..policies.simulator import SimulatorSolution
 from .aliasing import MOST_CHOICES, Numbers, kept, numbers_in
+from .traces import Trace, Tracer
 
 
 class Episode(NamedTuple):
@@ -25,6 +26,7 @@ class Episode(NamedTuple):
     is_masked: bool = False  # the environment gave a mask for each action
     effort: Effort = Effort()
     calls: Sequence[str] = ()  # the name of each of its tries, in a world of objects
+    trace: Trace = Trace()  # if its options read the observations themselves
 
 
 def has_own_features(simulator: Simulator) -> bool:
@@ -61,6 +63,8 @@ class Player:
         affordable = np.zeros(world.simulator.num_options, int)
         observed, observing = [], has_own_features(world.simulator)
         world.reset(seed)
+        is_raw = world.simulator.learned and not observing
+        world.on_step = tracer = Tracer(world.observation) if is_raw else None
         while not world.over:
             if observing and len(rows) < MOST_CHOICES:
                 observed.append(kept(world.observation))
@@ -71,6 +75,5 @@ class Player:
         achieved = world.simulator.achievements_of(world.features, world.info)
         calls = [world.options.behaviour(x.option).name for x in rows if world.simulator.sight]
         played = Experience.of(rows), affordable, world.succeeded
-        return Episode(
-            *played, numbers_in(observed), achieved, world.is_masked, chooser.effort, calls
-        )
+        noted = numbers_in(observed), achieved, world.is_masked, chooser.effort, calls
+        return Episode(*played, *noted, tracer.trace(world.options.frames) if tracer else Trace())

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...envs.simulators.probes import cap_notes
-from ...envs.simulators.simulator import Simulator
+from ...envs.simulators.simulator import PURSUIT, Simulator
 from ...models.planning.q_function import Effort
-from ...models.totals import Evidence
 from ...store.arrays import Arrays
 from ...store.logs import Row
+from ..learner import Schedule
 from ..policies.simulator import SimulatorSolution
 from .achievements import achievement_figures
 from .aliasing import hidden_causes
@@ -18,24 +18,29 @@ from .figures import episode_figures, option_figures
 from .final import final_policy
 from .loops import loops_in_episodes
 from .players import Episode, Players, has_own_features
+from .traces import lacks_memory
 
 FIRST_SEED = 2**29  # of episodes: below the actors', and above those that people type
 OFTEN_SPENT = 0.1  # of all decisions: a search that runs out of budget so often is worth a remark
 
 
 class RolloutEvaluation:
-    """Every snapshot and planning set meets the same episodes, so their differences are real."""
+    """All snapshots and planning sets begin with the same episodes, so that they compare."""
 
-    def __init__(self, simulator: Simulator, players: Players, episodes: int, seed: int) -> None:
-        self._simulator, self._players = simulator, players
-        first = FIRST_SEED + int(np.random.default_rng([seed, *b"judge"]).integers(2**28))
-        self._seeds = range(first, first + episodes)
-        self._episodes: Sequence[Episode] = ()  # of the solution that was measured last
+    def __init__(
+        self, simulator: Simulator, players: Players, schedule: Schedule, seed: int
+    ) -> None:
+        self._simulator, self._players, self._schedule = simulator, players, schedule
+        self._first = FIRST_SEED + int(np.random.default_rng([seed, *b"judge"]).integers(2**28))
+        self._episodes: list[Episode] = []  # of the solution that was measured last
 
-    def measure(self, solution: SimulatorSolution) -> tuple[Row, list[Row]]:
-        self._episodes = episodes = self._players.play(solution, self._seeds)
+    def measure(self, solution: SimulatorSolution, env_steps: int) -> tuple[Row, list[Row]]:
+        self._episodes = episodes = []
+        while count := self._schedule.more_episodes(env_steps, [*map(_length, episodes)]):
+            first = self._first + len(episodes)
+            episodes += self._players.play(solution, range(first, first + count))
         row, by_option = rows_of(episodes, solution.simulator(self._simulator))
-        return row, by_option
+        return row | {"episodes": len(episodes)}, by_option
 
     def policy(self, solution: SimulatorSolution) -> Arrays:
         """With the domain's names and what the episodes have shown, for readers who run no code."""
@@ -50,17 +55,25 @@ class RolloutEvaluation:
             about["episode/worked"] = shown.experience.completed.any(axis=1)
         if simulator.recipes:
             about["recipes"] = [simulator.recipes.get(x, "–") for x in simulator.option_names]
-        remarks = remarks_on(self._episodes, simulator, solution.evidence)
+        remarks = remarks_on(self._episodes, simulator, solution)
         remarks["notes"] += solution.notes
+        remarks["memory"] = lacks_memory([x.trace for x in self._episodes])
+        completed = (x.experience.completed.any(axis=0) for x in self._episodes)
+        about["evaluated_intents"] = np.any([*completed], axis=0)
         arrays = {key: np.array(sentences, str) for key, sentences in remarks.items()}
         return solution.arrays() | {key: np.array(value) for key, value in about.items()} | arrays
 
     def final_choice(self, last: Arrays, best: Arrays) -> Arrays:
-        fresh = range(self._seeds.stop, self._seeds.stop + len(self._seeds))
+        first = self._first + self._schedule.eval_episodes
+        fresh = range(first, first + len(self._episodes))
         return final_policy(self._simulator, self._players, fresh, last, best).arrays()
 
     def close(self) -> None:
         self._players.close()
+
+
+def _length(episode: Episode) -> int:
+    return int(episode.experience.duration.sum())
 
 
 def names_in(simulator: Simulator) -> dict[str, Any]:
@@ -82,6 +95,9 @@ def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, lis
     row = episode_figures(episodes, simulator.max_steps)
     caps = [option.max_steps for option in simulator.options]
     by_option = option_figures(episodes, simulator.option_names, caps)
+    for option, intent in simulator.learned.items():
+        if intent == PURSUIT:  # every try completes that, so it is nothing to succeed at
+            by_option[option].pop("successful", None)
     achieved = achievement_figures(np.array([x.achieved for x in episodes], bool), simulator)
     effort, searched = (
         Effort(*np.mean([x.effort for x in episodes], axis=0, dtype=float).round(6).tolist()),
@@ -96,21 +112,21 @@ def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, lis
 
 
 def remarks_on(
-    episodes: Sequence[Episode], simulator: Simulator, evidence: Evidence
+    episodes: Sequence[Episode], simulator: Simulator, solution: SimulatorSolution
 ) -> dict[str, list[str]]:
     """Sentences on the episodes and their domain, by their name in a stored policy."""
     blocks, observed = [x.experience for x in episodes], [x.observed for x in episodes]
-    own = has_own_features(simulator)
+    own, conduct = has_own_features(simulator), getattr(solution.plan, "conduct", None)
     return {
-        "loops": loops_in_episodes(episodes, simulator, evidence),
+        "loops": loops_in_episodes(episodes, simulator, solution.evidence),
         "aliasing": hidden_causes(blocks, observed, simulator.option_names) if own else [],
-        "search": _on_search(episodes),
+        "search": _on_search(episodes, conduct.budget) if conduct else [],
         "notes": cap_notes(simulator, [block.duration.sum() for block in blocks]),
         "domain_notes": simulator.all_notes,
     }
 
 
-def _on_search(episodes: Sequence[Episode]) -> list[str]:
+def _on_search(episodes: Sequence[Episode], budget: int) -> list[str]:
     """A sentence if the policy often had to choose before its search had found a way."""
     decisions = sum(x.experience.size for x in episodes)
     ran_out = sum(min(x.effort.ran_out, x.experience.size) for x in episodes)
@@ -118,5 +134,6 @@ def _on_search(episodes: Sequence[Episode]) -> list[str]:
         return []
     return [
         f"the search ran out of budget at {ran_out / decisions:.0%} of {decisions:,} decisions, "
-        "and the policy then headed for the most promising state: raise --search-budget"
+        "and the policy then headed for the most promising state: give it more with "
+        f"`tapm run --config RUN/config.toml --search-budget {10 * budget}`"
     ]

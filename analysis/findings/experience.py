@@ -11,6 +11,7 @@ from ...store.arrays import Arrays, unnest
 from ...store.logs import Row
 from ..wording import percent
 
+LONGER = "go on with `tapm resume RUN --steps TWICE`"
 FEW_TRIES = 10
 RARE = 3  # of an event that is expected less often, none is seen one time in 20 or more
 SURE = 4.0  # standard errors, for a test that is made of every option
@@ -54,10 +55,11 @@ class Tried:
         """Or none but the cost of a step, in episodes that only time has ended."""
         steps, acted = f"{int(self._policy['env_steps']):,} steps", self._outcomes["duration"] > 0
         rates = self._outcomes["reward"][acted] / self._outcomes["duration"][acted]
-        remedy = "train for longer, or add intents and options for the steps on the way to one"
+        returns_differ = np.ptp(self._policy.get("return_range", 0)) > 0
+        remedy = f"{LONGER}, or add intents and options for the steps on the way to one"
         if not self._totals["rewarded"].any():
             yield f"no reward was ever seen in {steps} of training: {remedy}"
-        elif self._is_one_cost(rates) and not self._totals["terminal"].any():
+        elif self._is_one_cost(rates) and not returns_differ and not self._totals["terminal"].any():
             yield (
                 f"no reward was ever seen but {rates[0]:.3g} a step, and no episode ended before "
                 f"its time limit, in {steps} of training: {remedy}"
@@ -128,19 +130,23 @@ class Tried:
         if len(few) and len(tries) > 1 and could_be:
             yield (
                 f"{len(few):,} of {len(tries):,} options {'were' if few[1:].size else 'was'} "
-                f"hardly tried, fewer than {FEW_TRIES} times ({self._options(few)}): train for "
-                "longer, or give it fewer options, or shorter ones"
+                f"hardly tried, fewer than {FEW_TRIES} times ({self._options(few)}): {LONGER}, "
+                "or give it fewer options, or shorter ones"
             )
 
     @_with_evidence
     def never_completed(self) -> Iterator[str]:
-        never = self._policy["intent_names"][self._totals["completions"].sum(axis=0) == 0].tolist()
+        """Neither in training nor in the last evaluation."""
+        completed = self._totals["completions"].sum(axis=0) + self._policy.get(
+            "evaluated_intents", 0
+        )
+        never = self._policy["intent_names"][completed == 0].tolist()
         if never:
             yield (
                 f"the intent{'s' * (len(never) > 1)} {listing(never)} "
                 f"{'were' if never[1:] else 'was'} never completed in "
                 f"{self._totals['tries'].sum():,.0f} tries: check that an option can do that and "
-                "that the features show it, or train for longer"
+                f"that the features show it, or {LONGER}"
             )
 
     @_with_evidence
@@ -154,7 +160,7 @@ class Tried:
             yield (
                 f"the feature{'s' * (len(names) > 1)} {listing(names)} never changed in "
                 f"{self._totals['steps'].sum():,.0f} steps: check `features`, and that an option "
-                f"can change {'them' if names[1:] else 'it'}, or train for longer"
+                f"can change {'them' if names[1:] else 'it'}, or {LONGER}"
             )
 
     def _by_option(self, values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ from ..wording import percent, short
 
 RETURN, SUCCESS = "mean_return", "success_rate"
 SOLVED = 0.9  # a success rate
-FAILING = 0.75  # a success rate that is surely below this has room to rise
 LITTLE = 1 / 3  # of the return's size: a gain that is surely below this may pass for none
 MATERIAL = 0.1  # of the span of a run's returns
 ROUNDING = 1e-5  # of the log's figures, or a share of the largest return where that is below 1
@@ -53,20 +52,27 @@ class Curve:
     def has_improved(self) -> bool:
         return any(self._change(self._first, self._last, x).is_rise for x in (RETURN, SUCCESS))
 
-    def no_better(self) -> Iterator[str]:
-        """Noise can hide a gain, so the intervals must also rule out a large one, or show that the
-        task is not solved."""
+    def unsolved(self) -> Iterator[str]:
+        """Noise can hide a gain, so the intervals must show that the task is not solved or, where
+        it has no success, rule out a large gain."""
         first, last = self._first, self._last
-        if first["env_steps"] or self.is_solved or self._change(first, last, SUCCESS).is_rise:
+        after = f"after {short(last['env_steps'])} steps"
+        remedy = "go on with `tapm resume RUN --steps TWICE`, and watch it with `tapm play RUN`"
+        if self.is_solved or first["env_steps"]:
+            return
+        if last[SUCCESS] is not None:
+            if _end(last, SUCCESS, "high") < SOLVED:
+                then, now = (percent(x[SUCCESS] or 0, 0) for x in (first, last))
+                yield (
+                    f"the policy succeeds in only {now} of episodes {after}, against {then} at "
+                    f"step 0: {remedy}"
+                )
             return
         gain, size = self._change(first, last, RETURN), max(abs(first[RETURN]), abs(last[RETURN]))
-        is_flat = gain.size + gain.margin <= LITTLE * size and not (gain.is_rise or self._inherited)
-        if is_flat or (last[SUCCESS] is not None and _end(last, SUCCESS, "high") < FAILING):
+        if gain.size + gain.margin <= LITTLE * size and not (gain.is_rise or self._inherited):
             yield (
-                f"the policy{' has a higher return, but its success' * gain.is_rise} is no better "
-                f"than at step 0, with {_figures(last)} after "
-                f"{short(last['env_steps'])} steps against {_figures(first)}: train for longer "
-                "with `tapm resume --steps`, and watch it with `tapm play`"
+                f"the policy is no better than at step 0, with {_figures(last)} {after} against "
+                f"{_figures(first)}: {remedy}"
             )
 
     def fallen(self, kept: bool) -> Iterator[str]:
@@ -76,11 +82,11 @@ class Curve:
         if best["env_steps"] and fall.size > max(
             SELECTED * fall.margin, self._material, self._rounding
         ):
-            remedy = "measure that one with `tapm evaluate --best`, or " * kept
+            remedy = "measure that one with `tapm evaluate RUN --best`, or " * kept
             yield (
                 f"the last policy is well below the best, with {_figures(last)} against "
-                f"{_figures(best)} at step {short(best['env_steps'])}: {remedy}train for longer "
-                "to see whether it recovers"
+                f"{_figures(best)} at step {short(best['env_steps'])}: {remedy}see whether it "
+                "recovers with `tapm resume RUN --steps TWICE`"
             )
 
     def still_improving(self) -> Iterator[str]:
@@ -94,14 +100,15 @@ class Curve:
             yield (
                 f"the policy was still improving at the end, from {_figures(early[-1])} at step "
                 f"{short(early[-1]['env_steps'])} to {_figures(last)}: go on with "
-                f"`tapm resume --steps {2 * last['env_steps']}`"
+                "`tapm resume RUN --steps TWICE`"
             )
 
     def unconverged(self) -> Iterator[str]:
         if self._last.get("planning_converged") == 0:
             yield (
-                f"planning did not converge in {self._last['planning_iterations']:,} sweeps: see "
-                "--max-iterations, and the losses"
+                f"planning did not converge in {self._last['planning_iterations']:,} sweeps: look "
+                "at the losses, or try `tapm run --config RUN/config.toml --max-iterations "
+                f"{10 * self._last['planning_iterations']}`"
             )
 
     def _change(self, old: Row, new: Row, column: str) -> Change:
@@ -112,10 +119,13 @@ class Curve:
         return Change(new[column] - old[column], math.hypot(*margins), rounding)
 
 
-def diverged(learned: Sequence[Row]) -> Iterator[str]:
-    """`learned` are the rows of the learner's log."""
+def diverged(learned: Sequence[Row], rate: float) -> Iterator[str]:
+    """`learned` are the rows of the learner's log, and `rate` is its learning rate."""
     if any(x != x for last in learned[-1:] for x in last.values()):
-        yield "the losses are not numbers: try a lower --learning-rate"
+        yield (
+            "the losses are not numbers: try "
+            f"`tapm run --config RUN/config.toml --learning-rate {rate / 10:g}`"
+        )
 
 
 def _end(row: Row, column: str, end: str) -> float:

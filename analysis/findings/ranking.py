@@ -5,23 +5,26 @@ from contextlib import suppress
 from ...envs.inputs import UsageError
 from ...envs.references import is_reference
 from ...models.discovery.abstraction import Abstraction
+from ...models.rules.rulebook import Rulebook
 from ...store.code import changed_code
 from ...store.domain import VOCABULARY
 from ...store.logs import read_log
 from ...store.rundir import CHOICES, RunDir
-from ...store.summary import LAST, FinalPolicy
+from ...store.summary import LAST, FinalPolicy, addressed
 from . import experience, progress
 
 
-def findings(run: RunDir, live: bool = False) -> list[str]:
+def findings(run: RunDir, live: bool = False, shown_as: str | None = None) -> list[str]:
     """Empty for a healthy run. A damaged file gives none, and others report the damage.
 
     Args:
         run: Of any format; an older one has less evidence.
         live: Whether it is still going, so that being on its way is nothing to report.
+        shown_as: What commands are to call its directory. Default: its path.
     """
     with suppress(UsageError):
-        return _findings(run, live)
+        steps = run.settings()["steps"]
+        return [addressed(x, shown_as or str(run.path), steps) for x in _findings(run, live)]
     return []
 
 
@@ -30,11 +33,20 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     rows = [x for x in _of_first_set(run, "evaluator") if progress.is_number(x["mean_return"])]
     if not rows:  # a log has no returns, and only its evaluator's notes
         return list(map(str, policy.get("notes", ()))) if VOCABULARY in policy else []
-    judged = "aliasing", "search", "loops", "notes", "domain_notes"  # the evaluator's sentences
+    judged = (
+        "aliasing",
+        "memory",
+        "search",
+        "loops",
+        "notes",
+        "domain_notes",
+    )  # the evaluator's sentences
     stored = {key: list(map(str, policy.get(key, ()))) for key in judged}
     if not rows[-1]["env_steps"]:  # nothing has been learned, and nobody expects it
         return stored["notes"]
-    curve = progress.Curve(rows, run.summary().get("limits", {}), "start_from" in settings)
+    # One episode has no interval, and so shows no trend.
+    telling = [x for x in rows if x.get("episodes") != 1 or x is rows[0] or x is rows[-1]]
+    curve = progress.Curve(telling, run.summary().get("limits", {}), "start_from" in settings)
     options = [x for x in _of_first_set(run, "options") if x["env_steps"] == rows[-1]["env_steps"]]
     tried = experience.Tried(policy, {row["option"]: row for row in options})
     # Users can mend what they wrote. Of a built-in domain, only what may be in the way is news.
@@ -43,21 +55,28 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     written = is_given and is_reference(settings["env"])
     matters = written or (is_given and not curve.is_solved)
     # An interval shows nothing if it is of one episode, or has missed a rare reward.
-    is_blind = policy.get("kind") != CHOICES and settings["eval_episodes"] == 1
+    is_blind = policy.get("kind") != CHOICES and 1 in (
+        settings["eval_episodes"],
+        rows[-1].get("episodes"),
+    )
     is_blind |= rows[-1]["success_rate"] is None and tried.may_have_missed_rewards()
-    trends = [*curve.no_better(), *curve.fallen(run.has_policy(best=True))]
-    trends += [] if live else curve.still_improving()
     final, handed_over = FinalPolicy.of(policy), []
+    trends = [*([] if live else curve.still_improving())] or [*curve.unsolved()]
+    if not (final and final.episodes):  # or else fresh episodes have compared the two
+        trends += curve.fallen(run.has_policy(best=True))
+    has_changed = "rulebook" in policy and Rulebook.of(policy["rulebook"].item()).changes
+    may_hide = written and not (curve.is_solved or has_changed)
     if final and final.policy != LAST:
         handed_over = [final.sentence()]
         if final.env_steps:  # what is wrong with the last policy is not wrong with this one
             trends, stored["search"], stored["loops"] = [], [], []
     return [
         *handed_over,
-        *progress.diverged(read_log(run, "learner")),
+        *progress.diverged(read_log(run, "learner"), settings["learning_rate"]),
         *([] if curve.is_solved else tried.no_reward()),
+        *([] if curve.is_solved or curve.has_improved else stored["memory"]),
         *([] if is_blind else trends),
-        *((stored["aliasing"] or tried.aliasing()) if written and not curve.is_solved else []),
+        *((stored["aliasing"] or tried.aliasing()) if may_hide else []),
         *([] if curve.is_solved else stored["domain_notes"]),
         *stored["notes"],
         *([] if curve.is_solved else stored["search"]),

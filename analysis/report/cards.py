@@ -37,14 +37,15 @@ class Card(NamedTuple):
 
 
 class Deck(NamedTuple):
-    """Needs and the graph refer to cards by their place."""
+    """Needs and the graph refer to cards by their place. With `key`, that makes a card's id."""
 
+    key: str
     cards: list[Card]
     graph: Graph | None  # of those that matter
     arrows: list[Need]  # one for each of its paths
 
 
-def deck_of(discoveries: tuple[Discovery, ...], survey: Survey) -> Deck | None:
+def deck_of(discoveries: tuple[Discovery, ...], survey: Survey, key: str) -> Deck | None:
     """Of the intents that the survey knows, if any. The commonest and earliest come first."""
     intents = [x for x in intents_among(discoveries) if x.name in survey.names]
     if not intents:
@@ -76,7 +77,7 @@ def deck_of(discoveries: tuple[Discovery, ...], survey: Survey) -> Deck | None:
         cards.append(card)
     arrows = [x for x in needs if x.later in mattering]
     graph = laid_out([(x.earlier, x.later) for x in arrows]) if arrows else None
-    return Deck(cards, graph, arrows)
+    return Deck(key, cards, graph, arrows)
 
 
 def _may_lead(intent: Discovery) -> bool:

@@ -89,7 +89,7 @@ function saveImage(chart, lines, zoom, format) {
     showlegend: chart.legend, margin: { l: 70, r: 20, t: top, b: below },
     legend: { x: 0, y: -56 / tall, yanchor: "top", maxheight: below },
   });
-  const filename = `${document.title.replace(/[^\p{L}\p{N}=.-]+/gu, "_").slice(0, 100)}_${chart.name}`;
+  const filename = `${fileStem()}_${chart.name}`;
   return Plotly.downloadImage({ data, layout }, { format, filename, width, height: top + tall + below, scale: 2 });
 }
 

@@ -131,6 +131,14 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     path.write_text(csv_text(table), encoding="utf-8")
 
 
+def named_csv(chart: Chart, run: str) -> str:
+    """A chart's points as CSV that stands alone: with the run, and the logs' names for columns."""
+    x = "env_steps" if chart.x_label == "environment steps" else chart.x_label
+    ends = {end: f"{chart.name}_{end}" for end in ("low", "high")}
+    table = chart.data.rename(columns={"x": x, "y": chart.name, **ends})
+    return csv_text(table.assign(run=run)[["run", *table.columns]])
+
+
 def csv_text(table: pd.DataFrame) -> str:
     """A table as CSV, with an apostrophe before text that a spreadsheet would run as a formula."""
     return table.map(cell_of).rename(columns=cell_of).to_csv(index=False)

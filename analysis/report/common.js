@@ -51,3 +51,6 @@ function takeKeys(plot, press) {
   plot.addEventListener("pointerdown", () => plot.focus({ preventScroll: true, focusVisible: false }));
   plot.addEventListener("keydown", (event) => event.altKey || event.ctrlKey || event.metaKey || press(event));
 }
+
+// How the names of the page's downloads begin.
+const fileStem = () => document.title.replace(/[^\p{L}\p{N}=.-]+/gu, "_").slice(0, 100);

@@ -15,14 +15,23 @@ from ...store.sweeps import runs_in
 from ..findings.ranking import findings
 from ..hiding import Hider
 from ..runs import Group, Run, differing, group_runs, load_run, settings_of
-from ..wording import clock, recipe
+from ..survey import discoveries_of
+from ..wording import NO_FINDING, clock, recipe
 from . import curves
 from .charts import Chart, export_charts, write_csv
 from .curves import check_names, renamed
-from .learned import discovery_sections, learned_sections
+from .labels import Labels
+from .learned import learned_sections
 from .option_map import option_maps
 from .page import Section, is_page, write_page
-from .results import achievement_section, explanation, results_latex, results_of, results_table
+from .results import (
+    achievement_section,
+    explanation,
+    results_latex,
+    results_of,
+    results_table,
+    when_solved,
+)
 
 KIND = "runs"
 
@@ -55,15 +64,22 @@ def write_report(
     if names is None:
         names = folder.names()
     else:
-        check_names(names, [*series], [*curves.learner_series(groups)])
+        labels = [Labels.of(discoveries_of(RunDir(run.path)), {}) for run in runs]
+        found = dict.fromkeys(x for each in labels for label in each.values() for x in label[:2])
+        check_names(names, [*series], [*curves.learner_series(groups)], others=[*found])
     results = results_of(renamed(series, names))
     overview = _overview(groups, runs, len(planned), results)
     root = os.path.commonpath([run.path for run in runs])
     places = {run: hider.folder(os.path.relpath(run.path, root)) for run in runs}
-    sections = [overview, *_findings(places), *_curves(groups, names), *_details(groups, places)]
+    sections = [
+        overview,
+        *_findings(places, page.parent, hider),
+        *_curves(groups, names),
+        *_details(groups, places),
+    ]
     charts = [chart for section in sections for chart in section.figures]
     if figures is None:
-        figures = folders != [runs[0].path] or folder.exists()
+        figures = folders != [runs[0].path] or folder.exists() or bool(names)
     if figures:
         folder.claim(charts, names)
     title = hider.folder(folders[0].resolve().name) if len(folders) == 1 else f"{len(runs)} runs"
@@ -98,6 +114,7 @@ def _overview(
         )
     if results.empty:
         return Section("Results", "\n\n".join([*paragraphs, "There is no evaluation yet."]))
+    paragraphs += [when_solved(runs[0])] * (planned == 1)
     table = results_table(results)
     if planned == 1:
         table = table.drop(columns="Seeds").rename(columns={"Runs": "Policy"})
@@ -123,13 +140,21 @@ def _about_many(runs: Sequence[Run], planned: int) -> str:
     return f"{planned} runs: {counts}." + " Unfinished runs count as far as they got." * partly
 
 
-def _findings(places: Mapping[Run, str]) -> list[Section]:
-    """The section on what holds the runs back. `places` has each run's directory, as shown."""
-    found = {run: findings(RunDir(run.path), _state(run) in LIVE) for run in places}
+def _findings(places: Mapping[Run, str], here: Path, hider: Hider) -> list[Section]:
+    """The section on what holds the runs back. `places` has each run's directory, as shown.
+
+    Its commands work from the page's own folder, `here`, so that they give no path away.
+    """
+    found = {}
+    for run in places:
+        directory = hider.folder(os.path.relpath(run.path, here))
+        found[run] = findings(RunDir(run.path), _state(run) in LIVE, directory)
     if not any(found.values()):
-        return []
+        is_over = len(found) == 1 and _state(next(iter(found))) == "completed"
+        return [Section("Findings", f"{NO_FINDING.capitalize()}.")] * is_over
     if len(found) == 1:
         text = "What holds this run back, the most important first."
+        text += " Run the commands in this page's folder."
         return [Section("Findings", text, items=next(iter(found.values())))]
     rows = [
         {"Directory": places[run], "Findings": "\n".join(notes)}
@@ -154,8 +179,7 @@ def _curves(groups: Sequence[Group], names: Mapping[str, str]) -> list[Section]:
         Section("Performance", figures=curves.charts(series, curves.PERFORMANCE)),
         achievement_section(series, learned),
         _maps(groups, firsts),
-        *discovery_sections(firsts),
-        *learned_sections(firsts),
+        *learned_sections(firsts, names),
         Section("Losses", figures=curves.charts(learned, curves.LOSSES)),
         Section(truth, figures=curves.charts(series, curves.ACCURACY)),
         Section("Episodes and planning", figures=curves.charts(series, curves.COSTS)),

@@ -186,9 +186,15 @@ def renamed(named: Mapping[str, Value], names: Mapping[str, str]) -> dict[str, V
     return {_new_name(name, names): value for name, value in named.items()}
 
 
-def check_names(names: Mapping[str, str], *legends: Sequence[str]) -> None:
-    """Refuses names that would change nothing, or make two curves of one legend alike."""
+def check_names(
+    names: Mapping[str, str], *legends: Sequence[str], others: Sequence[str] = ()
+) -> None:
+    """Refuses names that would change nothing, or make two curves of one legend alike.
+
+    `others` are further names that can be changed.
+    """
     curves = list(dict.fromkeys(curve for legend in legends for curve in legend))
+    curves += others
     for old, new in names.items():
         if not any(f", {old}, " in f", {curve}, " for curve in curves):
             listing = "".join(f"\n  {curve}" for curve in curves)

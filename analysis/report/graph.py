@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-WIDTH, HEIGHT = 220, 76  # of a node, in pixels
+WIDTH, HEIGHT = 168, 76  # of a node, in pixels
 LANE = 4  # the height that an arrow takes in a column that it passes through
-ACROSS, DOWN = 56, 12  # between columns, and within one
+ACROSS, DOWN = 40, 12  # between columns, and within one
 
 Edge = tuple[int, int]
 

@@ -1,6 +1,7 @@
 """A report's sections on what a simulator's run has learned of each option, and has discovered."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..wording import counted, first_few, percent
 from .calls import call_sections
 from .cards import deck_of
 from .charts import Chart
+from .labels import Labels
 from .page import Fold, Section
 
 MOST_RUNS, MOST_LINES = 3, 12
@@ -30,7 +32,8 @@ HOW_TO_READ = (
     "is in doubt, and has the chance that it is needed beside it, with that of its rivals. "
     "“Perhaps also” lists less likely ones that held whenever it worked. The outcomes are those of "
     "the rule that most successes fell under, without side effects. Tries are those of training. "
-    "Beside a rule, repeats of a failure and the old tries of a learned option count for less."
+    "A rule's share of them is by weight, as repeats of a failure and the old tries of a learned "
+    "option count for less."
 )
 HOW_TO_READ_SKILLS = (
     "A skill works if it completes an intent, which by default is to change the facts. A name "
@@ -49,7 +52,8 @@ FIRST_TIMES = (
 )
 IN_USE = (
     "The last three columns are from the last evaluation: the share of choices at which it was "
-    "chosen and was affordable, and of its tries that completed an intent."
+    "chosen and was affordable, and of its tries that completed an intent. The reward's own option "
+    "has no intent to complete."
 )
 NO_TRIES = (
     "This run is of an early format, which stored neither rules nor the outcomes of tries. To see "
@@ -62,12 +66,14 @@ RELEARNED = (
 
 DISCOVERIES_NOTE = (
     "Each is named by its place in the observation, and each intent has an option of the same "
-    "name. A feature is of no use if it helps to predict neither rewards nor other intents. It is "
+    "name. A long name gets a short label; to choose your own, use tapm report --rename OLD NEW. "
+    "A feature is of no use if it helps to predict neither rewards nor other intents. It is "
     "superseded if more steps no longer suggest it. Its intents go with it."
 )
 ORDER = (
     "An arrow leads from an intent to one that needs it: no episode completed the second without "
-    "having completed the first. The arrow is dashed if chance could explain that."
+    "having completed the first. The arrow is dashed if chance could explain that. A dashed "
+    "box is an intent that has been retired."
 )
 UNSURVEYED = (
     "For pictures of the intents, and for what each needs, use tapm report --survey, which "
@@ -75,24 +81,29 @@ UNSURVEYED = (
 )
 
 
-def learned_sections(runs: Mapping[str, Run]) -> list[Section]:
-    """The sections on the options' rules and on the rewards, for the first few runs with any."""
+def learned_sections(runs: Mapping[str, Run], names: Mapping[str, str]) -> list[Section]:
+    """The sections on the discoveries, the options' rules and the rewards, for the first few runs
+    with any. `names` has the user's own names for discoveries."""
     sections, shown = [], 0
     for name, run in runs.items():
         stored = RunDir(run.path)
         if shown == MOST_RUNS or not stored.has_policy():
             continue
-        policy, suffix = stored.policy(), f": {name}" * (len(runs) > 1)
+        policy, suffix, own = stored.policy(), f": {name}" * (len(runs) > 1), []
+        labels = Labels.of(discoveries := discoveries_of(stored), names)
+        if discoveries:
+            own.append(_discovery_section(f"What was discovered{suffix}", stored, labels, shown))
+            labels = own[0].labels
         if "schemas" in policy:
-            sections.append(_skill_section(f"What was learned{suffix}", run, policy, shown))
-            sections += call_sections(run, policy, suffix)
-            shown += 1
+            own.append(_skill_section(f"What was learned{suffix}", run, policy, shown))
+            own += call_sections(run, policy, suffix)
         elif _has_account(policy):
             book = rulebook_of(policy)
-            sections.append(_section(f"What was learned{suffix}", run, policy, book, shown))
+            own.append(_section(f"What was learned{suffix}", run, policy, book, shown, labels))
             if book and (book.payments or book.remembered):
-                sections.append(_reward_section(f"What is rewarded{suffix}", policy, book))
-            shown += 1
+                own.append(_reward_section(f"What is rewarded{suffix}", policy, book))
+        sections += [replace(x, labels=labels) for x in own]
+        shown += bool(own)
     return sections
 
 
@@ -156,10 +167,15 @@ def _idle_rows(told: Sequence[Account], what: str) -> Fold[int]:
     return Fold(f"{len(hidden)} {what} that have not been seen to work", hidden)
 
 
-def _section(title: str, run: Run, policy: Arrays, book: Rulebook | None, number: int) -> Section:
+def _section(
+    title: str, run: Run, policy: Arrays, book: Rulebook | None, number: int, labels: Labels
+) -> Section:
     log, names = _option_log(run, policy), policy["option_names"].tolist()
     in_use = _in_use(log, names)
-    after, charts = f"After {int(policy['env_steps']):,} steps.", _charts(log, number)
+    after = f"After {int(policy['env_steps']):,} steps."
+    charts = _charts(
+        log.assign(option=log["option"].map(labels.plain)) if len(log) else log, number
+    )
     if book is None:
         table = pd.DataFrame({"Option": names} | in_use)
         return Section(title, f"{after} {NO_TRIES}", charts, table, note=IN_USE)
@@ -239,7 +255,9 @@ def _all_rules(account: Account) -> Fold[str] | None:
     if is_brief and not account.others:
         return None
     rules = [*filter(None, [main]), *account.others]
-    return Fold(f"{counted(len(rules), 'rule', 'rules')} in full", list(map(str, rules)))
+    return Fold(
+        f"{counted(len(rules), 'rule', 'rules')} in full", [x.text(account.weight) for x in rules]
+    )
 
 
 def _share(share: float) -> str:
@@ -269,39 +287,28 @@ def _charts(log: Any, number: int) -> list[Chart]:
     return charts
 
 
-def discovery_sections(runs: Mapping[str, Run]) -> list[Section]:
-    """A section on the discovered features and intents, for the first few runs with any."""
-    sections = []
-    for name, run in runs.items():
-        stored = RunDir(run.path)
-        if len(sections) < MOST_RUNS and (discoveries := discoveries_of(stored)):
-            title = "What was discovered" + f": {name}" * (len(runs) > 1)
-            sections.append(_discovery_section(title, stored, discoveries))
-    return sections
-
-
-def _discovery_section(title: str, run: RunDir, discoveries: tuple[Discovery, ...]) -> Section:
-    survey = Survey.of(run)
-    if survey is None or (deck := deck_of(discoveries, survey)) is None:
-        return Section(
-            title, UNSURVEYED, table=_discovery_table(discoveries), note=DISCOVERIES_NOTE
-        )
+def _discovery_section(title: str, run: RunDir, labels: Labels, number: int) -> Section:
+    """Its labels link to its cards."""
+    survey, discoveries = Survey.of(run), discoveries_of(run)
+    table = _discovery_table(discoveries, labels)
+    if survey is None or (deck := deck_of(discoveries, survey, f"intent-{number}")) is None:
+        return Section(title, UNSURVEYED, table=table, note=DISCOVERIES_NOTE, labels=labels)
     text = (
         f"The options of step {survey.env_steps:,} played {len(survey.lengths):,} episodes, some "
         f"by the plan and some at random. {ORDER if deck.graph else ''}"
     )
     if survey.env_steps != run.policy()["env_steps"]:
         text += "\n\nThe run has gone on since. To play them anew, use tapm report --survey."
-    return Section(
-        title, text, table=_discovery_table(discoveries), deck=deck, note=DISCOVERIES_NOTE
-    )
+    cards = {x.name: f"{deck.key}-{place}" for place, x in enumerate(deck.cards)}
+    labels = labels.linked(discoveries, cards)
+    return Section(title, text, table=table, deck=deck, note=DISCOVERIES_NOTE, labels=labels)
 
 
-def _discovery_table(discoveries: tuple[Discovery, ...]) -> pd.DataFrame:
+def _discovery_table(discoveries: tuple[Discovery, ...], labels: Labels) -> pd.DataFrame:
     """A row for each discovered feature or intent. Those still in use come first."""
     rows = [
         {
-            "Name": x.name,
+            "Name": x.name + f"\n{x.name}" * (labels[x.name].text != x.name),
             "Kind": "feature" if x.rule.is_feature else "intent",
             "Found at step": x.found,
             "Retired at step": "–" if x.retired is None else f"{x.retired:,}",

@@ -205,7 +205,7 @@ function describeState(map, state, cell) {
     heading,
     node("p", "The policy takes"),
     chip(taken),
-    node("small", meaningOf(map, taken)),
+    node("small", map.ending.includes(state) ? "Here its first step ends the episode." : meaningOf(map, taken)),
     node("p", `Affordable: ${map.count[state]}${map.bits ? "" : " (the set is too large to list here)"}`),
     ...(map.bits ? map.options.filter((_, column) => affords(map, state, column)).map(chip) : []),
   ];

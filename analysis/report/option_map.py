@@ -49,6 +49,7 @@ def _map(run: RunDir, policy: dict[str, np.ndarray]) -> dict[str, Any]:
         "names": dict(zip(shown.tolist(), policy["option_names"][shown].tolist(), strict=True)),
         "choice": np.where(ongoing, policy["choice"], np.array(None)).tolist(),
         "heading": _headings(policy, layout) if drawn else [],
+        "ending": np.flatnonzero(_ends_at_once(policy, ongoing)).tolist(),
         "options": options.tolist(),
         "count": np.count_nonzero(mask, axis=1).tolist(),
         "bits": bits if len(bits) <= MAX_SET_CHARACTERS else None,
@@ -67,11 +68,21 @@ def _built_in_domain(run: RunDir, policy: dict[str, np.ndarray]) -> Domain | Non
     return domain if domain.num_states == len(policy["choice"]) else None
 
 
+def _first_steps(policy: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """[S, outcomes]: the chances of the policy's first step from each state, and where it leads."""
+    rows = np.searchsorted(policy["options"], policy["choice"]), np.arange(len(policy["choice"]))
+    return policy["probability"][rows], policy["next_state"][rows]
+
+
+def _ends_at_once(policy: dict[str, np.ndarray], ongoing: np.ndarray) -> np.ndarray:
+    """[S]: where the episode ends with the option's first step, whatever it was meant to do."""
+    chance, arrival = _first_steps(policy)
+    return ongoing & ~(chance * ongoing[arrival]).any(axis=1)
+
+
 def _headings(policy: dict[str, np.ndarray], layout: dict[str, Any]) -> list[int | None]:
     """Where the first step from each state leads on average, in degrees clockwise from up."""
-    cell, states = np.array(layout["cell"]), np.arange(len(policy["choice"]))
-    slot = np.searchsorted(policy["options"], policy["choice"])
-    chance, arrival = (policy[name][slot, states] for name in ("probability", "next_state"))
+    cell, (chance, arrival) = np.array(layout["cell"]), _first_steps(policy)
     down, right = (
         (chance * (place[arrival] - place[:, None])).sum(axis=1)
         for place in np.divmod(cell, layout["columns"])

@@ -27,7 +27,7 @@ function fitTable(box) {
 
 async function download({ file, packed }) {
   const href = URL.createObjectURL(await (await unpack(packed)).blob());
-  Object.assign(node("a", ""), { href, download: file }).click();
+  Object.assign(node("a", ""), { href, download: `${fileStem()}_${file}` }).click();
 }
 
 document.querySelectorAll(".table").forEach(fitTable);

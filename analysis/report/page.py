@@ -23,7 +23,8 @@ import pandas as pd
 from ...store.files import write_atomically
 from ..wording import printable
 from .cards import Deck
-from .charts import Chart, csv_text, page_data, thinned
+from .charts import Chart, named_csv, page_data, thinned
+from .labels import Labels
 
 TONES = {  # of the badge that a verdict gets; page.css has their colours
     "holds": "good",
@@ -78,9 +79,14 @@ class Section:
     deck: Deck | None = None  # of discovered intents, before the table
     row_details: Mapping[int, Fold[str]] = field(default_factory=dict)  # by the row's place
     folded_rows: Fold[int] | None = None  # the places of rows that go into a table of their own
+    labels: Labels = field(default_factory=Labels)  # that stand for names in its text and table
 
     def as_latex(self) -> str:
-        return self.latex or ("" if self.table is None else latex(self.table))
+        return self.latex or ("" if self.table is None else latex(self._labelled()))
+
+    def _labelled(self) -> pd.DataFrame:
+        assert self.table is not None
+        return self.table.map(lambda x: self.labels.plain(x) if isinstance(x, str) else x)
 
 
 def write_page(path: Path, title: str, sections: Sequence[Section], kind: str = "") -> None:
@@ -89,7 +95,7 @@ def write_page(path: Path, title: str, sections: Sequence[Section], kind: str = 
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters.update(thinned=thinned, page_data=page_data, csv=csv_text, packed=pack)
+    environment.filters.update(thinned=thinned, page_data=page_data, csv=named_csv, packed=pack)
     environment.filters.update(cell=cell_text, verdicts=verdicts_in)
     environment.tests["numeric"] = pd.api.types.is_numeric_dtype
     page = environment.get_template("page.html.jinja")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...store.logs import ACHIEVED
-from ..runs import first_success, steps_to_success
+from ..runs import Run, first_success, steps_to_success
 from ..wording import amount, percent, short
 from .curves import (
     COVERED,
@@ -108,6 +108,16 @@ def explanation(results: pd.DataFrame) -> str:
     sentences, several = ["Figures are from the last evaluation."], results["seeds"] > 1
     if SUCCESS.column in set(results["result"]):
         sentences.append("Steps count to the first one from which success stays at that level.")
+    if SET_SIZE.column in set(results["result"]):
+        sentences.append(
+            "The set size is how many pairs of a state and an option are affordable, and so are "
+            "planned over."
+        )
+    if results["series"].str.contains("planning with").any():
+        sentences.append(
+            "“Planning with” names that set: “learned” has the options that the run has found to "
+            "work in each state, and “everything” has all."
+        )
     if several.any():
         sentences.append("Several seeds give a mean, with a 95% Student t interval if they differ.")
     if (~several & results["low"].notna()).any():
@@ -118,6 +128,33 @@ def explanation(results: pd.DataFrame) -> str:
             "evaluated episode had."
         )
     return " ".join(sentences)
+
+
+def when_solved(run: Run) -> str:
+    """Says from which step on a run has done as well as it does, and what is the best possible."""
+    log = run.evaluator
+    log = log[log["plan_affordances"] == log["plan_affordances"].iloc[0]]
+    steps, words = log["env_steps"].to_numpy(), []
+    if SUCCESS.is_in(log):
+        since = _steps(log, LEVELS[0])[0][0]
+        words.append(
+            f"The task is solved from step {short(since)} on: at least 9 episodes in 10 succeed."
+            if np.isfinite(since)
+            else "The task is not solved: fewer than 9 episodes in 10 succeed."
+        )
+    elif RETURN.is_in(log):
+        (returns, low, _), high = RETURN.logged(log), RETURN.logged(log)[2]
+        if np.fmin(returns, low)[-1] > np.fmax(returns, high)[0]:
+            since = steps_to_success(
+                steps, (returns - returns[0]) / (returns[-1] - returns[0]), 0.9
+            )
+            words.append(
+                f"The return has risen from {amount(returns[0])} to {amount(returns[-1])}, and has "
+                f"kept nine tenths of that gain since step {short(since)}."
+            )
+    if limits := run.summary.get("limits", {}).get(RETURN.column):
+        words.append(f"No policy can have a mean return above {amount(limits[1])}.")
+    return " ".join(words)
 
 
 def _steps(log: pd.DataFrame, level: int) -> list[list[float]]:

@@ -46,6 +46,7 @@ class World:
         """The environment is made on first use. `on_call` runs before each call to it."""
         self.simulator, self._on_call = simulator, on_call
         self.options = OptionSet(simulator)  # learned ones get replaced
+        self.on_step: Callable[[Any, float], None] | None = None  # gets observation and reward
         self._env: Any = None
         self.observation: Any = None
         self.info: dict = {}
@@ -136,6 +137,8 @@ class World:
         self.observation, self.info = observation, self.simulator.full_info(observation, info)
         self.actions.append(row)
         self.options.see(self.observation, self.info, row, reward)
+        if self.on_step:
+            self.on_step(observation, reward)
         return reward
 
     def execute(self, option: int, rng: np.random.Generator) -> Executed:

@@ -105,9 +105,15 @@ class NamedRule:
         return ", ".join(map(str, self.conditions)) or "anywhere"
 
     def __str__(self) -> str:
+        return self.text()
+
+    def text(self, all_tries: float = 0) -> str:
+        """With its tries as a share of all that its option has, if those are given."""
         where = f"where {self.where}" if self.conditions else self.where
         where += f"; defined by {', '.join(self.variables)}" * bool(self.variables)
         tries = "1 try" if round(self.tries) == 1 else f"{self.tries:,.0f} tries"
+        if all_tries:
+            tries = f"{max(self.tries / all_tries, 0.01):.0%} of its tries"
         lines = [f"{self.option}  {where}  ({tries})", *map(str, self.outcomes)]
         return "\n    ".join(lines)
 

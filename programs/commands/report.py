@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar=("OLD", "NEW"),
-        help="call a curve, or a part of its name between commas, something else; repeatable",
+        help="rename a curve, a part of its name between commas, or a discovery; repeatable",
     )
     parser.add_argument(
         "--survey",

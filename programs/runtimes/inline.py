@@ -118,6 +118,7 @@ def run_inline(
                     steps.append(single_steps)
             record(learner.learn(*replay.sample()))
             checkpointer.save_if_due()
+            log.tick(learner.env_steps)
         checkpointer.save()
     return learner.finished
 

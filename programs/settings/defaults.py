@@ -33,6 +33,7 @@ FOLLOWERS = {  # the settings whose defaults depend on another
         *_BUDGET,
         "discover_more",
     ),
+    "eval_episodes": ("eval_share",),
     "affordances": ("plan_affordances", "exploration"),
 }
 _USUAL = {name: x.real for name, x in vars(Config()).items() if x is not None and is_unset(x)}

@@ -64,8 +64,6 @@ class Launching:
         "launchpad, slurm or inline (default: launchpad where it is installed)")
     actors: int = setting(UsualCount(2), count(1, 256), "N",
         "how many actors collect experience (default: 2; in a world of objects 1)")
-    eval_episodes: int = setting(UsualCount(30), count(1, 1_000_000), "N",
-        "episodes that evaluate each snapshot of a simulator (default: 30, or the domain's)")
     out: str = setting(None, text, "DIR", "the run's directory (default: under runs/)")
     # fmt: on
 

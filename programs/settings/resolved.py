@@ -20,7 +20,6 @@ class Settings(AgentSettings):
     cluster: Cluster
     seed: int
     actors: int
-    eval_episodes: int
     runtime: str
 
     @property

@@ -135,7 +135,7 @@ class EvaluatorRole(Role):
 
     def work(self) -> None:
         """Evaluates snapshots, with as many episodes side by side as there are actors."""
-        pulse = Pulse(min(self.settings.actors, self.settings.eval_episodes))
+        pulse = Pulse(min(self.settings.actors, self.settings.schedule.eval_episodes))
         with closing(builder.make_evaluator_log(self.directory, self.settings, pulse)) as log:
             self.look_after_simulators(pulse)
             while True:
@@ -190,6 +190,7 @@ class LearnerRole(Role):
                 learner.learn_options(self._trajectories.popleft())
             self._publish()
             self._checkpointer.save_if_due()
+            self._log.tick(learner.env_steps)
             block, fresh, trajectories = self._receiver.receive()
             self._trajectories.extend(map(learner.read_steps, trajectories))
             self._record(learner.learn(learner.core.read(block), fresh))

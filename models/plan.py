@@ -115,15 +115,15 @@ class RulesPlan(NamedTuple):
         )
 
 
-def emboldened(book: Rulebook, rules: Sequence[Rule]) -> list[Rule]:
-    """The rules, without the conditions that are still in doubt.
+def emboldened(book: Rulebook, rules: Sequence[Rule], sure: float = SURE) -> list[Rule]:
+    """The rules, without the conditions that are needed with a chance below `sure`.
 
     A cautious rulebook does not let go of what an option has always had, only of upper bounds and
     of what was absent.
     """
     firm, beliefs = (AT_LEAST, IS) * book.is_cautious, [x.belief for x in book.learned]
     doubtful = [
-        {x for x in each.conditions if each.need(x) < SURE and x.test not in firm}
+        {x for x in each.conditions if each.need(x) < sure and x.test not in firm}
         for each in beliefs
     ]
     return [

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...envs.simulators.probes import cap_notes
 from ...envs.simulators.simulator import PURSUIT, Simulator
+from ...models.objects.plan import MOST_CALLS
 from ...models.planning.q_function import Effort
 from ...store.arrays import Arrays
 from ...store.logs import Row
@@ -128,6 +129,11 @@ def remarks_on(
 
 def _on_search(episodes: Sequence[Episode], budget: int) -> list[str]:
     """A sentence if the policy often had to choose before its search had found a way."""
+    if too_large := sum(x.effort.too_large > 0 for x in episodes):
+        return [
+            f"the policy had no plan in {too_large} of {len(episodes)} episodes, as its rules allow "
+            f"over {MOST_CALLS:,} calls there: use fewer objects, or skills with fewer parameters"
+        ]
     decisions = sum(x.experience.size for x in episodes)
     ran_out = sum(min(x.effort.ran_out, x.experience.size) for x in episodes)
     if ran_out < OFTEN_SPENT * decisions or not ran_out:

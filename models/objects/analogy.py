@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .lifting import Atom, Variable, is_plain, last_parameter, references
+from .lifting import Atom, Variable, is_plain, parameters_in, references
 from .schemas import Schema, is_positive
 
 PLAIN_PRIOR = 0.35  # that a skill needs a given fact about its own arguments
@@ -25,7 +25,7 @@ def in_focus(schemas: Iterable[Schema]) -> tuple[Variable, ...]:
         for rule in schema.book.rules
         for effect in rule.outcomes[0].effects
     )
-    variables = {x for atom in changed for x in atom[1:] if last_parameter(("", x)) < 0}
+    variables = {x for atom in changed for x in atom[1:] if not parameters_in(("", x))}
     direct = (x for x in variables if isinstance(x, str) or not references(x))
     return tuple(sorted(direct, key=repr))
 
@@ -78,9 +78,5 @@ class Analogies(NamedTuple):
         for weight, shared, needs in self.precedents:
             need = dict(needs)
             total += weight * np.array([need.get(x, 0) for x in atoms])
-            weights += weight * np.array([_is_about(x, shared) for x in atoms])
+            weights += weight * np.array([parameters_in(x) <= shared for x in atoms])
         return np.minimum(total / weights, 0.8)
-
-
-def _is_about(atom: Atom, parameters: frozenset[int]) -> bool:
-    return all(x in parameters for x in atom[1:] if isinstance(x, int))

@@ -56,10 +56,10 @@ def is_plain(atom: Atom, focus: Collection[Variable] = ()) -> bool:
 
 
 @cache
-def last_parameter(atom: Atom) -> int:
-    """The last one that an atom or a reference rests on, or −1 if there is none."""
-    parts = (last_parameter(x) if isinstance(x, tuple) else x for x in atom[1:])
-    return max((x for x in parts if isinstance(x, int)), default=-1)
+def parameters_in(atom: Atom) -> frozenset[int]:
+    """Those that an atom or a reference rests on."""
+    own = frozenset(x for x in atom[1:] if isinstance(x, int))
+    return own.union(*map(parameters_in, references(atom)))
 
 
 def as_tuples(data: Any) -> Any:

@@ -16,7 +16,7 @@ from ...envs.simulators.objects import Call, Fact, Scene
 from ...store.arrays import Arrays, flatten
 from ..affordances import Affords
 from ..exploration.recent import RecentTries
-from ..plan import Conduct, emboldened
+from ..plan import SURE, Conduct, emboldened
 from ..planning.iteration import below_one
 from ..planning.problem import NO_OPTION, Problem
 from ..planning.q_function import ActionValues, Curiosity, Effort, QFunction, patience_for
@@ -30,6 +30,7 @@ from .schemas import Schema, as_text, schemas_of
 from .states import States
 
 MOST_CALLS, MOST_BOLD_CALLS = 300_000, 30_000  # that the rules may allow in one episode
+BOLDNESS = 0.0, 0.5, SURE
 ACTORS_SHARE = 10  # an actor's search has this part of the budget, as its rules soon change
 ROUNDS, WALKS, WALK = 3, 4, 12  # imagined in search of a place for a try; walks in each; steps
 LEADERS = 3  # skills, from whose best places the next round's walks set out
@@ -89,17 +90,20 @@ class Errand(NamedTuple):
 class Grounded:
     """A plan's rules among the objects of one episode, and the problems that they pose."""
 
-    def __init__(self, plan: ObjectsPlan, scene: Scene, discount: float, is_bold: bool) -> None:
-        """Bold rules do without the conditions that are still in doubt."""
+    def __init__(self, plan: ObjectsPlan, scene: Scene, discount: float, boldness: float) -> None:
+        """The rules do without the conditions whose chance of being needed is below `boldness`."""
         self._plan, self._discount = plan, below_one(discount)
         self.goal = plan.goal or scene.goal
         rules = [list(filter(_does_something, x.book.rules)) for x in plan.schemas]
-        if is_bold:
-            rules = [emboldened(x.book, own) for x, own in zip(plan.schemas, rules, strict=True)]
+        if boldness:
+            rules = [
+                emboldened(x.book, own, boldness)
+                for x, own in zip(plan.schemas, rules, strict=True)
+            ]
         self.is_too_large = False
         try:
             self.grounding = Grounding(
-                scene, plan.schemas, rules, MOST_BOLD_CALLS if is_bold else MOST_CALLS
+                scene, plan.schemas, rules, MOST_BOLD_CALLS if boldness else MOST_CALLS
             )
         except TooManyCalls:
             self.grounding, self.is_too_large = (
@@ -198,7 +202,7 @@ class ObjectsQFunction(QFunction):
         self._plan, self._discount, self._draws_at_random = plan, discount, draws_at_random
         self._budget = max(plan.conduct.budget // (ACTORS_SHARE if plan.explores else 1), 1)
         self._analogies = cache(partial(_analogies, plan.schemas))
-        self._grounded: dict[bool, Grounded] = {}  # shared with its copies, as it may fit them
+        self._grounded: dict[float, Grounded] = {}  # shared with its copies, as it may fit them
         self._begin(np.random.default_rng(0))
 
     def anew(self, rng: np.random.Generator) -> "ObjectsQFunction":
@@ -234,8 +238,9 @@ class ObjectsQFunction(QFunction):
             affordable[call], value[call], self._calls[call], promise = True, q, call, 1.0
         possible = sum(state.calls(x.types) for x in self._plan.schemas)
         seconds = time.perf_counter() - start
+        figures = {"affordable": calls, "possible": possible, "seconds": seconds}
         self._effort = self._effort.plus(
-            seconds=seconds, looks=1, affordable=calls, possible=possible
+            looks=1, too_large=self._ground(state)[0].is_too_large, **figures
         )
         chance = np.array([x.belief.chance for x in self._plan.schemas])
         never = np.full(count, np.inf)
@@ -286,13 +291,13 @@ class ObjectsQFunction(QFunction):
         ran_out = sum(x.ran_out for x in searches)
         return self._effort.plus(expansions=sum(x.expansions for x in searches), ran_out=ran_out)
 
-    def _ground(self, scene: Scene, is_bold: bool = False) -> tuple[Grounded, np.ndarray]:
+    def _ground(self, scene: Scene, boldness: float = 0) -> tuple[Grounded, np.ndarray]:
         """The rules among the scene's objects, and the values of their terms."""
-        grounded = self._grounded.get(is_bold)
+        grounded = self._grounded.get(boldness)
         values = grounded and grounded.grounding.values(scene)
         if grounded is None or values is None or grounded.goal != (self._plan.goal or scene.goal):
-            grounded = self._grounded[is_bold] = Grounded(
-                self._plan, scene, self._discount, is_bold
+            grounded = self._grounded[boldness] = Grounded(
+                self._plan, scene, self._discount, boldness
             )
             values = grounded.grounding.values(scene)
         assert values is not None
@@ -312,9 +317,9 @@ class ObjectsQFunction(QFunction):
 
     def _way(self, scene: Scene) -> list[tuple[Call, float]]:
         """The calls that begin a way to the goal or the reward, with their values. With no way, it
-        drops the doubtful conditions, and failing that gives barred calls another chance."""
-        for is_bold in (False, True)[: 2 - self._plan.explores]:
-            grounded, values = self._ground(scene, is_bold)
+        drops ever likelier conditions, and failing that gives barred calls another chance."""
+        for boldness in BOLDNESS[:1] if self._plan.explores else BOLDNESS:
+            grounded, values = self._ground(scene, boldness)
             if problem := grounded.aim:
                 search = self._searches.get(problem) or Search(problem, self._budget)
                 self._searches[problem] = search

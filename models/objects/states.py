@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...envs.simulators.objects import MOST_ARGUMENTS, Fact, Scene
-from .lifting import MOST_MATCHES, SAME, Atom, Variable, definition, last_parameter
+from .lifting import MOST_MATCHES, SAME, Atom, Variable, definition, parameters_in
 
 BEAM = 300  # bindings that a search keeps
+CROWDING, LAST_CROWDING = 0.6, 3.0  # nats against a binding, times the log of those like it
 TWICE = 2.0  # nats against a call for each object that it names a second time
 
 
@@ -111,41 +112,37 @@ class States:
         for (name, _), places in self._met_at.items():
             fit = [[x for x, ids in choices.items() if not ids.isdisjoint(y)] for y in places]
             atoms += [(name, *x) for x in itertools.product(*fit) if len(set(x)) == len(x)]
-        return [x for x in atoms if len(x) == 1 or last_parameter(x) >= 0]
+        return [x for x in atoms if len(x) == 1 or parameters_in(x)]
 
     def beam(
         self, types: Sequence[str], weights: Mapping[Atom, float], rng: np.random.Generator
     ) -> Bindings:
-        """Calls under which atoms of much weight are true. It binds one parameter after another.
+        """Calls under which atoms of much weight are true.
 
-        Of bindings that make just the same atoms true only a few are kept, so that all kinds are
-        met.
+        It binds one parameter after another, those with few choices first. Of bindings that make
+        just the same atoms true only a few are kept, so that all kinds are met.
         """
-        count, by_last = len(self.features), defaultdict[int, list[Atom]](list)
-        calls, score = Bindings(np.arange(count), np.zeros((count, 0), int)), np.zeros(count)
+        order = sorted(range(len(types)), key=lambda x: len(self.scene.of_type[types[x]]))
+        count, due = len(self.features), defaultdict[int, list[Atom]](list)
+        calls = Bindings(np.arange(count), np.zeros((count, len(types)), int))
+        score = np.zeros(count)
         for atom in weights:
-            by_last[last_parameter(atom)].append(atom)
+            due[max(map(order.index, parameters_in(atom)), default=-1)].append(atom)
         for last in range(-1, len(types)):
             if last >= 0:
-                objects = self._of_type(types[last])
+                objects = self._of_type(types[order[last]])
                 rows = np.arange(len(score)).repeat(len(objects))
-                new, (state, arguments) = np.tile(objects, len(score))[:, None], calls.rows(rows)
-                score = score[rows] - TWICE * (arguments == new).any(axis=1)
-                calls = Bindings(state, np.hstack([arguments, new]))
-            if atoms := by_last[last]:
-                score += np.log2(1 + self.values(atoms, calls)) @ np.array(
-                    [weights[x] for x in atoms]
-                )
+                new, calls = np.tile(objects, len(score)), calls.rows(rows)
+                score = score[rows] - TWICE * (calls.arguments == new[:, None]).any(axis=1)
+                calls.arguments[:, order[last]] = new
+            if atoms := due[last]:
+                score += np.log2(1 + self.values(atoms, calls)) @ [weights[x] for x in atoms]
             if len(score) > BEAM:
                 lots = calls.state * rng.random(len(score)) + rng.random(len(score))
-                order = np.lexsort((lots, score))
-                rank = np.arange(len(order)) - score[order].searchsorted(score[order])
-                kept = order[
-                    np.argsort(
-                        np.log1p(rank) * (0.6 if last < len(types) - 1 else 3) - score[order],
-                        kind="stable",
-                    )[:BEAM]
-                ]
+                ranked = np.lexsort((lots, score))
+                alike = np.arange(len(ranked)) - score[ranked].searchsorted(score[ranked])
+                crowding = np.log1p(alike) * (CROWDING if last < len(types) - 1 else LAST_CROWDING)
+                kept = ranked[np.argsort(crowding - score[ranked], kind="stable")[:BEAM]]
                 calls, score = calls.rows(kept), score[kept]
         return calls
 
@@ -179,7 +176,7 @@ class States:
         the last of them repeated, and how many [N] there are."""
         if isinstance(variable, int):
             return calls.arguments[:, [variable] * MOST_MATCHES], np.ones(len(calls.state), int)
-        if isinstance(variable, tuple) and last_parameter(variable) >= 0:
+        if isinstance(variable, tuple) and parameters_in(variable):
             return self._completing(variable, calls)
         ids, count = self._of_state(variable)
         return ids[calls.state], count[calls.state]

@@ -41,6 +41,7 @@ class Effort(NamedTuple):
     looks: int = 0  # states of a world of objects that were looked up
     possible: int = 0  # the calls that those states had in all
     affordable: int = 0  # and those of them that the rules allowed
+    too_large: int = 0  # those states in which the rules allowed too many calls to plan with
 
     def plus(self, **more: float) -> "Effort":
         return self._replace(**{name: getattr(self, name) + x for name, x in more.items()})

@@ -15,7 +15,7 @@ from ...envs.simulators.objects import Scene, checked_facts, checked_objects, in
 from ...envs.simulators.world import World
 from ...store.arrays import Arrays
 from ..interface import Forecast
-from ..objects.plan import Grounded, ObjectsPlan
+from ..objects.plan import BOLDNESS, Grounded, ObjectsPlan
 from ..objects.schemas import described_skills
 from ..rules.language import Rule, applied
 from .interface import LEAST_CHANCE, LearnedModel
@@ -115,8 +115,8 @@ class ObjectsModel(LearnedModel[Simulator]):
     def _refusal(self, plan: ObjectsPlan, scene: Scene) -> UsageError | None:
         for name in (x for fact in plan.goal or () for x in fact[1:] if x not in scene.objects):
             return unknown("object in the goal:", name, scene.objects)
-        for is_bold in (False, True):
-            if not (missing := Grounded(plan, scene, self.domain.discount, is_bold).out_of_reach):
+        for boldness in BOLDNESS:
+            if not (missing := Grounded(plan, scene, self.domain.discount, boldness).out_of_reach):
                 return None
         return UsageError(
             f"The model knows no way to the goal: no rule can bring about "
@@ -133,7 +133,7 @@ class ObjectsModel(LearnedModel[Simulator]):
         return Scene(features, objects, {x: int(value) for x, value in facts.items() if value})
 
     def _grounded(self, scene: Scene) -> tuple[Grounded, np.ndarray]:
-        grounded = Grounded(self.plan, scene, self.domain.discount, is_bold=False)
+        grounded = Grounded(self.plan, scene, self.domain.discount, boldness=0)
         values = grounded.grounding.values(scene)
         assert values is not None
         return grounded, values

@@ -21,17 +21,20 @@ LEARNERS = {
 BOUND = 0.05  # of what acting at random loses
 
 
-def judged(seed: int, settings: dict) -> tuple[float, float, float]:
-    """The policy's loss and, where there is a model, the errors of its value and its forecasts."""
+def judged(seed: int, settings: dict) -> tuple[float, ...]:
+    """The policy's loss; where there is a model, the errors of its value and its forecasts; and
+    whether the run has said that its world has changed, and has any other finding."""
     import oracle
 
     world = {"env": f"{SUPPORT}/oracle.py:world", "env_args": {"seed": seed}, "seed": seed}
-    config = Config(**world, **settings, eval_every=settings["steps"], eval_episodes=1)
+    config = Config(**world, **settings, eval_every=settings["steps"])
     with tempfile.TemporaryDirectory() as scratch:
         run, rules = session.create(resolve(config), f"{scratch}/run"), oracle.drawn(seed)
         assert (ended := session.execute(run, report=False))["status"] == "completed", ended
         errors = (np.nan, np.nan) if "planner" in settings else oracle.errors(rules, run.path)
-        return oracle.loss(rules, run.path), *errors
+        alarms = [x.startswith("the world has changed") for x in ended["notes"]]
+        print(*ended["notes"], sep="\n", file=sys.stderr)
+        return oracle.loss(rules, run.path), *errors, any(alarms), not all(alarms)
 
 
 if __name__ == "__main__":
@@ -51,10 +54,19 @@ if __name__ == "__main__":
         for seed in range(given.first, given.first + given.worlds):
             results.append(judged(seed, common | LEARNERS[name]))
             print(name, seed, *(f"{x:.3f}" for x in results[-1]), file=sys.stderr, flush=True)
-        loss, value, forecast = np.abs(results).T
+        loss, value, forecast, alarms, findings = np.abs(results).T
         within = [np.sum(x < 4) if np.isfinite(x).any() else "" for x in (value, forecast)]
+        counts = int(alarms.sum()), int(findings[loss < BOUND].sum())
         rows.append(
-            [name, np.sum(loss < BOUND), f"{loss.mean():.2%}", f"{loss.max():.1%}", *within]
+            [
+                name,
+                np.sum(loss < BOUND),
+                f"{loss.mean():.2%}",
+                f"{loss.max():.1%}",
+                *within,
+                *counts,
+            ]
         )
     titles = ["Loss under 5%", "Mean loss", "Worst", "Value within 4 SE", "Forecasts within 4 SE"]
+    titles += ["False alarms", "Solved, with a finding"]
     show([f"Of {given.worlds} worlds", *titles], rows)

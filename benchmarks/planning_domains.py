@@ -143,9 +143,10 @@ class Trial:
 
     @cached_property
     def by_pyperplan(self) -> list[dict[str, Any]]:
+        seconds = self._arguments.pyperplan
         return [
             self._cache.get(
-                ("pyperplan", x.name), lambda x=x: peers.pyperplan(self._name, x, SECONDS)
+                ("pyperplan", x.name, seconds), lambda x=x: peers.pyperplan(self._name, x, seconds)
             )
             for x in self._tests
         ]
@@ -259,12 +260,12 @@ def compare_learners(trials: dict[str, Trial], arguments: argparse.Namespace) ->
         print(f"Calls drawn at random take at least {ratio:.1f} times as many, in the median.")
 
 
-def compare_planners(trials: dict[str, Trial]) -> None:
+def compare_planners(trials: dict[str, Trial], seconds: float) -> None:
     rows = []
     for name, trial in trials.items():
         results = trial.by_true_rules, trial.by_pyperplan
         both = [x for x in zip(*results, strict=True) if all(y["is_solved"] for y in x)]
-        solved = [sum(x["is_solved"] for x in own) for own in results]
+        solved = [sum(x["is_solved"] and x["seconds"] <= seconds for x in y) for y in results]
         rows.append([name, *solved, *(sum(x[n]["seconds"] for x in both) for n in (0, 1))])
         print(*rows[-1], flush=True)
     rows.append(["All", *map(sum, list(zip(*rows, strict=True))[1:])])
@@ -279,7 +280,7 @@ def main() -> None:
     add = parser.add_argument
     add("--domains", nargs="+", choices=[*GROUPS, *GROUPS["all"]], default=["design"])
     add("--learners", nargs="*", choices=LEARNERS, default=LEARNERS)
-    add("--pyperplan", action="store_true", help="also compare the planners")
+    add("--pyperplan", type=float, metavar="SECONDS", help="also compare the planners")
     add("--seeds", nargs="+", type=int, default=range(5))
     add("--failure", type=float, default=0.0, help="the chance that a call fails")
     add("--problems", type=int, default=3, help="how many of the smallest are learned on")
@@ -297,7 +298,7 @@ def main() -> None:
     if arguments.learners:
         compare_learners(trials, arguments)
     if arguments.pyperplan:
-        compare_planners(trials)
+        compare_planners(trials, arguments.pyperplan)
 
 
 if __name__ == "__main__":

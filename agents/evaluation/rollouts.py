@@ -131,8 +131,8 @@ def _on_search(episodes: Sequence[Episode], budget: int) -> list[str]:
     """A sentence if the policy often had to choose before its search had found a way."""
     if too_large := sum(x.effort.too_large > 0 for x in episodes):
         return [
-            f"the policy had no plan in {too_large} of {len(episodes)} episodes, as its rules allow "
-            f"over {MOST_CALLS:,} calls there: use fewer objects, or skills with fewer parameters"
+            f"the policy had no plan in {too_large} of {len(episodes)} episodes, as its rules "
+            f"allow over {MOST_CALLS:,} calls there: use fewer objects, or fewer parameters"
         ]
     decisions = sum(x.experience.size for x in episodes)
     ran_out = sum(min(x.effort.ran_out, x.experience.size) for x in episodes)

@@ -141,6 +141,10 @@ class SkillLearner(RuleLearner):
             names = (f"{kind}{n if n > 1 else ''}" for n in range(1, len(taken) + 2))
             self._names[reference] = next(x for x in names if x not in taken)
 
+    def _in_words(self, atom: Atom) -> str:
+        words = [self._names.get(x) or f"the {x}" for x in atom[1:]]
+        return f" {SAME} ".join(words) if atom[0] == SAME else in_words((atom[0], *words))
+
     def _use_terms(self, largest: Counter[str], focus: Collection[Variable]) -> None:
         """Makes a term of each atom. A skill is far likelier to need one about its own arguments,
         or about what is in focus."""
@@ -150,14 +154,13 @@ class SkillLearner(RuleLearner):
         self._terms_made_of = made_of
         others = sum(not is_plain(x) and self._several.keys().isdisjoint(x) for x in self._atoms)
         rare, terms = min(REFERENCE_PRIOR, 2.0 ** (1 - others.bit_length())), list(self._features)
+        old_names = dict(enumerate(x.name for x in self.rulebook.terms))
         for atom in self._atoms:
-            words = [self._names.get(x) or f"the {x}" for x in atom[1:]]
-            name = f" {SAME} ".join(words) if atom[0] == SAME else in_words((atom[0], *words))
             size = 2 if largest[atom[0]] <= 1 else largest[atom[0]] + 2
-            is_vague = any(x in self._several for x in references(atom))
+            is_vague = not self._several.keys().isdisjoint(atom)
             is_likely = is_plain(atom, focus) and not defined_by(atom)
             prior = PLAIN_PRIOR if is_likely else rare / 8 if is_vague else rare
-            terms.append(Term(name, size, prior=prior))
+            terms.append(Term(old_names.get(len(terms)) or self._in_words(atom), size, prior=prior))
         if tuple(terms) != (old := self.rulebook.terms):
             self._fitted *= [x.size for x in old] == [x.size for x in terms[: len(old)]]
             self.rulebook = replace(self.rulebook, terms=tuple(terms))

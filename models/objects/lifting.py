@@ -17,7 +17,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,8 +28,9 @@ from ...envs.transitions import MalformedBlock
 from ...store.arrays import Arrays
 
 SAME = "="  # the predicate of two parameters that are one object
-MOST_MATCHES = 3  # a reference to more objects than this says only that there are some
-MOST_REFERENCES = 48  # of each depth
+MOST_MATCHES = 3  # objects that a reference may stand for
+MOST_REFERENCES = 48, 24  # that rest on no other; that rest on one
+KEPT_ATOMS = 2**16  # for which what is worked out of them is remembered
 
 Variable = int | str | tuple
 Atom = tuple
@@ -50,12 +51,17 @@ def defined_by(atom: Atom) -> tuple | None:
     return next((x for x in references(atom) if definition(x) == atom), None)
 
 
+def most_matches(variable: Variable) -> int:
+    """If a variable stands for more objects than this, it says only that there are some."""
+    return 1 if isinstance(variable, tuple) and references(variable) else MOST_MATCHES
+
+
 def is_plain(atom: Atom, focus: Collection[Variable] = ()) -> bool:
     """Whether it is about parameters alone, or about those and the variables in `focus`."""
     return all(isinstance(x, int) or x in focus for x in atom[1:])
 
 
-@cache
+@lru_cache(KEPT_ATOMS)
 def parameters_in(atom: Atom) -> frozenset[int]:
     """Those that an atom or a reference rests on."""
     own = frozenset(x for x in atom[1:] if isinstance(x, int))
@@ -97,7 +103,7 @@ class Surroundings:
         parts = [self.objects(x, arguments) for x in atom[1:]]
         if atom[0] == SAME:
             return int(parts[0] == parts[1])
-        if any(len(x) > MOST_MATCHES for x in parts):
+        if any(len(x) > most_matches(y) for x, y in zip(parts, atom[1:], strict=True)):
             return int(bool(defined_by(atom)) and all(parts))
         return max(
             (self._facts.get((atom[0], *x), 0) for x in itertools.product(*parts)), default=0
@@ -142,12 +148,13 @@ def lift(before: Scene, after: Scene, arguments: Sequence[str], types: Iterable[
         names[around.objects(variable, arguments)[0]].append(variable)
     found = {(x[0], None) for x in before.facts if len(x) == 2}
     defined: dict[tuple, Sequence[str]] = {}
-    for _ in range(2):
-        found |= {x for name in names for fact in about[name] for x in _references_in(fact, names)}
-        for reference in sorted(found - defined.keys(), key=_remoteness)[:MOST_REFERENCES]:
+    for most in MOST_REFERENCES:
+        sure = {name: [x for x in own if _is_sure(x, defined)] for name, own in names.items()}
+        found |= {x for name in sure for fact in about[name] for x in _references_in(fact, sure)}
+        for reference in sorted(found - defined.keys(), key=_remoteness)[:most]:
             if objects := around.objects(reference, arguments):
                 defined[reference] = objects
-                for name in objects if len(objects) <= MOST_MATCHES else ():
+                for name in objects if len(objects) <= most_matches(reference) else ():
                     names[name].append(reference)
     near = dict.fromkeys(fact for name in ("", *names) for fact in about[name])
     values = {definition(x): around.value(definition(x), arguments) for x in defined}
@@ -159,13 +166,18 @@ def lift(before: Scene, after: Scene, arguments: Sequence[str], types: Iterable[
     changes = []
     for fact in sorted({fact for fact, _ in before.facts.items() ^ after.facts.items()}):
         atoms = list(_atoms_of(fact, names))
-        sure = [x for x in atoms if all(len(defined[y]) == 1 for y in references(x))]
+        sure = [x for x in atoms if all(_is_sure(y, defined) for y in x[1:])]
         changes.append((tuple(sure or atoms), after.facts.get(fact, 0)))
     kinds = [(x, before.objects[objects[0]][0], len(objects) > 1) for x, objects in defined.items()]
     return LiftedTry(list(values.items()), changes, kinds, after.is_solved)
 
 
-@cache
+def _is_sure(variable: Variable, defined: Mapping[tuple, Sequence[str]]) -> bool:
+    """Whether it stands for just one object."""
+    return not isinstance(variable, tuple) or len(defined[variable]) == 1
+
+
+@lru_cache(KEPT_ATOMS)
 def _remoteness(reference: tuple) -> tuple[bool, str]:
     """An order in which those come last that rest on no parameter and no single object."""
     inner = references(reference)
@@ -191,6 +203,16 @@ def _atoms_of(fact: Fact, names: Mapping[str, Sequence[Variable]]) -> Iterator[A
             yield atom
 
 
+@lru_cache(KEPT_ATOMS)
+def _text_of(atom: Atom) -> str:
+    return json.dumps(atom, separators=(",", ":"))
+
+
+@lru_cache(KEPT_ATOMS)
+def _atom_of(text: str) -> Atom:
+    return as_tuples(json.loads(text))
+
+
 @dataclass(frozen=True)
 class Calls:
     """A block of tries in a world of objects: their rows, and each one's `LiftedTry` as JSON."""
@@ -200,7 +222,8 @@ class Calls:
 
     @classmethod
     def of(cls, tries: Experience, lifted: Sequence[LiftedTry]) -> "Calls":
-        return cls(tries, np.array([json.dumps(x, separators=(",", ":")).encode() for x in lifted]))
+        brief = (({_text_of(y): n for y, n in x.before}, *x[1:]) for x in lifted)
+        return cls(tries, np.array([json.dumps(x, separators=(",", ":")).encode() for x in brief]))
 
     @classmethod
     def checked(cls, arrays: Arrays, task: FeatureTask) -> "Calls":
@@ -213,7 +236,10 @@ class Calls:
         return cls(tries, lifted)
 
     def described(self) -> list[LiftedTry]:
-        return [LiftedTry(*as_tuples(json.loads(x))) for x in self.lifted.tolist()]
+        return [
+            LiftedTry([(_atom_of(x), n) for x, n in before.items()], *as_tuples(rest))
+            for before, *rest in map(json.loads, self.lifted.tolist())
+        ]
 
     @property
     def size(self) -> int:

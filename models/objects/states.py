@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...envs.simulators.objects import MOST_ARGUMENTS, Fact, Scene
-from .lifting import MOST_MATCHES, SAME, Atom, Variable, definition, parameters_in
+from .lifting import MOST_MATCHES, SAME, Atom, Variable, definition, most_matches, parameters_in
 
 BEAM = 300  # bindings that a search keeps
 CROWDING, LAST_CROWDING = 0.6, 3.0  # nats against a binding, times the log of those like it
@@ -86,7 +86,7 @@ class States:
         fact = self._keys.searchsorted(keys).clip(max=len(self._keys) - 1)
         values = ((self._keys[fact] == keys) * self._value(calls.state[:, None, None], fact)).max(2)
         for variable, (_, count) in found.items():
-            if isinstance(variable, tuple) and (is_many := count > MOST_MATCHES).any():
+            if isinstance(variable, tuple) and (is_many := count > most_matches(variable)).any():
                 own = [n for n, x in enumerate(atoms) if variable in x[1:]]
                 values[np.ix_(is_many, own)] = [atoms[x] == definition(variable) for x in own]
         return values

@@ -24,6 +24,7 @@ from .language import (
     Condition,
     Term,
     conditions_of,
+    same_rows,
     simplified,
 )
 
@@ -259,10 +260,9 @@ def _richest(
 ) -> tuple[tuple[tuple[int, ...], float], ...]:
     """The failures that refute the most: the newest, and those where the most conditions held."""
     newest_first = slice(None, None, -1)
-    distinct, first, which = np.unique(
-        states[newest_first], axis=0, return_index=True, return_inverse=True
-    )
-    times = np.bincount(which.ravel(), weight[newest_first])
+    first = np.unique(which := same_rows(states[newest_first]), return_index=True)[1]
+    distinct = states[newest_first][first]
+    times = np.bincount(which, weight[newest_first])
     riches = holds[newest_first][first] @ (candidates.prior * candidates.is_positive)
     rank = np.minimum(first.argsort().argsort(), (-riches).argsort(kind="stable").argsort())
     kept = np.sort(rank.argsort(kind="stable")[: candidates.most_failures])

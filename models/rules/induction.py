@@ -13,7 +13,7 @@ from scipy.special import gammaln
 
 from .belief import Belief, Candidates, believe
 from .effects import Reading, is_idle, own_terms, read_effects, used_up
-from .language import Condition, Outcome, Rule, Term, all_hold, applied, simplified
+from .language import Condition, Outcome, Rule, Term, all_hold, applied, same_rows, simplified
 
 MOST_RULES, MOST_OUTCOMES = 32, 6  # of an option; of a rule
 CUT_SHORT = 0.25  # what a failure counts for if the episode's end may have caused it
@@ -206,7 +206,7 @@ class _Tree:
         _, first, seen = np.unique(
             np.hstack([marks, reading.values]), axis=0, return_index=True, return_inverse=True
         )
-        kinds, seen = _numbered_rows(marks)[first], seen.ravel()
+        kinds, seen = same_rows(marks)[first], seen.ravel()
         stands_for, leaders = np.arange(len(first)), dict[int, int]()
         for rank, x in enumerate(
             np.argsort(-np.bincount(seen, tries.weight), kind="stable").tolist()
@@ -232,7 +232,7 @@ def _differs_by_state(tries: Tries, outcome: np.ndarray) -> bool:
     of chances for all. Only tries that are repeated in a state can show that."""
     if not outcome.any():
         return False
-    state, weight = _numbered_rows(tries.before), np.minimum(tries.weight, 1)
+    state, weight = same_rows(tries.before), np.minimum(tries.weight, 1)
     shares = np.bincount(outcome, weight) / weight.sum()
     cells, cell = np.unique(state * len(shares) + outcome, return_inverse=True)
     counts, prior = np.bincount(cell, weight), shares[cells % len(shares)]
@@ -255,7 +255,3 @@ def _numbered(values: np.ndarray) -> np.ndarray:
     )
     rank = np.lexsort((first, -times)).argsort()
     return np.minimum(rank, 2 * MOST_OUTCOMES)[which]
-
-
-def _numbered_rows(rows: np.ndarray) -> np.ndarray:
-    return np.unique(rows, axis=0, return_inverse=True)[1].ravel()

@@ -112,6 +112,12 @@ class Effect(NamedTuple):
         return np.minimum(np.maximum(new, 0), sizes[self.term] - 1)
 
 
+def same_rows(rows: np.ndarray) -> np.ndarray:
+    """[N]: a number from 0 up for each row, which equal rows share. It is quick for wide ones."""
+    wide = np.ascontiguousarray(np.pad(rows, [(0, 0), (0, 1)]))
+    return np.unique(wide.view(f"V{wide.shape[1] * wide.itemsize}").ravel(), return_inverse=True)[1]
+
+
 def applied(effects: Sequence[Effect], states: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
     """[N, T]: the states after these effects, which all take place at once."""
     after = states.copy()

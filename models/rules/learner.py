@@ -14,7 +14,7 @@ from .change import LEAST_RECORD, RECORD, Change, change_point
 from .effects import is_regular
 from .history import History, Sample
 from .induction import Learned, Tries, learn
-from .language import Term, paid
+from .language import Term, paid, same_rows
 from .rewards import find_payments, is_shown, pays_once
 from .rulebook import Rulebook
 
@@ -121,7 +121,7 @@ class RuleLearner(Stateful):
         rule = book.estimate_tries(tries.before, sample.rows.option).rule
         changed = np.packbits((tries.before != tries.after) & ~book.drifts, axis=1)
         how = np.column_stack([tries.completes, tries.ends, tries.level, changed])
-        rule, how = (np.unique(x, axis=0, return_inverse=True)[1].ravel() for x in (rule, how))
+        rule, how = same_rows(rule[:, None]), same_rows(how)
         if not (found := change_point(sample.step, rule, how, sample.weight)):
             return None
         step, shows = found
@@ -139,7 +139,7 @@ class RuleLearner(Stateful):
         self.rulebook = replace(self.rulebook, terms=terms, remembered=other.remembered)
         sample = Sample.of(unnest("history", arrays))
         pairs = np.column_stack([sample.rows.features, sample.rows.option])
-        pair = np.unique(pairs, axis=0, return_inverse=True)[1].ravel()
+        pair = same_rows(pairs)
         share = RECORD / np.maximum(np.bincount(pair, sample.weight), RECORD)[pair]
         self.add(sample._replace(weight=sample.weight * share, step=np.full(len(pair), -1)))
 
@@ -178,9 +178,8 @@ class RuleLearner(Stateful):
         figures = np.column_stack([rows.duration, discount, rows.reward, own, value])
         how = rows.completed.any(axis=1), rows.terminal, level.clip(-LEVELS, LEVELS).astype(int)
         wins = (2 * level >= LEVELS) | (rows.terminal & (book.usual_reward < 0) & (level >= 0))
-        pairs = np.column_stack([before, rows.option])
-        _, pair, times = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
-        evidence = np.minimum(sample.weight, 1) / times[pair.ravel()] ** self.ALIKE
+        pair = same_rows(np.column_stack([before, rows.option]))
+        evidence = np.minimum(sample.weight, 1) / np.bincount(pair)[pair] ** self.ALIKE
         weight = sample.weight * np.where(sample.is_first, 1, RETRY)
         return Tries(before, after, weight, evidence, *how, wins, figures)
 
@@ -229,7 +228,7 @@ class RuleLearner(Stateful):
         rows, tries = sample.rows, self._as_tries(sample)
         # Like is compared with like: tries in one state or, if states never recur, under one rule.
         pairs = np.column_stack([tries.before, rows.option])
-        group = np.unique(pairs, axis=0, return_inverse=True)[1].ravel()
+        group = same_rows(pairs)
         if book.drifting:
             group = book.estimate_tries(tries.before, rows.option).rule
         gain = tries.figures[:, 3] - book.usual_reward * rows.duration

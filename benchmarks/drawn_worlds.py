@@ -30,7 +30,8 @@ def judged(seed: int, settings: dict) -> tuple[float, ...]:
     config = Config(**world, **settings, eval_every=settings["steps"])
     with tempfile.TemporaryDirectory() as scratch:
         run, rules = session.create(resolve(config), f"{scratch}/run"), oracle.drawn(seed)
-        assert (ended := session.execute(run, report=False))["status"] == "completed", ended
+        ended = session.execute(run, report=False)
+        assert ended["status"] == "completed", ended
         errors = (np.nan, np.nan) if "planner" in settings else oracle.errors(rules, run.path)
         alarms = [x.startswith("the world has changed") for x in ended["notes"]]
         print(*ended["notes"], sep="\n", file=sys.stderr)

@@ -1,8 +1,8 @@
 """Steps until a run has recovered from a drawn change of its world, beside starting afresh.
 
 Each skill has a spare, which does nothing. In a change, a drawn skill that the task needs stops
-working, and its spare takes over. A run learns the old world, and is resumed in the new one. The two
-differ only in names, so the steps that it took in the old one are those of starting afresh.
+working, and its spare takes over. A run learns the old world, and is resumed in the new one. The
+two differ only in names, so the steps that it took in the old one are those of starting afresh.
 The planning domains are AMLGym's; `planning_domains.py --help` says how to install it.
 """
 
@@ -39,7 +39,7 @@ class World(NamedTuple):
 
     settings: dict[str, Any]
     change: Callable[[np.random.Generator | None], None]
-    steps: int  # before the change, and at most after it
+    steps: int  # before the change, and half as many follow it
 
 
 def tutorial() -> World:
@@ -51,7 +51,7 @@ def tutorial() -> World:
             job, spare = rng.choice(NEEDED), f"potter_{rng.integers(21)}"
             workshop.JOBS.update({job: JOBS[spare], spare: JOBS[job]})
 
-    return World({"env": workshop.workshop(), "eval_every": 250}, change, 6000)
+    return World({"env": workshop.workshop(), "eval_every": 250}, change, 4000)
 
 
 def planning(name: str, folder: Path) -> World:
@@ -69,7 +69,7 @@ def planning(name: str, folder: Path) -> World:
 
     problems = {"problems": peers.problem_files(name, "learning")[:3]}
     settings = {"env": f"pddl:{folder}/domain.pddl", "env_args": problems, "eval_every": 10}
-    return World(settings, change, 200)
+    return World(settings, change, 250)
 
 
 def learned(world: World, out: Path, steps: int, **settings: Any) -> Path:
@@ -94,7 +94,7 @@ def recovery(
     world.change(np.random.default_rng(seed))
     forget_domains()
     own = {} if isinstance(env := world.settings["env"], str) else {"env": env}
-    session.execute(api.reopen(run, {"steps": 2 * steps}, own), report=False)
+    session.execute(api.reopen(run, {"steps": steps * 3 // 2}, own), report=False)
     return [before, solved_after(run, steps)]
 
 

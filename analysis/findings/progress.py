@@ -9,6 +9,7 @@ from ..wording import percent, short
 
 RETURN, SUCCESS = "mean_return", "success_rate"
 SOLVED = 0.9  # a success rate
+FAILING = 0.6  # a success rate that has risen above this may be the best that chance allows
 LITTLE = 1 / 3  # of the return's size: a gain that is surely below this may pass for none
 MATERIAL = 0.1  # of the span of a run's returns
 ROUNDING = 1e-5  # of the log's figures, or a share of the largest return where that is below 1
@@ -61,7 +62,8 @@ class Curve:
         if self.is_solved or first["env_steps"]:
             return
         if last[SUCCESS] is not None:
-            if _end(last, SUCCESS, "high") < SOLVED:
+            has_risen = self._change(first, last, SUCCESS).is_rise
+            if _end(last, SUCCESS, "high") < (FAILING if has_risen else SOLVED):
                 then, now = (percent(x[SUCCESS] or 0, 0) for x in (first, last))
                 yield (
                     f"the policy succeeds in only {now} of episodes {after}, against {then} at "

@@ -45,7 +45,7 @@ class Deck(NamedTuple):
     arrows: list[Need]  # one for each of its paths
 
 
-def deck_of(discoveries: tuple[Discovery, ...], survey: Survey, key: str) -> Deck | None:
+def deck_of(discoveries: tuple[Discovery, ...], survey: Survey, key: str = "intent") -> Deck | None:
     """Of the intents that the survey knows, if any. The commonest and earliest come first."""
     intents = [x for x in intents_among(discoveries) if x.name in survey.names]
     if not intents:

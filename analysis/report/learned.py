@@ -81,7 +81,7 @@ UNSURVEYED = (
 )
 
 
-def learned_sections(runs: Mapping[str, Run], names: Mapping[str, str]) -> list[Section]:
+def learned_sections(runs: Mapping[str, Run], names: Mapping[str, str] = {}) -> list[Section]:
     """The sections on the discoveries, the options' rules and the rewards, for the first few runs
     with any. `names` has the user's own names for discoveries."""
     sections, shown = [], 0

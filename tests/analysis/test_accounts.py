@@ -1,6 +1,7 @@
 """What the report says of options, against recipes that are known."""
 
 import re
+from functools import partial
 import runpy
 
 import numpy as np
@@ -28,6 +29,7 @@ def told(*rows):
     policy |= {"tries/completions": completions, "outcomes/pair": range(len(rows))}
     policy |= {"outcomes/next_features": after, "outcomes/count": count}
     policy |= {"outcomes/duration": 1 + 0 * count, "outcomes/reward": 0.0 * count}
+    policy["totals/tries"] = [count.sum()]
     policy = {name: np.array(array) for name, array in policy.items()}
     (account,) = accounts(policy, rulebook_of(policy))
     return account
@@ -55,7 +57,7 @@ def test_an_effect_that_completes_no_intent_is_told_with_its_conditions():
     buys = [((0, n, 0, 0), (3, n - 2, 0, 0), 10, 0) for n in range(2, 9)]
     account = told(*buys, *idle(*((x, n, 0, 0) for x in (0, 1, 2) for n in range(5 if x else 2))))
     assert account.where == "held = nothing, coins ≥ 2"
-    assert account.evidence == ["70 tries; it completes no intent"]
+    assert account.evidence == ["it completes no intent"]
     assert [x.what for x in account.main.outcomes] == ["held → box, coins -2"]
 
 
@@ -64,7 +66,7 @@ def test_a_doubtful_condition_is_marked_and_has_its_rival_beside_it():
     account = told(*works, *idle(*((x, n, 0, 0) for x in (0, 1) for n in (0, 4))))
     assert account.where == "lamp = 1?"
     assert account.evidence[:2] == [
-        "20 tries there, 80 in vain elsewhere",
+        "20% of its tries were there",
         "In doubt: lamp = 1 (50%) or bell = 1 (50%)",
     ]
 
@@ -104,7 +106,9 @@ def test_the_tutorials_account_agrees_with_its_recipes_and_with_the_stored_model
         changed = re.findall(r"(\w+) [-+→]", table.loc[name, "Outcomes"].partition("\n")[0])
         assert set(changed) == {*costs, item} - {"", None}, name
     unfolded = {x for fold in section.row_details.values() for x in fold.items}
-    assert unfolded and unfolded <= set(map(str, load_model(out).rules))
+    uncounted = partial(re.sub, r"\([^()]* tr(y|ies)\)", "")
+    stored = {uncounted(str(x)) for x in load_model(out).rules}
+    assert unfolded and set(map(uncounted, unfolded)) <= stored
 
 
 @pytest.mark.parametrize(
@@ -125,7 +129,7 @@ def test_the_report_says_where_the_plan_does_not_go_by_the_rules(settings, words
 @pytest.mark.parametrize("stored", ["3/counts", "3/factored", "4/discovery", "4/factored"])
 def test_an_earlier_run_gets_rules_from_its_tries(stored):
     run = load_run(FIXTURES / f"format-{stored}")
-    section = learned_sections({"": run})[0]
+    (section,) = (x for x in learned_sections({"": run}) if x.title == "What was learned")
     assert "learned from its stored tries" in section.text
     assert section.table["Outcomes"].str.contains("steps, reward").any()
     with np.load(run.path / "policy.npz") as file:

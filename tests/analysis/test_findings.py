@@ -1,24 +1,33 @@
 """Each finding, on a world or a log that was made to have it, and none on healthy ones."""
 
+import re
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, run_without_report, summary
+from small_learners import one_try
 
 from tapm.agents.evaluation.aliasing import kept, numbers_in
 from tapm.agents.evaluation.fresh import evaluate
-from tapm.agents.evaluation.loops import loops_in_table
+from tapm.agents.evaluation.loops import loops_in_episodes, loops_in_table
+from tapm.agents.evaluation.players import Episode
+from tapm.agents.evaluation.traces import Trace
 from tapm.analysis.findings.experience import Tried
 from tapm.analysis.findings.progress import Curve
 from tapm.analysis.findings.ranking import findings
 from tapm.analysis.report.contents import write_report
 from tapm.analysis.status import status_of
 from tapm.envs import make_domain
+from tapm.envs.simulators.experience import Experience
 from tapm.models.intervals import mean_interval, share_interval
+from tapm.models.totals import Evidence
 from tapm.programs import Config, run
 from tapm.store.rundir import RunDir
 
-WALK = f"{ROOT}/tests/support/ailing_worlds.py:walk"
+AILING = f"{ROOT}/tests/support/ailing_worlds.py"
+WALK, LONG = f"{AILING}:walk", {"length": 12, "idlers": 60, "steps": 14}
 NO_REWARD, NO_BETTER = "no reward was ever seen", "no better than at step 0"
 
 
@@ -69,7 +78,7 @@ def test_a_search_that_often_runs_out_of_budget_is_a_finding(tmp_path, budget):
     pace = {"steps": 2000, "eval_every": 2000, "eval_episodes": 10}
     out = run_without_report(Config(**world, **pace, search_budget=budget, out=tmp_path / "run"))
     for notes in (summary(out)["notes"], evaluate(out, episodes=5)["notes"]):
-        assert any("raise --search-budget" in x for x in notes) == (budget == 1), notes
+        assert any("--search-budget 10`" in x for x in notes) == (budget == 1), notes
 
 
 def test_the_closing_lines_status_and_report_agree_also_while_it_runs(tmp_path, command):
@@ -77,7 +86,7 @@ def test_the_closing_lines_status_and_report_agree_also_while_it_runs(tmp_path, 
     pace = "--steps=600", "--eval-every=150", "--runtime=inline"
     closing = command("run", *world, *pace, "--out", out)
     notes = summary(out)["notes"]
-    assert NO_REWARD in notes[0] and NO_BETTER in notes[1]
+    assert NO_REWARD in notes[0] and "succeeds in only 0% of episodes" in notes[1]
     assert any("of 203 options were hardly tried" in note for note in notes)
     directory = RunDir(out)
     directory.update_summary(status="running", notes=[], finished=None)
@@ -85,7 +94,64 @@ def test_the_closing_lines_status_and_report_agree_also_while_it_runs(tmp_path, 
         assert status_of(out)["notes"] == notes
         screen, page = command("status", out), write_report([out]).read_text()
     assert "Findings so far" in screen and all(x in closing and x in screen for x in notes)
-    assert page.count("<li>") == len(notes) and notes[0].capitalize() in page
+    assert page.count("<li>") == len(notes) and notes[0].partition(":")[0].capitalize() in page
+    assert "tapm resume . --steps 1200" in page and str(out) not in page.partition("Settings<")[0]
+
+
+def advised(note):
+    """The words of each command in a finding."""
+    return [shlex.split(x)[1:] for x in re.findall("`(tapm .*?)`", note)]
+
+
+def test_a_run_that_lacks_memory_is_told_so_and_its_advice_solves_it(tmp_path, command):
+    pace = {"steps": 3000, "eval_every": 3000, "eval_episodes": 60, "runtime": "inline"}
+    small = {"option_width": 32, "learning_rate": 0.01, "discover": False}
+    out = tmp_path / "my 'run'"
+    run_without_report(Config(env=f"{AILING}:cue", **pace, **small, out=out))
+    (note,) = (x for x in summary(out)["notes"] if "memory" in x)
+    assert "lacks memory, as what it saw 2 steps before" in note
+    closing = command(*advised(note)[0], "--no-report", "--out", better := tmp_path / "better")
+    assert summary(better)["evaluation"]["mean_return"] == 1
+    assert "nothing was found that holds this run back" in closing
+
+
+def test_going_on_as_advised_solves_a_run_that_was_too_short(tmp_path, command):
+    pace = {"steps": 60, "eval_every": 60, "block_size": 10, "runtime": "inline"}
+    out = run_without_report(Config(env=WALK, env_args=LONG, **pace, out=tmp_path / "a b"))
+    assert summary(out)["evaluation"]["success_rate"] < 0.5
+    for _ in range(6):
+        if notes := summary(out)["notes"]:
+            command(*advised(notes[0])[0], "--no-report")
+    assert summary(out)["evaluation"]["success_rate"] == 1 and not summary(out)["notes"]
+
+
+def test_costs_that_differ_are_rewards_that_were_seen():
+    policy = {"intent_names": ["x"], "env_steps": 10, "outcomes/duration": [1], "tries/option": [0]}
+    policy |= {"outcomes/reward": [-0.25], "totals/steps": [10], "totals/rewarded": [10]}
+    policy = {x: np.array(y) for x, y in (policy | {"totals/terminal": [0]}).items()}
+    assert list(Tried(policy | {"return_range": np.array([-5, -5])}, {}).no_reward())
+    assert not list(Tried(policy | {"return_range": np.array([-10, 0])}, {}).no_reward())
+
+
+def episodes_of(options, places=0):
+    """Ten alike, in which these options are taken in one state until the time limit."""
+    rows = [one_try((0,), x, (0,)) for x in options]
+    return [Episode(Experience.of(rows), np.zeros(0), False, trace=Trace(places=places))] * 10
+
+
+def test_a_loop_names_its_options_only_if_they_are_most_of_it():
+    world, nothing = make_domain(WALK, idlers=30), Evidence({}, {}, {})
+    (note,) = loops_in_episodes(episodes_of([0, 1] * 40), world, nothing)
+    assert "repeating 'wait', 'forward' until" in note
+    (note,) = loops_in_episodes(episodes_of([*range(31)] * 4), world, nothing)
+    assert "trying 31 options in vain" in note
+
+
+def test_a_policy_with_no_features_is_seen_to_stand_still():
+    world, nothing = make_domain(f"{AILING}:cue"), Evidence({}, {}, {})
+    (note,) = loops_in_episodes(episodes_of([0], places=1), world, nothing)
+    assert "stands still until the time limit in 10 of 10" in note
+    assert not loops_in_episodes(episodes_of([0], places=20), world, nothing)
 
 
 def test_a_table_that_is_solved_has_none_and_one_that_is_stuck_loops(finished_run):
@@ -129,7 +195,7 @@ def test_noise_on_a_plateau_is_seldom_a_finding_and_a_fall_mostly_is():
             ]
             rows.append({"env_steps": step, **dict(zip(names, map(float, figures)))})
         curve = Curve(rows, {}, inherited=False)
-        return [*curve.no_better(), *curve.fallen(True), *curve.still_improving()]
+        return [*curve.unsolved(), *curve.fallen(True), *curve.still_improving()]
 
     rng = np.random.default_rng(0)
     assert np.mean([bool(found([0.02] + [0.6] * 20, rng)) for _ in range(100)]) <= 0.06

@@ -1,6 +1,7 @@
 """A walk along a path, with switches that each give a run one thing to complain of."""
 
 import gymnasium
+import numpy as np
 from gymnasium.spaces import Dict, Discrete
 
 from tapm.envs import Intent, Skill, from_simulator
@@ -72,3 +73,27 @@ def walk(steps=20, success=True, idlers=0, dozes=False, flies=False, hat=False, 
         achievements=["place"],
         max_steps=steps,
     )
+
+
+class Cue(gymnasium.Env):
+    """The first observation shows what to answer at the third step."""
+
+    observation_space, action_space = (
+        gymnasium.spaces.Box(-1, 1, (2,)),
+        gymnasium.spaces.Discrete(2),
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.time = int(self.np_random.integers(2)), 0
+        return np.float32([2 * self.cue - 1, 0]), {}
+
+    def step(self, action):
+        self.time += 1
+        is_over = self.time == 3
+        pay = is_over * (1.0 if action == self.cue else -1.0)
+        return np.float32([0, self.time / 3]), pay, is_over, False, {}
+
+
+def cue():
+    return from_simulator(Cue, max_steps=3)

@@ -115,8 +115,10 @@ def test_the_keyboard_reads_zooms_filters_and_downloads_in_the_dark(browser, sho
         return
 
     data = download(page, chart.get_by_role("button", name="CSV"))
-    assert data.suggested_filename == "loss.csv"
-    assert list(pd.read_csv(data.path())["low"]) == [0, -1, 2, 8, 7, 6]
+    assert data.suggested_filename == "Charts_loss.csv"
+    table = pd.read_csv(data.path())
+    assert set(table["run"]) == {"Charts"} and "loss" in table and "y" not in table
+    assert list(table["loss_low"]) == [0, -1, 2, 8, 7, 6]
     saved = download(page, chart.get_by_role("button", name="PNG"))
     assert saved.suggested_filename == "Charts_loss.png"
     picture = Image.open(saved.path()).convert("L")

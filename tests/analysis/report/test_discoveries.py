@@ -92,16 +92,30 @@ def test_the_page_marks_the_change_and_leads_from_the_graph_to_it(made, show):
     assert page.locator(".graph path").count() == 4 and not page.locator(".cards img").count()
     page.locator(".node", has_text=OPEN).click()
     card = page.locator("article:target")
-    expect(card.locator("h3")).to_have_text(OPEN)
+    expect(card.locator("h3")).to_contain_text(OPEN)
     assert card.locator("mark").all_text_contents() == ["2", "3"]
     found = next(x.found for x in discoveries_of(RunDir(made)) if x.name == OPEN)
     expect(card).to_contain_text(f"found at {found:,}")
     card.locator(".needs a").click()
-    expect(card.locator("h3")).to_have_text(TAKE)
+    expect(card.locator("h3")).to_contain_text(TAKE)
     assert card.locator("td").nth(4).text_content() == "0"
     assert card.locator("td").nth(7 + 4).text_content() == "1"
     narrow = show(made / "report.html", width=360)
     assert narrow.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_long_names_get_labels_that_lead_to_their_cards_and_can_be_changed(copy, show):
+    page = show(copy.report, width=800)
+    graph = page.locator(".graph")
+    assert graph.evaluate("x => x.scrollWidth <= x.clientWidth")
+    label = page.locator("section", has_text="Works where").get_by_title(OPEN, exact=True).first
+    assert (usual := label.text_content()).startswith("intent ")
+    label.click()
+    expect(page.locator("article:target h3")).to_contain_text(OPEN)
+    row = page.locator("tr", has=page.get_by_role("cell", name="reward", exact=True))
+    assert row.locator("td").last.text_content().strip() == "–"
+    assert main(["report", str(copy.path), "--rename", usual, "<open>", "--no-figures"]) == 0
+    assert show(copy.report).get_by_role("link", name="<open>", exact=True).count() >= 2
 
 
 def test_a_world_that_draws_itself_is_shown_so_where_the_step_shows(copy, monkeypatch, show):
@@ -113,7 +127,7 @@ def test_a_world_that_draws_itself_is_shown_so_where_the_step_shows(copy, monkey
     assert all(x.cells for x in cards_of(copy)[OPEN].pictures)
     monkeypatch.setenv("VAULT_DRAWS", "text")
     surveying.survey(copy)
-    card = show(write_report([copy.path])).locator(f"article:has(h3:text-is('{TAKE}'))")
+    card = show(write_report([copy.path])).locator(f"article:has(h3:has-text('{TAKE}'))")
     assert card.locator("pre").all_text_contents() == ["<b>hand 0</b>", "<b>hand 1</b>"]
     expect(card.get_by_text("hand 1", exact=True)).to_have_css("background-color", "rgb(128, 0, 0)")
 

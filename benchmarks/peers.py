@@ -3,6 +3,9 @@
 All run in turn on this machine, are judged as in `targets.py` at the same intervals, and have their
 start-up counted, but not the judging. The peers get an environment of their own, in `.tools/peers`.
 One that has run out of time on most of the seeds is spared the others. In full this takes hours.
+
+Each run begins with no compiled code. With `--cached`, `tapm` and SBX both keep theirs between runs.
+RL Zoo has no settings for our two MiniGrid tasks, so those are the ones for DoorKey-5x5.
 """
 
 import argparse
@@ -12,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import product
 from math import inf
 from pathlib import Path
@@ -50,11 +54,11 @@ class Contest(NamedTuple):
 
 
 MINIGRID = ("ppo",), "MiniGrid-DoorKey-5x5-v0"
-FETCH = ("tqc",), "FetchPickAndPlace-v1", "FetchPickAndPlace-v4"
+FETCH = ("tqc", "tqc-small"), "FetchPickAndPlace-v1", "FetchPickAndPlace-v4"
 CONTESTS = {
     "cartpole": Contest(control.TASKS["cartpole"], 2_500, ("ppo", "dqn")),
     "acrobot": Contest(control.TASKS["acrobot"], 2_500, ("ppo", "dqn")),
-    "pendulum": Contest(control.TASKS["pendulum"], 1_250, ("sac",)),
+    "pendulum": Contest(control.TASKS["pendulum"], 1_250, ("sac", "tqc", "crossq", "td3", "ppo")),
     "lander": Contest(control.TASKS["lander"], 20_000, ("ppo", "dqn")),
     "door-key": Contest(discovery.TASKS["DoorKey-8x8"], 5_000, *MINIGRID),
     "unlock-pickup": Contest(discovery.TASKS["UnlockPickup"], 5_000, *MINIGRID),
@@ -62,20 +66,30 @@ CONTESTS = {
 }
 
 
-def ours(contest: Contest, seed: int, out: Path) -> tuple[float, float]:
+def caches(folder: Path, is_kept: bool) -> dict[str, str]:
+    """The variables that give a run its folder for compiled code: a new one, unless it is kept."""
+    own = str(folder / "compiled") if is_kept else tempfile.mkdtemp(dir=folder)
+    keep_all = {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05"}
+    return {"JAX_COMPILATION_CACHE_DIR": own, "NUMBA_CACHE_DIR": own} | keep_all
+
+
+def ours(contest: Contest, seed: int, out: Path, cache: dict[str, str]) -> tuple[float, float]:
+    os.environ.update(cache)
     start = time.time()
     result = measure(contest.task, out, ["--seed", seed, "--eval-every", contest.every], EPISODES)
     return (result.steps, result.stored - start) if result.steps < inf else (inf, inf)
 
 
-def theirs(python: Path, contest: Contest, **more: object) -> tuple[float, float]:
+def theirs(
+    python: Path, contest: Contest, cache: dict[str, str], **more: object
+) -> tuple[float, float]:
     task = contest.task
     gym_id = contest.gym_id or task.env.rpartition(":")[2]
     job = {"gym_id": gym_id, "zoo_entry": contest.zoo_entry or gym_id, "every": contest.every}
     job |= {"target": task.target, "by_success": bool(task.succeeds), "started": time.time()}
     job |= {"screening": SCREENING, "episodes": EPISODES, **more}
     words = [python, Path(__file__).with_name("peers_theirs.py"), json.dumps(job)]
-    last = json.loads(subprocess.check_output(words, env=ENVIRONMENT).splitlines()[-1])
+    last = json.loads(subprocess.check_output(words, env=ENVIRONMENT | cache).splitlines()[-1])
     if last["reached"]:
         return last["steps"], last["seconds"]
     stop = "{library} {algorithm} stopped after {steps:,} steps, {seconds:.0f} s, at {score:.2f}"
@@ -85,15 +99,16 @@ def theirs(python: Path, contest: Contest, **more: object) -> tuple[float, float
 
 def compare(name: str, arguments: argparse.Namespace, python: Path, folder: Path) -> list[list]:
     contest, found = CONTESTS[name], {}
+    cache = partial(caches, folder, arguments.cached)
     bonuses = arguments.bonus if contest.has_intents else [0]
     for seed in arguments.seeds:  # so that a machine that slows down does so for all
-        results = {"tapm": ours(contest, seed, folder / f"{name}-{seed}")}
+        results = {"tapm": ours(contest, seed, folder / f"{name}-{seed}", cache())}
         for library, algorithm, bonus in product(arguments.peers, contest.algorithms, bonuses):
             peer = f"{library} {algorithm}" + (f", bonus {bonus:g}" if bonus else "")
             if found.get(peer, []).count((inf, inf)) > len(arguments.seeds) / 2:
                 continue  # its median is settled
             job = {"library": library, "algorithm": algorithm, "bonus": bonus, "seed": seed}
-            results[peer] = theirs(python, contest, limit=arguments.limit, **job)
+            results[peer] = theirs(python, contest, cache(), limit=arguments.limit, **job)
         for learner, result in results.items():
             found.setdefault(learner, []).append(result)
             figures = "{:,} steps, {:.1f} s".format(*result)
@@ -112,6 +127,7 @@ if __name__ == "__main__":
     parser.add_argument("--tasks", nargs="+", choices=CONTESTS, default=list(CONTESTS))
     parser.add_argument("--peers", nargs="*", choices=LIBRARIES, default=LIBRARIES)
     parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
+    parser.add_argument("--cached", action="store_true", help="keep compiled code between runs")
     parser.add_argument("--limit", type=float, default=300, help="seconds for each run of a peer")
     parser.add_argument(
         "--bonus", nargs="+", type=float, default=[0.01, 0.1, 1], help="a step, for each intent"

@@ -16,6 +16,7 @@ from rl_zoo3.exp_manager import ExperimentManager
 from stable_baselines3.common.callbacks import BaseCallback
 
 JOB = Namespace(**json.loads(sys.argv[1]))
+JOB.algorithm, _, SIZE = JOB.algorithm.partition("-")
 IS_GRID, IS_ARM = JOB.gym_id.startswith("MiniGrid"), JOB.gym_id.startswith("Fetch")
 
 
@@ -104,6 +105,9 @@ def zoo_settings() -> dict[str, Any]:
     if IS_ARM:
         settings["replay_buffer_kwargs"] += " | dict(copy_info_dict=True)"
         settings["learning_starts"] = 100  # HER needs a whole episode
+    if SIZE == "small":  # Zoo's own networks and batches are for a GPU
+        settings |= {"batch_size": 256, "policy_kwargs": "dict(net_arch=[64, 64], n_critics=2)"}
+        settings["train_freq"] = 2
     return settings | {"env_wrapper": "__main__.wrapped"}
 
 

@@ -1,4 +1,4 @@
-"""Whole runs, start-up and report included, beside the same commands in release 1.0.
+"""Whole runs, start-up and report included, beside the same commands at an earlier commit.
 
 Needs a git clone, and the extra `minigrid`. The two versions take turns.
 """
@@ -13,10 +13,10 @@ from statistics import median
 
 from measuring import TAPM, show, watch
 
-RELEASE, ROOT = "31f6833", Path(__file__).absolute().parents[1]
+RELEASE, ROOT = "f29be7d", Path(__file__).absolute().parents[1]
 RUNS = {
     "paper": ["--preset=paper"],
-    "minigrid": ["--env=minigrid:MiniGrid-DoorKey-8x8-v0", "--steps=100k"],
+    "door": ["--env=gym:minigrid:MiniGrid-DoorKey-8x8-v0", "--steps=40k"],
 }
 
 
@@ -47,4 +47,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         unpack_release(Path(folder))
         rows = [compare(name, arguments.repeats, Path(folder)) for name in arguments.runs]
-    show(["Run", "Median seconds", "Release 1.0", "Speed"], rows)
+    show(["Run", "Median seconds", f"At {RELEASE}", "Speed"], rows)

@@ -14,6 +14,7 @@ from ...envs.references import is_reference
 from ...envs.simulators.custom import check_bounded
 from ...envs.simulators.faults import Pulse
 from ...envs.simulators.labels import Hindsight, step_labels
+from ...envs.simulators.probes import longest_episode
 from ...envs.simulators.simulator import KEPT
 from ...envs.simulators.trajectory import StepTask
 from ...models.discovery.abstraction import FIXED, Abstraction
@@ -53,10 +54,10 @@ OBJECTS_STEPS, OBJECTS_BUDGET = 500, 20_000  # the defaults in a world of object
 EVAL_SHARE = 0.25
 
 
-def _spacing(steps: int, longest_episode: int) -> int:
+def _spacing(steps: int, episode: int) -> int:
     """The steps from one evaluation to the next. There are 20, or fewer if each could then not
     afford one episode."""
-    affordable = EVAL_SHARE * steps / longest_episode
+    affordable = EVAL_SHARE * steps / episode
     return max(steps // next((x for x in (20, 10, 5, 2) if x <= affordable), 1), 1)
 
 
@@ -186,7 +187,7 @@ class OnSimulator(Algorithm[Simulator]):
         usual = episode_defaults(given, domain.default_steps) | {"model": RULES}
         usual |= {"threshold": 0.1, "counts": domain.counts, "bins": domain.bins or None}
         usual["eval_share"] = EVAL_SHARE if is_unset(given.eval_episodes) else 0
-        usual["eval_every"] = _spacing(usual["steps"], domain.max_steps)
+        usual["eval_every"] = _spacing(usual["steps"], longest_episode(domain))
         usual["discover_more"] = domain.is_open and domain.has_features
         if domain.observations and domain.observations.has_goals:
             usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent

@@ -27,6 +27,7 @@ from .simulator import Simulator
 from .world import World
 
 GENEROUS_CAP = 10_000  # the least, where episodes end by themselves
+ROOM = 10  # times their longest, if that is more
 ENDLESS_CAP = 1000  # the least, where some do not
 HORIZON = 50_000  # steps after which an episode counts as endless
 CAP_SECONDS = 10.0  # the most that the probe for a cap takes
@@ -74,8 +75,14 @@ def find_cap(simulator: Simulator) -> int | None:
         return simulator.default_cap
     longest = max(ended)
     if max(unfinished, default=0) <= longest:
-        return max(10 * longest, GENEROUS_CAP)
+        return max(ROOM * longest, GENEROUS_CAP)
     return min(max(2 * longest, ENDLESS_CAP), GENEROUS_CAP)
+
+
+def longest_episode(simulator: Simulator) -> int:
+    """About the most steps that an episode takes, which is far below a generous cap."""
+    is_generous = simulator.make_uncapped and simulator.max_steps >= GENEROUS_CAP
+    return simulator.max_steps // ROOM if is_generous else simulator.max_steps
 
 
 def cap_notes(simulator: Simulator, lengths: Sequence[int]) -> list[str]:

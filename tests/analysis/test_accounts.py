@@ -1,8 +1,8 @@
 """What the report says of options, against recipes that are known."""
 
 import re
-from functools import partial
 import runpy
+from functools import partial
 
 import numpy as np
 import pytest

@@ -15,7 +15,7 @@ from .messages import Block, Guidance, Knowledge, SingleSteps, Snapshot
 from .metrics import Means
 
 FEWEST_EPISODES = 3  # of an evaluation, unless a single one is longer than all that it is allowed
-FINAL_STEPS = 20_000  # that the last evaluation is allowed, however short the run
+FIRST_STEPS, FINAL_STEPS = 1000, 20_000  # that those two may take in any run
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,13 @@ class Schedule:
     def more_episodes(self, env_steps: int, lengths: Sequence[int]) -> int:
         """How many more an evaluation at this step is to play, after some of these lengths.
 
-        It goes by steps and not by seconds, so that a seed fixes the result. The last evaluation
-        gives the run's result, and gets more.
+        It goes by steps and not by seconds, so that a seed fixes the result. The first evaluation
+        is the run's baseline and the last its result, so they get more.
         """
         left, spent = self.eval_episodes - len(lengths), sum(lengths)
         allowed = self.eval_share * self.eval_every
+        if not env_steps:
+            allowed = max(allowed, FIRST_STEPS)
         if env_steps >= self.steps:
             allowed = max(2 * self.eval_share * self.steps, FINAL_STEPS)
         if not self.eval_share:

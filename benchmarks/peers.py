@@ -4,8 +4,8 @@ All run in turn on this machine, are judged as in `targets.py` at the same inter
 start-up counted, but not the judging. The peers get an environment of their own, in `.tools/peers`.
 One that has run out of time on most of the seeds is spared the others. In full this takes hours.
 
-Each run begins with no compiled code. With `--cached`, `tapm` and SBX both keep theirs between runs.
-RL Zoo has no settings for our two MiniGrid tasks, so those are the ones for DoorKey-5x5.
+Each run begins with no compiled code. With `--cached`, `tapm` and SBX keep theirs between runs.
+RL Zoo has no settings for our two MiniGrid tasks, so they take those of DoorKey-5x5.
 """
 
 import argparse

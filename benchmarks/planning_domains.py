@@ -19,6 +19,7 @@ All limits are in CPU time. What does not depend on our learner is kept in the f
 import argparse
 import math
 import signal
+import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -29,7 +30,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import planning_peers as peers
-from measuring import show
+from measuring import TAPM, show, watch
 from platformdirs import user_cache_path
 
 from tapm.agents.evaluation.players import Player
@@ -134,6 +135,19 @@ class Trial:
         order = sorted(limits, key=limits.__getitem__)
         learned = (n for n, model in models if n and self._is_learned(model, order, seed))
         return next(learned, math.inf) if limits else math.inf
+
+    def seconds(self, learner: str, seed: int, calls: int) -> float:
+        """What a new process takes for so many calls, start-up included, on the default runtime."""
+        arguments, start = self._arguments, time.perf_counter()
+        if learner == "olam":
+            peers.olam(self._name, arguments.problems, arguments.failure, seed, SECONDS, calls)
+            return time.perf_counter() - start
+        problems = peers.problem_files(self._name, "learning")[: arguments.problems]
+        world = f"problems={list(map(str, problems))}", f"failure={arguments.failure}"
+        flags = ["--env", f"pddl:{self._file}", "--env-args", *world, "--seed", seed, "--no-report"]
+        flags += ["--steps", calls, "--eval-every", calls, "--eval-episodes", 1]
+        with tempfile.TemporaryDirectory() as folder:
+            return watch([*TAPM, *flags, "--out", f"{folder}/run"]).seconds
 
     @cached_property
     def by_true_rules(self) -> list[dict[str, Any]]:
@@ -248,6 +262,8 @@ def compare_learners(trials: dict[str, Trial], arguments: argparse.Namespace) ->
             calls = [trial.calls(learner, seed) for seed in arguments.seeds]
             own.append(median(calls))
             row.append(f"{_shown(own[-1])} ({', '.join(map(_shown, calls))})")
+            if arguments.seconds and calls[0] < math.inf:
+                row[-1] += f", {trial.seconds(learner, arguments.seeds[0], int(calls[0])):.1f} s"
             print(
                 f"{name}, {learner}: {row[-1]} in {time.process_time() - start:.0f} s", flush=True
             )
@@ -281,6 +297,7 @@ def main() -> None:
     add("--domains", nargs="+", choices=[*GROUPS, *GROUPS["all"]], default=["design"])
     add("--learners", nargs="*", choices=LEARNERS, default=LEARNERS)
     add("--pyperplan", type=float, metavar="SECONDS", help="also compare the planners")
+    add("--seconds", action="store_true", help="also time the first seed, with start-up")
     add("--seeds", nargs="+", type=int, default=range(5))
     add("--failure", type=float, default=0.0, help="the chance that a call fails")
     add("--problems", type=int, default=3, help="how many of the smallest are learned on")

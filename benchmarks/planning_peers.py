@@ -55,10 +55,12 @@ def _benchmarks() -> Path:
     return Path(spec.origin).parent / "benchmarks"
 
 
-def olam(name: str, problems: int, failure: float, seed: int, seconds: float) -> dict[str, Any]:
+def olam(
+    name: str, problems: int, failure: float, seed: int, seconds: float, calls: int = 1000
+) -> dict[str, Any]:
     """OLAM's `models`, each with the calls after which it had it, and its `calls` in all."""
     files = problem_files(name, "learning")[:problems]
-    told = _theirs(["olam", domain_file(name), failure, seed, *files], seconds, seed)
+    told = _theirs(["olam", domain_file(name), failure, seed, calls, *files], seconds, seed)
     return {
         "models": [(x["calls"], x["operators"]) for x in told if "operators" in x],
         "calls": told[-1]["calls"] if told else 0,

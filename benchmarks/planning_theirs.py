@@ -9,7 +9,6 @@ import sys
 import time
 from contextlib import redirect_stdout
 
-MOST_CALLS = 1000  # of OLAM
 RESULTS = sys.stdout
 
 
@@ -36,7 +35,7 @@ def operators_of(domain: object) -> list[list]:
     ]
 
 
-def olam(domain: str, failure: str, seed: str, *problems: str) -> None:
+def olam(domain: str, failure: str, seed: str, most_calls: str, *problems: str) -> None:
     """Learns on each problem until OLAM sees nothing more to learn there, and tells each new model.
 
     A call that fails by chance looks to OLAM like one that does not apply. That may contradict what
@@ -67,11 +66,11 @@ def olam(domain: str, failure: str, seed: str, *problems: str) -> None:
         return (None, 0.0, False, False, {}) if fails else plain_step(env, action)
 
     PDDLEnv.step, waiting = step, list(problems)
-    while waiting and calls < MOST_CALLS:
+    while waiting and calls < int(most_calls):
         problem, before = waiting.pop(0), calls
         simulator = SequentialSimulator(PDDLReader().parse_problem(domain, problem))
         try:
-            learner.run(simulator, max_steps=MOST_CALLS - calls)
+            learner.run(simulator, max_steps=int(most_calls) - calls)
         except AssertionError as error:
             tell(calls=calls, error=str(error))
             waiting += [problem] * (float(failure) > 0 and calls > before)

@@ -74,7 +74,7 @@ class Progress(Bar):
         self._run, self._budget = run, run.settings()["steps"]
         self._restarts = len(run.summary()["restarts"])
         self._refreshed = -float("inf")
-        self._first: tuple[int, float] | None = None  # the first steps seen, and when
+        self._first: tuple[tuple[int, int], float] | None = None  # the first steps seen, and when
         self._shown = 0, 0
         super().__init__(self._budget, SECONDS_BETWEEN_LINES)
 
@@ -96,16 +96,17 @@ class Progress(Bar):
         both = steps, evaluated["env_steps"] if evaluated else -1
         parts = [f"{short(steps)}/{short(self._budget)} steps"]
         parts += [_evaluation(evaluated, steps)] if evaluated else []
-        is_waiting = steps == self._budget > both[1] or not evaluated
-        parts.append("evaluating" if is_waiting else self._time_left(steps, now))
+        parts.append(self._time_left(both, now))
         self.show(steps, "  ".join(filter(None, parts)), is_news=both != self._shown)
         self._shown = both
 
-    def _time_left(self, steps: int, now: float) -> str:
+    def _time_left(self, steps: tuple[int, int], now: float) -> str:
+        """Estimates the time left by the learner's pace and, once that is done, the evaluator's."""
         first, since = self._first = self._first or (steps, now)
-        if not first < steps < self._budget:
-            return ""
-        return f"{clock((self._budget - steps) / (steps - first) * (now - since))} left"
+        done, start = (x[steps[0] == self._budget] for x in (steps, first))
+        if not start < done < self._budget:
+            return "evaluating" * (steps[0] == self._budget > done)
+        return f"{clock((self._budget - done) / (done - start) * (now - since))} left"
 
 
 def _evaluation(row: Row, steps: int) -> str:

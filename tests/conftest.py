@@ -29,6 +29,23 @@ def finished_run(tmp_path_factory):
     return run(Config(runtime="inline", steps=2_000_000, eval_every=200_000, out=out))
 
 
+@pytest.fixture(scope="session")
+def workshop(tmp_path_factory, worker_id):
+    """A run of the tutorial, which all workers share. Copy it before changing it."""
+    from filelock import FileLock
+    from helpers import ROOT
+
+    from tapm.programs import Config, run
+
+    base = tmp_path_factory.getbasetemp()
+    out = (base if worker_id == "master" else base.parent) / "workshop"
+    with FileLock(f"{out}.lock"):
+        if not out.exists():
+            pace = {"steps": 8000, "eval_every": 8000, "eval_episodes": 10, "runtime": "inline"}
+            run(Config(env=f"{ROOT}/examples/workshop.py:workshop", **pace, out=out))
+    return out
+
+
 @pytest.fixture
 def start():
     """Starts `tapm` in the background, and sees to it that it ends with the test."""

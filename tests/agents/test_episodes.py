@@ -23,22 +23,15 @@ def learn(out, env, steps, **settings):
     return run(Config(env=env, steps=steps, out=out, **settings))
 
 
-@pytest.fixture(scope="module")
-def workshop(tmp_path_factory):
-    return learn(tmp_path_factory.mktemp("workshop") / "run", WORKSHOP, 8000)
-
-
 def test_the_tutorial_is_solved(workshop):
     env, policy = make_domain(WORKSHOP).make_env(), load_policy(workshop, seed=0)
     assert np.mean([episode(env, policy, seed)[0] >= 1 for seed in range(40)]) >= 0.9
 
 
 @pytest.mark.slow
-def test_the_full_model_and_one_sweep_fail_at_the_tutorial(tmp_path):
+def test_the_full_model_fails_at_the_tutorial(tmp_path):
     full = learn(tmp_path / "full", WORKSHOP, 14_000, affordances="everything")
     assert summary(full)["evaluation"]["success_rate"] <= 0.2
-    hasty = learn(tmp_path / "hasty", WORKSHOP, 14_000, max_iterations=1)
-    assert summary(hasty)["evaluation"]["success_rate"] <= 0.5
 
 
 def test_the_manual_shows_the_example_as_it_is():

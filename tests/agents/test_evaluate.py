@@ -57,7 +57,7 @@ def test_the_figures_are_those_of_gymnasiums_loop_and_hold_the_true_ones(walked,
     forward = result["options"][1]
     assert (forward["chosen"], forward["successful"]) == (1, pytest.approx(0.5, abs=0.04))
     logged = set(pd.read_csv(walked / "evaluator.csv"))
-    assert set(result) - logged == {"episodes", "seed", "options", "notes"}
+    assert set(result) - logged == {"seed", "options", "notes"}
 
 
 def test_a_harder_level_and_the_screen(walked, printed):
@@ -95,7 +95,7 @@ class Scripted:
     def solve(self, snapshot):
         yield "set", snapshot.knowledge.model, {"affordance_set_size": 1, "planning_iterations": 1}
 
-    def measure(self, solution):
+    def measure(self, solution, env_steps):
         return {"mean_return": float(solution["worth"])}, []
 
     def policy(self, solution):

@@ -37,11 +37,6 @@ def test_where_no_rule_holds_the_counts_decide(tmp_path):
     assert with_rules >= by_counts >= 0.9
 
 
-@pytest.fixture(scope="module")
-def workshop(tmp_path_factory):
-    return learn(tmp_path_factory.mktemp("workshop") / "run", WORKSHOP, 5000)
-
-
 @pytest.mark.parametrize(
     "goal",
     [

@@ -80,10 +80,8 @@ def test_successes_that_differ_in_side_effects_are_one_outcome():
     assert (success.chance, success.duration) == pytest.approx((0.6, 4.5))
 
 
-def test_the_tutorials_account_agrees_with_its_recipes_and_with_the_stored_model(tmp_path):
-    file, out = ROOT / "examples/workshop.py", tmp_path / "run"
-    settings = {"steps": 8000, "eval_every": 8000, "eval_episodes": 10, "runtime": "inline"}
-    directory = load_run(run_without_report(Config(env=f"{file}:workshop", **settings, out=out)))
+def test_the_tutorials_account_agrees_with_its_recipes_and_with_the_stored_model(workshop):
+    file, out, directory = ROOT / "examples/workshop.py", workshop, load_run(workshop)
     assert directory.summary["notes"] == []
     section, rewards = learned_sections({"": directory})
     assert rewards.facts == {"radio = 1": "+1"} and "not reliable" not in section.text

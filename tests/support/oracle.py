@@ -245,7 +245,7 @@ def errors(rules, directory):
             worst = max(worst, -norm.ppf(max(tail, 1e-300)))
     with np.load(directory / "policy.npz") as file:
         plan = dict(file)
-    values = SimulatorSolution.of(plan).q_function(simulator := rules.simulator())
-    start = values.at(values.state(next(iter(rules.states)), [False] * len(simulator.intents)))
+    q = SimulatorSolution.of(plan).q_function(simulator := rules.simulator())
+    start = q.at(q.state(next(iter(rules.states)), [False] * len(simulator.intents)))
     value = start.value[start.affordable].max()
     return (value - values[0]) / (variance**0.5 + 1e-3 * np.abs(values).max() + 1e-12), worst

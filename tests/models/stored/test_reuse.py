@@ -65,12 +65,13 @@ def test_a_table_gives_the_shortest_way_to_any_state_or_says_that_there_is_none(
         plan(out, lambda state: state == 15)
 
 
-def test_a_simulators_model_is_asked_by_names_and_reaches_a_new_goal(tmp_path):
-    out, domain = learn(tmp_path / "run", WORKSHOP, 4000, eval_episodes=1), make_domain(WORKSHOP)
+def test_a_simulators_model_is_asked_by_names_and_reaches_a_new_goal(workshop):
+    out, domain = workshop, make_domain(WORKSHOP)
     model, state = load_model(out), dict.fromkeys(domain.sizes, 0) | {"wood": 2}
     assert {"chop", "build_bench"} <= set(model.affordable(state))
     assert "quarry" not in model.affordable(state)
-    assert model.predict(state, "build_bench").outcomes == [(state | {"wood": 0, "bench": 1}, 1)]
+    built = state | {"wood": 0, "bench": 1}
+    assert model.predict(state, "build_bench").outcomes == [(built, pytest.approx(1))]
     unseen = model.predict(odd := state | {"radio": 1, "toy": 1}, "chop")
     assert unseen.tries == 0 and unseen.outcomes[0][0] == odd | {"wood": 3}
 

@@ -99,7 +99,7 @@ def run_rate(scratch: Path, steps: int, *flags: Any, env: str = ENV) -> tuple[fl
 
 def overhead(scratch: Path) -> None:
     rows = []
-    for busy, steps in ((2e-4, 100_000), (5e-4, 40_000)):
+    for busy, steps in ((2e-4, 40_000), (5e-4, 40_000)):
         bare = bare_rate(slowed(busy), steps // 10)
         rate, cpu = run_rate(scratch, steps, "--actors=1", "--env-args", f"busy={busy}")
         shares = ", ".join(f"{name} {x / cpu.total():.0%}" for name, x in cpu.most_common())

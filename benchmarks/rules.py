@@ -51,7 +51,7 @@ def learn(seed: int, env: str, steps: int, **settings: Any) -> Path:
 
 
 def tutorial() -> Iterator[tuple[str, list[float]]]:
-    for name, settings in LEARNERS.items():
+    for name, settings in list(LEARNERS.items())[: None if arguments.controls else 1]:
         logs = [load_run(learn(x, TUTORIAL, eval_episodes=10, **settings)).evaluator for x in seeds]
         yield name, [first_success(x["env_steps"], x["success_rate"], 0.9) for x in logs]
         last = [x.iloc[-1].fillna(0) for x in logs]
@@ -126,6 +126,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seeds", nargs="+", type=int, default=range(5))
     parser.add_argument("--runtime")
+    parser.add_argument("--controls", action=argparse.BooleanOptionalAction, default=True)
     arguments, rows = parser.parse_args(), []
     seeds = arguments.seeds
     sys.path.insert(0, str(ROOT / "examples"))

@@ -225,7 +225,8 @@ class ModelLearner(Stateful):
         appraise = plan._replace(appetite=None).appraiser(len(self.task.sizes), fixed)
         size = round(appraise(some, none, none).affordable.sum(axis=1).mean() * len(seen))
         if plan.appetite is not None and not fixed:
-            found = experiments(book, seen, np.random.default_rng(int(self.totals.steps.sum())))
+            going_on = seen[np.unique(self.counts.pairs[0])]  # none can be tried once all is over
+            found = experiments(book, going_on, np.random.default_rng(int(self.totals.steps.sum())))
             found = (x._replace(worth=x.worth * plan.appetite[x.option]) for x in found)
             plan = plan._replace(experiments=tuple(found))
         return Solution(plan, size)

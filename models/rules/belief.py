@@ -50,6 +50,7 @@ class Candidates:
         likely = sum(x.test == AT_LEAST and chance > CAUTION for x, chance in prior.items())
         self.most_failures = MOST_FAILURES * min(max(likely // 5, 1), 4)
         self.terms = np.array([x.term for x in prior], int)
+        self.compares = np.array([x.of_term for x in prior], bool)
         # Having a thing, or being somewhere, is what usually makes an option possible.
         self.is_positive = np.array(
             [x.test in (AT_LEAST, IS) and not x.of_term for x in prior], bool

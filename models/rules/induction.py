@@ -181,8 +181,9 @@ class _Tree:
         """The condition that tells the most about any one aspect of the tries, and its log odds."""
         slowness = np.log(np.maximum(tries.figures[:, 0], 1 / 3) * 1.1) // np.log(3)
         aspects = [*reading.values.T, tries.completes, tries.ends, tries.level]
-        aspects += [slowness] * bool(reading.kinds or tries.completes.any())
-        classes = {x.tobytes(): x for x in map(_numbered, aspects) if x.any()}.values()
+        telling = {x.tobytes(): x for x in map(_numbered, aspects) if x.any()}
+        is_timed = bool(reading.kinds or tries.completes.any()) and np.ptp(slowness) > 0
+        classes = [*telling.values(), *[_numbered(slowness)] * bool(is_timed)]
         holds = self._candidates.checks(tries.before) if classes else np.zeros((1, 0), bool)
         (varying,) = (holds.any(axis=0) & ~holds.all(axis=0)).nonzero()
         if not len(varying):
@@ -195,6 +196,8 @@ class _Tree:
             odds.append(
                 _evidence(inside) + _evidence(np.maximum(whole - inside, 0)) - _evidence(whole)
             )
+        if is_timed:  # that two terms agree may go with a duration, but is seldom its cause
+            odds[-1][self._candidates.compares[varying]] = -np.inf
         gains = np.logaddexp.reduce(odds) + np.log(prior / prior.sum() / len(odds))
         return float(gains.max()), self._candidates.conditions[varying[gains.argmax()]]
 

@@ -11,6 +11,7 @@ for each term, and the functions here take many states at once, as an array [N, 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,7 +80,10 @@ class Checks:
 
 def all_hold(conditions: Sequence[Condition], states: np.ndarray) -> np.ndarray:
     """[N]: whether each state meets all the conditions."""
-    return Checks(conditions)(states).all(axis=1)
+    return _checks(tuple(conditions))(states).all(axis=1)
+
+
+_checks = lru_cache(1024)(Checks)
 
 
 def simplified(conditions: Sequence[Condition]) -> tuple[Condition, ...]:

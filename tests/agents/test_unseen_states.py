@@ -7,7 +7,11 @@ from helpers import ROOT, episode, run_without_report
 
 from tapm.agents import load_model, load_policy, plan
 from tapm.envs import make_domain
-from tapm.programs import Config
+from tapm.models.rules.language import Condition
+from tapm.programs import Config, builder
+from tapm.programs.settings.resolved import stored_settings
+from tapm.store.checkpoints import latest
+from tapm.store.rundir import RunDir
 
 WORKSHOP = f"{ROOT}/examples/workshop.py:workshop"
 
@@ -35,6 +39,13 @@ def test_where_no_rule_holds_the_counts_decide(tmp_path):
     runs = (learn(tmp_path / x, world, 3000, model=x) for x in ("rules", "tabular"))
     with_rules, by_counts = (success(x, world) for x in runs)
     assert with_rules >= by_counts >= 0.9
+
+
+def test_no_experiment_asks_for_a_state_in_which_the_episode_is_over(workshop):
+    learner, _ = builder.start_learner(run := RunDir(workshop), stored_settings(run), latest(run))
+    plan, radio = learner.core.guidance().plan, list(make_domain(WORKSHOP).sizes).index("radio")
+    assert plan.table or plan.experiments
+    assert Condition(radio, "≥", 1) not in [x for each in plan.experiments for x in each.conditions]
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from .traces import LAST_STEPS
 
 NOTABLE = 0.2  # share of episodes
 VISITS = 5  # in the second half of a loop's episode, to each of its states on average
+MANY_TRIES = 30
 MOST_NAMED = 3  # options, and twice as many features
 MOSTLY = 0.8  # of a loop's tries, which those options must have if it is to be put down to them
 
@@ -40,6 +41,8 @@ def loops_in_episodes(
         return []
     rows = Experience.joined(loops)
     ((state, _),) = Counter(map(tuple, rows.features.tolist())).most_common(1)
+    if episodes[0].succeeded is None and _has_tried_all(state, simulator, evidence):
+        return []  # with no success to aim for, the plan has found that staying is best
     options = Counter(rows.option.tolist())
     commonest = options.most_common(MOST_NAMED)
     how = "repeating " + ", ".join(repr(simulator.option_names[x]) for x, _ in commonest)
@@ -76,6 +79,15 @@ def _in_vain(episode: Episode, evidence: Evidence) -> bool:
     if _second_half(rows).reward.any():  # it pays to stay
         return bool((met > 0).any() or np.any(evidence.totals.get("terminal", 0)))
     return bool((met > 0).any() or not met.any())
+
+
+def _has_tried_all(state: Sequence[int], simulator: Simulator, evidence: Evidence) -> bool:
+    """Whether each option has had many tries in this state."""
+    if not len(features := evidence.tries.get("features", np.zeros(0))):
+        return False
+    here = (features[:, : len(state)] == state).all(axis=1)
+    option, count = (evidence.tries[x][here] for x in ("option", "count"))
+    return bool(np.bincount(option, count, simulator.num_options).min() >= MANY_TRIES)
 
 
 def _second_half(rows: Experience) -> Experience:

@@ -192,9 +192,10 @@ def kill_twice_and_resume(run, *settings):
     assert [restart["node"] for restart in summary(run)["restarts"]] == ["learner"]
     for log in ("evaluator", "learner"):
         assert list(metrics(run, log).env_steps) == list(range(0, 4001, 500))
-    kept, last = left["options/buffer/action"], newest_checkpoint(run)
-    assert np.array_equal(last["options/buffer/action"][: len(kept)], kept)
-    assert last["options/buffer/acted"].sum() > 3500  # a kill loses the steps on their way
+    if "options/buffer/action" in left:
+        kept, last = left["options/buffer/action"], newest_checkpoint(run)
+        assert np.array_equal(last["options/buffer/action"][: len(kept)], kept)
+        assert last["options/buffer/acted"].sum() > 3500  # a kill loses the steps on their way
     assert (run / "report.html").exists()
     return left
 
@@ -211,6 +212,12 @@ def test_discovered_options_over_continuous_actions_outlive_kills(run):
     ]
     logged = metrics(run, "options").query("env_steps == 4000").option
     assert list(logged) == ["reward", *(x.name for x in after.intents)]
+
+
+@pytest.mark.slow
+def test_a_world_of_objects_outlives_kills(run):
+    kill_twice_and_resume(run, f"--env={ROOT}/examples/post.py:post")
+    assert summary(run)["evaluation"]["success_rate"] == 1
 
 
 @pytest.mark.slow

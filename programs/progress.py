@@ -15,7 +15,7 @@ from ..analysis.wording import NO_FINDING, amount, clock, on_held_out, percent, 
 from ..envs.inputs import UsageError
 from ..store.logs import Row, last_row
 from ..store.rundir import RunDir
-from ..store.summary import LAST, FinalPolicy
+from ..store.summary import FinalPolicy
 from .machine import launchpad_obstacle
 from .settings.resolved import Settings
 
@@ -138,8 +138,9 @@ def closing_summary(run: RunDir) -> str:
             lines[-1] += f", planning over {pairs:,} pairs in {row['planning_iterations']:,} sweeps"
     if found := summary.get("discovered"):
         lines.append(f"  {_discovered(**found)}")
-    if (final := summary.get("final_policy")) and final["policy"] == LAST:  # or else a note says it
-        lines.append(f"  {FinalPolicy(**final).sentence()}")
+    final = summary.get("final_policy")
+    if final and (sentence := FinalPolicy(**final).sentence()) not in summary.get("notes", ()):
+        lines.append(f"  {sentence}")
     lines += [_bullet(note) for note in summary.get("notes", ())]
     if summary["status"] == "completed" and summary.get("notes") == []:
         lines.append(f"  {NO_FINDING}")

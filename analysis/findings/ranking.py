@@ -67,7 +67,8 @@ def _findings(run: RunDir, live: bool) -> list[str]:
     has_changed = "rulebook" in policy and Rulebook.of(policy["rulebook"].item()).changes
     may_hide = written and not (curve.is_solved or has_changed)
     if final and final.policy != LAST:
-        handed_over = [final.sentence()]
+        if not (curve.is_solved or curve.has_improved) or [*curve.fallen(True)]:
+            handed_over = [final.sentence()]  # or else it is only a little better
         if final.env_steps:  # what is wrong with the last policy is not wrong with this one
             trends, stored["search"], stored["loops"] = [], [], []
     return [

@@ -10,7 +10,7 @@ import pandas as pd
 from ...envs.inputs import UsageError
 from ...store.files import read_json, write_json
 from ...store.rundir import RunDir
-from ...store.summary import LIVE, has_begun, state_of
+from ...store.summary import LAST, LIVE, FinalPolicy, has_begun, state_of
 from ...store.sweeps import runs_in
 from ..findings.ranking import findings
 from ..hiding import Hider
@@ -130,6 +130,8 @@ def _about_one(run: Run) -> str:
         f"{_state(run).capitalize()} at {_steps(run):,} of {config['steps']:,} steps"
     )
     text += f", after {clock(summary['seconds'])}." if summary["finished"] else "."
+    if (final := summary.get("final_policy")) and final["policy"] != LAST:
+        text += f" {FinalPolicy(**final).sentence().capitalize()}."
     return f"{text}\n\n{summary['error']}" if summary["error"] else text
 
 

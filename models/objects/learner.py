@@ -1,6 +1,7 @@
 """Learning the rules of skills with parameters, by the learner that serves features too."""
 
 import json
+import string
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -33,7 +34,7 @@ from .lifting import (
     references,
 )
 from .plan import ObjectsPlan
-from .schemas import Schema
+from .schemas import Schema, all_references
 
 REFERENCE_PRIOR = 0.04  # that a skill needs an atom with a reference, unless those are very many
 EAGER_TRIES = 1000  # up to which each try is learned from at once, as that is quick and pays
@@ -133,6 +134,26 @@ class SkillLearner(RuleLearner):
         self.rulebook = replace(self.rulebook, terms=(*self._features, *atoms))
         self.restored()
         super().inherit(arrays)
+
+    def fit(self, growth: float = GROWTH) -> Rulebook:
+        old = self.rulebook.learned
+        if super().fit(growth).learned != old:
+            self._shorten_names()
+        return self.rulebook
+
+    def _shorten_names(self) -> None:
+        """The references in the rules by which the skill works get the lowest numbers."""
+        schema, old = self.schema, dict(self._names)
+        rules = (x for x in self.rulebook.rules if x.completes)
+        terms = (x.term for rule in rules for x in (*rule.outcomes[0].effects, *rule.conditions))
+        used = {x: None for term in terms for x in all_references(schema.atom(term) or ())}
+        self._names = {x: name for x, name in old.items() if isinstance(x, int)}
+        for reference in (*used, *(x for x in old if isinstance(x, tuple))):
+            self._name(reference, old[reference].rstrip(string.digits))
+        if self._names != old:
+            atoms = zip(self.rulebook.terms[schema.features :], self._atoms, strict=True)
+            renamed = (x._replace(name=self._in_words(atom)) for x, atom in atoms)
+            self.rulebook = replace(self.rulebook, terms=(*self._features, *renamed))
 
     def _name(self, reference: tuple, kind: str) -> None:
         """A reference is called by its type, with a number if that name is taken."""

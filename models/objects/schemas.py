@@ -47,7 +47,7 @@ class Schema(NamedTuple):
         """The rule with a condition that each reference exists which it needs or changes."""
         terms = [x.term for x in rule.conditions if is_positive(x)]
         terms += [x.term for outcome in rule.outcomes for x in outcome.effects]
-        needed = dict.fromkeys(x for term in terms for x in _all_references(self.atom(term) or ()))
+        needed = dict.fromkeys(x for term in terms for x in all_references(self.atom(term) or ()))
         stated = {x.term for x in rule.conditions if is_positive(x)}
         places = (self.features + self.atoms.index(definition(x)) for x in needed)
         more = [Condition(x, AT_LEAST, 1) for x in places if x not in stated]
@@ -59,9 +59,10 @@ def is_positive(condition: Condition) -> bool:
     return condition.test in (AT_LEAST, IS) and condition.value > 0 and not condition.of_term
 
 
-def _all_references(atom: Atom) -> Iterator[tuple]:
+def all_references(atom: Atom) -> Iterator[tuple]:
+    """Those of an atom, each after the one that it rests on."""
     for reference in references(atom):
-        yield from _all_references(reference)
+        yield from all_references(reference)
         yield reference
 
 
@@ -103,7 +104,7 @@ def described_skills(schemas: Sequence[Schema], names: Sequence[str]) -> Rules:
 
 def defining_facts(schema: Schema, terms: Iterable[int]) -> list[str]:
     """The facts that say which objects are meant by the variables of these terms."""
-    used = dict.fromkeys(x for term in terms for x in _all_references(schema.atom(term) or ()))
+    used = dict.fromkeys(x for term in terms for x in all_references(schema.atom(term) or ()))
     places = (schema.features + schema.atoms.index(definition(x)) for x in used)
     return [schema.book.terms[x].name for x in places]
 

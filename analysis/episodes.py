@@ -166,7 +166,7 @@ def goal_in_words(state: Scene, only_unmet: bool = False) -> str:
 def _simulator_step(world: World, policy: Policy, last: Moment) -> Moment:
     action = policy.act(world.observation, world.info)
     total = last.total_reward + world.step(action, str(policy.option))
-    if isinstance(state := world.look(), Scene) and state.is_solved:
+    if world.simulator.has_arrived(world.look()):
         world.terminal, world.truncated = True, False
     outcome = ""
     if world.over:

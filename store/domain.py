@@ -73,7 +73,7 @@ def open_in(
             raise UsageError(f"{run.path} has learned from a log. --env can only name a simulator.")
         return run, built_like(run, reference, absolute_arguments(reference, env_args or {}))
     settings = run.settings()
-    reference = settings["env"] if env is None else _reference(settings["env"], env)
+    reference, arguments = _source(run, env, env_args or {})
     is_own = not isinstance(env, AnyDomain) and _is_own(settings["env"], reference)
     if not (needed := run.outline()):  # as in formats 1 to 3
         if env is not None and (is_own or is_object(settings["env"])):
@@ -82,8 +82,6 @@ def open_in(
     if env is None:
         check_in_place(run)
         _tell_of_changes(run)
-    arguments = from_stored(settings.get("env_args", {})) if is_own else {}
-    arguments |= absolute_arguments(reference, env_args or {})
     domain = in_order_of(needed, built_like(run, reference, arguments))
     if isinstance(domain, Simulator) == (TABLE in needed):
         raise UsageError(
@@ -107,11 +105,21 @@ def vocabulary_of(run: RunDir) -> Vocabulary:
 
 
 def origin_in(run: RunDir, domain: AnyDomain, env: Any, env_args: Mapping[str, Any]) -> Origin:
-    """That of a policy which was carried over from a log's run, and so belongs to `env`."""
-    reference = _reference(LOG, env)
-    own = {"env": reference, "env_args": to_stored(absolute_arguments(reference, env_args))}
+    """That of a policy which was made for another domain than its run's, as `open_in` names it."""
+    reference, arguments = _source(run, env, env_args)
+    own = {"env": reference, "env_args": to_stored(arguments)}
     summary = run.summary() | {"domain_fingerprint": fingerprint(domain)}
     return Origin(run.settings() | own, summary, outline(domain))
+
+
+def _source(run: RunDir, env: Any, env_args: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The setting `env` for a domain, and its arguments. The run's own go with its own function."""
+    settings = run.settings()
+    own = LOG if is_from_log(run) else settings["env"]
+    reference = own if env is None else _reference(own, env)
+    is_own = own != LOG and not isinstance(env, AnyDomain) and _is_own(own, reference)
+    arguments = from_stored(settings.get("env_args", {})) if is_own else {}
+    return reference, arguments | absolute_arguments(reference, env_args)
 
 
 def _reference(own: str, env: Any) -> str:

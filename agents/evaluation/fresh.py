@@ -15,7 +15,7 @@ from ...store.domain import open_in
 from ...store.logs import Row
 from ...store.summary import addressed
 from ..policies.simulator import SimulatorSolution
-from ..policies.stored import policy_to_play
+from ..policies.stored import judged_by, policy_to_play
 from .figures import episode_figures, figure, option_figures
 from .players import Episode, Player
 from .rollouts import FIRST_SEED, remarks_on, rows_of
@@ -51,7 +51,7 @@ def evaluate(
     if seed < 0:
         raise UsageError(f"--seed must be a whole number from 0 up, not {seed}.")
     run, domain = open_in(directory, objects, env_args)
-    policy = policy_to_play(run, domain, best)
+    domain = judged_by(policy := policy_to_play(run, domain, best), domain)
     seeds = [(seed * episodes + n) % FIRST_SEED for n in range(episodes)]
     measure = _in_simulator if isinstance(domain, Simulator) else _in_table
     row, options, notes = measure(domain, policy, seeds, on_progress)  # pyright: ignore[reportArgumentType]

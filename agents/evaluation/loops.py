@@ -51,7 +51,7 @@ def loops_in_episodes(
     return [
         f"the policy loops in {len(loops)} of {len(episodes)} episodes, {how} until the time "
         f"limit, most often where {_in_words(state, simulator)}: watch it with `tapm play RUN`, "
-        "and go on with `tapm resume RUN --steps TWICE`, or add what it lacks there"
+        "and go on with `tapm resume RUN --steps TWICE`, or give it a further feature or option"
     ]
 
 

@@ -103,7 +103,7 @@ class SimulatorPolicy(Policy):
             solution.options(simulator),
             solution.q_function(simulator),
         )
-        self._simulator = self._options.simulator
+        self.domain, self._simulator = simulator, self._options.simulator
         self._needs_mask = bool(stored.get("masked", simulator.has_mask_method))
         self._switched_off = [x.name for x in simulator.switched_off if x.scaled == OBSERVATIONS]
         self.reset()

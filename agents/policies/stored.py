@@ -1,6 +1,7 @@
 """What users take from a run to act with: its policy, a plan for a new goal, or one option."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,9 @@ from ...envs.logs.tries import NO_STEPS
 from ...envs.registry import AnyDomain
 from ...envs.simulators.simulator import Simulator
 from ...envs.simulators.skills import LoadedSkill, Skill, Steps
+from ...models.discovery.abstraction import Abstraction
 from ...models.discovery.discovered import Discovered
+from ...models.rules.language import all_hold
 from ...models.stored.interface import LearnedModel
 from ...models.stored.objects import ObjectsModel
 from ...store.arrays import Arrays
@@ -21,7 +24,7 @@ from ...store.logs import read_log
 from ...store.rundir import CHOICES, RunDir
 from ...store.saved import Origin
 from ...store.summary import BEST, LAST, REWARDS_OPTION, FinalPolicy
-from ..plans import OneOption
+from ..plans import OneOption, plan_of
 from ..stored_model import carried_policy, is_carried_over, load_model
 from .interface import Policy
 from .simulator import SimulatorPolicy, SimulatorSolution
@@ -54,7 +57,9 @@ def load_policy(
         return policy
     policy = policy_of(arrays, lambda: open_in(directory, objects)[1], seed)
     if run.exists():  # a table's policy also loads from a directory that has nothing else
-        policy.stored = arrays, Origin.of(run)
+        acts_in = policy.domain if isinstance(policy, SimulatorPolicy) else None
+        origin = _origin(run, acts_in, objects) if acts_in else Origin.of(run)
+        policy.stored = arrays, origin
     return policy
 
 
@@ -64,6 +69,20 @@ def policy_to_play(run: RunDir, domain: AnyDomain, best: bool) -> Arrays:
         raise UsageError(NO_STEPS)
     policy = stored_policy(run, best)
     return carried_policy(run, domain) if is_from_log(run) else policy
+
+
+def judged_by(policy: Arrays, domain: Any) -> Any:
+    """The domain in which to play a policy. If that is of `plan`, reaching its goal is success.
+
+    A goal about discovered features is left out, as only the policy itself keeps track of those.
+    """
+    if not isinstance(domain, Simulator) or not Abstraction.of(policy).is_fixed:
+        return domain
+    if not (goal := getattr(plan_of(policy), "goal", None)):
+        return domain
+    if domain.sight:
+        return replace(domain, sight=replace(domain.sight, goal=lambda *_: goal), success=None)
+    return replace(domain, aim=lambda state: any(all_hold(x, np.array([state]))[0] for x in goal))
 
 
 def stored_policy(run: RunDir, best: bool) -> Arrays:
@@ -121,8 +140,11 @@ def plan(
 
 
 def _origin(run: RunDir, domain: AnyDomain, objects: Mapping[str, Any]) -> Origin:
-    if is_carried_over(run, domain):
-        return origin_in(run, domain, objects["env"], objects.get("env_args") or {})
+    """A policy is saved with the domain that it was asked for."""
+    env, env_args = objects.get("env"), objects.get("env_args") or {}
+    is_other = env is not None or bool(env_args)
+    if is_carried_over(run, domain) or (is_other and not is_from_log(run)):
+        return origin_in(run, domain, env, env_args)
     return Origin.of(run)
 
 

@@ -65,10 +65,8 @@ class Curve:
             has_risen = self._change(first, last, SUCCESS).is_rise
             if _end(last, SUCCESS, "high") < (FAILING if has_risen else SOLVED):
                 then, now = (percent(x[SUCCESS] or 0, 0) for x in (first, last))
-                yield (
-                    f"the policy succeeds in only {now} of episodes {after}, against {then} at "
-                    f"step 0: {remedy}"
-                )
+                earlier = f", against {then} at step 0" * (then != now)
+                yield f"the policy succeeds in {now} of episodes {after}{earlier}: {remedy}"
             return
         gain, size = self._change(first, last, RETURN), max(abs(first[RETURN]), abs(last[RETURN]))
         if gain.size + gain.margin <= LITTLE * size and not (gain.is_rise or self._inherited):

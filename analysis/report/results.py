@@ -132,8 +132,7 @@ def explanation(results: pd.DataFrame) -> str:
 
 def when_solved(run: Run) -> str:
     """Says from which step on a run has done as well as it does, and what is the best possible."""
-    log = run.evaluator
-    log = log[log["plan_affordances"] == log["plan_affordances"].iloc[0]]
+    _, log = next(iter(run.evaluator.groupby("plan_affordances", sort=False)))
     steps, words = log["env_steps"].to_numpy(), []
     if SUCCESS.is_in(log):
         since = _steps(log, LEVELS[0])[0][0]
@@ -143,7 +142,7 @@ def when_solved(run: Run) -> str:
             else "The task is not solved: fewer than 9 episodes in 10 succeed."
         )
     elif RETURN.is_in(log):
-        (returns, low, _), high = RETURN.logged(log), RETURN.logged(log)[2]
+        returns, low, high = RETURN.logged(log)
         if np.fmin(returns, low)[-1] > np.fmax(returns, high)[0]:
             since = steps_to_success(
                 steps, (returns - returns[0]) / (returns[-1] - returns[0]), 0.9

@@ -104,6 +104,7 @@ class Simulator:
     has_mask_method: bool = False  # `action_masks()`, which a stored policy cannot call
     switched_off: tuple[SwitchedOff, ...] = ()  # the environment's wrappers with running statistics
     sight: Sight | None = None  # reads the objects, facts and goal of a world that has them
+    aim: Callable[[Features], bool] | None = None  # a goal that takes the place of its own task
     declared_types: tuple[str, ...] = ()  # of objects, which need not occur in every world
     as_declared: bool = False  # it is read as in runs of formats 1 to 3
 
@@ -247,11 +248,19 @@ class Simulator:
         except ERRORS as error:
             raise raised(f"The intent {intent!r}, after {name!r},", error) from error
 
+    def has_arrived(self, features: Features) -> bool:
+        """Whether a goal holds, which ends the episode whatever the environment says."""
+        if self.aim:
+            return self.aim(features)
+        return isinstance(features, Scene) and features.is_solved
+
     def succeeded(self, last: Features) -> bool | None:
         """Whether an episode that ended with these features succeeded.
 
         The answer is None if the domain does not say what success is.
         """
+        if self.aim:
+            return self.aim(last)
         if isinstance(last, Scene) and last.goal is not None and self.success is None:
             return last.is_solved
         try:

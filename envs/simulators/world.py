@@ -9,7 +9,6 @@ from ..transitions import LARGEST_REWARD
 from .experience import EARLIER, Features
 from .faults import ERRORS, OLD_GYM, SimulatorFault, env_raised
 from .instances import open_env
-from .objects import Scene
 from .option_set import OptionSet
 from .simulator import Simulator
 from .skills import Execution
@@ -155,7 +154,7 @@ class World:
             total, discounted = total + reward, discounted + simulator.discount**duration * reward
             duration += 1
         after = self.look() if duration else before
-        if isinstance(after, Scene) and after.is_solved:
+        if simulator.has_arrived(after):
             self.terminal, self.truncated, cut = True, False, False
         completed, earlier = [False] * len(simulator.intents), self.options.achieved
         if duration:

@@ -166,10 +166,9 @@ class Grounded:
                     break
                 skills = np.array([grounding.calls[x.option] for x, _ in ways], int)
                 lots = rng.exponential(np.bincount(skills)[skills])
-                for way in lots.argsort()[:4]:
-                    after = applied(ways[way][1].effects, state[None], grounding.sizes)[0]
-                    if after.tobytes() not in depths:
-                        break
+                drawn = (ways[x][1].effects for x in lots.argsort()[:4])
+                ends = [applied(effects, state[None], grounding.sizes)[0] for effects in drawn]
+                after = next((x for x in ends if x.tobytes() not in depths), ends[-1])
                 depth, key = depths[state.tobytes()] + 1, after.tobytes()
                 depths[key], met[key], state = min(depth, depths.get(key, depth)), after, after
         return np.array(list(met.values()))
@@ -378,7 +377,7 @@ class ObjectsQFunction(QFunction):
             errand = errand._replace(route=(steps := [*self._route(scene, errand)]))
         goes_on = errand.looks > 1 and (steps or not errand.matters)
         self.errand = json.dumps(errand._replace(looks=errand.looks - 1)).encode() * bool(goes_on)
-        return (Call(*steps[0][1:]), errand.worth) if steps else None
+        return (Call(steps[0][1], steps[0][2]), errand.worth) if steps else None
 
     def _route(self, scene: Scene, errand: Errand) -> Iterator[tuple[int, int, tuple[str, ...]]]:
         """The errand's steps from here, if each call has its commonest effects."""

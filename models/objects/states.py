@@ -88,7 +88,9 @@ class States:
         for variable, (_, count) in found.items():
             if isinstance(variable, tuple) and (is_many := count > most_matches(variable)).any():
                 own = [n for n, x in enumerate(atoms) if variable in x[1:]]
-                values[np.ix_(is_many, own)] = [atoms[x] == definition(variable) for x in own]
+                values[np.flatnonzero(is_many)[:, None], own] = [
+                    atoms[x] == definition(variable) for x in own
+                ]
         return values
 
     def facts(self, atoms: Sequence[Atom], call: Bindings) -> list[Fact | None]:

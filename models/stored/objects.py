@@ -115,6 +115,7 @@ class ObjectsModel(LearnedModel[Simulator]):
     def _refusal(self, plan: ObjectsPlan, scene: Scene) -> UsageError | None:
         for name in (x for fact in plan.goal or () for x in fact[1:] if x not in scene.objects):
             return unknown("object in the goal:", name, scene.objects)
+        missing = []
         for boldness in BOLDNESS:
             if not (missing := Grounded(plan, scene, self.domain.discount, boldness).out_of_reach):
                 return None

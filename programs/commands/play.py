@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ...agents import Policy
-from ...agents.policies.stored import policy_of, policy_to_play
+from ...agents.policies.stored import judged_by, policy_of, policy_to_play
 from ...analysis.calls import call_lines
 from ...analysis.episodes import Moment, drawing, play, scenes
 from ...analysis.playback import moment_line, moment_screen
@@ -44,7 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     _check(args)
     run, domain = open_in(args.directory, {"env": args.env}, parse_env_args(args.env_args))
-    policy = policy_of(policy_to_play(run, domain, args.best), lambda: domain, args.seed)
+    domain = judged_by(arrays := policy_to_play(run, domain, args.best), domain)
+    policy = policy_of(arrays, lambda: domain, args.seed)
     if isinstance(domain, Simulator):
         _play_simulator(domain, policy, args)
     else:

@@ -9,12 +9,14 @@ import pytest
 from helpers import ROOT, episode, metrics, run_without_report, summary
 
 from tapm.agents import load_model, load_policy, plan
+from tapm.agents.evaluation.fresh import evaluate
 from tapm.envs import Skill, UsageError, from_simulator, make_domain
 from tapm.envs.simulators.objects import Scene
 from tapm.models.objects.grounding import Grounding
 from tapm.models.objects.schemas import stated
 from tapm.models.rules.language import Term
 from tapm.programs import Config, resume, run
+from tapm.programs.cli import main
 
 POST = f"{ROOT}/examples/post.py:post"
 
@@ -70,6 +72,19 @@ def test_a_new_goal_is_reached_in_a_larger_world(post):
         observation, *_, info = env.step(policy.act(observation, info))
         calls.append(policy.option)
     assert goal <= info["facts"] and "load(parcel4)" in calls
+
+
+def test_a_saved_plan_keeps_its_world_and_is_judged_by_its_goal(post, tmp_path, capsys):
+    goal, larger = {("aboard", "parcel4"), ("here", "town8")}, {"towns": 9, "parcels": 5}
+    plan(post, goal, env_args=larger).save(tmp_path / "by name")
+    result = evaluate(tmp_path / "by name", 3)
+    assert result["success_rate"] == 1 and result["episode_length"] < 15
+    assert main(["play", str(tmp_path / "by name")]) == 0
+    assert "goal: aboard(parcel4), here(town8)" in capsys.readouterr().out
+    with pytest.raises(UsageError, match="parcel4"):
+        evaluate(tmp_path / "by name", 1, env_args={"parcels": 2})
+    plan(post, goal, env=make_domain(POST, **larger)).save(tmp_path / "by object")
+    assert evaluate(tmp_path / "by object", 1, env=make_domain(POST, **larger))["success_rate"] == 1
 
 
 @pytest.mark.parametrize(

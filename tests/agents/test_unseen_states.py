@@ -6,6 +6,7 @@ import pytest
 from helpers import ROOT, episode, run_without_report
 
 from tapm.agents import load_model, load_policy, plan
+from tapm.agents.evaluation.fresh import evaluate
 from tapm.envs import make_domain
 from tapm.models.rules.language import Condition
 from tapm.programs import Config, builder
@@ -39,6 +40,12 @@ def test_where_no_rule_holds_the_counts_decide(tmp_path):
     runs = (learn(tmp_path / x, world, 3000, model=x) for x in ("rules", "tabular"))
     with_rules, by_counts = (success(x, world) for x in runs)
     assert with_rules >= by_counts >= 0.9
+
+
+def test_a_saved_plan_is_judged_by_its_goal(workshop, tmp_path):
+    plan(workshop, {"bench": 1}).save(tmp_path / "bench")
+    result = evaluate(tmp_path / "bench", 5)
+    assert result["success_rate"] == 1 and result["episode_length"] < 20
 
 
 def test_no_experiment_asks_for_a_state_in_which_the_episode_is_over(workshop):

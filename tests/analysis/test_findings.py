@@ -86,7 +86,7 @@ def test_the_closing_lines_status_and_report_agree_also_while_it_runs(tmp_path, 
     pace = "--steps=600", "--eval-every=150", "--runtime=inline"
     closing = command("run", *world, *pace, "--out", out)
     notes = summary(out)["notes"]
-    assert NO_REWARD in notes[0] and "succeeds in only 0% of episodes" in notes[1]
+    assert NO_REWARD in notes[0] and "succeeds in 0% of episodes" in notes[1]
     assert any("of 203 options were hardly tried" in note for note in notes)
     directory = RunDir(out)
     directory.update_summary(status="running", notes=[], finished=None)

@@ -187,7 +187,7 @@ class OnSimulator(Algorithm[Simulator]):
         usual = episode_defaults(given, domain.default_steps) | {"model": RULES}
         usual |= {"threshold": 0.1, "counts": domain.counts, "bins": domain.bins or None}
         usual["eval_share"] = EVAL_SHARE if is_unset(given.eval_episodes) else 0
-        usual["eval_every"] = _spacing(usual["steps"], longest_episode(domain))
+        usual["eval_every"] = _spacing(given.steps or domain.default_steps, longest_episode(domain))
         usual["discover_more"] = domain.is_open and domain.has_features
         if domain.observations and domain.observations.has_goals:
             usual["jump_ratio"] = 0.0  # hindsight already makes their rewards frequent

@@ -41,7 +41,7 @@ class RolloutEvaluation:
             first = self._first + len(episodes)
             episodes += self._players.play(solution, range(first, first + count))
         row, by_option = rows_of(episodes, solution.simulator(self._simulator))
-        return row | {"episodes": len(episodes)}, by_option
+        return {**row, "episodes": len(episodes)}, by_option
 
     def policy(self, solution: SimulatorSolution) -> Arrays:
         """With the domain's names and what the episodes have shown, for readers who run no code."""
@@ -98,7 +98,7 @@ def rows_of(episodes: Sequence[Episode], simulator: Simulator) -> tuple[Row, lis
     by_option = option_figures(episodes, simulator.option_names, caps)
     for option, intent in simulator.learned.items():
         if intent == PURSUIT:  # every try completes that, so it is nothing to succeed at
-            by_option[option].pop("successful", None)
+            by_option[option] = {x: y for x, y in by_option[option].items() if x != "successful"}
     achieved = achievement_figures(np.array([x.achieved for x in episodes], bool), simulator)
     effort, searched = (
         Effort(*np.mean([x.effort for x in episodes], axis=0, dtype=float).round(6).tolist()),

@@ -136,7 +136,7 @@ def named_csv(chart: Chart, run: str) -> str:
     x = "env_steps" if chart.x_label == "environment steps" else chart.x_label
     ends = {end: f"{chart.name}_{end}" for end in ("low", "high")}
     table = chart.data.rename(columns={"x": x, "y": chart.name, **ends})
-    return csv_text(table.assign(run=run)[["run", *table.columns]])
+    return csv_text(table.assign(run=run).reindex(columns=["run", *table.columns]))
 
 
 def csv_text(table: pd.DataFrame) -> str:

@@ -37,7 +37,7 @@ class Labels(dict[str, Label]):
         """With anchors. `cards` has that of each intent, and a feature takes its first intent's."""
         anchors, features = dict(cards), {x.rule: x.name for x in discoveries}
         for x in discoveries:
-            if x.name in cards and x.rule.feature in features:
+            if x.name in cards and x.rule.feature and x.rule.feature in features:
                 anchors.setdefault(features[x.rule.feature], cards[x.name])
         return Labels({name: x._replace(anchor=anchors.get(name, "")) for name, x in self.items()})
 

@@ -279,8 +279,10 @@ def compare_learners(trials: dict[str, Trial], arguments: argparse.Namespace) ->
 def compare_planners(trials: dict[str, Trial], seconds: float) -> None:
     rows = []
     for name, trial in trials.items():
-        results = trial.by_true_rules, trial.by_pyperplan
-        both = [x for x in zip(*results, strict=True) if all(y["is_solved"] for y in x)]
+        pairs = zip(trial.by_true_rules, trial.by_pyperplan, strict=True)
+        read = [x for x in pairs if "is_unread" not in x[1]]  # by pyperplan's parser
+        both = [x for x in read if all(y["is_solved"] for y in x)]
+        results = [[x[n] for x in read] for n in (0, 1)]
         solved = [sum(x["is_solved"] and x["seconds"] <= seconds for x in y) for y in results]
         rows.append([name, *solved, *(sum(x[n]["seconds"] for x in both) for n in (0, 1))])
         print(*rows[-1], flush=True)

@@ -83,7 +83,10 @@ def pyperplan(domain: str, problem: str) -> None:
     from pyperplan.planner import HEURISTICS, SEARCHES, search_plan
 
     start = time.process_time()
-    plan = search_plan(domain, problem, SEARCHES["gbf"], HEURISTICS["hff"])
+    try:
+        plan = search_plan(domain, problem, SEARCHES["gbf"], HEURISTICS["hff"])
+    except ValueError:  # of its parser
+        return tell(is_solved=False, seconds=0, is_unread=True)
     tell(is_solved=plan is not None, seconds=time.process_time() - start)
 
 

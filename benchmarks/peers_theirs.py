@@ -119,7 +119,7 @@ def train(folder: str) -> dict[str, Any]:
     if JOB.library == "sbx":
         import sbx
 
-        rl_zoo3.ALGOS[JOB.algorithm] = getattr(sbx, JOB.algorithm.upper())
+        rl_zoo3.ALGOS[JOB.algorithm] = getattr(sbx, rl_zoo3.ALGOS[JOB.algorithm].__name__)
     (config := Path(folder, "zoo.yml")).write_text(yaml.safe_dump({JOB.gym_id: zoo_settings()}))
     given = {"eval_freq": -1, "seed": JOB.seed, "verbose": 0, "device": "cpu"}
     zoo = ExperimentManager(JOB, JOB.algorithm, JOB.gym_id, folder, config=str(config), **given)

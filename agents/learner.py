@@ -14,7 +14,7 @@ from ..store.settings import FRACTION, Usual, UsualCount, count, setting
 from .messages import Block, Guidance, Knowledge, SingleSteps, Snapshot
 from .metrics import Means
 
-FEWEST_EPISODES = 3  # of an evaluation, unless a single one is longer than all that it is allowed
+ONE_BY_ONE = 3  # episodes of an evaluation, after which it knows how many more will fit
 FIRST_STEPS, FINAL_STEPS = 1000, 20_000  # that those two may take in any run
 
 
@@ -50,8 +50,8 @@ class Schedule:
             allowed = max(2 * self.eval_share * self.steps, FINAL_STEPS)
         if not self.eval_share:
             return left
-        if len(lengths) < FEWEST_EPISODES:
-            return min(left, int(spent < FEWEST_EPISODES * allowed))
+        if len(lengths) < ONE_BY_ONE:
+            return min(left, int(spent < allowed))
         return int(np.clip((allowed - spent) * len(lengths) // max(spent, 1), 0, left))
 
 

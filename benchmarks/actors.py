@@ -123,9 +123,9 @@ def memory(scratch: Path) -> None:
     for steps in (50_000, 500_000):
         out, budget = scratch / f"memory-{steps}", [f"--steps={steps}", "--eval-episodes=2"]
         usage = watch([*TAPM, ENV, "--env-args=items=3", *budget, "--no-report", "--out", out])
-        states = len(np.load(out / "policy.npz")["states"])
-        rows.append((f"{steps:,}", f"{states:,}", f"{usage.peak_rss / 1e9:.2f} GB"))
-    show(["Steps", "States seen", "Peak memory"], rows)
+        rate = steps / load_run(out).learner["seconds"].iloc[-1]
+        rows.append((f"{steps:,}", f"{rate:,.0f}", f"{usage.peak_rss / 1e9:.2f} GB"))
+    show(["Steps", "Steps/s", "Peak memory"], rows)
 
 
 if __name__ == "__main__":

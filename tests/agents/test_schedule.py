@@ -18,7 +18,7 @@ def played(schedule, step, length):
 
 @pytest.mark.parametrize(
     ("length", "on_the_way", "at_the_end"),
-    [(10, 30, 30), (100, 10, 30), (640, 3, 30), (9000, 1, 3)],
+    [(10, 30, 30), (100, 10, 30), (640, 2, 30), (9000, 1, 3)],
 )
 def test_episodes_fit_a_quarter_of_the_steps_between_evaluations(length, on_the_way, at_the_end):
     schedule = Schedule(steps=40_000, eval_every=4000, eval_share=0.25)

@@ -114,7 +114,8 @@ class Sight:
         given = checked_facts(
             _ask("facts", self.facts, observation, info), "`facts`", objects, known
         )
-        facts, goal = {fact: int(value) for fact, value in given.items() if value}, None
+        # A set's order differs from process to process, and a seed is to fix the run.
+        facts, goal = {fact: int(value) for fact, value in sorted(given.items()) if value}, None
         if self.goal:
             goal = checked_facts(_ask("goal", self.goal, observation, info), "`goal`", objects)
         self._last[:] = [scene := Scene(features, objects, facts, goal or None)]

@@ -1,12 +1,13 @@
 """Worlds of objects, end to end: learn among a few, and play among many."""
 
 import re
+import subprocess
 from itertools import pairwise
 
 import numpy as np
 import object_worlds
 import pytest
-from helpers import ROOT, episode, metrics, run_without_report, summary
+from helpers import ROOT, TAPM, episode, metrics, run_without_report, summary
 
 from tapm.agents import load_model, load_policy, plan
 from tapm.agents.evaluation.fresh import evaluate
@@ -187,6 +188,16 @@ def test_a_resume_changes_nothing(tmp_path):
     parts = resume(run_without_report(Config(steps=20, out=tmp_path / "parts", **settings)), 60)
     assert metrics(whole).equals(metrics(parts))
     assert str(load_model(whole).rules) == str(load_model(parts).rules)
+
+
+def test_a_seed_fixes_a_run_whatever_order_its_sets_have(tmp_path):
+    def rules(hash_seed):
+        flags = ["--env", POST, "--steps=60", "--eval-every=60", "--runtime=inline", "--no-report"]
+        words = ["env", f"PYTHONHASHSEED={hash_seed}", *TAPM, "run", *flags]
+        subprocess.run([*words, "--out", out := tmp_path / hash_seed], check=True)
+        return str(load_model(out).rules)
+
+    assert rules("1") == rules("2")
 
 
 def test_several_actors_learn_through_reverb(tmp_path):

@@ -92,7 +92,11 @@ def test_a_band_to_zero_fills_a_log_axis_and_hover_gives_the_interval(show, poin
     place = point_at(chart, 0.7, 0.5)
     page.mouse.up()
     expect(chart.locator(".xtick").first).not_to_have_text("0")
-    page.mouse.dblclick(*place, delay=20)
+    for _ in range(10):  # Plotly allows 300 ms between the clicks, which a busy machine can miss
+        page.mouse.dblclick(*place, delay=20)
+        page.wait_for_timeout(500)
+        if chart.locator(".xtick").first.text_content() == "0":
+            break
     expect(chart.locator(".xtick").first).to_have_text("0")
 
 
